@@ -1,0 +1,198 @@
+//! The judge: validity and every metric, from the topology and the tree alone.
+//!
+//! It shares no bookkeeping with any strategy, and works in double precision.
+
+mod routes;
+mod violation;
+
+use rayon::prelude::*;
+
+pub use self::routes::Routes;
+pub use self::violation::{Findings, Violation, ViolationKind};
+use crate::text::amount;
+use crate::{Columns, Latencies, Limits, Metrics, NodeId, Topology, Tree};
+
+/// Loads within this share of a limit count as equal to it, so that 3 × 0.1 fits into 0.3.
+const TOLERANCE: f64 = 1e-6;
+
+/// The judge's verdict on a tree.
+#[derive(Clone, Debug)]
+pub struct Report {
+    violations: Vec<Violation>,
+    measured: Option<(Metrics, Routes)>,
+}
+
+impl Report {
+    /// Whether the tree breaks no rule.
+    pub fn is_valid(&self) -> bool {
+        self.violations.is_empty()
+    }
+
+    /// Every rule that the tree breaks.
+    pub fn violations(&self) -> &[Violation] {
+        &self.violations
+    }
+
+    /// The tree's figures. An overloaded tree has them too; one that loses a stream has none.
+    pub fn metrics(&self) -> Option<&Metrics> {
+        self.measured.as_ref().map(|(metrics, _)| metrics)
+    }
+}
+
+impl Routes {
+    /// The per-node figures behind a report's metrics.
+    pub fn of(report: &Report) -> Option<&Self> {
+        report.measured.as_ref().map(|(_, routes)| routes)
+    }
+}
+
+impl Findings {
+    /// A verdict of these findings alone, for a plan too broken to be a tree.
+    pub fn into_report(self) -> Option<Report> {
+        (!self.0.is_empty()).then_some(Report { violations: self.0, measured: None })
+    }
+}
+
+/// Judges a tree: whether every source reaches the sink within all limits, and how fast.
+pub fn check(topology: &Topology, tree: &Tree, limits: &Limits) -> Report {
+    let nodes = Columns::of(topology);
+    let mut findings = Findings::default();
+    check_nodes_exist(nodes, tree, &mut findings);
+    if findings.break_tree() {
+        return Report { violations: findings.0, measured: None };
+    }
+    let received = check_links(nodes, tree, &mut findings);
+    let split_streams = check_senders(nodes, tree, &received, limits, &mut findings);
+    check_receivers(nodes, tree, &received, &mut findings);
+    let routes = routes::follow(nodes, tree, received, &mut findings);
+    let measured = (!findings.break_tree()).then(|| {
+        let overloaded = findings.count(ViolationKind::Overload);
+        (measure(nodes, tree, &routes, split_streams, overloaded), routes)
+    });
+    Report { violations: findings.0, measured }
+}
+
+fn check_nodes_exist(nodes: &Columns, tree: &Tree, findings: &mut Findings) {
+    let mut check = |node: NodeId| {
+        if node.index() >= nodes.ids.len() {
+            findings.add(ViolationKind::UnknownNode, || {
+                format!("the topology has no node at index {}", node.index())
+            });
+        }
+    };
+    check(tree.sink());
+    for link in tree.links() {
+        check(link.node);
+        check(link.parent);
+    }
+}
+
+/// Returns the load that each node receives.
+fn check_links(nodes: &Columns, tree: &Tree, findings: &mut Findings) -> Vec<f64> {
+    let mut received = vec![0.0; nodes.ids.len()];
+    let mut previous = None;
+    for link in tree.links() {
+        let repeats = previous.replace((link.node, link.parent)) == Some((link.node, link.parent));
+        let fault = if link.node == tree.sink() {
+            "leaves the sink"
+        } else if !(link.load > 0.0 && link.load.is_finite()) {
+            "carries no positive load"
+        } else if repeats {
+            "is listed twice"
+        } else {
+            received[link.parent.index()] += link.load;
+            continue;
+        };
+        findings.add(ViolationKind::ImpossibleLink, || {
+            let [node, parent] = [link.node, link.parent].map(|end| nodes.ids.get(end.index()));
+            format!("the link from {node:?} to {parent:?} {fault}")
+        });
+    }
+    received
+}
+
+/// Returns how many streams are split.
+fn check_senders(
+    nodes: &Columns,
+    tree: &Tree,
+    received: &[f64],
+    limits: &Limits,
+    findings: &mut Findings,
+) -> usize {
+    let mut split_streams = 0;
+    let mut rest = tree.links();
+    for (node, &inflow) in received.iter().enumerate() {
+        let parts = rest.iter().take_while(|link| link.node.index() == node).count();
+        let sent: f64 = rest[..parts].iter().map(|link| link.load).sum();
+        rest = &rest[parts..];
+        if node == tree.sink().index() {
+            continue;
+        }
+        let is_source = nodes.weight[node] > 0.0;
+        let due = if is_source || inflow > 0.0 { nodes.sends(node) } else { 0.0 };
+        let id = || nodes.ids.get(node);
+        if parts == 0 && due > 0.0 {
+            let role = if is_source { "source" } else { "aggregator" };
+            findings.add(ViolationKind::MissingSource, || format!("{role} {:?} has no parent", id()));
+        } else if (sent - due).abs() > TOLERANCE * due {
+            findings.add(ViolationKind::WrongLoad, || {
+                format!("{:?} sends {} but must send {}", id(), amount(sent), amount(due))
+            });
+        }
+        split_streams += usize::from(parts > 1);
+        if parts > 1 && limits.no_split {
+            findings.add(ViolationKind::Split, || format!("{:?} is split over {parts} parents", id()));
+        }
+    }
+    split_streams
+}
+
+fn check_receivers(nodes: &Columns, tree: &Tree, received: &[f64], findings: &mut Findings) {
+    for (node, &load) in received.iter().enumerate().filter(|(_, load)| **load > 0.0) {
+        let (id, capacity) = (nodes.ids.get(node), nodes.capacity[node]);
+        if node != tree.sink().index() && !nodes.has_slot(node) {
+            findings.add(ViolationKind::NoSlot, || format!("{id:?} aggregates but has no slot"));
+        }
+        if load > capacity * (1.0 + TOLERANCE) {
+            findings.add(ViolationKind::Overload, || {
+                format!("{id:?} is overloaded: it receives {} and may take {}", amount(load), amount(capacity))
+            });
+        }
+    }
+}
+
+fn measure(
+    nodes: &Columns,
+    tree: &Tree,
+    routes: &Routes,
+    split_streams: usize,
+    overloaded: usize,
+) -> Metrics {
+    let sink = tree.sink().index();
+    let sources = || (0..nodes.ids.len()).filter(|&node| node != sink && nodes.weight[node] > 0.0);
+    let source_count = sources().count();
+    let over_sources = |latency: &dyn Fn(usize) -> f64| {
+        let mut values = Vec::with_capacity(source_count);
+        values.extend(sources().map(latency));
+        Latencies::of(values)
+    };
+    let (latency_ms, direct_ms) = rayon::join(
+        || over_sources(&|node| routes.latency_ms[node]),
+        || over_sources(&|node| nodes.space.latency_ms(node, sink)),
+    );
+    let loaded = || routes.received.par_iter().enumerate().filter(|(_, load)| **load > 0.0);
+    Metrics {
+        nodes: nodes.ids.len(),
+        sources: source_count,
+        latency_ms,
+        direct_ms,
+        delta_ms: latency_ms.minus(direct_ms),
+        depth: routes.depth.iter().copied().max().unwrap_or(0),
+        aggregators: loaded().filter(|&(node, _)| node != sink).count(),
+        split_streams,
+        overloaded,
+        peak_utilisation: loaded().map(|(node, load)| load / nodes.capacity[node]).reduce(|| 0.0, f64::max),
+        sink_load: routes.received[sink],
+        traffic: tree.links().iter().fold(0.0, |sum, link| sum + link.load),
+    }
+}

@@ -1,0 +1,72 @@
+//! Follows every stream to the sink.
+
+use super::{Findings, ViolationKind};
+use crate::{Columns, Tree};
+
+/// Each node's place in a tree.
+#[derive(Clone, Debug)]
+pub struct Routes {
+    /// Latency to the sink along the slowest route; 0 for the sink and for idle nodes.
+    pub latency_ms: Vec<f64>,
+    /// Links to the sink along the longest route; 0 for the sink and for idle nodes.
+    pub depth: Vec<u32>,
+    /// The load that each node receives.
+    pub received: Vec<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    New,
+    Open,
+    Done,
+}
+
+/// Fills in latencies and depths, and reports cycles. Every link must be between known nodes.
+///
+/// The walk keeps its own stack, because a chain is as deep as the topology is large.
+pub(super) fn follow(
+    nodes: &Columns,
+    tree: &Tree,
+    received: Vec<f64>,
+    findings: &mut Findings,
+) -> Routes {
+    let (count, links) = (nodes.ids.len(), tree.links());
+    let mut first_link = vec![u32::MAX; count];
+    for (position, link) in links.iter().enumerate().rev() {
+        first_link[link.node.index()] = position as u32;
+    }
+    let mut routes = Routes { latency_ms: vec![0.0; count], depth: vec![0; count], received };
+    let mut visit = vec![Visit::New; count];
+    visit[tree.sink().index()] = Visit::Done;
+    let mut stack = Vec::new();
+    for start in 0..count {
+        if visit[start] == Visit::New {
+            stack.push((start, first_link[start] as usize));
+        }
+        while let Some((node, position)) = stack.pop() {
+            visit[node] = Visit::Open;
+            let Some(link) = links.get(position).filter(|link| link.node.index() == node) else {
+                visit[node] = Visit::Done;
+                continue;
+            };
+            let parent = link.parent.index();
+            match visit[parent] {
+                Visit::New => {
+                    stack.extend([(node, position), (parent, first_link[parent] as usize)]);
+                    continue;
+                }
+                Visit::Open => findings.add(ViolationKind::Cycle, || {
+                    let (node, parent) = (nodes.ids.get(node), nodes.ids.get(parent));
+                    format!("the link from {node:?} to {parent:?} closes a cycle")
+                }),
+                Visit::Done => {
+                    let latency = routes.latency_ms[parent] + nodes.space.latency_ms(node, parent);
+                    routes.latency_ms[node] = routes.latency_ms[node].max(latency);
+                    routes.depth[node] = routes.depth[node].max(routes.depth[parent] + 1);
+                }
+            }
+            stack.push((node, position + 1));
+        }
+    }
+    routes
+}

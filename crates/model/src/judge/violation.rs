@@ -1,0 +1,87 @@
+//! The ways in which a tree can be wrong.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// A rule that a tree breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ViolationKind {
+    /// A link names a node that the topology lacks.
+    UnknownNode,
+    /// A link leaves the sink, repeats another or carries no positive load.
+    ImpossibleLink,
+    /// A source, or a node that receives streams, sends nothing on.
+    MissingSource,
+    /// A node sends more or less than its weight.
+    WrongLoad,
+    /// Streams go round in a circle.
+    Cycle,
+    /// An aggregator is on a node without a slot.
+    NoSlot,
+    /// A node receives more than it may.
+    Overload,
+    /// A stream is split although the limits forbid it.
+    Split,
+}
+
+impl ViolationKind {
+    /// Whether latencies are meaningless with this fault, because not every stream arrives whole.
+    pub(crate) fn breaks_tree(self) -> bool {
+        self <= Self::Cycle
+    }
+}
+
+/// All the places where a tree breaks one rule.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The rule.
+    pub kind: ViolationKind,
+    /// How often it is broken.
+    pub count: usize,
+    /// The first few places, in words.
+    pub examples: Vec<String>,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.examples.join("; "))?;
+        match self.count - self.examples.len() {
+            0 => Ok(()),
+            more => write!(out, "; and {} more like these", crate::text::count(more)),
+        }
+    }
+}
+
+/// Collects violations by kind. A million faults cost a count, not a million messages.
+#[derive(Debug, Default)]
+pub struct Findings(pub(super) Vec<Violation>);
+
+impl Findings {
+    const EXAMPLES: usize = 5;
+
+    /// Records one fault. `describe` runs only for the first few of a kind.
+    #[cold]
+    pub fn add(&mut self, kind: ViolationKind, describe: impl FnOnce() -> String) {
+        let position = self.0.binary_search_by_key(&kind, |found| found.kind).unwrap_or_else(|gap| {
+            self.0.insert(gap, Violation { kind, count: 0, examples: Vec::new() });
+            gap
+        });
+        let violation = &mut self.0[position];
+        violation.count += 1;
+        if violation.examples.len() < Self::EXAMPLES {
+            violation.examples.push(describe());
+        }
+    }
+
+    pub(super) fn count(&self, kind: ViolationKind) -> usize {
+        self.0.iter().find(|found| found.kind == kind).map_or(0, |found| found.count)
+    }
+
+    pub(super) fn break_tree(&self) -> bool {
+        self.0.iter().any(|found| found.kind.breaks_tree())
+    }
+}

@@ -1,0 +1,23 @@
+//! Topologies, aggregation trees and the judge that checks them.
+//!
+//! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
+
+mod ids;
+mod judge;
+mod limits;
+mod metrics;
+mod space;
+pub mod text;
+mod topology;
+mod tree;
+
+pub use ids::{IdLookup, Ids, NodeId};
+pub use judge::{Findings, Report, Routes, Violation, ViolationKind, check};
+pub use limits::Limits;
+pub use metrics::{Latencies, Metrics};
+pub use space::Space;
+pub use topology::{
+    Columns, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT, Node, Topology,
+    TopologyError,
+};
+pub use tree::{Tree, TreeLink};

@@ -1,0 +1,64 @@
+//! The network as coordinates: how long data takes from one node to another.
+
+const EARTH_RADIUS_KM: f64 = 6371.0088;
+
+/// Node positions in milliseconds, one column per axis.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Space {
+    /// `axes[d][i]` is node `i`'s coordinate on axis `d`.
+    pub axes: Vec<Vec<f64>>,
+    /// What each node adds to every link that it is an end of. Empty when no node has a height.
+    pub height: Vec<f64>,
+    /// Set when the points lie on a sphere of this radius and data follows its surface.
+    pub globe_radius_ms: Option<f64>,
+}
+
+impl Space {
+    /// Puts places given in degrees on a globe that data crosses at `km_per_ms`.
+    pub fn on_globe(latitude: &[f64], longitude: &[f64], km_per_ms: f64) -> Self {
+        let radius = EARTH_RADIUS_KM / km_per_ms;
+        let axis = |part: fn(f64, f64) -> f64| -> Vec<f64> {
+            let places = latitude.iter().zip(longitude);
+            places.map(|(lat, lon)| radius * part(lat.to_radians(), lon.to_radians())).collect()
+        };
+        let axes = vec![
+            axis(|lat, lon| lat.cos() * lon.cos()),
+            axis(|lat, lon| lat.cos() * lon.sin()),
+            axis(|lat, _| lat.sin()),
+        ];
+        Self { axes, height: Vec::new(), globe_radius_ms: Some(radius) }
+    }
+
+    /// The distance between two different nodes, plus both heights.
+    #[inline]
+    pub fn latency_ms(&self, a: usize, b: usize) -> f64 {
+        let chord = self.axes.iter().map(|axis| (axis[a] - axis[b]).powi(2)).sum::<f64>().sqrt();
+        let distance = match self.globe_radius_ms {
+            Some(radius) => 2.0 * radius * (chord / (2.0 * radius)).min(1.0).asin(),
+            None => chord,
+        };
+        if self.height.is_empty() { distance } else { distance + self.height[a] + self.height[b] }
+    }
+
+    /// Where a map shows a node: its first two coordinates, or longitude and latitude in degrees.
+    pub fn on_map(&self, node: usize) -> [f64; 2] {
+        let at = |axis: usize| self.axes.get(axis).map_or(0.0, |values| values[node]);
+        match self.globe_radius_ms {
+            Some(_) => [at(1).atan2(at(0)), at(2).atan2(at(0).hypot(at(1)))].map(f64::to_degrees),
+            None => [at(0), at(1)],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_globe_measures_great_circles() {
+        let space = Space::on_globe(&[0.0, 90.0, 0.0, 0.0], &[0.0, 0.0, 179.0, -179.0], 100.0);
+        assert!((space.latency_ms(0, 1) - 100.0756).abs() < 1e-3, "equator to pole");
+        assert!((space.latency_ms(2, 3) - 2.2239).abs() < 1e-3, "across the date line");
+        assert!((space.on_map(3)[0] + 179.0).abs() < 1e-9);
+    }
+}
