@@ -1,0 +1,157 @@
+//! A topology as strategies see it: flat columns, single precision, whole units of load.
+
+use rayon::prelude::*;
+use tributary_model::{Columns, NodeId, Topology, Tree, TreeLink};
+
+use crate::points::{Points, gather};
+
+/// In a list of parents: this node sends to nobody.
+pub const NO_PARENT: u32 = u32::MAX;
+
+/// No sum of streams exceeds this many units, so loads add up in 32 bits on any device.
+const MAX_TOTAL_UNITS: f64 = (1u32 << 30) as f64;
+
+/// One placement problem.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// The root.
+    pub sink: u32,
+    /// Positions, with the sink at the origin.
+    pub points: Points,
+    /// Each node's latency straight to the sink.
+    pub to_sink: Vec<f32>,
+    /// The units that a node sends when it is part of the tree; at least 1.
+    pub send: Vec<u32>,
+    /// The units that a node may receive; 0 if it may not aggregate. Below 2³¹.
+    pub capacity: Vec<u32>,
+    /// Whether a node has a stream of its own to deliver.
+    pub is_source: Vec<bool>,
+}
+
+impl Problem {
+    /// Loads are exact when a power of ten makes all weights whole. Otherwise weights round up and
+    /// capacities down, so that what fits here also fits the topology.
+    pub fn new(topology: &Topology, sink: NodeId) -> Self {
+        let (nodes, sink) = (Columns::of(topology), sink.index());
+        let all = || (0..topology.node_count()).into_par_iter();
+        let points = Points::centred(&nodes.space, sink);
+        let scale = units_per_load(nodes, sink);
+        let sends = |node| if node == sink { 1 } else { whole(nodes.sends(node) * scale).ceil().max(1.0) as u32 };
+        let send: Vec<u32> = all().map(sends).collect();
+        let total = send.iter().map(|&units| f64::from(units)).sum::<f64>();
+        let capacity = |node| match node == sink || nodes.has_slot(node) {
+            true => whole(nodes.capacity[node] * scale).min(total) as u32,
+            false => 0,
+        };
+        Self {
+            sink: sink as u32,
+            to_sink: all().map(|node| if node == sink { 0.0 } else { points.latency(node, sink) }).collect(),
+            points,
+            send,
+            capacity: all().map(capacity).collect(),
+            is_source: all().map(|node| node != sink && nodes.weight[node] > 0.0).collect(),
+        }
+    }
+
+    /// How many nodes there are.
+    pub fn node_count(&self) -> usize {
+        self.send.len()
+    }
+
+    /// How many coordinates a node has.
+    pub fn dimensions(&self) -> usize {
+        self.points.axes.len()
+    }
+
+    /// The same problem with node `order[i]` as node `i`.
+    pub(crate) fn renumbered(&self, order: &[u32]) -> Self {
+        let (points, (to_sink, send, capacity)) = rayon::join(
+            || self.points.gather(order),
+            || (gather(&self.to_sink, order), gather(&self.send, order), gather(&self.capacity, order)),
+        );
+        let sink = order.iter().position(|&node| node == self.sink).unwrap_or(0) as u32;
+        Self { sink, points, to_sink, send, capacity, is_source: gather(&self.is_source, order) }
+    }
+
+    /// The latency from every source to the sink. `parents` must form a tree.
+    pub(crate) fn source_latencies(&self, parents: &[u32]) -> Vec<f32> {
+        let mut latency = vec![f32::NAN; parents.len()];
+        latency[self.sink as usize] = 0.0;
+        let mut path = Vec::new();
+        let sources = (0..parents.len()).filter(|&node| self.is_source[node]);
+        let follow = |source: usize| {
+            let mut node = source;
+            while latency[node].is_nan() {
+                path.push(node);
+                node = parents[node] as usize;
+            }
+            while let Some(child) = path.pop() {
+                latency[child] = latency[node] + self.points.latency(child, node);
+                node = child;
+            }
+            latency[source]
+        };
+        sources.map(follow).collect()
+    }
+}
+
+/// The tree of these parents, less any relay that no source's stream passes through.
+pub fn tree_of(topology: &Topology, sink: NodeId, parents: &[u32]) -> Tree {
+    let nodes = Columns::of(topology);
+    let mut carries: Vec<bool> = nodes.weight.iter().map(|&weight| weight > 0.0).collect();
+    carries[sink.index()] = true;
+    if carries.contains(&false) {
+        for source in (0..parents.len()).filter(|&node| nodes.weight[node] > 0.0) {
+            let mut node = parents[source];
+            while node != NO_PARENT && !std::mem::replace(&mut carries[node as usize], true) {
+                node = parents[node as usize];
+            }
+        }
+    }
+    let mut links = Vec::with_capacity(parents.len());
+    for (node, &parent) in parents.iter().enumerate() {
+        if carries[node] && parent != NO_PARENT {
+            links.push(TreeLink::new(NodeId::new(node as u32), NodeId::new(parent), nodes.sends(node)));
+        }
+    }
+    Tree::new(sink, links)
+}
+
+/// Removes the noise that scaling leaves on a whole number, as in 0.3 × 10.
+fn whole(value: f64) -> f64 {
+    let rounded = (value + 0.5) as u64 as f64;
+    if (value - rounded).abs() <= 1e-12 * value { rounded } else { value }
+}
+
+fn units_per_load(nodes: &Columns, sink: usize) -> f64 {
+    let sends = || (0..nodes.weight.len()).filter(|&node| node != sink).map(|node| nodes.sends(node));
+    let finest = (MAX_TOTAL_UNITS / sends().sum::<f64>()).min(1e300);
+    let is_whole = |value: f64| whole(value) == whole(value) as u64 as f64;
+    let mut decimal = (-15..=9).map(|power| 10f64.powi(power)).take_while(|&scale| scale <= finest);
+    decimal.find(|scale| sends().all(|weight| is_whole(weight * scale))).unwrap_or(finest)
+}
+
+#[cfg(test)]
+mod tests {
+    use tributary_model::Node;
+
+    use super::*;
+
+    fn units(weight: f64, capacity: f64) -> (u32, u32) {
+        let node = |id: usize| Node::new(id.to_string()).at([0.0]).weight(weight).capacity(capacity);
+        let problem = Problem::new(&Topology::new((0..9).map(node)).unwrap(), NodeId::new(0));
+        (problem.send[1], problem.capacity[1])
+    }
+
+    #[test]
+    fn decimal_weights_stay_exact() {
+        assert_eq!(units(0.1, 0.3), (1, 3));
+        assert_eq!(units(5e9, 2.5e10), (5, 25));
+    }
+
+    #[test]
+    fn other_weights_never_fit_more_than_they_should() {
+        let (send, capacity) = units(std::f64::consts::PI, 3.0 * std::f64::consts::PI - 1e-5);
+        assert_eq!(capacity / send, 2);
+    }
+}
