@@ -1,1 +1,19 @@
-//! x
+//! Readers, writers and pictures: bytes in, [`std::io::Write`] out.
+//!
+//! This crate knows no file system and no strategies. It is internal: programs use the `tributary`
+//! crate. `docs/formats.md` describes the formats.
+
+mod batches;
+mod encoding;
+mod error;
+mod nodes;
+mod picture;
+mod plan;
+mod spelling;
+mod table;
+
+pub use encoding::MAX_INPUT_BYTES;
+pub use error::ReadError;
+pub use nodes::{Field, NodeTable, TableOptions, write_node_table};
+pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
+pub use table::DecimalMark;

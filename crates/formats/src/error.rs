@@ -1,0 +1,79 @@
+//! Why an input cannot be read, and where.
+
+use std::fmt;
+
+/// Why an input cannot be read. The message names the place, the cause and the remedy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadError {
+    message: String,
+}
+
+impl ReadError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+
+    pub(crate) fn in_file(name: &str, problem: impl fmt::Display) -> Self {
+        Self::new(format!("{name}: {problem}"))
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ReadError {}
+
+/// A problem in a table. It holds a byte offset, so that lines are counted only after a failure.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) offset: usize,
+    /// Counted from 0.
+    pub(crate) column: Option<usize>,
+    pub(crate) problem: String,
+}
+
+impl Fault {
+    pub(crate) fn in_row(offset: usize, problem: impl Into<String>) -> Self {
+        Self { offset, column: None, problem: problem.into() }
+    }
+
+    pub(crate) fn in_cell(offset: usize, column: usize, problem: impl Into<String>) -> Self {
+        Self { offset, column: Some(column), problem: problem.into() }
+    }
+
+    pub(crate) fn locate(self, name: &str, text: &str, header: &[String]) -> ReadError {
+        let mut place = format!("{name}, line {}", line_at(text, self.offset));
+        if let Some(column) = self.column {
+            place += &format!(", column {}", column + 1);
+            if let Some(title) = header.get(column).filter(|title| !title.is_empty()) {
+                place += &format!(" ({})", quoted(title));
+            }
+        }
+        ReadError::in_file(&place, self.problem)
+    }
+}
+
+/// The line that holds a byte, counted from 1. LF, CRLF and a lone CR each end one line.
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    let bytes = text.as_bytes();
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', &bytes[..offset]);
+    1 + breaks.filter(|&at| !bytes[at..].starts_with(b"\r\n")).count()
+}
+
+/// A user's text for a message: in quotes, cut short, and without raw control characters.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first few of some names, for a message.
+pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(10).map(quoted).collect();
+    shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
+}

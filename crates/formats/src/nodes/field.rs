@@ -1,0 +1,119 @@
+//! What a column of a node table can mean, and the names that it goes by.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use tributary_model::MAX_DIMENSIONS;
+
+use crate::ReadError;
+use crate::error::quoted;
+use crate::spelling::suggestion;
+
+/// What a column of a node table means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+#[non_exhaustive]
+pub enum Field {
+    /// The node's name.
+    Id,
+    /// A coordinate in milliseconds, counted from 1: `x`, `y` and `z` are 1, 2 and 3.
+    Axis(usize),
+    /// The latency that the node adds to each of its links.
+    Height,
+    /// Latitude in degrees.
+    Lat,
+    /// Longitude in degrees.
+    Lon,
+    /// The most summed weight that the node can receive.
+    Capacity,
+    /// The rate of the node's own stream.
+    Weight,
+    /// The most operators that the node can run.
+    Slots,
+}
+
+/// Each field's own name, then its synonyms. Where a table has several, the earliest counts.
+const NAMES: [(Field, &[&str]); 10] = [
+    (Field::Id, &["id", "nodeid", "node", "name", "nodename", "host", "hostname", "label"]),
+    (Field::Axis(1), &["x", "xcoord", "xcoordinate", "coordx", "posx", "xpos"]),
+    (Field::Axis(2), &["y", "ycoord", "ycoordinate", "coordy", "posy", "ypos"]),
+    (Field::Axis(3), &["z", "zcoord", "zcoordinate", "coordz", "posz", "zpos"]),
+    (Field::Height, &["height"]),
+    (Field::Lat, &["lat", "latitude"]),
+    (Field::Lon, &["lon", "longitude", "lng", "long"]),
+    (Field::Capacity, &["capacity", "capacities", "cap"]),
+    (Field::Weight, &["weight", "weights"]),
+    (Field::Slots, &["slots", "maxoperators"]),
+];
+
+impl Field {
+    /// The field that a title's key names, and how far down its synonyms. `x0` is axis 0.
+    pub(super) fn named(key: &str) -> Option<(Self, usize)> {
+        let rank = |names: &[&str]| names.iter().position(|&name| name == key);
+        let numbered = || Some((Self::Axis(key.strip_prefix('x')?.parse().ok()?), 0));
+        NAMES.iter().find_map(|&(field, names)| Some((field, rank(names)?))).or_else(numbered)
+    }
+
+    pub(super) fn exists(self) -> bool {
+        !matches!(self, Self::Axis(axis) if !(1..=MAX_DIMENSIONS).contains(&axis))
+    }
+
+    pub(super) fn is_axis(self) -> bool {
+        matches!(self, Self::Axis(_))
+    }
+
+    pub(super) fn is_degrees(self) -> bool {
+        matches!(self, Self::Lat | Self::Lon)
+    }
+
+    /// The field's column name in a table of so many dimensions.
+    pub(crate) fn title(self, dimensions: usize) -> String {
+        match self {
+            Self::Axis(axis) if !(2..=3).contains(&dimensions) => format!("x{axis}"),
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Axis(axis) if !(1..=3).contains(axis) => write!(out, "x{axis}"),
+            _ => NAMES
+                .iter()
+                .filter(|(it, _)| it == self)
+                .try_for_each(|(_, it)| out.write_str(it[0])),
+        }
+    }
+}
+
+impl FromStr for Field {
+    type Err = ReadError;
+
+    fn from_str(text: &str) -> Result<Self, ReadError> {
+        let field = Self::named(&text.trim().to_lowercase()).map(|(field, _)| field);
+        field.filter(|field| field.exists()).ok_or_else(|| {
+            ReadError::new(format!(
+                "{} is not a field{}; the fields are id, x, y, z, x1..x{MAX_DIMENSIONS}, height, \
+                 lat, lon, capacity, weight and slots",
+                quoted(text),
+                suggestion(text, NAMES.iter().map(|(_, names)| names[0])),
+            ))
+        })
+    }
+}
+
+impl TryFrom<String> for Field {
+    type Error = ReadError;
+
+    fn try_from(text: String) -> Result<Self, ReadError> {
+        text.parse()
+    }
+}
+
+impl From<Field> for String {
+    fn from(field: Field) -> Self {
+        field.to_string()
+    }
+}

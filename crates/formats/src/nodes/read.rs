@@ -1,0 +1,247 @@
+//! The steps from bytes to a topology.
+
+use tributary_model::text::{count, counted};
+use tributary_model::{Columns, Space, TopologyError};
+
+use super::rows::{NodeRows, NumberColumn, Values};
+use super::schema::{self, Schema};
+use super::write::tidy_degrees;
+use super::{Column, Field, NodeTable, TableOptions, headerless};
+use crate::error::{Fault, line_at, listed, quoted};
+use crate::table::{Comments, Table};
+use crate::{DecimalMark, ReadError, encoding};
+
+pub(super) fn parse(
+    name: &str,
+    bytes: Vec<u8>,
+    options: &TableOptions,
+) -> Result<NodeTable, ReadError> {
+    options.validate()?;
+    let mut notes = Vec::new();
+    let text = encoding::decode(name, bytes, &mut notes)?;
+    if text.trim_start().starts_with(['{', '<']) && text.trim_end().ends_with(['}', '>']) {
+        return Err(ReadError::in_file(
+            name,
+            "this is JSON or markup, not a node table such as CSV",
+        ));
+    }
+    let table = Table::new(name, text, |cell| schema::is_known(cell, options))?;
+    let mut schema = schema::find(&table, options, &mut notes)?;
+    let rules = number_columns(&table, &schema, options, &mut notes);
+    let mark = decimal_mark(&table, &rules, options, &mut notes)?;
+
+    let others = other_columns(&table, &schema);
+    let needed = schema.values().max().map_or(0, |last| last + 1);
+    let id_column = schema.get(&Field::Id).copied();
+    let (rows, comments) =
+        table.read(needed, || NodeRows::new(id_column, &rules, mark, !others.is_empty()))?;
+    note_skipped_lines(&table, comments, &mut notes);
+    let NodeRows { ids, values, offsets, .. } = rows;
+    let node_count = values.first().map_or(0, |values| values.numbers.len());
+    if node_count == 0 {
+        let hint = if comments.count > 0 { "; lines that start with # are comments" } else { "" };
+        return Err(ReadError::in_file(name, format!("the table has a header but no nodes{hint}")));
+    }
+    note_defaults(&rules, &values, node_count, &others, options, &mut notes);
+
+    let mut nodes = Columns { ids, ..Columns::default() };
+    fill_numbers(&mut nodes, &rules, values, node_count, options);
+    if id_column.is_none() {
+        (0..node_count).for_each(|row| nodes.ids.push(itoa::Buffer::new().format(row)));
+        notes.push(
+            "there is no id column: numbered the nodes from 0; --column id=NAME picks one".into(),
+        );
+    }
+    if table.header.is_empty() {
+        notes.splice(0..0, headerless::settle(&mut schema, &nodes, options));
+    }
+    if schema.contains_key(&Field::Lat) {
+        wrap_around_globe(&mut nodes.space, options, &mut notes);
+    }
+    let topology = nodes.into_topology().map_err(|error| explain(error, &table, id_column))?;
+
+    let fields = schema.iter().filter(|(field, _)| **field != Field::Id);
+    let mut columns: Vec<_> =
+        fields.map(|(&field, &position)| (position, Column::Field(field))).collect();
+    columns.extend(
+        others.into_iter().map(|(position, title)| (position, Column::Other { title, position })),
+    );
+    columns.sort_by_key(|&(position, _)| position);
+    Ok(NodeTable {
+        name: name.to_owned(),
+        topology,
+        notes,
+        columns: columns.into_iter().map(|(_, column)| column).collect(),
+        source: offsets.map(|offsets| (table, offsets)),
+    })
+}
+
+fn number_columns(
+    table: &Table,
+    schema: &Schema,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Vec<NumberColumn> {
+    let mut rules = Vec::new();
+    for (&field, &column) in schema.iter().filter(|(field, _)| **field != Field::Id) {
+        let mut rule = NumberColumn::new(field, column, options);
+        let note = table.header.get(column).and_then(|header| rule.apply_unit(header, options));
+        notes.extend(note.filter(|note| !notes.contains(note)));
+        rules.push(rule);
+    }
+    rules
+}
+
+fn decimal_mark(
+    table: &Table,
+    rules: &[NumberColumn],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<DecimalMark, ReadError> {
+    if let Some(mark) = options.decimal {
+        return Ok(mark);
+    }
+    let columns: Vec<usize> = rules.iter().map(|rule| rule.column).collect();
+    let mark = table.decimal_mark(
+        &columns,
+        "say --decimal point for the first or --decimal comma for the second",
+    )?;
+    if mark == DecimalMark::Comma {
+        notes.push("read commas in numbers as decimal marks".into());
+    }
+    Ok(mark)
+}
+
+/// The position and title of each column that holds no field and is more than padding or an index.
+fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
+    let sample = table.sample();
+    let is_filled = |column| {
+        sample
+            .iter()
+            .any(|row| row.get(column).is_some_and(|it: &std::borrow::Cow<str>| !it.is_empty()))
+    };
+    let title = |column: usize| match table.header.get(column) {
+        Some(title) => (!title.is_empty()).then(|| title.clone()),
+        None => is_filled(column).then(|| format!("column_{}", column + 1)),
+    };
+    let unused = (0..table.width).filter(|&column| !schema::is_used(schema, column));
+    unused.filter_map(|column| Some((column, title(column)?))).collect()
+}
+
+fn note_skipped_lines(table: &Table, comments: Comments, notes: &mut Vec<String>) {
+    if table.title_lines > 0 {
+        notes.push(format!("skipped {} above the table", counted(table.title_lines, "line")));
+    }
+    if let Some(offset) = comments.first_offset {
+        notes.push(format!(
+            "skipped {}, from line {}; put quotes around an id that starts with #",
+            counted(comments.count, "comment"),
+            line_at(&table.text, offset)
+        ));
+    }
+}
+
+fn note_defaults(
+    rules: &[NumberColumn],
+    values: &[Values],
+    node_count: usize,
+    others: &[(usize, String)],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) {
+    for (field, given, default) in [
+        (Field::Capacity, options.capacity, "unlimited"),
+        (Field::Weight, options.weight, "1"),
+        (Field::Slots, None, "unlimited"),
+        (Field::Height, None, "0"),
+    ] {
+        let has_flag = matches!(field, Field::Capacity | Field::Weight);
+        let remedy = if has_flag { format!("; --{field} N changes that") } else { String::new() };
+        let column = rules.iter().position(|rule| rule.field == field);
+        match (column.map(|column| values[column].empty_cells), given) {
+            (Some(0), Some(_)) => {
+                notes.push(format!(
+                    "--{field} has no effect: every node has its {field} in the table"
+                ));
+            }
+            (Some(empty @ 1..), None) => notes.push(format!(
+                "the {field} cell is empty for {} of {}: took it as {default}{remedy}",
+                count(empty),
+                counted(node_count, "node")
+            )),
+            (None, None) if has_flag => {
+                let mut note =
+                    format!("there is no {field} column: took every {field} as {default}{remedy}");
+                if !others.is_empty() && !options.columns.contains_key(&field) {
+                    let names = listed(others.iter().map(|(_, title)| title.as_str()));
+                    note += &format!(", or --column {field}=NAME with one of {names}");
+                }
+                notes.push(note);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Latitude and longitude become the first two axes, still in degrees.
+fn fill_numbers(
+    nodes: &mut Columns,
+    rules: &[NumberColumn],
+    values: Vec<Values>,
+    node_count: usize,
+    options: &TableOptions,
+) {
+    for (rule, Values { mut numbers, .. }) in rules.iter().zip(values) {
+        numbers.shrink_to_fit();
+        match rule.field {
+            Field::Axis(_) | Field::Lat | Field::Lon => nodes.space.axes.push(numbers),
+            Field::Capacity => nodes.capacity = numbers,
+            Field::Weight => nodes.weight = numbers,
+            Field::Height if numbers.iter().any(|&height| height != 0.0) => {
+                nodes.space.height = numbers
+            }
+            // The cast saturates, and `u32::MAX` is the model's word for unlimited.
+            Field::Slots if numbers.iter().any(|&slots| (slots as u32) < u32::MAX) => {
+                nodes.slots = numbers.iter().map(|&slots| slots as u32).collect();
+            }
+            Field::Id | Field::Height | Field::Slots => {}
+        }
+    }
+    nodes.capacity.resize(node_count, options.capacity.unwrap_or(f64::INFINITY));
+    nodes.weight.resize(node_count, options.weight.unwrap_or(1.0));
+}
+
+fn wrap_around_globe(space: &mut Space, options: &TableOptions, notes: &mut Vec<String>) {
+    let (speed, height) = (options.speed_km_per_ms(), std::mem::take(&mut space.height));
+    for longitude in space.axes[1].iter_mut().filter(|longitude| **longitude > 180.0) {
+        *longitude = tidy_degrees(*longitude - 360.0);
+    }
+    if options.km_per_ms.is_none() {
+        notes.push(format!(
+            "turned latitude and longitude into latency by great-circle distance at {speed} km per ms; \
+             --km-per-ms N changes that"
+        ));
+    }
+    if !height.is_empty() && !options.columns.contains_key(&Field::Height) {
+        notes.push(
+            "read height as milliseconds; if it is an elevation, say --column height= with no name"
+                .into(),
+        );
+    }
+    *space = Space { height, ..Space::on_globe(&space.axes[0], &space.axes[1], speed) };
+}
+
+fn explain(error: TopologyError, table: &Table, id_column: Option<usize>) -> ReadError {
+    match error {
+        TopologyError::DuplicateId { id, first, second, .. } => {
+            let line = line_at(&table.text, table.offset_of(first.index()));
+            let problem = format!("duplicate id {}: line {line} has it too", quoted(&id));
+            table.locate(Fault {
+                offset: table.offset_of(second.index()),
+                column: id_column,
+                problem,
+            })
+        }
+        other => ReadError::in_file(&table.name, other),
+    }
+}

@@ -1,0 +1,192 @@
+//! Turns the rows of a node table into checked values.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use tributary_model::{Ids, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_WEIGHT};
+
+use super::{Field, TableOptions};
+use crate::DecimalMark;
+use crate::error::{Fault, quoted};
+use crate::table::cell::unguarded;
+use crate::table::{Rows, Title, is_number, parse_number};
+
+/// How to read one column of numbers.
+#[derive(Debug)]
+pub(super) struct NumberColumn {
+    pub(super) field: Field,
+    pub(super) column: usize,
+    /// Milliseconds per unit of the column, for latencies.
+    scale: f64,
+    range: RangeInclusive<f64>,
+    /// What an empty cell stands for, if it may be empty.
+    absent: Option<f64>,
+}
+
+impl NumberColumn {
+    pub(super) fn new(field: Field, column: usize, options: &TableOptions) -> Self {
+        let (range, absent) = match field {
+            Field::Id | Field::Axis(_) => (-MAX_LATENCY_MS..=MAX_LATENCY_MS, None),
+            Field::Height => (0.0..=MAX_LATENCY_MS, Some(0.0)),
+            Field::Lat => (-90.0..=90.0, None),
+            Field::Lon => (-180.0..=360.0, None),
+            Field::Capacity => (0.0..=f64::MAX, Some(options.capacity.unwrap_or(f64::INFINITY))),
+            Field::Weight => (0.0..=MAX_WEIGHT, Some(options.weight.unwrap_or(1.0))),
+            Field::Slots => (0.0..=f64::MAX, Some(f64::INFINITY)),
+        };
+        Self { field, column, scale: 1.0, range, absent }
+    }
+
+    /// Converts latencies from the unit in their header, and returns a note on what that took.
+    pub(super) fn apply_unit(&mut self, header: &str, options: &TableOptions) -> Option<String> {
+        let unit = Title::new(header)
+            .unit
+            .filter(|_| self.field.is_axis() || self.field == Field::Height)?;
+        let speed = options.speed_km_per_ms();
+        let at_speed = format!(" at {speed} km per ms; --km-per-ms N changes that");
+        let (scale, how) = match unit.as_str() {
+            "ms" | "msec" | "milliseconds" => return None,
+            "s" | "sec" | "seconds" => (1e3, ""),
+            "us" | "µs" | "μs" | "microseconds" => (1e-3, ""),
+            "km" => (1.0 / speed, &*at_speed),
+            "m" => (1e-3 / speed, &*at_speed),
+            _ => {
+                return Some(format!(
+                    "the unit {} is unknown: read it as milliseconds",
+                    quoted(&unit)
+                ));
+            }
+        };
+        self.scale = scale;
+        Some(format!("converted {unit} to milliseconds{how}"))
+    }
+
+    #[inline]
+    fn read(&self, cell: &str, mark: DecimalMark) -> Option<f64> {
+        let value = parse_number(cell, mark)? * self.scale;
+        (self.range.contains(&value) && (self.field != Field::Slots || value.fract() == 0.0))
+            .then_some(value)
+    }
+
+    #[cold]
+    fn complaint(&self, cell: &str, mark: DecimalMark) -> String {
+        let (field, shown) = (self.field, quoted(cell));
+        let if_absent = match field {
+            Field::Capacity | Field::Slots => "; leave the cell empty for no limit",
+            Field::Weight | Field::Height => "; leave the cell empty for the default",
+            _ => "",
+        };
+        let (low, high) = (*self.range.start(), *self.range.end());
+        match parse_number(cell, mark) {
+            None if cell.trim().is_empty() => format!("the {field} is missing"),
+            None if is_number(cell) => format!(
+                "{shown} is not a number with a decimal {}; use one mark throughout, \
+                 or name it with --decimal point|comma",
+                if mark == DecimalMark::Point { "point" } else { "comma" }
+            ),
+            None => format!("{shown} is not a number{if_absent}"),
+            Some(value) if !value.is_finite() => {
+                format!("{shown} is not a finite number{if_absent}")
+            }
+            Some(value) if value < 0.0 && low == 0.0 => {
+                format!("the {field} cannot be negative, but is {shown}{if_absent}")
+            }
+            Some(_) if field == Field::Slots => format!("slots are a whole number, not {shown}"),
+            Some(_) if field.is_degrees() => format!(
+                "{field} lies between {low} and {high} degrees, not at {shown}; \
+                 for milliseconds say --column x=NAME --column y=NAME"
+            ),
+            Some(_) => format!("{shown} is too large: the limit for {field} is {high:e}"),
+        }
+    }
+}
+
+/// One column's numbers so far.
+#[derive(Debug, Default)]
+pub(super) struct Values {
+    pub(super) numbers: Vec<f64>,
+    pub(super) empty_cells: usize,
+}
+
+/// Consecutive nodes.
+pub(super) struct NodeRows<'a> {
+    id_column: Option<usize>,
+    columns: &'a [NumberColumn],
+    mark: DecimalMark,
+    pub(super) ids: Ids,
+    /// One entry for each of `columns`.
+    pub(super) values: Vec<Values>,
+    /// Where each row starts, if that was asked for.
+    pub(super) offsets: Option<Vec<usize>>,
+}
+
+impl<'a> NodeRows<'a> {
+    pub(super) fn new(
+        id_column: Option<usize>,
+        columns: &'a [NumberColumn],
+        mark: DecimalMark,
+        keep_offsets: bool,
+    ) -> Self {
+        let values = columns.iter().map(|_| Values::default()).collect();
+        Self {
+            id_column,
+            columns,
+            mark,
+            ids: Ids::default(),
+            values,
+            offsets: keep_offsets.then(Vec::new),
+        }
+    }
+}
+
+impl Rows for NodeRows<'_> {
+    #[inline]
+    fn push(&mut self, offset: usize, cells: &[Cow<str>]) -> Result<(), Fault> {
+        if let Some(column) = self.id_column {
+            let id = unguarded(&cells[column]);
+            if id.is_empty() {
+                return Err(Fault::in_cell(offset, column, "the id is missing"));
+            } else if id.len() > MAX_ID_BYTES {
+                return Err(Fault::in_cell(
+                    offset,
+                    column,
+                    format!("an id has at most {MAX_ID_BYTES} bytes"),
+                ));
+            }
+            self.ids.push(id);
+        }
+        for (rule, values) in self.columns.iter().zip(&mut self.values) {
+            let cell = &*cells[rule.column];
+            let value = match (rule.read(cell, self.mark), rule.absent) {
+                (Some(value), _) => value,
+                (None, Some(absent)) if cell.trim().is_empty() => {
+                    values.empty_cells += 1;
+                    absent
+                }
+                _ => {
+                    return Err(Fault::in_cell(
+                        offset,
+                        rule.column,
+                        rule.complaint(cell, self.mark),
+                    ));
+                }
+            };
+            values.numbers.push(value);
+        }
+        if let Some(offsets) = &mut self.offsets {
+            offsets.push(offset);
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, later: Self) {
+        self.ids.append(&later.ids);
+        for (values, later) in self.values.iter_mut().zip(later.values) {
+            values.numbers.extend(later.numbers);
+            values.empty_cells += later.empty_cells;
+        }
+        if let (Some(offsets), Some(later)) = (&mut self.offsets, later.offsets) {
+            offsets.extend(later);
+        }
+    }
+}

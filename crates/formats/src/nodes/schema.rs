@@ -1,0 +1,241 @@
+//! Decides which column holds which field.
+
+use std::collections::BTreeMap;
+
+use tributary_model::MAX_DIMENSIONS;
+
+use super::{Field, TableOptions, headerless};
+use crate::ReadError;
+use crate::error::{Fault, listed, quoted};
+use crate::spelling::suggestion;
+use crate::table::{Table, Title, is_number};
+
+/// The column, counted from 0, of each field that a table has.
+pub(super) type Schema = BTreeMap<Field, usize>;
+
+pub(super) fn is_used(schema: &Schema, column: usize) -> bool {
+    schema.values().any(|&used| used == column)
+}
+
+/// Whether a cell could head a column that this reader uses.
+pub(super) fn is_known(cell: &str, options: &TableOptions) -> bool {
+    let is_chosen = |name: &String| !name.is_empty() && name.eq_ignore_ascii_case(cell);
+    Field::named(&Title::new(cell).key).is_some() || options.columns.values().any(is_chosen)
+}
+
+pub(super) fn find(
+    table: &Table,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Schema, ReadError> {
+    let mut schema = Schema::new();
+    let mut fill = || {
+        for (&field, name) in options.columns.iter().filter(|(_, name)| !name.is_empty()) {
+            schema.insert(field, chosen_column(table, field, name)?);
+        }
+        if table.header.is_empty() {
+            headerless::guess(table, options, &mut schema)?;
+        } else {
+            let titles: Vec<Title> = table.header.iter().map(|cell| Title::new(cell)).collect();
+            match_names(table, &titles, options, &mut schema, notes)?;
+            refuse_near_misses(table, &titles, options, &schema)?;
+            guess_id(table, &titles, options, &mut schema, notes);
+        }
+        check_position(table, &schema)
+    };
+    fill().map_err(|problem| table.locate(Fault::in_row(table.start, problem)))?;
+    Ok(schema)
+}
+
+fn names(table: &Table) -> impl Iterator<Item = &str> {
+    table.header.iter().map(String::as_str)
+}
+
+fn chosen_column(table: &Table, field: Field, name: &str) -> Result<usize, String> {
+    let wanted = Title::new(name);
+    let position = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < table.width);
+    let found = names(table)
+        .position(|title| title == name)
+        .or_else(|| names(table).position(|title| Title::new(title) == wanted))
+        .or_else(|| names(table).position(|title| Title::new(title).key == name.to_lowercase()));
+    found.or_else(position).ok_or_else(|| {
+        let start = format!("--column {field}= names {}, but", quoted(name));
+        if table.header.is_empty() {
+            format!("{start} the table has no header; give a position from 1 to {}", table.width)
+        } else {
+            let (near, all) = (suggestion(name, names(table)), listed(names(table)));
+            format!("{start} there is no such column{near}; the columns are {all}")
+        }
+    })
+}
+
+fn match_names(
+    table: &Table,
+    titles: &[Title],
+    options: &TableOptions,
+    schema: &mut Schema,
+    notes: &mut Vec<String>,
+) -> Result<(), String> {
+    let mut found = candidates(titles);
+    found.retain(|&(field, _, column)| {
+        !options.columns.contains_key(&field) && !is_used(schema, column)
+    });
+
+    let chosen = |kind: fn(Field) -> bool| schema.keys().any(|&field| kind(field));
+    let has = |field| schema.contains_key(&field) || found.iter().any(|it| it.0 == field);
+    let has_degrees = has(Field::Lat) && has(Field::Lon);
+    let on_globe = chosen(Field::is_degrees)
+        || has_degrees && !chosen(Field::is_axis) && !(has(Field::Axis(1)) && has(Field::Axis(2)));
+    if on_globe {
+        found.retain(|it| !it.0.is_axis());
+    } else if has(Field::Axis(1)) {
+        if has_degrees && !chosen(Field::is_axis) {
+            notes.push(
+                "used the coordinates, not latitude and longitude; --column lat=NAME uses those"
+                    .into(),
+            );
+        }
+        found.retain(|it| !it.0.is_degrees());
+    }
+
+    found.sort_unstable();
+    for rivals in found.chunk_by(|a, b| a.0 == b.0) {
+        let (field, rank, column) = rivals[0];
+        let name = quoted(&table.header[column]);
+        if let Some(&(_, _, other)) = rivals.get(1).filter(|rival| rival.1 == rank) {
+            let (first, second, other) = (column + 1, other + 1, quoted(&table.header[other]));
+            return Err(format!(
+                "columns {first} ({name}) and {second} ({other}) are both the {field}; \
+                 choose with --column {field}={first} or --column {field}={second}"
+            ));
+        }
+        if field == Field::Height
+            && matches!(titles[column].unit.as_deref(), Some("m" | "km" | "ft"))
+        {
+            notes.push(format!("column {name} is an elevation, so it adds no latency"));
+            continue;
+        }
+        if rank > 0 {
+            notes.push(format!("read column {name} as {field}"));
+        }
+        schema.insert(field, column);
+    }
+    Ok(())
+}
+
+/// Each column that has a field's name, as field, rank among its synonyms, and column.
+fn candidates(titles: &[Title]) -> Vec<(Field, usize, usize)> {
+    let counts_from_0 = titles.iter().any(|title| title.key == "x0");
+    let from_pandas = titles[0].is_unnamed()
+        && titles[1..].iter().enumerate().all(|(number, title)| title.key.parse() == Ok(number));
+    let candidate = |(column, title): (usize, &Title)| match Field::named(&title.key) {
+        None if from_pandas && column > 0 => Some((Field::Axis(column), 0, column)),
+        Some((Field::Axis(axis), 0)) if counts_from_0 && title.key.len() > 1 => {
+            Some((Field::Axis(axis.saturating_add(1)), 0, column))
+        }
+        named => named.map(|(field, rank)| (field, rank, column)),
+    };
+    titles.iter().enumerate().filter_map(candidate).collect()
+}
+
+/// A misspelt limit would otherwise pass for an extra column, and leave every node unlimited.
+fn refuse_near_misses(
+    table: &Table,
+    titles: &[Title],
+    options: &TableOptions,
+    schema: &Schema,
+) -> Result<(), String> {
+    for field in [Field::Capacity, Field::Weight, Field::Slots, Field::Height] {
+        if schema.contains_key(&field) || options.columns.contains_key(&field) {
+            continue;
+        }
+        let is_near = |&column: &usize| {
+            let title = &titles[column];
+            // `antenna_height` is no latency, so only a misspelling counts for a height.
+            title.resembles(&field.to_string())
+                && (field != Field::Height || !title.key.contains("height"))
+                && !is_used(schema, column)
+                && Field::named(&title.key).is_none()
+        };
+        if let Some(column) = (0..titles.len()).find(is_near) {
+            let name = quoted(&table.header[column]);
+            return Err(format!(
+                "column {name} looks like {field}; if it is, rename it or say --column {field}={name}; \
+                 if not, say --column {field}= with no name"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn guess_id(
+    table: &Table,
+    titles: &[Title],
+    options: &TableOptions,
+    schema: &mut Schema,
+    notes: &mut Vec<String>,
+) {
+    if schema.contains_key(&Field::Id) || options.columns.contains_key(&Field::Id) {
+        return;
+    }
+    let sample = table.sample();
+    let is_distinct = |column: usize| {
+        let cells = sample.iter().filter_map(|row| row.get(column)).filter(|cell| !cell.is_empty());
+        cells.collect::<std::collections::BTreeSet<_>>().len() == sample.len()
+    };
+    let has_text = |column: usize| sample.iter().any(|row| !is_number(&row[column]));
+    let is_index =
+        |column: usize| column == 0 && (titles[0].is_unnamed() || titles[0].key == "index");
+    let could_be_id = |&column: &usize| {
+        !is_used(schema, column)
+            && is_distinct(column)
+            && (is_index(column)
+                || titles[column].key.ends_with("id")
+                || column == 0 && has_text(0))
+    };
+    if let Some(column) = (0..titles.len()).find(could_be_id) {
+        let name =
+            if is_index(column) { "the index".into() } else { quoted(&table.header[column]) };
+        notes.push(format!(
+            "read column {} ({name}) as id; --column id=NAME picks another",
+            column + 1
+        ));
+        schema.insert(Field::Id, column);
+    }
+}
+
+fn check_position(table: &Table, schema: &Schema) -> Result<(), String> {
+    let axes = schema.keys().filter(|field| field.is_axis()).count();
+    let on_globe = schema.keys().any(|field| field.is_degrees());
+    if on_globe && axes > 0 {
+        return Err("--column names both coordinates and lat or lon; choose one kind".into());
+    }
+    if axes > MAX_DIMENSIONS {
+        return Err(format!("a node has at most {MAX_DIMENSIONS} coordinates, not {axes}"));
+    }
+    // One dimension is rare enough that it must be asked for, as `x1`.
+    let is_x1 =
+        |&column: &usize| table.header.get(column).is_some_and(|it| Title::new(it).key == "x1");
+    let fewest = if schema.get(&Field::Axis(1)).is_some_and(is_x1) { 1 } else { 2 };
+    let needed: Vec<Field> = match on_globe {
+        true => vec![Field::Lat, Field::Lon],
+        false => (1..=axes.max(fewest)).map(Field::Axis).collect(),
+    };
+    let Some(missing) = needed.iter().find(|field| !schema.contains_key(field)) else {
+        return Ok(());
+    };
+    let hint = ["latitude", "longitude"].into_iter().find_map(|word| {
+        let unused = names(table).enumerate().filter(|&(column, _)| !is_used(schema, column));
+        let near = crate::spelling::nearest(word, unused.map(|(_, name)| name))?;
+        Some(format!(" (is {} the {word}?)", quoted(near)))
+    });
+    let columns = match table.header.is_empty() {
+        true => "the table has no header, so NAME is a position, counted from 1".to_owned(),
+        false => format!("the columns are {}", listed(names(table))),
+    };
+    Err(format!(
+        "there is no {missing} column{}; a node table needs x and y, or lat and lon; \
+         name them with --column {missing}=NAME; {columns}",
+        hint.unwrap_or_default()
+    ))
+}

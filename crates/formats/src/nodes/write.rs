@@ -1,0 +1,62 @@
+//! Writes a topology as a node table.
+
+use std::io::{self, Write};
+
+use tributary_model::{Columns, Topology};
+
+use super::Field;
+use crate::batches::write_rows;
+use crate::table::cell::{push_number, push_text};
+
+/// Writes `id,x,y,capacity,weight`, and further columns where the topology has them.
+///
+/// The table reads back as an equal topology. Latitude and longitude do so at the same speed, and
+/// to twelve decimals.
+pub fn write_node_table(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
+    let nodes = Columns::of(topology);
+    let dimensions = nodes.space.axes.len();
+    let mut fields = vec![Field::Id];
+    match nodes.space.globe_radius_ms {
+        Some(_) => fields.extend([Field::Lat, Field::Lon]),
+        None => fields.extend((1..=dimensions).map(Field::Axis)),
+    }
+    fields.extend((!nodes.space.height.is_empty()).then_some(Field::Height));
+    fields.extend([Field::Capacity, Field::Weight]);
+    fields.extend((!nodes.slots.is_empty()).then_some(Field::Slots));
+
+    let titles: Vec<String> = fields.iter().map(|field| field.title(dimensions)).collect();
+    writeln!(out, "{}", titles.join(","))?;
+    write_rows(out, nodes.ids.len(), |row, node| {
+        for &field in &fields {
+            push_field(row, nodes, field, node);
+            row.push(',');
+        }
+        row.pop();
+        row.push('\n');
+    })
+}
+
+/// Appends one of a node's cells. An unlimited one is empty.
+pub(crate) fn push_field(row: &mut String, nodes: &Columns, field: Field, node: usize) {
+    let value = match field {
+        Field::Id => return push_text(row, nodes.ids.get(node)),
+        Field::Axis(axis) => nodes.space.axes[axis - 1][node],
+        Field::Height => nodes.space.height.get(node).copied().unwrap_or(0.0),
+        Field::Lat => tidy_degrees(nodes.space.on_map(node)[1]),
+        Field::Lon => tidy_degrees(nodes.space.on_map(node)[0]),
+        Field::Capacity => nodes.capacity[node],
+        Field::Weight => nodes.weight[node],
+        Field::Slots => match nodes.slots.get(node) {
+            None | Some(&u32::MAX) => f64::INFINITY,
+            Some(&slots) => slots.into(),
+        },
+    };
+    if value.is_finite() {
+        push_number(row, value);
+    }
+}
+
+/// Drops the noise that arithmetic leaves in an angle, which gives back the digits that were read.
+pub(super) fn tidy_degrees(degrees: f64) -> f64 {
+    (degrees * 1e12).round() / 1e12
+}

@@ -1,0 +1,141 @@
+//! Reads a plan JSON. Unknown keys are ignored, so that later releases can add some.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::operators::{Kind, Operator, Operators, Part};
+use super::{FORMAT, PlanOptions};
+use crate::ReadError;
+use crate::error::quoted;
+
+#[derive(Deserialize)]
+#[serde(expecting = "a plan")]
+pub(super) struct PlanFile {
+    format: u64,
+    pub(super) strategy: Option<String>,
+    pub(super) options: Option<PlanOptions>,
+    queries: Option<Vec<Query>>,
+    pub(super) operators: Operators,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a query")]
+struct Query {
+    id: u64,
+    kind: String,
+}
+
+/// The one key that every version has.
+#[derive(Deserialize)]
+struct Version {
+    format: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an operator")]
+struct Entry<'a> {
+    id: u64,
+    #[serde(borrow)]
+    kind: Cow<'a, str>,
+    #[serde(borrow)]
+    node: Cow<'a, str>,
+    #[serde(default)]
+    inputs: Vec<u64>,
+    rate: Option<f64>,
+    #[serde(default)]
+    parts: Vec<Part>,
+    #[serde(default)]
+    replica: u64,
+    #[serde(default)]
+    copy: u64,
+    queries: Option<Vec<u64>>,
+}
+
+pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
+    let parsed = serde_json::from_str::<PlanFile>(text);
+    // Another version may have another shape, and then the version is the better explanation.
+    let format = match &parsed {
+        Ok(plan) => plan.format,
+        Err(_) => serde_json::from_str::<Version>(text).map_or(FORMAT, |version| version.format),
+    };
+    if format != FORMAT {
+        let remedy = if format > FORMAT { "; open it with a newer Tributary" } else { "" };
+        let problem =
+            format!("the plan has format {format}, and this release reads format {FORMAT}{remedy}");
+        return Err(ReadError::in_file(name, problem));
+    }
+    let plan = parsed.map_err(|error| locate(name, &error))?;
+    match plan.queries.as_deref() {
+        None => Ok(plan),
+        Some([Query { id: 0, kind }]) if kind == "tree" => Ok(plan),
+        Some(_) => Err(ReadError::in_file(
+            name,
+            "this release reads only plans with one query, of id 0 and kind \"tree\"",
+        )),
+    }
+}
+
+fn locate(name: &str, error: &serde_json::Error) -> ReadError {
+    let (line, column, message) = (error.line(), error.column(), error.to_string());
+    let problem = message.trim_end_matches(&format!(" at line {line} column {column}"));
+    let problem: String = problem.chars().take(300).collect();
+    let hint = if error.is_eof() { "; the file is cut short" } else { "" };
+    ReadError::in_file(
+        &format!("{name}, line {line}, column {column}"),
+        format!("not a plan: {problem}{hint}"),
+    )
+}
+
+impl<'de> Deserialize<'de> for Operators {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+/// Operators go into flat arrays as they come, since a million entries would each own allocations.
+impl<'de> Visitor<'de> for Operators {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list of operators")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(entry) = entries.next_element::<Entry>()? {
+            let refuse = |what: &str| {
+                let id = entry.id;
+                Error::custom(format!(
+                    "operator {id} {what}; this release reads only aggregation trees"
+                ))
+            };
+            let kind = match &*entry.kind {
+                "source" => Kind::Source,
+                "merge" => Kind::Merge,
+                "sink" => Kind::Sink,
+                other => {
+                    return Err(refuse(&format!(
+                        "is a {}, not a source, merge or sink",
+                        quoted(other)
+                    )));
+                }
+            };
+            if entry.replica != 0 || entry.copy != 0 {
+                return Err(refuse("is a further replica or copy"));
+            }
+            if entry.queries.as_ref().is_some_and(|queries| queries != &[0]) {
+                return Err(refuse("does not serve exactly query 0"));
+            }
+            let position = self.list.len();
+            self.list.push(Operator { id: entry.id, kind, rate: entry.rate });
+            self.hosts.push(&entry.node);
+            self.inputs.extend(entry.inputs.iter().map(|&input| (position, input)));
+            if !entry.parts.is_empty() {
+                self.parts.insert(position, entry.parts);
+            }
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,125 @@
+//! Lowers a tree into operators and writes them as JSON, one to a line.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use serde::Serialize;
+use tributary_model::{NodeId, TreeLink};
+
+use super::{FORMAT, Measured, Role};
+use crate::batches::write_rows;
+use crate::table::cell::push_number;
+
+/// A tree's operators, numbered so that inputs come first: sources, merges by depth, the sink.
+struct Lowering<'a> {
+    plan: &'a Measured<'a>,
+    /// Each operator's node.
+    hosts: Vec<u32>,
+    sources: usize,
+    /// Each node's source operator, if it is a source.
+    source: Vec<u32>,
+    /// Each node's last operator, which takes its children's streams and sends to its parents.
+    last: Vec<u32>,
+    /// Every link as receiving and sending operator, in order.
+    arrivals: Vec<(u32, u32)>,
+}
+
+pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
+    let lowering = Lowering::new(plan);
+    let sink = lowering.hosts.len() - 1;
+    writeln!(out, "{{\n  \"format\": {FORMAT},")?;
+    write_member(out, "strategy", plan.strategy)?;
+    write_member(out, "options", plan.options)?;
+    write_member(out, "valid", &plan.report.is_valid())?;
+    write_member(out, "violations", plan.report.violations())?;
+    write_member(out, "metrics", plan.metrics)?;
+    writeln!(out, "  \"queries\": [{{\"id\":0,\"kind\":\"tree\"}}],\n  \"operators\": [")?;
+    write_rows(out, sink + 1, |row, operator| {
+        lowering.push_operator(row, operator);
+        row.push_str(if operator == sink { "\n" } else { ",\n" });
+    })?;
+    out.write_all(b"  ]\n}\n")
+}
+
+fn write_member(
+    out: &mut dyn Write,
+    key: &str,
+    value: &(impl Serialize + ?Sized),
+) -> io::Result<()> {
+    writeln!(out, "  \"{key}\": {},", serde_json::to_string(value)?)
+}
+
+impl<'a> Lowering<'a> {
+    fn new(plan: &'a Measured<'a>) -> Self {
+        let (count, sink) = (plan.nodes.ids.len(), plan.tree.sink().index() as u32);
+        let is_source = |&node: &u32| node != sink && plan.nodes.weight[node as usize] > 0.0;
+        let mut hosts: Vec<u32> = (0..count as u32).filter(is_source).collect();
+        let sources = hosts.len();
+        hosts
+            .extend((0..count as u32).filter(|&node| plan.role(node as usize) == Role::Aggregator));
+        hosts[sources..].sort_by_key(|&node| Reverse(plan.routes.depth[node as usize]));
+        hosts.push(sink);
+
+        let (mut source, mut last) = (vec![0; count], vec![0; count]);
+        for (operator, &node) in hosts.iter().enumerate() {
+            last[node as usize] = operator as u32;
+            if operator < sources {
+                source[node as usize] = operator as u32;
+            }
+        }
+        let ends = |link: &TreeLink| (last[link.parent.index()], last[link.node.index()]);
+        let mut arrivals: Vec<_> = plan.tree.links().iter().map(ends).collect();
+        arrivals.sort_unstable();
+        Self { plan, hosts, sources, source, last, arrivals }
+    }
+
+    fn push_operator(&self, row: &mut String, operator: usize) {
+        let (host, mut digits) = (NodeId::new(self.hosts[operator]), itoa::Buffer::new());
+        let (node, is_source) = (host.index(), operator < self.sources);
+        let is_merge = !is_source && host != self.plan.tree.sink();
+        let kind = if is_source {
+            "source"
+        } else if is_merge {
+            "merge"
+        } else {
+            "sink"
+        };
+        row.extend(["    {\"id\":", digits.format(operator), ",\"kind\":\"", kind, "\",\"node\":"]);
+        row.push_str(&serde_json::Value::from(self.plan.id(host)).to_string());
+
+        row.push_str(",\"inputs\":[");
+        if !is_source {
+            let own = (is_merge && self.plan.nodes.weight[node] > 0.0).then(|| self.source[node]);
+            let first = self.arrivals.partition_point(|&(to, _)| (to as usize) < operator);
+            let arriving =
+                self.arrivals[first..].iter().take_while(|&&(to, _)| to as usize == operator);
+            for (position, input) in
+                own.into_iter().chain(arriving.map(|&(_, from)| from)).enumerate()
+            {
+                row.extend([if position > 0 { "," } else { "" }, digits.format(input)]);
+            }
+        }
+
+        row.push_str("],\"rate\":");
+        let sends = self.last[node] as usize == operator;
+        match if sends { self.plan.tree.links_from(host) } else { &[] } {
+            [] => push_number(row, if is_source { self.plan.nodes.weight[node] } else { 0.0 }),
+            [whole] => push_number(row, whole.load),
+            parts => {
+                push_number(row, self.plan.nodes.sends(node));
+                for (position, part) in parts.iter().enumerate() {
+                    row.push_str(if position == 0 { ",\"parts\":[" } else { "," });
+                    row.extend([
+                        "{\"to\":",
+                        digits.format(self.last[part.parent.index()]),
+                        ",\"rate\":",
+                    ]);
+                    push_number(row, part.load);
+                    row.push('}');
+                }
+                row.push(']');
+            }
+        }
+        row.push_str(",\"replica\":0,\"copy\":0,\"queries\":[0]}");
+    }
+}

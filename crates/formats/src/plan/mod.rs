@@ -1,0 +1,178 @@
+//! A placed tree, and the files that it is written to and read from.
+
+mod dot;
+mod json_reader;
+mod json_writer;
+mod node_rows;
+mod operators;
+mod stored;
+mod tree_reader;
+mod tree_writer;
+
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+use tributary_model::{Columns, Limits, Metrics, NodeId, Report, Routes, Topology, Tree};
+
+pub use self::stored::StoredPlan;
+use crate::{NodeTable, TableOptions, picture};
+
+/// The version of the plan JSON. It changes only when an older reader would misread a newer file.
+const FORMAT: u64 = 1;
+
+/// The forms in which a plan can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PlanFormat {
+    /// `node,parent,load`, one row per link.
+    Csv,
+    /// Operators, options and metrics.
+    Json,
+    /// A Graphviz graph.
+    Dot,
+    /// A picture.
+    Svg,
+    /// One page with the picture and the metrics.
+    Html,
+}
+
+impl PlanFormat {
+    /// The format for a file name's extension, in any letter case and without its dot.
+    pub fn from_extension(extension: &str) -> Option<Self> {
+        match extension.to_ascii_lowercase().as_str() {
+            "csv" => Some(Self::Csv),
+            "json" => Some(Self::Json),
+            "dot" | "gv" => Some(Self::Dot),
+            "svg" => Some(Self::Svg),
+            "html" | "htm" => Some(Self::Html),
+            _ => None,
+        }
+    }
+}
+
+/// What a plan was made with. A plan JSON keeps it, so that nobody has to say it again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlanOptions {
+    /// The sink's id.
+    pub sink: String,
+    /// The rules for the whole tree.
+    pub limits: Limits,
+    /// How the node table was read.
+    pub table: TableOptions,
+    /// The seed of the search.
+    pub seed: u64,
+    /// The device that ran the search.
+    pub device: String,
+    /// The strategy's own settings.
+    pub settings: serde_json::Value,
+}
+
+/// A judged tree, ready to be written.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan<'a> {
+    /// The network.
+    pub topology: &'a Topology,
+    /// The placement.
+    pub tree: &'a Tree,
+    /// The judge's verdict on this tree in this network.
+    pub report: &'a Report,
+    /// The name of the strategy that made the tree.
+    pub strategy: &'a str,
+    /// What the tree was made with.
+    pub options: &'a PlanOptions,
+}
+
+impl<'a> Plan<'a> {
+    /// Writes the plan. An overloaded tree is written; one that loses a stream is an error.
+    pub fn write(&self, format: PlanFormat, out: &mut dyn Write) -> io::Result<()> {
+        let plan = self.measured()?;
+        match format {
+            PlanFormat::Csv => tree_writer::write(&plan, out),
+            PlanFormat::Json => json_writer::write(&plan, out),
+            PlanFormat::Dot => dot::write(&plan, out),
+            PlanFormat::Svg => out.write_all(picture::poster(&plan).as_bytes()),
+            PlanFormat::Html => out.write_all(picture::page(&plan).as_bytes()),
+        }
+    }
+
+    /// Writes one row per node: its place in the tree, then its own and its parent's columns of
+    /// `table`, which must be the table that the topology came from.
+    pub fn write_nodes(&self, table: &NodeTable, out: &mut dyn Write) -> io::Result<()> {
+        if table.topology().node_count() != self.topology.node_count() {
+            return Err(refusal("the table is not the one that the plan was made for"));
+        }
+        node_rows::write(&self.measured()?, table, out)
+    }
+
+    fn measured(&self) -> io::Result<Measured<'a>> {
+        let Self { topology, tree, report, strategy, options } = *self;
+        let (Some(metrics), Some(routes)) = (report.metrics(), Routes::of(report)) else {
+            return Err(refusal(
+                "a tree in which not every stream reaches the sink cannot be written",
+            ));
+        };
+        if metrics.nodes != topology.node_count() {
+            return Err(refusal("the report is about another topology"));
+        }
+        Ok(Measured {
+            nodes: Columns::of(topology),
+            tree,
+            report,
+            metrics,
+            routes,
+            strategy,
+            options,
+        })
+    }
+}
+
+fn refusal(reason: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, reason)
+}
+
+/// A plan in which every stream reaches the sink, so that it has routes and metrics.
+pub(crate) struct Measured<'a> {
+    pub(crate) nodes: &'a Columns,
+    pub(crate) tree: &'a Tree,
+    pub(crate) report: &'a Report,
+    pub(crate) metrics: &'a Metrics,
+    pub(crate) routes: &'a Routes,
+    pub(crate) strategy: &'a str,
+    pub(crate) options: &'a PlanOptions,
+}
+
+/// What a node does in a tree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    Sink,
+    Aggregator,
+    Source,
+    Idle,
+}
+
+impl Measured<'_> {
+    pub(crate) fn id(&self, node: NodeId) -> &str {
+        self.nodes.ids.get(node.index())
+    }
+
+    pub(crate) fn role(&self, node: usize) -> Role {
+        if node == self.tree.sink().index() {
+            Role::Sink
+        } else if self.routes.received[node] > 0.0 {
+            Role::Aggregator
+        } else if self.nodes.weight[node] > 0.0 {
+            Role::Source
+        } else {
+            Role::Idle
+        }
+    }
+
+    /// Leaves the same room for rounding as the judge.
+    pub(crate) fn is_overloaded(&self, node: usize) -> bool {
+        self.routes.received[node] > self.nodes.capacity[node] * (1.0 + TOLERANCE)
+    }
+}
+
+/// The judge's: rates within this share of each other count as equal.
+const TOLERANCE: f64 = 1e-6;

@@ -1,0 +1,99 @@
+//! Writes one row per node, for a config template or a plot.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+use tributary_model::{Columns, NodeId};
+
+use super::{Measured, Role};
+use crate::NodeTable;
+use crate::batches::write_rows;
+use crate::nodes::{Column, push_field};
+use crate::table::Cells;
+use crate::table::cell::{push_number, push_text, unguarded};
+
+const OWN_TITLES: [&str; 6] = ["id", "role", "parent", "depth", "latency_ms", "load"];
+
+/// Stands between the values of a split stream's parents, which share one cell.
+const BETWEEN_PARENTS: &str = ";";
+
+pub(super) fn write(plan: &Measured, table: &NodeTable, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(header(table).as_bytes())?;
+    write_rows(out, plan.nodes.ids.len(), |row, index| {
+        let (node, role) = (NodeId::new(index as u32), plan.role(index));
+        let parents: Vec<NodeId> =
+            plan.tree.links_from(node).iter().map(|link| link.parent).collect();
+        push_text(row, plan.id(node));
+        row.push_str(match role {
+            Role::Sink => ",sink,",
+            Role::Aggregator => ",aggregator,",
+            Role::Source => ",source,",
+            Role::Idle => ",idle,",
+        });
+        push_text(
+            row,
+            &parents.iter().map(|&it| plan.id(it)).collect::<Vec<_>>().join(BETWEEN_PARENTS),
+        );
+        for figure in [plan.routes.depth[index].into(), plan.routes.latency_ms[index]] {
+            row.push(',');
+            if role != Role::Idle {
+                push_number(row, figure);
+            }
+        }
+        row.push(',');
+        push_number(row, plan.routes.received[index]);
+        push_columns(row, table, &[node]);
+        push_columns(row, table, &parents);
+        row.push('\n');
+    })
+}
+
+/// An input column whose name is taken, also with `parent_` before it, gets `input_` before it.
+fn header(table: &NodeTable) -> String {
+    let dimensions = Columns::of(table.topology()).space.axes.len();
+    let mut taken: HashSet<String> = OWN_TITLES.map(String::from).into();
+    let mut titles = Vec::new();
+    for (position, column) in table.columns().iter().enumerate() {
+        let name = match column {
+            Column::Field(field) => field.title(dimensions),
+            Column::Other { title, .. } => title.clone(),
+        };
+        let keys = |title: &str| [title.to_lowercase(), format!("parent_{}", title.to_lowercase())];
+        let numbered = (position..).map(|number| format!("input_{name}_{number}"));
+        let mut choices = [name.clone(), format!("input_{name}")].into_iter().chain(numbered);
+        let title =
+            choices.find(|it| keys(it).iter().all(|key| !taken.contains(key))).unwrap_or_default();
+        taken.extend(keys(&title));
+        titles.push(title);
+    }
+    let mut line = OWN_TITLES.join(",");
+    for prefix in ["", "parent_"] {
+        for title in &titles {
+            line.push(',');
+            push_text(&mut line, &format!("{prefix}{title}"));
+        }
+    }
+    line + "\n"
+}
+
+/// Appends one cell per input column, with the values of all of `nodes`.
+fn push_columns(row: &mut String, table: &NodeTable, nodes: &[NodeId]) {
+    let inputs: Vec<Cells> = nodes.iter().map(|&node| table.cells(node)).collect();
+    let mut cell = String::new();
+    for column in table.columns() {
+        cell.clear();
+        for (part, (node, input)) in nodes.iter().zip(&inputs).enumerate() {
+            cell.push_str(if part > 0 { BETWEEN_PARENTS } else { "" });
+            match *column {
+                Column::Field(field) => {
+                    push_field(&mut cell, Columns::of(table.topology()), field, node.index())
+                }
+                Column::Other { position, .. } => {
+                    cell.push_str(input.get(position).map_or("", |it| unguarded(it)))
+                }
+            }
+        }
+        row.push(',');
+        push_text(row, &cell);
+    }
+}

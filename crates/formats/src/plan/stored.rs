@@ -1,0 +1,98 @@
+//! A plan as it was read, before it meets a topology.
+
+use tributary_model::{Columns, Findings, IdLookup, NodeId, Report, Topology, Tree, ViolationKind};
+
+use super::operators::Operators;
+use super::tree_reader::NamedLinks;
+use super::{PlanOptions, json_reader, tree_reader};
+use crate::error::quoted;
+use crate::{ReadError, encoding};
+
+/// A tree CSV or a plan JSON that is well-formed. Whether it is a good plan is the judge's to say.
+#[derive(Clone, Debug)]
+pub struct StoredPlan {
+    strategy: Option<String>,
+    options: Option<PlanOptions>,
+    content: Content,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Links(NamedLinks),
+    Operators(Operators),
+}
+
+impl StoredPlan {
+    /// Reads either format, told by its content. `name` stands for the file in messages.
+    pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
+        let text = encoding::decode(name, bytes, &mut Vec::new())?;
+        let start = text.trim_start();
+        if start.starts_with('<') || start.starts_with("digraph ") {
+            return Err(ReadError::in_file(
+                name,
+                "this is a picture; a plan is read from its CSV or JSON",
+            ));
+        }
+        if start.starts_with(['{', '[']) {
+            let plan = json_reader::parse(name, &text)?;
+            let content = Content::Operators(plan.operators);
+            return Ok(Self { strategy: plan.strategy, options: plan.options, content });
+        }
+        let content = Content::Links(tree_reader::parse(name, text)?);
+        Ok(Self { strategy: None, options: None, content })
+    }
+
+    /// What the plan was made with, if the file says.
+    pub fn options(&self) -> Option<&PlanOptions> {
+        self.options.as_ref()
+    }
+
+    /// The strategy that made the plan, if the file says.
+    pub fn strategy(&self) -> Option<&str> {
+        self.strategy.as_deref()
+    }
+
+    /// The tree that the file describes, or the reasons why it describes none in this topology.
+    ///
+    /// The tree still has to be judged. `sink` must be one of the topology's nodes.
+    // A report is what the caller prints next, once, so boxing it would buy nothing.
+    #[allow(clippy::result_large_err)]
+    pub fn resolve(&self, topology: &Topology, sink: NodeId) -> Result<Tree, Report> {
+        let nodes = Columns::of(topology);
+        let (names, mut findings) =
+            (Names { nodes, lookup: nodes.ids.lookup() }, Findings::default());
+        let links = match &self.content {
+            Content::Links(links) => links.links(&names, &mut findings),
+            Content::Operators(operators) => operators.links(&names, sink, &mut findings),
+        };
+        findings.into_report().map_or_else(|| Ok(Tree::new(sink, links)), Err)
+    }
+}
+
+/// Finds the nodes that a file names.
+pub(super) struct Names<'a> {
+    pub(super) nodes: &'a Columns,
+    lookup: IdLookup<'a>,
+}
+
+impl Names<'_> {
+    pub(super) fn find(&self, id: &str, findings: &mut Findings) -> Option<NodeId> {
+        let node = self.lookup.find(id);
+        if node.is_none() {
+            findings.add(ViolationKind::UnknownNode, || {
+                // Each suggestion reads every id, which is not worth seconds in a large network.
+                let ids = self.nodes.ids.iter().take(if self.nodes.ids.len() <= 100_000 {
+                    usize::MAX
+                } else {
+                    0
+                });
+                format!(
+                    "the topology has no node {}{}",
+                    quoted(id),
+                    crate::spelling::suggestion(id, ids)
+                )
+            });
+        }
+        node
+    }
+}

@@ -1,0 +1,29 @@
+//! Near misses, for "did you mean".
+
+/// The candidate that `word` most likely is a misspelling of. Letter case does not count.
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    // Edit distance is quadratic, and nobody mistypes a long id by hand.
+    const LONGEST_TYPED: usize = 80;
+    let word = word.trim().to_lowercase();
+    let allowed = match word.len() {
+        0..=2 => 0,
+        3..=6 => 1,
+        7..=LONGEST_TYPED => 2,
+        _ => return None,
+    };
+    let close = candidates.into_iter().filter(|other| other.len().abs_diff(word.len()) <= allowed);
+    close
+        .map(|other| (strsim::osa_distance(&word, &other.to_lowercase()), other))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, other)| other)
+}
+
+/// A clause that suggests the near miss, or nothing.
+pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, candidates)
+        .map_or_else(String::new, |near| format!(" (did you mean {}?)", crate::error::quoted(near)))
+}

@@ -1,0 +1,52 @@
+//! Text and numbers in CSV cells, written so that they read back the same.
+//!
+//! A spreadsheet runs a cell that starts like a formula, even in quotes. Such a cell gets a leading
+//! apostrophe, which readers drop. Text that already looks guarded gets one more.
+
+use std::fmt::Write;
+
+/// Appends text, guarded and quoted where needed.
+#[inline]
+pub(crate) fn push_text(out: &mut String, text: &str) {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
+    if !text.starts_with('-') && text.bytes().all(is_plain) {
+        return out.push_str(text);
+    }
+    let guard = if needs_guard(text) { "'" } else { "" };
+    let needs_quotes = text.contains(|it: char| it.is_control() || matches!(it, ',' | ';' | '"'))
+        || text.starts_with('#')
+        || text.trim() != text;
+    if needs_quotes {
+        out.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
+    } else {
+        out.extend([guard, text]);
+    }
+}
+
+/// The text in a cell, without the guard of [`push_text`] or Excel's `="007"`.
+#[inline]
+pub(crate) fn unguarded(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'\'', ..] if needs_guard(&cell[1..]) => &cell[1..],
+        [b'=', b'"', inner @ .., b'"'] if !inner.contains(&b'"') => &cell[2..cell.len() - 1],
+        _ => cell,
+    }
+}
+
+fn needs_guard(text: &str) -> bool {
+    let text = text.trim_start_matches('\'');
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !super::is_number(text);
+    is_formula || text.starts_with(['\t', '\r'])
+}
+
+/// Appends the shortest digits that read back as this finite number. They are valid JSON too.
+#[inline]
+pub(crate) fn push_number(out: &mut String, value: f64) {
+    let whole = value as i64;
+    if whole as f64 == value && value.abs() < 1e16 {
+        out.push_str(itoa::Buffer::new().format(whole));
+    } else {
+        // `Debug` uses an exponent where `Display` would write hundreds of zeros.
+        let _ = write!(out, "{value:?}");
+    }
+}

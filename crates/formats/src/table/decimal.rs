@@ -1,0 +1,154 @@
+//! Numbers with a decimal point or a decimal comma, and which of the two a table uses.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Table;
+use super::records::{BLANKS, Cells};
+use crate::ReadError;
+use crate::error::{Fault, quoted};
+
+/// What separates a number's whole part from its fraction. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DecimalMark {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl FromStr for DecimalMark {
+    type Err = ReadError;
+
+    fn from_str(text: &str) -> Result<Self, ReadError> {
+        match text.to_lowercase().as_str() {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err(ReadError::new(format!(
+                "a decimal mark is point or comma, not {}",
+                quoted(text)
+            ))),
+        }
+    }
+}
+
+/// Reads a number, which may be NaN or infinite.
+#[inline]
+pub(crate) fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
+    if (mark == DecimalMark::Point || !cell.contains('.'))
+        && let Ok(value) = fast_float2::parse(cell)
+    {
+        return Some(value);
+    }
+    parse_formatted(cell, mark)
+}
+
+/// Whether a cell is a finite number with either mark.
+pub(crate) fn is_number(cell: &str) -> bool {
+    let reads = |mark| parse_number(cell, mark).is_some_and(f64::is_finite);
+    reads(DecimalMark::Point) || reads(DecimalMark::Comma)
+}
+
+/// Reads what a spreadsheet displays: grouped thousands, a decimal comma, a typeset minus.
+fn parse_formatted(cell: &str, mark: DecimalMark) -> Option<f64> {
+    let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let cell = cell.trim();
+    let negative = cell.strip_prefix(['-', '\u{2212}']);
+    let digits = negative.or(cell.strip_prefix('+')).unwrap_or(cell);
+    let (whole, fraction) =
+        digits.split_once(decimal).map_or((digits, None), |(a, b)| (a, Some(b)));
+    if whole.starts_with(['+', '-']) || fraction == Some("") {
+        return None;
+    }
+    let mut groups =
+        whole.split([grouping, ' ', '\u{A0}', '\u{202F}', '\u{2009}', '\'', '’']).peekable();
+    let first = groups.next()?;
+    if groups.peek().is_some() && (!(1..=3).contains(&first.len()) || first.starts_with('0')) {
+        return None;
+    }
+    let mut plain = String::with_capacity(cell.len());
+    plain.push_str(first);
+    while let Some(group) = groups.next() {
+        // India groups by two, except before the decimal mark.
+        let fits = group.len() == 3 || group.len() == 2 && groups.peek().is_some();
+        if !fits || !group.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        plain.push_str(group);
+    }
+    plain.extend(fraction.into_iter().flat_map(|fraction| [".", fraction]));
+    let value: f64 = fast_float2::parse(plain).ok()?;
+    Some(if negative.is_some() { -value } else { value })
+}
+
+impl Table {
+    /// The mark of the first number in these columns that reads in one way only.
+    ///
+    /// If there are only numbers like `1,234`, the error ends in `remedy`.
+    pub(crate) fn decimal_mark(
+        &self,
+        columns: &[usize],
+        remedy: &str,
+    ) -> Result<DecimalMark, ReadError> {
+        let holds = |byte| memchr::memchr(byte, &self.text.as_bytes()[self.body..]).is_some();
+        // Programs write these two separators, and programs do not group thousands with points.
+        let trusts_points = [b',', BLANKS].contains(&self.separator);
+        let may_hold_commas = holds(if self.separator == b',' { b'"' } else { b',' });
+        if !may_hold_commas && (trusts_points || !holds(b'.')) {
+            return Ok(DecimalMark::Point);
+        }
+        let (mut records, mut cells, mut doubt) = (self.rows_from(self.body), Cells::new(), None);
+        while let Ok(Some(offset)) = records.next_row(&mut cells) {
+            for &column in columns {
+                let Some(cell) = cells.get(column).filter(|cell| cell.contains(['.', ','])) else {
+                    continue;
+                };
+                match [DecimalMark::Point, DecimalMark::Comma].map(|mark| parse_number(cell, mark))
+                {
+                    [Some(_), None] => return Ok(DecimalMark::Point),
+                    [None, Some(_)] => return Ok(DecimalMark::Comma),
+                    [Some(a), Some(b)]
+                        if doubt.is_none() && (!trusts_points || cell.contains(',')) =>
+                    {
+                        let problem = format!("{} could be {a} or {b}; {remedy}", quoted(cell));
+                        doubt = Some(Fault::in_cell(offset, column, problem));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        doubt.map_or(Ok(DecimalMark::Point), |fault| Err(self.locate(fault)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DecimalMark::{Comma, Point};
+    use super::*;
+
+    #[test]
+    fn only_whole_groups_of_thousands_are_dropped() {
+        for (cell, point, comma) in [
+            ("1.5", Some(1.5), None),
+            ("-1,5e2", None, Some(-150.0)),
+            ("1,234", Some(1234.0), Some(1.234)),
+            ("0.234", Some(0.234), None),
+            ("1.234,5", None, Some(1234.5)),
+            ("12,34,567", Some(1_234_567.0), None),
+            ("\u{2212}1\u{202F}000", Some(-1000.0), Some(-1000.0)),
+            ("1 2", None, None),
+            ("--1", None, None),
+            ("10.0.0.1", None, None),
+            ("", None, None),
+        ] {
+            assert_eq!(
+                (parse_number(cell, Point), parse_number(cell, Comma)),
+                (point, comma),
+                "{cell}"
+            );
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Delimited text as people save it. This module knows cells, not what they mean.
+
+pub(crate) mod cell;
+mod chunks;
+mod decimal;
+mod layout;
+mod records;
+mod title;
+
+pub(crate) use chunks::Rows;
+pub use decimal::DecimalMark;
+pub(crate) use decimal::{is_number, parse_number};
+pub(crate) use layout::Table;
+pub(crate) use records::{Cells, Comments};
+pub(crate) use title::Title;

@@ -1,0 +1,150 @@
+//! Splits text into rows and cells.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::error::Fault;
+
+const MAX_COLUMNS: usize = 1024;
+
+/// The separator that stands for any run of spaces and tabs.
+pub(super) const BLANKS: u8 = b' ';
+
+/// One row's cells, without their quotes and padding.
+pub(crate) type Cells<'a> = Vec<Cow<'a, str>>;
+
+/// The lines that were skipped because they start with `#`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Comments {
+    pub(crate) count: usize,
+    pub(crate) first_offset: Option<usize>,
+}
+
+impl Comments {
+    pub(super) fn append(&mut self, later: Self) {
+        self.count += later.count;
+        self.first_offset = self.first_offset.or(later.first_offset);
+    }
+}
+
+/// A cursor over the rows in a range of a text. Offsets count from the start of the whole text.
+pub(crate) struct Records<'a> {
+    text: &'a str,
+    at: usize,
+    separator: u8,
+    pub(super) comments: Comments,
+}
+
+impl<'a> Records<'a> {
+    /// `separator` must be ASCII, and `range` must start a row.
+    pub(super) fn new(text: &'a str, range: Range<usize>, separator: u8) -> Self {
+        Self { text: &text[..range.end], at: range.start, separator, comments: Comments::default() }
+    }
+
+    pub(super) fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// Reads the next row that is neither blank nor a comment, and returns where it starts.
+    pub(crate) fn next_row(&mut self, cells: &mut Cells<'a>) -> Result<Option<usize>, Fault> {
+        let bytes = self.text.as_bytes();
+        while self.at < bytes.len() {
+            let start = self.at;
+            self.skip_padding();
+            if bytes.get(self.at) == Some(&b'#') {
+                self.comments.append(Comments { count: 1, first_offset: Some(start) });
+                self.at = line_end(self.text, self.at);
+                continue;
+            }
+            self.split_row(cells)?;
+            if cells.iter().any(|cell| !cell.is_empty()) {
+                return Ok(Some(start));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads the row at the cursor, whatever it holds.
+    pub(super) fn split_row(&mut self, cells: &mut Cells<'a>) -> Result<(), Fault> {
+        let (bytes, start) = (self.text.as_bytes(), self.at);
+        cells.clear();
+        loop {
+            if cells.len() == MAX_COLUMNS {
+                return Err(Fault::in_row(start, format!("a row has at most {MAX_COLUMNS} cells")));
+            }
+            self.skip_padding();
+            if bytes.get(self.at) == Some(&b'"') {
+                let cell = self.quoted_cell();
+                cells.push(cell.map_err(|problem| Fault::in_cell(start, cells.len(), problem))?);
+            } else {
+                cells.push(Cow::Borrowed(self.plain_cell()));
+            }
+            if self.separator == BLANKS {
+                self.skip_padding();
+            }
+            match bytes.get(self.at) {
+                None => return Ok(()),
+                Some(b'\n' | b'\r') => {
+                    self.at += 1;
+                    return Ok(());
+                }
+                Some(_) => self.at += usize::from(self.separator != BLANKS),
+            }
+        }
+    }
+
+    #[inline]
+    fn skip_padding(&mut self) {
+        while let Some(&byte) = self.text.as_bytes().get(self.at)
+            && (byte == b' ' || byte == b'\t' && self.separator != b'\t')
+        {
+            self.at += 1;
+        }
+    }
+
+    #[inline]
+    fn ends_cell(&self, byte: u8) -> bool {
+        byte == self.separator
+            || byte <= b'\r'
+                && (byte == b'\n' || byte == b'\r' || byte == b'\t' && self.separator == BLANKS)
+    }
+
+    #[inline]
+    fn plain_cell(&mut self) -> &'a str {
+        let rest = &self.text.as_bytes()[self.at..];
+        let length = rest.iter().position(|&byte| self.ends_cell(byte)).unwrap_or(rest.len());
+        let cell = &self.text[self.at..self.at + length];
+        self.at += length;
+        match cell.as_bytes() {
+            [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => cell,
+            _ => cell.trim(),
+        }
+    }
+
+    fn quoted_cell(&mut self) -> Result<Cow<'a, str>, &'static str> {
+        let (bytes, start) = (self.text.as_bytes(), self.at + 1);
+        let (mut end, mut has_quotes) = (start, false);
+        loop {
+            end += memchr::memchr(b'"', &bytes[end..]).ok_or("this quote is never closed")?;
+            if bytes.get(end + 1) != Some(&b'"') {
+                break;
+            }
+            (end, has_quotes) = (end + 2, true);
+        }
+        self.at = end + 1;
+        if self.separator != BLANKS {
+            self.skip_padding();
+        }
+        if bytes.get(self.at).is_some_and(|&byte| !self.ends_cell(byte)) {
+            return Err("text follows the closing quote; write a quote inside quotes as \"\"");
+        }
+        let cell = &self.text[start..end];
+        Ok(if has_quotes { cell.replace("\"\"", "\"").into() } else { cell.into() })
+    }
+}
+
+/// The offset after the first line break at or after `from`, or the end of the text.
+pub(super) fn line_end(text: &str, from: usize) -> usize {
+    let rest = text.as_bytes().get(from..).unwrap_or_default();
+    memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |length| from + length + 1)
+}

@@ -1,0 +1,37 @@
+//! Column names, without their spelling habits.
+
+const UNIT_SUFFIXES: [&str; 8] = ["ms", "s", "us", "µs", "km", "m", "deg", "degrees"];
+
+/// A header cell, taken apart: `Node ID` is `nodeid`, and `X (ms)` and `x_ms` are `x` in `ms`.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Title {
+    /// Lower-case letters and digits.
+    pub(crate) key: String,
+    pub(crate) unit: Option<String>,
+}
+
+impl Title {
+    pub(crate) fn new(cell: &str) -> Self {
+        // No known name is this long, so the rest cannot make it one.
+        let lower: String = cell.chars().take(100).flat_map(char::to_lowercase).collect();
+        let (name, bracket) = lower.split_once(['(', '[']).unwrap_or((&lower, ""));
+        let mut words: Vec<&str> =
+            name.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        let mut unit =
+            Some(bracket.trim_end_matches([')', ']', ' ']).trim()).filter(|it| !it.is_empty());
+        if unit.is_none() && words.len() > 1 {
+            unit = words.pop_if(|last| UNIT_SUFFIXES.contains(last));
+        }
+        Self { key: words.concat(), unit: unit.map(str::to_owned) }
+    }
+
+    /// Whether this heads the index that pandas writes, also after a second trip through pandas.
+    pub(crate) fn is_unnamed(&self) -> bool {
+        self.key.is_empty() || self.key == "unnamed0"
+    }
+
+    /// Whether this looks like a misspelling or a longer form of `name`.
+    pub(crate) fn resembles(&self, name: &str) -> bool {
+        self.key.contains(name) || crate::spelling::nearest(&self.key, [name]).is_some()
+    }
+}
