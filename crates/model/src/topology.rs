@@ -170,7 +170,10 @@ fn within(what: &str, values: &[f64], low: f64, high: f64) -> Result<(), Topolog
     let Some(node) = values.iter().position(|value| !(low..=high).contains(value)) else {
         return Ok(());
     };
-    Err(bad_value(node, format!("{what} lies between {low:e} and {high:e}, not at {:?}", values[node])))
+    Err(bad_value(
+        node,
+        format!("{what} lies between {low:e} and {high:e}, not at {:?}", values[node]),
+    ))
 }
 
 /// A network of nodes in which everyone reaches everyone.
@@ -189,7 +192,10 @@ impl Topology {
                 axes.resize(node.position.len(), Vec::new());
             } else if node.position.len() != axes.len() {
                 let (has, first) = (node.position.len(), axes.len());
-                return Err(bad_value(index, format!("it has {has} coordinates, the first node {first}")));
+                return Err(bad_value(
+                    index,
+                    format!("it has {has} coordinates, the first node {first}"),
+                ));
             }
             axes.iter_mut().zip(node.position).for_each(|(axis, value)| axis.push(value));
             columns.ids.push(&node.id);

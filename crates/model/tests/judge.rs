@@ -52,7 +52,10 @@ fn catches_a_cycle() {
 fn catches_an_overload_and_still_measures() {
     let report = judge(&[(1, 2, 1.0), (2, 0, 2.0), (4, 2, 1.0)]);
     assert_eq!(kinds(&report), [Overload]);
-    assert_eq!(report.violations()[0].to_string(), "\"b\" is overloaded: it receives 2 and may take 1");
+    assert_eq!(
+        report.violations()[0].to_string(),
+        "\"b\" is overloaded: it receives 2 and may take 1"
+    );
     assert_eq!(report.metrics().unwrap().overloaded, 1);
 }
 
@@ -103,7 +106,8 @@ fn follows_a_long_chain_with_heights() {
 
 #[test]
 fn a_topology_refuses_bad_nodes() {
-    let refusal = |node: Node| Topology::new([Node::new("a").at([0.0]), node]).unwrap_err().to_string();
+    let refusal =
+        |node: Node| Topology::new([Node::new("a").at([0.0]), node]).unwrap_err().to_string();
     let b = || Node::new("b").at([1.0]);
     assert!(refusal(Node::new("a").at([1.0])).contains("used twice"));
     assert!(refusal(b().at([f64::NAN])).contains("coordinate"));

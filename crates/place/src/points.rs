@@ -19,7 +19,8 @@ pub struct Points {
 impl Points {
     /// Centring before rounding keeps the precision of coordinates that lie far from zero.
     pub(crate) fn centred(space: &Space, origin: usize) -> Self {
-        let centre = |axis: &Vec<f64>| axis.par_iter().map(|at| (at - axis[origin]) as f32).collect();
+        let centre =
+            |axis: &Vec<f64>| axis.par_iter().map(|at| (at - axis[origin]) as f32).collect();
         Self {
             axes: space.axes.iter().map(centre).collect(),
             height: space.height.iter().map(|&height| height as f32).collect(),
@@ -56,7 +57,9 @@ impl Points {
             axes => axes.iter().map(square).sum(),
         }
         .sqrt();
-        self.globe_radius_ms.map_or(chord, |radius| arc(chord, radius)) + self.height(a) + self.height(b)
+        self.globe_radius_ms.map_or(chord, |radius| arc(chord, radius))
+            + self.height(a)
+            + self.height(b)
     }
 
     /// Sets `out[i]` to the latency from `point`, at height 0, to node `i`.

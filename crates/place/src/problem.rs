@@ -36,7 +36,9 @@ impl Problem {
         let all = || (0..topology.node_count()).into_par_iter();
         let points = Points::centred(&nodes.space, sink);
         let scale = units_per_load(nodes, sink);
-        let sends = |node| if node == sink { 1 } else { whole(nodes.sends(node) * scale).ceil().max(1.0) as u32 };
+        let sends = |node| {
+            if node == sink { 1 } else { whole(nodes.sends(node) * scale).ceil().max(1.0) as u32 }
+        };
         let send: Vec<u32> = all().map(sends).collect();
         let total = send.iter().map(|&units| f64::from(units)).sum::<f64>();
         let capacity = |node| match node == sink || nodes.has_slot(node) {
@@ -45,7 +47,9 @@ impl Problem {
         };
         Self {
             sink: sink as u32,
-            to_sink: all().map(|node| if node == sink { 0.0 } else { points.latency(node, sink) }).collect(),
+            to_sink: all()
+                .map(|node| if node == sink { 0.0 } else { points.latency(node, sink) })
+                .collect(),
             points,
             send,
             capacity: all().map(capacity).collect(),
@@ -67,32 +71,55 @@ impl Problem {
     pub(crate) fn renumbered(&self, order: &[u32]) -> Self {
         let (points, (to_sink, send, capacity)) = rayon::join(
             || self.points.gather(order),
-            || (gather(&self.to_sink, order), gather(&self.send, order), gather(&self.capacity, order)),
+            || {
+                (
+                    gather(&self.to_sink, order),
+                    gather(&self.send, order),
+                    gather(&self.capacity, order),
+                )
+            },
         );
         let sink = order.iter().position(|&node| node == self.sink).unwrap_or(0) as u32;
         Self { sink, points, to_sink, send, capacity, is_source: gather(&self.is_source, order) }
     }
 
-    /// The latency from every source to the sink. `parents` must form a tree.
-    pub(crate) fn source_latencies(&self, parents: &[u32]) -> Vec<f32> {
-        let mut latency = vec![f32::NAN; parents.len()];
-        latency[self.sink as usize] = 0.0;
-        let mut path = Vec::new();
-        let sources = (0..parents.len()).filter(|&node| self.is_source[node]);
-        let follow = |source: usize| {
-            let mut node = source;
-            while latency[node].is_nan() {
-                path.push(node);
-                node = parents[node] as usize;
-            }
-            while let Some(child) = path.pop() {
-                latency[child] = latency[node] + self.points.latency(child, node);
-                node = child;
-            }
-            latency[source]
-        };
-        sources.map(follow).collect()
+    /// Each node's latency to the sink along a tree, given in [`top_down`] order.
+    pub(crate) fn latencies(&self, order: &[u32], parents: &[u32]) -> Vec<f32> {
+        let mut latency = vec![0.0; parents.len()];
+        for &node in order {
+            let (node, parent) = (node as usize, parents[node as usize] as usize);
+            latency[node] = latency[parent] + self.points.latency(node, parent);
+        }
+        latency
     }
+
+    /// The latency from every source to the sink along a tree.
+    pub(crate) fn source_latencies(&self, parents: &[u32]) -> Vec<f32> {
+        let latency = self.latencies(&top_down(self.sink, parents), parents);
+        latency
+            .into_iter()
+            .zip(&self.is_source)
+            .filter(|(_, source)| **source)
+            .map(|(latency, _)| latency)
+            .collect()
+    }
+}
+
+/// The nodes below the sink, level by level.
+pub(crate) fn top_down(sink: u32, parents: &[u32]) -> Vec<u32> {
+    let nobody = parents.len() as u32;
+    let keys: Vec<u32> = parents.iter().map(|&parent| parent.min(nobody)).collect();
+    let (children, start) = crate::buckets::sort(&keys, parents.len() + 1);
+    let below =
+        |node: u32| &children[start[node as usize] as usize..start[node as usize + 1] as usize];
+    let mut order = Vec::with_capacity(parents.len());
+    order.extend_from_slice(below(sink));
+    let mut next = 0;
+    while let Some(&node) = order.get(next) {
+        order.extend_from_slice(below(node));
+        next += 1;
+    }
+    order
 }
 
 /// The tree of these parents, less any relay that no source's stream passes through.
@@ -111,7 +138,11 @@ pub fn tree_of(topology: &Topology, sink: NodeId, parents: &[u32]) -> Tree {
     let mut links = Vec::with_capacity(parents.len());
     for (node, &parent) in parents.iter().enumerate() {
         if carries[node] && parent != NO_PARENT {
-            links.push(TreeLink::new(NodeId::new(node as u32), NodeId::new(parent), nodes.sends(node)));
+            links.push(TreeLink::new(
+                NodeId::new(node as u32),
+                NodeId::new(parent),
+                nodes.sends(node),
+            ));
         }
     }
     Tree::new(sink, links)
@@ -124,7 +155,8 @@ fn whole(value: f64) -> f64 {
 }
 
 fn units_per_load(nodes: &Columns, sink: usize) -> f64 {
-    let sends = || (0..nodes.weight.len()).filter(|&node| node != sink).map(|node| nodes.sends(node));
+    let sends =
+        || (0..nodes.weight.len()).filter(|&node| node != sink).map(|node| nodes.sends(node));
     let finest = (MAX_TOTAL_UNITS / sends().sum::<f64>()).min(1e300);
     let is_whole = |value: f64| whole(value) == whole(value) as u64 as f64;
     let mut decimal = (-15..=9).map(|power| 10f64.powi(power)).take_while(|&scale| scale <= finest);
@@ -138,7 +170,8 @@ mod tests {
     use super::*;
 
     fn units(weight: f64, capacity: f64) -> (u32, u32) {
-        let node = |id: usize| Node::new(id.to_string()).at([0.0]).weight(weight).capacity(capacity);
+        let node =
+            |id: usize| Node::new(id.to_string()).at([0.0]).weight(weight).capacity(capacity);
         let problem = Problem::new(&Topology::new((0..9).map(node)).unwrap(), NodeId::new(0));
         (problem.send[1], problem.capacity[1])
     }

@@ -31,7 +31,9 @@ pub(crate) fn squared_distances(axes: &[Vec<f32>], start: usize, point: &[f32], 
 pub(crate) fn least(values: &[f32]) -> Option<usize> {
     // Such floats order as their bits do, and a minimum of integers may be vectorised.
     let best = values.iter().fold(u32::MAX, |best, value| best.min(value.to_bits()));
-    let at = |(index, value): (usize, &f32)| if value.to_bits() == best { index as u32 } else { u32::MAX };
+    let at = |(index, value): (usize, &f32)| {
+        if value.to_bits() == best { index as u32 } else { u32::MAX }
+    };
     let first = values.iter().enumerate().map(at).fold(u32::MAX, u32::min);
     (best < f32::INFINITY.to_bits()).then_some(first as usize)
 }

@@ -133,7 +133,8 @@ fn check_senders(
         let id = || nodes.ids.get(node);
         if parts == 0 && due > 0.0 {
             let role = if is_source { "source" } else { "aggregator" };
-            findings.add(ViolationKind::MissingSource, || format!("{role} {:?} has no parent", id()));
+            findings
+                .add(ViolationKind::MissingSource, || format!("{role} {:?} has no parent", id()));
         } else if (sent - due).abs() > TOLERANCE * due {
             findings.add(ViolationKind::WrongLoad, || {
                 format!("{:?} sends {} but must send {}", id(), amount(sent), amount(due))
@@ -141,7 +142,8 @@ fn check_senders(
         }
         split_streams += usize::from(parts > 1);
         if parts > 1 && limits.no_split {
-            findings.add(ViolationKind::Split, || format!("{:?} is split over {parts} parents", id()));
+            findings
+                .add(ViolationKind::Split, || format!("{:?} is split over {parts} parents", id()));
         }
     }
     split_streams
@@ -155,7 +157,11 @@ fn check_receivers(nodes: &Columns, tree: &Tree, received: &[f64], findings: &mu
         }
         if load > capacity * (1.0 + TOLERANCE) {
             findings.add(ViolationKind::Overload, || {
-                format!("{id:?} is overloaded: it receives {} and may take {}", amount(load), amount(capacity))
+                format!(
+                    "{id:?} is overloaded: it receives {} and may take {}",
+                    amount(load),
+                    amount(capacity)
+                )
             });
         }
     }
@@ -191,7 +197,9 @@ fn measure(
         aggregators: loaded().filter(|&(node, _)| node != sink).count(),
         split_streams,
         overloaded,
-        peak_utilisation: loaded().map(|(node, load)| load / nodes.capacity[node]).reduce(|| 0.0, f64::max),
+        peak_utilisation: loaded()
+            .map(|(node, load)| load / nodes.capacity[node])
+            .reduce(|| 0.0, f64::max),
         sink_load: routes.received[sink],
         traffic: tree.links().iter().fold(0.0, |sum, link| sum + link.load),
     }

@@ -66,10 +66,11 @@ impl Findings {
     /// Records one fault. `describe` runs only for the first few of a kind.
     #[cold]
     pub fn add(&mut self, kind: ViolationKind, describe: impl FnOnce() -> String) {
-        let position = self.0.binary_search_by_key(&kind, |found| found.kind).unwrap_or_else(|gap| {
-            self.0.insert(gap, Violation { kind, count: 0, examples: Vec::new() });
-            gap
-        });
+        let position =
+            self.0.binary_search_by_key(&kind, |found| found.kind).unwrap_or_else(|gap| {
+                self.0.insert(gap, Violation { kind, count: 0, examples: Vec::new() });
+                gap
+            });
         let violation = &mut self.0[position];
         violation.count += 1;
         if violation.examples.len() < Self::EXAMPLES {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::level::Level;
-use super::{Backend, MAX_CENTRE_VALUES, MAX_GROUPS, Outcome, Trial, draw};
+use super::{Backend, MAX_CENTRE_VALUES, MAX_GROUPS, Outcome, Trial, Tuning, draw};
 use crate::{NO_PARENT, Problem, Progress};
 
 /// A trial that needs more levels than this gives up.
@@ -19,15 +19,24 @@ pub const MAX_STALLS: u32 = 8;
 pub struct Cpu;
 
 impl Backend for Cpu {
-    fn run(&self, problem: &Problem, trials: &[Trial], progress: Progress) -> Result<Vec<Outcome>, String> {
+    fn run(
+        &self,
+        problem: &Problem,
+        trials: &[Trial],
+        progress: Progress,
+    ) -> Result<Vec<Outcome>, String> {
         let grid = Grid::new(problem);
         Ok(trials.par_iter().map(|trial| run_trial(&grid, trial, progress)).collect())
     }
 }
 
 /// How many groups a level forms. Each stall halves them, so that groups gather more load.
-pub fn group_count(trial: &Trial, level: u32, stalls: u32, streams: usize, dimensions: usize) -> usize {
-    let wanted = if level == 0 { trial.groups as usize } else { (trial.merge * streams as f32).ceil() as usize };
+pub fn group_count(tuning: &Tuning, stalls: u32, streams: usize, dimensions: usize) -> usize {
+    let wanted = if tuning.groups > 0 {
+        tuning.groups as usize
+    } else {
+        (tuning.spread * (streams as f32).sqrt()).ceil() as usize
+    };
     (wanted >> stalls).min(streams / 2).min(MAX_GROUPS).min(MAX_CENTRE_VALUES / dimensions).max(1)
 }
 
@@ -37,6 +46,7 @@ fn run_trial(grid: &Grid, trial: &Trial, progress: Progress) -> Outcome {
     let mut free = problem.capacity.clone();
     let sink_capacity = std::mem::take(&mut free[sink]);
     let mut in_tree = problem.is_source.clone();
+    let mut carried: Vec<f32> = in_tree.iter().map(|&source| f32::from(source)).collect();
     let mut outcome = Outcome::default();
     let (mut stalls, mut previous_load) = (0, f32::INFINITY);
     for depth in 0..=MAX_LEVELS {
@@ -54,17 +64,28 @@ fn run_trial(grid: &Grid, trial: &Trial, progress: Progress) -> Outcome {
         }
         previous_load = load as f32;
         progress(&format_args!("level {}: grouping {} streams", depth + 1, streams.len()));
-        let level = Level { grid, trial, seed: draw(trial.seed, 16 + depth), free: &free, stalls };
-        let count = group_count(trial, depth, stalls, streams.len(), problem.dimensions());
+        let tuning = trial.tuning(depth);
+        let level = Level {
+            grid,
+            tuning,
+            within_group: trial.within_group,
+            seed: draw(tuning.seed, depth),
+            free: &free,
+            carried: &carried,
+            stalls,
+        };
+        let count = group_count(tuning, stalls, streams.len(), problem.dimensions());
         let groups = level.place_virtually(&streams, count);
         if depth == 0 {
-            outcome.first_positions = groups.iter().flat_map(|group| &group.position).copied().collect();
+            outcome.first_positions =
+                groups.iter().flat_map(|group| &group.position).copied().collect();
         }
         for (member, replica) in level.map(&groups).into_iter().flatten() {
             let (member, replica) = (member as usize, replica as usize);
             parents[member] = replica as u32;
             free[replica] -= problem.send[member];
             in_tree[replica] = true;
+            carried[replica] += carried[member];
             // A replica leaves its old parent and waits for the next level, so no cycle can form.
             let old_parent = std::mem::replace(&mut parents[replica], NO_PARENT);
             if old_parent != NO_PARENT {
@@ -77,7 +98,9 @@ fn run_trial(grid: &Grid, trial: &Trial, progress: Progress) -> Outcome {
 
 fn in_original_numbers(grid: &Grid, parents: &[u32]) -> Vec<u32> {
     let mut renumbered = vec![NO_PARENT; parents.len()];
-    for (&node, &parent) in grid.original.iter().zip(parents).filter(|(_, parent)| **parent != NO_PARENT) {
+    for (&node, &parent) in
+        grid.original.iter().zip(parents).filter(|(_, parent)| **parent != NO_PARENT)
+    {
         renumbered[node as usize] = grid.original[parent as usize];
     }
     renumbered

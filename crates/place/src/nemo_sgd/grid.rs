@@ -34,7 +34,8 @@ impl GridLines {
         let count = problem.node_count();
         let side = (count / 4).isqrt().clamp(4, 512);
         let sorted_sample = |axis: &Vec<f32>| {
-            let mut sample: Vec<f32> = axis.iter().step_by(count.div_ceil(16 * side)).copied().collect();
+            let mut sample: Vec<f32> =
+                axis.iter().step_by(count.div_ceil(16 * side)).copied().collect();
             sample.sort_unstable_by(f32::total_cmp);
             sample
         };
@@ -46,7 +47,9 @@ impl GridLines {
         let mut widest: Vec<usize> = (0..samples.len()).collect();
         widest.sort_by(|&a, &b| width(b).total_cmp(&width(a)));
         let axes = [widest[0], widest[1.min(widest.len() - 1)]];
-        let lines = |axis: usize| (1..side).map(|line| samples[axis][line * samples[axis].len() / side]).collect();
+        let lines = |axis: usize| {
+            (1..side).map(|line| samples[axis][line * samples[axis].len() / side]).collect()
+        };
         Self { axes, lines: axes.map(lines), least_radius: (width(axes[0]) * 1e-4).max(1e-9) }
     }
 
@@ -105,8 +108,14 @@ impl Grid {
                 for run in runs {
                     squares.resize(run.len(), 0.0);
                     let axes = &self.problem.points.axes;
-                    vectorised(#[inline(always)] || squared_distances(axes, run.start, point, &mut squares));
-                    let inside = squares.iter().zip(run).filter(|&(&square, node)| square <= limit && keep(node));
+                    vectorised(
+                        #[inline(always)]
+                        || squared_distances(axes, run.start, point, &mut squares),
+                    );
+                    let inside = squares
+                        .iter()
+                        .zip(run)
+                        .filter(|&(&square, node)| square <= limit && keep(node));
                     found.extend(inside.map(|(&square, node)| (square, node as u32)));
                 }
             } else {

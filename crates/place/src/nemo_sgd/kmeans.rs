@@ -46,20 +46,26 @@ pub(super) fn centres(points: &Points, nodes: &[u32], count: usize, seed: u32) -
 
 /// The nodes of each centre that has any, in their given order.
 pub(super) fn groups(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<Vec<u32>> {
-    let (order, start) = crate::buckets::sort(&nearest_centres(points, nodes, centres), centres[0].len());
+    let (order, start) =
+        crate::buckets::sort(&nearest_centres(points, nodes, centres), centres[0].len());
     let members = start.windows(2).map(|ends| &order[ends[0] as usize..ends[1] as usize]);
-    let parts = members
-        .filter(|members| !members.is_empty())
-        .flat_map(|members| members.chunks(members.len().div_ceil(members.len().div_ceil(MAX_MEMBERS))));
+    let parts = members.filter(|members| !members.is_empty()).flat_map(|members| {
+        members.chunks(members.len().div_ceil(members.len().div_ceil(MAX_MEMBERS)))
+    });
     parts.map(|part| gather(nodes, part)).collect()
 }
 
 fn nearest_centres(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<u32> {
     let mut nearest = vec![0; nodes.len()];
-    nearest.par_chunks_mut(TILE).zip(nodes.par_chunks(TILE)).with_min_len(8).for_each(|(nearest, nodes)| {
-        let tile: Vec<Vec<f32>> = points.axes.iter().map(|axis| gather(axis, nodes)).collect();
-        vectorised(#[inline(always)] || nearest_in_tile(&tile, centres, nearest));
-    });
+    nearest.par_chunks_mut(TILE).zip(nodes.par_chunks(TILE)).with_min_len(8).for_each(
+        |(nearest, nodes)| {
+            let tile: Vec<Vec<f32>> = points.axes.iter().map(|axis| gather(axis, nodes)).collect();
+            vectorised(
+                #[inline(always)]
+                || nearest_in_tile(&tile, centres, nearest),
+            );
+        },
+    );
     nearest
 }
 
@@ -100,7 +106,9 @@ mod tests {
     use super::*;
 
     fn scattered(count: u32, centre: impl Fn(u32) -> f32) -> Points {
-        let axis = |salt| (0..count).map(|node| centre(node) + (draw(salt, node) % 1000) as f32 / 100.0).collect();
+        let axis = |salt| {
+            (0..count).map(|node| centre(node) + (draw(salt, node) % 1000) as f32 / 100.0).collect()
+        };
         Points { axes: vec![axis(1), axis(2), axis(3)], ..Points::default() }
     }
 

@@ -4,16 +4,18 @@ use rayon::prelude::*;
 
 use super::grid::{Grid, Near, keep_nearest};
 use super::sgd::{BANDWIDTH_RANK, NEIGHBOURS, Objective, norm};
-use super::{Trial, draw, kmeans};
-use crate::points::gather;
+use super::{Tuning, draw, kmeans};
 
 /// What the phases of one level share.
 pub(super) struct Level<'a> {
     pub(super) grid: &'a Grid,
-    pub(super) trial: &'a Trial,
+    pub(super) tuning: &'a Tuning,
+    pub(super) within_group: bool,
     pub(super) seed: u32,
     /// The capacity that each node has left.
     pub(super) free: &'a [u32],
+    /// About how many sources each node's stream stands for.
+    pub(super) carried: &'a [f32],
     /// How many levels in a row have barely shrunk. Any makes this one less choosy.
     pub(super) stalls: u32,
 }
@@ -23,7 +25,6 @@ pub(super) struct Group {
     pub(super) members: Vec<u32>,
     pub(super) load: u32,
     pub(super) position: Vec<f32>,
-    heaviest: u32,
     /// Where a search for nearby nodes starts.
     search_radius: f32,
     seed: u32,
@@ -35,13 +36,17 @@ impl Level<'_> {
         let points = &self.grid.problem.points;
         let centres = kmeans::centres(points, streams, count, self.seed);
         let groups = kmeans::groups(points, streams, &centres).into_par_iter().enumerate();
-        groups.with_min_len(16).map(|(index, members)| self.descend(members, draw(self.seed, !(index as u32)))).collect()
+        groups
+            .with_min_len(16)
+            .map(|(index, members)| self.descend(members, draw(self.seed, !(index as u32))))
+            .collect()
     }
 
     /// Phase 3: the links from members to replicas.
     pub(super) fn map(&self, groups: &[Group]) -> Vec<Vec<(u32, u32)>> {
         let mut claimed = vec![false; self.free.len()];
-        let replicas: Vec<Vec<u32>> = groups.iter().map(|group| self.claim(group, &mut claimed)).collect();
+        let replicas: Vec<Vec<u32>> =
+            groups.iter().map(|group| self.claim(group, &mut claimed)).collect();
         let groups = groups.par_iter().zip(&replicas).with_min_len(16);
         groups.map(|(group, replicas)| self.join(group, replicas, &claimed)).collect()
     }
@@ -50,16 +55,20 @@ impl Level<'_> {
     fn descend(&self, members: Vec<u32>, seed: u32) -> Group {
         let (problem, size) = (&self.grid.problem, members.len() as f32);
         let points = problem.points.gather(&members);
-        let centroid: Vec<f32> = points.axes.iter().map(|axis| axis.iter().sum::<f32>() / size).collect();
-        let offsets = points.axes.iter().zip(&centroid).flat_map(|(axis, mean)| axis.iter().map(move |at| at - mean));
+        let centroid: Vec<f32> =
+            points.axes.iter().map(|axis| axis.iter().sum::<f32>() / size).collect();
+        let offsets = points
+            .axes
+            .iter()
+            .zip(&centroid)
+            .flat_map(|(axis, mean)| axis.iter().map(move |at| at - mean));
         let radius = norm(offsets) / size.sqrt();
-        let pull = self.trial.pull.min(self.trial.reach * radius / norm(centroid.iter().copied()));
-        let sends = gather(&problem.send, &members);
+        let pull =
+            self.tuning.pull.min(self.tuning.reach * radius / norm(centroid.iter().copied()));
         let mut group = Group {
+            load: members.iter().map(|&node| problem.send[node as usize]).sum(),
             members,
-            load: sends.iter().sum(),
             position: centroid.iter().map(|mean| (1.0 - pull) * mean).collect(),
-            heaviest: sends.iter().copied().max().unwrap_or(0),
             search_radius: 0.5 * radius,
             seed,
         };
@@ -75,7 +84,7 @@ impl Level<'_> {
             members: &points,
             pull,
             load: group.load as f32,
-            penalty: self.trial.penalty * bandwidth_squared,
+            penalty: self.tuning.penalty * bandwidth_squared,
             neighbours: problem.points.gather(&neighbours),
             capacities: neighbours.iter().map(|&node| self.free[node as usize] as f32).collect(),
             bandwidth_squared,
@@ -95,13 +104,14 @@ impl Level<'_> {
         enough: impl Fn(&[Near]) -> bool,
     ) -> Vec<Near> {
         let send = &self.grid.problem.send;
-        let (gain, heaviest) = if self.stalls < 2 { (self.trial.gain, group.heaviest) } else { (1.0, 0) };
+        let gain = if self.stalls < 2 { self.tuning.gain } else { 1.0 };
         let eligible = |node: usize| {
             let (free, send) = (self.free[node], send[node]);
-            free > send && free >= heaviest && free as f32 >= gain * send as f32 && (gain.min(2.0) * (send as f32)) <= group.load as f32 && keep(node)
+            free > send && free as f32 >= gain * send as f32 && group.load > send && keep(node)
         };
-        if self.trial.within_group {
-            let members = group.members.iter().map(|&node| node as usize).filter(|&node| eligible(node));
+        if self.within_group {
+            let members =
+                group.members.iter().map(|&node| node as usize).filter(|&node| eligible(node));
             return members.map(|node| self.grid.near(&group.position, node)).collect();
         }
         self.grid.search(&group.position, group.search_radius, group.seed, eligible, enough)

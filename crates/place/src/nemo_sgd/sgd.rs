@@ -55,10 +55,13 @@ impl Objective<'_> {
             for step in epoch * STEPS_PER_EPOCH..(epoch + 1) * STEPS_PER_EPOCH {
                 self.sample(draw(seed, step), &mut batch);
                 self.gradient(position, &batch, &mut gradient);
-                let rate = (0.5 / (step + 2) as f32).min(0.5 * bandwidth / norm(gradient.iter().copied()));
+                let rate =
+                    (0.5 / (step + 2) as f32).min(0.5 * bandwidth / norm(gradient.iter().copied()));
                 position.iter_mut().zip(&gradient).for_each(|(at, slope)| *at -= rate * slope);
             }
-            if norm(position.iter().zip(&before).map(|(now, then)| now - then)) < CONVERGED * bandwidth {
+            if norm(position.iter().zip(&before).map(|(now, then)| now - then))
+                < CONVERGED * bandwidth
+            {
                 break;
             }
         }
@@ -80,9 +83,14 @@ impl Objective<'_> {
         let floored = capacity.max(1e-6 * self.load);
         let pressure = if capacity < self.load { self.load / floored / floored } else { 0.0 };
         for (axis, (&at, gradient)) in position.iter().zip(gradient).enumerate() {
-            let upstream = batch.iter().map(|&member| at - self.members.axes[axis][member as usize]);
-            let latency = (1.0 - self.pull) * upstream.sum::<f32>() / batch.len() as f32 + self.pull * at;
-            let toward = self.neighbours.axes[axis].iter().zip(slopes).map(|(node, slope)| slope * (node - at));
+            let upstream =
+                batch.iter().map(|&member| at - self.members.axes[axis][member as usize]);
+            let latency =
+                (1.0 - self.pull) * upstream.sum::<f32>() / batch.len() as f32 + self.pull * at;
+            let toward = self.neighbours.axes[axis]
+                .iter()
+                .zip(slopes)
+                .map(|(node, slope)| slope * (node - at));
             let rise = pressure * toward.sum::<f32>();
             *gradient = 2.0 * latency - self.penalty / self.bandwidth_squared * rise;
         }
@@ -113,13 +121,24 @@ mod tests {
     use super::*;
 
     fn points(count: u32, salt: u32, centre: f32) -> Points {
-        let axis = |salt| (0..count).map(|node| centre + (draw(salt, node) % 1000) as f32 / 100.0).collect();
+        let axis = |salt| {
+            (0..count).map(|node| centre + (draw(salt, node) % 1000) as f32 / 100.0).collect()
+        };
         Points { axes: vec![axis(salt), axis(salt + 1)], ..Points::default() }
     }
 
     fn objective(members: &Points, penalty: f32) -> Objective<'_> {
-        let (neighbours, capacities) = (points(20, 5, 24.0), (1..=20).map(|size| size as f32).collect());
-        Objective { members, pull: 0.3, load: 500.0, penalty, neighbours, capacities, bandwidth_squared: 16.0 }
+        let (neighbours, capacities) =
+            (points(20, 5, 24.0), (1..=20).map(|size| size as f32).collect());
+        Objective {
+            members,
+            pull: 0.3,
+            load: 500.0,
+            penalty,
+            neighbours,
+            capacities,
+            bandwidth_squared: 16.0,
+        }
     }
 
     /// Equation 3 as printed, with α = (1 − pull)/|U| and β = pull.
@@ -129,7 +148,9 @@ mod tests {
         let upstream: f64 = xs.iter().zip(ys).map(|(&x, &y)| square(x, y)).sum();
         let (pull, capacity) = (f64::from(objective.pull), f64::from(objective.capacity_at(&at).0));
         let overload = (f64::from(objective.load) - capacity).max(0.0) / capacity;
-        (1.0 - pull) / xs.len() as f64 * upstream + pull * square(0.0, 0.0) + f64::from(objective.penalty) * overload
+        (1.0 - pull) / xs.len() as f64 * upstream
+            + pull * square(0.0, 0.0)
+            + f64::from(objective.penalty) * overload
     }
 
     #[test]
@@ -140,7 +161,10 @@ mod tests {
             objective(&members, 0.0).minimise(&mut position, 3);
             for (axis, found) in members.axes.iter().zip(position) {
                 let expected = 0.7 * axis.iter().sum::<f32>() / size as f32;
-                assert!((found - expected).abs() < 0.2, "{found} is not {expected} for {size} members");
+                assert!(
+                    (found - expected).abs() < 0.2,
+                    "{found} is not {expected} for {size} members"
+                );
             }
         }
     }
@@ -153,9 +177,17 @@ mod tests {
             let mut gradient = [0.0; 2];
             objective.gradient(&at, &(0..50).collect::<Vec<_>>(), &mut gradient);
             for axis in 0..2 {
-                let shifted = |by: f32| loss(&objective, std::array::from_fn(|i| at[i] + if i == axis { by } else { 0.0 }));
+                let shifted = |by: f32| {
+                    loss(
+                        &objective,
+                        std::array::from_fn(|i| at[i] + if i == axis { by } else { 0.0 }),
+                    )
+                };
                 let slope = (shifted(0.03125) - shifted(-0.03125)) / 0.0625;
-                assert!((f64::from(gradient[axis]) - slope).abs() < 0.01 * slope.abs().max(1.0), "{gradient:?}, {slope}");
+                assert!(
+                    (f64::from(gradient[axis]) - slope).abs() < 0.01 * slope.abs().max(1.0),
+                    "{gradient:?}, {slope}"
+                );
             }
         }
     }
