@@ -1,14 +1,22 @@
 //! Pictures of a tree, and the page around them.
 
-use crate::plan::Measured;
+mod density;
+mod frame;
+mod map;
+mod markup;
+mod page;
+mod poster;
+mod scene;
 
-pub(crate) fn poster(plan: &Measured) -> String {
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\"><text y=\"20\">{} nodes</text></svg>\n",
-        plan.metrics.nodes
-    )
-}
+pub(crate) use page::page;
+pub(crate) use poster::poster;
 
-pub(crate) fn page(plan: &Measured) -> String {
-    format!("<!DOCTYPE html>\n{}", poster(plan))
-}
+const INK: &str = "#1b2733";
+const MUTED: &str = "#5d6b79";
+const RULE: &str = "#e3e8ed";
+const LINK: &str = "#1f4e8c";
+const SOURCE: &str = "#3d9a94";
+const IDLE: &str = "#b9c2cb";
+const AGGREGATOR: &str = "#f5a21f";
+const OVERLOADED: &str = "#c81e3c";
+const FONT: &str = "Helvetica, Arial, sans-serif";

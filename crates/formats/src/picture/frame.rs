@@ -1,0 +1,109 @@
+//! The plot area: where a node is drawn, and the axes around it.
+
+use tributary_model::Columns;
+
+use super::markup::put;
+use super::{MUTED, RULE};
+
+/// Room for the axes' labels, in pixels.
+pub(super) const LEFT: f64 = 72.0;
+const RIGHT: f64 = 24.0;
+const BOTTOM: f64 = 48.0;
+/// Room between the outermost nodes and the frame.
+const PADDING: f64 = 28.0;
+
+/// A map of all nodes at one scale on both axes, so that lengths compare.
+pub(super) struct Frame {
+    /// The plot area's width and height in pixels.
+    pub(super) size: [f64; 2],
+    centre: [f64; 2],
+    pixels_per_unit: f64,
+    on_globe: bool,
+}
+
+impl Frame {
+    /// A frame that is `width` wide with its labels, and as high as the nodes need, within reason.
+    pub(super) fn new(nodes: &Columns, width: f64) -> Self {
+        let (mut low, mut high) = ([f64::MAX; 2], [f64::MIN; 2]);
+        for point in (0..nodes.ids.len()).map(|node| nodes.space.on_map(node)) {
+            low = [0, 1].map(|axis| low[axis].min(point[axis]));
+            high = [0, 1].map(|axis| high[axis].max(point[axis]));
+        }
+        let centre = [0, 1].map(|axis| low[axis].midpoint(high[axis]));
+        let mut span = [0, 1].map(|axis| high[axis] - low[axis]);
+        // Ticks must stay apart in floating point, also if all nodes are in one place.
+        let least = 1e-9 * centre[0].abs().max(centre[1].abs()).max(1.0);
+        if span[0].max(span[1]) < least {
+            span = [least.max(1.0); 2];
+        }
+        let width = width - LEFT - RIGHT;
+        let wanted = (width - 2.0 * PADDING) * span[1] / span[0] + 2.0 * PADDING;
+        let size = [width, wanted.clamp(0.35 * width, 0.8 * width).round()];
+        let [across, up] = [0, 1].map(|axis| (size[axis] - 2.0 * PADDING) / span[axis]);
+        let on_globe = nodes.space.globe_radius_ms.is_some();
+        Self { size, centre, pixels_per_unit: across.min(up), on_globe }
+    }
+
+    /// The width and height with the labels.
+    pub(super) fn outer_size(&self) -> [f64; 2] {
+        [LEFT + self.size[0] + RIGHT, self.size[1] + BOTTOM]
+    }
+
+    /// A node's pixel, from the plot area's top left.
+    pub(super) fn place(&self, nodes: &Columns, node: usize) -> [f64; 2] {
+        let point = nodes.space.on_map(node);
+        [0, 1].map(|axis| self.pixel(axis, point[axis]))
+    }
+
+    /// How many pixels it is around the Earth, if the nodes are on it.
+    pub(super) fn girth(&self) -> Option<f64> {
+        self.on_globe.then_some(360.0 * self.pixels_per_unit)
+    }
+
+    fn pixel(&self, axis: usize, value: f64) -> f64 {
+        let offset = (value - self.centre[axis]) * self.pixels_per_unit;
+        self.size[axis] / 2.0 + if axis == 0 { offset } else { -offset }
+    }
+
+    /// Round values about a hundred pixels apart, as pixel and label.
+    fn ticks(&self, axis: usize) -> Vec<(f64, String)> {
+        let rough = 70.0 / self.pixels_per_unit;
+        let power = 10f64.powf(rough.log10().floor());
+        let step =
+            power * [1.0, 2.0, 5.0].into_iter().find(|it| it * power >= rough).unwrap_or(10.0);
+        let decimals = (-step.log10() - 1e-6).ceil().max(0.0) as usize;
+        let reach = (self.size[axis] / 2.0 - 6.0) / self.pixels_per_unit;
+        let first = ((self.centre[axis] - reach) / step).ceil() as i64;
+        let last = ((self.centre[axis] + reach) / step).floor() as i64;
+        let exists = |value: &f64| !self.on_globe || value.abs() <= [180.0, 90.0][axis];
+        let label = |value: f64| match step >= 1e5 && value != 0.0 {
+            true => format!("{value:e}"),
+            false => format!("{value:.decimals$}"),
+        };
+        let values = (first..=last).map(|tick| tick as f64 * step).filter(exists);
+        values.map(|value| (self.pixel(axis, value), label(value))).collect()
+    }
+
+    /// Draws the grid and the labels, with the origin at the plot area's top left.
+    pub(super) fn draw_axes(&self, out: &mut String, dimensions: usize) {
+        let [width, height] = self.size;
+        put!(out, r#"<g font-size="12" fill="{MUTED}" text-anchor="middle">"#);
+        for (x, label) in self.ticks(0) {
+            put!(out, r#"<path d="M{x:.1} 0V{height}" stroke="{RULE}"/>"#);
+            put!(out, r#"<text x="{x:.1}" y="{}">{label}</text>"#, height + 18.0);
+        }
+        for (y, label) in self.ticks(1) {
+            put!(out, r#"<path d="M0 {y:.1}H{width}" stroke="{RULE}"/>"#);
+            put!(out, r#"<text x="-8" y="{:.1}" text-anchor="end">{label}</text>"#, y + 4.0);
+        }
+        let (across, up) = match dimensions {
+            _ if self.on_globe => ("longitude (°)".to_owned(), "latitude (°)"),
+            1 => ("x (ms)".to_owned(), ""),
+            2 => ("x (ms)".to_owned(), "y (ms)"),
+            _ => (format!("x (ms); the first 2 of {dimensions} dimensions are shown"), "y (ms)"),
+        };
+        put!(out, r#"<text x="{}" y="{}">{across}</text>"#, width / 2.0, height + 38.0);
+        put!(out, r#"<text transform="translate(-54 {}) rotate(-90)">{up}</text>"#, height / 2.0);
+        put!(out, r#"<rect width="{width}" height="{height}" fill="none" stroke="{RULE}"/></g>"#);
+    }
+}

@@ -1,0 +1,87 @@
+//! Chooses what of a tree is worth drawing.
+
+use std::cmp::Reverse;
+
+use crate::plan::{Measured, Role};
+
+/// Up to this many nodes, every node and link is drawn.
+const MOST_DOTS: usize = 5000;
+const MOST_LINKS: usize = 2000;
+const MOST_AGGREGATORS: usize = 400;
+
+/// The links and aggregators to draw. Each list starts with the one that carries most.
+pub(super) struct Scene {
+    /// Whether nodes are dots. If not, they are shading.
+    pub(super) has_dots: bool,
+    /// Positions in the tree's links, each with the number of sources that it carries.
+    pub(super) links: Vec<(usize, f64)>,
+    pub(super) aggregators: Vec<usize>,
+    /// The number of sources at or behind each node. Parts of a split stream count by their share.
+    pub(super) sources_behind: Vec<f64>,
+}
+
+impl Scene {
+    pub(super) fn of(plan: &Measured) -> Self {
+        let (nodes, links) = (plan.nodes, plan.tree.links());
+        let has_dots = nodes.ids.len() <= MOST_DOTS;
+        let sources_behind = count_sources(plan);
+        let carried = |index: usize| {
+            let node = links[index].node.index();
+            sources_behind[node] * links[index].load / nodes.sends(node)
+        };
+
+        // A split stream can have thousands of parts, so even a small network needs a limit.
+        let most_links = if has_dots { 4 * MOST_DOTS } else { MOST_LINKS };
+        let chosen = largest((0..links.len()).collect(), most_links, carried);
+        let all =
+            (0..nodes.ids.len()).filter(|&node| plan.role(node) == Role::Aggregator).collect();
+        let most_aggregators = if has_dots { MOST_DOTS } else { MOST_AGGREGATORS };
+        // An overload must show, however few sources it affects.
+        let bonus = |node| if plan.is_overloaded(node) { nodes.ids.len() as f64 } else { 0.0 };
+        let mut aggregators =
+            largest(all, most_aggregators, |node| sources_behind[node] + bonus(node));
+        aggregators.sort_by(|&a, &b| sources_behind[b].total_cmp(&sources_behind[a]));
+        let links = chosen.into_iter().map(|index| (index, carried(index))).collect();
+        Self { has_dots, links, aggregators, sources_behind }
+    }
+
+    /// The number of sources on the busiest link, and at least 1.
+    pub(super) fn busiest(&self) -> f64 {
+        self.links.first().map_or(1.0, |&(_, sources)| sources.max(1.0))
+    }
+}
+
+fn count_sources(plan: &Measured) -> Vec<f64> {
+    let (nodes, links) = (plan.nodes, plan.tree.links());
+    let mut behind: Vec<f64> = nodes.weight.iter().map(|&weight| f64::from(weight > 0.0)).collect();
+    // A node is deeper than all its parents, so its own count is final by the time it is passed on.
+    let mut order: Vec<_> = links
+        .iter()
+        .zip(0u32..)
+        .map(|(link, at)| (Reverse(plan.routes.depth[link.node.index()]), at))
+        .collect();
+    order.sort_unstable();
+    for link in order.into_iter().map(|(_, at)| &links[at as usize]) {
+        let node = link.node.index();
+        behind[link.parent.index()] += behind[node] * link.load / nodes.sends(node);
+    }
+    behind
+}
+
+/// The `most` items of highest score, highest first.
+pub(super) fn largest(
+    mut items: Vec<usize>,
+    most: usize,
+    score: impl Fn(usize) -> f64,
+) -> Vec<usize> {
+    // Ties are scattered, since the first rows of a sorted table would all lie in one corner.
+    let scatter = |item: usize| (item as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let order =
+        |&a: &usize, &b: &usize| score(b).total_cmp(&score(a)).then(scatter(a).cmp(&scatter(b)));
+    if items.len() > most {
+        items.select_nth_unstable_by(most, order);
+        items.truncate(most);
+    }
+    items.sort_unstable_by(order);
+    items
+}
