@@ -59,10 +59,22 @@ pub(crate) fn decode(
     // DOS tools end a file with Ctrl-Z.
     text.truncate(text.trim_end_matches(['\x1A', '\0']).len());
     text.drain(..text.len() - text.trim_start_matches('\u{FEFF}').len());
+    unfence(&mut text);
     if text.trim_start().is_empty() {
         return Err(refuse("the file is empty"));
     }
     Ok(text)
+}
+
+/// Drops the Markdown fence around text that was copied from a page. Lines keep their numbers.
+fn unfence(text: &mut String) {
+    if text.starts_with("```")
+        && let Some(opening_end) = text.find(['\r', '\n'])
+        && let Some(inner) = text[opening_end..].trim_end().strip_suffix("```")
+    {
+        text.truncate(opening_end + inner.len());
+        text.drain(..opening_end);
+    }
 }
 
 /// Tables start with ASCII, which UTF-16 pads with a zero in every other byte.

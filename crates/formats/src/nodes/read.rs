@@ -8,7 +8,7 @@ use super::schema::{self, Schema};
 use super::write::tidy_degrees;
 use super::{Column, Field, NodeTable, TableOptions, headerless};
 use crate::error::{Fault, line_at, listed, quoted};
-use crate::table::{Comments, Table};
+use crate::table::{Comments, Table, Title};
 use crate::{DecimalMark, ReadError, encoding};
 
 pub(super) fn parse(
@@ -52,6 +52,7 @@ pub(super) fn parse(
             "there is no id column: numbered the nodes from 0; --column id=NAME picks one".into(),
         );
     }
+    refuse_totals(&nodes, &table, &mut notes)?;
     if table.header.is_empty() {
         notes.splice(0..0, headerless::settle(&mut schema, &nodes, options));
     }
@@ -115,11 +116,8 @@ fn decimal_mark(
 /// The position and title of each column that holds no field and is more than padding or an index.
 fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
     let sample = table.sample();
-    let is_filled = |column| {
-        sample
-            .iter()
-            .any(|row| row.get(column).is_some_and(|it: &std::borrow::Cow<str>| !it.is_empty()))
-    };
+    let is_filled =
+        |column: usize| sample.iter().any(|row| row.get(column).is_some_and(|it| !it.is_empty()));
     let title = |column: usize| match table.header.get(column) {
         Some(title) => (!title.is_empty()).then(|| title.clone()),
         None => is_filled(column).then(|| format!("column_{}", column + 1)),
@@ -209,6 +207,28 @@ fn fill_numbers(
     }
     nodes.capacity.resize(node_count, options.capacity.unwrap_or(f64::INFINITY));
     nodes.weight.resize(node_count, options.weight.unwrap_or(1.0));
+}
+
+/// A spreadsheet's last row of sums would pass for a distant node with a large capacity.
+fn refuse_totals(nodes: &Columns, table: &Table, notes: &mut Vec<String>) -> Result<(), ReadError> {
+    const WORDS: [&str; 7] = ["total", "totals", "grandtotal", "sum", "summe", "gesamt", "totaal"];
+    let last = nodes.ids.len() - 1;
+    let id = nodes.ids.get(last);
+    if !WORDS.contains(&&*Title::new(id).key) {
+        return Ok(());
+    }
+    let is_sum = |axis: &Vec<f64>| {
+        let sum: f64 = axis[..last].iter().sum();
+        (axis[last] - sum).abs() <= 1e-3 * sum.abs()
+    };
+    let axes = &nodes.space.axes;
+    if last > 1 && axes.iter().all(is_sum) && axes.iter().any(|axis| axis[last] != 0.0) {
+        let problem =
+            format!("the row {} holds sums; remove it, or move it up if it is a node", quoted(id));
+        return Err(table.locate(Fault::in_row(table.offset_of(last), problem)));
+    }
+    notes.push(format!("read the last row, {}, as a node", quoted(id)));
+    Ok(())
 }
 
 fn wrap_around_globe(space: &mut Space, options: &TableOptions, notes: &mut Vec<String>) {

@@ -133,6 +133,8 @@ fn candidates(titles: &[Title]) -> Vec<(Field, usize, usize)> {
         Some((Field::Axis(axis), 0)) if counts_from_0 && title.key.len() > 1 => {
             Some((Field::Axis(axis.saturating_add(1)), 0, column))
         }
+        // One more than the limit is kept, to be refused. `x86` is something else.
+        Some((Field::Axis(axis), _)) if axis > MAX_DIMENSIONS + 1 => None,
         named => named.map(|(field, rank)| (field, rank, column)),
     };
     titles.iter().enumerate().filter_map(candidate).collect()

@@ -65,7 +65,7 @@ impl Frame {
         self.size[axis] / 2.0 + if axis == 0 { offset } else { -offset }
     }
 
-    /// Round values about a hundred pixels apart, as pixel and label.
+    /// Round values at least 70 pixels apart, as pixel and label.
     fn ticks(&self, axis: usize) -> Vec<(f64, String)> {
         let rough = 70.0 / self.pixels_per_unit;
         let power = 10f64.powf(rough.log10().floor());

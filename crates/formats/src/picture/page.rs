@@ -6,7 +6,8 @@ use tributary_model::text::{amount, count};
 use super::map::{Map, bare_picture};
 use super::markup::{escaped, figure, percent, put, signed};
 use super::poster::{WIDTH, frame_map, headline};
-use crate::plan::Measured;
+use super::scene::largest;
+use crate::plan::{Measured, Role};
 
 const LISTED_AGGREGATORS: usize = 10;
 
@@ -86,8 +87,8 @@ fn structure(out: &mut String, plan: &Measured) {
 
 fn aggregators(out: &mut String, plan: &Measured, map: &Map) {
     let behind = &map.scene.sources_behind;
-    let all = (0..behind.len()).filter(|&node| plan.role(node) == crate::plan::Role::Aggregator);
-    let busiest = super::scene::largest(all.collect(), LISTED_AGGREGATORS, |node| behind[node]);
+    let all = (0..behind.len()).filter(|&node| plan.role(node) == Role::Aggregator);
+    let busiest = largest(all.collect(), LISTED_AGGREGATORS, |node| behind[node]);
     let row = |&node: &usize| {
         let capacity = Some(plan.nodes.capacity[node]).filter(|capacity| capacity.is_finite());
         let cells = vec![

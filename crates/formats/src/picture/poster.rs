@@ -109,7 +109,7 @@ fn draw_legend(out: &mut String, plan: &Measured, map: &Map) {
     for sources in samples {
         let style = link_style(plan, scene, sources as f64);
         entry(
-            &format!(r#"<path d="M0 0h26" stroke="{LINK}" {style}/>"#),
+            &format!(r#"<path d="M0 .5h26" stroke="{LINK}" {style}/>"#),
             26.0,
             &counted(sources, "source"),
         );

@@ -55,6 +55,9 @@ struct Entry<'a> {
 }
 
 pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
+    if !text.trim_start().starts_with('{') {
+        return Err(ReadError::in_file(name, "a plan JSON is one object, without comments"));
+    }
     let parsed = serde_json::from_str::<PlanFile>(text);
     // Another version may have another shape, and then the version is the better explanation.
     let format = match &parsed {

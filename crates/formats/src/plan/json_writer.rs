@@ -85,7 +85,12 @@ impl<'a> Lowering<'a> {
             "sink"
         };
         row.extend(["    {\"id\":", digits.format(operator), ",\"kind\":\"", kind, "\",\"node\":"]);
-        row.push_str(&serde_json::Value::from(self.plan.id(host)).to_string());
+        match self.plan.id(host) {
+            id if id.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') => {
+                row.extend(["\"", id, "\""])
+            }
+            id => row.push_str(&serde_json::Value::from(id).to_string()),
+        }
 
         row.push_str(",\"inputs\":[");
         if !is_source {

@@ -81,6 +81,11 @@ fn push_columns(row: &mut String, table: &NodeTable, nodes: &[NodeId]) {
     let inputs: Vec<Cells> = nodes.iter().map(|&node| table.cells(node)).collect();
     let mut cell = String::new();
     for column in table.columns() {
+        row.push(',');
+        if let (&Column::Field(field), [node]) = (column, nodes) {
+            push_field(row, Columns::of(table.topology()), field, node.index());
+            continue;
+        }
         cell.clear();
         for (part, (node, input)) in nodes.iter().zip(&inputs).enumerate() {
             cell.push_str(if part > 0 { BETWEEN_PARENTS } else { "" });
@@ -93,7 +98,6 @@ fn push_columns(row: &mut String, table: &NodeTable, nodes: &[NodeId]) {
                 }
             }
         }
-        row.push(',');
         push_text(row, &cell);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use tributary_model::text::counted;
 use tributary_model::{Findings, Ids, TreeLink};
 
 use super::stored::Names;
@@ -57,10 +58,9 @@ fn find_columns(table: &Table) -> Result<TreeColumns, String> {
     if table.header.is_empty() {
         return match table.width {
             2 | 3 => Ok(TreeColumns { node: 0, parent: 1, load: (table.width == 3).then_some(2) }),
-            width => Err(format!(
-                "{SHAPE}, but this has no header and {}",
-                tributary_model::text::counted(width, "column")
-            )),
+            width => {
+                Err(format!("{SHAPE}, but this has no header and {}", counted(width, "column")))
+            }
         };
     }
     let titles: Vec<Title> = table.header.iter().map(|cell| Title::new(cell)).collect();

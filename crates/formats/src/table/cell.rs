@@ -45,8 +45,8 @@ pub(crate) fn push_number(out: &mut String, value: f64) {
     let whole = value as i64;
     if whole as f64 == value && value.abs() < 1e16 {
         out.push_str(itoa::Buffer::new().format(whole));
-    } else {
-        // `Debug` uses an exponent where `Display` would write hundreds of zeros.
-        let _ = write!(out, "{value:?}");
+    } else if let Some(number) = serde_json::Number::from_f64(value) {
+        // This is faster than the standard library, and uses an exponent for hundreds of zeros.
+        let _ = write!(out, "{number}");
     }
 }

@@ -42,6 +42,13 @@ impl Line<'_> {
     fn numbers(&self) -> usize {
         self.cells.iter().filter(|cell| is_number(cell)).count()
     }
+
+    fn holds_units(&self) -> bool {
+        let is_unit = |cell: &str| {
+            ["", "-", "ms", "s", "deg", "°"].contains(&cell.trim_matches(['(', ')', '[', ']']))
+        };
+        self.cells.len() > 2 && self.cells.iter().all(|cell| is_unit(cell))
+    }
 }
 
 /// The top of a text, split at one separator.
@@ -91,6 +98,13 @@ impl Table {
             records.next_row(&mut Cells::new()).map_err(locate)?;
         }
         let titles = line.cells.iter().map(|cell| super::cell::unguarded(cell.trim()).to_owned());
+        if has_header
+            && let Some((_, row)) = reading.rows().find(|&(index, _)| index > first)
+            && row.holds_units()
+        {
+            let problem = "this row holds units, not values; remove it, or put each unit into the header, as in x (ms)";
+            return Err(locate(Fault::in_row(row.start, problem)));
+        }
         Ok(Self {
             name: name.to_owned(),
             header: if has_header { titles.collect() } else { Vec::new() },
