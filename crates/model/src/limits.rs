@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::MAX_LATENCY_MS;
+
 /// Rules for a whole tree. Strategies keep them and the judge checks them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -9,6 +11,14 @@ use serde::{Deserialize, Serialize};
 pub struct Limits {
     /// Whether every stream must stay whole.
     pub no_split: bool,
+    /// The most links between a source and the sink.
+    pub max_depth: Option<u32>,
+    /// The most nodes that aggregate, the sink apart.
+    pub max_aggregators: Option<u32>,
+    /// What each aggregator adds to the latency of a stream that it receives.
+    pub hop_cost_ms: f64,
+    /// The share of every capacity that must stay free.
+    pub headroom: f64,
 }
 
 impl Limits {
@@ -19,8 +29,48 @@ impl Limits {
 
     /// Refuses a placement rather than split a stream over several parents.
     #[must_use]
-    pub fn no_split(mut self, no_split: bool) -> Self {
-        self.no_split = no_split;
-        self
+    pub fn no_split(self, no_split: bool) -> Self {
+        Self { no_split, ..self }
+    }
+
+    /// Allows at most this many links between a source and the sink; at least 1.
+    #[must_use]
+    pub fn max_depth(self, links: u32) -> Self {
+        Self { max_depth: Some(links), ..self }
+    }
+
+    /// Allows at most this many aggregators.
+    #[must_use]
+    pub fn max_aggregators(self, aggregators: u32) -> Self {
+        Self { max_aggregators: Some(aggregators), ..self }
+    }
+
+    /// Charges this much for each aggregator that a stream passes through.
+    #[must_use]
+    pub fn hop_cost_ms(self, hop_cost_ms: f64) -> Self {
+        Self { hop_cost_ms, ..self }
+    }
+
+    /// Keeps this share of every capacity free: at least 0 and below 1.
+    #[must_use]
+    pub fn headroom(self, headroom: f64) -> Self {
+        Self { headroom, ..self }
+    }
+
+    /// Says which value is out of range, if one is.
+    pub fn problem(&self) -> Option<String> {
+        if self.max_depth == Some(0) {
+            Some("the depth limit must be at least 1".to_owned())
+        } else if !(0.0..=MAX_LATENCY_MS).contains(&self.hop_cost_ms) {
+            let cost = self.hop_cost_ms;
+            Some(format!(
+                "the hop cost must lie between 0 and {MAX_LATENCY_MS:e} ms, not at {cost}"
+            ))
+        } else if !(0.0..1.0).contains(&self.headroom) {
+            let share = self.headroom;
+            Some(format!("headroom is a share from 0 to below 1 (0.2 keeps 20% free), not {share}"))
+        } else {
+            None
+        }
     }
 }

@@ -2,14 +2,21 @@
 //!
 //! This crate knows no files and no GPU library. It is internal: programs use the `tributary` crate.
 
+#[macro_use]
+mod named;
+
 mod buckets;
+mod generate;
+mod kd_tree;
 pub mod nemo_sgd;
+mod packing;
 mod points;
 mod problem;
+mod request;
 mod simd;
 
+pub use generate::{GenerateError, Generator, Regime, Shape};
+pub use named::UnknownName;
 pub use points::Points;
 pub use problem::{NO_PARENT, Problem, tree_of};
-
-/// Hears what a long placement is busy with.
-pub type Progress<'a> = &'a (dyn Fn(&dyn std::fmt::Display) + Sync);
+pub use request::{Failure, Placed, Progress, Refusal, Request};

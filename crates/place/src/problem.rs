@@ -1,7 +1,7 @@
 //! A topology as strategies see it: flat columns, single precision, whole units of load.
 
 use rayon::prelude::*;
-use tributary_model::{Columns, NodeId, Topology, Tree, TreeLink};
+use tributary_model::{Columns, Limits, NodeId, Topology, Tree, TreeLink};
 
 use crate::points::{Points, gather};
 
@@ -26,15 +26,31 @@ pub struct Problem {
     pub capacity: Vec<u32>,
     /// Whether a node has a stream of its own to deliver.
     pub is_source: Vec<bool>,
+    /// The most links between a source and the sink.
+    pub max_depth: u32,
+    /// The most nodes that receive, the sink apart.
+    pub max_aggregators: u32,
 }
 
 impl Problem {
+    /// A problem without limits beyond the nodes' own.
+    pub fn new(topology: &Topology, sink: NodeId) -> Self {
+        Self::within(topology, sink, &Limits::new())
+    }
+
     /// Loads are exact when a power of ten makes all weights whole. Otherwise weights round up and
     /// capacities down, so that what fits here also fits the topology.
-    pub fn new(topology: &Topology, sink: NodeId) -> Self {
+    pub(crate) fn within(topology: &Topology, sink: NodeId, limits: &Limits) -> Self {
         let (nodes, sink) = (Columns::of(topology), sink.index());
         let all = || (0..topology.node_count()).into_par_iter();
-        let points = Points::centred(&nodes.space, sink);
+        let mut points = Points::centred(&nodes.space, sink);
+        if limits.hop_cost_ms > 0.0 {
+            // Half on the way in and half on the way out. Each source then pays half a hop too
+            // many, which changes no comparison.
+            points.height.resize(topology.node_count(), 0.0);
+            points.height.iter_mut().for_each(|height| *height += 0.5 * limits.hop_cost_ms as f32);
+            points.height[sink] = 0.0;
+        }
         let scale = units_per_load(nodes, sink);
         let sends = |node| {
             if node == sink { 1 } else { whole(nodes.sends(node) * scale).ceil().max(1.0) as u32 }
@@ -42,7 +58,7 @@ impl Problem {
         let send: Vec<u32> = all().map(sends).collect();
         let total = send.iter().map(|&units| f64::from(units)).sum::<f64>();
         let capacity = |node| match node == sink || nodes.has_slot(node) {
-            true => whole(nodes.capacity[node] * scale).min(total) as u32,
+            true => whole(nodes.capacity[node] * (1.0 - limits.headroom) * scale).min(total) as u32,
             false => 0,
         };
         Self {
@@ -54,6 +70,8 @@ impl Problem {
             send,
             capacity: all().map(capacity).collect(),
             is_source: all().map(|node| node != sink && nodes.weight[node] > 0.0).collect(),
+            max_depth: limits.max_depth.unwrap_or(u32::MAX),
+            max_aggregators: limits.max_aggregators.unwrap_or(u32::MAX),
         }
     }
 
@@ -80,7 +98,33 @@ impl Problem {
             },
         );
         let sink = order.iter().position(|&node| node == self.sink).unwrap_or(0) as u32;
-        Self { sink, points, to_sink, send, capacity, is_source: gather(&self.is_source, order) }
+        Self {
+            sink,
+            points,
+            to_sink,
+            send,
+            capacity,
+            is_source: gather(&self.is_source, order),
+            ..*self
+        }
+    }
+
+    /// Whether a tree keeps the limits on depth and aggregators.
+    pub(crate) fn allows(&self, parents: &[u32]) -> bool {
+        if (self.max_depth, self.max_aggregators) == (u32::MAX, u32::MAX) {
+            return true;
+        }
+        // The most links from a source up to each node.
+        let mut height = vec![0; parents.len()];
+        for node in top_down(self.sink, parents).into_iter().rev().map(|node| node as usize) {
+            if self.is_source[node] || height[node] > 0 {
+                height[parents[node] as usize] =
+                    (height[node] + 1).max(height[parents[node] as usize]);
+            }
+        }
+        let depth = std::mem::take(&mut height[self.sink as usize]);
+        depth <= self.max_depth
+            && height.iter().filter(|&&links| links > 0).count() <= self.max_aggregators as usize
     }
 
     /// Each node's latency to the sink along a tree, given in [`top_down`] order.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 pub use self::routes::Routes;
 pub use self::violation::{Findings, Violation, ViolationKind};
-use crate::text::amount;
+use crate::text::{amount, counted};
 use crate::{Columns, Latencies, Limits, Metrics, NodeId, Topology, Tree};
 
 /// Loads within this share of a limit count as equal to it, so that 3 × 0.1 fits into 0.3.
@@ -63,13 +63,43 @@ pub fn check(topology: &Topology, tree: &Tree, limits: &Limits) -> Report {
     }
     let received = check_links(nodes, tree, &mut findings);
     let split_streams = check_senders(nodes, tree, &received, limits, &mut findings);
-    check_receivers(nodes, tree, &received, &mut findings);
-    let routes = routes::follow(nodes, tree, received, &mut findings);
+    check_receivers(nodes, tree, &received, limits, &mut findings);
+    let routes = routes::follow(nodes, tree, received, limits.hop_cost_ms, &mut findings);
     let measured = (!findings.break_tree()).then(|| {
         let overloaded = findings.count(ViolationKind::Overload);
         (measure(nodes, tree, &routes, split_streams, overloaded), routes)
     });
+    if let Some((metrics, routes)) = &measured {
+        check_shape(nodes, metrics, routes, limits, &mut findings);
+    }
     Report { violations: findings.0, measured }
+}
+
+fn check_shape(
+    nodes: &Columns,
+    metrics: &Metrics,
+    routes: &Routes,
+    limits: &Limits,
+    findings: &mut Findings,
+) {
+    if let Some(most) = limits.max_depth {
+        for (node, depth) in routes.depth.iter().enumerate().filter(|(_, depth)| **depth > most) {
+            findings.add(ViolationKind::TooDeep, || {
+                format!(
+                    "{:?} is {depth} links from the sink and may be {most}",
+                    nodes.ids.get(node)
+                )
+            });
+        }
+    }
+    if let Some(most) = limits.max_aggregators.filter(|&most| metrics.aggregators > most as usize) {
+        findings.add(ViolationKind::TooManyAggregators, || {
+            format!(
+                "the tree has {} and may have {most}",
+                counted(metrics.aggregators, "aggregator")
+            )
+        });
+    }
 }
 
 fn check_nodes_exist(nodes: &Columns, tree: &Tree, findings: &mut Findings) {
@@ -149,7 +179,13 @@ fn check_senders(
     split_streams
 }
 
-fn check_receivers(nodes: &Columns, tree: &Tree, received: &[f64], findings: &mut Findings) {
+fn check_receivers(
+    nodes: &Columns,
+    tree: &Tree,
+    received: &[f64],
+    limits: &Limits,
+    findings: &mut Findings,
+) {
     for (node, &load) in received.iter().enumerate().filter(|(_, load)| **load > 0.0) {
         let (id, capacity) = (nodes.ids.get(node), nodes.capacity[node]);
         if node != tree.sink().index() && !nodes.has_slot(node) {
@@ -162,6 +198,11 @@ fn check_receivers(nodes: &Columns, tree: &Tree, received: &[f64], findings: &mu
                     amount(load),
                     amount(capacity)
                 )
+            });
+        } else if load > capacity * (1.0 - limits.headroom) * (1.0 + TOLERANCE) {
+            findings.add(ViolationKind::Headroom, || {
+                let most = amount(capacity * (1.0 - limits.headroom));
+                format!("{id:?} receives {} and with its headroom may take {most}", amount(load))
             });
         }
     }

@@ -28,6 +28,7 @@ pub(super) fn follow(
     nodes: &Columns,
     tree: &Tree,
     received: Vec<f64>,
+    hop_cost_ms: f64,
     findings: &mut Findings,
 ) -> Routes {
     let (count, links) = (nodes.ids.len(), tree.links());
@@ -60,7 +61,9 @@ pub(super) fn follow(
                     format!("the link from {node:?} to {parent:?} closes a cycle")
                 }),
                 Visit::Done => {
-                    let latency = routes.latency_ms[parent] + nodes.space.latency_ms(node, parent);
+                    let hop = if link.parent == tree.sink() { 0.0 } else { hop_cost_ms };
+                    let latency =
+                        routes.latency_ms[parent] + hop + nodes.space.latency_ms(node, parent);
                     routes.latency_ms[node] = routes.latency_ms[node].max(latency);
                     routes.depth[node] = routes.depth[node].max(routes.depth[parent] + 1);
                 }

@@ -25,6 +25,12 @@ pub enum ViolationKind {
     Overload,
     /// A stream is split although the limits forbid it.
     Split,
+    /// A node is within its capacity, but keeps less of it free than the limits ask.
+    Headroom,
+    /// A source is more links from the sink than the limits allow.
+    TooDeep,
+    /// There are more aggregators than the limits allow.
+    TooManyAggregators,
 }
 
 impl ViolationKind {

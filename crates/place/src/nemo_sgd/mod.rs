@@ -22,7 +22,7 @@ pub use self::settings::{MAX_CENTRE_VALUES, MAX_GROUPS, NemoSgdSettings};
 pub use self::sgd::{
     BANDWIDTH_RANK, CONVERGED, MAX_EPOCHS, NEIGHBOURS, SGD_BATCH, STEPS_PER_EPOCH,
 };
-use crate::{Problem, Progress};
+use crate::{Failure, Placed, Problem, Progress, Request, packing};
 
 /// A device that runs trials.
 pub trait Backend {
@@ -54,4 +54,27 @@ pub fn draw(seed: u32, index: u32) -> u32 {
         bits ^ (bits >> 16)
     };
     mix(mix(seed).wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9)))
+}
+
+/// Places a tree with NEMO-SGD on this back end.
+pub fn place(
+    request: &Request,
+    settings: &NemoSgdSettings,
+    backend: &dyn Backend,
+) -> Result<Placed, Failure> {
+    settings.validate().map_err(Failure::Unsuitable)?;
+    packing::place(request, &NemoSgd { request, settings, backend })
+}
+
+struct NemoSgd<'a> {
+    request: &'a Request<'a>,
+    settings: &'a NemoSgdSettings,
+    backend: &'a dyn Backend,
+}
+
+impl packing::Search for NemoSgd<'_> {
+    fn build(&self, problem: &Problem) -> Result<Option<Vec<u32>>, Failure> {
+        let Request { seed, progress, .. } = *self.request;
+        best_tree(problem, self.settings, seed, self.backend, progress).map_err(Failure::Device)
+    }
 }

@@ -148,7 +148,8 @@ pub fn best_tree(
             if !settings.no_sink_fill {
                 fill_sink(problem, &mut parents);
             }
-            Some((if trials.len() == 1 { 0.0 } else { score(problem, &parents) }, parents))
+            let score = if trials.len() == 1 { 0.0 } else { score(problem, &parents) };
+            problem.allows(&parents).then_some((score, parents))
         };
         let scored: Vec<_> =
             backend.run(problem, batch, progress)?.into_par_iter().filter_map(finish).collect();
