@@ -32,13 +32,16 @@ pub struct Placed {
 }
 
 /// Why a strategy has no tree.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     /// No valid tree exists, or none was found.
+    #[error(transparent)]
     Refused(Refusal),
     /// A setting is out of range, or the strategy does not apply to this input.
+    #[error("{0}")]
     Unsuitable(String),
     /// The device failed.
+    #[error("{0}")]
     Device(String),
 }
 

@@ -1,1 +1,42 @@
-//! x
+//! Tributary decides where the operators of a stream query run across sensors, fog nodes and
+//! cloud servers.
+//!
+//! [`place`] builds an aggregation tree that overloads no node:
+//!
+//! ```
+//! use tributary::{Node, PlaceOptions, Topology, place};
+//!
+//! let topology = Topology::new([
+//!     Node::new("cloud").at([0.0, 0.0]).capacity(1.0),
+//!     Node::new("gateway").at([10.0, 0.0]).capacity(8.0).weight(0.0),
+//!     Node::new("north").at([14.0, 3.0]).capacity(0.0),
+//!     Node::new("south").at([14.0, -3.0]).capacity(0.0),
+//! ])?;
+//! let cloud = topology.find("cloud").expect("it was just added");
+//! let placement = place(&topology, cloud, &PlaceOptions::new())?;
+//!
+//! for link in placement.tree().links() {
+//!     println!("{} sends to {}", topology.id(link.node), topology.id(link.parent));
+//! }
+//! assert_eq!(placement.metrics().aggregators, 1);
+//! assert_eq!(placement.metrics().latency_ms.max, 15.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`NodeTable`] reads a topology from a file's bytes, [`Generator`] makes a synthetic one, and
+//! [`check`] judges any tree, whoever made it.
+
+mod device;
+mod options;
+mod placement;
+
+pub use device::Device;
+pub use options::{PlaceOptions, Strategy};
+pub use placement::{PlaceError, Placement, place};
+pub use tributary_formats::{DecimalMark, Field, NodeTable, PlanFormat, ReadError, TableOptions};
+pub use tributary_model::{
+    Latencies, Limits, Metrics, Node, NodeId, Report, Topology, TopologyError, Tree, TreeLink,
+    Violation, ViolationKind, check,
+};
+pub use tributary_place::nemo_sgd::NemoSgdSettings;
+pub use tributary_place::{GenerateError, Generator, Refusal, Regime, Shape, UnknownName};

@@ -1,0 +1,6 @@
+//! One file per command.
+
+pub(crate) mod bench;
+pub(crate) mod check;
+pub(crate) mod generate;
+pub(crate) mod place;

@@ -1,0 +1,127 @@
+//! Flags that several commands share.
+
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tributary::{DecimalMark, Field, Limits, TableOptions};
+
+use crate::failure::Failure;
+
+/// Parses one of an enum's values by name, and lists them in the help.
+pub(crate) fn one_of<T>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T>
+where
+    T: Copy
+        + Display
+        + FromStr<Err: std::error::Error + Send + Sync>
+        + Debug
+        + Send
+        + Sync
+        + 'static,
+{
+    PossibleValuesParser::new(all.iter().map(|&value| name(value)))
+        .try_map(|text| text.parse::<T>())
+}
+
+/// How to read a node table.
+#[derive(Args)]
+#[command(next_help_heading = "Reading the node table")]
+pub(crate) struct TableFlags {
+    /// The node that receives the result [default: the node named "sink"]
+    #[arg(long, value_name = "ID")]
+    pub(crate) sink: Option<String>,
+
+    /// Take a field from this column, as in capacity=cores; by number if there is no header
+    #[arg(long, value_name = "FIELD=NAME", value_parser = column)]
+    column: Vec<(Field, String)>,
+
+    /// The capacity of nodes that have none [default: unlimited]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    capacity: Option<f64>,
+
+    /// The weight of nodes that have none [default: 1]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    weight: Option<f64>,
+
+    /// Turns distances between latitudes and longitudes into latency [default: 100]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    km_per_ms: Option<f64>,
+
+    /// The decimal mark, where the file leaves it open
+    #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
+    decimal: Option<String>,
+}
+
+fn column(text: &str) -> Result<(Field, String), String> {
+    let (field, name) = text.split_once('=').ok_or("write FIELD=NAME, as in capacity=cores")?;
+    Ok((field.parse::<Field>().map_err(|error| error.to_string())?, name.to_owned()))
+}
+
+/// Applies a builder's setter if its flag was given.
+pub(crate) fn set<B, T>(builder: B, flag: Option<T>, setter: impl FnOnce(B, T) -> B) -> B {
+    match flag {
+        Some(value) => setter(builder, value),
+        None => builder,
+    }
+}
+
+impl TableFlags {
+    pub(crate) fn options(&self) -> TableOptions {
+        let named =
+            |options: TableOptions, (field, name): &(Field, String)| options.column(*field, name);
+        let mut options = self.column.iter().fold(TableOptions::new(), named);
+        options = set(options, self.capacity, TableOptions::capacity);
+        options = set(options, self.weight, TableOptions::weight);
+        options = set(options, self.km_per_ms, TableOptions::km_per_ms);
+        let mark = |name| if name == "comma" { DecimalMark::Comma } else { DecimalMark::Point };
+        set(options, self.decimal.as_deref().map(mark), TableOptions::decimal)
+    }
+}
+
+/// Rules for the whole tree.
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub(crate) struct LimitFlags {
+    /// Allow at most this many links between a source and the sink
+    #[arg(long, value_name = "N")]
+    max_depth: Option<u32>,
+
+    /// Allow at most this many aggregators
+    #[arg(long, value_name = "N")]
+    max_aggregators: Option<u32>,
+
+    /// Add this latency for each aggregator that a stream passes [default: 0]
+    #[arg(long, value_name = "MS", allow_negative_numbers = true)]
+    hop_cost: Option<f64>,
+
+    /// Keep this share of every capacity free, as 0.2 or 20%
+    #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
+    headroom: Option<f64>,
+
+    /// Refuse rather than split a stream over several parents
+    #[arg(long)]
+    no_split: bool,
+}
+
+fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
+    match text.strip_suffix('%') {
+        Some(percent) => Ok(percent.parse::<f64>()? / 100.0),
+        None => text.parse(),
+    }
+}
+
+impl LimitFlags {
+    /// These flags on top of `limits`.
+    pub(crate) fn over(&self, mut limits: Limits) -> Result<Limits, Failure> {
+        limits = set(limits, self.max_depth, Limits::max_depth);
+        limits = set(limits, self.max_aggregators, Limits::max_aggregators);
+        limits = set(limits, self.hop_cost, Limits::hop_cost_ms);
+        limits = set(limits, self.headroom, Limits::headroom);
+        limits = set(limits, self.no_split.then_some(true), Limits::no_split);
+        limits.problem().map_or(Ok(limits), |problem| Err(Failure(problem)))
+    }
+}

@@ -1,0 +1,77 @@
+//! The command line.
+
+mod commands;
+mod console;
+mod failure;
+mod flags;
+mod input;
+mod output;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::console::Console;
+use crate::failure::{Failure, Verdict};
+
+/// Places aggregation trees across sensors, fog nodes and cloud servers.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "\
+Try:
+  tributary generate --nodes 1000 --out nodes.csv
+  tributary place nodes.csv --out tree.csv --out tree.svg
+
+Exit status: 0 done; 1 no valid placement, or a violation found; 2 bad usage or bad input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Use this many threads [default: one per core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "General")]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a synthetic node table
+    Generate(commands::generate::Flags),
+    /// Build an aggregation tree for a node table
+    Place(commands::place::Flags),
+    /// Judge a tree: is it valid, and how good is it?
+    Check(commands::check::Flags),
+    /// Measure Tributary on this machine
+    #[command(subcommand)]
+    Bench(commands::bench::Bench),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new();
+    let outcome = run(cli, &console);
+    console.finish();
+    match outcome {
+        Ok(Verdict::Valid) => ExitCode::SUCCESS,
+        Ok(Verdict::Invalid) => ExitCode::from(1),
+        Err(Failure(message)) => {
+            console.say("error", &message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match cli.command {
+        Command::Generate(flags) => commands::generate::run(&flags, console),
+        Command::Place(flags) => commands::place::run(&flags, console),
+        Command::Check(flags) => commands::check::run(&flags, console),
+        Command::Bench(bench) => commands::bench::run(&bench, console),
+    }
+}

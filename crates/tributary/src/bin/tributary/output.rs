@@ -1,0 +1,119 @@
+//! Writes files whole or not at all, and never over an input.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+use tempfile::NamedTempFile;
+
+use crate::console::unless_reader_left;
+use crate::failure::Failure;
+use crate::input::is_dash;
+
+/// A command's output files. They appear together on [`commit`](Self::commit).
+pub(crate) struct Outputs {
+    staged: Vec<(NamedTempFile, PathBuf)>,
+    /// Whether one of them is standard output.
+    pub(crate) take_stdout: bool,
+}
+
+fn cannot_write(path: &Path, reason: impl std::fmt::Display) -> Failure {
+    Failure(format!("cannot write {}: {reason}", path.display()))
+}
+
+/// Where a path leads: through any symbolic link, which then stays a link.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|error| {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        Ok(fs::canonicalize(folder.unwrap_or(Path::new(".")))?.join(path.file_name().ok_or(error)?))
+    })
+}
+
+/// Pipes and devices cannot be replaced, only written to.
+fn is_special(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+impl Outputs {
+    /// Checks the paths before any long work starts.
+    pub(crate) fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<Self, Failure> {
+        let handle = |path: &&Path| match is_dash(path) {
+            true => Handle::stdin().ok(),
+            false => path.is_file().then(|| Handle::from_path(path).ok())?,
+        };
+        let inputs: Vec<Handle> = inputs.iter().filter_map(handle).collect();
+        let mut seen = Vec::new();
+        for path in outputs.iter().filter(|path| !is_special(path)) {
+            let target =
+                if is_dash(path) { path.to_path_buf() } else { Self::check_file(path, &inputs)? };
+            if seen.contains(&target) {
+                return Err(cannot_write(path, "it is named as an output twice"));
+            }
+            seen.push(target);
+        }
+        Ok(Self { staged: Vec::new(), take_stdout: outputs.iter().any(|path| is_dash(path)) })
+    }
+
+    fn check_file(path: &Path, inputs: &[Handle]) -> Result<PathBuf, Failure> {
+        let target = resolve(path)
+            .map_err(|error| cannot_write(path, format!("its folder is not there ({error})")))?;
+        if target.is_dir() {
+            return Err(cannot_write(path, "it is a folder"));
+        }
+        if Handle::from_path(&target).is_ok_and(|output| inputs.contains(&output)) {
+            return Err(cannot_write(path, "it is an input of this command"));
+        }
+        if fs::metadata(&target).is_ok_and(|found| found.permissions().readonly()) {
+            return Err(cannot_write(path, "it is read-only"));
+        }
+        temporary_beside(&target).map_err(|error| cannot_write(path, error.kind()))?;
+        Ok(target)
+    }
+
+    /// Writes one file beside its final place.
+    pub(crate) fn stage(
+        &mut self,
+        path: &Path,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        let write = |out: &mut dyn Write| {
+            let mut out = BufWriter::with_capacity(1 << 16, out);
+            content(&mut out)?;
+            out.flush()
+        };
+        let written = if is_dash(path) {
+            unless_reader_left(write(&mut io::stdout().lock()))
+        } else if is_special(path) {
+            File::options().write(true).open(path).and_then(|mut file| write(&mut file))
+        } else {
+            resolve(path).and_then(|target| {
+                let mut file = temporary_beside(&target)?;
+                write(file.as_file_mut())?;
+                self.staged.push((file, target));
+                Ok(())
+            })
+        };
+        written.map_err(|error| cannot_write(path, error))
+    }
+
+    /// Moves every staged file into place.
+    pub(crate) fn commit(&mut self) -> Result<(), Failure> {
+        for (file, target) in self.staged.drain(..) {
+            file.persist(&target).map_err(|error| cannot_write(&target, error.error))?;
+        }
+        Ok(())
+    }
+}
+
+/// A temporary file with the permissions of the target, or those of any new file.
+fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
+    let create = |path: &Path| File::options().write(true).create_new(true).open(path);
+    let file = tempfile::Builder::new()
+        .prefix(".tributary-")
+        .make_in(target.parent().unwrap_or(Path::new(".")), create)?;
+    if let Ok(existing) = fs::metadata(target) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    Ok(file)
+}

@@ -1,0 +1,101 @@
+//! The judge's verdict, for people and for programs.
+
+use serde_json::{Value, json};
+use tributary::{Latencies, Metrics, Report, Topology, Tree};
+use tributary_model::text::{amount, count, counted};
+
+/// The verdict and the figures as JSON, with the fields of `more` beside them.
+pub(crate) fn json(
+    topology: &Topology,
+    tree: Option<&Tree>,
+    report: &Report,
+    more: Value,
+) -> String {
+    let mut object = json!({
+        "valid": report.is_valid(),
+        "sink": tree.map(|tree| topology.id(tree.sink())),
+        "metrics": report.metrics(),
+        "violations": report.violations(),
+    });
+    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
+        object.extend(more);
+    }
+    object.to_string()
+}
+
+/// The verdict and the figures as text.
+pub(crate) fn text(topology: &Topology, tree: Option<&Tree>, report: &Report) -> String {
+    let mut lines = vec![match report.is_valid() {
+        true => "The tree is valid: every source reaches the sink, and no node is overloaded."
+            .to_owned(),
+        false => "The tree is NOT valid:".to_owned(),
+    }];
+    lines.extend(report.violations().iter().map(|violation| format!("  - {violation}")));
+    if let (Some(tree), Some(metrics)) = (tree, report.metrics()) {
+        lines.push(String::new());
+        lines.extend(latency_table(metrics));
+        lines.push(String::new());
+        let capacity = match topology.capacity(tree.sink()) {
+            f64::INFINITY => "no limit".to_owned(),
+            capacity => format!("capacity {}", amount(capacity)),
+        };
+        let facts = [
+            (
+                "sources",
+                format!("{} of {}", count(metrics.sources), counted(metrics.nodes, "node")),
+            ),
+            ("aggregators", count(metrics.aggregators)),
+            ("depth", counted(metrics.depth as usize, "link")),
+            ("split streams", count(metrics.split_streams)),
+            ("peak utilisation", format!("{:.0}%", 100.0 * metrics.peak_utilisation)),
+            (
+                "sink load",
+                format!(
+                    "{} at {:?} ({capacity})",
+                    amount(metrics.sink_load),
+                    topology.id(tree.sink())
+                ),
+            ),
+            ("traffic", format!("{} over all links", amount(metrics.traffic))),
+        ];
+        lines.extend(facts.map(|(name, value)| format!("  {name:<18}{value}")));
+    }
+    lines.join("\n")
+}
+
+fn latency_table(metrics: &Metrics) -> Vec<String> {
+    let row = |name: &str, figures: Latencies| {
+        let Latencies { mean, p50, p90, p99, max, .. } = figures;
+        [name.to_owned()].into_iter().chain([mean, p50, p90, p99, max].map(milliseconds)).collect()
+    };
+    let header = ["latency (ms)", "mean", "p50", "p90", "p99", "max"].map(String::from).to_vec();
+    table(&[
+        header,
+        row("this tree", metrics.latency_ms),
+        row("direct to sink", metrics.direct_ms),
+        row("delta", metrics.delta_ms),
+    ])
+}
+
+/// Three decimals, and no minus sign on a zero.
+pub(crate) fn milliseconds(value: f64) -> String {
+    format!("{:.3}", if value.abs() < 0.0005 { 0.0 } else { value })
+}
+
+/// Rows in aligned columns: the first to the left, the others to the right.
+pub(crate) fn table(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let cell = |(column, cell): (usize, &String)| match column {
+        0 => format!("  {cell:<0$}", width(0)),
+        _ => format!("  {cell:>0$}", width(column).max(7)),
+    };
+    rows.iter()
+        .map(|row| row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned())
+        .collect()
+}
