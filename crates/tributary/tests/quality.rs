@@ -1,0 +1,91 @@
+//! Tree quality on the benchmark instances, as the independent scorer beside them measures it.
+//!
+//! `TRIBUTARY_DATA` names the data folder. The scorer and its judge are in `tools` next to it, and
+//! need Python.
+
+mod folder;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use folder::{Folder, stderr, stdout};
+use serde_json::Value;
+
+fn data(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("TRIBUTARY_DATA").expect("TRIBUTARY_DATA names the data folder"))
+        .join(path)
+}
+
+/// Runs a tool, which must succeed, and returns the JSON on its last line.
+fn tool(name: &str, configure: impl FnOnce(&mut Command) -> &mut Command) -> Value {
+    let output =
+        configure(Command::new("python3").arg(data("../tools").join(name))).output().unwrap();
+    println!("{}", stdout(&output));
+    assert!(output.status.success(), "{}", stderr(&output));
+    serde_json::from_str(stdout(&output).lines().last().unwrap()).unwrap()
+}
+
+/// Scores `place` with these flags, and looks figures up by name.
+fn score(instances: &str, flags: &str) -> impl Fn(&str) -> f64 {
+    let summary = tool("score_trees.py", |command| {
+        command
+            .arg(env!("CARGO_BIN_EXE_tributary"))
+            .arg("--dir")
+            .arg(data(instances))
+            .arg("--")
+            .args(flags.split_whitespace())
+    });
+    move |figure| summary[figure].as_f64().unwrap()
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn nemo_sgd_on_the_cpu_beats_tuned_nemo_plus() {
+    assert!(score("bench", "--strategy nemo-sgd --device cpu")("p90_gain") >= 10.0);
+    assert!(score("large", "--strategy nemo-sgd --device cpu")("mean_gain") >= 10.0);
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn nemo_sgd_on_the_gpu_beats_tuned_nemo_plus() {
+    assert!(score("bench", "--strategy nemo-sgd --device gpu")("p90_gain") >= 10.0);
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn the_judge_agrees_with_the_independent_one() {
+    // A capacity of 40 cannot take the heaviest streams whole, so the last case splits them.
+    for (instance, flags) in [
+        ("king-heavy", ""),
+        ("fit-tight", ""),
+        ("atlas-even", ""),
+        ("sim1k-heavy", "--column capacity= --capacity 40"),
+    ] {
+        let table = std::fs::read_to_string(data(&format!("bench/{instance}.csv"))).unwrap();
+        let folder = Folder::with(&[("n.csv", &table)]);
+        let ours =
+            folder.json(&format!("place n.csv {flags} --out t.csv --json"), 0)["metrics"].take();
+        if !flags.is_empty() {
+            assert!(ours["split_streams"].as_u64() > Some(0));
+            std::fs::write(folder.path().join("n.csv"), table.replacen("capacity", "ignored", 1))
+                .unwrap();
+        }
+        let theirs = tool("check_tree.py", |command| {
+            command.current_dir(folder.path()).args(["n.csv", "t.csv", "--sink", "sink"])
+        });
+        for (name, path) in [
+            ("overloaded", "/overloaded"),
+            ("p90", "/latency_ms/p90"),
+            ("p90_delta", "/delta_ms/p90"),
+            ("mean_delta", "/delta_ms/mean"),
+            ("max_delta", "/delta_ms/max"),
+            ("depth", "/depth"),
+            ("aggregators", "/aggregators"),
+            ("split_streams", "/split_streams"),
+        ] {
+            let (ours, theirs) =
+                (ours.pointer(path).unwrap().as_f64().unwrap(), theirs[name].as_f64().unwrap());
+            assert!((ours - theirs).abs() < 1e-4, "{instance} {name}: {ours} against {theirs}");
+        }
+    }
+}
