@@ -3,17 +3,32 @@
 //! The CPU back end in `tributary-place` is the specification, and `docs/gpu.md` is the map. This
 //! crate is internal: programs use the `tributary` crate.
 
+mod buffers;
+mod commands;
+mod constants;
 mod device;
+mod kernels;
+mod readback;
+mod run;
+mod shape;
+mod state;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tributary_place::nemo_sgd::{Backend, Outcome, Trial};
 use tributary_place::{Problem, Progress};
 
 use crate::device::Device;
+use crate::kernels::Kernels;
+use crate::run::Run;
 
 /// An open device that runs trials.
 #[derive(Debug)]
 pub struct Gpu {
     device: Device,
+    /// By the number of dimensions; each is built when a problem first needs it.
+    kernels: Mutex<HashMap<usize, Arc<Kernels>>>,
 }
 
 impl Gpu {
@@ -38,12 +53,28 @@ impl Gpu {
     }
 
     fn on(device: Device) -> Self {
-        Self { device }
+        Self { device, kernels: Mutex::default() }
+    }
+
+    fn kernels(&self, dimensions: usize) -> Result<Arc<Kernels>, String> {
+        let mut built = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kernels) = built.get(&dimensions) {
+            return Ok(Arc::clone(kernels));
+        }
+        let kernels = self.device.guarded(|| Kernels::build(&self.device.handle, dimensions))?;
+        Ok(Arc::clone(built.entry(dimensions).or_insert(Arc::new(kernels))))
     }
 }
 
 impl Backend for Gpu {
-    fn run(&self, _: &Problem, _: &[Trial], _: Progress) -> Result<Vec<Outcome>, String> {
-        self.device.guarded(|| Err("this build has no GPU kernels".to_owned()))
+    fn run(
+        &self,
+        problem: &Problem,
+        trials: &[Trial],
+        progress: Progress,
+    ) -> Result<Vec<Outcome>, String> {
+        let kernels = self.kernels(problem.dimensions())?;
+        let run = || Run::upload(&self.device, &kernels, problem, trials)?.all(trials, progress);
+        self.device.guarded(run)
     }
 }

@@ -1,0 +1,114 @@
+//! One run's memory on the device.
+
+use std::num::NonZeroU64;
+
+use tributary_place::Problem;
+use tributary_place::nemo_sgd::GridLines;
+use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages};
+
+use crate::constants::Span;
+use crate::device::Device;
+use crate::kernels::Kernels;
+use crate::shape::Shape;
+use crate::state::control_words;
+
+/// Arguments run from 0 to below this. They number stages, sort passes and k-means batches.
+pub(crate) const ARGUMENTS: u32 = 16;
+/// The bytes between two arguments: the default alignment of a uniform's offset.
+pub(crate) const ARGUMENT_STRIDE: u32 = 256;
+
+/// The buffers that the host touches after the upload, and the bind groups of all.
+pub(crate) struct Buffers {
+    pub(crate) control: Buffer,
+    pub(crate) lists: Buffer,
+    pub(crate) scratch: Buffer,
+    /// Three words for each [`Span`].
+    pub(crate) dispatches: Buffer,
+    /// In the order of [`Kernels::layouts`].
+    pub(crate) bind_groups: [BindGroup; 3],
+}
+
+impl Buffers {
+    /// Allocates everything and uploads the problem.
+    pub(crate) fn new(
+        device: &Device,
+        kernels: &Kernels,
+        shape: &Shape,
+        problem: &Problem,
+        lines: &GridLines,
+    ) -> Self {
+        let storage = |name, words| allocate(device, name, words, BufferUsages::STORAGE);
+        let words = shape.words(problem.dimensions());
+        let scalars =
+            filled(device, "shape", bytemuck::cast_slice(&[*shape]), BufferUsages::UNIFORM);
+        let upload = filled(device, "upload", &columns(problem, lines), BufferUsages::STORAGE);
+        let (nodes, control) =
+            (storage("nodes", words.nodes), storage("control", control_words(shape)));
+        let (tree, lists) = (storage("tree", words.tree), storage("lists", words.lists));
+        let (groups, scratch) =
+            (storage("groups", words.groups), storage("scratch", words.scratch));
+        let memory = [&scalars, &upload, &nodes, &control, &tree, &lists, &groups, &scratch];
+
+        let stride = ARGUMENT_STRIDE / 4;
+        let table: Vec<u32> = (0..ARGUMENTS * stride).map(|word| word / stride).collect();
+        let arguments = filled(device, "arguments", &table, BufferUsages::UNIFORM);
+        let argument =
+            wgpu::BufferBinding { buffer: &arguments, offset: 0, size: NonZeroU64::new(16) };
+
+        let usage = BufferUsages::STORAGE | BufferUsages::INDIRECT;
+        let dispatches = allocate(device, "dispatches", 3 * Span::ALL.len() as u64, usage);
+        let [for_memory, for_argument, for_dispatches] = &kernels.layouts;
+        let bind_groups = [
+            bind(device, for_memory, memory.map(Buffer::as_entire_binding)),
+            bind(device, for_argument, [BindingResource::Buffer(argument)]),
+            bind(device, for_dispatches, [dispatches.as_entire_binding()]),
+        ];
+        Self { control, lists, scratch, dispatches, bind_groups }
+    }
+}
+
+/// The problem as `memory.wgsl` expects it.
+fn columns(problem: &Problem, lines: &GridLines) -> Vec<u32> {
+    let mut words: Vec<u32> = bytemuck::cast_slice(&problem.points.height).to_vec();
+    words.resize(problem.node_count(), 0);
+    words.extend_from_slice(bytemuck::cast_slice(&problem.to_sink));
+    words.extend_from_slice(&problem.send);
+    let sink = words.len() + problem.sink as usize;
+    words.extend_from_slice(&problem.capacity);
+    // The sink is no replica; its capacity only decides when a trial ends.
+    words[sink] = 0;
+    words.extend(problem.is_source.iter().map(|&source| u32::from(source)));
+    for column in problem.points.axes.iter().chain(&lines.lines) {
+        words.extend_from_slice(bytemuck::cast_slice(column));
+    }
+    words
+}
+
+fn allocate(device: &Device, name: &str, words: u64, usage: BufferUsages) -> Buffer {
+    device.handle.create_buffer(&wgpu::BufferDescriptor {
+        label: Some(name),
+        size: 4 * words,
+        usage: usage | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    })
+}
+
+fn filled(device: &Device, name: &str, words: &[u32], usage: BufferUsages) -> Buffer {
+    let buffer = allocate(device, name, words.len() as u64, usage);
+    device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(words));
+    buffer
+}
+
+fn bind<const N: usize>(
+    device: &Device,
+    layout: &wgpu::BindGroupLayout,
+    resources: [BindingResource; N],
+) -> BindGroup {
+    let entry = |(resource, binding)| wgpu::BindGroupEntry { binding, resource };
+    let entries: Vec<_> = resources.into_iter().zip(0..).map(entry).collect();
+    device.handle.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout,
+        entries: &entries,
+    })
+}
