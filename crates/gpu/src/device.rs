@@ -1,6 +1,8 @@
 //! Finding an adapter, and turning whatever goes wrong on it into an error.
 
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use pollster::block_on;
@@ -28,6 +30,21 @@ pub(crate) struct Device {
 pub(crate) fn is_hardware(adapter: &AdapterInfo) -> bool {
     use DeviceType::{DiscreteGpu, IntegratedGpu, VirtualGpu};
     matches!(adapter.device_type, DiscreteGpu | IntegratedGpu | VirtualGpu)
+}
+
+/// False if the machine surely has no GPU. Asking Vulkan instead would load every driver.
+pub(crate) fn may_have_hardware() -> bool {
+    !cfg!(target_os = "linux") || has_device_node(Path::new("/dev"))
+}
+
+/// Whether Linux offers a render node, or the node of NVIDIA's, WSL's, AMD's or Arm's own driver.
+fn has_device_node(dev: &Path) -> bool {
+    let holds = |folder: &Path, prefixes: &[&str]| {
+        fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
+            prefixes.iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix))
+        })
+    };
+    holds(&dev.join("dri"), &["renderD"]) || holds(dev, &["nvidia", "dxg", "kfd", "mali"])
 }
 
 impl Device {
@@ -106,7 +123,26 @@ fn adapters() -> Vec<wgpu::Adapter> {
 /// wgpu panics where it has no error to return, as when it waits for a lost device.
 fn without_panic<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let detail = panic.downcast_ref::<String>().map_or("no reason given", String::as_str);
-        Err(format!("the GPU driver failed: {detail}"))
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let detail = formatted.or(panic.downcast_ref::<&str>().copied());
+        Err(format!("the GPU driver failed: {}", detail.unwrap_or("no reason given")))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_gpus_device_node_counts() {
+        let with = |file: &str| {
+            let dev = tempfile::tempdir().unwrap();
+            fs::create_dir(dev.path().join("dri")).unwrap();
+            fs::write(dev.path().join(file), "").unwrap();
+            has_device_node(dev.path())
+        };
+        assert_eq!(["dri/renderD128", "nvidia0", "dxg", "kfd", "mali0"].map(with), [true; 5]);
+        assert_eq!(["null", "dri/card0", "nvme0"].map(with), [false; 3]);
+        assert!(!has_device_node(Path::new("no such folder")));
+    }
 }

@@ -12,6 +12,8 @@ mod readback;
 mod run;
 mod shape;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -39,6 +41,9 @@ impl Gpu {
 
     /// Opens the best adapter that is real hardware, if there is one.
     pub fn open_hardware() -> Option<Self> {
+        if !device::may_have_hardware() {
+            return None;
+        }
         Device::open(device::is_hardware).ok().map(Self::on)
     }
 

@@ -13,6 +13,8 @@ use crate::constants::{
 
 /// The widest dispatch has a lane per node, and none may exceed 65,535 workgroups.
 const MAX_NODES: usize = 65_535 * WIDE_LANES;
+/// Trials share a buffer only up to this size. A card binds gigabytes whether or not they are free.
+const SHARED_BYTES: u64 = 128 << 20;
 
 /// The sizes and scalars of one run. `memory.wgsl` mirrors and explains the fields.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -54,22 +56,26 @@ impl Shape {
         binding_bytes: u64,
     ) -> Result<Self, String> {
         let (nodes, dimensions) = (problem.node_count(), problem.dimensions());
+        let too_many = |reason: String| {
+            Err(format!("{nodes} nodes are too many for {reason}. Use --device cpu."))
+        };
         if nodes > MAX_NODES || lines.side() > MAX_GRID_SIDE {
-            return Err(format!("{nodes} nodes are too many for a GPU, which takes {MAX_NODES}"));
+            return too_many(format!("a GPU, which takes {MAX_NODES}"));
         }
         let single = Self::of_one_trial(problem, lines, trials);
         let words = single.words(dimensions);
         let per_trial = 4 * words.tree.max(words.lists).max(words.groups).max(words.scratch);
         let needed = per_trial.max(4 * words.nodes);
         if needed > binding_bytes {
-            return Err(format!(
-                "{nodes} nodes in {dimensions} dimensions are too many for this GPU: they need a \
-                 buffer of {} MiB, and it binds at most {} MiB",
+            return too_many(format!(
+                "this GPU: in {dimensions} dimensions they need a buffer of {} MiB, and it binds \
+                 at most {} MiB",
                 needed.div_ceil(1 << 20),
                 binding_bytes >> 20
             ));
         }
-        let side_by_side = (binding_bytes / per_trial).min(trials.len().min(MAX_TRIALS) as u64);
+        let room = binding_bytes.min(SHARED_BYTES);
+        let side_by_side = (room / per_trial).min(trials.len().min(MAX_TRIALS) as u64);
         Ok(Self { trials: side_by_side.max(1) as u32, ..single })
     }
 

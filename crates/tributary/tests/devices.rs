@@ -20,6 +20,32 @@ fn the_summary_names_the_gpu_and_its_tree_checks() {
 }
 
 #[test]
+fn a_gpu_run_without_a_desktop_prints_no_error_and_still_reads_its_input() {
+    let folder = Folder::new();
+    let mut command = folder.command("place - --strategy nemo-sgd --device gpu --trials 1");
+    let table = "id,x,y,capacity,weight\nsink,0,0,2,0\na,1,1,2,1\nb,2,1,2,1\n";
+    let output = command.env_remove("XDG_RUNTIME_DIR").write_stdin(table).output().unwrap();
+    assert!(output.status.success() && stdout(&output).contains("on gpu"), "{}", stderr(&output));
+    assert!(!stderr(&output).contains("error"), "{}", stderr(&output));
+}
+
+/// These settings change the order in which lavapipe runs lanes and workgroups, so a race between
+/// them would change the tree.
+#[test]
+fn the_tree_depends_neither_on_the_subgroup_width_nor_on_the_threads() {
+    let folder = Folder::new();
+    folder.run("generate --nodes 5000 --regime heavy --out n.csv", 0);
+    let tree = |vector_bits: &str, threads: &str| {
+        let mut command =
+            folder.command("place n.csv --strategy nemo-sgd --device gpu --trials 3 --out -");
+        command.env("MESA_SHADER_CACHE_DISABLE", "true");
+        command.env("LP_NATIVE_VECTOR_WIDTH", vector_bits).env("LP_NUM_THREADS", threads);
+        command.assert().success().get_output().stdout.clone()
+    };
+    assert!(tree("128", "1") == tree("256", "4"));
+}
+
+#[test]
 fn the_devices_agree_up_to_a_hundred_thousand_nodes() {
     let result = Folder::new().json("bench devices --nodes 1000,100000 --repeat 1 --json", 0);
     assert_eq!(result["agree"], true);

@@ -158,11 +158,14 @@ fn best_own_bid(member: u32, send: u32, direct: f32, count: u32) -> u32 {
 // The great circle over a chord, by the CPU's series: WGSL's `asin` may be off by 7e-5.
 fn along_surface(chord: f32) -> f32 {
     let radius = shape.globe_radius_ms;
-    let sine = halve_angle(halve_angle(min(chord / max(2.0 * radius, 1e-30), 1.0)));
+    if radius == 0.0 {
+        return chord;
+    }
+    let sine = halve_angle(halve_angle(min(chord / (2.0 * radius), 1.0)));
     let square = sine * sine;
     let tail = 15.0 / 336.0 + square * (105.0 / 3456.0 + square * (945.0 / 42240.0));
     let series = 1.0 + square * (1.0 / 6.0 + square * (3.0 / 40.0 + square * tail));
-    return select(chord, 8.0 * radius * sine * series, radius > 0.0);
+    return 8.0 * radius * sine * series;
 }
 
 fn halve_angle(sine: f32) -> f32 {

@@ -88,7 +88,10 @@ fn open_level() -> u32 {
 }
 
 fn group_count(tuning: Tuning, stalls: u32, streams: u32) -> u32 {
-    let by_spread = u32(ceil(tuning.spread * sqrt(f32(streams))));
+    // WGSL's `sqrt` may miss a whole root by a bit, which `ceil` would turn into one group more.
+    let root = sqrt(f32(streams));
+    let whole = u32(round(root));
+    let by_spread = u32(ceil(tuning.spread * select(root, f32(whole), whole * whole == streams)));
     let wanted = select(by_spread, tuning.groups, tuning.groups > 0u);
     // The host folded the CPU's two caps into `max_centres`.
     return max(min(min(wanted >> stalls, streams / 2u), shape.max_centres), 1u);

@@ -5,6 +5,7 @@ mod console;
 mod failure;
 mod flags;
 mod input;
+mod mesa;
 mod output;
 mod summary;
 

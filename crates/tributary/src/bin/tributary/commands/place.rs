@@ -120,6 +120,9 @@ impl Flags {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
+    if flags.device == Device::Gpu {
+        crate::mesa::restart_quietly();
+    }
     let formats = flags.out.iter().map(|path| format_of(path)).collect::<Result<Vec<_>, _>>()?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(&flags.out_nodes).map(PathBuf::as_path).collect();

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use clap::Args;
 use serde::Serialize;
-use tributary::{Generator, Limits, NemoSgdSettings, NodeId, Regime, Topology, check};
+use tributary::{Generator, Limits, NemoSgdSettings, NodeId, Regime, check};
 use tributary_gpu::Gpu;
 use tributary_model::text::count;
 use tributary_place::nemo_sgd::{self, Backend, Cpu};
@@ -20,8 +20,9 @@ use crate::summary::{milliseconds, table};
 const SAME_PLACE_MS: f32 = 0.05;
 /// The share of virtual aggregators that must agree. Rounding at a tie changes a few groups.
 const AGREEING: f64 = 0.9;
-/// The share by which the GPU's mean latency may exceed the CPU's. Seeds differ by as much.
-const WORSE: f64 = 0.1;
+/// The GPU's mean delta may be this many times the CPU's, plus [`SAME_PLACE_MS`]. Seeds differ by
+/// as much.
+const WORSE: f64 = 1.5;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -52,6 +53,17 @@ pub(crate) struct Flags {
 }
 
 #[derive(Serialize)]
+struct Comparison<'a> {
+    gpu: &'a str,
+    hardware: bool,
+    open_seconds: f64,
+    cpu_threads: usize,
+    regime: &'static str,
+    sizes: Vec<Row>,
+    agree: bool,
+}
+
+#[derive(Serialize)]
 struct Row {
     nodes: usize,
     cpu: Run,
@@ -64,39 +76,46 @@ struct Row {
 #[derive(Serialize)]
 struct Run {
     seconds: f64,
+    /// Whether the device built a valid tree itself, without the fallback to packing.
     valid: bool,
-    mean_ms: f64,
+    mean_delta_ms: f64,
     p90_delta_ms: f64,
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
+    crate::mesa::restart_quietly();
     let started = Instant::now();
     let gpu = Gpu::open().map_err(Failure)?;
     let open_seconds = started.elapsed().as_secs_f64();
     let rows = flags.nodes.iter().map(|&nodes| compare(nodes, &gpu, flags, console));
     let rows = rows.collect::<Result<Vec<Row>, Failure>>()?;
-    let agree = rows.iter().all(|row| row.agree);
-    let threads = rayon::current_num_threads();
-    let text = if flags.json {
-        serde_json::json!({"gpu": gpu.name(), "hardware": gpu.is_hardware(), "open_seconds": open_seconds, "cpu_threads": threads, "regime": flags.regime.name(), "sizes": rows, "agree": agree}).to_string()
-    } else {
-        let mut lines = vec![format!(
-            "GPU: {}, opened in {open_seconds:.2} s. CPU: {threads} threads.\n",
-            gpu.name()
-        )];
-        lines.extend(as_table(&rows));
-        lines.push("\nTimes run from a topology in memory to a tree in memory, upload and read-back included.".to_owned());
-        if !gpu.is_hardware() {
-            lines.push(
-                "This adapter is software that runs on the CPU: its times say nothing about a GPU."
-                    .to_owned(),
-            );
-        }
-        lines.push(if agree { "The devices agree." } else { "The devices DISAGREE." }.to_owned());
-        lines.join("\n")
+    let comparison = Comparison {
+        gpu: gpu.name(),
+        hardware: gpu.is_hardware(),
+        open_seconds,
+        cpu_threads: rayon::current_num_threads(),
+        regime: flags.regime.name(),
+        agree: rows.iter().all(|row| row.agree),
+        sizes: rows,
     };
+    let text = if flags.json { serde_json::to_string(&comparison)? } else { as_text(&comparison) };
     console.result(&text, false)?;
-    Ok(Verdict::of(agree))
+    Ok(Verdict::of(comparison.agree))
+}
+
+fn as_text(comparison: &Comparison) -> String {
+    let Comparison { gpu, open_seconds, cpu_threads, .. } = comparison;
+    let table = as_table(&comparison.sizes).join("\n");
+    let caveat = match comparison.hardware {
+        true => "",
+        false => "This adapter is software on the CPU: its times say nothing about a GPU.\n",
+    };
+    let verdict = if comparison.agree { "agree" } else { "DISAGREE" };
+    format!(
+        "GPU: {gpu}, opened in {open_seconds:.2} s. CPU: {cpu_threads} threads.\n\n{table}\n\n\
+         Times run from a topology in memory to a tree in memory, upload and read-back included.\n\
+         {caveat}The devices {verdict}."
+    )
 }
 
 fn as_table(rows: &[Row]) -> Vec<String> {
@@ -143,17 +162,17 @@ fn compare(nodes: usize, gpu: &Gpu, flags: &Flags, console: &Console) -> Result<
         progress: &progress,
     };
     // This comes first, so that drivers that compile on first use have done so before the clock runs.
-    let same_positions = same_positions(&topology, &request, gpu).map_err(Failure)?;
+    let same_positions = same_positions(&request, gpu).map_err(Failure)?;
     let (cpu, gpu) = (time(&request, &Cpu, flags.repeat)?, time(&request, gpu, flags.repeat)?);
     let agree = cpu.valid
         && gpu.valid
         && same_positions >= AGREEING
-        && gpu.mean_ms <= (1.0 + WORSE) * cpu.mean_ms;
+        && gpu.mean_delta_ms <= WORSE * cpu.mean_delta_ms + f64::from(SAME_PLACE_MS);
     Ok(Row { nodes, cpu, gpu, same_positions, agree })
 }
 
-fn same_positions(topology: &Topology, request: &Request, gpu: &Gpu) -> Result<f64, String> {
-    let problem = Problem::new(topology, request.sink);
+fn same_positions(request: &Request, gpu: &Gpu) -> Result<f64, String> {
+    let problem = Problem::new(request.topology, request.sink);
     let trial = nemo_sgd::portfolio(&NemoSgdSettings::new().trials(1), &problem, request.seed);
     let positions = |backend: &dyn Backend| -> Result<Vec<f32>, String> {
         Ok(backend
@@ -178,10 +197,11 @@ fn time(request: &Request, backend: &dyn Backend, repeat: u16) -> Result<Run, Fa
         let placed = nemo_sgd::place(request, &NemoSgdSettings::new(), backend)?;
         let seconds = started.elapsed().as_secs_f64();
         let report = check(request.topology, &placed.tree, &request.limits);
-        let (mean_ms, p90_delta_ms) = report.metrics().map_or((f64::NAN, f64::NAN), |metrics| {
-            (metrics.latency_ms.mean, metrics.delta_ms.p90)
-        });
-        Ok(Run { seconds, valid: report.is_valid(), mean_ms, p90_delta_ms })
+        let (mean_delta_ms, p90_delta_ms) = report
+            .metrics()
+            .map_or((f64::NAN, f64::NAN), |metrics| (metrics.delta_ms.mean, metrics.delta_ms.p90));
+        let valid = report.is_valid() && placed.warnings.is_empty();
+        Ok(Run { seconds, valid, mean_delta_ms, p90_delta_ms })
     };
     let mut runs = (0..repeat).map(once).collect::<Result<Vec<Run>, tributary_place::Failure>>()?;
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));

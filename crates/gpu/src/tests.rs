@@ -1,0 +1,83 @@
+//! Tests that need a smaller or a worse device than the machine has.
+
+use tributary_place::nemo_sgd::{NemoSgdSettings, portfolio};
+use tributary_place::{Generator, Regime};
+
+use super::*;
+use crate::state::trial_states;
+
+fn heavy(nodes: usize, trials: u32) -> (Problem, Vec<Trial>) {
+    let topology = Generator::new(nodes).regime(Regime::Heavy).build().unwrap();
+    let problem = Problem::new(&topology, topology.find("sink").unwrap());
+    let trials = portfolio(&NemoSgdSettings::new().trials(trials), &problem, 0);
+    (problem, trials)
+}
+
+#[test]
+fn a_small_device_takes_the_trials_in_turns_and_refuses_what_it_cannot_hold() {
+    let (mut gpu, (problem, trials)) = (Gpu::open().unwrap(), heavy(1000, 5));
+    let side_by_side = gpu.run(&problem, &trials, &|_| {}).unwrap();
+
+    // Room for two trials, which leaves a place vacant in the last turn.
+    gpu.device.binding_bytes = 250_000;
+    let lines = tributary_place::nemo_sgd::GridLines::of(&problem);
+    assert_eq!(shape::Shape::fit(&problem, &lines, &trials, 250_000).unwrap().trials, 2);
+    assert!(gpu.run(&problem, &trials, &|_| {}).unwrap() == side_by_side);
+
+    gpu.device.binding_bytes = 1 << 20;
+    let (large, trials) = heavy(50_000, 1);
+    assert_eq!(
+        gpu.run(&large, &trials, &|_| {}).unwrap_err(),
+        "50000 nodes are too many for this GPU: in 2 dimensions they need a buffer of 2 MiB, and \
+         it binds at most 1 MiB. Use --device cpu."
+    );
+}
+
+#[test]
+fn a_fault_of_the_device_is_an_error_that_names_it() {
+    let device = Device::open(|_| true).unwrap();
+    let refused = device.guarded(|| {
+        Ok(device.handle.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: device.handle.limits().max_buffer_size.saturating_add(4),
+            usage: wgpu::BufferUsages::STORAGE,
+            mapped_at_creation: false,
+        }))
+    });
+    assert!(refused.unwrap_err().starts_with(&format!("{} failed: ", device.name)));
+    let panicked = device.guarded::<()>(|| panic!("out of order"));
+    assert_eq!(panicked.unwrap_err(), "the GPU driver failed: out of order");
+}
+
+#[test]
+fn a_device_that_was_lost_gives_an_error() {
+    let (gpu, (problem, trials)) = (Gpu::open().unwrap(), heavy(100, 1));
+    gpu.device.handle.destroy();
+    assert!(gpu.run(&problem, &trials, &|_| {}).is_err());
+}
+
+/// Counts 1,000 turns per node, and leaves the count as the first trial's level.
+const SPIN: &str = "
+    @compute @workgroup_size(1)
+    fn spin() {
+        for (var turn = 0u; turn < 1000u * shape.nodes; turn++) {
+            control.trials[0].level = atomicAdd(&control.trials[0].queue, 1u) + 1u;
+        }
+        check_loops();
+    }";
+
+#[test]
+fn the_canary_dies_when_the_driver_cuts_a_loop_short_and_only_then() {
+    let device = Device::open(|_| true).unwrap();
+    let kernels = Kernels::of_programs(&device.handle, 2, &[(&[SPIN], &["spin"])]).unwrap();
+    for nodes in [60, 100] {
+        let (problem, trials) = heavy(nodes, 1);
+        let run = Run::upload(&device, &kernels, &problem, &trials).unwrap();
+        let control = run.submit(|commands| commands.direct("spin", 0, 1, 1));
+        let mut control = control.wait(&device).unwrap();
+        let died = trial_states(&control).is_err();
+        control[0] = 0;
+        let turns = trial_states(&control).unwrap()[0].level;
+        assert_eq!(died, turns != 1000 * nodes as u32, "{turns} turns for {nodes} nodes");
+    }
+}
