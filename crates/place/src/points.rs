@@ -82,7 +82,7 @@ pub(crate) fn gather<T: Copy>(column: &[T], nodes: &[u32]) -> Vec<T> {
 /// The great circle over a chord. `asin` would not vectorise, so this sums its series, after
 /// halving the angle twice to where four terms reach single precision.
 #[inline(always)]
-fn arc(chord: f32, radius: f32) -> f32 {
+pub(crate) fn arc(chord: f32, radius: f32) -> f32 {
     let halve = |sine: f32| sine / (2.0 + 2.0 * (1.0 - sine * sine).sqrt()).sqrt();
     let sine = halve(halve((chord / (2.0 * radius)).min(1.0)));
     let square = sine * sine;

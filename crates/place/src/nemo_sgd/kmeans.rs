@@ -19,7 +19,7 @@ pub fn kmeans_batch_size(centres: usize) -> usize {
 }
 
 /// `count` centres for `nodes`, one column per axis. `nodes` are in grid order, and at least `count`.
-pub(super) fn centres(points: &Points, nodes: &[u32], count: usize, seed: u32) -> Vec<Vec<f32>> {
+pub(crate) fn centres(points: &Points, nodes: &[u32], count: usize, seed: u32) -> Vec<Vec<f32>> {
     // One start from each stretch of the grid order spreads the centres as the nodes are spread.
     let start = |centre: usize| {
         let [from, to] = [centre, centre + 1].map(|edge| edge * nodes.len() / count);
@@ -55,7 +55,7 @@ pub(super) fn groups(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Ve
     parts.map(|part| gather(nodes, part)).collect()
 }
 
-fn nearest_centres(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<u32> {
+pub(crate) fn nearest_centres(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<u32> {
     let mut nearest = vec![0; nodes.len()];
     nearest.par_chunks_mut(TILE).zip(nodes.par_chunks(TILE)).with_min_len(8).for_each(
         |(nearest, nodes)| {

@@ -5,7 +5,7 @@
 
 mod cpu;
 mod grid;
-mod kmeans;
+pub(crate) mod kmeans;
 mod level;
 mod mapping;
 mod portfolio;

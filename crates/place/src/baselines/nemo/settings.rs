@@ -1,0 +1,56 @@
+//! NEMO's hyperparameters.
+
+use serde::{Deserialize, Serialize};
+
+use crate::nemo_sgd::MAX_GROUPS;
+
+/// Overrides for NEMO and NEMO+. What is left unset is swept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct NemoSettings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) groups: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) step: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) merge_factor: Option<f32>,
+}
+
+impl NemoSettings {
+    /// No overrides.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many groups k-means forms on the first level, from 1 to 4,096.
+    #[must_use]
+    pub fn groups(self, groups: u32) -> Self {
+        Self { groups: Some(groups), ..self }
+    }
+
+    /// How far a virtual aggregator rests from its group toward the sink, from 0 to 1.
+    #[must_use]
+    pub fn step(self, step: f32) -> Self {
+        Self { step: Some(step), ..self }
+    }
+
+    /// How many groups a level forms for each group of the level below, from 0 to 1.
+    #[must_use]
+    pub fn merge_factor(self, merge_factor: f32) -> Self {
+        Self { merge_factor: Some(merge_factor), ..self }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), String> {
+        if let Some(groups) = self.groups.filter(|&n| !(1..=MAX_GROUPS).contains(&(n as usize))) {
+            return Err(format!("groups must lie between 1 and {MAX_GROUPS}, not at {groups}"));
+        }
+        let shares = [("step", self.step), ("the merge factor", self.merge_factor)];
+        shares.into_iter().try_for_each(|(name, share)| match share {
+            Some(share) if !(0.0..=1.0).contains(&share) => {
+                Err(format!("{name} must lie between 0 and 1, not at {share}"))
+            }
+            _ => Ok(()),
+        })
+    }
+}
