@@ -24,7 +24,12 @@ fn a_gpu_run_without_a_desktop_prints_no_error_and_still_reads_its_input() {
     let folder = Folder::new();
     let mut command = folder.command("place - --strategy nemo-sgd --device gpu --trials 1");
     let table = "id,x,y,capacity,weight\nsink,0,0,2,0\na,1,1,2,1\nb,2,1,2,1\n";
-    let output = command.env_remove("XDG_RUNTIME_DIR").write_stdin(table).output().unwrap();
+    let output = command
+        .env_remove("XDG_RUNTIME_DIR")
+        .env_remove("WAYLAND_DISPLAY")
+        .write_stdin(table)
+        .output()
+        .unwrap();
     assert!(output.status.success() && stdout(&output).contains("on gpu"), "{}", stderr(&output));
     assert!(!stderr(&output).contains("error"), "{}", stderr(&output));
 }
