@@ -21,7 +21,7 @@ pub(super) fn check_size(strategy: &str, request: &Request) -> Result<(), Failur
     let most = match dimensions {
         0..=4 => return Ok(()),
         5..=FEW_DIMENSIONS => 200_000,
-        _ => 20_000,
+        _ => 10_000,
     };
     match request.topology.node_count() {
         nodes if nodes > most => Err(Failure::Unsuitable(format!(

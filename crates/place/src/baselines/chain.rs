@@ -26,6 +26,9 @@ const MAX_CARRIED: usize = 8;
 const STAGES: usize = 100;
 /// The first temperature on a full budget, as a share of the spacing of the nodes around a move.
 const HEAT: f32 = 0.4;
+/// For each node that it shifts, a move must gain this share of the spacing, divided by the moves
+/// per node. Otherwise far moves that gain next to nothing would use up a short budget.
+const TOLL: f32 = 0.001;
 
 /// Links the sources into one short path. A source without a slot joins the nearest node with one.
 pub fn chain(request: &Request) -> Result<Placed, Failure> {
@@ -104,6 +107,7 @@ fn anneal(tree: &BoxTree, order: Vec<u32>, request: &Request) -> Vec<u32> {
     let budget = (MOVES_PER_NODE * count).min(MAX_MOVES);
     // A short budget could not repair what a hot start breaks.
     let heat = HEAT * (budget as f32 / (MOVES_PER_NODE * count) as f32).powf(0.25);
+    let toll_per_shift = TOLL * count as f32 / budget as f32;
     let mut random = Random::seed_from_u64(request.seed);
     let mut path = Path::new(&tree.points, order);
     let mut best = (path.length_ms(), path.order.clone());
@@ -118,8 +122,9 @@ fn anneal(tree: &BoxTree, order: Vec<u32>, request: &Request) -> Vec<u32> {
                 None => random.random_range(0..count),
             };
             // Metropolis: a loss passes with probability exp(−loss / temperature).
-            let temperature_ms = share * around[entry].spacing_ms.min(around[partner].spacing_ms);
-            let allowed_ms = temperature_ms * random.sample::<f32, _>(Exp1);
+            let spacing_ms = around[entry].spacing_ms.min(around[partner].spacing_ms);
+            let toll = toll_per_shift * path.place[entry].abs_diff(path.place[partner]) as f32;
+            let allowed_ms = spacing_ms * (share * random.sample::<f32, _>(Exp1) - toll);
             path.try_link(entry, partner, allowed_ms, &mut random);
         }
         let length_ms = path.length_ms();
