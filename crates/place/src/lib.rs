@@ -5,18 +5,23 @@
 #[macro_use]
 mod named;
 
+pub mod baselines;
 mod buckets;
 mod generate;
 mod kd_tree;
 pub mod nemo_sgd;
 mod packing;
+mod piece;
 mod points;
 mod problem;
+mod refine;
 mod request;
 mod simd;
+pub mod wedge;
 
 pub use generate::{GenerateError, Generator, Regime, Shape};
 pub use named::UnknownName;
 pub use points::Points;
 pub use problem::{NO_PARENT, Problem, tree_of};
+pub use refine::{Effort, refine};
 pub use request::{Failure, Placed, Progress, Refusal, Request};

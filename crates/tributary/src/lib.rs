@@ -29,14 +29,17 @@
 mod device;
 mod options;
 mod placement;
+mod strategy;
 
 pub use device::Device;
-pub use options::{PlaceOptions, Strategy};
+pub use options::PlaceOptions;
 pub use placement::{PlaceError, Placement, place};
+pub use strategy::Strategy;
 pub use tributary_formats::{DecimalMark, Field, NodeTable, PlanFormat, ReadError, TableOptions};
 pub use tributary_model::{
     Latencies, Limits, Metrics, Node, NodeId, Report, Topology, TopologyError, Tree, TreeLink,
     Violation, ViolationKind, check,
 };
+pub use tributary_place::baselines::NemoSettings;
 pub use tributary_place::nemo_sgd::NemoSgdSettings;
-pub use tributary_place::{GenerateError, Generator, Refusal, Regime, Shape, UnknownName};
+pub use tributary_place::{Effort, GenerateError, Generator, Refusal, Regime, Shape, UnknownName};

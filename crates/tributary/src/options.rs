@@ -2,21 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use tributary_place::named;
-
-use crate::{Device, Limits, NemoSgdSettings};
-
-/// A way to build a tree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Strategy {
-    /// NEMO-SGD: k-means groups, and aggregators placed by gradient descent.
-    #[default]
-    NemoSgd,
-}
-
-named!(Strategy, "strategy": NemoSgd = "nemo-sgd");
+use crate::{Device, Effort, Limits, NemoSettings, NemoSgdSettings, Strategy};
 
 /// Options for [`place`](crate::place). The defaults need no tuning.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +13,11 @@ pub struct PlaceOptions {
     pub(crate) device: Device,
     pub(crate) seed: u64,
     pub(crate) limits: Limits,
+    pub(crate) effort: Effort,
+    pub(crate) refine: bool,
     pub(crate) nemo_sgd: NemoSgdSettings,
+    pub(crate) nemo: NemoSettings,
+    pub(crate) time_limit: Option<Duration>,
     pub(crate) listener: Option<Listener>,
 }
 
@@ -67,6 +59,31 @@ impl PlaceOptions {
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Sets how long `wedge`, and refining, search.
+    #[must_use]
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// Improves the strategy's tree by `wedge`'s annealing. A tree that breaks a limit is first
+    /// made to keep it, if that is possible.
+    #[must_use]
+    pub fn refine(self, refine: bool) -> Self {
+        Self { refine, ..self }
+    }
+
+    /// Overrides the settings of NEMO and NEMO+, which are otherwise swept.
+    #[must_use]
+    pub fn nemo(self, nemo: NemoSettings) -> Self {
+        Self { nemo, ..self }
+    }
+
+    /// Bounds how long `optimal` searches for a proof; 10 seconds by default.
+    #[must_use]
+    pub fn time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit: Some(time_limit), ..self }
     }
 
     /// Overrides NEMO-SGD's hyperparameters.

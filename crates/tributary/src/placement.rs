@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use tributary_formats::{Plan, PlanOptions};
 use tributary_place::{Failure, Request};
 
+use crate::strategy::Outcome;
 use crate::{
     Metrics, NodeId, NodeTable, PlaceOptions, PlanFormat, Refusal, Report, Strategy, Topology,
     Tree, check,
@@ -39,9 +40,12 @@ pub struct Placement<'a> {
     strategy: Strategy,
     options: PlanOptions,
     warnings: Vec<String>,
+    proven_optimal: bool,
 }
 
 /// Builds an aggregation tree that brings every source's stream to `sink`.
+///
+/// The tree is valid, unless the strategy is a baseline that [ignores limits](Strategy::keeps_limits).
 pub fn place<'a>(
     topology: &'a Topology,
     sink: NodeId,
@@ -58,17 +62,17 @@ pub fn place<'a>(
     };
     let request =
         Request { topology, sink, limits: options.limits, seed: options.seed, progress: &progress };
-    let outcome = match options.strategy {
-        Strategy::NemoSgd => options.device.run_nemo_sgd(&request, &options.nemo_sgd),
-    };
-    let (placed, device) = outcome.map_err(|failure| match failure {
-        Failure::Refused(refusal) => PlaceError::Refused(refusal),
-        Failure::Unsuitable(reason) => PlaceError::Unsuitable(reason),
-        Failure::Device(fault) => PlaceError::Device(fault),
-    })?;
+    let outcome = options.strategy.run(&request, options);
+    let Outcome { placed, device, proven_optimal, settings } =
+        outcome.map_err(|failure| match failure {
+            Failure::Refused(refusal) => PlaceError::Refused(refusal),
+            Failure::Unsuitable(reason) => PlaceError::Unsuitable(reason),
+            Failure::Device(fault) => PlaceError::Device(fault),
+        })?;
     progress(&"judging the tree");
     let report = check(topology, &placed.tree, &options.limits);
-    let Some(metrics) = report.metrics().filter(|_| report.is_valid()).cloned() else {
+    let is_acceptable = report.is_valid() || !options.strategy.keeps_limits();
+    let Some(metrics) = report.metrics().filter(|_| is_acceptable).cloned() else {
         let faults: Vec<String> = report.violations().iter().map(ToString::to_string).collect();
         return Err(PlaceError::Rejected(faults.join("; ")));
     };
@@ -78,7 +82,7 @@ pub fn place<'a>(
         table: crate::TableOptions::new(),
         seed: options.seed,
         device,
-        settings: serde_json::to_value(options.nemo_sgd).unwrap_or_default(),
+        settings,
     };
     Ok(Placement {
         topology,
@@ -88,6 +92,7 @@ pub fn place<'a>(
         strategy: options.strategy,
         options: stored,
         warnings: placed.warnings,
+        proven_optimal,
     })
 }
 
@@ -110,6 +115,11 @@ impl Placement<'_> {
     /// The device that made the tree: `cpu`, or `gpu: ` and the adapter's name.
     pub fn device(&self) -> &str {
         &self.options.device
+    }
+
+    /// Whether `optimal` proved that no valid tree of whole streams has a lower mean latency.
+    pub fn is_proven_optimal(&self) -> bool {
+        self.proven_optimal
     }
 
     /// What to know about how the tree came about, such as that streams were split.

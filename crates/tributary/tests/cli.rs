@@ -49,7 +49,7 @@ fn the_plan_is_the_same_at_any_number_of_threads() {
     let folder = Folder::new();
     for nodes in [600, 60_000] {
         folder.run(&format!("generate --nodes {nodes} --regime heavy --out n.csv"), 0);
-        for strategy in ["nemo-sgd"] {
+        for strategy in ["wedge", "nemo-sgd"] {
             let plan = |threads: u32, seed: u32| {
                 stdout(&folder.run(&format!("place n.csv --strategy {strategy} --threads {threads} --seed {seed} --out -"), 0))
             };

@@ -8,7 +8,8 @@ use tributary::{
 };
 
 const SINK: usize = 0;
-const STRATEGIES: &[tributary::Strategy] = &[tributary::Strategy::NemoSgd];
+const STRATEGIES: &[tributary::Strategy] =
+    &[tributary::Strategy::Wedge, tributary::Strategy::NemoSgd];
 
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -34,6 +35,7 @@ fn spread(node: usize) -> Vec<f64> {
 fn outcome(topology: &Topology, limits: Limits) -> Result<usize, Refusal> {
     let run = |&strategy| {
         let options = PlaceOptions::new().strategy(strategy).device(Device::Cpu).limits(limits);
+        let options = options.effort(tributary::Effort::Low);
         match place(topology, id(SINK), &options.nemo_sgd(NemoSgdSettings::new().trials(4))) {
             Ok(placement) => {
                 assert!(check(topology, placement.tree(), &limits).is_valid());

@@ -89,3 +89,29 @@ fn the_judge_agrees_with_the_independent_one() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn wedge_beats_the_best_known_trees() {
+    let bench = score("bench", "");
+    assert!(bench("mean_gain") >= 80.0 && bench("p90_gain") >= 50.0);
+    assert!(bench("worst_mean_gain") >= 10.0 && bench("over_best") <= 1.0);
+    assert!(bench("max_depth") <= 8.0 && bench("split_streams") == 0.0);
+    assert!(score("large", "")("over_best") <= 0.3);
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn wedge_beats_nemo_with_no_more_aggregators() {
+    let reference = std::fs::read_to_string(data("bench/reference.csv")).unwrap();
+    let rows: Vec<Vec<&str>> = reference.lines().map(|row| row.split(',').collect()).collect();
+    assert_eq!((rows.len(), rows[0][2], rows[0][4]), (21, "nemo_mean_delta", "nemo_aggregators"));
+    for row in &rows[1..] {
+        let table = std::fs::read_to_string(data(&format!("bench/{}.csv", row[0]))).unwrap();
+        let command = format!("place n.csv --max-aggregators {} --json", row[4]);
+        let metrics = Folder::with(&[("n.csv", &table)]).json(&command, 0)["metrics"].take();
+        let gain = row[2].parse::<f64>().unwrap() / metrics["delta_ms"]["mean"].as_f64().unwrap();
+        println!("{} {gain:.1}", row[0]);
+        assert!(gain >= 5.0, "{}: {gain}", row[0]);
+    }
+}

@@ -92,6 +92,23 @@ impl<'a> Packer<'a> {
         waiting
     }
 
+    /// Like [`Self::add_whole`], but gives a node the parent that it wants if that has room.
+    pub(super) fn add_preferring(&mut self, mut waiting: Vec<u32>, wanted: &[u32]) -> Vec<u32> {
+        // The links that fit come first, so that no other stream takes their room.
+        for may_stray in [false, true] {
+            waiting.retain(|&node| {
+                let parent = wanted[node as usize];
+                let fits = self.room[parent as usize] >= self.loads.need(node);
+                if fits {
+                    self.link(node, parent, self.loads.send(node));
+                    self.offer(node);
+                }
+                !(fits || (may_stray && self.try_whole(node)))
+            });
+        }
+        self.add_whole(waiting)
+    }
+
     /// Adds nodes in this order, each in as many parts as it takes. Returns the load left over.
     pub(super) fn add_split(&mut self, order: &[u32]) -> f64 {
         let mut pool: f64 = self.room.iter().sum();

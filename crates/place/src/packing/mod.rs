@@ -11,7 +11,7 @@ use tributary_model::text::counted;
 use self::exhaustive::Verdict;
 use self::greedy::{Fit, Packer};
 use self::loads::Loads;
-use crate::problem::tree_of;
+use crate::problem::{top_down, tree_of};
 use crate::{Failure, Placed, Problem, Refusal, Request};
 
 /// A strategy's own search, as packing needs it.
@@ -70,6 +70,14 @@ pub(crate) fn place(request: &Request, search: &dyn Search) -> Result<Placed, Fa
         }
     }
     pack_split(loads, &problem).map(|packer| split(packer, warnings)).map_err(Failure::Refused)
+}
+
+/// A valid tree of whole streams that keeps as many of the wanted links as fit, if it finds one.
+pub(crate) fn mend(request: &Request, problem: &Problem, wanted: &[u32]) -> Option<Vec<u32>> {
+    let mut packer = Packer::new(Loads::of(request), problem, Fit::Near);
+    let mut order = top_down(problem.sink, wanted);
+    order.retain(|&node| problem.is_source[node as usize] || problem.capacity[node as usize] > 0);
+    packer.add_preferring(order, wanted).is_empty().then(|| packer.into_parents())
 }
 
 fn split(packer: Packer, mut warnings: Vec<String>) -> Placed {

@@ -7,6 +7,7 @@ mod flags;
 mod input;
 mod mesa;
 mod output;
+mod search_flags;
 mod summary;
 
 use std::process::ExitCode;

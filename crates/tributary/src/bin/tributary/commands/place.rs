@@ -5,15 +5,14 @@ use std::time::Instant;
 
 use clap::Args;
 use serde_json::json;
-use tributary::{
-    Device, Limits, NemoSgdSettings, PlaceError, PlaceOptions, PlanFormat, Strategy, place,
-};
+use tributary::{Device, Limits, PlaceError, PlanFormat, Strategy, place};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
-use crate::flags::{LimitFlags, TableFlags, one_of, set};
+use crate::flags::{LimitFlags, TableFlags, one_of};
 use crate::input::{self, is_dash};
 use crate::output::Outputs;
+use crate::search_flags::SearchFlags;
 use crate::summary;
 
 #[derive(Args)]
@@ -21,17 +20,13 @@ pub(crate) struct Flags {
     /// The node table, or - for standard input
     topology: PathBuf,
 
-    /// How to build the tree
-    #[arg(long, default_value_t, value_parser = one_of(Strategy::ALL, Strategy::name))]
-    strategy: Strategy,
+    /// How to build the tree [default: wedge; nemo-sgd with --device gpu]
+    #[arg(long, value_parser = one_of(Strategy::ALL, Strategy::name))]
+    strategy: Option<Strategy>,
 
-    /// Where nemo-sgd runs; auto takes a hardware GPU from a million nodes on
-    #[arg(long, default_value_t, value_parser = one_of(Device::ALL, Device::name))]
-    device: Device,
-
-    /// Seed of every random choice
-    #[arg(long, default_value_t)]
-    seed: u64,
+    /// Improve the strategy's tree by annealing, and make it keep the limits if it does not
+    #[arg(long)]
+    refine: bool,
 
     /// Write the tree as .csv, .json, .dot, .svg or .html, or - for CSV on standard output; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -46,53 +41,13 @@ pub(crate) struct Flags {
     json: bool,
 
     #[command(flatten)]
+    search: SearchFlags,
+
+    #[command(flatten)]
     limits: LimitFlags,
 
     #[command(flatten)]
     table: TableFlags,
-
-    #[command(flatten)]
-    nemo_sgd: NemoSgdFlags,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Overrides for nemo-sgd, which otherwise tunes itself")]
-struct NemoSgdFlags {
-    /// How many groups k-means forms on the first level
-    #[arg(long, value_name = "N")]
-    groups: Option<u32>,
-
-    /// How far an aggregator rests from its group toward the sink, from 0 to 1
-    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
-    pull: Option<f32>,
-
-    /// The weight of the capacity penalty; 0 turns it off
-    #[arg(long, value_name = "GAMMA", allow_negative_numbers = true)]
-    penalty: Option<f32>,
-
-    /// How many settings to try [default: 256, and fewer above 1,500 nodes]
-    #[arg(long, value_name = "N")]
-    trials: Option<u32>,
-
-    /// Map an aggregator only to members of its own group, as the paper does
-    #[arg(long)]
-    map_within_group: bool,
-
-    /// Leave the sink's spare capacity unused, as the paper does
-    #[arg(long)]
-    no_sink_fill: bool,
-}
-
-impl NemoSgdFlags {
-    fn settings(&self) -> NemoSgdSettings {
-        let mut settings = NemoSgdSettings::new()
-            .map_within_group(self.map_within_group)
-            .no_sink_fill(self.no_sink_fill);
-        settings = set(settings, self.groups, NemoSgdSettings::groups);
-        settings = set(settings, self.pull, NemoSgdSettings::pull);
-        settings = set(settings, self.penalty, NemoSgdSettings::penalty);
-        set(settings, self.trials, NemoSgdSettings::trials)
-    }
 }
 
 fn format_of(path: &Path) -> Result<PlanFormat, Failure> {
@@ -106,22 +61,13 @@ fn format_of(path: &Path) -> Result<PlanFormat, Failure> {
     })
 }
 
-impl Flags {
-    fn options(&self, limits: Limits, console: &Console) -> PlaceOptions {
-        let console = console.clone();
-        PlaceOptions::new()
-            .strategy(self.strategy)
-            .device(self.device)
-            .seed(self.seed)
-            .limits(limits)
-            .nemo_sgd(self.nemo_sgd.settings())
-            .on_progress(move |step| console.step(step))
-    }
-}
-
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    if flags.device == Device::Gpu {
-        crate::mesa::restart_quietly();
+    flags.search.prepare();
+    let usual =
+        if flags.search.device == Device::Gpu { Strategy::NemoSgd } else { Strategy::Wedge };
+    let strategy = flags.strategy.unwrap_or(usual);
+    for flag in flags.search.unused_by(strategy, flags.refine) {
+        console.say("warning", &format!("{flag} has no effect on {strategy}"));
     }
     let formats = flags.out.iter().map(|path| format_of(path)).collect::<Result<Vec<_>, _>>()?;
     let paths: Vec<&Path> =
@@ -136,13 +82,14 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     )?;
     let (topology, started) = (table.topology(), Instant::now());
     console.step("placing");
-    let placement = match place(topology, sink, &flags.options(limits, console)) {
+    let options = flags.search.options(strategy, console).limits(limits).refine(flags.refine);
+    let placement = match place(topology, sink, &options) {
         Ok(placement) => placement.read_with(flags.table.options()),
         Err(PlaceError::Refused(refusal)) => {
             console.say("error", &refusal.to_string());
             if flags.json {
                 let verdict =
-                    json!({"valid": false, "strategy": flags.strategy.name(), "refusal": refusal});
+                    json!({"valid": false, "strategy": strategy.name(), "refusal": refusal});
                 console.result(&verdict.to_string(), outputs.take_stdout)?;
             }
             return Ok(Verdict::Invalid);
@@ -161,15 +108,23 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     }
     outputs.commit()?;
 
-    let (strategy, device, seed, tree) =
-        (flags.strategy.name(), placement.device(), flags.seed, Some(placement.tree()));
+    let (device, seed, tree) = (placement.device(), flags.search.seed, Some(placement.tree()));
     let text = if flags.json {
-        let more = json!({"strategy": strategy, "device": device, "seed": seed, "limits": limits, "seconds": seconds, "warnings": placement.warnings()});
+        let more = json!({
+            "strategy": strategy.name(), "refined": flags.refine, "device": device, "seed": seed,
+            "limits": limits, "seconds": seconds, "warnings": placement.warnings(),
+            "proven_optimal": placement.is_proven_optimal(),
+        });
         summary::json(topology, tree, placement.report(), more)
     } else {
         let verdict = summary::text(topology, tree, placement.report());
+        let refined = if flags.refine { ", and refined," } else { "" };
+        let proof = match placement.is_proven_optimal() {
+            true => " No tree of whole streams has a lower mean latency.",
+            false => "",
+        };
         format!(
-            "Placed by {strategy} on {device} in {seconds:.2} s (seed {seed}).\n{verdict}\n\n{}",
+            "Placed by {strategy} on {device}{refined} in {seconds:.2} s (seed {seed}).{proof}\n{verdict}\n\n{}",
             written(&paths)
         )
     };

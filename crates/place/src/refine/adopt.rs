@@ -1,0 +1,56 @@
+//! Refines a tree that another strategy made, which may split streams or break limits.
+
+use tributary_model::{Tree, check};
+
+use super::{Effort, Refiner};
+use crate::{Failure, NO_PARENT, Placed, Problem, Request, packing};
+
+/// Returns a valid tree of lower mean latency, or a valid one for one that is not. If it finds
+/// neither, it returns what it was given, with a warning where that is a surprise.
+pub fn refine(request: &Request, effort: Effort, mut placed: Placed) -> Placed {
+    let mean_ms = |tree: &Tree| {
+        let report = check(request.topology, tree, &request.limits);
+        report.metrics().filter(|_| report.is_valid()).map(|metrics| metrics.latency_ms.mean)
+    };
+    let before = mean_ms(&placed.tree);
+    let refiner = Refiner { effort, seed: request.seed, progress: request.progress };
+    let search = Adoption { request, refiner, tree: &placed.tree, is_valid: before.is_some() };
+    match packing::place(request, &search) {
+        Ok(refined) if before.is_none() || mean_ms(&refined.tree) < before => return refined,
+        Err(failure) if before.is_none() => {
+            placed.warnings.push(format!("the tree was not refined: {failure}"));
+        }
+        _ => {}
+    }
+    placed
+}
+
+struct Adoption<'a> {
+    request: &'a Request<'a>,
+    refiner: Refiner<'a>,
+    tree: &'a Tree,
+    is_valid: bool,
+}
+
+impl packing::Search for Adoption<'_> {
+    fn build(&self, problem: &Problem) -> Result<Option<Vec<u32>>, Failure> {
+        let mut wanted = vec![NO_PARENT; problem.node_count()];
+        let mut is_whole = true;
+        for parts in self.tree.links().chunk_by(|a, b| a.node == b.node) {
+            is_whole &= parts.len() == 1;
+            if let Some(largest) = parts.iter().max_by(|a, b| a.load.total_cmp(&b.load)) {
+                wanted[largest.node.index()] = largest.parent.index() as u32;
+            }
+        }
+        let mut parents = match self.is_valid && is_whole {
+            true => Some(wanted),
+            false => packing::mend(self.request, problem, &wanted),
+        };
+        parents.iter_mut().for_each(|parents| self.improve(problem, parents));
+        Ok(parents)
+    }
+
+    fn improve(&self, problem: &Problem, parents: &mut Vec<u32>) {
+        self.refiner.tree(problem, parents);
+    }
+}

@@ -1,0 +1,160 @@
+//! One wedge: which of its nodes go up a level, and who sends to whom among the rest.
+
+use super::insertion::{Inserted, Recipe, insert};
+use crate::piece::{Member, Piece};
+use crate::{NO_PARENT, Problem};
+
+/// A wedge opens parents until they could carry this many times its load.
+const COVER: f32 = 2.0;
+/// The room that a wedge keeps for the levels above, in streams of its mean weight.
+const RESERVED_STREAMS: f32 = 20.0;
+/// A wedge has enough roots when they could carry this share of its load, or are this many.
+const ROOTS_SHARE: f32 = 0.25;
+const MOST_ROOTS: usize = 8;
+/// How many of a wedge's links may be left to the next level.
+const MOST_CUT: usize = 8;
+
+/// What a wedge's trees are built for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    /// The least latency.
+    Free,
+    /// One link per level, to aggregators near the sink.
+    Flat,
+    /// One link per level, to as few aggregators as can carry the load.
+    Frugal,
+}
+
+/// What a wedge came to.
+pub(super) struct Settled {
+    /// Each node with its parent, if it has one yet.
+    pub(super) links: Vec<(u32, u32)>,
+    /// The nodes for the next level, with all that they now carry.
+    pub(super) promoted: Vec<Member>,
+    /// How many nodes became aggregators.
+    pub(super) aggregators: u32,
+}
+
+/// Settles the members of one wedge of the `number`th level.
+pub(super) fn settle(
+    problem: &Problem,
+    mut members: Vec<Member>,
+    style: Style,
+    number: u32,
+    charge_ms: f32,
+) -> Settled {
+    sort_outward(problem, &mut members);
+    let (anchors, kept) = take_anchors(&mut members, style);
+    let depths = vec![0; anchors.len()];
+    let mut piece = Piece::new(problem, [anchors, members].concat(), depths, charge_ms);
+    let cover = if style == Style::Free { COVER } else { 0.0 };
+    piece.max_depth = if style == Style::Free { u32::MAX } else { number };
+    let mut inserted = insert(&piece, Recipe { cover, fit_first: false });
+    if style == Style::Free {
+        cut_worst_links(&piece, &mut inserted);
+    }
+    piece.members.iter_mut().zip(kept).for_each(|(anchor, kept)| anchor.room += kept);
+    sum_up(piece, &inserted)
+}
+
+/// From the best aggregator for the whole wedge to the worst, room aside. In a thin wedge that is
+/// from the inside out, except that all pay an aggregator's height twice, and only those inside
+/// it pay for its distance.
+fn sort_outward(problem: &Problem, members: &mut Vec<Member>) {
+    let key = |(member, at): (&Member, u64)| {
+        let height = problem.points.height(member.node as usize);
+        u64::from((member.floor_ms + 3.0 * height).to_bits()) << 32 | at
+    };
+    let mut keyed: Vec<u64> = members.iter().zip(0..).map(key).collect();
+    keyed.sort_unstable();
+    *members = keyed.into_iter().map(|entry| members[entry as u32 as usize]).collect();
+}
+
+/// Removes the members that go up a level whatever happens. Returns them with the room that they
+/// lend to the wedge, and the room that each keeps for the levels above.
+///
+/// The best are those that no other beats in both room and nearness to the sink. Such fronts are
+/// peeled off first as a reserve, and then as the roots of the wedge's trees.
+fn take_anchors(members: &mut Vec<Member>, style: Style) -> (Vec<Member>, Vec<u32>) {
+    let load: f32 = members.iter().map(|member| member.load() as f32).sum();
+    let stream = load / members.iter().filter(|member| member.mass > 0).count().max(1) as f32;
+    let mut to_keep = RESERVED_STREAMS * stream;
+    let mut to_lend = load * if style == Style::Free { ROOTS_SHARE } else { 1.05 };
+    let (mut anchors, mut kept, mut roots) = (Vec::new(), Vec::new(), 0);
+    while roots == 0 || (to_lend > 0.0 && (style != Style::Free || roots < MOST_ROOTS)) {
+        let (before, is_reserve) = (anchors.len(), to_keep > 0.0);
+        let mut record = 1.0;
+        if style == Style::Frugal {
+            record = members.iter().map(Member::gain).fold(0.0, f32::max).next_down().max(1.0);
+        }
+        members.retain(|member| {
+            let leads = member.gain() > record;
+            if leads {
+                record = member.gain();
+                let keeps = match style {
+                    _ if !is_reserve => 0,
+                    Style::Free => {
+                        (member.room / 2).max(member.send.saturating_mul(4)).min(member.room)
+                    }
+                    _ => member.room,
+                };
+                to_keep -= keeps.saturating_sub(member.send) as f32;
+                to_lend -= (member.room - keeps) as f32;
+                roots += usize::from(!is_reserve);
+                anchors.push(Member { room: member.room - keeps, ..*member });
+                kept.push(keeps);
+            }
+            !leads
+        });
+        if anchors.len() == before {
+            break;
+        }
+    }
+    (anchors, kept)
+}
+
+/// The innermost nodes may have found no parent but one farther out. The next level has better.
+fn cut_worst_links(piece: &Piece, inserted: &mut Inserted) {
+    let mut mass: Vec<u32> = piece.members.iter().map(|member| member.mass).collect();
+    let mut losses = Vec::new();
+    for at in inserted.order.iter().rev().map(|&at| at as usize) {
+        let parent = inserted.parents[at] as usize;
+        mass[parent] += mass[at];
+        // Heights are left out: no level avoids them.
+        let detour_ms = piece.points.latency(at, parent) + piece.members[parent].floor_ms
+            - piece.members[at].floor_ms
+            - 2.0 * piece.points.height(parent);
+        if detour_ms > 10.0 * piece.link_charge_ms {
+            losses.push((!(detour_ms * mass[at] as f32).to_bits(), at));
+        }
+    }
+    if losses.len() > MOST_CUT {
+        losses.select_nth_unstable(MOST_CUT);
+    }
+    losses.iter().take(MOST_CUT).for_each(|&(_, at)| inserted.parents[at] = NO_PARENT);
+}
+
+fn sum_up(piece: Piece, inserted: &Inserted) -> Settled {
+    let (anchors, mut members) = (piece.anchors(), piece.members);
+    let links = Vec::with_capacity(members.len());
+    let mut settled = Settled { links, promoted: Vec::new(), aggregators: 0 };
+    for &at in inserted.order.iter().rev() {
+        let child = members[at as usize];
+        if let Some(parent) = members.get_mut(inserted.parents[at as usize] as usize)
+            && child.mass > 0
+        {
+            settled.aggregators += u32::from(parent.tail == 0);
+            parent.mass += child.mass;
+            parent.room -= child.send;
+            parent.tail = parent.tail.max(child.tail + 1);
+        }
+    }
+    for (at, (member, &parent)) in members.iter().zip(&inserted.parents).enumerate() {
+        let parent = members.get(parent as usize).filter(|_| member.mass > 0);
+        settled.links.push((member.node, parent.map_or(NO_PARENT, |parent| parent.node)));
+        if parent.is_none() && (member.mass > 0 || at < anchors) {
+            settled.promoted.push(*member);
+        }
+    }
+    settled
+}

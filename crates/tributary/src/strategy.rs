@@ -1,0 +1,117 @@
+//! The strategies by name, and how each is run.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tributary_place::{Failure, NO_PARENT, Placed, Request, baselines, named, refine, wedge};
+
+use crate::device::CPU;
+use crate::{Device, PlaceOptions};
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+
+/// A way to build a tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// Aggregators on the way to the sink, and then annealing.
+    #[default]
+    Wedge,
+    /// NEMO-SGD: k-means groups, and aggregators placed by gradient descent.
+    NemoSgd,
+    /// NEMO: k-means groups, and aggregators placed by spring relaxation.
+    Nemo,
+    /// NEMO, splitting a stream where an aggregator fills up.
+    NemoPlus,
+    /// A random tenth of the nodes are heads, and the others join the nearest. Ignores limits.
+    Leach,
+    /// The minimum spanning tree. Ignores limits.
+    Mst,
+    /// One short path through all nodes. Ignores limits.
+    Chain,
+    /// Every source sends to the sink. Ignores limits.
+    Direct,
+    /// The least mean latency with whole streams, by an integer program. For a few dozen nodes.
+    Optimal,
+}
+
+named!(Strategy, "strategy":
+    Wedge = "wedge",
+    NemoSgd = "nemo-sgd",
+    Nemo = "nemo",
+    NemoPlus = "nemo-plus",
+    Leach = "leach",
+    Mst = "mst",
+    Chain = "chain",
+    Direct = "direct",
+    Optimal = "optimal",
+);
+
+/// A tree, and how it came about.
+pub(crate) struct Outcome {
+    pub(crate) placed: Placed,
+    pub(crate) device: String,
+    pub(crate) proven_optimal: bool,
+    /// The options that bear on this strategy, for the stored plan.
+    pub(crate) settings: Value,
+}
+
+impl Strategy {
+    /// Whether it keeps capacities and limits. If not, see [`Placement::report`](crate::Placement::report)
+    /// for those that its tree breaks.
+    pub fn keeps_limits(self) -> bool {
+        !matches!(self, Self::Leach | Self::Mst | Self::Chain | Self::Direct)
+    }
+
+    pub(crate) fn run(self, request: &Request, options: &PlaceOptions) -> Result<Outcome, Failure> {
+        if options.device == Device::Gpu && self != Self::NemoSgd {
+            return Err(Failure::Unsuitable(format!(
+                "{self} runs on the CPU only; the strategy for a GPU is nemo-sgd"
+            )));
+        }
+        let (mut device, mut proven_optimal) = (CPU.to_owned(), false);
+        let (mut placed, mut settings) = match self {
+            Self::Wedge => (wedge::place(request, options.effort)?, json!({})),
+            Self::NemoSgd => {
+                let placed;
+                (placed, device) = options.device.run_nemo_sgd(request, &options.nemo_sgd)?;
+                (placed, json!(options.nemo_sgd))
+            }
+            Self::Nemo => (baselines::nemo(request, &options.nemo)?, json!(options.nemo)),
+            Self::NemoPlus => (baselines::nemo_plus(request, &options.nemo)?, json!(options.nemo)),
+            Self::Leach => (baselines::leach(request)?, json!({})),
+            Self::Mst => (baselines::mst(request)?, json!({})),
+            Self::Chain => (baselines::chain(request)?, json!({})),
+            Self::Direct => (baselines::direct(request)?, json!({})),
+            Self::Optimal => {
+                let solved = solve(request, options)?;
+                proven_optimal = solved.proven;
+                (solved.placed, json!({"proven_optimal": solved.proven}))
+            }
+        };
+        if options.refine && !proven_optimal {
+            placed = refine(request, options.effort, placed);
+            settings["refine"] = true.into();
+        }
+        if options.refine || self == Self::Wedge {
+            settings["effort"] = options.effort.name().into();
+        }
+        Ok(Outcome { placed, device, proven_optimal, settings })
+    }
+}
+
+/// Starts the integer program from `wedge`'s tree, whose latency rules out most links.
+fn solve(request: &Request, options: &PlaceOptions) -> Result<baselines::Solved, Failure> {
+    let time_limit = options.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
+    let whole = Request { limits: request.limits.no_split(true), ..*request };
+    let is_small = request.topology.node_count() <= 1000;
+    let start =
+        is_small.then(|| wedge::place(&whole, options.effort).ok()).flatten().map(|start| {
+            let mut parents = vec![NO_PARENT; request.topology.node_count()];
+            for link in start.tree.links() {
+                parents[link.node.index()] = link.parent.index() as u32;
+            }
+            parents
+        });
+    baselines::optimal(request, time_limit, start.as_deref())
+}
