@@ -13,7 +13,7 @@ pub struct NodeId(u32);
 impl NodeId {
     /// The node at this position, counted from 0.
     #[inline]
-    pub fn new(index: u32) -> Self {
+    pub const fn new(index: u32) -> Self {
         Self(index)
     }
 

@@ -95,7 +95,7 @@ fn it_beats_nemo_sgd_in_any_number_of_dimensions_and_with_heights() {
         (6000, 2, 9.0),
     ] {
         let topology = cube(count, dimensions, |index, node| {
-            node.capacity(20.0).height(height * uniform(99, index))
+            node.capacity(20.0).height_ms(height * uniform(99, index))
         });
         let [ours, theirs] = [Strategy::Wedge, Strategy::NemoSgd]
             .map(|strategy| metrics(&topology, &quick().strategy(strategy)).delta_ms.mean);

@@ -11,8 +11,9 @@ const RESERVED_STREAMS: f32 = 20.0;
 /// A wedge has enough roots when they could carry this share of its load, or are this many.
 const ROOTS_SHARE: f32 = 0.25;
 const MOST_ROOTS: usize = 8;
-/// How many of a wedge's links may be left to the next level.
+/// How many of a wedge's links may be left to the next level; more if their detours are gross.
 const MOST_CUT: usize = 8;
+const MOST_CUT_IF_GROSS: usize = 32;
 
 /// What a wedge's trees are built for.
 #[derive(Clone, Copy, PartialEq)]
@@ -113,7 +114,8 @@ fn take_anchors(members: &mut Vec<Member>, style: Style) -> (Vec<Member>, Vec<u3
     (anchors, kept)
 }
 
-/// The innermost nodes may have found no parent but one farther out. The next level has better.
+/// The innermost nodes may have found no parent but one farther out, and a wedge may span two
+/// sites. The next level has better parents for those.
 fn cut_worst_links(piece: &Piece, inserted: &mut Inserted) {
     let mut mass: Vec<u32> = piece.members.iter().map(|member| member.mass).collect();
     let mut losses = Vec::new();
@@ -125,13 +127,16 @@ fn cut_worst_links(piece: &Piece, inserted: &mut Inserted) {
             - piece.members[at].floor_ms
             - 2.0 * piece.points.height(parent);
         if detour_ms > 10.0 * piece.link_charge_ms {
-            losses.push((!(detour_ms * mass[at] as f32).to_bits(), at));
+            let is_gross = detour_ms * mass[at] as f32 > 5000.0 * piece.link_charge_ms;
+            losses.push((!(detour_ms * mass[at] as f32).to_bits(), at, is_gross));
         }
     }
-    if losses.len() > MOST_CUT {
-        losses.select_nth_unstable(MOST_CUT);
+    let gross = losses.iter().filter(|loss| loss.2).count();
+    let cut = gross.clamp(MOST_CUT, MOST_CUT_IF_GROSS);
+    if losses.len() > cut {
+        losses.select_nth_unstable(cut);
     }
-    losses.iter().take(MOST_CUT).for_each(|&(_, at)| inserted.parents[at] = NO_PARENT);
+    losses.iter().take(cut).for_each(|&(_, at, _)| inserted.parents[at] = NO_PARENT);
 }
 
 fn sum_up(piece: Piece, inserted: &Inserted) -> Settled {
