@@ -31,7 +31,8 @@ fn spread(node: usize) -> Vec<f64> {
     vec![(node * 37 % 101) as f64, (node * 53 % 89) as f64]
 }
 
-/// The number of split streams in the judged tree, or the refusal. Every strategy must agree on which.
+/// The number of split streams in the judged tree, or the refusal. The default strategy places
+/// whatever another does, and no proof of refusal meets a tree.
 fn outcome(topology: &Topology, limits: Limits) -> Result<usize, Refusal> {
     let run = |&strategy| {
         let options = PlaceOptions::new().strategy(strategy).device(Device::Cpu).limits(limits);
@@ -57,7 +58,11 @@ fn outcome(topology: &Topology, limits: Limits) -> Result<usize, Refusal> {
         }
     };
     let mut outcomes: Vec<_> = STRATEGIES.iter().map(run).collect();
-    assert!(outcomes.iter().all(|other| other.is_ok() == outcomes[0].is_ok()), "{outcomes:?}");
+    let agrees = |other: &Result<usize, Refusal>| match other {
+        Ok(_) => outcomes[0].is_ok(),
+        Err(refusal) => !refusal.proven || outcomes[0].is_err(),
+    };
+    assert!(outcomes.iter().all(agrees), "{outcomes:?}");
     outcomes.swap_remove(0)
 }
 

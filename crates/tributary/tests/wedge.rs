@@ -76,7 +76,8 @@ fn large_trees_come_close_to_direct_transmission() {
     for (regime, most_ms) in
         [(Regime::Even, 0.01), (Regime::Light, 0.02), (Regime::Heavy, 0.1), (Regime::Tight, 0.5)]
     {
-        for shape in [Shape::Blobs, Shape::Fog] {
+        // In a fog only a tenth of the nodes can aggregate.
+        for (shape, most_ms) in [(Shape::Blobs, most_ms), (Shape::Fog, 4.0 * most_ms)] {
             let topology = Generator::new(60_000).regime(regime).shape(shape).build().unwrap();
             let delta_ms = metrics(&topology, &quick()).delta_ms.mean;
             assert!(delta_ms < most_ms, "{regime} {shape}: {delta_ms}");

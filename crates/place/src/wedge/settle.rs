@@ -127,6 +127,7 @@ fn cut_worst_links(piece: &Piece, inserted: &mut Inserted) {
             - piece.members[at].floor_ms
             - 2.0 * piece.points.height(parent);
         if detour_ms > 10.0 * piece.link_charge_ms {
+            // The charge is 1e-5 of the mean direct latency, so this is 5% of it.
             let is_gross = detour_ms * mass[at] as f32 > 5000.0 * piece.link_charge_ms;
             losses.push((!(detour_ms * mass[at] as f32).to_bits(), at, is_gross));
         }
