@@ -5,6 +5,8 @@
 mod ids;
 mod judge;
 mod limits;
+mod measured;
+mod measurements;
 mod metrics;
 mod space;
 pub mod text;
@@ -14,6 +16,8 @@ mod tree;
 pub use ids::{IdLookup, Ids, NodeId};
 pub use judge::{Findings, Report, Routes, Violation, ViolationKind, check};
 pub use limits::Limits;
+pub use measured::{Correction, Link, Measured};
+pub use measurements::{MeasurementError, Measurements, Rows};
 pub use metrics::{Latencies, Metrics};
 pub use space::Space;
 pub use topology::{

@@ -61,9 +61,11 @@ pub struct Metrics {
     pub sources: usize,
     /// From each source to the sink along the tree. A split stream counts by its slowest part.
     pub latency_ms: Latencies,
-    /// From each source straight to the sink, as if the sink had no limit.
+    /// From each source straight to the sink, as if the sink had no limit. With measured latencies
+    /// it covers the sources whose direct link was measured, unless there is none.
     pub direct_ms: Latencies,
-    /// Each figure of `latency_ms` minus the same figure of `direct_ms`.
+    /// Each figure of the tree's latency minus the same figure of `direct_ms`, over the same
+    /// sources. With measured latencies a detour can be faster, and a delta negative.
     pub delta_ms: Latencies,
     /// The most links between a source and the sink.
     pub depth: u32,
@@ -71,6 +73,8 @@ pub struct Metrics {
     pub aggregators: usize,
     /// Streams that go to more than one parent.
     pub split_streams: usize,
+    /// Links whose latency is only an estimate, for lack of a trusted measurement.
+    pub estimated_links: usize,
     /// Nodes that receive more than they may.
     pub overloaded: usize,
     /// The highest load as a share of capacity. Infinite if a node of capacity 0 receives anything.

@@ -1,4 +1,8 @@
-//! The network as coordinates: how long data takes from one node to another.
+//! The network: how long data takes from one node to another.
+
+use std::sync::Arc;
+
+use crate::{Link, Measured};
 
 const EARTH_RADIUS_KM: f64 = 6371.0088;
 
@@ -11,6 +15,8 @@ pub struct Space {
     pub height: Vec<f64>,
     /// Set when the points lie on a sphere of this radius and data follows its surface.
     pub globe_radius_ms: Option<f64>,
+    /// Set when latencies are measurements. The coordinates then only estimate what those lack.
+    pub measured: Option<Arc<Measured>>,
 }
 
 impl Space {
@@ -26,12 +32,30 @@ impl Space {
             axis(|lat, lon| lat.cos() * lon.sin()),
             axis(|lat, _| lat.sin()),
         ];
-        Self { axes, height: Vec::new(), globe_radius_ms: Some(radius) }
+        Self { axes, globe_radius_ms: Some(radius), ..Self::default() }
+    }
+
+    /// What is known of the way from one node to another.
+    #[inline]
+    pub fn link(&self, from: usize, to: usize) -> Link {
+        match &self.measured {
+            Some(measured) => measured.link(from, to, || self.predicted_ms(from, to)),
+            None => Link::Known(self.predicted_ms(from, to)),
+        }
+    }
+
+    /// The best figure for the latency from one node to another, even if the link is unusable.
+    #[inline]
+    pub fn latency_ms(&self, from: usize, to: usize) -> f64 {
+        match self.link(from, to) {
+            Link::Known(ms) | Link::Estimated(ms) | Link::Distrusted(ms) => ms,
+            Link::Unusable => self.predicted_ms(from, to),
+        }
     }
 
     /// The distance between two different nodes, plus both heights.
     #[inline]
-    pub fn latency_ms(&self, a: usize, b: usize) -> f64 {
+    pub fn predicted_ms(&self, a: usize, b: usize) -> f64 {
         let chord = self.axes.iter().map(|axis| (axis[a] - axis[b]).powi(2)).sum::<f64>().sqrt();
         let distance = match self.globe_radius_ms {
             Some(radius) => 2.0 * radius * (chord / (2.0 * radius)).min(1.0).asin(),

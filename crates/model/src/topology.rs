@@ -122,6 +122,11 @@ impl Columns {
         &topology.0
     }
 
+    /// The columns of a topology, to change them.
+    pub fn from_topology(topology: Topology) -> Self {
+        topology.0
+    }
+
     /// Whether a node has a slot for an aggregator.
     #[inline]
     pub fn has_slot(&self, node: usize) -> bool {
@@ -176,7 +181,7 @@ fn within(what: &str, values: &[f64], low: f64, high: f64) -> Result<(), Topolog
     ))
 }
 
-/// A network of nodes in which everyone reaches everyone.
+/// A network of nodes, whose latencies come from coordinates or from measurements.
 ///
 /// Methods that take a [`NodeId`] panic if it is not one of this topology's.
 #[derive(Clone, Debug, PartialEq)]
@@ -245,7 +250,7 @@ impl Topology {
         self.0.weight[node.index()]
     }
 
-    /// How long data takes from one node straight to another.
+    /// How long data takes from one node straight to another; an estimate where measurements lack.
     pub fn latency_ms(&self, from: NodeId, to: NodeId) -> f64 {
         if from == to { 0.0 } else { self.0.space.latency_ms(from.index(), to.index()) }
     }

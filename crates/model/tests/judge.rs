@@ -116,3 +116,52 @@ fn a_topology_refuses_bad_nodes() {
     assert!(refusal(b().weight(f64::INFINITY)).contains("weight"));
     assert_eq!(Topology::new([]), Err(TopologyError::Size(0)));
 }
+
+#[test]
+fn catches_broken_limits() {
+    let tree = tree(&[(1, 0, 1.0), (2, 1, 2.0), (4, 1, 1.0)]);
+    let broken = |limits: Limits| kinds(&check(&topology(), &tree, &limits));
+    assert_eq!(broken(Limits::new().max_depth(2).max_aggregators(1)), []);
+    assert_eq!(broken(Limits::new().max_depth(1)), [TooDeep]);
+    assert_eq!(broken(Limits::new().max_aggregators(0)), [TooManyAggregators]);
+    assert_eq!(broken(Limits::new().headroom(0.1)), [Headroom]);
+    let charged = check(&topology(), &tree, &Limits::new().hop_cost_ms(10.0));
+    assert_eq!(charged.metrics().unwrap().latency_ms.max, 17.0);
+}
+
+/// The nodes of `topology`, each a place of its own. The relay is an island.
+fn measured(samples: &[(&str, &str, f64)], measured_only: bool) -> Topology {
+    let ids = ["sink", "a", "b", "relay", "c"].map(|id| (id, id, 0.0));
+    let mut columns = Columns::from_topology(topology());
+    columns.space.measured = Some(std::sync::Arc::new(Measured {
+        measurements: Measurements::new(ids.iter().chain(samples).copied()).unwrap().into(),
+        corrections: Default::default(),
+        place: (0..5).collect(),
+        island: vec![0, 0, 0, 1, 0],
+        site_latency_ms: 0.0,
+        measured_only,
+    }));
+    columns.into_topology().unwrap()
+}
+
+#[test]
+fn prices_links_by_their_own_direction_and_counts_the_estimates() {
+    let samples = [("a", "sink", 10.0), ("sink", "a", 99.0), ("a", "b", 2.0), ("b", "sink", 50.0)];
+    let tree = tree(&[(1, 0, 1.0), (2, 1, 2.0), (4, 1, 1.0)]);
+    let report = check(&measured(&samples, false), &tree, &Limits::new());
+    let metrics = report.metrics().unwrap();
+    // b takes the opposite direction's 2 ms, and c the 3 ms of the coordinates.
+    assert_eq!((metrics.latency_ms.p50, metrics.latency_ms.max), (12.0, 13.0));
+    assert_eq!((report.is_valid(), metrics.estimated_links), (true, 2));
+    assert_eq!(metrics.delta_ms.mean, -19.0, "c has no direct link to compare with");
+    let report = check(&measured(&samples, true), &tree, &Limits::new());
+    assert_eq!((kinds(&report), report.violations()[0].count), (vec![UnusableLink], 2));
+}
+
+#[test]
+fn catches_links_between_nodes_that_cannot_reach_each_other() {
+    let topology = measured(&[("a", "c", f64::INFINITY)], false);
+    let tree = tree(&[(1, 0, 1.0), (2, 3, 2.0), (3, 0, 1.0), (4, 1, 1.0)]);
+    let report = check(&topology, &tree, &Limits::new());
+    assert_eq!((kinds(&report), report.violations()[0].count), (vec![UnusableLink], 3));
+}

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 pub use self::routes::Routes;
 pub use self::violation::{Findings, Violation, ViolationKind};
 use crate::text::{amount, counted};
-use crate::{Columns, Latencies, Limits, Metrics, NodeId, Topology, Tree};
+use crate::{Columns, Latencies, Limits, Link, Metrics, NodeId, Topology, Tree};
 
 /// Loads within this share of a limit count as equal to it, so that 3 × 0.1 fits into 0.3.
 const TOLERANCE: f64 = 1e-6;
@@ -64,10 +64,12 @@ pub fn check(topology: &Topology, tree: &Tree, limits: &Limits) -> Report {
     let received = check_links(nodes, tree, &mut findings);
     let split_streams = check_senders(nodes, tree, &received, limits, &mut findings);
     check_receivers(nodes, tree, &received, limits, &mut findings);
+    let estimated_links = check_usable(nodes, tree, &mut findings);
     let routes = routes::follow(nodes, tree, received, limits.hop_cost_ms, &mut findings);
     let measured = (!findings.break_tree()).then(|| {
         let overloaded = findings.count(ViolationKind::Overload);
-        (measure(nodes, tree, &routes, split_streams, overloaded), routes)
+        let metrics = measure(nodes, tree, &routes, split_streams, overloaded);
+        (Metrics { estimated_links, ..metrics }, routes)
     });
     if let Some((metrics, routes)) = &measured {
         check_shape(nodes, metrics, routes, limits, &mut findings);
@@ -139,6 +141,28 @@ fn check_links(nodes: &Columns, tree: &Tree, findings: &mut Findings) -> Vec<f64
         });
     }
     received
+}
+
+/// Returns how many links are only estimated.
+fn check_usable(nodes: &Columns, tree: &Tree, findings: &mut Findings) -> usize {
+    let Some(measured) = &nodes.space.measured else { return 0 };
+    let mut estimated = 0;
+    for [from, to] in tree.links().iter().map(|link| [link.node, link.parent].map(NodeId::index)) {
+        match nodes.space.link(from, to) {
+            Link::Known(_) => {}
+            Link::Estimated(_) | Link::Distrusted(_) => estimated += 1,
+            Link::Unusable => findings.add(ViolationKind::UnusableLink, || {
+                let lacks =
+                    if measured.measured_only { "trusted measurement" } else { "known way" };
+                format!(
+                    "there is no {lacks} from {:?} to {:?}",
+                    nodes.ids.get(from),
+                    nodes.ids.get(to)
+                )
+            }),
+        }
+    }
+    estimated
 }
 
 /// Returns how many streams are split.
@@ -218,14 +242,18 @@ fn measure(
     let sink = tree.sink().index();
     let sources = || (0..nodes.ids.len()).filter(|&node| node != sink && nodes.weight[node] > 0.0);
     let source_count = sources().count();
-    let over_sources = |latency: &dyn Fn(usize) -> f64| {
+    let is_known = |node| matches!(nodes.space.link(node, sink), Link::Known(_));
+    let only_some =
+        nodes.space.measured.is_some() && sources().any(is_known) && !sources().all(is_known);
+    let over_sources = |only_known: bool, latency: &dyn Fn(usize) -> f64| {
         let mut values = Vec::with_capacity(source_count);
-        values.extend(sources().map(latency));
+        values.extend(sources().filter(|&node| !only_known || is_known(node)).map(latency));
         Latencies::of(values)
     };
+    let along_tree = |only_known| over_sources(only_known, &|node| routes.latency_ms[node]);
     let (latency_ms, direct_ms) = rayon::join(
-        || over_sources(&|node| routes.latency_ms[node]),
-        || over_sources(&|node| nodes.space.latency_ms(node, sink)),
+        || along_tree(false),
+        || over_sources(only_some, &|node| nodes.space.latency_ms(node, sink)),
     );
     let loaded = || routes.received.par_iter().enumerate().filter(|(_, load)| **load > 0.0);
     Metrics {
@@ -233,10 +261,11 @@ fn measure(
         sources: source_count,
         latency_ms,
         direct_ms,
-        delta_ms: latency_ms.minus(direct_ms),
+        delta_ms: if only_some { along_tree(true) } else { latency_ms }.minus(direct_ms),
         depth: routes.depth.iter().copied().max().unwrap_or(0),
         aggregators: loaded().filter(|&(node, _)| node != sink).count(),
         split_streams,
+        estimated_links: 0,
         overloaded,
         peak_utilisation: loaded()
             .map(|(node, load)| load / nodes.capacity[node])

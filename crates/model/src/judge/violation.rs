@@ -19,6 +19,8 @@ pub enum ViolationKind {
     WrongLoad,
     /// Streams go round in a circle.
     Cycle,
+    /// A link joins nodes that cannot reach each other, or lacks a measurement that is required.
+    UnusableLink,
     /// An aggregator is on a node without a slot.
     NoSlot,
     /// A node receives more than it may.
