@@ -15,5 +15,6 @@ mod table;
 pub use encoding::MAX_INPUT_BYTES;
 pub use error::ReadError;
 pub use nodes::{Field, NodeTable, TableOptions, write_node_table};
+pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
 pub use table::DecimalMark;

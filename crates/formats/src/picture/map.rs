@@ -23,7 +23,7 @@ pub(super) struct Map {
 
 /// Draws a tree `width` pixels wide. Trees on one topology get the same axes.
 pub(super) fn bare_picture(plan: &Measured, width: f64) -> Map {
-    let (frame, scene) = (Frame::new(plan.nodes, width), Scene::of(plan));
+    let (frame, scene) = (Frame::new(plan.nodes, width), Scene::of(plan, width));
     let mut svg = String::new();
     put!(svg, r#"<g transform="translate({LEFT} 0)" font-family="{FONT}">"#);
     frame.draw_axes(&mut svg, plan.nodes.space.axes.len());

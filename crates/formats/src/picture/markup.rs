@@ -38,7 +38,9 @@ pub(super) fn label(text: &str) -> String {
 pub(super) fn figure(value: f64) -> String {
     match value.abs() {
         ..1e-9 => "0".to_owned(),
-        ..0.01 => format!("{value:.1e}"),
+        ..1e-5 => format!("{value:.1e}"),
+        ..0.001 => format!("{value:.5}"),
+        ..0.01 => format!("{value:.4}"),
         ..1.0 => format!("{value:.3}"),
         ..10.0 => format!("{value:.2}"),
         ..1000.0 => format!("{value:.1}"),

@@ -1,5 +1,7 @@
-//! Pictures of a tree, and the page around them.
+//! Pictures of trees, charts, and the pages around them.
 
+pub mod chart;
+pub mod comparison;
 mod density;
 mod frame;
 mod map;

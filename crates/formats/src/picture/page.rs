@@ -11,12 +11,19 @@ use crate::plan::{Measured, Role};
 
 const LISTED_AGGREGATORS: usize = 10;
 
-pub(crate) fn page(plan: &Measured) -> String {
-    let (map, mut out) = (bare_picture(plan, WIDTH), String::new());
+/// A page up to its `<main>`. `title` is HTML, and `style` adds to the style sheet.
+pub(super) fn open_page(title: &str, style: &str) -> String {
+    let mut out = String::new();
     put!(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">");
     put!(out, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#);
-    put!(out, "<title>{}, by {}</title>", headline(plan), escaped(plan.strategy));
-    put!(out, "<style>\n{}</style>\n</head>\n<body>\n<main>", include_str!("page.css"));
+    put!(out, "<title>{title}</title>");
+    put!(out, "<style>\n{}{style}</style>\n</head>\n<body>\n<main>", include_str!("page.css"));
+    out
+}
+
+pub(crate) fn page(plan: &Measured) -> String {
+    let map = bare_picture(plan, WIDTH);
+    let mut out = open_page(&format!("{}, by {}", headline(plan), escaped(plan.strategy)), "");
     if !plan.report.is_valid() {
         put!(out, r#"<section class="broken"><h2>This tree breaks limits</h2><ul>"#);
         for violation in plan.report.violations() {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::poster::WIDTH;
 use crate::plan::{Measured, Role};
 
 /// Up to this many nodes, every node and link is drawn.
@@ -21,9 +22,11 @@ pub(super) struct Scene {
 }
 
 impl Scene {
-    pub(super) fn of(plan: &Measured) -> Self {
+    /// A picture narrower than the poster has room for fewer marks.
+    pub(super) fn of(plan: &Measured, width: f64) -> Self {
+        let fitting = |most: usize| (most as f64 * width / WIDTH) as usize;
         let (nodes, links) = (plan.nodes, plan.tree.links());
-        let has_dots = nodes.ids.len() <= MOST_DOTS;
+        let has_dots = nodes.ids.len() <= fitting(MOST_DOTS);
         let sources_behind = count_sources(plan);
         let carried = |index: usize| {
             let node = links[index].node.index();
@@ -31,11 +34,11 @@ impl Scene {
         };
 
         // A split stream can have thousands of parts, so even a small network needs a limit.
-        let most_links = if has_dots { 4 * MOST_DOTS } else { MOST_LINKS };
+        let most_links = fitting(if has_dots { 4 * MOST_DOTS } else { MOST_LINKS });
         let chosen = largest((0..links.len()).collect(), most_links, carried);
         let all =
             (0..nodes.ids.len()).filter(|&node| plan.role(node) == Role::Aggregator).collect();
-        let most_aggregators = if has_dots { MOST_DOTS } else { MOST_AGGREGATORS };
+        let most_aggregators = if has_dots { MOST_DOTS } else { fitting(MOST_AGGREGATORS) };
         // An overload must show, however few sources it affects.
         let bonus = |node| if plan.is_overloaded(node) { nodes.ids.len() as f64 } else { 0.0 };
         let mut aggregators =

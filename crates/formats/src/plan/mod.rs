@@ -105,7 +105,7 @@ impl<'a> Plan<'a> {
         node_rows::write(&self.measured()?, table, out)
     }
 
-    fn measured(&self) -> io::Result<Measured<'a>> {
+    pub(crate) fn measured(&self) -> io::Result<Measured<'a>> {
         let Self { topology, tree, report, strategy, options } = *self;
         let (Some(metrics), Some(routes)) = (report.metrics(), Routes::of(report)) else {
             return Err(refusal(

@@ -46,6 +46,8 @@ enum Command {
     Place(commands::place::Flags),
     /// Judge a tree: is it valid, and how good is it?
     Check(commands::check::Flags),
+    /// Run every strategy on a node table, and set the trees side by side
+    Compare(commands::compare::Flags),
     /// Measure Tributary on this machine
     #[command(subcommand)]
     Bench(commands::bench::Bench),
@@ -74,6 +76,7 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Generate(flags) => commands::generate::run(&flags, console),
         Command::Place(flags) => commands::place::run(&flags, console),
         Command::Check(flags) => commands::check::run(&flags, console),
+        Command::Compare(flags) => commands::compare::run(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
     }
 }

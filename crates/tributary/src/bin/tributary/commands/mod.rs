@@ -2,5 +2,6 @@
 
 pub(crate) mod bench;
 pub(crate) mod check;
+pub(crate) mod compare;
 pub(crate) mod generate;
 pub(crate) mod place;

@@ -1,0 +1,107 @@
+//! A comparison as one HTML page. It loads nothing and runs nothing.
+
+use std::io::{self, Write};
+
+use tributary_model::Violation;
+
+use super::{Comparison, Entry, FIGURES, Status, bars, distributions};
+use crate::picture::chart::{colour, rounded};
+use crate::picture::markup::{escaped, put};
+use crate::picture::page::open_page;
+use crate::picture::{AGGREGATOR, INK, OVERLOADED, SOURCE};
+
+impl Comparison {
+    /// Writes the report. Only the entries with a portrait are in its pictures.
+    pub fn write_report(&self, file: &mut dyn Write) -> io::Result<()> {
+        let title = format!("Aggregation trees for {}", escaped(&self.topology));
+        let mut out = open_page(&title, include_str!("report.css"));
+        put!(out, "<header><h1>{title}</h1><p>{}</p></header>", escaped(&self.setting()));
+        ranking(&mut out, &self.entries);
+        if let Some(chart) = distributions::chart(&self.entries) {
+            put!(out, "<figure>{}</figure>", chart.svg()?);
+        }
+        bars::costs(&mut out, &self.entries);
+        trees(&mut out, &self.entries);
+        remarks(&mut out, &self.entries);
+        put!(out, "</main>\n</body>\n</html>");
+        file.write_all(out.as_bytes())
+    }
+}
+
+fn dot(colour: &str) -> String {
+    format!(r#"<i style="background:{colour}"></i>"#)
+}
+
+fn badge(entry: &Entry) -> String {
+    let class = match entry.status {
+        Status::Valid => "good",
+        Status::Skipped => "idle",
+        _ => "bad",
+    };
+    format!(r#"<b class="{class}">{}</b>"#, entry.status.words())
+}
+
+fn ranking(out: &mut String, entries: &[Entry]) {
+    put!(out, r#"<section class="wide ranking"><h2>Ranking</h2>"#);
+    put!(out, "<p>Valid trees are ranked by mean latency. The others follow without a rank.</p>");
+    put!(out, r#"<table><thead><tr><td colspan="3"></td>"#);
+    put!(out, r#"<th colspan="5" class="group">delta over direct transmission (ms)</th></tr>"#);
+    put!(out, "<tr><th>#</th><th>tree</th><th></th><th>{}</th></tr>", FIGURES.join("</th><th>"));
+    put!(out, "</thead><tbody>");
+    for entry in entries {
+        let rank = entry.rank.map(|rank| rank.to_string()).unwrap_or_default();
+        let (mark, name) = (dot(colour(entry.colour)), escaped(&entry.name));
+        put!(out, r#"<tr{}>"#, if entry.rank.is_some() { "" } else { r#" class="invalid""# });
+        put!(out, r#"<td>{rank}</td><th scope="row">{mark}{name}</th><td>{}</td>"#, badge(entry));
+        match entry.figures(rounded) {
+            Some(cells) => put!(out, "<td>{}</td></tr>", cells.join("</td><td>")),
+            None => {
+                let why = entry.reason.as_deref().unwrap_or("not every stream reaches the sink");
+                put!(out, r#"<td colspan="{}">{}</td></tr>"#, FIGURES.len(), escaped(why));
+            }
+        }
+    }
+    put!(out, "</tbody></table></section>");
+}
+
+fn trees(out: &mut String, entries: &[Entry]) {
+    let portraits = || entries.iter().filter_map(|it| Some((it, it.portrait.as_ref()?)));
+    if portraits().next().is_none() {
+        return;
+    }
+    put!(out, r#"<section class="wide"><h2>The trees</h2>"#);
+    if portraits().all(|(_, portrait)| portrait.map.is_none()) {
+        return put!(out, "<p>The topology has no coordinates to draw them on.</p></section>");
+    }
+    let [source, aggregator, overloaded] = [SOURCE, AGGREGATOR, OVERLOADED].map(dot);
+    put!(out, r#"<p class="key"><span style="color:{INK}">◆</span> sink {source}source"#);
+    put!(
+        out,
+        "{aggregator}aggregator {overloaded}overloaded · A thicker link carries more sources."
+    );
+    put!(out, r#"</p><div class="trees">"#);
+    for (entry, portrait) in portraits() {
+        put!(out, "<article><h3>{} {}</h3>", escaped(&entry.name), badge(entry));
+        put!(out, "{}</article>", portrait.map.as_deref().unwrap_or_default());
+    }
+    put!(out, "</div></section>");
+}
+
+fn remarks(out: &mut String, entries: &[Entry]) {
+    let mut list = String::new();
+    // The ranking has the reasons of those without a tree.
+    for entry in entries.iter().filter(|entry| entry.reason.is_none()) {
+        let origin = entry.file.iter().map(|file| format!("read from {file}"));
+        let remarks: Vec<String> = origin.chain(entry.remarks(Violation::to_string)).collect();
+        if !remarks.is_empty() {
+            put!(list, "<dt>{} {}</dt>", escaped(&entry.name), badge(entry));
+            remarks.iter().for_each(|remark| put!(list, "<dd>{}</dd>", escaped(remark)));
+        }
+    }
+    if !list.is_empty() {
+        put!(
+            out,
+            r#"<section class="wide"><h2>Violations and notes</h2><dl>{list}</dl></section>"#
+        );
+    }
+}
