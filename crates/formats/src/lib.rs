@@ -18,3 +18,4 @@ pub use nodes::{Field, NodeTable, TableOptions, write_node_table};
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
 pub use table::DecimalMark;
+pub use table::cell::push_text as push_csv_text;

@@ -11,7 +11,9 @@ use crate::batches::write_rows;
 /// Nodes are named by their ids, so that other tools can join on them. Idle nodes are left out.
 pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(b"digraph tributary {\n  rankdir=LR;\n  nodesep=0.08;\n  ranksep=1;\n")?;
-    out.write_all(b"  node [fontname=\"Helvetica\", height=0.3, style=filled, fillcolor=\"#eef2f6\"];\n")?;
+    out.write_all(
+        b"  node [fontname=\"Helvetica\", height=0.3, style=filled, fillcolor=\"#eef2f6\"];\n",
+    )?;
     out.write_all(b"  edge [fontname=\"Helvetica\", fontsize=10, color=\"#64748b\"];\n")?;
     write_rows(out, plan.nodes.ids.len(), |row, node| {
         let (shape, fill) = match plan.role(node) {

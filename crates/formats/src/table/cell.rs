@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 /// Appends text, guarded and quoted where needed.
 #[inline]
-pub(crate) fn push_text(out: &mut String, text: &str) {
+pub fn push_text(out: &mut String, text: &str) {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
     if !text.starts_with('-') && text.bytes().all(is_plain) {
         return out.push_str(text);

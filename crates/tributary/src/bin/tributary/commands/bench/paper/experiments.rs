@@ -1,0 +1,111 @@
+//! The topologies of each experiment, and the loop that runs every strategy on them.
+
+use std::borrow::Cow;
+
+use tributary::{Generator, NodeId, Regime, Strategy, Topology};
+use tributary_model::text::{count, counted};
+
+use super::Flags;
+use super::instances::Instance;
+use super::results::{Experiment, Run, Setting};
+use crate::commands::compare::lineup::Lineup;
+use crate::console::Console;
+use crate::failure::Failure;
+
+/// The capacities experiment's workloads: the paper's w = 1 and w ∈ [1, 50].
+const WORKLOADS: [(&str, Regime); 2] =
+    [("weights of 1", Regime::Light), ("weights of 1 to 50", Regime::Heavy)];
+
+/// A topology to measure on.
+pub(super) struct Case {
+    setting: Setting,
+    source: Source,
+}
+
+enum Source {
+    /// Each seed draws a new topology.
+    Synthetic(Generator),
+    File(Box<Instance>),
+}
+
+/// The cases of the experiments that the flags ask for.
+pub(super) fn cases(flags: &Flags, instances: Vec<Instance>) -> Result<Vec<Case>, Failure> {
+    let synthetic = |experiment, topology: &str, nodes: u32, regime, sigma: Option<f64>| {
+        let (topology, nodes) = (topology.to_owned(), nodes as usize);
+        let generator = Generator::new(nodes).regime(regime);
+        Case {
+            setting: Setting { experiment, topology, nodes, sigma },
+            source: Source::Synthetic(sigma.map_or(generator, |it| generator.capacity_sigma(it))),
+        }
+    };
+    let mut cases: Vec<Case> = instances.into_iter().map(Case::of_file).collect();
+    for &regime in Regime::ALL {
+        // No file is named with a slash, so no instance shares a row with these.
+        let name = format!("synthetic/{regime}");
+        cases.push(synthetic(Experiment::Quality, &name, flags.nodes, regime, None));
+    }
+    for nodes in ascending(&flags.sizes) {
+        cases.push(synthetic(Experiment::Scaling, "synthetic/even", nodes, Regime::Even, None));
+    }
+    for &sigma in &flags.sigmas {
+        // A skew that is out of range must fail now, and not after minutes.
+        Generator::new(2).capacity_sigma(sigma).build()?;
+    }
+    for (name, regime) in WORKLOADS {
+        for sigma in ascending(&flags.sigmas) {
+            cases.push(synthetic(Experiment::Capacities, name, flags.nodes, regime, Some(sigma)));
+        }
+    }
+    cases.retain(|case| flags.runs(case.setting.experiment));
+    Ok(cases)
+}
+
+fn ascending<T: Copy + Into<f64> + PartialEq>(values: &[T]) -> Vec<T> {
+    let mut values = values.to_vec();
+    values.sort_by(|&a, &b| a.into().total_cmp(&b.into()));
+    values.dedup();
+    values
+}
+
+impl Case {
+    fn of_file(instance: Instance) -> Self {
+        let (topology, nodes) = (instance.name.clone(), instance.topology.node_count());
+        let setting = Setting { experiment: Experiment::Quality, topology, nodes, sigma: None };
+        Self { setting, source: Source::File(Box::new(instance)) }
+    }
+
+    fn topology(&self, seed: u64) -> Result<(Cow<'_, Topology>, NodeId), Failure> {
+        match &self.source {
+            Source::File(instance) => Ok((Cow::Borrowed(&instance.topology), instance.sink)),
+            Source::Synthetic(generator) => {
+                let topology = generator.seed(seed).build()?;
+                let sink = topology.find("sink").unwrap_or(NodeId::new(0));
+                Ok((Cow::Owned(topology), sink))
+            }
+        }
+    }
+}
+
+/// Runs one strategy at a time, so that each has all threads and its time means something.
+pub(super) fn measure(
+    cases: &[Case],
+    seeds: &[u64],
+    strategies: &[Strategy],
+    lineup: &Lineup,
+    console: &Console,
+) -> Result<Vec<Run>, Failure> {
+    let (mut runs, total) = (Vec::new(), count(cases.len() * seeds.len() * strategies.len()));
+    for (case, &seed) in cases.iter().flat_map(|case| seeds.iter().map(move |seed| (case, seed))) {
+        let (topology, sink) = case.topology(seed)?;
+        let Setting { experiment, topology: name, nodes, .. } = &case.setting;
+        let place = format!("{}: {name}, {}", experiment.name(), counted(*nodes, "node"));
+        for &strategy in strategies {
+            let nth = count(runs.len() + 1);
+            console.step(&format!("run {nth} of {total}, {place}, seed {seed}, {strategy}"));
+            let options = lineup.options(strategy, console).seed(seed).on_progress(|_| {});
+            let (entry, _) = lineup.attempt(strategy, &topology, sink, &options);
+            runs.push(Run { setting: case.setting.clone(), seed, entry });
+        }
+    }
+    Ok(runs)
+}
