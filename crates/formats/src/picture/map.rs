@@ -44,7 +44,9 @@ fn boldness(plan: &Measured) -> f64 {
 
 /// The attributes of a link that carries so many sources.
 pub(super) fn link_style(plan: &Measured, scene: &Scene, sources: f64) -> String {
-    let weight = ((sources - 1.0).max(0.0) / scene.busiest().max(8.0)).sqrt();
+    // Where even the busiest link carries next to nothing, thousands would be drawn at full width.
+    let full = scene.busiest().max(8.0).max(plan.metrics.sources as f64 / 100.0);
+    let weight = ((sources - 1.0).max(0.0) / full).sqrt();
     let width = 0.55 * boldness(plan) + 3.6 * weight;
     let opacity = (0.3 * boldness(plan) + 1.1 * weight).min(0.9);
     format!(r#"stroke-width="{width:.2}" stroke-opacity="{opacity:.2}""#)

@@ -23,7 +23,10 @@ pub(super) fn chart(entries: &[Entry]) -> Option<LineChart> {
     let detours = curves(entries, |portrait| &portrait.detour_ms);
     Some(LineChart {
         title: "Latency distributions".to_owned(),
-        caption: vec!["Lower is better. A dashed tree breaks limits.".to_owned()],
+        caption: vec![
+            "Lower is better. A dashed tree breaks limits. Of equal lines, the first shows."
+                .to_owned(),
+        ],
         panels: vec![
             panel("Latency to the sink", latency_axis, latencies),
             panel(

@@ -10,6 +10,7 @@ use tributary_model::text::{amount, count, counted};
 use tributary_model::{Limits, Metrics, Report, Violation};
 
 pub use self::portrait::Portrait;
+use super::chart::rounded;
 
 /// The names of the figures that [`Entry::figures`] gives. The first five are deltas over direct.
 pub const FIGURES: [&str; 10] =
@@ -109,13 +110,13 @@ impl Entry {
         Self { metrics, violations, ..Self::new(name, colour, Status::of(report)) }
     }
 
-    /// The cells under [`FIGURES`], if the tree has metrics. `show` writes latencies and times.
-    pub fn figures(&self, show: fn(f64) -> String) -> Option<Vec<String>> {
+    /// The cells under [`FIGURES`], if the tree has metrics.
+    pub fn figures(&self) -> Option<Vec<String>> {
         let Metrics { delta_ms: delta, overloaded, depth, aggregators, split_streams, .. } =
             *self.metrics.as_ref()?;
-        let latencies = [delta.mean, delta.p50, delta.p90, delta.p99, delta.max].map(show);
+        let latencies = [delta.mean, delta.p50, delta.p90, delta.p99, delta.max].map(rounded);
         let counts = [overloaded, depth as usize, aggregators, split_streams].map(count);
-        let time = self.seconds.map_or_else(|| "–".to_owned(), show);
+        let time = self.seconds.map_or_else(|| "–".to_owned(), rounded);
         Some(latencies.into_iter().chain(counts).chain([time]).collect())
     }
 

@@ -44,14 +44,13 @@ impl Portrait {
 fn map(plan: &Measured) -> String {
     let map = bare_picture(plan, MAP_WIDTH);
     let ([width, height], name) = (map.size, escaped(plan.strategy));
-    let (drawn, links) = (map.scene.links.len(), plan.tree.links().len());
-    let mut omitted = Vec::new();
-    if map.densest.is_some() {
-        omitted.push("Shading shows where the nodes are.".to_owned());
-    }
-    if drawn < links {
-        omitted.push(format!("Drawn: the busiest {} of {}.", count(drawn), counted(links, "link")));
-    }
+    let shading = map.densest.map(|_| "Shading shows where the nodes are.".to_owned());
+    let part = |drawn: usize, all: usize, noun: &str| {
+        (drawn < all).then(|| format!("{} of {} are drawn.", count(drawn), counted(all, noun)))
+    };
+    let links = part(map.scene.links.len(), plan.tree.links().len(), "link");
+    let aggregators = part(map.scene.aggregators.len(), plan.metrics.aggregators, "aggregator");
+    let omitted: Vec<String> = [shading, links, aggregators].into_iter().flatten().collect();
     format!(
         r#"<svg viewBox="0 0 {width} {height}" role="img" aria-label="The tree of {name}">{}</svg><p>{}</p>"#,
         map.svg,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use tributary_model::Violation;
 
 use super::{Comparison, Entry, FIGURES, Status, bars, distributions};
-use crate::picture::chart::{colour, rounded};
+use crate::picture::chart::colour;
 use crate::picture::markup::{escaped, put};
 use crate::picture::page::open_page;
 use crate::picture::{AGGREGATOR, INK, OVERLOADED, SOURCE};
@@ -43,7 +43,8 @@ fn badge(entry: &Entry) -> String {
 
 fn ranking(out: &mut String, entries: &[Entry]) {
     put!(out, r#"<section class="wide ranking"><h2>Ranking</h2>"#);
-    put!(out, "<p>Valid trees are ranked by mean latency. The others follow without a rank.</p>");
+    put!(out, "<p>Valid trees are ranked by mean latency. The others follow without a rank.");
+    put!(out, "A delta is the tree’s figure minus the same figure of direct transmission.</p>");
     put!(out, r#"<table><thead><tr><td colspan="3"></td>"#);
     put!(out, r#"<th colspan="5" class="group">delta over direct transmission (ms)</th></tr>"#);
     put!(out, "<tr><th>#</th><th>tree</th><th></th><th>{}</th></tr>", FIGURES.join("</th><th>"));
@@ -53,7 +54,7 @@ fn ranking(out: &mut String, entries: &[Entry]) {
         let (mark, name) = (dot(colour(entry.colour)), escaped(&entry.name));
         put!(out, r#"<tr{}>"#, if entry.rank.is_some() { "" } else { r#" class="invalid""# });
         put!(out, r#"<td>{rank}</td><th scope="row">{mark}{name}</th><td>{}</td>"#, badge(entry));
-        match entry.figures(rounded) {
+        match entry.figures() {
             Some(cells) => put!(out, "<td>{}</td></tr>", cells.join("</td><td>")),
             None => {
                 let why = entry.reason.as_deref().unwrap_or("not every stream reaches the sink");

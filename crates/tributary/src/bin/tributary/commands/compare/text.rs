@@ -7,7 +7,7 @@ use tributary_formats::comparison::{Comparison, Entry, FIGURES, Status};
 use tributary_model::text::count;
 
 use crate::input::is_dash;
-use crate::summary::{milliseconds, table};
+use crate::summary::table;
 
 pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String {
     let mut lines = vec![format!("{}: {}.", comparison.topology, comparison.setting())];
@@ -31,7 +31,7 @@ pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String 
 fn ranking(entries: &[Entry]) -> Vec<String> {
     let row = |entry: &Entry| {
         let rank = entry.rank.map_or_else(|| "!".to_owned(), |rank| rank.to_string());
-        Some([vec![format!("{rank:<2} {}", entry.name)], entry.figures(milliseconds)?].concat())
+        Some([vec![format!("{rank:<2} {}", entry.name)], entry.figures()?].concat())
     };
     let header = ["   tree"].into_iter().chain(FIGURES).map(String::from).collect();
     let rows: Vec<Vec<String>> =

@@ -13,7 +13,8 @@ use super::results::{
 pub(super) fn draw(experiment: Experiment, results: &Results) -> io::Result<String> {
     let grid = results.grid(experiment);
     let seeds = format!("Median and range of {}.", counted(results.seeds.len(), "seed"));
-    let key = format!("{seeds} A dashed strategy overloads nodes.");
+    let key =
+        format!("{seeds} A dashed strategy overloads nodes. Of equal lines, the first shows.");
     match experiment {
         Experiment::Quality => Ok(quality(&grid, seeds).svg()),
         Experiment::Scaling => scaling(&grid, results.threads, key).svg(),
@@ -46,7 +47,7 @@ fn scaling(grid: &Grid, threads: usize, key: String) -> LineChart {
     let threads = counted(threads, "thread");
     LineChart {
         title: "Scaling with the size of the topology".to_owned(),
-        caption: vec![format!("Capacities of 50 and weights of 1, on {threads}. {key}")],
+        caption: vec![format!("Capacities of 50 and weights of 1, on {threads}."), key],
         panels: vec![
             panel("Time to place and judge", Axis::logarithmic("seconds", 1e-5), SECONDS),
             panel("p90 latency over direct", delta_axis(), P90_DELTA),
@@ -73,7 +74,7 @@ fn capacities(grid: &Grid, key: String) -> LineChart {
     let nodes = count(grid.rows.first().map_or(0, |row| row.nodes));
     LineChart {
         title: "From even to skewed capacities".to_owned(),
-        caption: vec![format!("{nodes} nodes with a mean capacity of 50. {key}")],
+        caption: vec![format!("{nodes} nodes with a mean capacity of 50."), key],
         panels,
     }
 }
