@@ -119,7 +119,7 @@ fn draw_legend(out: &mut String, plan: &Measured, map: &Map) {
     {
         put!(
             out,
-            r#"<text y="46" font-size="12" fill="{MUTED}">Drawn: the {} of {} and the {} of {} that carry the most sources{}.</text>"#,
+            r#"<text y="46" font-size="12" fill="{MUTED}">Drawn: {} of {} (the busiest and a sample), and the {} of {} that carry the most sources{}.</text>"#,
             count(scene.links.len()),
             counted(plan.tree.links().len(), "link"),
             count(scene.aggregators.len()),

@@ -35,12 +35,17 @@ impl Scene {
 
         // A split stream can have thousands of parts, so even a small network needs a limit.
         let most_links = fitting(if has_dots { 4 * MOST_DOTS } else { MOST_LINKS });
-        let chosen = largest((0..links.len()).collect(), most_links, carried);
+        // The busiest links of a large tree may all lie beside the sink, so half are a sample.
+        let (stride, bonus) = (links.len().div_ceil(most_links / 2), nodes.ids.len() as f64);
+        let is_sampled = |index: usize| index.is_multiple_of(stride);
+        let score = |index| carried(index) + if is_sampled(index) { bonus } else { 0.0 };
+        let mut chosen = largest((0..links.len()).collect(), most_links, score);
+        chosen.sort_by(|&a, &b| carried(b).total_cmp(&carried(a)));
         let all =
             (0..nodes.ids.len()).filter(|&node| plan.role(node) == Role::Aggregator).collect();
         let most_aggregators = if has_dots { MOST_DOTS } else { fitting(MOST_AGGREGATORS) };
         // An overload must show, however few sources it affects.
-        let bonus = |node| if plan.is_overloaded(node) { nodes.ids.len() as f64 } else { 0.0 };
+        let bonus = |node| if plan.is_overloaded(node) { bonus } else { 0.0 };
         let mut aggregators =
             largest(all, most_aggregators, |node| sources_behind[node] + bonus(node));
         aggregators.sort_by(|&a, &b| sources_behind[b].total_cmp(&sources_behind[a]));
