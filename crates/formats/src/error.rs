@@ -16,6 +16,16 @@ impl ReadError {
     pub(crate) fn in_file(name: &str, problem: impl fmt::Display) -> Self {
         Self::new(format!("{name}: {problem}"))
     }
+
+    /// JSON that is not `expected`, such as "a plan".
+    pub(crate) fn in_json(name: &str, expected: &str, error: &serde_json::Error) -> Self {
+        let (line, column, message) = (error.line(), error.column(), error.to_string());
+        let problem = message.trim_end_matches(&format!(" at line {line} column {column}"));
+        let problem: String = problem.chars().take(300).collect();
+        let hint = if error.is_eof() { "; the file is cut short" } else { "" };
+        let place = format!("{name}, line {line}, column {column}");
+        Self::in_file(&place, format!("not {expected}: {problem}{hint}"))
+    }
 }
 
 impl fmt::Display for ReadError {
@@ -76,4 +86,9 @@ pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let mut names = names.into_iter();
     let shown: Vec<String> = names.by_ref().take(10).map(quoted).collect();
     shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
+}
+
+/// Why a writer cannot write what it was given.
+pub(crate) fn refusal(reason: &str) -> std::io::Error {
+    std::io::Error::new(std::io::ErrorKind::InvalidInput, reason)
 }

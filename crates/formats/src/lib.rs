@@ -6,6 +6,7 @@
 mod batches;
 mod encoding;
 mod error;
+mod matrix;
 mod nodes;
 mod picture;
 mod plan;
@@ -14,7 +15,11 @@ mod table;
 
 pub use encoding::MAX_INPUT_BYTES;
 pub use error::ReadError;
-pub use nodes::{Field, NodeTable, TableOptions, write_node_table};
+pub use matrix::{Matrix, Unit, write_measurements};
+pub use nodes::{
+    Field, NodeTable, Placing, ReadAs, TableOptions, measured_topology, read_topology,
+    write_node_table,
+};
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
 pub use table::DecimalMark;

@@ -90,6 +90,11 @@ impl Rows {
         Ok(Measurements(rows))
     }
 
+    /// The same measurements under other labels, which must be as many, valid and distinct.
+    pub fn relabel(measurements: Measurements, labels: Ids) -> Measurements {
+        Measurements(Self { labels, ..measurements.0 })
+    }
+
     /// The places that were measured from this one, in order, and their latencies.
     #[inline]
     pub fn row(&self, from: u32) -> (&[u32], &[f64]) {

@@ -10,7 +10,7 @@ use crate::ReadError;
 use crate::error::quoted;
 use crate::spelling::suggestion;
 
-/// What a column of a node table means.
+/// What a column of a node table, or of a list of measured pairs, means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 #[non_exhaustive]
@@ -31,6 +31,14 @@ pub enum Field {
     Weight,
     /// The most operators that the node can run.
     Slots,
+    /// The label of the node's place in a latency matrix between sites.
+    Site,
+    /// In a list of measured pairs, where a measurement starts.
+    From,
+    /// In a list of measured pairs, where a measurement ends.
+    To,
+    /// In a list of measured pairs, the latency.
+    Rtt,
 }
 
 /// Each field's own name, then its synonyms. Where a table has several, the earliest counts.
@@ -47,9 +55,17 @@ const NAMES: [(Field, &[&str]); 10] = [
     (Field::Slots, &["slots", "maxoperators"]),
 ];
 
+/// The fields that only measured latencies have a use for.
+const MEASURING: [(Field, &[&str]); 4] = [
+    (Field::Site, &["site"]),
+    (Field::From, &["from"]),
+    (Field::To, &["to"]),
+    (Field::Rtt, &["rtt"]),
+];
+
 impl Field {
     /// The field that a title's key names, and how far down its synonyms. `x0` is axis 0.
-    pub(super) fn named(key: &str) -> Option<(Self, usize)> {
+    pub(crate) fn named(key: &str) -> Option<(Self, usize)> {
         let rank = |names: &[&str]| names.iter().position(|&name| name == key);
         let numbered = || Some((Self::Axis(key.strip_prefix('x')?.parse().ok()?), 0));
         NAMES.iter().find_map(|&(field, names)| Some((field, rank(names)?))).or_else(numbered)
@@ -57,6 +73,15 @@ impl Field {
 
     pub(super) fn exists(self) -> bool {
         !matches!(self, Self::Axis(axis) if !(1..=MAX_DIMENSIONS).contains(&axis))
+    }
+
+    pub(super) fn is_for_measuring(self) -> bool {
+        MEASURING.iter().any(|&(field, _)| field == self)
+    }
+
+    /// Whether measured latencies replace this field.
+    pub(crate) fn is_position(self) -> bool {
+        self.is_axis() || self.is_degrees() || self == Self::Height
     }
 
     pub(super) fn is_axis(self) -> bool {
@@ -82,6 +107,7 @@ impl fmt::Display for Field {
             Self::Axis(axis) if !(1..=3).contains(axis) => write!(out, "x{axis}"),
             _ => NAMES
                 .iter()
+                .chain(&MEASURING)
                 .filter(|(it, _)| it == self)
                 .try_for_each(|(_, it)| out.write_str(it[0])),
         }
@@ -92,13 +118,15 @@ impl FromStr for Field {
     type Err = ReadError;
 
     fn from_str(text: &str) -> Result<Self, ReadError> {
-        let field = Self::named(&text.trim().to_lowercase()).map(|(field, _)| field);
+        let key = text.trim().to_lowercase();
+        let measuring = MEASURING.iter().find(|(_, names)| names[0] == key).map(|&(it, _)| it);
+        let field = Self::named(&key).map(|(field, _)| field).or(measuring);
         field.filter(|field| field.exists()).ok_or_else(|| {
             ReadError::new(format!(
                 "{} is not a field{}; the fields are id, x, y, z, x1..x{MAX_DIMENSIONS}, height, \
-                 lat, lon, capacity, weight and slots",
+                 lat, lon, capacity, weight, slots and site, and for a list of pairs from, to and rtt",
                 quoted(text),
-                suggestion(text, NAMES.iter().map(|(_, names)| names[0])),
+                suggestion(text, NAMES.iter().chain(&MEASURING).map(|(_, names)| names[0])),
             ))
         })
     }

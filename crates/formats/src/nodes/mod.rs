@@ -1,7 +1,10 @@
 //! The node table: one row per node, with its position and its limits.
 
+mod changed;
+mod consul;
 mod field;
 mod headerless;
+mod measured;
 mod options;
 mod read;
 mod rows;
@@ -11,37 +14,56 @@ mod write;
 use tributary_model::{Columns, NodeId, Topology};
 
 pub use self::field::Field;
-pub use self::options::TableOptions;
+pub use self::measured::{Placing, measured_topology, read_topology};
+pub use self::options::{ReadAs, TableOptions};
 pub(crate) use self::write::push_field;
 pub use self::write::write_node_table;
-use crate::ReadError;
 use crate::error::{listed, quoted};
 use crate::spelling::suggestion;
 use crate::table::{Cells, Table};
+use crate::{ReadError, encoding};
 
 /// A topology as it was read from a table, with the columns that the topology has no use for.
 #[derive(Clone, Debug)]
 pub struct NodeTable {
     name: String,
     topology: Topology,
+    options: TableOptions,
     notes: Vec<String>,
-    /// Every column but the id, in the table's order.
+    warnings: Vec<String>,
+    /// In the table's order, without those that are only padding or an index.
     columns: Vec<Column>,
+    /// The position of the column that names each node's site.
+    site: Option<usize>,
     /// The text and where each row starts, kept only if a column is not in the topology.
     source: Option<(Table, Vec<usize>)>,
 }
 
 /// A column of the input.
 #[derive(Clone, Debug)]
-pub(crate) enum Column {
-    Field(Field),
-    Other { title: String, position: usize },
+pub(crate) struct Column {
+    pub(crate) title: String,
+    /// Counted from 0.
+    pub(crate) position: usize,
+    /// Set if the topology holds the column's values.
+    pub(crate) field: Option<Field>,
+    /// Milliseconds per unit of the column, for latencies.
+    scale: f64,
+}
+
+impl Column {
+    fn other(title: String, position: usize) -> Self {
+        Self { title, position, field: None, scale: 1.0 }
+    }
 }
 
 impl NodeTable {
-    /// Reads a table. `name` stands for the file in messages.
+    /// Reads a table with positions, or Consul's coordinates. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
-        read::parse(name, bytes, options)
+        options.validate()?;
+        let mut notes = Vec::new();
+        let text = encoding::decode(name, bytes, &mut notes)?;
+        measured::parse_without_matrix(name, text, options, notes)
     }
 
     /// The nodes, in the table's order.
@@ -59,6 +81,16 @@ impl NodeTable {
         &self.notes
     }
 
+    /// What was left out or is not trusted, one sentence each.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// How the table was read, for a plan to keep.
+    pub fn options(&self) -> &TableOptions {
+        &self.options
+    }
+
     /// The node with this id, which the error takes to be the sink's.
     pub fn find(&self, id: &str) -> Result<NodeId, ReadError> {
         self.topology.find(id).ok_or_else(|| {
@@ -73,11 +105,12 @@ impl NodeTable {
         })
     }
 
-    pub(crate) fn columns(&self) -> &[Column] {
-        &self.columns
+    /// Every column but the id.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| column.field != Some(Field::Id))
     }
 
-    /// A node's row, if there is a [`Column::Other`] to look up in it.
+    /// A node's row, if it has a column that the topology does not hold.
     pub(crate) fn cells(&self, node: NodeId) -> Cells<'_> {
         let mut cells = Cells::new();
         if let Some((table, offsets)) = &self.source {

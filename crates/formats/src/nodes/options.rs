@@ -1,31 +1,60 @@
-//! What a user can say about a node table that the table does not say itself.
+//! What a user can say about a node table and its latencies that the files do not say themselves.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_model::MAX_WEIGHT;
+use tributary_model::{MAX_LATENCY_MS, MAX_WEIGHT};
 
 use super::Field;
-use crate::{DecimalMark, ReadError};
+use crate::{DecimalMark, ReadError, Unit};
 
 /// Light covers 200 km of fibre in a millisecond, and routes are about twice the great circle.
 const DEFAULT_KM_PER_MS: f64 = 100.0;
 
-/// How to read a node table. Values are checked when a table is parsed.
+/// What a file holds, where its content leaves a doubt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ReadAs {
+    /// A row for each node.
+    Nodes,
+    /// Latencies, with a row and a column for each place.
+    Matrix,
+    /// Latencies, with a row for each measurement.
+    Pairs,
+}
+
+/// How to read a node table and a latency matrix. Values are checked when a file is parsed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct TableOptions {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) columns: BTreeMap<Field, String>,
+    pub(crate) columns: BTreeMap<Field, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) capacity: Option<f64>,
+    pub(crate) capacity: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) weight: Option<f64>,
+    pub(crate) weight: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) km_per_ms: Option<f64>,
+    pub(crate) km_per_ms: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) decimal: Option<DecimalMark>,
+    pub(crate) decimal: Option<DecimalMark>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) read_as: Option<ReadAs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) segment: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) unit: Option<Unit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) real_zeros: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) site_latency_ms: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) measured_only: Option<bool>,
+    /// Set by the reader when latencies come from a matrix. A plan cannot hold the matrix, so this
+    /// keeps it from being judged by coordinates instead.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) measured: bool,
 }
 
 impl TableOptions {
@@ -67,6 +96,43 @@ impl TableOptions {
         Self { decimal: Some(mark), ..self }
     }
 
+    /// What the file holds. By default its content tells. Beside a matrix a topology is always a
+    /// node table, and this is about the matrix.
+    #[must_use]
+    pub fn read_as(self, content: ReadAs) -> Self {
+        Self { read_as: Some(content), ..self }
+    }
+
+    /// The network segment to take from Consul's coordinates. The default one has an empty name.
+    #[must_use]
+    pub fn segment(self, segment: impl Into<String>) -> Self {
+        Self { segment: Some(segment.into()), ..self }
+    }
+
+    /// The unit of a matrix that names none. The default is milliseconds.
+    #[must_use]
+    pub fn unit(self, unit: Unit) -> Self {
+        Self { unit: Some(unit), ..self }
+    }
+
+    /// Whether a 0 between two places of a matrix is a latency. By default it is not measured.
+    #[must_use]
+    pub fn real_zeros(self, real_zeros: bool) -> Self {
+        Self { real_zeros: Some(real_zeros), ..self }
+    }
+
+    /// The latency between two nodes at one site. The default is 0.
+    #[must_use]
+    pub fn site_latency_ms(self, site_latency_ms: f64) -> Self {
+        Self { site_latency_ms: Some(site_latency_ms), ..self }
+    }
+
+    /// Whether to forbid links that were not measured. By default they are estimated.
+    #[must_use]
+    pub fn measured_only(self, measured_only: bool) -> Self {
+        Self { measured_only: Some(measured_only), ..self }
+    }
+
     /// Takes each option that is not set here from `fallback`.
     #[must_use]
     pub fn or(self, fallback: &Self) -> Self {
@@ -85,18 +151,26 @@ impl TableOptions {
             weight: self.weight.or(fallback.weight),
             km_per_ms: self.km_per_ms.or(fallback.km_per_ms),
             decimal: self.decimal.or(fallback.decimal),
+            read_as: self.read_as.or(fallback.read_as),
+            segment: self.segment.or_else(|| fallback.segment.clone()),
+            unit: self.unit.or(fallback.unit),
+            real_zeros: self.real_zeros.or(fallback.real_zeros),
+            site_latency_ms: self.site_latency_ms.or(fallback.site_latency_ms),
+            measured_only: self.measured_only.or(fallback.measured_only),
+            measured: self.measured || fallback.measured,
         }
     }
 
-    pub(super) fn speed_km_per_ms(&self) -> f64 {
+    pub(crate) fn speed_km_per_ms(&self) -> f64 {
         self.km_per_ms.unwrap_or(DEFAULT_KM_PER_MS)
     }
 
-    pub(super) fn validate(&self) -> Result<(), ReadError> {
+    pub(crate) fn validate(&self) -> Result<(), ReadError> {
         for (flag, value, range, words) in [
             ("--capacity", self.capacity, 0.0..=f64::MAX, "a finite number, 0 or more"),
             ("--weight", self.weight, 0.0..=MAX_WEIGHT, "between 0 and 1e15"),
             ("--km-per-ms", self.km_per_ms, 1e-6..=1e9, "between 1e-6 and 1e9"),
+            ("--site-latency", self.site_latency_ms, 0.0..=MAX_LATENCY_MS, "between 0 and 1e12"),
         ] {
             if let Some(value) = value.filter(|value| !range.contains(value)) {
                 return Err(ReadError::new(format!("{flag} must be {words}, not {value:?}")));

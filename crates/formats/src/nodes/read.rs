@@ -6,52 +6,43 @@ use tributary_model::{Columns, Space, TopologyError};
 use super::rows::{NodeRows, NumberColumn, Values};
 use super::schema::{self, Schema};
 use super::write::tidy_degrees;
-use super::{Column, Field, NodeTable, TableOptions, headerless};
+use super::{Column, Field, NodeTable, TableOptions, consul, headerless};
+use crate::ReadError;
 use crate::error::{Fault, line_at, listed, quoted};
-use crate::table::{Comments, Table, Title};
-use crate::{DecimalMark, ReadError, encoding};
+use crate::table::{Table, Title};
 
-pub(super) fn parse(
+/// Reads a decoded file. If latencies are measured, every node is at the origin for now.
+pub(crate) fn parse(
     name: &str,
-    bytes: Vec<u8>,
+    text: String,
     options: &TableOptions,
+    mut notes: Vec<String>,
 ) -> Result<NodeTable, ReadError> {
-    options.validate()?;
-    let mut notes = Vec::new();
-    let text = encoding::decode(name, bytes, &mut notes)?;
-    if text.trim_start().starts_with(['{', '<']) && text.trim_end().ends_with(['}', '>']) {
-        return Err(ReadError::in_file(
-            name,
-            "this is JSON or markup, not a node table such as CSV",
-        ));
+    if consul::is_list(&text) {
+        return consul::parse(name, &text, options, notes);
     }
-    let table = Table::new(name, text, |cell| schema::is_known(cell, options))?;
+    if text.trim_start().starts_with(['{', '<']) && text.trim_end().ends_with(['}', '>']) {
+        let problem = "this is JSON or markup, not a node table such as CSV or Consul's list";
+        return Err(ReadError::in_file(name, problem));
+    }
+    if options.segment.is_some() {
+        notes.push("--segment has no effect: it is for Consul's coordinates".into());
+    }
+    // A table that needs no position may have just one column that this reader knows.
+    let fewest = if options.measured { 1 } else { 2 };
+    let table = Table::headed_by(fewest, name, text, |cell| schema::is_known(cell, options))?;
+    parse_table(table, options, notes)
+}
+
+pub(super) fn parse_table(
+    table: Table,
+    options: &TableOptions,
+    mut notes: Vec<String>,
+) -> Result<NodeTable, ReadError> {
     let mut schema = schema::find(&table, options, &mut notes)?;
     let rules = number_columns(&table, &schema, options, &mut notes);
-    let mark = decimal_mark(&table, &rules, options, &mut notes)?;
-
     let others = other_columns(&table, &schema);
-    let needed = schema.values().max().map_or(0, |last| last + 1);
-    let id_column = schema.get(&Field::Id).copied();
-    let (rows, comments) =
-        table.read(needed, || NodeRows::new(id_column, &rules, mark, !others.is_empty()))?;
-    note_skipped_lines(&table, comments, &mut notes);
-    let NodeRows { ids, values, offsets, .. } = rows;
-    let node_count = values.first().map_or(0, |values| values.numbers.len());
-    if node_count == 0 {
-        let hint = if comments.count > 0 { "; lines that start with # are comments" } else { "" };
-        return Err(ReadError::in_file(name, format!("the table has a header but no nodes{hint}")));
-    }
-    note_defaults(&rules, &values, node_count, &others, options, &mut notes);
-
-    let mut nodes = Columns { ids, ..Columns::default() };
-    fill_numbers(&mut nodes, &rules, values, node_count, options);
-    if id_column.is_none() {
-        (0..node_count).for_each(|row| nodes.ids.push(itoa::Buffer::new().format(row)));
-        notes.push(
-            "there is no id column: numbered the nodes from 0; --column id=NAME picks one".into(),
-        );
-    }
+    let (mut nodes, offsets) = read_rows(&table, &schema, &rules, &others, options, &mut notes)?;
     refuse_totals(&nodes, &table, &mut notes)?;
     if table.header.is_empty() {
         notes.splice(0..0, headerless::settle(&mut schema, &nodes, options));
@@ -59,22 +50,67 @@ pub(super) fn parse(
     if schema.contains_key(&Field::Lat) {
         wrap_around_globe(&mut nodes.space, options, &mut notes);
     }
+    if options.measured {
+        nodes.space.axes = vec![vec![0.0; nodes.ids.len()]];
+    }
+    let id_column = schema.get(&Field::Id).copied();
     let topology = nodes.into_topology().map_err(|error| explain(error, &table, id_column))?;
 
-    let fields = schema.iter().filter(|(field, _)| **field != Field::Id);
-    let mut columns: Vec<_> =
-        fields.map(|(&field, &position)| (position, Column::Field(field))).collect();
-    columns.extend(
-        others.into_iter().map(|(position, title)| (position, Column::Other { title, position })),
-    );
-    columns.sort_by_key(|&(position, _)| position);
+    let dimensions = Columns::of(&topology).space.axes.len();
+    let column = |(&field, &position): (&Field, &usize)| Column {
+        title: table.header.get(position).cloned().unwrap_or_else(|| field.title(dimensions)),
+        position,
+        field: Some(field),
+        scale: rules.iter().find(|rule| rule.column == position).map_or(1.0, |rule| rule.scale),
+    };
+    let mut columns: Vec<_> = schema.iter().map(column).collect();
+    columns.extend(others.into_iter().map(|(position, title)| Column::other(title, position)));
+    columns.sort_by_key(|column| column.position);
     Ok(NodeTable {
-        name: name.to_owned(),
+        name: table.name.clone(),
         topology,
+        options: options.clone(),
         notes,
-        columns: columns.into_iter().map(|(_, column)| column).collect(),
+        warnings: Vec::new(),
+        columns,
+        site: schema::site_column(&table, options)?,
         source: offsets.map(|offsets| (table, offsets)),
     })
+}
+
+/// The nodes' values, and where each row starts if there are `others` to look up later.
+fn read_rows(
+    table: &Table,
+    schema: &Schema,
+    rules: &[NumberColumn],
+    others: &[(usize, String)],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<(Columns, Option<Vec<usize>>), ReadError> {
+    let numbers: Vec<usize> = rules.iter().map(|rule| rule.column).collect();
+    let mark = table.settled_mark(&numbers, options.decimal, notes)?;
+    let needed = schema.values().max().map_or(0, |last| last + 1);
+    let id_column = schema.get(&Field::Id).copied();
+    let (rows, comments) =
+        table.read(needed, || NodeRows::new(id_column, rules, mark, !others.is_empty()))?;
+    table.note_skipped_lines(comments, notes);
+    let NodeRows { ids, values, offsets, count: node_count, .. } = rows;
+    if node_count == 0 {
+        let hint = if comments.count > 0 { "; lines that start with # are comments" } else { "" };
+        let problem = format!("the table has a header but no nodes{hint}");
+        return Err(ReadError::in_file(&table.name, problem));
+    }
+    note_defaults(rules, &values, node_count, others, options, notes);
+
+    let mut nodes = Columns { ids, ..Columns::default() };
+    fill_numbers(&mut nodes, rules, values, node_count, options);
+    if id_column.is_none() {
+        (0..node_count).for_each(|row| nodes.ids.push(itoa::Buffer::new().format(row)));
+        notes.push(
+            "there is no id column: numbered the nodes from 0; --column id=NAME picks one".into(),
+        );
+    }
+    Ok((nodes, offsets))
 }
 
 fn number_columns(
@@ -93,26 +129,6 @@ fn number_columns(
     rules
 }
 
-fn decimal_mark(
-    table: &Table,
-    rules: &[NumberColumn],
-    options: &TableOptions,
-    notes: &mut Vec<String>,
-) -> Result<DecimalMark, ReadError> {
-    if let Some(mark) = options.decimal {
-        return Ok(mark);
-    }
-    let columns: Vec<usize> = rules.iter().map(|rule| rule.column).collect();
-    let mark = table.decimal_mark(
-        &columns,
-        "say --decimal point for the first or --decimal comma for the second",
-    )?;
-    if mark == DecimalMark::Comma {
-        notes.push("read commas in numbers as decimal marks".into());
-    }
-    Ok(mark)
-}
-
 /// The position and title of each column that holds no field and is more than padding or an index.
 fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
     let sample = table.sample();
@@ -124,19 +140,6 @@ fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
     };
     let unused = (0..table.width).filter(|&column| !schema::is_used(schema, column));
     unused.filter_map(|column| Some((column, title(column)?))).collect()
-}
-
-fn note_skipped_lines(table: &Table, comments: Comments, notes: &mut Vec<String>) {
-    if table.title_lines > 0 {
-        notes.push(format!("skipped {} above the table", counted(table.title_lines, "line")));
-    }
-    if let Some(offset) = comments.first_offset {
-        notes.push(format!(
-            "skipped {}, from line {}; put quotes around an id that starts with #",
-            counted(comments.count, "comment"),
-            line_at(&table.text, offset)
-        ));
-    }
 }
 
 fn note_defaults(
@@ -202,7 +205,7 @@ fn fill_numbers(
             Field::Slots if numbers.iter().any(|&slots| (slots as u32) < u32::MAX) => {
                 nodes.slots = numbers.iter().map(|&slots| slots as u32).collect();
             }
-            Field::Id | Field::Height | Field::Slots => {}
+            _ => {}
         }
     }
     nodes.capacity.resize(node_count, options.capacity.unwrap_or(f64::INFINITY));
@@ -211,10 +214,9 @@ fn fill_numbers(
 
 /// A spreadsheet's last row of sums would pass for a distant node with a large capacity.
 fn refuse_totals(nodes: &Columns, table: &Table, notes: &mut Vec<String>) -> Result<(), ReadError> {
-    const WORDS: [&str; 7] = ["total", "totals", "grandtotal", "sum", "summe", "gesamt", "totaal"];
     let last = nodes.ids.len() - 1;
     let id = nodes.ids.get(last);
-    if !WORDS.contains(&&*Title::new(id).key) {
+    if !Title::new(id).is_total() {
         return Ok(());
     }
     let is_sum = |axis: &Vec<f64>| {

@@ -6,10 +6,13 @@ use std::ops::RangeInclusive;
 use tributary_model::{Ids, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_WEIGHT};
 
 use super::{Field, TableOptions};
-use crate::DecimalMark;
 use crate::error::{Fault, quoted};
 use crate::table::cell::unguarded;
 use crate::table::{Rows, Title, is_number, parse_number};
+use crate::{DecimalMark, Unit};
+
+/// Lifts a limit where an empty cell would stand for `--capacity`.
+pub(super) const UNLIMITED: &str = "unlimited";
 
 /// How to read one column of numbers.
 #[derive(Debug)]
@@ -17,7 +20,7 @@ pub(super) struct NumberColumn {
     pub(super) field: Field,
     pub(super) column: usize,
     /// Milliseconds per unit of the column, for latencies.
-    scale: f64,
+    pub(super) scale: f64,
     range: RangeInclusive<f64>,
     /// What an empty cell stands for, if it may be empty.
     absent: Option<f64>,
@@ -26,13 +29,13 @@ pub(super) struct NumberColumn {
 impl NumberColumn {
     pub(super) fn new(field: Field, column: usize, options: &TableOptions) -> Self {
         let (range, absent) = match field {
-            Field::Id | Field::Axis(_) => (-MAX_LATENCY_MS..=MAX_LATENCY_MS, None),
             Field::Height => (0.0..=MAX_LATENCY_MS, Some(0.0)),
             Field::Lat => (-90.0..=90.0, None),
             Field::Lon => (-180.0..=360.0, None),
             Field::Capacity => (0.0..=f64::MAX, Some(options.capacity.unwrap_or(f64::INFINITY))),
             Field::Weight => (0.0..=MAX_WEIGHT, Some(options.weight.unwrap_or(1.0))),
             Field::Slots => (0.0..=f64::MAX, Some(f64::INFINITY)),
+            _ => (-MAX_LATENCY_MS..=MAX_LATENCY_MS, None),
         };
         Self { field, column, scale: 1.0, range, absent }
     }
@@ -44,12 +47,11 @@ impl NumberColumn {
             .filter(|_| self.field.is_axis() || self.field == Field::Height)?;
         let speed = options.speed_km_per_ms();
         let at_speed = format!(" at {speed} km per ms; --km-per-ms N changes that");
-        let (scale, how) = match unit.as_str() {
-            "ms" | "msec" | "milliseconds" => return None,
-            "s" | "sec" | "seconds" => (1e3, ""),
-            "us" | "µs" | "μs" | "microseconds" => (1e-3, ""),
-            "km" => (1.0 / speed, &*at_speed),
-            "m" => (1e-3 / speed, &*at_speed),
+        let (scale, how) = match (Unit::named(&unit), unit.as_str()) {
+            (Some(Unit::Milliseconds), _) => return None,
+            (Some(unit), _) => (unit.to_ms(1.0), ""),
+            (_, "km") => (1.0 / speed, &*at_speed),
+            (_, "m") => (1e-3 / speed, &*at_speed),
             _ => {
                 return Some(format!(
                     "the unit {} is unknown: read it as milliseconds",
@@ -113,6 +115,7 @@ pub(super) struct NodeRows<'a> {
     id_column: Option<usize>,
     columns: &'a [NumberColumn],
     mark: DecimalMark,
+    pub(super) count: usize,
     pub(super) ids: Ids,
     /// One entry for each of `columns`.
     pub(super) values: Vec<Values>,
@@ -132,6 +135,7 @@ impl<'a> NodeRows<'a> {
             id_column,
             columns,
             mark,
+            count: 0,
             ids: Ids::default(),
             values,
             offsets: keep_offsets.then(Vec::new),
@@ -163,6 +167,11 @@ impl Rows for NodeRows<'_> {
                     values.empty_cells += 1;
                     absent
                 }
+                _ if matches!(rule.field, Field::Capacity | Field::Slots)
+                    && cell.eq_ignore_ascii_case(UNLIMITED) =>
+                {
+                    f64::INFINITY
+                }
                 _ => {
                     return Err(Fault::in_cell(
                         offset,
@@ -176,10 +185,12 @@ impl Rows for NodeRows<'_> {
         if let Some(offsets) = &mut self.offsets {
             offsets.push(offset);
         }
+        self.count += 1;
         Ok(())
     }
 
     fn append(&mut self, later: Self) {
+        self.count += later.count;
         self.ids.append(&later.ids);
         for (values, later) in self.values.iter_mut().zip(later.values) {
             values.numbers.extend(later.numbers);

@@ -7,7 +7,6 @@ use tributary_model::MAX_DIMENSIONS;
 use super::{Field, TableOptions, headerless};
 use crate::ReadError;
 use crate::error::{Fault, listed, quoted};
-use crate::spelling::suggestion;
 use crate::table::{Table, Title, is_number};
 
 /// The column, counted from 0, of each field that a table has.
@@ -20,7 +19,10 @@ pub(super) fn is_used(schema: &Schema, column: usize) -> bool {
 /// Whether a cell could head a column that this reader uses.
 pub(super) fn is_known(cell: &str, options: &TableOptions) -> bool {
     let is_chosen = |name: &String| !name.is_empty() && name.eq_ignore_ascii_case(cell);
-    Field::named(&Title::new(cell).key).is_some() || options.columns.values().any(is_chosen)
+    let key = Title::new(cell).key;
+    Field::named(&key).is_some()
+        || options.measured && key == "site"
+        || options.columns.values().any(is_chosen)
 }
 
 pub(super) fn find(
@@ -30,8 +32,10 @@ pub(super) fn find(
 ) -> Result<Schema, ReadError> {
     let mut schema = Schema::new();
     let mut fill = || {
-        for (&field, name) in options.columns.iter().filter(|(_, name)| !name.is_empty()) {
-            schema.insert(field, chosen_column(table, field, name)?);
+        for (&field, name) in &options.columns {
+            if !name.is_empty() && !field.is_for_measuring() {
+                schema.insert(field, table.chosen_column(field, name)?);
+            }
         }
         if table.header.is_empty() {
             headerless::guess(table, options, &mut schema)?;
@@ -40,6 +44,11 @@ pub(super) fn find(
             match_names(table, &titles, options, &mut schema, notes)?;
             refuse_near_misses(table, &titles, options, &schema)?;
             guess_id(table, &titles, options, &mut schema, notes);
+        }
+        if options.measured {
+            // The matrix replaces the position, whose columns are then kept as any others are.
+            schema.retain(|field, _| !field.is_position());
+            return Ok(());
         }
         check_position(table, &schema)
     };
@@ -51,22 +60,19 @@ fn names(table: &Table) -> impl Iterator<Item = &str> {
     table.header.iter().map(String::as_str)
 }
 
-fn chosen_column(table: &Table, field: Field, name: &str) -> Result<usize, String> {
-    let wanted = Title::new(name);
-    let position = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < table.width);
-    let found = names(table)
-        .position(|title| title == name)
-        .or_else(|| names(table).position(|title| Title::new(title) == wanted))
-        .or_else(|| names(table).position(|title| Title::new(title).key == name.to_lowercase()));
-    found.or_else(position).ok_or_else(|| {
-        let start = format!("--column {field}= names {}, but", quoted(name));
-        if table.header.is_empty() {
-            format!("{start} the table has no header; give a position from 1 to {}", table.width)
-        } else {
-            let (near, all) = (suggestion(name, names(table)), listed(names(table)));
-            format!("{start} there is no such column{near}; the columns are {all}")
-        }
-    })
+/// The column that says at which place of a matrix each node is.
+pub(super) fn site_column(
+    table: &Table,
+    options: &TableOptions,
+) -> Result<Option<usize>, ReadError> {
+    match options.columns.get(&Field::Site).map(String::as_str) {
+        None => Ok(names(table).position(|title| Title::new(title).key == "site")),
+        Some("") => Ok(None),
+        Some(name) => table
+            .chosen_column(Field::Site, name)
+            .map(Some)
+            .map_err(|problem| table.locate(Fault::in_row(table.start, problem))),
+    }
 }
 
 fn match_names(
@@ -237,7 +243,7 @@ fn check_position(table: &Table, schema: &Schema) -> Result<(), String> {
     };
     Err(format!(
         "there is no {missing} column{}; a node table needs x and y, or lat and lon; \
-         name them with --column {missing}=NAME; {columns}",
+         name them with --column {missing}=NAME, or give latencies with --rtt MATRIX; {columns}",
         hint.unwrap_or_default()
     ))
 }

@@ -38,8 +38,17 @@ pub fn write_node_table(out: &mut dyn Write, topology: &Topology) -> io::Result<
 
 /// Appends one of a node's cells. An unlimited one is empty.
 pub(crate) fn push_field(row: &mut String, nodes: &Columns, field: Field, node: usize) {
+    match number(nodes, field, node) {
+        Some(value) => push_number(row, value),
+        None if field == Field::Id => push_text(row, nodes.ids.get(node)),
+        None => {}
+    }
+}
+
+/// A node's value, if the field is a number and not unlimited.
+pub(super) fn number(nodes: &Columns, field: Field, node: usize) -> Option<f64> {
     let value = match field {
-        Field::Id => return push_text(row, nodes.ids.get(node)),
+        Field::Id | Field::Site | Field::From | Field::To | Field::Rtt => return None,
         Field::Axis(axis) => nodes.space.axes[axis - 1][node],
         Field::Height => nodes.space.height.get(node).copied().unwrap_or(0.0),
         Field::Lat => tidy_degrees(nodes.space.on_map(node)[1]),
@@ -51,9 +60,7 @@ pub(crate) fn push_field(row: &mut String, nodes: &Columns, field: Field, node: 
             Some(&slots) => slots.into(),
         },
     };
-    if value.is_finite() {
-        push_number(row, value);
-    }
+    value.is_finite().then_some(value)
 }
 
 /// Drops the noise that arithmetic leaves in an angle, which gives back the digits that were read.

@@ -89,7 +89,10 @@ fn structure(out: &mut String, plan: &Measured) {
         ("Load at the sink", amount(metrics.sink_load)),
         ("Traffic on all links", amount(metrics.traffic)),
     ];
-    section(out, "Tree", &[], rows.map(|(name, value)| (name, vec![value])).into());
+    let is_measured = plan.nodes.space.measured.is_some();
+    let estimated = is_measured.then(|| ("Links only estimated", count(metrics.estimated_links)));
+    let rows = rows.into_iter().chain(estimated).map(|(name, value)| (name, vec![value]));
+    section(out, "Tree", &[], rows.collect());
 }
 
 fn aggregators(out: &mut String, plan: &Measured, map: &Map) {

@@ -70,7 +70,7 @@ pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
             format!("the plan has format {format}, and this release reads format {FORMAT}{remedy}");
         return Err(ReadError::in_file(name, problem));
     }
-    let plan = parsed.map_err(|error| locate(name, &error))?;
+    let plan = parsed.map_err(|error| ReadError::in_json(name, "a plan", &error))?;
     match plan.queries.as_deref() {
         None => Ok(plan),
         Some([Query { id: 0, kind }]) if kind == "tree" => Ok(plan),
@@ -79,17 +79,6 @@ pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
             "this release reads only plans with one query, of id 0 and kind \"tree\"",
         )),
     }
-}
-
-fn locate(name: &str, error: &serde_json::Error) -> ReadError {
-    let (line, column, message) = (error.line(), error.column(), error.to_string());
-    let problem = message.trim_end_matches(&format!(" at line {line} column {column}"));
-    let problem: String = problem.chars().take(300).collect();
-    let hint = if error.is_eof() { "; the file is cut short" } else { "" };
-    ReadError::in_file(
-        &format!("{name}, line {line}, column {column}"),
-        format!("not a plan: {problem}{hint}"),
-    )
 }
 
 impl<'de> Deserialize<'de> for Operators {

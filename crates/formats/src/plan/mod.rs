@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tributary_model::{Columns, Limits, Metrics, NodeId, Report, Routes, Topology, Tree};
 
 pub use self::stored::StoredPlan;
+use crate::error::refusal;
 use crate::{NodeTable, TableOptions, picture};
 
 /// The version of the plan JSON. It changes only when an older reader would misread a newer file.
@@ -125,10 +126,6 @@ impl<'a> Plan<'a> {
             options,
         })
     }
-}
-
-fn refusal(reason: &str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidInput, reason)
 }
 
 /// A plan in which every stream reaches the sink, so that it has routes and metrics.

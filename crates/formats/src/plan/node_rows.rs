@@ -8,7 +8,7 @@ use tributary_model::{Columns, NodeId};
 use super::{Measured, Role};
 use crate::NodeTable;
 use crate::batches::write_rows;
-use crate::nodes::{Column, push_field};
+use crate::nodes::push_field;
 use crate::table::Cells;
 use crate::table::cell::{push_number, push_text, unguarded};
 
@@ -53,11 +53,8 @@ fn header(table: &NodeTable) -> String {
     let dimensions = Columns::of(table.topology()).space.axes.len();
     let mut taken: HashSet<String> = OWN_TITLES.map(String::from).into();
     let mut titles = Vec::new();
-    for (position, column) in table.columns().iter().enumerate() {
-        let name = match column {
-            Column::Field(field) => field.title(dimensions),
-            Column::Other { title, .. } => title.clone(),
-        };
+    for (position, column) in table.columns().enumerate() {
+        let name = column.field.map_or_else(|| column.title.clone(), |it| it.title(dimensions));
         let keys = |title: &str| [title.to_lowercase(), format!("parent_{}", title.to_lowercase())];
         let numbered = (position..).map(|number| format!("input_{name}_{number}"));
         let mut choices = [name.clone(), format!("input_{name}")].into_iter().chain(numbered);
@@ -82,20 +79,18 @@ fn push_columns(row: &mut String, table: &NodeTable, nodes: &[NodeId]) {
     let mut cell = String::new();
     for column in table.columns() {
         row.push(',');
-        if let (&Column::Field(field), [node]) = (column, nodes) {
+        if let (Some(field), [node]) = (column.field, nodes) {
             push_field(row, Columns::of(table.topology()), field, node.index());
             continue;
         }
         cell.clear();
         for (part, (node, input)) in nodes.iter().zip(&inputs).enumerate() {
             cell.push_str(if part > 0 { BETWEEN_PARENTS } else { "" });
-            match *column {
-                Column::Field(field) => {
+            match column.field {
+                Some(field) => {
                     push_field(&mut cell, Columns::of(table.topology()), field, node.index())
                 }
-                Column::Other { position, .. } => {
-                    cell.push_str(input.get(position).map_or("", |it| unguarded(it)))
-                }
+                None => cell.push_str(input.get(column.position).map_or("", |it| unguarded(it))),
             }
         }
         push_text(row, &cell);

@@ -19,6 +19,9 @@ pub(crate) trait Rows: Send + Sized {
     /// Takes the row that starts at `offset`.
     fn push(&mut self, offset: usize, cells: &[Cow<str>]) -> Result<(), Fault>;
 
+    /// Hears that a chunk is complete, while still on the chunk's own thread.
+    fn end_chunk(&mut self) {}
+
     /// Takes the rows that follow these.
     fn append(&mut self, later: Self);
 }
@@ -43,6 +46,7 @@ impl Table {
             let read_chunk = |cut: &[usize]| {
                 let mut rows = empty();
                 let comments = self.read_range(cut[0]..cut[1], needed, &mut rows).ok()?;
+                rows.end_chunk();
                 Some((rows, comments, cut[1]))
             };
             for chunk in cuts.par_windows(2).map(read_chunk).collect::<Vec<_>>() {

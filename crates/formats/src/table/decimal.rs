@@ -85,6 +85,39 @@ fn parse_formatted(cell: &str, mark: DecimalMark) -> Option<f64> {
 }
 
 impl Table {
+    /// The mark of the latencies in these columns; `given` is the user's word.
+    pub(crate) fn latency_mark(
+        &self,
+        columns: &[usize],
+        given: Option<DecimalMark>,
+        notes: &mut Vec<String>,
+    ) -> Result<DecimalMark, ReadError> {
+        // `ping` prints three decimals, so between tabs `12.345` is no grouped number.
+        if given.is_none() && self.separator == b'\t' && !self.text[self.body..].contains(',') {
+            return Ok(DecimalMark::Point);
+        }
+        // The flag may be meant for the node table, and bare cells between commas can hold none.
+        let given = given.filter(|_| {
+            self.separator != b',' || self.decimal_mark(columns, "") != Ok(DecimalMark::Point)
+        });
+        self.settled_mark(columns, given, notes)
+    }
+
+    /// The `given` mark, or else that of these columns, with a note if it is a comma.
+    pub(crate) fn settled_mark(
+        &self,
+        columns: &[usize],
+        given: Option<DecimalMark>,
+        notes: &mut Vec<String>,
+    ) -> Result<DecimalMark, ReadError> {
+        const REMEDY: &str = "say --decimal point for the first or --decimal comma for the second";
+        let mark = given.map_or_else(|| self.decimal_mark(columns, REMEDY), Ok)?;
+        if given.is_none() && mark == DecimalMark::Comma {
+            notes.push("read commas in numbers as decimal marks".into());
+        }
+        Ok(mark)
+    }
+
     /// The mark of the first number in these columns that reads in one way only.
     ///
     /// If there are only numbers like `1,234`, the error ends in `remedy`.

@@ -1,16 +1,24 @@
 //! Finds a table's separator, its header and its first row.
 
+use std::fmt::Display;
+
+use tributary_model::text::counted;
+
+use super::Title;
 use super::decimal::is_number;
-use super::records::{BLANKS, Cells, Records, line_end};
+use super::records::{BLANKS, Cells, Comments, Records, line_end};
 use crate::ReadError;
-use crate::error::Fault;
+use crate::error::{Fault, line_at, listed, quoted};
+use crate::spelling::suggestion;
 
 /// In order of preference. A comma also marks decimals, so it is weaker evidence than those before.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', BLANKS];
 const SAMPLE_BYTES: usize = 256 << 10;
 const SAMPLE_ROWS: usize = 200;
+/// For tables whose columns have names. A matrix may be wider.
+const MAX_COLUMNS: usize = 1024;
 /// How many lines may come before the header, blank ones and comments apart.
-const MAX_TITLE_LINES: usize = 50;
+pub(super) const MAX_TITLE_LINES: usize = 50;
 
 /// A text and the way in which it is a table.
 #[derive(Clone, Debug)]
@@ -31,11 +39,11 @@ pub(crate) struct Table {
 }
 
 /// One line split at one separator.
-struct Line<'a> {
-    start: usize,
-    end: usize,
-    cells: Cells<'a>,
-    is_comment: bool,
+pub(super) struct Line<'a> {
+    pub(super) start: usize,
+    pub(super) end: usize,
+    pub(super) cells: Cells<'a>,
+    pub(super) is_comment: bool,
 }
 
 impl Line<'_> {
@@ -52,9 +60,9 @@ impl Line<'_> {
 }
 
 /// The top of a text, split at one separator.
-struct Reading<'a> {
-    separator: u8,
-    lines: Vec<Line<'a>>,
+pub(super) struct Reading<'a> {
+    pub(super) separator: u8,
+    pub(super) lines: Vec<Line<'a>>,
 }
 
 impl Table {
@@ -64,15 +72,22 @@ impl Table {
         text: String,
         is_known: impl Fn(&str) -> bool,
     ) -> Result<Self, ReadError> {
-        let (declared, from) = declared_separator(&text);
-        let sample = &text[..line_end(&text, from + SAMPLE_BYTES)];
-        let separators = declared.as_ref().map_or(&SEPARATORS[..], std::slice::from_ref);
-        let readings: Vec<_> =
-            separators.iter().map(|&it| Reading::new(sample, from, it)).collect();
+        Self::headed_by(2, name, text, is_known)
+    }
+
+    /// As [`new`](Self::new), where so many known names make a header.
+    pub(crate) fn headed_by(
+        fewest: usize,
+        name: &str,
+        text: String,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Result<Self, ReadError> {
+        let ((declared, from), readings) = (declared_separator(&text), Reading::all(&text));
         let locate = |fault: Fault| fault.locate(name, &text, &[]);
 
         // `max_by_key` keeps the last of equals, so the search runs from the least preferred.
-        let headers = readings.iter().rev().filter_map(|it| Some((it, it.header(&is_known)?)));
+        let headers =
+            readings.iter().rev().filter_map(|it| Some((it, it.header(fewest, &is_known)?)));
         let (reading, first, has_header) = match headers.max_by_key(|(_, (_, score))| *score) {
             Some((reading, (first, _))) => (reading, first, true),
             None => {
@@ -87,6 +102,10 @@ impl Table {
             records.next_row(&mut Cells::new()).map_err(locate)?;
             return Err(ReadError::in_file(name, "the file holds no table"));
         };
+        if line.cells.len() > MAX_COLUMNS {
+            let problem = format!("a row has at most {MAX_COLUMNS} cells");
+            return Err(locate(Fault::in_row(line.start, problem)));
+        }
         let above = || reading.lines[..first].iter().filter(|line| !line.is_comment);
         if let Some(row) = above().find(|it| it.cells.len() == line.cells.len() && it.numbers() > 1)
         {
@@ -139,6 +158,39 @@ impl Table {
         offsets.take(row + 1).last().unwrap_or(self.body)
     }
 
+    /// Notes the lines that were read as neither header nor rows.
+    pub(crate) fn note_skipped_lines(&self, comments: Comments, notes: &mut Vec<String>) {
+        if self.title_lines > 0 {
+            notes.push(format!("skipped {} above the table", counted(self.title_lines, "line")));
+        }
+        if let Some(offset) = comments.first_offset {
+            notes.push(format!(
+                "skipped {}, from line {}; put quotes around an id that starts with #",
+                counted(comments.count, "comment"),
+                line_at(&self.text, offset)
+            ));
+        }
+    }
+
+    /// The column that `--column FIELD=NAME` means, by its title or its position.
+    pub(crate) fn chosen_column(&self, field: impl Display, name: &str) -> Result<usize, String> {
+        let (wanted, names) = (Title::new(name), || self.header.iter().map(String::as_str));
+        let position = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < self.width);
+        let found = names()
+            .position(|title| title == name)
+            .or_else(|| names().position(|title| Title::new(title) == wanted))
+            .or_else(|| names().position(|title| Title::new(title).key == name.to_lowercase()));
+        found.or_else(position).ok_or_else(|| {
+            let start = format!("--column {field}= names {}, but", quoted(name));
+            if self.header.is_empty() {
+                format!("{start} the table has no header; give a position from 1 to {}", self.width)
+            } else {
+                let (near, all) = (suggestion(name, names()), listed(names()));
+                format!("{start} there is no such column{near}; the columns are {all}")
+            }
+        })
+    }
+
     pub(crate) fn locate(&self, fault: Fault) -> ReadError {
         fault.locate(&self.name, &self.text, &self.header)
     }
@@ -158,6 +210,14 @@ fn declared_separator(text: &str) -> (Option<u8>, usize) {
 }
 
 impl<'a> Reading<'a> {
+    /// One reading for each separator that the text could have, in order of preference.
+    pub(super) fn all(text: &'a str) -> Vec<Self> {
+        let (declared, from) = declared_separator(text);
+        let sample = &text[..line_end(text, from + SAMPLE_BYTES)];
+        let separators = declared.as_ref().map_or(&SEPARATORS[..], std::slice::from_ref);
+        separators.iter().map(|&it| Self::new(sample, from, it)).collect()
+    }
+
     /// Keeps the rows, and the last comment above the first of them: NumPy writes its header there.
     fn new(text: &'a str, from: usize, separator: u8) -> Self {
         let (mut lines, mut at, mut malformed) = (Vec::<Line>::new(), from, 0);
@@ -183,12 +243,16 @@ impl<'a> Reading<'a> {
         Self { separator, lines }
     }
 
-    fn rows(&self) -> impl Iterator<Item = (usize, &Line<'a>)> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (usize, &Line<'a>)> {
         self.lines.iter().enumerate().filter(|(_, line)| !line.is_comment)
     }
 
     /// The line that is most like a header, with a score that compares across separators.
-    fn header(&self, is_known: impl Fn(&str) -> bool) -> Option<(usize, (bool, usize, usize))> {
+    fn header(
+        &self,
+        fewest: usize,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Option<(usize, (bool, usize, usize))> {
         let candidates = self.lines.iter().enumerate().take(MAX_TITLE_LINES + 1).rev();
         let scored = candidates.filter_map(|(index, line)| {
             let is_name = |cell: &str| !is_number(cell) && is_known(cell);
@@ -204,7 +268,7 @@ impl<'a> Reading<'a> {
                 && below()
                     .next()
                     .is_none_or(|row| row.cells.iter().filter(|it| is_name(it)).count() > 1);
-            let is_header = known > 1 && !has_rival && (heads_rows || !line.is_comment);
+            let is_header = known >= fewest && !has_rival && (heads_rows || !line.is_comment);
             is_header.then_some((index, (heads_rows || !is_prose, known, fitting)))
         });
         scored.max_by_key(|&(_, (sure, known, _))| (sure, known))

@@ -3,6 +3,7 @@
 pub(crate) mod cell;
 mod chunks;
 mod decimal;
+mod grid;
 mod layout;
 mod records;
 mod title;
@@ -10,6 +11,7 @@ mod title;
 pub(crate) use chunks::Rows;
 pub use decimal::DecimalMark;
 pub(crate) use decimal::{is_number, parse_number};
+pub(crate) use grid::top_lines;
 pub(crate) use layout::Table;
-pub(crate) use records::{Cells, Comments};
+pub(crate) use records::Cells;
 pub(crate) use title::Title;

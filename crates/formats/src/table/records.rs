@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::error::Fault;
 
-const MAX_COLUMNS: usize = 1024;
+/// A full matrix this wide is far beyond the limit on a file's size.
+const MAX_CELLS: usize = 100_000;
 
 /// The separator that stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
@@ -69,8 +70,8 @@ impl<'a> Records<'a> {
         let (bytes, start) = (self.text.as_bytes(), self.at);
         cells.clear();
         loop {
-            if cells.len() == MAX_COLUMNS {
-                return Err(Fault::in_row(start, format!("a row has at most {MAX_COLUMNS} cells")));
+            if cells.len() == MAX_CELLS {
+                return Err(Fault::in_row(start, format!("a row has at most {MAX_CELLS} cells")));
             }
             self.skip_padding();
             if bytes.get(self.at) == Some(&b'"') {

@@ -25,6 +25,11 @@ impl Title {
         Self { key: words.concat(), unit: unit.map(str::to_owned) }
     }
 
+    /// Whether this heads what a spreadsheet works out from the other rows.
+    pub(crate) fn is_total(&self) -> bool {
+        ["total", "totals", "grandtotal", "sum", "summe", "gesamt", "totaal"].contains(&&*self.key)
+    }
+
     /// Whether this heads the index that pandas writes, also after a second trip through pandas.
     pub(crate) fn is_unnamed(&self) -> bool {
         self.key.is_empty() || self.key == "unnamed0"

@@ -1,0 +1,169 @@
+//! The latencies of a matrix, put into their rows and columns.
+
+use tributary_model::text::counted;
+
+use super::figure::{Notation, check_label};
+use super::grid::Row;
+use super::places::Places;
+use crate::error::Fault;
+use crate::table::Table;
+
+/// One row's latencies.
+pub(super) struct Line {
+    pub(super) offset: usize,
+    pub(super) label: Option<String>,
+    /// Without the empty cells at the end.
+    cells_ms: Vec<f64>,
+    /// With them.
+    width: usize,
+    /// The column of the first cell, which an upper triangle may leave out the way to.
+    start: usize,
+}
+
+impl Line {
+    fn empty(offset: usize, width: usize) -> Self {
+        Self { offset, label: None, cells_ms: Vec::new(), width, start: 0 }
+    }
+
+    fn cell(&self, column: usize) -> Option<f64> {
+        self.cells_ms.get(column.checked_sub(self.start)?).copied()
+    }
+}
+
+/// The rows below the header.
+pub(super) struct Body(pub(super) Vec<Line>);
+
+impl Body {
+    pub(super) fn new(rows: Vec<Row>, has_labels: bool, notation: Notation) -> Result<Self, Fault> {
+        let line = |Row { offset, first, rest_ms: mut cells_ms, width }| {
+            let in_first = |problem| Fault::in_cell(offset, 0, problem);
+            if has_labels {
+                check_label(&first).map_err(in_first)?;
+            } else {
+                cells_ms.insert(0, notation.read(&first).map_err(in_first)?);
+            }
+            let (label, width) = (has_labels.then_some(first), width - usize::from(has_labels));
+            Ok(Line { offset, label, cells_ms, width, start: 0 })
+        };
+        rows.into_iter().map(line).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Puts back what a triangle or an empty row left out, and returns the number of columns.
+    pub(super) fn align(&mut self, table: &Table, titles: usize) -> Result<usize, Fault> {
+        let Some(first) = self.0.first() else {
+            return Err(Fault::in_row(table.start, "the matrix has a header but no rows"));
+        };
+        let (has_labels, top) = (first.label.is_some(), first.offset);
+        if !has_labels {
+            self.restore_rows(table, titles);
+        }
+        let rows = self.0.len();
+        let size = if titles > 0 { titles } else { rows };
+        let lines = || self.0.iter().enumerate();
+        let is_upper =
+            |skipped| rows > 1 && lines().all(|(at, it)| it.width + at + skipped == size);
+        if is_upper(0) || is_upper(1) {
+            self.0.iter_mut().for_each(|line| line.start = size - line.width);
+        }
+        let is_lower = self.0.iter().enumerate().all(|(at, line)| line.cells_ms.len() <= at + 1);
+        let misfit = |line: &&Line| {
+            line.start + line.cells_ms.len() > size || !is_lower && line.start + line.width < size
+        };
+        let usual = self.0[rows / 2].width;
+        if rows != size && !(has_labels && titles > 0)
+            || titles == 0 && self.0.iter().all(|it| misfit(&it))
+        {
+            let (rows, columns) =
+                (counted(rows, "row"), counted(if titles > 0 { titles } else { usual }, "column"));
+            let problem = format!(
+                "this matrix has {rows} and {columns} of latencies; it must be square, or have \
+                 labels on both sides; for a list from,to,rtt say --read-as pairs"
+            );
+            return Err(Fault::in_row(top, problem));
+        }
+        self.0.iter().find(misfit).map_or(Ok(size), |line| {
+            let cells = counted(line.width, "cell");
+            Err(Fault::in_row(
+                line.offset,
+                format!(
+                    "this row has {cells} of latencies, but the matrix has {size} columns; \
+                 a cell without a value still needs its separator"
+                ),
+            ))
+        })
+    }
+
+    /// Without labels, only its position says which place a row is, so empty rows count too.
+    fn restore_rows(&mut self, table: &Table, titles: usize) {
+        let (count, lines) = (self.0.len(), &mut self.0);
+        let is_positive = |ms: Option<&f64>| ms.is_some_and(|&ms| ms > 0.0);
+        let lacks_row = titles == count + 1 || titles == 0 && count > 1;
+        let all = |fits: &dyn Fn(usize, &Line) -> bool| {
+            lacks_row && lines.iter().enumerate().all(|(at, line)| fits(at, line))
+        };
+        // A triangle without its diagonal has no row for its first place, or none for its last.
+        if all(&|at, it| it.cells_ms.len() == at + 1 && is_positive(it.cells_ms.last())) {
+            return lines.insert(0, Line::empty(table.start, 0));
+        } else if all(&|at, it| it.width + at == count && is_positive(it.cells_ms.first())) {
+            return lines.push(Line::empty(table.start, 0));
+        }
+        let width = lines.iter().map(|line| line.cells_ms.len()).fold(titles, usize::max);
+        if count < width {
+            let mut empty = table.empty_rows();
+            empty.retain(|&offset| titles == 0 || offset > table.start);
+            if count + empty.len() == width {
+                lines.extend(empty.into_iter().map(|offset| Line::empty(offset, width)));
+                lines.sort_by_key(|line| line.offset);
+            }
+        }
+    }
+
+    /// Zeros beside the diagonal and not on it mean that a row is lost, or was taken for labels.
+    pub(super) fn refuse_shifted_diagonal(&self, places: &Places) -> Result<(), Fault> {
+        let zeros = |shift: isize| {
+            let is_zero = |&(at, line): &(usize, &Line)| {
+                at.checked_add_signed(shift).and_then(|it| line.cell(it)) == Some(0.0)
+            };
+            self.0.iter().enumerate().filter(is_zero).count()
+        };
+        let size = self.0.len();
+        if places.of_row == places.of_column
+            && size > 2
+            && zeros(0) <= 1
+            && zeros(-1).max(zeros(1)) + 1 >= size
+        {
+            let problem =
+                "the zeros of this matrix lie beside its diagonal: a row or a column is missing";
+            return Err(Fault::in_row(self.0[0].offset, problem));
+        }
+        Ok(())
+    }
+
+    /// The measured cells, and how many zeros were not taken for such.
+    pub(super) fn samples(
+        self,
+        places: &Places,
+        real_zeros: bool,
+        notes: &mut Vec<String>,
+    ) -> (Vec<(u32, u32, f64)>, usize) {
+        // Both are counted below the diagonal and above it.
+        let (mut list, mut measured, mut zeros) = (Vec::new(), [0; 2], [0; 2]);
+        for (line, &from) in self.0.into_iter().zip(&places.of_row) {
+            let cells = places.of_column[line.start..].iter().zip(line.cells_ms);
+            for (&to, ms) in cells.filter(|&(&to, ms)| to != from && ms >= 0.0) {
+                let is_measured = ms > 0.0 || real_zeros;
+                (if is_measured { &mut measured } else { &mut zeros })[usize::from(to > from)] += 1;
+                list.extend(is_measured.then_some((from, to, ms)));
+            }
+        }
+        let is_square = places.of_row.len() == places.labels.len()
+            && places.of_column.len() == places.labels.len();
+        if is_square && (measured[0] == 0) != (measured[1] == 0) {
+            notes.push("only one triangle is filled: took each latency for both directions".into());
+            let mirrored: Vec<_> = list.iter().map(|&(from, to, ms)| (to, from, ms)).collect();
+            list.extend(mirrored);
+            return (list, zeros[usize::from(measured[1] > 0)]);
+        }
+        (list, zeros[0] + zeros[1])
+    }
+}

@@ -1,0 +1,137 @@
+//! Measured latencies: a square or triangular matrix, or a list of pairs.
+
+mod body;
+mod figure;
+mod form;
+mod grid;
+mod margins;
+mod pair_columns;
+mod pairs;
+mod places;
+mod square;
+mod write;
+
+use tributary_model::text::{count, counted};
+use tributary_model::{Ids, Measurements, Rows};
+
+pub use self::figure::Unit;
+pub(crate) use self::form::{Content, identify};
+pub(crate) use self::write::place_names;
+pub use self::write::write_measurements;
+use crate::{ReadAs, ReadError, TableOptions, encoding};
+
+/// Measured latencies as they were read from a file.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    pub(crate) name: String,
+    pub(crate) measurements: Measurements,
+    /// Without labels, places are named from 0 and stand for a table's rows.
+    pub(crate) has_labels: bool,
+    pub(crate) notes: Vec<String>,
+}
+
+/// What a reader found, in milliseconds.
+struct Samples {
+    labels: Ids,
+    has_labels: bool,
+    list: Vec<(u32, u32, f64)>,
+    /// How many zeros were taken as not measured.
+    zeros: usize,
+    /// Whether the file or the user named the unit.
+    has_unit: bool,
+}
+
+impl Matrix {
+    /// Reads a matrix or a list of pairs. `name` stands for the file in messages.
+    pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
+        options.validate()?;
+        let mut notes = Vec::new();
+        let text = encoding::decode(name, bytes, &mut notes)?;
+        if text.trim_start().starts_with(['{', '<', '['])
+            && text.trim_end().ends_with(['}', '>', ']'])
+        {
+            let problem = "this is JSON or markup, not a latency matrix such as CSV";
+            return Err(ReadError::in_file(name, problem));
+        }
+        let Content { form, text, .. } = identify(name, text, options, false);
+        Self::read(name, text, form, options, notes)
+    }
+
+    /// Reads a decoded file whose form is known.
+    pub(crate) fn read(
+        name: &str,
+        text: String,
+        form: ReadAs,
+        options: &TableOptions,
+        mut notes: Vec<String>,
+    ) -> Result<Self, ReadError> {
+        let samples = match form {
+            ReadAs::Pairs => pairs::read(name, text, options, &mut notes)?,
+            ReadAs::Matrix => square::read(name, text, options, &mut notes)?,
+            ReadAs::Nodes => {
+                let problem = "this is a node table, not a latency matrix or a list from,to,rtt; \
+                               --read-as matrix or --read-as pairs says otherwise";
+                return Err(ReadError::in_file(name, problem));
+            }
+        };
+        samples.note_doubts(&mut notes);
+        if samples.list.is_empty() && samples.labels.len() > 1 {
+            let hint =
+                if samples.zeros > 0 { "; if its zeros are real, say --real-zeros" } else { "" };
+            return Err(ReadError::in_file(name, format!("no latency was measured{hint}")));
+        }
+        let Samples { labels, has_labels, list, .. } = samples;
+        let sample_count = list.len();
+        let measurements =
+            Rows::collect(labels, list).map_err(|error| ReadError::in_file(name, error))?;
+        if measurements.pair_count() < sample_count {
+            let (samples, pairs) =
+                (count(sample_count), counted(measurements.pair_count(), "pair"));
+            notes.push(format!("reduced {samples} measurements to the medians of {pairs}"));
+        }
+        Ok(Self { name: name.to_owned(), measurements, has_labels, notes })
+    }
+
+    /// The latencies, in milliseconds.
+    pub fn measurements(&self) -> &Measurements {
+        &self.measurements
+    }
+
+    /// What the reader assumed, one sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+}
+
+impl From<Measurements> for Matrix {
+    fn from(measurements: Measurements) -> Self {
+        Self { name: "the matrix".into(), measurements, has_labels: true, notes: Vec::new() }
+    }
+}
+
+impl Samples {
+    fn note_doubts(&self, notes: &mut Vec<String>) {
+        if self.zeros > 0 {
+            let zeros = counted(self.zeros, "zero");
+            notes.push(format!("took {zeros} as not measured; --real-zeros keeps zeros"));
+        }
+        let some = self.list.iter().step_by(1 + self.list.len() / 10_000).map(|sample| sample.2);
+        let mut figures: Vec<f64> = some.filter(|ms| ms.is_normal()).collect();
+        figures.sort_unstable_by(f64::total_cmp);
+        let Some(median) = figures.get(figures.len() / 2).filter(|_| !self.has_unit) else {
+            return;
+        };
+        let doubt = match median {
+            ..1.0 => {
+                format!(", but their median of {median} looks like seconds; if so, say --unit s")
+            }
+            5000.0.. => {
+                format!(
+                    ", but their median of {median} looks like microseconds; if so, say --unit us"
+                )
+            }
+            _ => "; --unit changes that".to_owned(),
+        };
+        notes.push(format!("read the latencies as milliseconds{doubt}"));
+    }
+}

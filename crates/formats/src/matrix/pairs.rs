@@ -1,0 +1,176 @@
+//! Reads the long form: one row for each measurement.
+
+use std::borrow::Cow;
+use std::sync::{PoisonError, RwLock};
+
+use tributary_model::Ids;
+
+use super::Samples;
+use super::figure::{Notation, Unit, check_label, is_figure};
+use super::pair_columns::{self, REAL_ZERO};
+use crate::error::{Fault, quoted};
+use crate::table::cell::unguarded;
+use crate::table::{Rows, Table, Title, top_lines};
+use crate::{ReadError, TableOptions};
+
+pub(super) fn read(
+    name: &str,
+    text: String,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Samples, ReadError> {
+    let table = lay_out(name, text, options)?;
+    let in_header = |problem| table.locate(Fault::in_row(table.start, problem));
+    let columns = pair_columns::find(&table, options, notes).map_err(in_header)?;
+    let in_file = table.header.get(columns[2]).map(|title| unit_of(title)).transpose();
+    let unit = Unit::settle(in_file.map_err(in_header)?.flatten(), options.unit, notes);
+    let rules = Rules {
+        columns,
+        notation: Notation {
+            mark: table.latency_mark(&columns[2..], options.decimal, notes)?,
+            unit,
+        },
+        real_zeros: options.real_zeros == Some(true),
+        real_zero_column: table.header.iter().position(|title| title == REAL_ZERO),
+        places: RwLock::default(),
+    };
+    let needed = columns.into_iter().max().unwrap_or(0) + 1;
+    let (mut pairs, comments) = table.read(needed, || Pairs::new(&rules))?;
+    table.note_skipped_lines(comments, notes);
+    pairs.append(Pairs::new(&rules));
+    let Pairs { list, zeros, .. } = pairs;
+    let labels = rules.places.into_inner().unwrap_or_else(PoisonError::into_inner).labels;
+    if labels.is_empty() {
+        return Err(ReadError::in_file(name, "the list has a header but no pairs"));
+    }
+    Ok(Samples { labels, has_labels: true, list, zeros, has_unit: unit.is_some() })
+}
+
+fn lay_out(name: &str, text: String, options: &TableOptions) -> Result<Table, ReadError> {
+    let is_named = top_lines(&text).any(|cells| pair_columns::is_header(&cells, options));
+    let mut table =
+        Table::new(name, text, |cell| is_named && pair_columns::is_known(cell, options))?;
+    // A first pair that was not measured holds no number, and so looks like a header.
+    if !is_named && table.header.get(2).is_some_and(|cell| is_figure(cell)) {
+        (table.header, table.body) = (Vec::new(), table.start);
+    }
+    Ok(table)
+}
+
+fn unit_of(title: &str) -> Result<Option<Unit>, String> {
+    let (unit, parts) = (Unit::in_title(title), Title::new(title));
+    let is_other = |unit: &str| ["ns", "nanoseconds", "min", "m", "km"].contains(&unit);
+    let last_word = title.rsplit(['_', ' ']).next().filter(|&word| word != "min");
+    if unit.is_none() && parts.unit.as_deref().or(last_word).is_some_and(is_other) {
+        return Err(format!("the unit of {} is none of ms, s and us; convert it", quoted(title)));
+    }
+    Ok(unit)
+}
+
+struct Rules {
+    /// Of `from`, `to` and `rtt`.
+    columns: [usize; 3],
+    notation: Notation,
+    real_zeros: bool,
+    real_zero_column: Option<usize>,
+    /// Chunks read it side by side; it grows only between them, in the file's order.
+    places: RwLock<Places>,
+}
+
+/// Labels in the order of their first mention.
+#[derive(Default)]
+struct Places {
+    labels: Ids,
+    numbers: foldhash::HashMap<Box<str>, u32>,
+}
+
+impl Places {
+    fn number(&mut self, label: &str) -> u32 {
+        if let Some(&place) = self.numbers.get(label) {
+            return place;
+        }
+        let place = self.labels.len() as u32;
+        self.labels.push(label);
+        self.numbers.insert(label.into(), place);
+        place
+    }
+}
+
+/// Consecutive rows.
+struct Pairs<'a> {
+    rules: &'a Rules,
+    /// The labels of the rows in `pending`. A run of rows from one place mentions it once.
+    mentions: Ids,
+    last_from: Option<usize>,
+    /// The place of each mention that earlier chunks knew already.
+    known: Vec<Option<u32>>,
+    /// Samples between mentions.
+    pending: Vec<(u32, u32, f64)>,
+    /// Samples between places.
+    list: Vec<(u32, u32, f64)>,
+    zeros: usize,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(rules: &'a Rules) -> Self {
+        let (known, pending, list) = Default::default();
+        Self { rules, mentions: Ids::default(), last_from: None, known, pending, list, zeros: 0 }
+    }
+
+    fn mention(&mut self, label: &str) -> usize {
+        self.mentions.push(label);
+        self.mentions.len() - 1
+    }
+
+    /// The pending samples between places, of which new ones get their numbers now.
+    fn take_pending(&mut self) -> impl Iterator<Item = (u32, u32, f64)> + use<> {
+        let mut places = self.rules.places.write().unwrap_or_else(PoisonError::into_inner);
+        let (mentions, known) =
+            (std::mem::take(&mut self.mentions), std::mem::take(&mut self.known));
+        let place = |(at, label): (usize, &str)| {
+            known.get(at).copied().flatten().unwrap_or_else(|| places.number(label))
+        };
+        let place: Vec<u32> = mentions.iter().enumerate().map(place).collect();
+        self.last_from = None;
+        let pending = std::mem::take(&mut self.pending).into_iter();
+        pending.map(move |(from, to, ms)| (place[from as usize], place[to as usize], ms))
+    }
+}
+
+impl Rows for Pairs<'_> {
+    #[inline]
+    fn push(&mut self, offset: usize, cells: &[Cow<str>]) -> Result<(), Fault> {
+        let Rules { columns: [from, to, rtt], notation, real_zeros, real_zero_column, .. } =
+            *self.rules;
+        let at = |column| move |problem| Fault::in_cell(offset, column, problem);
+        let label = |column: usize| {
+            let label = unguarded(&cells[column]);
+            check_label(label).map(|()| label).map_err(at(column))
+        };
+        let (from, to, ms) =
+            (label(from)?, label(to)?, notation.read(&cells[rtt]).map_err(at(rtt))?);
+        let repeated = self.last_from.filter(|&last| self.mentions.get(last) == from);
+        let first = repeated.unwrap_or_else(|| self.mention(from));
+        self.last_from = Some(first);
+        let second = self.mention(to);
+        let is_marked =
+            || real_zero_column.and_then(|it| cells.get(it)).is_some_and(|it| it == "yes");
+        if from != to && ms == 0.0 && !real_zeros && !is_marked() {
+            self.zeros += 1;
+        } else if from != to && ms >= 0.0 {
+            self.pending.push((first as u32, second as u32, ms));
+        }
+        Ok(())
+    }
+
+    fn end_chunk(&mut self) {
+        let places = self.rules.places.read().unwrap_or_else(PoisonError::into_inner);
+        self.known = self.mentions.iter().map(|label| places.numbers.get(label).copied()).collect();
+    }
+
+    fn append(&mut self, mut later: Self) {
+        let own = self.take_pending();
+        self.list.extend(own.chain(later.take_pending()));
+        self.zeros += later.zeros;
+    }
+}
