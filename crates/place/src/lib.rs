@@ -13,6 +13,7 @@ pub mod nemo_sgd;
 mod packing;
 mod piece;
 mod points;
+mod priced;
 mod problem;
 mod refine;
 mod request;

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use tributary_model::Space;
 
+use crate::priced::Priced;
 use crate::simd::squared_distances;
 
 /// Some nodes' positions in milliseconds, with the sink at the origin.
@@ -14,6 +15,8 @@ pub struct Points {
     pub height: Vec<f32>,
     /// Set when data follows the surface of a sphere of this radius.
     pub globe_radius_ms: Option<f32>,
+    /// Set when [`Self::latency`] goes by measurements. All else still goes by the coordinates.
+    pub(crate) priced: Option<Priced>,
 }
 
 impl Points {
@@ -25,6 +28,7 @@ impl Points {
             axes: space.axes.iter().map(centre).collect(),
             height: space.height.iter().map(|&height| height as f32).collect(),
             globe_radius_ms: space.globe_radius_ms.map(|radius| radius as f32),
+            priced: None,
         }
     }
 
@@ -34,6 +38,7 @@ impl Points {
             axes: self.axes.iter().map(|axis| gather(axis, nodes)).collect(),
             height: if self.height.is_empty() { Vec::new() } else { gather(&self.height, nodes) },
             globe_radius_ms: self.globe_radius_ms,
+            priced: self.priced.as_ref().map(|priced| priced.gather(nodes)),
         }
     }
 
@@ -48,9 +53,17 @@ impl Points {
         point.iter_mut().zip(&self.axes).for_each(|(at, axis)| *at = axis[node]);
     }
 
-    /// The latency between two different nodes.
+    /// The latency from one node to another.
     #[inline(always)]
-    pub(crate) fn latency(&self, a: usize, b: usize) -> f32 {
+    pub(crate) fn latency(&self, child: usize, parent: usize) -> f32 {
+        match &self.priced {
+            Some(priced) => priced.latency(child, parent, || self.predicted(child, parent)),
+            None => self.predicted(child, parent),
+        }
+    }
+
+    #[inline(always)]
+    fn predicted(&self, a: usize, b: usize) -> f32 {
         let square = |axis: &Vec<f32>| (axis[a] - axis[b]) * (axis[a] - axis[b]);
         let chord = match &self.axes[..] {
             [xs, ys] => square(xs) + square(ys),

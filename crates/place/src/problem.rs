@@ -18,7 +18,7 @@ pub struct Problem {
     pub sink: u32,
     /// Positions, with the sink at the origin.
     pub points: Points,
-    /// Each node's latency straight to the sink.
+    /// Each node's latency straight to the sink; or its shortest way, when priced by measurements.
     pub to_sink: Vec<f32>,
     /// The units that a node sends when it is part of the tree; at least 1.
     pub send: Vec<u32>,

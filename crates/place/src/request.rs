@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use tributary_model::{Limits, NodeId, Topology, Tree};
+use tributary_model::text::counted;
+use tributary_model::{Columns, Limits, Link, NodeId, Topology, Tree};
 
 /// Hears what a long placement is busy with.
 pub type Progress<'a> = &'a (dyn Fn(&dyn fmt::Display) + Sync);
@@ -59,6 +60,30 @@ pub struct Refusal {
     pub remedy: String,
 }
 
+impl Refusal {
+    /// These nodes, of which there is at least one, have no usable link toward the sink.
+    pub(crate) fn cut_off(nodes: &Columns, senders: &[usize], proven: bool) -> Self {
+        let measured_only = nodes.space.measured.as_ref().is_some_and(|it| it.measured_only);
+        let (links, remedy) = match measured_only {
+            true => ("measured links", "Measure more pairs, or drop --measured-only."),
+            false => {
+                ("links that are known to exist", "Measure them against nodes that reach the sink.")
+            }
+        };
+        let room = if proven { "can aggregate" } else { "have room" };
+        Self {
+            proven,
+            reason: format!(
+                "{}, such as {:?}, cannot reach the sink over {links}, through nodes that {room}",
+                counted(senders.len(), "node"),
+                nodes.ids.get(senders[0]),
+            ),
+            short_by: senders.iter().map(|&node| nodes.sends(node)).sum(),
+            remedy: remedy.to_owned(),
+        }
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = match self.proven {
@@ -71,3 +96,16 @@ impl fmt::Display for Refusal {
 }
 
 impl std::error::Error for Refusal {}
+
+impl Request<'_> {
+    /// The refusal to give in place of a tree that has unusable links.
+    pub fn unusable_links(&self, tree: &Tree) -> Option<Refusal> {
+        let nodes = Columns::of(self.topology);
+        nodes.space.measured.as_ref()?;
+        let ends = tree.links().iter().map(|link| (link.node.index(), link.parent.index()));
+        let unusable = ends.filter(|&(from, to)| nodes.space.link(from, to) == Link::Unusable);
+        let mut senders: Vec<usize> = unusable.map(|(from, _)| from).collect();
+        senders.dedup();
+        (!senders.is_empty()).then(|| Refusal::cut_off(nodes, &senders, false))
+    }
+}

@@ -93,6 +93,16 @@ impl Strategy {
             placed = refine(request, options.effort, placed);
             settings["refine"] = true.into();
         }
+        if self.keeps_limits()
+            && let Some(refusal) = request.unusable_links(&placed.tree)
+        {
+            return Err(match options.refine || matches!(self, Self::Wedge | Self::Optimal) {
+                true => Failure::Refused(refusal),
+                false => Failure::Unsuitable(format!(
+                    "{self} plans on coordinates, so it cannot avoid unusable links; add --refine, or use wedge"
+                )),
+            });
+        }
         if options.refine || self == Self::Wedge {
             settings["effort"] = options.effort.name().into();
         }

@@ -19,6 +19,11 @@ pub(crate) trait Search {
     /// A tree of whole streams within the problem's limits, if it finds one.
     fn build(&self, problem: &Problem) -> Result<Option<Vec<u32>>, Failure>;
 
+    /// Whether it plans on measured latencies, where there are any, and not on coordinates alone.
+    fn uses_measurements(&self) -> bool {
+        false
+    }
+
     /// Improves a tree that packing found.
     fn improve(&self, _problem: &Problem, _parents: &mut Vec<u32>) {}
 }
@@ -38,6 +43,9 @@ pub(crate) fn place(request: &Request, search: &dyn Search) -> Result<Placed, Fa
     }
     refuse(proofs::shape(&loads))?;
     let mut problem = Problem::within(request.topology, request.sink, &request.limits);
+    if search.uses_measurements() {
+        problem.price_by_measurements(request).map_err(Failure::Refused)?;
+    }
     for &node in &oversize {
         (problem.is_source[node as usize], problem.capacity[node as usize]) = (false, 0);
     }

@@ -50,6 +50,10 @@ impl packing::Search for Adoption<'_> {
         Ok(parents)
     }
 
+    fn uses_measurements(&self) -> bool {
+        true
+    }
+
     fn improve(&self, problem: &Problem, parents: &mut Vec<u32>) {
         self.refiner.tree(problem, parents);
     }

@@ -20,11 +20,10 @@ struct Cooling {
     cold: f32,
 }
 
-/// The first is short. It finds out how much excess is inevitable, which sets the second's scale.
-const COOLINGS: [Cooling; 2] = [
-    Cooling { share_of_moves: 0.05, hot: 2.0, cold: 0.02 },
-    Cooling { share_of_moves: 0.95, hot: 30.0, cold: 0.03 },
-];
+/// The pilot finds out how much excess is inevitable, which sets the scale of the main cooling.
+const PILOT: Cooling = Cooling { share_of_moves: 0.05, hot: 2.0, cold: 0.02 };
+const MAIN: Cooling = Cooling { share_of_moves: 0.95, hot: 30.0, cold: 0.03 };
+const MOST_COOLINGS: u64 = 4;
 
 /// How much to anneal.
 #[derive(Clone, Copy)]
@@ -71,7 +70,8 @@ impl<'a, L: Latency> Annealer<'a, L> {
     fn run(&self, parents: Vec<u32>, run: Run) -> Vec<u32> {
         let excess_ms = Forest::new(self.piece, self.latency, &parents).excess_ms();
         let mut best = Solution { excess_ms, parents };
-        for (cooling, number) in COOLINGS.iter().zip(0..) {
+        for number in 0..MOST_COOLINGS {
+            let (cooling, before_ms) = (if number == 0 { &PILOT } else { &MAIN }, best.excess_ms);
             let chain = |chain: u64| {
                 let seed = run.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ (chain << 8 | number);
                 self.cool(&best, cooling, run.moves, seed)
@@ -79,6 +79,10 @@ impl<'a, L: Latency> Annealer<'a, L> {
             let found: Vec<Solution> = (0..run.chains).into_par_iter().map(chain).collect();
             let least = found.into_iter().min_by(|a, b| a.excess_ms.total_cmp(&b.excess_ms));
             best = least.unwrap_or(best);
+            // A fall this steep, as when the last unusable link goes, means that it ran too hot.
+            if number > 0 && !(0.0..before_ms / 20.0).contains(&best.excess_ms) {
+                break;
+            }
         }
         best.parents
     }
@@ -89,12 +93,13 @@ impl<'a, L: Latency> Annealer<'a, L> {
         let mut mover = Mover::new(forest, Proposer::new(&self.shortlists, seed));
         let mut best = start.clone();
         let sources: f32 = members.iter().map(|member| member.mass as f32).sum();
-        let hot_ms = cooling.hot * (start.excess_ms / members.len() as f64) as f32;
+        let deviation_ms = mover.forest.deviation_ms() as f32;
+        if deviation_ms <= 1.01 * sources * self.piece.link_charge_ms {
+            return best;
+        }
+        let hot_ms = cooling.hot * deviation_ms / members.len() as f32;
         let per_stage = moves as f32 * cooling.share_of_moves / (STAGES + 1) as f32;
         for stage in 0..=STAGES {
-            if best.excess_ms <= 1.01 * f64::from(sources * self.piece.link_charge_ms) {
-                break;
-            }
             let fall = (cooling.cold / cooling.hot).powf(stage as f32 / STAGES as f32);
             let temperature_ms = if stage == STAGES { 0.0 } else { hot_ms * fall };
             // A move walks up to the sink, so in a very deep tree it counts as several.

@@ -138,10 +138,20 @@ impl<'a, L: Latency> Forest<'a, L> {
 
     /// The latency above the floor, summed over all sources.
     pub(super) fn excess_ms(&self) -> f64 {
+        self.excesses_ms().sum()
+    }
+
+    /// The same, but a source that beats its floor adds too. On many measured places, the floor is
+    /// only the direct link.
+    pub(super) fn deviation_ms(&self) -> f64 {
+        self.excesses_ms().map(f64::abs).sum()
+    }
+
+    fn excesses_ms(&self) -> impl Iterator<Item = f64> {
         let excess = |(node, member): (&Node, &Member)| {
             f64::from(member.mass) * f64::from(node.latency_ms - member.floor_ms)
         };
-        self.nodes.iter().zip(&self.piece.members).map(excess).sum()
+        self.nodes.iter().zip(&self.piece.members).map(excess)
     }
 
     /// Makes these changes, each to another member, if they keep every limit and add no more than

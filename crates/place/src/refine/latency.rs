@@ -1,5 +1,7 @@
 //! Latencies between a piece's members, in the form that is quickest to ask.
 
+use rayon::prelude::*;
+
 use crate::points::Points;
 
 pub(super) trait Latency: Clone + Sync {
@@ -17,7 +19,7 @@ impl Packed {
             points.read(member, &mut point[..3]);
             point
         };
-        (points.axes.len() <= 3 && points.globe_radius_ms.is_none())
+        (points.axes.len() <= 3 && points.globe_radius_ms.is_none() && points.priced.is_none())
             .then(|| Self((0..points.axes[0].len()).map(pack).collect()))
     }
 }
@@ -42,6 +44,12 @@ impl Table {
     pub(super) fn of(points: &Points) -> Self {
         let members = points.axes[0].len();
         let mut cells = vec![0.0; members * members];
+        if points.priced.is_some() {
+            cells.par_chunks_mut(members).enumerate().for_each(|(child, row)| {
+                (0..members).for_each(|parent| row[parent] = points.latency(child, parent));
+            });
+            return Self { members, cells };
+        }
         let mut point = vec![0.0; points.axes.len()];
         crate::simd::vectorised(|| {
             for (child, row) in cells.chunks_mut(members).enumerate() {

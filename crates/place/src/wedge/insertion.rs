@@ -163,8 +163,7 @@ impl<'a> OpenParents<'a> {
                 self.room.iter().zip(&self.depth).filter(|(room, _)| **room >= joining.send);
             deepest = roomy.fold(deepest, |deepest, (_, depth)| deepest.min(depth + 1));
         }
-        piece.points.read(member, &mut self.point);
-        self.points.latencies_from(&self.point, &mut self.via_ms);
+        self.measure_from(member);
         let parents = self.onward_ms.iter().zip(&self.room).zip(&self.depth);
         for (via_ms, ((onward_ms, &room), &depth)) in self.via_ms.iter_mut().zip(parents) {
             let fits = (room >= joining.send) & (depth < deepest);
@@ -172,7 +171,7 @@ impl<'a> OpenParents<'a> {
         }
         let best = least(&self.via_ms)?;
         let (parent, depth) = (self.members[best], self.depth[best] + 1);
-        let latency_ms = self.via_ms[best] + piece.points.height(member);
+        let latency_ms = self.via_ms[best] + self.height(member);
         self.room[best] -= joining.send;
         if self.room[best] == 0 {
             self.remove(best);
@@ -183,13 +182,31 @@ impl<'a> OpenParents<'a> {
         Some(parent)
     }
 
+    /// Sets `via_ms` to the latency from a member to each open parent, less [`Self::height`].
+    #[inline(always)]
+    fn measure_from(&mut self, member: usize) {
+        let points = &self.piece.points;
+        if points.priced.is_none() {
+            points.read(member, &mut self.point);
+            return self.points.latencies_from(&self.point, &mut self.via_ms);
+        }
+        for (via_ms, &parent) in self.via_ms.iter_mut().zip(&self.members) {
+            *via_ms = points.latency(member, parent as usize);
+        }
+    }
+
+    /// The part of a node's height that `measure_from` leaves out.
+    fn height(&self, member: usize) -> f32 {
+        if self.piece.points.priced.is_none() { self.piece.points.height(member) } else { 0.0 }
+    }
+
     fn push(&mut self, member: usize, latency_ms: f32, depth: u32) {
         let piece = self.piece;
         for (column, axis) in self.points.axes.iter_mut().zip(&piece.points.axes) {
             column.push(axis[member]);
         }
         self.members.push(member as u32);
-        self.onward_ms.push(latency_ms + piece.points.height(member) + piece.link_charge_ms);
+        self.onward_ms.push(latency_ms + self.height(member) + piece.link_charge_ms);
         self.room.push(piece.members[member].room);
         self.depth.push(depth);
         self.via_ms.push(0.0);

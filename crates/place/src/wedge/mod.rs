@@ -62,10 +62,14 @@ impl packing::Search for Wedge<'_> {
             is_coarse = is_limited && least > GOOD_STRETCH;
         }
         best = best.or_else(|| self.construct(problem, None));
-        if is_coarse || self.0.affords(problem.node_count()) {
+        if is_coarse || problem.points.priced.is_some() || self.0.affords(problem.node_count()) {
             best.iter_mut().for_each(|parents| self.improve(problem, parents));
         }
         Ok(best)
+    }
+
+    fn uses_measurements(&self) -> bool {
+        true
     }
 
     fn improve(&self, problem: &Problem, parents: &mut Vec<u32>) {

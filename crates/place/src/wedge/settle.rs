@@ -45,17 +45,38 @@ pub(super) fn settle(
     charge_ms: f32,
 ) -> Settled {
     sort_outward(problem, &mut members);
-    let (anchors, kept) = take_anchors(&mut members, style);
-    let depths = vec![0; anchors.len()];
-    let mut piece = Piece::new(problem, [anchors, members].concat(), depths, charge_ms);
+    let (mut anchors, mut kept) = take_anchors(&mut members, style);
     let cover = if style == Style::Free { COVER } else { 0.0 };
-    piece.max_depth = if style == Style::Free { u32::MAX } else { number };
-    let mut inserted = insert(&piece, Recipe { cover, fit_first: false });
-    if style == Style::Free {
-        cut_worst_links(&piece, &mut inserted);
+    let mut most_gross = if style == Style::Frugal { 0 } else { usize::MAX };
+    loop {
+        let depths = vec![0; anchors.len()];
+        let mut piece = Piece::new(problem, [&anchors[..], &members].concat(), depths, charge_ms);
+        piece.max_depth = if style == Style::Free { u32::MAX } else { number };
+        let mut inserted = insert(&piece, Recipe { cover, fit_first: false });
+        let mut losses = losses(&piece, &inserted);
+        let gross = losses.iter().filter(|loss| loss.is_gross).map(|loss| loss.member);
+        let gross_count = gross.clone().count();
+        if (MOST_CUT_IF_GROSS + 1..most_gross).contains(&gross_count) {
+            // The wedge spans several sites, and its anchors are all at the nearest. More anchors
+            // are added for as long as that helps.
+            most_gross = gross_count * 3 / 4;
+            let mut strays: Vec<Member> = gross.map(|at| piece.members[at]).collect();
+            sort_outward(problem, &mut strays);
+            let (more, more_kept) = take_anchors(&mut strays, style);
+            members.retain(|member| more.iter().all(|anchor| anchor.node != member.node));
+            anchors.extend(more);
+            kept.extend(more_kept);
+            continue;
+        }
+        if style == Style::Free {
+            // The innermost may have found no parent but one farther out. The next level has better.
+            let cut = gross_count.clamp(MOST_CUT, MOST_CUT_IF_GROSS).min(losses.len());
+            losses.sort_unstable_by_key(|loss| (!loss.summed_ms.to_bits(), loss.member));
+            losses[..cut].iter().for_each(|loss| inserted.parents[loss.member] = NO_PARENT);
+        }
+        piece.members.iter_mut().zip(&kept).for_each(|(anchor, kept)| anchor.room += kept);
+        return sum_up(piece, &inserted);
     }
-    piece.members.iter_mut().zip(kept).for_each(|(anchor, kept)| anchor.room += kept);
-    sum_up(piece, &inserted)
 }
 
 /// From the best aggregator for the whole wedge to the worst, room aside. In a thin wedge that is
@@ -114,30 +135,34 @@ fn take_anchors(members: &mut Vec<Member>, style: Style) -> (Vec<Member>, Vec<u3
     (anchors, kept)
 }
 
-/// The innermost nodes may have found no parent but one farther out, and a wedge may span two
-/// sites. The next level has better parents for those.
-fn cut_worst_links(piece: &Piece, inserted: &mut Inserted) {
+/// What a member's link to its parent costs all the sources that use it.
+struct Loss {
+    member: usize,
+    summed_ms: f32,
+    is_gross: bool,
+}
+
+fn losses(piece: &Piece, inserted: &Inserted) -> Vec<Loss> {
     let mut mass: Vec<u32> = piece.members.iter().map(|member| member.mass).collect();
     let mut losses = Vec::new();
-    for at in inserted.order.iter().rev().map(|&at| at as usize) {
-        let parent = inserted.parents[at] as usize;
-        mass[parent] += mass[at];
+    for member in inserted.order.iter().rev().map(|&at| at as usize) {
+        let parent = inserted.parents[member] as usize;
+        mass[parent] += mass[member];
         // Heights are left out: no level avoids them.
-        let detour_ms = piece.points.latency(at, parent) + piece.members[parent].floor_ms
-            - piece.members[at].floor_ms
+        let detour_ms = piece.points.latency(member, parent) + piece.members[parent].floor_ms
+            - piece.members[member].floor_ms
             - 2.0 * piece.points.height(parent);
+        let summed_ms = detour_ms * mass[member] as f32;
         if detour_ms > 10.0 * piece.link_charge_ms {
-            // The charge is 1e-5 of the mean direct latency, so this is 5% of it.
-            let is_gross = detour_ms * mass[at] as f32 > 5000.0 * piece.link_charge_ms;
-            losses.push((!(detour_ms * mass[at] as f32).to_bits(), at, is_gross));
+            // The charge is 1e-5 of the mean direct latency, so this is 2% of it.
+            losses.push(Loss {
+                member,
+                summed_ms,
+                is_gross: summed_ms > 2000.0 * piece.link_charge_ms,
+            });
         }
     }
-    let gross = losses.iter().filter(|loss| loss.2).count();
-    let cut = gross.clamp(MOST_CUT, MOST_CUT_IF_GROSS);
-    if losses.len() > cut {
-        losses.select_nth_unstable(cut);
-    }
-    losses.iter().take(cut).for_each(|&(_, at, _)| inserted.parents[at] = NO_PARENT);
+    losses
 }
 
 fn sum_up(piece: Piece, inserted: &Inserted) -> Settled {

@@ -11,8 +11,7 @@ use tributary_model::text::count;
 
 use self::network::{Hop, Network};
 use self::program::Program;
-use super::{NemoSettings, nemo};
-use crate::{Failure, NO_PARENT, Placed, Refusal, Request, tree_of};
+use crate::{Effort, Failure, NO_PARENT, Placed, Refusal, Request, tree_of, wedge};
 
 /// The program grows with the cube of the nodes. Beyond this, even its relaxation is slow.
 const MAX_NODES: usize = 60;
@@ -21,7 +20,7 @@ const MAX_NODES: usize = 60;
 const BLIND_PER_FLOW: Duration = Duration::from_micros(30);
 /// Narrow programs come first, with the routes that cost at most these shares of the gap.
 const NARROW_SHARES: [f64; 3] = [1.0 / 64.0, 1.0 / 16.0, 1.0 / 4.0];
-/// Sums of latencies within this share of each other are equal, as latencies are single precision.
+/// Sums of latencies within this share of each other are equal.
 const PRECISION: f64 = 1e-7;
 
 /// The best tree that [`optimal`] found.
@@ -77,7 +76,7 @@ fn is_valid(request: &Request, parents: &[u32]) -> bool {
 /// Any tree of whole streams, or why there seems to be none.
 fn first_tree(request: &Request) -> Result<Vec<u32>, Failure> {
     let whole = Request { limits: request.limits.no_split(true), ..*request };
-    let placed = nemo(&whole, &NemoSettings::new()).map_err(|mut failure| {
+    let placed = wedge::place(&whole, Effort::None).map_err(|mut failure| {
         // The advice to drop a flag is no help: this strategy never splits.
         if let Failure::Refused(Refusal { remedy, .. }) = &mut failure
             && remedy.contains("--no-split")
@@ -86,6 +85,9 @@ fn first_tree(request: &Request) -> Result<Vec<u32>, Failure> {
         }
         failure
     })?;
+    if let Some(refusal) = request.unusable_links(&placed.tree) {
+        return Err(Failure::Refused(refusal));
+    }
     let mut parents = vec![NO_PARENT; request.topology.node_count()];
     for link in placed.tree.links() {
         parents[link.node.index()] = link.parent.index() as u32;

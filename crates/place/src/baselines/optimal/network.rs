@@ -1,6 +1,6 @@
 //! The problem in double precision, and the hops that a better tree could use.
 
-use tributary_model::Columns;
+use tributary_model::{Columns, Link};
 
 use crate::{Problem, Request};
 
@@ -38,8 +38,13 @@ impl Network {
             true => nodes.capacity[node] * (1.0 - limits.headroom) * (1.0 + SLACK),
             false => 0.0,
         };
-        let latency = |from, to| match from != sink && from != to && nodes.sends(from) <= room(to) {
-            true => f64::from(problem.points.latency(from, to)),
+        let fits = |from, to| from != sink && from != to && nodes.sends(from) <= room(to);
+        let latency = |from, to| match fits(from, to)
+            && nodes.space.link(from, to) != Link::Unusable
+        {
+            true => {
+                nodes.space.latency_ms(from, to) + if to == sink { 0.0 } else { limits.hop_cost_ms }
+            }
             false => f64::INFINITY,
         };
         let links: Vec<_> = (all.clone().flat_map(|from| all.clone().map(move |to| (from, to))))
