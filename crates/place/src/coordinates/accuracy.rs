@@ -1,0 +1,91 @@
+//! How well coordinates predict, and how far the measurements allow it.
+
+use rand::RngExt;
+
+use super::layout::Layout;
+use super::pairs::{Pair, Pairs};
+use super::springs::{Role, Selection};
+use super::{Random, quantile};
+
+/// The most pairs whose error is computed, and the most corners that are tried for a triangle.
+const SAMPLE: usize = 500_000;
+/// An error is taken relative to at least this, since a latency may be 0.
+const LEAST_MS: f64 = 1e-3;
+
+/// How well coordinates predict. A pair is two labels, whatever the direction; distrusted
+/// measurements count nowhere.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// How many pairs the coordinates were fitted to when the errors were taken.
+    pub pairs_used: usize,
+    /// How many measured pairs the fit had then not seen, in either direction.
+    pub pairs_unseen: usize,
+    /// Whether pairs were held out, because nearly all would have been used. The final
+    /// coordinates are fitted to those too.
+    pub held_out: bool,
+    /// The median of |predicted − measured| / measured over the unseen pairs, if there is one.
+    pub median_relative_error: Option<f64>,
+    /// The 90th percentile of the same.
+    pub p90_relative_error: Option<f64>,
+    /// The share of measured triangles in which one side is longer than the other two together.
+    /// Sampled on a large input; `None` if no triangle was found.
+    pub triangle_violations: Option<f64>,
+}
+
+impl Accuracy {
+    pub(super) fn of(
+        pairs: &Pairs,
+        selection: &Selection,
+        layout: &Layout,
+        random: &mut Random,
+    ) -> Self {
+        let trusted =
+            pairs.all.iter().zip(&selection.0).filter(|(pair, _)| pair.trusted_ms().is_some());
+        let unseen = trusted.clone().filter(|(_, role)| **role != Role::Used);
+        let pairs_unseen = unseen.clone().count();
+        let mut errors = Vec::new();
+        for (pair, _) in unseen.step_by(pairs_unseen / SAMPLE + 1) {
+            let predicted = layout.predicted_ms(pair.ends);
+            errors.extend(pair.trusted_cells().map(|ms| (predicted - ms).abs() / ms.max(LEAST_MS)));
+        }
+        Self {
+            pairs_used: trusted.count() - pairs_unseen,
+            pairs_unseen,
+            held_out: selection.0.contains(&Role::HeldOut),
+            median_relative_error: quantile(&mut errors, 0.5),
+            p90_relative_error: quantile(&mut errors, 0.9),
+            triangle_violations: triangle_violations(pairs, random),
+        }
+    }
+}
+
+/// A triangle has one corner at its lowest label, so drawing those evenly draws triangles evenly.
+fn triangle_violations(pairs: &Pairs, random: &mut Random) -> Option<f64> {
+    let corners = |sides: &[Pair]| (sides.len() * sides.len().saturating_sub(1) / 2) as f64;
+    let fans = (0..pairs.label_count()).map(|label| pairs.above(label));
+    let share = SAMPLE as f64 / fans.clone().map(corners).sum::<f64>();
+    let (mut triangles, mut violations) = (0, 0);
+    let mut close = |first: &Pair, second: &Pair| {
+        let third = pairs.trusted_ms(first.ends[1], second.ends[1]);
+        if let (Some(a), Some(b), Some(c)) = (first.trusted_ms(), second.trusted_ms(), third) {
+            triangles += 1;
+            // Three points on a line violate nothing, however their latencies were rounded.
+            violations += u32::from(2.0 * a.max(b).max(c) > (a + b + c) * (1.0 + 1e-6));
+        }
+    };
+    for sides in fans {
+        if share >= 1.0 {
+            for (at, first) in sides.iter().enumerate() {
+                sides[..at].iter().for_each(|second| close(first, second));
+            }
+            continue;
+        }
+        for _ in 0..(corners(sides) * share + random.random::<f64>()) as usize {
+            let first = random.random_range(0..sides.len());
+            let second = (first + random.random_range(1..sides.len())) % sides.len();
+            close(&sides[first], &sides[second]);
+        }
+    }
+    (triangles > 0).then(|| f64::from(violations) / f64::from(triangles))
+}
