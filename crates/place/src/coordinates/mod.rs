@@ -3,6 +3,7 @@
 //! A latency is predicted as the distance between two points plus both of their heights.
 
 mod accuracy;
+mod blame;
 mod descent;
 mod layout;
 mod locate;
@@ -28,7 +29,7 @@ pub use screening::Suspect;
 use crate::Progress;
 use layout::Layout;
 use pairs::Pairs;
-use screening::Verdict;
+use screening::{Screen, Verdict};
 use springs::{Selection, Springs};
 
 /// How often the layout is fitted again without what screening found.
@@ -150,8 +151,8 @@ impl Fit {
         let mut verdict = Verdict::default();
         for refits in 0..=MOST_REFITS {
             progress(&"screening the measurements");
-            let next = screening::screen(rows, &pairs, &layout, &verdict);
-            let settled = next.is_close_to(&verdict);
+            let next = Screen::new(rows, &pairs, &layout).verdict();
+            let settled = next.is_close_to(&verdict, &pairs);
             verdict = next;
             pairs.distrust(&verdict.distrusted);
             if settled || refits == MOST_REFITS {
