@@ -3,7 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use super::layout::Layout;
+use super::anchors::Anchors;
+use super::layout::{Layout, Turn};
 use super::springs::Springs;
 use super::{EmbedOptions, Random, locate, vivaldi};
 
@@ -11,11 +12,13 @@ use super::{EmbedOptions, Random, locate, vivaldi};
 /// minima, and a narrow one fits the majority best, so a fit goes from the first to the last.
 const WIDE: f64 = 1.0;
 const NARROW: f64 = 0.1;
+/// Stepping past a label's own optimum speeds up the slow, joint moves of many labels.
+const OVER_RELAXATION: f64 = 1.6;
 
 /// Small inputs get several starts and more sweeps, for about this many visits to a spring.
 const BUDGET: usize = 16_000_000;
 const MOST_STARTS: usize = 6;
-const SWEEPS: (usize, usize) = (40, 200);
+const SWEEPS: (usize, usize) = (24, 200);
 
 /// The best layout of a few random starts.
 pub(super) fn fit(
@@ -25,13 +28,13 @@ pub(super) fn fit(
     random: &mut Random,
 ) -> Layout {
     let affordable = BUDGET / springs.count().max(1);
-    let starts = (affordable / SWEEPS.0).clamp(1, MOST_STARTS);
+    let starts = (affordable / (2 * SWEEPS.0)).clamp(1, MOST_STARTS);
     let sweeps = (affordable / starts).clamp(SWEEPS.0, SWEEPS.1);
     let seeds: Vec<u64> = (0..starts).map(|_| random.random()).collect();
     let start = |seed: u64| {
         let mut random = Random::seed_from_u64(seed);
         let mut layout = Layout::scattered(springs.label_count(), typical_ms, options, &mut random);
-        vivaldi::relax(&mut layout, springs, &mut random);
+        vivaldi::relax(&mut layout, springs);
         for sweep in 0..sweeps {
             let done = sweep as f64 / sweeps as f64;
             descend(&mut layout, springs, WIDE * (NARROW / WIDE).powf(done));
@@ -48,14 +51,14 @@ pub(super) fn fit(
 
 /// Settles a layout that is nearly right.
 pub(super) fn polish(layout: &mut Layout, springs: &Springs) {
-    let sweeps = (BUDGET / 8 / springs.count().max(1)).clamp(SWEEPS.0 / 5, SWEEPS.1);
+    let sweeps = (BUDGET / 8 / springs.count().max(1)).clamp(SWEEPS.0 / 4, SWEEPS.1);
     (0..sweeps).for_each(|_| descend(layout, springs, NARROW));
 }
 
 /// Locates afresh each label that fits badly: it may be caught on the wrong side of its peers.
 pub(super) fn reseat(layout: &mut Layout, springs: &Springs) {
     let mean_loss = loss(layout, springs) / springs.count().max(1) as f64;
-    layout.sweep(|layout, label, row, anchors| {
+    layout.sweep(|layout, Turn { label, row, anchors, .. }| {
         let (model, own) = (&layout.model, springs.at(label));
         layout.gather(own, anchors);
         let loss = model.loss(row, anchors, NARROW);
@@ -69,18 +72,24 @@ pub(super) fn reseat(layout: &mut Layout, springs: &Springs) {
 }
 
 fn descend(layout: &mut Layout, springs: &Springs, tolerance: f64) {
-    layout.sweep(|layout, label, row, anchors| {
-        layout.gather(springs.at(label), anchors);
-        layout.model.step(row, anchors, tolerance);
+    layout.sweep(|layout, Turn { label, row, batch, anchors }| {
+        let own = springs.at(label);
+        layout.gather(own, anchors);
+        // A peer that moves at the same time corrects the same error, so both must step shorter.
+        let moving = own.iter().filter(|spring| batch.contains(&(spring.peer as usize))).count();
+        let stride = OVER_RELAXATION / (1.0 + 2.0 * moving as f64 / own.len().max(1) as f64);
+        layout.model.step(row, anchors, tolerance, stride);
     });
 }
 
 fn loss(layout: &Layout, springs: &Springs) -> f64 {
-    let of_label = |anchors: &mut Vec<f64>, label: usize| {
+    let of_label = |(anchors, point): &mut (Anchors, Vec<f64>), label: usize| {
         layout.gather(springs.at(label), anchors);
-        layout.model.loss(layout.row(label), anchors, NARROW)
+        point.clear();
+        point.extend(layout.row(label).iter().map(|&value| f64::from(value)));
+        layout.model.loss(point, anchors, NARROW)
     };
     let labels = (0..springs.label_count()).into_par_iter().with_min_len(1024);
     // Summed in order, since a parallel sum would round by the number of threads.
-    labels.map_init(Vec::new, of_label).collect::<Vec<_>>().iter().sum()
+    labels.map_init(Default::default, of_label).collect::<Vec<_>>().iter().sum()
 }

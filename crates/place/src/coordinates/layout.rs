@@ -1,9 +1,12 @@
 //! Every label's point while it is being fitted.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use rayon::prelude::*;
 use tributary_model::{MAX_LATENCY_MS, Space};
 
+use super::anchors::Anchors;
 use super::loss::Model;
 use super::pairs::Pairs;
 use super::springs::Spring;
@@ -11,15 +14,26 @@ use super::{EmbedOptions, Random};
 
 /// Up to here one core moves the labels one by one.
 const FEW_LABELS: usize = 16_384;
+/// More labels move in this many batches.
+const BATCHES: usize = 32;
 
 /// A row per label: its coordinates, its height, and Vivaldi's estimate of its error.
 ///
-/// Rows, not columns, because peers are read at random: each then costs one cache miss.
-#[derive(Clone)]
+/// Peers are read at random, so cache misses set the pace: hence rows, and single precision.
 pub(super) struct Layout {
     pub(super) model: Model,
-    rows: Vec<f64>,
-    sweeps: usize,
+    rows: Vec<f32>,
+}
+
+/// A label's turn to move.
+pub(super) struct Turn<'a> {
+    pub(super) label: usize,
+    /// A copy of its row, to be changed.
+    pub(super) row: &'a mut [f64],
+    /// The labels that move at the same time.
+    pub(super) batch: Range<usize>,
+    /// Room for its peers.
+    pub(super) anchors: &'a mut Anchors,
 }
 
 impl Layout {
@@ -31,67 +45,69 @@ impl Layout {
         random: &mut Random,
     ) -> Self {
         let model = Model::new(options.dimensions, options.height, None, typical_ms);
-        let mut rows = Vec::with_capacity(labels * model.width());
+        let mut rows = Vec::with_capacity(labels * (model.dimensions + 2));
         for _ in 0..labels {
-            rows.extend((0..model.dimensions).map(|_| typical_ms * random.random_range(-0.1..0.1)));
-            rows.extend([model.least_vivaldi_height_ms(), 1.0]);
+            let coordinate = |_| (typical_ms * random.random_range(-0.1..0.1)) as f32;
+            rows.extend((0..model.dimensions).map(coordinate));
+            rows.extend([model.least_vivaldi_height_ms() as f32, 1.0]);
         }
-        Self { model, rows, sweeps: 0 }
+        Self { model, rows }
     }
 
     #[inline]
-    pub(super) fn row(&self, label: usize) -> &[f64] {
-        &self.rows[label * self.model.width()..][..self.model.width()]
+    fn width(&self) -> usize {
+        self.model.dimensions + 2
     }
 
-    pub(super) fn predicted_ms(&self, [a, b]: [u32; 2]) -> f64 {
-        self.model.predicted_ms(self.row(a as usize), self.row(b as usize))
+    #[inline]
+    pub(super) fn row(&self, label: usize) -> &[f32] {
+        &self.rows[label * self.width()..][..self.width()]
     }
 
-    /// Lists the far ends of some springs as anchors. Reading them all before any is used lets
-    /// the cache misses overlap.
-    pub(super) fn gather(&self, springs: &[Spring], anchors: &mut Vec<f64>) {
+    #[inline]
+    pub(super) fn predicted_ms(&self, ends: [u32; 2]) -> f64 {
+        let ([a, b], axes) = (ends.map(|end| self.row(end as usize)), self.model.dimensions);
+        let squares = a[..axes].iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2));
+        squares.sum::<f64>().sqrt() + f64::from(a[axes]) + f64::from(b[axes])
+    }
+
+    /// Makes anchors of the far ends of some springs.
+    pub(super) fn gather(&self, springs: &[Spring], anchors: &mut Anchors) {
         #[inline(always)]
-        fn copy(width: usize, rows: &[f64], springs: &[Spring], anchors: &mut [f64]) {
-            for (anchor, spring) in anchors.chunks_exact_mut(width).zip(springs) {
-                anchor.copy_from_slice(&rows[spring.peer as usize * width..][..width]);
-                anchor[width - 1] = f64::from(spring.rest_ms);
-            }
+        fn fill(axes: usize, rows: &[f32], springs: &[Spring], anchors: &mut Anchors) {
+            let anchor = |spring: &Spring| {
+                let point = &rows[spring.peer as usize * (axes + 2)..][..=axes];
+                (f64::from(spring.rest_ms), point.iter().map(|&value| f64::from(value)))
+            };
+            anchors.fill(axes, springs.iter().map(anchor));
         }
-        anchors.resize(springs.len() * self.model.width(), 0.0);
-        match self.model.width() {
-            4 => copy(4, &self.rows, springs, anchors),
-            width => copy(width, &self.rows, springs, anchors),
+        match self.model.dimensions {
+            2 => fill(2, &self.rows, springs, anchors),
+            axes => fill(axes, &self.rows, springs, anchors),
         }
     }
 
-    /// Calls `visit(layout, label, row, scratch)` for each label, to change a copy of its row.
-    ///
-    /// The labels of a batch move at once, each seeing the others where they were, so the result
-    /// does not depend on the threads. Two peers in one batch overshoot together; the batches
-    /// differ from sweep to sweep so that they do not keep at it.
-    pub(super) fn sweep(&mut self, visit: impl Fn(&Self, usize, &mut [f64], &mut Vec<f64>) + Sync) {
-        let width = self.model.width();
-        let labels = self.rows.len() / width;
-        let batches = if labels <= FEW_LABELS { labels } else { 8 + self.sweeps % 5 };
-        let (mut moved, mut scratch) = (Vec::new(), Vec::new());
-        for batch in 0..batches {
-            moved.resize((labels - batch).div_ceil(batches) * width, 0.0);
-            let one = |scratch: &mut Vec<f64>, (at, row): (usize, &mut [f64])| {
-                row.copy_from_slice(self.row(batch + at * batches));
-                visit(self, batch + at * batches, row, scratch);
+    /// Gives each label a turn. Those of a batch see each other where they were before it, so the
+    /// result does not depend on the threads.
+    pub(super) fn sweep(&mut self, visit: impl Fn(&Self, Turn) + Sync) {
+        let (width, labels) = (self.width(), self.rows.len() / self.width());
+        let size = if labels <= FEW_LABELS { 1 } else { labels.div_ceil(BATCHES) };
+        let (mut moved, mut anchors) = (Vec::new(), Anchors::default());
+        for batch in (0..labels).step_by(size).map(|first| first..labels.min(first + size)) {
+            let cells = batch.start * width..batch.end * width;
+            moved.clear();
+            moved.extend(self.rows[cells.clone()].iter().map(|&value| f64::from(value)));
+            let turn = |anchors: &mut Anchors, (at, row): (usize, &mut [f64])| {
+                visit(self, Turn { label: batch.start + at, row, batch: batch.clone(), anchors });
             };
-            if labels <= FEW_LABELS {
-                one(&mut scratch, (0, &mut moved));
+            if size == 1 {
+                turn(&mut anchors, (0, &mut moved));
             } else {
                 let rows = moved.par_chunks_exact_mut(width).enumerate();
-                rows.with_min_len(256).for_each_init(Vec::new, one);
+                rows.with_min_len(128).for_each_init(Anchors::default, turn);
             }
-            for (at, row) in moved.chunks_exact(width).enumerate() {
-                self.rows[(batch + at * batches) * width..][..width].copy_from_slice(row);
-            }
+            self.rows[cells].iter_mut().zip(&moved).for_each(|(old, &new)| *old = new as f32);
         }
-        self.sweeps += 1;
     }
 
     /// The points around their mean. A label without a trusted measurement goes there, at a height
@@ -99,8 +115,8 @@ impl Layout {
     pub(super) fn into_space(self, pairs: &Pairs) -> Space {
         let degrees = pairs.trusted_degrees();
         let values = |at: usize| {
-            let rows = self.rows.chunks_exact(self.model.width()).zip(&degrees);
-            rows.map(move |(row, &degree)| (degree > 0).then_some(row[at]))
+            let rows = self.rows.chunks_exact(self.width()).zip(&degrees);
+            rows.map(move |(row, &degree)| (degree > 0).then_some(f64::from(row[at])))
         };
         let fitted = values(0).flatten().count().max(1);
         let axis = |at: usize| {

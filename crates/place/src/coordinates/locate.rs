@@ -2,6 +2,7 @@
 
 use tributary_model::{MAX_LATENCY_MS, Space};
 
+use super::anchors::Anchors;
 use super::loss::Model;
 use super::quantile;
 
@@ -18,20 +19,23 @@ const FINAL_STEPS: usize = 12;
 /// A sample that is NaN, negative or infinite is ignored. The height is 0 if the space has none.
 pub fn locate(space: &Space, samples: &[(u32, f64)]) -> Result<(Vec<f64>, f64), String> {
     let (dimensions, nodes) = (space.axes.len(), space.axes.first().map_or(0, Vec::len));
-    let mut anchors = Vec::with_capacity(samples.len() * (dimensions + 2));
-    let mut latencies = Vec::with_capacity(samples.len());
-    for &(node, ms) in samples.iter().filter(|sample| (0.0..=MAX_LATENCY_MS).contains(&sample.1)) {
-        let node = node as usize;
-        if node >= nodes {
-            return Err(format!("a measurement is to node number {} of {nodes}", node + 1));
-        }
-        anchors.extend(space.axes.iter().map(|axis| axis[node]));
-        anchors.extend([space.height.get(node).copied().unwrap_or(0.0), ms]);
-        latencies.extend((ms > 0.0).then_some(ms));
-    }
-    if anchors.is_empty() {
+    let is_latency = |sample: &&(u32, f64)| (0.0..=MAX_LATENCY_MS).contains(&sample.1);
+    let usable: Vec<_> =
+        samples.iter().filter(is_latency).map(|&(node, ms)| (node as usize, ms)).collect();
+    if usable.is_empty() {
         return Err("none of its measurements is a latency: a finite number, 0 or more".into());
     }
+    if let Some((node, _)) = usable.iter().find(|sample| sample.0 >= nodes) {
+        return Err(format!("a measurement is to node number {} of {nodes}", node + 1));
+    }
+    let anchor = |&(node, ms): &(usize, f64)| {
+        let height = space.height.get(node).copied().unwrap_or(0.0);
+        (ms, space.axes.iter().map(move |axis| axis[node]).chain([height]))
+    };
+    let mut anchors = Anchors::default();
+    anchors.fill(dimensions, usable.iter().map(anchor));
+    let mut latencies: Vec<f64> =
+        usable.iter().map(|sample| sample.1).filter(|&ms| ms > 0.0).collect();
     let typical_ms = quantile(&mut latencies, 0.5).unwrap_or(1.0);
     let model = Model::new(dimensions, !space.height.is_empty(), space.globe_radius_ms, typical_ms);
     let mut point = search(&model, &anchors, TOLERANCE);
@@ -41,40 +45,40 @@ pub fn locate(space: &Space, samples: &[(u32, f64)]) -> Result<(Vec<f64>, f64), 
 }
 
 /// The point of least loss that descent finds from several starts. There must be an anchor.
-pub(super) fn search(model: &Model, anchors: &[f64], tolerance: f64) -> Vec<f64> {
+pub(super) fn search(model: &Model, anchors: &Anchors, tolerance: f64) -> Vec<f64> {
     let axes = model.dimensions;
-    let mut nearest: Vec<&[f64]> = anchors.chunks_exact(model.width()).collect();
-    nearest.sort_by(|a, b| (a[axes + 1] - a[axes]).total_cmp(&(b[axes + 1] - b[axes])));
+    let mut nearest: Vec<usize> = (0..anchors.count()).collect();
+    nearest.sort_by(|&a, &b| anchors.reach_ms(a).total_cmp(&anchors.reach_ms(b)));
     // Straight above the nearest anchor no latency is underestimated, so that wins a tie.
-    let mut best = nearest[0][..=axes].to_vec();
-    best[axes] = if model.height { (nearest[0][axes + 1] - best[axes]).max(0.0) } else { 0.0 };
+    let mut best: Vec<f64> = (0..=axes).map(|axis| anchors.coordinate(nearest[0], axis)).collect();
+    best[axes] = if model.height { anchors.reach_ms(nearest[0]) } else { 0.0 };
     let mut least = model.loss(&best, anchors, tolerance);
     let mut point = best.clone();
     for start in 0..2 * STARTS {
-        start_beside(model, nearest[start / 2 % nearest.len()], start, &mut point);
-        APPROACH.iter().for_each(|factor| model.step(&mut point, anchors, factor * tolerance));
+        start_beside(model, anchors, nearest[start / 2 % nearest.len()], start, &mut point);
+        APPROACH.iter().for_each(|factor| model.step(&mut point, anchors, factor * tolerance, 1.0));
         let loss = model.loss(&point, anchors, tolerance);
         if loss < least {
             least = loss;
             best.copy_from_slice(&point);
         }
     }
-    (0..FINAL_STEPS).for_each(|_| model.step(&mut best, anchors, tolerance));
+    (0..FINAL_STEPS).for_each(|_| model.step(&mut best, anchors, tolerance, 1.0));
     best
 }
 
 /// A point at the measured latency from an anchor. Starts `2k` and `2k + 1` lie on opposite sides,
 /// to find both mirror images.
-fn start_beside(model: &Model, anchor: &[f64], start: usize, point: &mut [f64]) {
+fn start_beside(model: &Model, anchors: &Anchors, anchor: usize, start: usize, point: &mut [f64]) {
     let axes = model.dimensions;
-    let reach = (anchor[axes + 1] - anchor[axes]).max(0.0);
-    point[axes] = anchor[axes].min(reach / 2.0);
+    let reach = anchors.reach_ms(anchor);
+    point[axes] = anchors.coordinate(anchor, axes).min(reach / 2.0);
     // Any directions serve that differ from start to start and follow no axis or diagonal.
     let part =
         |axis: usize| (((start / 2 + 1) * (axis + 2).pow(2)) as f64 * 0.618_034).fract() - 0.5;
     let length = (0..axes).map(|axis| part(axis).powi(2)).sum::<f64>().sqrt();
     let side = if start.is_multiple_of(2) { 1.0 } else { -1.0 };
     let stride = side * (reach - point[axes]) / length;
-    (0..axes).for_each(|axis| point[axis] = anchor[axis] + stride * part(axis));
+    (0..axes).for_each(|axis| point[axis] = anchors.coordinate(anchor, axis) + stride * part(axis));
     model.onto_globe(point);
 }

@@ -1,12 +1,15 @@
 //! The robust relative loss of one point among fixed anchors, and a step down it.
 //!
-//! A point is its coordinates and then its height. An anchor is a point and then the latency that
-//! was measured to it. With `e` the measurement minus the prediction, an anchor adds Cauchy's
-//! `ln(1 + e² / s²)`, where `s = tolerance × (measurement + floor)`. Its pull fades as `1 / e`, so
-//! a gross error moves nothing far.
+//! A point is its coordinates and then its height. With `e` the measurement minus the prediction,
+//! an anchor adds Cauchy's `ln(1 + e² / s²)`, where `s = tolerance × (measurement + floor)`. Its
+//! pull fades as `1 / e`, so a gross error moves nothing far.
+
+use super::anchors::{Anchors, LANES, Lanes, lanes};
+use crate::simd::vectorised;
 
 /// Levenberg's damping, as a share of the summed weights. It fixes what the anchors leave open.
 const DAMPING: f64 = 0.01;
+const ZEROS: Lanes = [0.0; LANES];
 
 /// The geometry in which points are fitted.
 #[derive(Clone, Copy)]
@@ -28,111 +31,119 @@ impl Model {
         Self { dimensions, height, globe_radius_ms, floor_ms: (0.05 * typical_ms).max(1e-9) }
     }
 
-    /// The length of an anchor.
-    #[inline]
-    pub(super) fn width(&self) -> usize {
-        self.dimensions + 2
-    }
-
     /// Vivaldi scales a height, so one of 0 could never grow.
     pub(super) fn least_vivaldi_height_ms(&self) -> f64 {
         if self.height { 0.1 * self.floor_ms } else { 0.0 }
     }
 
-    #[inline]
-    pub(super) fn predicted_ms(&self, a: &[f64], b: &[f64]) -> f64 {
-        let axes = self.dimensions;
-        let chord = a[..axes].iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
-        self.distance_ms(chord) + a[axes] + b[axes]
-    }
-
-    #[inline(always)]
-    fn distance_ms(&self, chord: f64) -> f64 {
-        match self.globe_radius_ms {
-            Some(radius) => 2.0 * radius * (chord / (2.0 * radius)).min(1.0).asin(),
-            None => chord,
+    pub(super) fn loss(&self, point: &[f64], anchors: &Anchors, tolerance: f64) -> f64 {
+        let (axes, mut loss) = (self.dimensions, 0.0);
+        for (at, block) in anchors.rows.chunks_exact(axes + 2).enumerate() {
+            let (distance, ms) = (self.distances(chords(&point[..axes], block)), block[axes + 1]);
+            let terms = lanes(|lane| {
+                let error = ms[lane] - distance[lane] - point[axes] - block[axes][lane];
+                // The cap keeps the product finite, which saves all logarithms but one.
+                1.0 + (error / (tolerance * (ms[lane] + self.floor_ms))).powi(2).min(1e30)
+            });
+            loss += terms.iter().take(anchors.count() - at * LANES).product::<f64>().ln();
         }
+        loss
     }
 
-    pub(super) fn loss(&self, point: &[f64], anchors: &[f64], tolerance: f64) -> f64 {
-        let of_anchor = |anchor: &[f64]| {
-            let ms = anchor[self.dimensions + 1];
-            let error =
-                (ms - self.predicted_ms(point, anchor)) / (tolerance * (ms + self.floor_ms));
-            (1.0 + error * error).ln()
-        };
-        anchors.chunks_exact(self.width()).map(of_anchor).sum()
-    }
-
-    /// One Gauss-Newton step on the reweighted squares.
-    pub(super) fn step(&self, point: &mut [f64], anchors: &[f64], tolerance: f64) {
-        if anchors.is_empty() {
+    /// Takes `stride` times the Gauss-Newton step on the reweighted squares.
+    pub(super) fn step(&self, point: &mut [f64], anchors: &Anchors, tolerance: f64, stride: f64) {
+        if anchors.count() == 0 {
             return;
         }
-        // With a constant size the loops unroll, and the system stays in registers.
-        match self.dimensions {
-            2 => self.step_in(2, &mut [0.0; 3 * 5], point, anchors, tolerance),
-            3 => self.step_in(3, &mut [0.0; 4 * 6], point, anchors, tolerance),
-            n => self.step_in(n, &mut vec![0.0; (n + 1) * (n + 3)], point, anchors, tolerance),
-        }
+        // With a constant size the loops unroll, and the sums stay in registers.
+        let pace = (tolerance, stride);
+        vectorised(
+            #[inline(always)]
+            || match self.dimensions {
+                2 => self.step_in(2, (&mut [ZEROS; 15], &mut [0.0; 12]), point, anchors, pace),
+                3 => self.step_in(3, (&mut [ZEROS; 24], &mut [0.0; 20]), point, anchors, pace),
+                axes => {
+                    let cells = (axes + 1) * (axes + 2);
+                    let (mut sums, mut system) = (vec![ZEROS; axes + 1 + cells], vec![0.0; cells]);
+                    self.step_in(axes, (&mut sums, &mut system), point, anchors, pace);
+                }
+            },
+        );
         self.onto_globe(point);
     }
 
+    /// `system` is zeros for the normal equations; `sums` for the slopes, and then the same by lane.
     #[inline(always)]
     fn step_in(
         &self,
         axes: usize,
-        zeros: &mut [f64],
+        (sums, system): (&mut [Lanes], &mut [f64]),
         point: &mut [f64],
-        anchors: &[f64],
-        tolerance: f64,
+        anchors: &Anchors,
+        (tolerance, stride): (f64, f64),
     ) {
-        let (point, unknowns) = (&mut point[..=axes], axes + 1);
-        let (slope, rest) = zeros.split_at_mut(unknowns);
-        let (pull, matrix) = rest.split_at_mut(unknowns);
-        let mut bend = 0.0;
-        for anchor in anchors.chunks_exact(axes + 2) {
-            let (distance, per_ms) = self.direction(&point[..axes], anchor, &mut slope[..axes]);
-            slope[axes] = 1.0;
-            let ms = anchor[axes + 1];
-            let error = ms - distance - point[axes] - anchor[axes];
-            let weight = 1.0 / ((tolerance * (ms + self.floor_ms)).powi(2) + error * error);
+        let (point, size) = (&mut point[..=axes], axes + 1);
+        let (slope, sums) = sums.split_at_mut(size);
+        let mut bend = ZEROS;
+        for block in anchors.rows.chunks_exact(axes + 2) {
+            let (distance, curvature) = self.directions(&point[..axes], block, &mut slope[..axes]);
+            slope[axes] = [1.0; LANES];
+            let ms = block[axes + 1];
+            let error = lanes(|i| ms[i] - distance[i] - point[axes] - block[axes][i]);
+            let scale = lanes(|i| tolerance * (ms[i] + self.floor_ms));
+            let weight = lanes(|i| 1.0 / (scale[i] * scale[i] + error[i] * error[i]));
             // A spring that pulls also resists a move sideways; without this a point leaps to and
             // fro across a close anchor.
-            bend += weight * (-error).max(0.0) * per_ms;
-            for row in 0..unknowns {
-                pull[row] += weight * slope[row] * error;
-                for column in row..unknowns {
-                    matrix[row * unknowns + column] += weight * slope[row] * slope[column];
+            bend = lanes(|i| bend[i] + weight[i] * (-error[i]).max(0.0) * curvature[i]);
+            for row in 0..size {
+                let weighted = lanes(|i| weight[i] * slope[row][i]);
+                for column in row..=size {
+                    let factor = if column < size { slope[column] } else { error };
+                    let sum = &mut sums[row * (size + 1) + column];
+                    *sum = lanes(|i| sum[i] + weighted[i] * factor[i]);
                 }
             }
         }
-        let damping = DAMPING * matrix[unknowns * unknowns - 1];
-        for row in 0..unknowns {
-            matrix[row * unknowns + row] += damping + if row < axes { bend } else { 0.0 };
+        for at in 0..size * (size + 1) {
+            system[at] = total(sums[at]);
         }
-        let height = point[axes];
-        solve(matrix, pull, |rise| if self.height { rise.max(-height) } else { 0.0 });
-        point.iter_mut().zip(pull).for_each(|(value, change)| *value += *change);
+        let damping = DAMPING * system[axes * (size + 2)];
+        for row in 0..size {
+            system[row * (size + 2)] += damping + if row < axes { total(bend) } else { 0.0 };
+        }
+        let lowest = -point[axes] / stride;
+        solve(size, system, |rise| if self.height { rise.max(lowest) } else { 0.0 });
+        for row in 0..size {
+            point[row] += stride * system[row * (size + 1) + size];
+        }
+        point[axes] = point[axes].max(0.0);
     }
 
-    /// Writes the unit vector that leads away from the anchor, or zeros on top of it. Returns the
-    /// distance, and the curvature of the circle around the anchor.
+    /// Writes the unit vectors that lead away from the anchors, or zeros on top of one. Returns
+    /// the distances, and the curvature of the circle around each anchor.
     #[inline(always)]
-    fn direction(&self, position: &[f64], anchor: &[f64], away: &mut [f64]) -> (f64, f64) {
-        let length = |vector: &[f64]| vector.iter().map(|part| part * part).sum::<f64>().sqrt();
-        (0..away.len()).for_each(|axis| away[axis] = position[axis] - anchor[axis]);
-        let chord = length(away);
-        let mut norm = chord;
+    fn directions(&self, position: &[f64], block: &[Lanes], away: &mut [Lanes]) -> (Lanes, Lanes) {
+        let chord = chords(position, block);
+        // On a globe, the chord's part along the radius leaves the surface.
+        let (mut outward, mut norm) = (ZEROS, chord);
         if let Some(radius) = self.globe_radius_ms {
-            // The chord's part along the radius leaves the surface.
-            let outward = chord * chord / (2.0 * radius * radius);
-            (0..away.len()).for_each(|axis| away[axis] -= outward * position[axis]);
-            norm = length(away);
+            let sine = lanes(|i| (chord[i] / (2.0 * radius)).min(1.0));
+            outward = lanes(|i| 2.0 * sine[i] * sine[i]);
+            norm = lanes(|i| chord[i] * (1.0 - sine[i] * sine[i]).sqrt());
         }
-        let per_ms = 1.0 / norm.max(1e-3 * self.floor_ms);
-        away.iter_mut().for_each(|part| *part *= per_ms);
-        (self.distance_ms(chord), per_ms)
+        let curvature = lanes(|i| 1.0 / norm[i].max(1e-3 * self.floor_ms));
+        for (axis, &at) in position.iter().enumerate() {
+            away[axis] = lanes(|i| (at - block[axis][i] - outward[i] * at) * curvature[i]);
+        }
+        (self.distances(chord), curvature)
+    }
+
+    #[inline(always)]
+    fn distances(&self, chord: Lanes) -> Lanes {
+        match self.globe_radius_ms {
+            Some(radius) => lanes(|i| 2.0 * radius * (chord[i] / (2.0 * radius)).min(1.0).asin()),
+            None => chord,
+        }
     }
 
     /// Moves a point along its radius to the surface, if there is a globe.
@@ -148,23 +159,40 @@ impl Model {
     }
 }
 
-/// Solves a positive definite system, given by its upper triangle, into `right`. The last unknown
-/// passes through `limit`, and the others are then the best for that value.
 #[inline(always)]
-fn solve(matrix: &mut [f64], right: &mut [f64], limit: impl Fn(f64) -> f64) {
-    let size = right.len();
+fn chords(position: &[f64], block: &[Lanes]) -> Lanes {
+    let mut squares = ZEROS;
+    for (&at, row) in position.iter().zip(block) {
+        squares = lanes(|i| squares[i] + (at - row[i]) * (at - row[i]));
+    }
+    lanes(|i| squares[i].sqrt())
+}
+
+#[inline(always)]
+fn total([a, b, c, d, e, f, g, h]: Lanes) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
+/// Solves a positive definite system into its last column, which is the right-hand side. Only the
+/// upper triangle is read. The last unknown passes through `limit`, and the others are then the
+/// best for that value.
+#[inline(always)]
+fn solve(size: usize, system: &mut [f64], limit: impl Fn(f64) -> f64) {
+    let at = |row: usize, column: usize| row * (size + 1) + column;
     for pivot in 0..size {
         for row in pivot + 1..size {
-            let factor = matrix[pivot * size + row] / matrix[pivot * size + pivot];
-            for column in row..size {
-                matrix[row * size + column] -= factor * matrix[pivot * size + column];
+            let factor = system[at(pivot, row)] / system[at(pivot, pivot)];
+            for column in row..=size {
+                system[at(row, column)] -= factor * system[at(pivot, column)];
             }
-            right[row] -= factor * right[pivot];
         }
     }
     for row in (0..size).rev() {
-        let known: f64 = (row + 1..size).map(|at| matrix[row * size + at] * right[at]).sum();
-        let value = (right[row] - known) / matrix[row * size + row];
-        right[row] = if row + 1 == size { limit(value) } else { value };
+        let mut rest = system[at(row, size)];
+        for known in row + 1..size {
+            rest -= system[at(row, known)] * system[at(known, size)];
+        }
+        let value = rest / system[at(row, row)];
+        system[at(row, size)] = if row + 1 == size { limit(value) } else { value };
     }
 }

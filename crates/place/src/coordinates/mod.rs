@@ -3,6 +3,7 @@
 //! A latency is predicted as the distance between two points plus both of their heights.
 
 mod accuracy;
+mod anchors;
 mod blame;
 mod descent;
 mod layout;

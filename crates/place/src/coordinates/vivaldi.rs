@@ -1,8 +1,5 @@
 //! Vivaldi with height vectors (Dabek, Cox, Kaashoek and Morris, SIGCOMM 2004).
 
-use rand::{RngExt, SeedableRng};
-
-use super::Random;
 use super::layout::Layout;
 use super::loss::Model;
 use super::springs::Springs;
@@ -21,35 +18,35 @@ const SAMPLES_PER_ROUND: usize = 8;
 ///
 /// Each is given as its coordinates, its height, and its estimate of its relative error.
 #[inline]
-pub(super) fn update(model: &Model, node: &mut [f64], peer: &[f64], ms: f64) {
+pub(super) fn update(model: &Model, node: &mut [f64], peer: &[f32], ms: f64) {
     let (height, error) = (model.dimensions, model.dimensions + 1);
-    let predicted = model.predicted_ms(node, peer);
-    let trust = node[error] / (node[error] + peer[error]);
+    let peer = |at: usize| f64::from(peer[at]);
+    let distance = (0..height).map(|axis| (node[axis] - peer(axis)).powi(2)).sum::<f64>().sqrt();
+    let predicted = distance + node[height] + peer(height);
+    let trust = node[error] / (node[error] + peer(error));
     let sample_error = (predicted - ms).abs() / (ms + model.floor_ms);
     node[error] += ERROR_GAIN * trust * (sample_error - node[error]);
     node[error] = node[error].clamp(ERROR_RANGE.0, ERROR_RANGE.1);
     // The difference of two height vectors is (x − y, both heights), and its length the prediction.
     let stretch = POSITION_GAIN * trust * (ms - predicted) / predicted.max(1e-6 * model.floor_ms);
-    (0..height).for_each(|axis| node[axis] += stretch * (node[axis] - peer[axis]));
-    node[height] += stretch * (node[height] + peer[height]);
+    (0..height).for_each(|axis| node[axis] += stretch * (node[axis] - peer(axis)));
+    node[height] += stretch * (node[height] + peer(height));
     node[height] = node[height].max(model.least_vivaldi_height_ms());
 }
 
-/// Lets every label sample its springs at random, as the nodes of a live network would.
-pub(super) fn relax(layout: &mut Layout, springs: &Springs, random: &mut Random) {
-    for _ in 0..ROUNDS {
-        let seed: u64 = random.random();
-        layout.sweep(|layout, label, row, peers| {
-            let own = springs.at(label);
-            if own.is_empty() {
+/// Lets every label sample its springs in turn, as the nodes of a live network would.
+pub(super) fn relax(layout: &mut Layout, springs: &Springs) {
+    for round in 0..ROUNDS {
+        layout.sweep(|layout, turn| {
+            let own = springs.at(turn.label);
+            // Springs are in the order of their peers; each label starts elsewhere among them.
+            let Some(first) = (turn.label + round * SAMPLES_PER_ROUND).checked_rem(own.len())
+            else {
                 return;
-            }
-            let mut random = Random::seed_from_u64(seed ^ label as u64);
-            let samples = [(); SAMPLES_PER_ROUND].map(|()| own[random.random_range(0..own.len())]);
-            peers.clear();
-            samples.iter().for_each(|spring| peers.extend(layout.row(spring.peer as usize)));
-            for (peer, spring) in peers.chunks_exact(row.len()).zip(samples) {
-                update(&layout.model, row, peer, f64::from(spring.rest_ms));
+            };
+            for spring in own[first..].iter().chain(&own[..first]).take(SAMPLES_PER_ROUND) {
+                let peer = layout.row(spring.peer as usize);
+                update(&layout.model, turn.row, peer, f64::from(spring.rest_ms));
             }
         });
     }
