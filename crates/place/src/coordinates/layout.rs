@@ -1,21 +1,27 @@
 //! Every label's point while it is being fitted.
 
+use std::collections::VecDeque;
+use std::hint::black_box;
+use std::mem::replace;
 use std::ops::Range;
 
 use rand::RngExt;
+use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use tributary_model::{MAX_LATENCY_MS, Space};
 
+use super::Random;
 use super::anchors::Anchors;
 use super::loss::Model;
 use super::pairs::Pairs;
-use super::springs::Spring;
-use super::{EmbedOptions, Random};
+use super::springs::{Spring, Springs};
 
 /// Up to here one core moves the labels one by one.
 const FEW_LABELS: usize = 16_384;
 /// More labels move in this many batches.
 const BATCHES: usize = 32;
+/// A core takes this many labels of a batch at a time. Their peers fit its cache.
+const RUN: usize = 64;
 
 /// A row per label: its coordinates, its height, and Vivaldi's estimate of its error.
 ///
@@ -27,7 +33,8 @@ pub(super) struct Layout {
 
 /// A label's turn to move.
 pub(super) struct Turn<'a> {
-    pub(super) label: usize,
+    /// The springs that act on it in this turn.
+    pub(super) springs: &'a [Spring],
     /// A copy of its row, to be changed.
     pub(super) row: &'a mut [f64],
     /// The labels that move at the same time.
@@ -37,21 +44,33 @@ pub(super) struct Turn<'a> {
 }
 
 impl Layout {
-    /// Random points near the origin, none of which is sure of its position.
-    pub(super) fn scattered(
-        labels: usize,
-        typical_ms: f64,
-        options: &EmbedOptions,
-        random: &mut Random,
-    ) -> Self {
-        let model = Model::new(options.dimensions, options.height, None, typical_ms);
-        let mut rows = Vec::with_capacity(labels * (model.dimensions + 2));
-        for _ in 0..labels {
-            let coordinate = |_| (typical_ms * random.random_range(-0.1..0.1)) as f32;
-            rows.extend((0..model.dimensions).map(coordinate));
-            rows.extend([model.least_vivaldi_height_ms() as f32, 1.0]);
+    /// Puts each label at its measured latency from one that is already there, in a random
+    /// direction. Groups that few pairs join thus start apart: no descent could drag them there.
+    pub(super) fn scattered(springs: &Springs, model: Model, random: &mut Random) -> Self {
+        let (axes, labels) = (model.dimensions, springs.label_count());
+        let mut unsure = vec![0.0; axes];
+        unsure.extend([model.least_vivaldi_height_ms() as f32, 1.0]);
+        let mut layout = Self { model, rows: unsure.repeat(labels) };
+        let (mut placed, mut queue) = (vec![false; labels], VecDeque::new());
+        let mut direction = vec![0.0f32; axes];
+        for first in 0..labels {
+            queue.extend((!replace(&mut placed[first], true)).then_some(first));
+            while let Some(label) = queue.pop_front() {
+                for &Spring { peer, rest_ms } in springs.at(label) {
+                    if replace(&mut placed[peer as usize], true) {
+                        continue;
+                    }
+                    direction.fill_with(|| random.sample(StandardNormal));
+                    let length = direction.iter().map(|part| part * part).sum::<f32>().sqrt();
+                    for (axis, part) in direction.iter().enumerate() {
+                        layout.rows[peer as usize * (axes + 2) + axis] =
+                            layout.row(label)[axis] + rest_ms * part / length.max(1e-6);
+                    }
+                    queue.push_back(peer as usize);
+                }
+            }
         }
-        Self { model, rows }
+        layout
     }
 
     #[inline]
@@ -89,7 +108,11 @@ impl Layout {
 
     /// Gives each label a turn. Those of a batch see each other where they were before it, so the
     /// result does not depend on the threads.
-    pub(super) fn sweep(&mut self, visit: impl Fn(&Self, Turn) + Sync) {
+    pub(super) fn sweep<'a>(
+        &mut self,
+        springs_of: impl Fn(usize) -> &'a [Spring] + Sync,
+        visit: impl Fn(&Self, Turn) + Sync,
+    ) {
         let (width, labels) = (self.width(), self.rows.len() / self.width());
         let size = if labels <= FEW_LABELS { 1 } else { labels.div_ceil(BATCHES) };
         let (mut moved, mut anchors) = (Vec::new(), Anchors::default());
@@ -97,17 +120,31 @@ impl Layout {
             let cells = batch.start * width..batch.end * width;
             moved.clear();
             moved.extend(self.rows[cells.clone()].iter().map(|&value| f64::from(value)));
-            let turn = |anchors: &mut Anchors, (at, row): (usize, &mut [f64])| {
-                visit(self, Turn { label: batch.start + at, row, batch: batch.clone(), anchors });
+            let run = |anchors: &mut Anchors, (at, rows): (usize, &mut [f64])| {
+                let labels = (batch.start + at * RUN..batch.end).take(RUN);
+                if size > 1 {
+                    self.prefetch(labels.clone().map(&springs_of));
+                }
+                for (springs, row) in labels.map(&springs_of).zip(rows.chunks_exact_mut(width)) {
+                    visit(self, Turn { springs, row, batch: batch.clone(), anchors });
+                }
             };
             if size == 1 {
-                turn(&mut anchors, (0, &mut moved));
+                run(&mut anchors, (0, &mut moved));
             } else {
-                let rows = moved.par_chunks_exact_mut(width).enumerate();
-                rows.with_min_len(128).for_each_init(Anchors::default, turn);
+                moved.par_chunks_mut(RUN * width).enumerate().for_each_init(Anchors::default, run);
             }
             self.rows[cells].iter_mut().zip(&moved).for_each(|(old, &new)| *old = new as f32);
         }
+    }
+
+    /// Touches the peers' rows. In so tight a loop the cache misses overlap; in the real work each
+    /// would be waited for.
+    fn prefetch<'a>(&self, springs: impl Iterator<Item = &'a [Spring]>) {
+        let mut peers = Vec::with_capacity(32 * RUN);
+        springs.for_each(|own| peers.extend(own.iter().map(|spring| spring.peer)));
+        let (rows, width) = (&self.rows[..], self.width());
+        black_box(peers.iter().fold(0, |bits, &peer| bits ^ rows[peer as usize * width].to_bits()));
     }
 
     /// The points around their mean. A label without a trusted measurement goes there, at a height

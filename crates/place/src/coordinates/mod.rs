@@ -75,14 +75,15 @@ pub fn embed(
     progress(&"judging the coordinates");
     let accuracy = Accuracy::of(&fit.pairs, &fit.selection, &fit.layout, &mut random);
     if fit.selection.release() {
-        descent::polish(&mut fit.layout, &Springs::of(&fit.pairs, &fit.selection));
+        let springs = Springs::of(&fit.pairs, &fit.selection, fit.verdict.stock_ms);
+        descent::polish(&mut fit.layout, &springs);
     }
     let island = fit.pairs.islands();
     let mut warnings = warnings::of_screening(&rows.labels, &fit.verdict);
     warnings.extend(warnings::of_islands(&rows.labels, &island));
     warnings.extend(warnings::of_loose_labels(&rows.labels, &fit.pairs, options));
     let space = fit.layout.into_space(&fit.pairs);
-    let Verdict { distrusted, suspects } = fit.verdict;
+    let Verdict { distrusted, suspects, .. } = fit.verdict;
     Ok(Embedding { space, accuracy, distrusted, suspects, island, warnings })
 }
 
@@ -146,7 +147,7 @@ impl Fit {
         progress: Progress,
     ) -> Self {
         progress(&"fitting coordinates");
-        let springs = Springs::of(&pairs, &selection);
+        let springs = Springs::of(&pairs, &selection, None);
         let mut layout = descent::fit(&springs, pairs.typical_ms, options, random);
         drop(springs);
         let mut verdict = Verdict::default();
@@ -161,7 +162,7 @@ impl Fit {
             }
             progress(&"fitting coordinates without the impossible measurements");
             selection.top_up(&pairs, &verdict.suspects, options.neighbours, random);
-            let springs = Springs::of(&pairs, &selection);
+            let springs = Springs::of(&pairs, &selection, verdict.stock_ms);
             descent::reseat(&mut layout, &springs);
             descent::polish(&mut layout, &springs);
         }

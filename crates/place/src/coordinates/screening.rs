@@ -43,13 +43,17 @@ pub(super) struct Verdict {
     pub(super) distrusted: Vec<(u32, u32)>,
     /// The worst first.
     pub(super) suspects: Vec<Suspect>,
+    /// What lost pings were recorded as, if they all have one value.
+    pub(super) stock_ms: Option<f64>,
 }
 
 impl Verdict {
     /// Whether fitting again would change next to nothing: the loss all but ignores a stray cell.
     pub(super) fn is_close_to(&self, earlier: &Self, pairs: &Pairs) -> bool {
         let changed = self.distrusted.len().abs_diff(earlier.distrusted.len());
-        self.suspects.len() == earlier.suspects.len() && changed * 100 <= pairs.all.len()
+        self.suspects.len() == earlier.suspects.len()
+            && self.stock_ms == earlier.stock_ms
+            && changed * 100 <= pairs.all.len()
     }
 }
 
@@ -111,7 +115,7 @@ impl<'a> Screen<'a> {
         distrusted.par_sort_unstable();
         distrusted.dedup();
         let suspects = suspects(&blame, &distrusted, &measured);
-        Verdict { distrusted, suspects }
+        Verdict { distrusted, suspects, stock_ms }
     }
 
     /// A cell of a bad probe, or one with the value of a lost ping, needs less evidence against it.
@@ -140,7 +144,9 @@ impl<'a> Screen<'a> {
     /// behind one slow link, since they add both heights.
     fn are_neighbours(&self, cell: &Cell, noise_ms: f64) -> bool {
         let (fewest, most) = WITNESSES;
-        let peers = [cell.from, cell.to].map(|end| self.rows.row(end).0);
+        // Both directions of a pair must ask the same witnesses.
+        let peers =
+            [cell.from.min(cell.to), cell.from.max(cell.to)].map(|end| self.rows.row(end).0);
         let peers = if peers[0].len() >= peers[1].len() { peers[0] } else { peers[1] };
         let (mut asked, mut against) = (0, 0);
         for &third in peers.iter().step_by(peers.len() / most + 1) {

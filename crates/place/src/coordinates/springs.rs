@@ -116,9 +116,14 @@ pub(super) struct Springs {
 }
 
 impl Springs {
-    pub(super) fn of(pairs: &Pairs, selection: &Selection) -> Self {
-        let rest_ms =
-            |at: usize| pairs.all[at].trusted_ms().filter(|_| selection.0[at] == Role::Used);
+    /// Leaves out the pairs that measure `stock_ms`. In the fit, a false one would pull its ends
+    /// together until it looked true.
+    pub(super) fn of(pairs: &Pairs, selection: &Selection, stock_ms: Option<f64>) -> Self {
+        let rest_ms = |at: usize| {
+            pairs.all[at]
+                .trusted_ms()
+                .filter(|&ms| selection.0[at] == Role::Used && Some(ms) != stock_ms)
+        };
         let mut starts = vec![0];
         for degree in pairs.degrees(|at, _| rest_ms(at).is_some()) {
             starts.push(starts[starts.len() - 1] + degree as usize);
