@@ -4,6 +4,7 @@ mod truth;
 
 use std::sync::Arc;
 
+use tributary_formats::{Matrix, TableOptions, Unit};
 use tributary_model::{Columns, Link, Measurements, Rows, Space};
 use tributary_place::coordinates::{EmbedOptions, Embedding, embed, locate, measure};
 use truth::{Cell, drawn, errors, full, measurements, sparse, world};
@@ -61,7 +62,7 @@ fn a_large_sparse_network_embeds_alike_on_any_number_of_threads() {
     assert!(one == three);
     let [median, p90] = errors(&one.space, &truth);
     assert!(median < 0.01 && p90 < 0.05, "{median}, {p90}");
-    assert_eq!(suspects(&one), []);
+    assert_eq!(suspects(&one), [0; 0]);
 }
 
 #[test]
@@ -297,18 +298,12 @@ fn one_usable_sample_is_enough_and_none_is_an_error() {
     }
 }
 
-/// A square matrix of the published data, after any header.
 fn published(name: &str) -> Measurements {
     let folder = std::env::var("TRIBUTARY_DATA").expect("TRIBUTARY_DATA names the data folder");
-    let text = std::fs::read_to_string(format!("{folder}/rtt/{name}")).unwrap();
-    let rows: Vec<Vec<&str>> =
-        text.lines().map(|row| row.trim().split([',', '\t']).collect()).collect();
-    let (size, unit_ms) = (rows[0].len(), if name.starts_with("seattle") { 1000.0 } else { 1.0 });
-    let cell = |at: usize| {
-        let value: f64 = rows[rows.len() - size + at / size][at % size].parse().unwrap();
-        ((at / size) as u32, (at % size) as u32, value * unit_ms)
-    };
-    measurements(size, &(0..size * size).map(cell).collect::<Vec<_>>())
+    let bytes = std::fs::read(format!("{folder}/rtt/{name}")).unwrap();
+    let unit = if name.starts_with("seattle") { Unit::Seconds } else { Unit::Milliseconds };
+    let matrix = Matrix::parse(name, bytes, &TableOptions::default().unit(unit)).unwrap();
+    matrix.measurements().clone()
 }
 
 #[test]
@@ -338,7 +333,7 @@ fn published_clean_matrices_keep_their_shortcuts() {
         let matrix = published(&name);
         let found = embed(&matrix, &EmbedOptions::new(), &|_| ()).unwrap();
         println!("{name}: {} of {} cells distrusted", found.distrusted.len(), matrix.pair_count());
-        assert_eq!(suspects(&found), [], "{name}");
+        assert_eq!(suspects(&found), [0; 0], "{name}");
         assert!(found.distrusted.len() * 100 < matrix.pair_count(), "{name}");
     }
 }
@@ -360,7 +355,8 @@ fn the_published_bad_probes_are_named() {
         );
         for (from, to, _) in kept {
             assert!(!suspects(&found).contains(&from) && !distrusts(&found, &(to, from, 0.0)));
-            assert!(are_neighbours(Rows::of(&matrix), from, to), "{from}, {to}");
+            let predicted_ms = found.space.predicted_ms(from as usize, to as usize);
+            assert!(are_neighbours(Rows::of(&matrix), from, to), "{from}, {to}: {predicted_ms}");
         }
     }
 }

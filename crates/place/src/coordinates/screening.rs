@@ -121,10 +121,18 @@ impl<'a> Screen<'a> {
     /// A cell of a bad probe, or one with the value of a lost ping, needs less evidence against it.
     fn is_tainted(&self, cell: &Cell, blame: &Blame, stock_ms: Option<f64>) -> bool {
         let is_low = cell.is_below(2.0 * self.ratio, self.slack_ms / 3.0);
-        cell.at_ends(&blame.ceiling_ms).any(|ms| is_low || cell.ms <= ms)
-            || is_low
-                && stock_ms.is_some_and(|ms| cell.ms <= ms)
-                && !self.are_neighbours(cell, self.slack_ms / 6.0)
+        if cell.at_ends(&blame.ceiling_ms).any(|ms| is_low || cell.ms <= ms) {
+            return true;
+        }
+        match stock_ms {
+            Some(ms) if is_low && cell.ms <= ms => !self.are_neighbours(cell, self.slack_ms / 6.0),
+            // Far nodes may share a point by chance, so a short prediction does not clear a cell.
+            // Without a bad probe, though, the value may just be the resolution of the clock.
+            Some(ms) if cell.ms == ms && !blame.ceiling_ms.is_empty() => {
+                !self.are_neighbours(cell, self.slack_ms / 2.0)
+            }
+            _ => false,
+        }
     }
 
     fn cells_where(&self, test: impl Fn(&Cell) -> bool + Sync) -> Vec<Cell> {
