@@ -18,7 +18,7 @@ pub use error::ReadError;
 pub use matrix::{Matrix, Unit, write_measurements};
 pub use nodes::{
     Field, NodeTable, Placing, ReadAs, TableOptions, measured_topology, read_topology,
-    write_node_table,
+    write_node_table, write_positions,
 };
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};

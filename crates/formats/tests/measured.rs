@@ -174,6 +174,10 @@ fn a_changed_table_keeps_its_columns_and_reads_back_under_the_same_flags() {
     );
     assert_eq!(read(&written, None, &options).unwrap().topology(), &topology);
 
+    let kept = "id,x,y,weight\na,1,2,\nb,3,4,1\n";
+    let table = read(kept, None, &TableOptions::new()).unwrap();
+    assert_eq!(changed(&table, table.topology(), &[]), kept);
+
     let by_position = TableOptions::new().column(Field::Capacity, "5");
     for (text, options) in [
         ("Lisbon 38.7 -9.1\nOslo 59.9 10.7", TableOptions::new()),

@@ -73,20 +73,45 @@ fn the_judge_agrees_with_the_independent_one() {
         let theirs = tool("check_tree.py", |command| {
             command.current_dir(folder.path()).args(["n.csv", "t.csv", "--sink", "sink"])
         });
-        for (name, path) in [
-            ("overloaded", "/overloaded"),
-            ("p90", "/latency_ms/p90"),
-            ("p90_delta", "/delta_ms/p90"),
-            ("mean_delta", "/delta_ms/mean"),
-            ("max_delta", "/delta_ms/max"),
-            ("depth", "/depth"),
-            ("aggregators", "/aggregators"),
-            ("split_streams", "/split_streams"),
-        ] {
-            let (ours, theirs) =
-                (ours.pointer(path).unwrap().as_f64().unwrap(), theirs[name].as_f64().unwrap());
-            assert!((ours - theirs).abs() < 1e-4, "{instance} {name}: {ours} against {theirs}");
-        }
+        assert_judges_agree(instance, &ours, &theirs);
+    }
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn the_judge_agrees_with_the_independent_one_on_a_matrix() {
+    let read = |name: &str| std::fs::read_to_string(data(name)).unwrap();
+    let rows: String = (1..169).map(|node| format!("n{node},10\n")).collect();
+    for (instance, table, matrix) in [
+        ("light", read("measured/atlas419-light.csv"), "measured/atlas419.rtt"),
+        ("heavy", read("measured/atlas419-heavy.csv"), "measured/atlas419.rtt"),
+        ("asymmetric", format!("id,capacity\nsink,10\n{rows}"), "rtt/planetlab-169.csv"),
+    ] {
+        let folder = Folder::with(&[("n.csv", &table), ("m.csv", &read(matrix))]);
+        let command = "place n.csv --rtt m.csv --measured-only --out t.csv --json";
+        let ours = folder.json(command, 0)["metrics"].take();
+        let theirs = tool("check_tree.py", |command| {
+            let arguments = ["n.csv", "t.csv", "--sink", "sink", "--rtt", "m.csv"];
+            command.current_dir(folder.path()).args(arguments)
+        });
+        assert_judges_agree(instance, &ours, &theirs);
+    }
+}
+
+fn assert_judges_agree(instance: &str, ours: &Value, theirs: &Value) {
+    for (name, path) in [
+        ("overloaded", "/overloaded"),
+        ("p90", "/latency_ms/p90"),
+        ("p90_delta", "/delta_ms/p90"),
+        ("mean_delta", "/delta_ms/mean"),
+        ("max_delta", "/delta_ms/max"),
+        ("depth", "/depth"),
+        ("aggregators", "/aggregators"),
+        ("split_streams", "/split_streams"),
+    ] {
+        let (ours, theirs) =
+            (ours.pointer(path).unwrap().as_f64().unwrap(), theirs[name].as_f64().unwrap());
+        assert!((ours - theirs).abs() < 1e-4, "{instance} {name}: {ours} against {theirs}");
     }
 }
 

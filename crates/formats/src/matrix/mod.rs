@@ -97,6 +97,11 @@ impl Matrix {
         &self.measurements
     }
 
+    /// Whether the file names its places. If not, they are numbered from 0.
+    pub fn has_labels(&self) -> bool {
+        self.has_labels
+    }
+
     /// What the reader assumed, one sentence each.
     pub fn notes(&self) -> &[String] {
         &self.notes

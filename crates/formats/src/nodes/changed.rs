@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use tributary_model::{Columns, Space, Topology};
+use tributary_model::{Columns, NodeId, Space, Topology};
 
 use super::rows::UNLIMITED;
 use super::write::number;
@@ -49,7 +49,8 @@ impl NodeTable {
         let lookup = Columns::of(&self.topology).ids.lookup();
         write_rows(out, nodes.ids.len(), |row, node| {
             let id = nodes.ids.get(node);
-            let old = lookup.find(id).map(|node| self.cells(node)).unwrap_or_default();
+            let before = lookup.find(id);
+            let old = before.map(|node| self.cells(node)).unwrap_or_default();
             let text = |at: usize| {
                 let place = places.get(node).copied().flatten().filter(|_| site == Some(at));
                 let kept = old.get(at).map(|cell| unguarded(cell));
@@ -57,6 +58,7 @@ impl NodeTable {
             };
             push_row(row, &columns, |row, column| match column.field {
                 Some(Field::Id) => push_text(row, id),
+                Some(field) if self.stays_empty(column, before, number(nodes, field, node)) => {}
                 Some(field) => {
                     self.push_value(row, field, number(nodes, field, node), column.scale)
                 }
@@ -149,6 +151,15 @@ impl NodeTable {
         columns.push(Column::other(title.to_owned(), position));
         *site = site.or(is_site.then_some(position));
         Some(position)
+    }
+
+    /// Whether a node left this value to a default, and still has it.
+    fn stays_empty(&self, column: &Column, before: Option<NodeId>, value: Option<f64>) -> bool {
+        let (Some(field), Some(row)) = (column.field, before.map(NodeId::index)) else {
+            return false;
+        };
+        column.gaps.binary_search(&row).is_ok()
+            && number(Columns::of(&self.topology), field, row) == value
     }
 
     fn push_value(&self, row: &mut String, field: Field, value: Option<f64>, scale: f64) {

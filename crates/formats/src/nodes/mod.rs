@@ -17,7 +17,7 @@ pub use self::field::Field;
 pub use self::measured::{Placing, measured_topology, read_topology};
 pub use self::options::{ReadAs, TableOptions};
 pub(crate) use self::write::push_field;
-pub use self::write::write_node_table;
+pub use self::write::{write_node_table, write_positions};
 use crate::error::{listed, quoted};
 use crate::spelling::suggestion;
 use crate::table::{Cells, Table};
@@ -49,11 +49,13 @@ pub(crate) struct Column {
     pub(crate) field: Option<Field>,
     /// Milliseconds per unit of the column, for latencies.
     scale: f64,
+    /// The rows in which a field's cell is empty, and so left to a default.
+    gaps: Vec<usize>,
 }
 
 impl Column {
     fn other(title: String, position: usize) -> Self {
-        Self { title, position, field: None, scale: 1.0 }
+        Self { title, position, field: None, scale: 1.0, gaps: Vec::new() }
     }
 }
 

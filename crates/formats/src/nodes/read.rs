@@ -1,5 +1,7 @@
 //! The steps from bytes to a topology.
 
+use std::collections::BTreeMap;
+
 use tributary_model::text::{count, counted};
 use tributary_model::{Columns, Space, TopologyError};
 
@@ -42,7 +44,8 @@ pub(super) fn parse_table(
     let mut schema = schema::find(&table, options, &mut notes)?;
     let rules = number_columns(&table, &schema, options, &mut notes);
     let others = other_columns(&table, &schema);
-    let (mut nodes, offsets) = read_rows(&table, &schema, &rules, &others, options, &mut notes)?;
+    let Read { mut nodes, offsets, mut gaps } =
+        read_rows(&table, &schema, &rules, &others, options, &mut notes)?;
     refuse_totals(&nodes, &table, &mut notes)?;
     if table.header.is_empty() {
         notes.splice(0..0, headerless::settle(&mut schema, &nodes, options));
@@ -62,6 +65,7 @@ pub(super) fn parse_table(
         position,
         field: Some(field),
         scale: rules.iter().find(|rule| rule.column == position).map_or(1.0, |rule| rule.scale),
+        gaps: gaps.remove(&field).unwrap_or_default(),
     };
     let mut columns: Vec<_> = schema.iter().map(column).collect();
     columns.extend(others.into_iter().map(|(position, title)| Column::other(title, position)));
@@ -78,7 +82,15 @@ pub(super) fn parse_table(
     })
 }
 
-/// The nodes' values, and where each row starts if there are `others` to look up later.
+/// What the rows of a table hold.
+struct Read {
+    nodes: Columns,
+    /// Where each row starts, if there are other columns to look up later.
+    offsets: Option<Vec<usize>>,
+    /// The rows in which each field's cell is empty.
+    gaps: BTreeMap<Field, Vec<usize>>,
+}
+
 fn read_rows(
     table: &Table,
     schema: &Schema,
@@ -86,7 +98,7 @@ fn read_rows(
     others: &[(usize, String)],
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<(Columns, Option<Vec<usize>>), ReadError> {
+) -> Result<Read, ReadError> {
     let numbers: Vec<usize> = rules.iter().map(|rule| rule.column).collect();
     let mark = table.settled_mark(&numbers, options.decimal, notes)?;
     let needed = schema.values().max().map_or(0, |last| last + 1);
@@ -94,7 +106,7 @@ fn read_rows(
     let (rows, comments) =
         table.read(needed, || NodeRows::new(id_column, rules, mark, !others.is_empty()))?;
     table.note_skipped_lines(comments, notes);
-    let NodeRows { ids, values, offsets, count: node_count, .. } = rows;
+    let NodeRows { ids, mut values, offsets, count: node_count, .. } = rows;
     if node_count == 0 {
         let hint = if comments.count > 0 { "; lines that start with # are comments" } else { "" };
         let problem = format!("the table has a header but no nodes{hint}");
@@ -102,6 +114,8 @@ fn read_rows(
     }
     note_defaults(rules, &values, node_count, others, options, notes);
 
+    let gaps = values.iter_mut().map(|values| std::mem::take(&mut values.gaps));
+    let gaps = rules.iter().map(|rule| rule.field).zip(gaps).collect();
     let mut nodes = Columns { ids, ..Columns::default() };
     fill_numbers(&mut nodes, rules, values, node_count, options);
     if id_column.is_none() {
@@ -110,7 +124,7 @@ fn read_rows(
             "there is no id column: numbered the nodes from 0; --column id=NAME picks one".into(),
         );
     }
-    Ok((nodes, offsets))
+    Ok(Read { nodes, offsets, gaps })
 }
 
 fn number_columns(
@@ -159,7 +173,7 @@ fn note_defaults(
         let has_flag = matches!(field, Field::Capacity | Field::Weight);
         let remedy = if has_flag { format!("; --{field} N changes that") } else { String::new() };
         let column = rules.iter().position(|rule| rule.field == field);
-        match (column.map(|column| values[column].empty_cells), given) {
+        match (column.map(|column| values[column].gaps.len()), given) {
             (Some(0), Some(_)) => {
                 notes.push(format!(
                     "--{field} has no effect: every node has its {field} in the table"

@@ -107,7 +107,8 @@ impl NumberColumn {
 #[derive(Debug, Default)]
 pub(super) struct Values {
     pub(super) numbers: Vec<f64>,
-    pub(super) empty_cells: usize,
+    /// The rows whose cell is empty, in order.
+    pub(super) gaps: Vec<usize>,
 }
 
 /// Consecutive nodes.
@@ -164,7 +165,7 @@ impl Rows for NodeRows<'_> {
             let value = match (rule.read(cell, self.mark), rule.absent) {
                 (Some(value), _) => value,
                 (None, Some(absent)) if cell.trim().is_empty() => {
-                    values.empty_cells += 1;
+                    values.gaps.push(self.count);
                     absent
                 }
                 _ if matches!(rule.field, Field::Capacity | Field::Slots)
@@ -190,12 +191,12 @@ impl Rows for NodeRows<'_> {
     }
 
     fn append(&mut self, later: Self) {
-        self.count += later.count;
         self.ids.append(&later.ids);
         for (values, later) in self.values.iter_mut().zip(later.values) {
             values.numbers.extend(later.numbers);
-            values.empty_cells += later.empty_cells;
+            values.gaps.extend(later.gaps.iter().map(|row| self.count + row));
         }
+        self.count += later.count;
         if let (Some(offsets), Some(later)) = (&mut self.offsets, later.offsets) {
             offsets.extend(later);
         }

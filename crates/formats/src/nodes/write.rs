@@ -13,7 +13,17 @@ use crate::table::cell::{push_number, push_text};
 /// The table reads back as an equal topology. Latitude and longitude do so at the same speed, and
 /// to twelve decimals.
 pub fn write_node_table(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
-    let nodes = Columns::of(topology);
+    let has_slots = !Columns::of(topology).slots.is_empty();
+    let limits = [Field::Capacity, Field::Weight, Field::Slots];
+    write_fields(out, Columns::of(topology), &limits[..2 + usize::from(has_slots)])
+}
+
+/// Writes ids and positions alone, so that flags or further columns can give the limits.
+pub fn write_positions(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
+    write_fields(out, Columns::of(topology), &[])
+}
+
+fn write_fields(out: &mut dyn Write, nodes: &Columns, limits: &[Field]) -> io::Result<()> {
     let dimensions = nodes.space.axes.len();
     let mut fields = vec![Field::Id];
     match nodes.space.globe_radius_ms {
@@ -21,8 +31,7 @@ pub fn write_node_table(out: &mut dyn Write, topology: &Topology) -> io::Result<
         None => fields.extend((1..=dimensions).map(Field::Axis)),
     }
     fields.extend((!nodes.space.height.is_empty()).then_some(Field::Height));
-    fields.extend([Field::Capacity, Field::Weight]);
-    fields.extend((!nodes.slots.is_empty()).then_some(Field::Slots));
+    fields.extend(limits);
 
     let titles: Vec<String> = fields.iter().map(|field| field.title(dimensions)).collect();
     writeln!(out, "{}", titles.join(","))?;

@@ -1,11 +1,12 @@
 //! Flags that several commands share.
 
 use std::fmt::{Debug, Display};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tributary::{DecimalMark, Field, Limits, TableOptions};
+use tributary::{DecimalMark, Field, Limits, ReadAs, TableOptions, Unit};
 
 use crate::failure::Failure;
 
@@ -27,17 +28,13 @@ where
         .try_map(|text| text.parse::<T>())
 }
 
-/// How to read a node table.
+/// What a topology is read with, beside its own file.
 #[derive(Args)]
-#[command(next_help_heading = "Reading the node table")]
+#[command(next_help_heading = "Reading the topology")]
 pub(crate) struct TableFlags {
     /// The node that receives the result [default: the node named "sink"]
     #[arg(long, value_name = "ID")]
     pub(crate) sink: Option<String>,
-
-    /// Take a field from this column, as in capacity=cores; by number if there is no header
-    #[arg(long, value_name = "FIELD=NAME", value_parser = column)]
-    column: Vec<(Field, String)>,
 
     /// The capacity of nodes that have none [default: unlimited]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -47,13 +44,61 @@ pub(crate) struct TableFlags {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     weight: Option<f64>,
 
+    /// Use measured latencies between nodes or sites: a matrix, or a list from,to,rtt
+    #[arg(long, value_name = "MATRIX")]
+    pub(crate) rtt: Option<PathBuf>,
+
+    /// The latency between two nodes at one site of the matrix [default: 0]
+    #[arg(long, value_name = "MS", allow_negative_numbers = true)]
+    site_latency: Option<f64>,
+
+    /// Forbid links that were not measured, rather than estimate them
+    #[arg(long)]
+    measured_only: bool,
+
+    #[command(flatten)]
+    files: FileFlags,
+}
+
+/// What a node table or a matrix may leave open.
+#[derive(Args)]
+#[command(next_help_heading = "Reading the files")]
+pub(crate) struct FileFlags {
+    /// Take a field from this column, as in capacity=cores or rtt=avg; by number if there is no header
+    #[arg(long, value_name = "FIELD=NAME", value_parser = column)]
+    column: Vec<(Field, String)>,
+
+    /// The unit of measured latencies, unless their header names one [default: ms]
+    #[arg(long, value_parser = choice(&[("ms", Unit::Milliseconds), ("s", Unit::Seconds), ("us", Unit::Microseconds)]))]
+    unit: Option<Unit>,
+
+    /// Take a 0 between two places as a latency, not as a missing measurement
+    #[arg(long)]
+    real_zeros: bool,
+
+    /// What the file holds, where its content leaves a doubt; with --rtt, what the matrix holds
+    #[arg(long, value_name = "FORM", value_parser = choice(&[("nodes", ReadAs::Nodes), ("matrix", ReadAs::Matrix), ("pairs", ReadAs::Pairs)]))]
+    read_as: Option<ReadAs>,
+
+    /// The network segment to take from Consul's coordinates; "" is the default segment
+    #[arg(long, value_name = "NAME")]
+    segment: Option<String>,
+
     /// Turns distances between latitudes and longitudes into latency [default: 100]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     km_per_ms: Option<f64>,
 
     /// The decimal mark, where the file leaves it open
-    #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
-    decimal: Option<String>,
+    #[arg(long, value_name = "MARK", value_parser = choice(&[("point", DecimalMark::Point), ("comma", DecimalMark::Comma)]))]
+    decimal: Option<DecimalMark>,
+}
+
+/// Parses one of a few names, and lists them in the help.
+fn choice<T: Copy + Send + Sync>(
+    all: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let value = |text: String| all.iter().find(|it| it.0 == text).map(|it| it.1).ok_or("unknown");
+    PossibleValuesParser::new(all.iter().map(|it| it.0)).try_map(value)
 }
 
 fn column(text: &str) -> Result<(Field, String), String> {
@@ -71,14 +116,33 @@ pub(crate) fn set<B, T>(builder: B, flag: Option<T>, setter: impl FnOnce(B, T) -
 
 impl TableFlags {
     pub(crate) fn options(&self) -> TableOptions {
+        let mut options = set(self.files.for_matrix(), self.capacity, TableOptions::capacity);
+        options = set(options, self.weight, TableOptions::weight);
+        options = set(options, self.site_latency, TableOptions::site_latency_ms);
+        set(options, self.measured_only.then_some(true), TableOptions::measured_only)
+    }
+
+    /// The files that a topology is read from, which no output may replace.
+    pub(crate) fn inputs<'a>(&'a self, topology: &'a Path) -> Vec<&'a Path> {
+        [topology].into_iter().chain(self.rtt.as_deref()).collect()
+    }
+}
+
+impl FileFlags {
+    /// Only what applies to a table with positions.
+    pub(crate) fn for_positions(&self) -> TableOptions {
         let named =
             |options: TableOptions, (field, name): &(Field, String)| options.column(*field, name);
         let mut options = self.column.iter().fold(TableOptions::new(), named);
-        options = set(options, self.capacity, TableOptions::capacity);
-        options = set(options, self.weight, TableOptions::weight);
+        options = set(options, self.segment.as_deref(), TableOptions::segment);
         options = set(options, self.km_per_ms, TableOptions::km_per_ms);
-        let mark = |name| if name == "comma" { DecimalMark::Comma } else { DecimalMark::Point };
-        set(options, self.decimal.as_deref().map(mark), TableOptions::decimal)
+        set(options, self.decimal, TableOptions::decimal)
+    }
+
+    pub(crate) fn for_matrix(&self) -> TableOptions {
+        let mut options = set(self.for_positions(), self.unit, TableOptions::unit);
+        options = set(options, self.real_zeros.then_some(true), TableOptions::real_zeros);
+        set(options, self.read_as, TableOptions::read_as)
     }
 }
 

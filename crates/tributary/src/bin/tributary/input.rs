@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use tributary::{NodeId, NodeTable, TableOptions};
-use tributary_formats::{MAX_INPUT_BYTES, StoredPlan};
+use tributary::{Matrix, NodeId, NodeTable, TableOptions, read_topology};
+use tributary_formats::{MAX_INPUT_BYTES, PlanOptions, StoredPlan};
 
 use crate::console::Console;
 use crate::failure::Failure;
+use crate::flags::{FileFlags, TableFlags};
 
 /// Whether a path stands for standard input or output.
 pub(crate) fn is_dash(path: &Path) -> bool {
@@ -41,18 +42,53 @@ fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
     }
 }
 
-/// Reads a node table, says what was assumed, and finds the sink.
+/// Reads a topology and its matrix, says what was assumed, and finds the sink.
+///
+/// What the flags leave open is taken from `stored`, the options of an earlier plan.
 pub(crate) fn node_table(
     path: &Path,
-    options: &TableOptions,
-    sink: Option<&str>,
+    flags: &TableFlags,
+    stored: Option<&PlanOptions>,
     console: &Console,
 ) -> Result<(NodeTable, NodeId), Failure> {
+    at_most_one_dash(&flags.inputs(path))?;
+    let options = stored.iter().fold(flags.options(), |options, stored| options.or(&stored.table));
     let (name, bytes) = read(path, console)?;
-    let table = NodeTable::parse(&name, bytes, options)?;
+    let rtt = flags.rtt.as_deref().map(|path| matrix(path, &options, console)).transpose()?;
+    if rtt.is_some() {
+        console.step("matching and screening the measurements");
+    }
+    let table = read_topology(&name, bytes, rtt, &options)?;
     table.notes().iter().for_each(|note| console.say("note", note));
+    table.warnings().iter().for_each(|warning| console.say("warning", warning));
+    let sink = flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str()));
     let sink = table.find(sink.unwrap_or("sink"))?;
     Ok((table, sink))
+}
+
+/// Reads a node table whose limits do not matter, and says what else was assumed.
+pub(crate) fn positions(
+    path: &Path,
+    flags: &FileFlags,
+    console: &Console,
+) -> Result<NodeTable, Failure> {
+    let (name, bytes) = read(path, console)?;
+    let table = NodeTable::parse(&name, bytes, &flags.for_positions())?;
+    let is_about_limits = |note: &str| note.contains("--capacity") || note.contains("--weight");
+    let notes = table.notes().iter().filter(|note| !is_about_limits(note));
+    notes.for_each(|note| console.say("note", &format!("{name}: {note}")));
+    table.warnings().iter().for_each(|warning| console.say("warning", warning));
+    Ok(table)
+}
+
+/// Reads a matrix or a list of pairs.
+pub(crate) fn matrix(
+    path: &Path,
+    options: &TableOptions,
+    console: &Console,
+) -> Result<Matrix, Failure> {
+    let (name, bytes) = read(path, console)?;
+    Ok(Matrix::parse(&name, bytes, options)?)
 }
 
 /// Reads a tree table or a JSON plan.

@@ -48,6 +48,8 @@ enum Command {
     Check(commands::check::Flags),
     /// Run every strategy on a node table, and set the trees side by side
     Compare(commands::compare::Flags),
+    /// Turn measured latencies into coordinates
+    Embed(commands::embed::Flags),
     /// Measure Tributary on this machine
     #[command(subcommand)]
     Bench(commands::bench::Bench),
@@ -77,6 +79,7 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Place(flags) => commands::place::run(&flags, console),
         Command::Check(flags) => commands::check::run(&flags, console),
         Command::Compare(flags) => commands::compare::run(&flags, console),
+        Command::Embed(flags) => commands::embed::run(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
     }
 }

@@ -22,6 +22,14 @@ fn cannot_write(path: &Path, reason: impl std::fmt::Display) -> Failure {
     Failure(format!("cannot write {}: {reason}", path.display()))
 }
 
+/// Refuses a name for a node table that promises another format.
+pub(crate) fn refuse_other_than_csv(path: &Path) -> Result<(), Failure> {
+    match path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("csv")) {
+        true => Err(cannot_write(path, "a node table is a .csv file")),
+        false => Ok(()),
+    }
+}
+
 /// Where a path leads: through any symbolic link, which then stays a link.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).or_else(|error| {

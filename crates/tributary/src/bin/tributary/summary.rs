@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tributary::{Latencies, Metrics, Report, Topology, Tree};
+use tributary_model::Columns;
 use tributary_model::text::{amount, count, counted};
 
 /// The verdict and the figures as JSON, with the fields of `more` beside them.
@@ -58,6 +59,11 @@ pub(crate) fn text(topology: &Topology, tree: Option<&Tree>, report: &Report) ->
             ),
             ("traffic", format!("{} over all links", amount(metrics.traffic))),
         ];
+        let estimated = Columns::of(topology).space.measured.is_some().then(|| {
+            let links = counted(tree.links().len(), "link");
+            ("only estimated", format!("{} of {links}", count(metrics.estimated_links)))
+        });
+        let facts = facts.into_iter().chain(estimated);
         lines.extend(facts.map(|(name, value)| format!("  {name:<18}{value}")));
     }
     lines.join("\n")

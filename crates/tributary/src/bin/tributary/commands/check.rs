@@ -12,7 +12,7 @@ use crate::{input, summary};
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// The node table, or - for standard input
+    /// A node table, Consul's coordinates or a latency matrix, or - for standard input
     topology: PathBuf,
 
     /// The tree as CSV (node,parent,load), or a JSON plan, which brings its own flags along
@@ -30,14 +30,11 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    input::at_most_one_dash(&[&flags.topology, &flags.plan])?;
+    input::at_most_one_dash(&[flags.table.inputs(&flags.topology), vec![&flags.plan]].concat())?;
     let plan = input::plan(&flags.plan, console)?;
     let stored = plan.options();
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let options =
-        stored.iter().fold(flags.table.options(), |options, stored| options.or(&stored.table));
-    let sink = flags.table.sink.as_deref().or(stored.map(|stored| stored.sink.as_str()));
-    let (table, sink) = input::node_table(&flags.topology, &options, sink, console)?;
+    let (table, sink) = input::node_table(&flags.topology, &flags.table, stored, console)?;
     let topology = table.topology();
     console.step("judging the tree");
     let (tree, report) = match plan.resolve(topology, sink) {

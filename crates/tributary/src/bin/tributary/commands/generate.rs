@@ -11,7 +11,7 @@ use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{one_of, set};
 use crate::input::is_dash;
-use crate::output::Outputs;
+use crate::output::{Outputs, refuse_other_than_csv};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -45,12 +45,7 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    if flags.out.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("csv")) {
-        return Err(Failure(format!(
-            "cannot write {}: a node table is a .csv file",
-            flags.out.display()
-        )));
-    }
+    refuse_other_than_csv(&flags.out)?;
     let mut outputs = Outputs::check(&[&flags.out], &[])?;
     console.step("generating");
     let generator =

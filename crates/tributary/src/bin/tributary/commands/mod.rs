@@ -3,5 +3,6 @@
 pub(crate) mod bench;
 pub(crate) mod check;
 pub(crate) mod compare;
+pub(crate) mod embed;
 pub(crate) mod generate;
 pub(crate) mod place;

@@ -17,7 +17,7 @@ use crate::summary;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// The node table, or - for standard input
+    /// A node table, Consul's coordinates or a latency matrix, or - for standard input
     topology: PathBuf,
 
     /// How to build the tree [default: wedge; nemo-sgd with --device gpu]
@@ -72,19 +72,14 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let formats = flags.out.iter().map(|path| format_of(path)).collect::<Result<Vec<_>, _>>()?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(&flags.out_nodes).map(PathBuf::as_path).collect();
-    let mut outputs = Outputs::check(&paths, &[&flags.topology])?;
+    let mut outputs = Outputs::check(&paths, &flags.table.inputs(&flags.topology))?;
     let limits = flags.limits.over(Limits::new())?;
-    let (table, sink) = input::node_table(
-        &flags.topology,
-        &flags.table.options(),
-        flags.table.sink.as_deref(),
-        console,
-    )?;
+    let (table, sink) = input::node_table(&flags.topology, &flags.table, None, console)?;
     let (topology, started) = (table.topology(), Instant::now());
     console.step("placing");
     let options = flags.search.options(strategy, console).limits(limits).refine(flags.refine);
     let placement = match place(topology, sink, &options) {
-        Ok(placement) => placement.read_with(flags.table.options()),
+        Ok(placement) => placement.read_with(table.options().clone()),
         Err(PlaceError::Refused(refusal)) => {
             console.say("error", &refusal.to_string());
             if flags.json {

@@ -21,7 +21,7 @@ use crate::output::Outputs;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// The node table, or - for standard input
+    /// A node table, Consul's coordinates or a latency matrix, or - for standard input
     topology: PathBuf,
 
     /// Add a tree of your own, as CSV (node,parent,load) or a JSON plan; may be repeated
@@ -51,8 +51,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     own_plan::check_names(&flags.plan, &strategies)?;
     let mut outputs = check_files(flags)?;
     let limits = flags.limits.over(Limits::new())?;
-    let (options, sink) = (flags.table.options(), flags.table.sink.as_deref());
-    let (table, sink) = input::node_table(&flags.topology, &options, sink, console)?;
+    let (table, sink) = input::node_table(&flags.topology, &flags.table, None, console)?;
     let contest = Contest { topology: table.topology(), sink, limits, flags, console };
 
     // The files come first, so that one that cannot be read stops the command before any long work.
@@ -89,7 +88,7 @@ fn name_of(input: &Path) -> String {
 
 fn check_files(flags: &Flags) -> Result<Outputs, Failure> {
     let plans = flags.plan.iter().map(|plan| plan.file.as_path());
-    let inputs: Vec<&Path> = plans.chain([flags.topology.as_path()]).collect();
+    let inputs: Vec<&Path> = plans.chain(flags.table.inputs(&flags.topology)).collect();
     input::at_most_one_dash(&inputs)?;
     if let Some(path) = flags.report.as_deref().filter(|path| !is_dash(path)) {
         let format = path.extension().and_then(|it| PlanFormat::from_extension(it.to_str()?));

@@ -96,8 +96,10 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         .map_err(|error| Failure(format!("cannot make {}: {error}", flags.out.display())))?;
     let files = files(flags);
     let paths: Vec<&Path> = files.iter().map(|(path, _)| path.as_path()).collect();
-    let mut outputs =
-        Outputs::check(&paths, &tables.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+    let mut outputs = Outputs::check(
+        &paths,
+        &tables.iter().chain(&flags.table.rtt).map(PathBuf::as_path).collect::<Vec<_>>(),
+    )?;
 
     let started = Instant::now();
     let first = flags.lineup.search.seed;
