@@ -66,6 +66,15 @@ pub(crate) fn decode(
     Ok(text)
 }
 
+/// Whether a text is meant as a JSON list of objects, even below a comment. `[::1]` may be an id.
+pub(crate) fn is_json_list(text: &str) -> bool {
+    let mut start = text.trim_start();
+    while let Some((_, below)) = start.strip_prefix("//").and_then(|it| it.split_once('\n')) {
+        start = below.trim_start();
+    }
+    start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']', '/']))
+}
+
 /// Drops the Markdown fence around text that was copied from a page. Lines keep their numbers.
 fn unfence(text: &mut String) {
     if text.starts_with("```")

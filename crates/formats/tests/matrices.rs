@@ -133,6 +133,11 @@ fn flags_settle_a_list_of_pairs() {
 }
 
 #[test]
+fn a_label_in_two_spellings_is_noted() {
+    assert!(read("from,to,rtt\noslo,rome,1\nrome,Oslo,1").1.contains("\"oslo\" and \"Oslo\""));
+}
+
+#[test]
 fn errors_name_the_place_and_the_remedy() {
     for (text, parts) in [
         ("a,b,c\n0,1,2\n1,0,fast\n2,1,0", &["line 3, column 3", "\"fast\" is not a latency"][..]),
@@ -140,6 +145,8 @@ fn errors_name_the_place_and_the_remedy() {
         ("0,1,2,3\n1,0,2\n2,1,0,3\n1,2,3,0", &["line 2", "3 cells", "4 columns"]),
         ("a,b,c,d\n0,1,2,3\n1,0,2,3", &["2 rows and 4 columns", "--read-as pairs"]),
         ("1,2,3,4\n0,5,6,7\n5,0,8,9\n6,8,0,9", &["beside its diagonal"]),
+        ("d,c,b,a\n3,2,1,0\n3,2,0,1\n3,0,2,2\n0,3,3,3", &["different orders"]),
+        ("a,b,c,d\n", &["no rows"]),
         ("a,b,a\n0,1,2\n1,0,2\n2,1,0", &["line 1, column 3", "\"a\" is used twice"]),
         (",oslo,rome\noslo,0,1\nroma,1,0", &["line 3, column 1", "did you mean \"rome\""]),
         (",a,b\na,0,1\nb,1,0\nTotal,1,1", &["line 4", "remove it"]),

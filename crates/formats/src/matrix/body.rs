@@ -87,7 +87,7 @@ impl Body {
                 line.offset,
                 format!(
                     "this row has {cells} of latencies, but the matrix has {size} columns; \
-                 a cell without a value still needs its separator"
+                     a cell without a value still needs its separator"
                 ),
             ))
         })
@@ -118,22 +118,24 @@ impl Body {
         }
     }
 
-    /// Zeros beside the diagonal and not on it mean that a row is lost, or was taken for labels.
+    /// A zero in each row, but not on the diagonal, means that rows and columns do not correspond.
     pub(super) fn refuse_shifted_diagonal(&self, places: &Places) -> Result<(), Fault> {
-        let zeros = |shift: isize| {
-            let is_zero = |&(at, line): &(usize, &Line)| {
-                at.checked_add_signed(shift).and_then(|it| line.cell(it)) == Some(0.0)
-            };
-            self.0.iter().enumerate().filter(is_zero).count()
+        let rows_with = |fits: &dyn Fn(usize, &Line) -> bool| {
+            self.0.iter().enumerate().filter(|&(at, line)| fits(at, line)).count()
         };
+        let zeros = |shift: isize| {
+            rows_with(&|at, line| {
+                at.checked_add_signed(shift).and_then(|it| line.cell(it)) == Some(0.0)
+            })
+        };
+        let lone_zeros =
+            rows_with(&|_, line| line.cells_ms.iter().filter(|&&ms| ms == 0.0).count() == 1);
         let size = self.0.len();
-        if places.of_row == places.of_column
-            && size > 2
-            && zeros(0) <= 1
-            && zeros(-1).max(zeros(1)) + 1 >= size
-        {
-            let problem =
-                "the zeros of this matrix lie beside its diagonal: a row or a column is missing";
+        let is_astray = zeros(-1).max(zeros(1)).max(lone_zeros) + 1 >= size && 2 * zeros(0) < size;
+        let has_diagonal = 2 * rows_with(&|at, line| line.cell(at) > Some(0.0)) > size;
+        if places.of_row == places.of_column && size > 2 && is_astray && has_diagonal {
+            let problem = "the zeros of this matrix lie beside its diagonal: a row or a column is \
+                           missing, or they are in different orders; label both to match them";
             return Err(Fault::in_row(self.0[0].offset, problem));
         }
         Ok(())

@@ -106,7 +106,8 @@ impl Top {
         let rows = usize::from(self.rows.len() > 1)..self.rows.len();
         let fitting =
             rows.clone().filter(|&row| kind(self.cell(row, 0)) && kind(self.cell(row, 1)));
-        self.width > 2 && 2 * fitting.count() > rows.len()
+        let is_only_header = self.rows.len() == 1 && !is_figure(self.cell(0, 2));
+        self.width > 2 && !is_only_header && 2 * fitting.count() > rows.len()
     }
 
     fn repeats_first_cell(&self) -> bool {

@@ -57,12 +57,6 @@ impl Entry {
     }
 }
 
-/// Whether a text is a JSON list of objects. `[::1]` may be an id.
-pub(super) fn is_list(text: &str) -> bool {
-    let rest = text.trim_start().strip_prefix('[');
-    rest.is_some_and(|rest| rest.trim_start().starts_with(['{', ']']))
-}
-
 pub(super) fn parse(
     name: &str,
     text: &str,

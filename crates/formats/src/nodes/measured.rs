@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tributary_model::text::{count, counted};
 use tributary_model::{Columns, Measurements, Node, NodeId, Rows, Space, Topology};
 
-use super::{Column, Field, NodeTable, ReadAs, TableOptions, consul, read};
+use super::{Column, Field, NodeTable, ReadAs, TableOptions, read};
 use crate::error::{Fault, listed, quoted};
 use crate::matrix::{Content, identify};
 use crate::spelling::suggestion;
@@ -49,7 +49,7 @@ pub fn read_topology(
         table.notes.extend(matrix.notes.drain(..).map(|it| format!("{}: {it}", matrix.name)));
         return table.join(matrix, fit);
     }
-    if !consul::is_list(&text) && !text.trim_start().starts_with('{') {
+    if !encoding::is_json_list(&text) && !text.trim_start().starts_with('{') {
         let Content { form, text: same, could_be_pairs } = identify(name, text, options, true);
         if form != ReadAs::Nodes {
             let (table, matrix) = matrix_alone(name, same, form, measured, notes)?;

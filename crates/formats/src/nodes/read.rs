@@ -9,9 +9,9 @@ use super::rows::{NodeRows, NumberColumn, Values};
 use super::schema::{self, Schema};
 use super::write::tidy_degrees;
 use super::{Column, Field, NodeTable, TableOptions, consul, headerless};
-use crate::ReadError;
 use crate::error::{Fault, line_at, listed, quoted};
 use crate::table::{Table, Title};
+use crate::{ReadError, encoding};
 
 /// Reads a decoded file. If latencies are measured, every node is at the origin for now.
 pub(crate) fn parse(
@@ -20,7 +20,7 @@ pub(crate) fn parse(
     options: &TableOptions,
     mut notes: Vec<String>,
 ) -> Result<NodeTable, ReadError> {
-    if consul::is_list(&text) {
+    if encoding::is_json_list(&text) {
         return consul::parse(name, &text, options, notes);
     }
     if text.trim_start().starts_with(['{', '<']) && text.trim_end().ends_with(['}', '>']) {

@@ -33,10 +33,9 @@ impl StoredPlan {
                 "this is a picture; a plan is read from its CSV or JSON",
             ));
         }
-        // JSON has no comments, but its parser is the one to say so. `[::1]` may be an id.
-        let is_list =
-            start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']));
-        if is_list || ["{", "//", "/*"].iter().any(|opening| start.starts_with(opening)) {
+        // JSON has no comments, but its parser is the one to say so.
+        if encoding::is_json_list(start) || ["{", "//", "/*"].iter().any(|it| start.starts_with(it))
+        {
             let plan = json_reader::parse(name, &text)?;
             let content = Content::Operators(plan.operators);
             return Ok(Self { strategy: plan.strategy, options: plan.options, content });
