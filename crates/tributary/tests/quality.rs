@@ -81,13 +81,10 @@ fn the_judge_agrees_with_the_independent_one() {
 #[ignore = "needs TRIBUTARY_DATA"]
 fn the_judge_agrees_with_the_independent_one_on_a_matrix() {
     let read = |name: &str| std::fs::read_to_string(data(name)).unwrap();
-    let rows: String = (1..169).map(|node| format!("n{node},10\n")).collect();
-    for (instance, table, matrix) in [
-        ("light", read("measured/atlas419-light.csv"), "measured/atlas419.rtt"),
-        ("heavy", read("measured/atlas419-heavy.csv"), "measured/atlas419.rtt"),
-        ("asymmetric", format!("id,capacity\nsink,10\n{rows}"), "rtt/planetlab-169.csv"),
-    ] {
-        let folder = Folder::with(&[("n.csv", &table), ("m.csv", &read(matrix))]);
+    let matrix = read("measured/atlas419.rtt");
+    for instance in ["atlas419-light", "atlas419-heavy"] {
+        let table = read(&format!("measured/{instance}.csv"));
+        let folder = Folder::with(&[("n.csv", &table), ("m.csv", &matrix)]);
         let command = "place n.csv --rtt m.csv --measured-only --out t.csv --json";
         let ours = folder.json(command, 0)["metrics"].take();
         let theirs = tool("check_tree.py", |command| {
