@@ -4,6 +4,7 @@
 //! crate. `docs/formats.md` describes the formats.
 
 mod batches;
+mod changes;
 mod encoding;
 mod error;
 mod matrix;
@@ -13,6 +14,7 @@ mod plan;
 mod spelling;
 mod table;
 
+pub use changes::ChangeFile;
 pub use encoding::MAX_INPUT_BYTES;
 pub use error::ReadError;
 pub use matrix::{Matrix, Unit, write_measurements};

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
 
+mod change;
 mod ids;
 mod judge;
 mod limits;
@@ -13,6 +14,7 @@ pub mod text;
 mod topology;
 mod tree;
 
+pub use change::{Change, Event, EventKind, NodeFields, Whereabouts};
 pub use ids::{IdLookup, Ids, NodeId};
 pub use judge::{Findings, Report, Routes, Violation, ViolationKind, check};
 pub use limits::Limits;

@@ -23,16 +23,18 @@ impl Space {
     /// Puts places given in degrees on a globe that data crosses at `km_per_ms`.
     pub fn on_globe(latitude: &[f64], longitude: &[f64], km_per_ms: f64) -> Self {
         let radius = EARTH_RADIUS_KM / km_per_ms;
-        let axis = |part: fn(f64, f64) -> f64| -> Vec<f64> {
-            let places = latitude.iter().zip(longitude);
-            places.map(|(lat, lon)| radius * part(lat.to_radians(), lon.to_radians())).collect()
-        };
-        let axes = vec![
-            axis(|lat, lon| lat.cos() * lon.cos()),
-            axis(|lat, lon| lat.cos() * lon.sin()),
-            axis(|lat, _| lat.sin()),
-        ];
+        let mut axes = vec![Vec::new(); 3];
+        for (&latitude, &longitude) in latitude.iter().zip(longitude) {
+            let point = Self::globe_point(latitude, longitude, radius);
+            axes.iter_mut().zip(point).for_each(|(axis, value)| axis.push(value));
+        }
         Self { axes, globe_radius_ms: Some(radius), ..Self::default() }
+    }
+
+    /// The coordinates of a place given in degrees.
+    pub fn globe_point(latitude: f64, longitude: f64, radius_ms: f64) -> [f64; 3] {
+        let (lat, lon) = (latitude.to_radians(), longitude.to_radians());
+        [lat.cos() * lon.cos(), lat.cos() * lon.sin(), lat.sin()].map(|part| radius_ms * part)
     }
 
     /// What is known of the way from one node to another.

@@ -17,6 +17,7 @@ mod points;
 mod priced;
 mod problem;
 mod refine;
+pub mod repair;
 mod request;
 mod simd;
 pub mod wedge;

@@ -26,9 +26,11 @@
 //! [`NodeTable`] reads a topology from a file's bytes, [`Generator`] makes a synthetic one, and
 //! [`check`] judges any tree, whoever made it. Where latencies are measured, [`read_topology`] and
 //! [`measured_topology`] plan on the measurements, and [`embed`] turns them into coordinates.
+//! [`LiveTree`] and [`place_from`] keep a tree good while its network changes.
 
 mod device;
 mod embedding;
+mod live;
 mod measured;
 mod options;
 mod placement;
@@ -36,6 +38,7 @@ mod strategy;
 
 pub use device::Device;
 pub use embedding::{EmbedError, Embedding, embed, embed_into};
+pub use live::{LiveTree, place_from};
 pub use measured::{measured_topology, read_topology};
 pub use options::PlaceOptions;
 pub use placement::{PlaceError, Placement, place};
@@ -44,10 +47,11 @@ pub use tributary_formats::{
     DecimalMark, Field, Matrix, NodeTable, PlanFormat, ReadAs, ReadError, TableOptions, Unit,
 };
 pub use tributary_model::{
-    Latencies, Limits, MeasurementError, Measurements, Metrics, Node, NodeId, Report, Topology,
-    TopologyError, Tree, TreeLink, Violation, ViolationKind, check,
+    Change, Latencies, Limits, MeasurementError, Measurements, Metrics, Node, NodeId, Report,
+    Topology, TopologyError, Tree, TreeLink, Violation, ViolationKind, check,
 };
 pub use tributary_place::baselines::NemoSettings;
 pub use tributary_place::coordinates::{Accuracy, EmbedOptions};
 pub use tributary_place::nemo_sgd::NemoSgdSettings;
+pub use tributary_place::repair::{Move, Repair, RepairError};
 pub use tributary_place::{Effort, GenerateError, Generator, Refusal, Regime, Shape, UnknownName};

@@ -18,6 +18,8 @@ pub struct PlaceOptions {
     pub(crate) nemo_sgd: NemoSgdSettings,
     pub(crate) nemo: NemoSettings,
     pub(crate) time_limit: Option<Duration>,
+    pub(crate) max_moves: Option<usize>,
+    pub(crate) min_gain_ms: Option<f64>,
     pub(crate) listener: Option<Listener>,
 }
 
@@ -90,6 +92,23 @@ impl PlaceOptions {
     #[must_use]
     pub fn nemo_sgd(self, nemo_sgd: NemoSgdSettings) -> Self {
         Self { nemo_sgd, ..self }
+    }
+
+    /// Lets one repair give at most this many nodes another parent. One that needs more is refused.
+    #[must_use]
+    pub fn max_moves(self, nodes: usize) -> Self {
+        Self { max_moves: Some(nodes), ..self }
+    }
+
+    /// Lets a repair move a node by choice only if that saves it this much latency. The default is
+    /// 0.2% of the mean direct latency.
+    #[must_use]
+    pub fn min_gain_ms(self, min_gain_ms: f64) -> Self {
+        Self { min_gain_ms: Some(min_gain_ms), ..self }
+    }
+
+    pub(crate) fn tell(&self, step: &dyn fmt::Display) {
+        self.listener.iter().for_each(|listener| listener.0(&step.to_string()));
     }
 
     /// Calls `listener`, from any thread, with a few words on each step. The words may change

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use tributary_formats::{Plan, PlanOptions};
-use tributary_place::{Failure, Request};
+use tributary_place::{Failure, Placed, Request};
 
+use crate::device::CPU;
 use crate::strategy::Outcome;
 use crate::{
     Metrics, NodeId, NodeTable, PlaceOptions, PlanFormat, Refusal, Report, Strategy, Topology,
@@ -25,7 +26,7 @@ pub enum PlaceError {
     /// The GPU is missing or failed.
     #[error("{0}")]
     Device(String),
-    /// The judge rejected the strategy's tree, which is a fault in Tributary.
+    /// The judge rejected the tree. If Tributary made it, that is a fault in Tributary.
     #[error("the judge rejected the tree, which is a fault in Tributary: {0}")]
     Rejected(String),
 }
@@ -37,7 +38,7 @@ pub struct Placement<'a> {
     tree: Tree,
     report: Report,
     metrics: Metrics,
-    strategy: Strategy,
+    strategy: &'static str,
     options: PlanOptions,
     warnings: Vec<String>,
     proven_optimal: bool,
@@ -57,46 +58,61 @@ pub fn place<'a>(
     if let Some(problem) = options.limits.problem() {
         return Err(PlaceError::Unsuitable(problem));
     }
-    let progress = |step: &dyn Display| {
-        options.listener.iter().for_each(|listener| listener.0(&step.to_string()))
-    };
+    let progress = |step: &dyn Display| options.tell(step);
     let request =
         Request { topology, sink, limits: options.limits, seed: options.seed, progress: &progress };
-    let outcome = options.strategy.run(&request, options);
-    let Outcome { placed, device, proven_optimal, settings } =
-        outcome.map_err(|failure| match failure {
-            Failure::Refused(refusal) => PlaceError::Refused(refusal),
-            Failure::Unsuitable(reason) => PlaceError::Unsuitable(reason),
-            Failure::Device(fault) => PlaceError::Device(fault),
-        })?;
-    progress(&"judging the tree");
-    let report = check(topology, &placed.tree, &options.limits);
-    let is_acceptable = report.is_valid() || !options.strategy.keeps_limits();
-    let Some(metrics) = report.metrics().filter(|_| is_acceptable).cloned() else {
-        let faults: Vec<String> = report.violations().iter().map(ToString::to_string).collect();
-        return Err(PlaceError::Rejected(faults.join("; ")));
-    };
-    let stored = PlanOptions {
-        sink: topology.id(sink).to_owned(),
-        limits: options.limits,
-        table: crate::TableOptions::new(),
-        seed: options.seed,
-        device,
-        settings,
-    };
-    Ok(Placement {
-        topology,
-        tree: placed.tree,
-        report,
-        metrics,
-        strategy: options.strategy,
-        options: stored,
-        warnings: placed.warnings,
-        proven_optimal,
-    })
+    let outcome = options.strategy.run(&request, options).map_err(|failure| match failure {
+        Failure::Refused(refusal) => PlaceError::Refused(refusal),
+        Failure::Unsuitable(reason) => PlaceError::Unsuitable(reason),
+        Failure::Device(fault) => PlaceError::Device(fault),
+    })?;
+    Placement::judged(topology, outcome, Some(options.strategy), options)
 }
 
-impl Placement<'_> {
+impl<'a> Placement<'a> {
+    /// Judges a repaired tree by the options' limits. Its plan names the strategy `repair`.
+    pub fn new(
+        topology: &'a Topology,
+        tree: Tree,
+        options: &PlaceOptions,
+    ) -> Result<Self, PlaceError> {
+        let placed = Placed { tree, warnings: Vec::new() };
+        let outcome = Outcome {
+            placed,
+            device: CPU.to_owned(),
+            proven_optimal: false,
+            settings: serde_json::json!({}),
+        };
+        Self::judged(topology, outcome, None, options)
+    }
+
+    fn judged(
+        topology: &'a Topology,
+        outcome: Outcome,
+        strategy: Option<Strategy>,
+        options: &PlaceOptions,
+    ) -> Result<Self, PlaceError> {
+        let Outcome { placed: Placed { tree, warnings }, device, proven_optimal, settings } =
+            outcome;
+        options.tell(&"judging the tree");
+        let report = check(topology, &tree, &options.limits);
+        let is_acceptable = report.is_valid() || strategy.is_some_and(|it| !it.keeps_limits());
+        let Some(metrics) = report.metrics().filter(|_| is_acceptable).cloned() else {
+            let faults: Vec<String> = report.violations().iter().map(ToString::to_string).collect();
+            return Err(PlaceError::Rejected(faults.join("; ")));
+        };
+        let options = PlanOptions {
+            sink: topology.id(tree.sink()).to_owned(),
+            limits: options.limits,
+            table: crate::TableOptions::new(),
+            seed: options.seed,
+            device,
+            settings,
+        };
+        let strategy = strategy.map_or("repair", Strategy::name);
+        Ok(Self { topology, tree, report, metrics, strategy, options, warnings, proven_optimal })
+    }
+
     /// Who sends to whom.
     pub fn tree(&self) -> &Tree {
         &self.tree
@@ -155,7 +171,7 @@ impl Placement<'_> {
             topology: self.topology,
             tree: &self.tree,
             report: &self.report,
-            strategy: self.strategy.name(),
+            strategy: self.strategy,
             options: &self.options,
         }
     }

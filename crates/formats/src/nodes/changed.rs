@@ -67,6 +67,30 @@ impl NodeTable {
         })
     }
 
+    /// The field that a change means by a key, and the milliseconds per unit of its value.
+    pub(crate) fn meaning_of(&self, key: &str) -> (Option<Field>, f64) {
+        let key = crate::table::Title::new(key).key;
+        let is_it = |column: &&Column| crate::table::Title::new(&column.title).key == key;
+        match self.columns.iter().find(is_it) {
+            Some(column) if self.site == Some(column.position) => (Some(Field::Site), 1.0),
+            Some(column) => (column.field, column.scale),
+            None if key == "site" && Columns::of(&self.topology).space.measured.is_some() => {
+                (Some(Field::Site), 1.0)
+            }
+            None => (Field::named(&key).map(|(field, _)| field), 1.0),
+        }
+    }
+
+    /// The titles of the columns that the topology has no use for.
+    pub(crate) fn text_titles(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().filter(|column| column.field.is_none()).map(|column| &*column.title)
+    }
+
+    /// The milliseconds per unit of a measurement.
+    pub(crate) fn unit_ms(&self) -> f64 {
+        self.options.unit.map_or(1.0, |unit| unit.to_ms(1.0))
+    }
+
     /// For each measured node, the label of its place, unless that is its id.
     fn site_labels<'a>(&self, nodes: &'a Columns) -> io::Result<Vec<Option<&'a str>>> {
         let Some(measured) = nodes.space.measured.as_deref() else { return Ok(Vec::new()) };

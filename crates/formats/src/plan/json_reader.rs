@@ -17,6 +17,7 @@ pub(super) struct PlanFile {
     format: u64,
     pub(super) strategy: Option<String>,
     pub(super) options: Option<PlanOptions>,
+    pub(super) fingerprint: Option<String>,
     queries: Option<Vec<Query>>,
     pub(super) operators: Operators,
 }

@@ -30,6 +30,8 @@ pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{{\n  \"format\": {FORMAT},")?;
     write_member(out, "strategy", plan.strategy)?;
     write_member(out, "options", plan.options)?;
+    let fingerprint = super::fingerprint::of(plan.nodes, &plan.options.limits);
+    write_member(out, "fingerprint", &fingerprint)?;
     write_member(out, "valid", &plan.report.is_valid())?;
     write_member(out, "violations", plan.report.violations())?;
     write_member(out, "metrics", plan.metrics)?;

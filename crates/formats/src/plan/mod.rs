@@ -1,6 +1,7 @@
 //! A placed tree, and the files that it is written to and read from.
 
 mod dot;
+mod fingerprint;
 mod json_reader;
 mod json_writer;
 mod node_rows;

@@ -63,6 +63,20 @@ struct Runs {
 }
 
 impl Operators {
+    /// Every host with the rate of its source, and the host of the sink.
+    pub(super) fn weights(&self) -> (BTreeMap<&str, f64>, Option<&str>) {
+        let (mut weights, mut sink) = (BTreeMap::new(), None);
+        for (operator, host) in self.list.iter().zip(self.hosts.iter()) {
+            let weight = weights.entry(host).or_default();
+            match operator.kind {
+                Kind::Source => *weight = operator.rate.unwrap_or(1.0),
+                Kind::Sink => sink = Some(host),
+                Kind::Merge => {}
+            }
+        }
+        (weights, sink)
+    }
+
     /// The links between nodes. They mean nothing if there are findings.
     pub(super) fn links(
         &self,

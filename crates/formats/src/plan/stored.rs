@@ -1,10 +1,12 @@
 //! A plan as it was read, before it meets a topology.
 
-use tributary_model::{Columns, Findings, IdLookup, NodeId, Report, Topology, Tree, ViolationKind};
+use tributary_model::{
+    Columns, Findings, IdLookup, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
+};
 
 use super::operators::Operators;
 use super::tree_reader::NamedLinks;
-use super::{PlanOptions, json_reader, tree_reader};
+use super::{PlanOptions, fingerprint, json_reader, tree_reader};
 use crate::error::quoted;
 use crate::{ReadError, encoding};
 
@@ -13,6 +15,7 @@ use crate::{ReadError, encoding};
 pub struct StoredPlan {
     strategy: Option<String>,
     options: Option<PlanOptions>,
+    fingerprint: Option<String>,
     content: Content,
 }
 
@@ -38,10 +41,11 @@ impl StoredPlan {
         {
             let plan = json_reader::parse(name, &text)?;
             let content = Content::Operators(plan.operators);
-            return Ok(Self { strategy: plan.strategy, options: plan.options, content });
+            let (strategy, options, fingerprint) = (plan.strategy, plan.options, plan.fingerprint);
+            return Ok(Self { strategy, options, fingerprint, content });
         }
         let content = Content::Links(tree_reader::parse(name, text)?);
-        Ok(Self { strategy: None, options: None, content })
+        Ok(Self { strategy: None, options: None, fingerprint: None, content })
     }
 
     /// What the plan was made with, if the file says.
@@ -52,6 +56,31 @@ impl StoredPlan {
     /// The strategy that made the plan, if the file says.
     pub fn strategy(&self) -> Option<&str> {
         self.strategy.as_deref()
+    }
+
+    /// Whether the file says that it was made for just this network and these limits.
+    pub fn was_made_for(&self, topology: &Topology, limits: &Limits) -> bool {
+        self.fingerprint
+            .as_ref()
+            .is_some_and(|stored| *stored == fingerprint::of(Columns::of(topology), limits))
+    }
+
+    /// The tree on a stand-in for its lost topology, which has the ids and no limits.
+    /// `sink` is taken if the plan is empty.
+    pub fn outline(&self, sink: &str) -> Result<(Topology, Tree), String> {
+        let (weights, root) = match &self.content {
+            Content::Links(links) => links.weights(),
+            Content::Operators(operators) => operators.weights(),
+        };
+        let sink = root.unwrap_or(sink);
+        let node = |(&id, &weight): (&&str, &f64)| Node::new(id).at([0.0]).weight(weight);
+        let root = (!weights.contains_key(sink)).then(|| node((&sink, &0.0)));
+        let topology = Topology::new(weights.iter().map(node).chain(root));
+        let topology = topology.map_err(|error| error.to_string())?;
+        let sink = topology.find(sink).unwrap_or(NodeId::new(0));
+        let tree =
+            self.resolve(&topology, sink).map_err(|report| report.violations()[0].to_string())?;
+        Ok((topology, tree))
     }
 
     /// The tree that the file describes, or the reasons why it describes none in this topology.

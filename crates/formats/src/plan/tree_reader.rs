@@ -1,6 +1,7 @@
 //! Reads the tree CSV, as tolerantly as a node table.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use tributary_model::text::counted;
 use tributary_model::{Findings, Ids, TreeLink};
@@ -130,6 +131,17 @@ impl Rows for NamedLinks {
 }
 
 impl NamedLinks {
+    /// Every id with a weight that will do, and the root with the most children.
+    pub(super) fn weights(&self) -> (BTreeMap<&str, f64>, Option<&str>) {
+        let mut weights: BTreeMap<&str, f64> = self.nodes.iter().map(|id| (id, 1.0)).collect();
+        let mut roots: BTreeMap<&str, usize> = BTreeMap::new();
+        for parent in self.parents.iter().filter(|parent| !weights.contains_key(parent)) {
+            *roots.entry(parent).or_default() += 1;
+        }
+        weights.extend(roots.keys().map(|&id| (id, 0.0)));
+        (weights, roots.into_iter().max_by_key(|root| root.1).map(|root| root.0))
+    }
+
     /// The links between known nodes. One without a load carries all that its node sends.
     pub(super) fn links(&self, names: &Names, findings: &mut Findings) -> Vec<TreeLink> {
         let mut links = Vec::with_capacity(self.loads.len());

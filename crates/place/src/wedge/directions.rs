@@ -37,7 +37,7 @@ fn set_keys(entries: &mut [u64], key: impl Fn(usize) -> f32 + Sync) {
 }
 
 /// From 0 to 4 around the circle. It orders as the angle does, and is cheaper.
-fn bearing(x: f32, y: f32) -> f32 {
+pub(crate) fn bearing(x: f32, y: f32) -> f32 {
     let across = x / (x.abs() + y.abs()).max(f32::MIN_POSITIVE);
     if y >= 0.0 { 1.0 - across } else { 3.0 + across }
 }

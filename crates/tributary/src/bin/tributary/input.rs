@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use tributary::{Matrix, NodeId, NodeTable, TableOptions, read_topology};
-use tributary_formats::{MAX_INPUT_BYTES, PlanOptions, StoredPlan};
+use tributary_formats::{ChangeFile, MAX_INPUT_BYTES, PlanOptions, StoredPlan};
 
 use crate::console::Console;
 use crate::failure::Failure;
@@ -95,6 +95,18 @@ pub(crate) fn matrix(
 pub(crate) fn plan(path: &Path, console: &Console) -> Result<StoredPlan, Failure> {
     let (name, bytes) = read(path, console)?;
     Ok(StoredPlan::parse(&name, bytes)?)
+}
+
+/// Reads a batch of changes to a table's topology.
+pub(crate) fn changes(
+    path: &Path,
+    table: &NodeTable,
+    console: &Console,
+) -> Result<ChangeFile, Failure> {
+    let (name, bytes) = read(path, console)?;
+    let batch = ChangeFile::parse(&name, bytes, table)?;
+    batch.warnings.iter().take(20).for_each(|warning| console.say("warning", warning));
+    Ok(batch)
 }
 
 /// Refuses two inputs that both want standard input.

@@ -6,7 +6,9 @@ mod failure;
 mod flags;
 mod input;
 mod mesa;
+mod moves;
 mod output;
+mod plan_files;
 mod search_flags;
 mod summary;
 
@@ -50,6 +52,8 @@ enum Command {
     Compare(commands::compare::Flags),
     /// Turn measured latencies into coordinates
     Embed(commands::embed::Flags),
+    /// Mend a tree after changes to the network, moving few nodes
+    Repair(commands::repair::Flags),
     /// Measure Tributary on this machine
     #[command(subcommand)]
     Bench(commands::bench::Bench),
@@ -80,6 +84,7 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Check(flags) => commands::check::run(&flags, console),
         Command::Compare(flags) => commands::compare::run(&flags, console),
         Command::Embed(flags) => commands::embed::run(&flags, console),
+        Command::Repair(flags) => commands::repair::run(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
     }
 }

@@ -1,9 +1,13 @@
 //! The judge's verdict, for people and for programs.
 
 use serde_json::{Value, json};
-use tributary::{Latencies, Metrics, Report, Topology, Tree};
+use tributary::{Latencies, Metrics, Refusal, Report, Topology, Tree};
 use tributary_model::Columns;
 use tributary_model::text::{amount, count, counted};
+
+use crate::console::Console;
+use crate::failure::{Failure, Verdict};
+use crate::output::Outputs;
 
 /// The verdict and the figures as JSON, with the fields of `more` beside them.
 pub(crate) fn json(
@@ -22,6 +26,22 @@ pub(crate) fn json(
         object.extend(more);
     }
     object.to_string()
+}
+
+/// Says why there is no tree.
+pub(crate) fn refusal(
+    refusal: &Refusal,
+    strategy: &str,
+    as_json: bool,
+    outputs: &Outputs,
+    console: &Console,
+) -> Result<Verdict, Failure> {
+    console.say("error", &refusal.to_string());
+    if as_json {
+        let verdict = json!({"valid": false, "strategy": strategy, "refusal": refusal});
+        console.result(&verdict.to_string(), outputs.take_stdout)?;
+    }
+    Ok(Verdict::Invalid)
 }
 
 /// The verdict and the figures as text.

@@ -6,3 +6,4 @@ pub(crate) mod compare;
 pub(crate) mod embed;
 pub(crate) mod generate;
 pub(crate) mod place;
+pub(crate) mod repair;

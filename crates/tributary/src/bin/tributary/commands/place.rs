@@ -4,14 +4,20 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use serde_json::json;
-use tributary::{Device, Limits, PlaceError, PlanFormat, Strategy, place};
+use serde_json::{Value, json};
+use tributary::{
+    Device, Limits, NodeId, PlaceError, PlaceOptions, Placement, Refusal, Repair, RepairError,
+    Strategy, Topology, place, place_from,
+};
+use tributary_formats::StoredPlan;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags, one_of};
-use crate::input::{self, is_dash};
+use crate::input;
+use crate::moves::{MoveFlags, Moves};
 use crate::output::Outputs;
+use crate::plan_files::{PlanFiles, written};
 use crate::search_flags::SearchFlags;
 use crate::summary;
 
@@ -27,6 +33,10 @@ pub(crate) struct Flags {
     /// Improve the strategy's tree by annealing, and make it keep the limits if it does not
     #[arg(long)]
     refine: bool,
+
+    /// Start from this earlier plan, and move only the nodes that must move or that gain
+    #[arg(long, value_name = "OLD_PLAN", conflicts_with = "refine")]
+    from: Option<PathBuf>,
 
     /// Write the tree as .csv, .json, .dot, .svg or .html, or - for CSV on standard output; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -47,95 +57,140 @@ pub(crate) struct Flags {
     limits: LimitFlags,
 
     #[command(flatten)]
-    table: TableFlags,
-}
+    moves: MoveFlags,
 
-fn format_of(path: &Path) -> Result<PlanFormat, Failure> {
-    let by_extension =
-        path.extension().and_then(|extension| PlanFormat::from_extension(extension.to_str()?));
-    by_extension.or(is_dash(path).then_some(PlanFormat::Csv)).ok_or_else(|| {
-        Failure(format!(
-            "cannot write {}: the name must end in .csv, .json, .dot, .svg or .html",
-            path.display()
-        ))
-    })
+    #[command(flatten)]
+    table: TableFlags,
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     flags.search.prepare();
-    let usual =
-        if flags.search.device == Device::Gpu { Strategy::NemoSgd } else { Strategy::Wedge };
-    let strategy = flags.strategy.unwrap_or(usual);
-    for flag in flags.search.unused_by(strategy, flags.refine) {
-        console.say("warning", &format!("{flag} has no effect on {strategy}"));
-    }
-    let formats = flags.out.iter().map(|path| format_of(path)).collect::<Result<Vec<_>, _>>()?;
+    let strategy = choose_strategy(flags, console)?;
+    let plan_files = PlanFiles::new(&flags.out)?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(&flags.out_nodes).map(PathBuf::as_path).collect();
-    let mut outputs = Outputs::check(&paths, &flags.table.inputs(&flags.topology))?;
-    let limits = flags.limits.over(Limits::new())?;
-    let (table, sink) = input::node_table(&flags.topology, &flags.table, None, console)?;
+    let mut inputs = flags.table.inputs(&flags.topology);
+    inputs.extend(flags.from.as_deref());
+    input::at_most_one_dash(&inputs)?;
+    let mut outputs = Outputs::check(&paths, &inputs)?;
+    let old = flags.from.as_deref().map(|path| input::plan(path, console)).transpose()?;
+    let stored = old.as_ref().and_then(StoredPlan::options);
+    let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
+    let (table, sink) = input::node_table(&flags.topology, &flags.table, stored, console)?;
+
     let (topology, started) = (table.topology(), Instant::now());
     console.step("placing");
     let options = flags.search.options(strategy, console).limits(limits).refine(flags.refine);
-    let placement = match place(topology, sink, &options) {
-        Ok(placement) => placement.read_with(table.options().clone()),
-        Err(PlaceError::Refused(refusal)) => {
-            console.say("error", &refusal.to_string());
-            if flags.json {
-                let verdict =
-                    json!({"valid": false, "strategy": strategy.name(), "refusal": refusal});
-                console.result(&verdict.to_string(), outputs.take_stdout)?;
-            }
-            return Ok(Verdict::Invalid);
+    let options = flags.moves.over(options);
+    let outcome = match &old {
+        Some(old) => carry_over(old, (topology, sink), limits, &options)?,
+        None => match place(topology, sink, &options) {
+            Err(PlaceError::Refused(refusal)) => Err(refusal),
+            placed => Ok((placed?, None)),
+        },
+    };
+    let (placement, repair) = match outcome {
+        Ok((placement, repair)) => (placement.read_with(table.options().clone()), repair),
+        Err(refusal) => {
+            return summary::refusal(&refusal, strategy.name(), flags.json, &outputs, console);
         }
-        Err(error) => return Err(error.into()),
     };
     let seconds = started.elapsed().as_secs_f64();
     placement.warnings().iter().for_each(|warning| console.say("warning", warning));
-    for (path, format) in flags.out.iter().zip(formats) {
-        console.step(&format!("writing {}", path.display()));
-        outputs.stage(path, |out| placement.write(format, out))?;
-    }
+    plan_files.stage(&placement, &mut outputs, console)?;
     if let Some(path) = &flags.out_nodes {
         console.step(&format!("writing {}", path.display()));
         outputs.stage(path, |out| placement.write_nodes(&table, out))?;
     }
     outputs.commit()?;
 
-    let (device, seed, tree) = (placement.device(), flags.search.seed, Some(placement.tree()));
-    let text = if flags.json {
-        let more = json!({
-            "strategy": strategy.name(), "refined": flags.refine, "device": device, "seed": seed,
-            "limits": limits, "seconds": seconds, "warnings": placement.warnings(),
+    let moves = repair.map(|it| flags.moves.report(&it, (topology, &placement), &options, console));
+    let run = Run { strategy, limits, seconds, moves };
+    let text = match flags.json {
+        true => run.json(flags, topology, &placement),
+        false => format!("{}\n\n{}", run.text(flags, topology, &placement), written(&paths)),
+    };
+    console.result(&text, outputs.take_stdout)?;
+    Ok(Verdict::of(placement.report().is_valid()))
+}
+
+/// Also warns of the flags that mean nothing to it.
+fn choose_strategy(flags: &Flags, console: &Console) -> Result<Strategy, Failure> {
+    if flags.from.is_none() && flags.moves.are_given() {
+        return Err(Failure(
+            "--max-moves, --min-gain and --compare-fresh need --from OLD_PLAN".into(),
+        ));
+    }
+    let usual =
+        if flags.search.device == Device::Gpu { Strategy::NemoSgd } else { Strategy::Wedge };
+    let strategy = flags.strategy.unwrap_or(usual);
+    for flag in flags.search.unused_by(strategy, flags.refine) {
+        console.say("warning", &format!("{flag} has no effect on {strategy}"));
+    }
+    Ok(strategy)
+}
+
+fn carry_over<'a>(
+    old: &StoredPlan,
+    (topology, sink): (&'a Topology, NodeId),
+    limits: Limits,
+    options: &PlaceOptions,
+) -> Result<Result<(Placement<'a>, Option<Repair>), Refusal>, Failure> {
+    let unchanged = old.was_made_for(topology, &limits).then(|| old.resolve(topology, sink).ok());
+    let outcome = match unchanged.flatten() {
+        Some(tree) => place_from(topology, sink, (topology, &tree), options),
+        None => {
+            let no_tree = |fault| Failure(format!("the old plan is no tree: {fault}"));
+            let (ids, tree) = old.outline(topology.id(sink)).map_err(no_tree)?;
+            place_from(topology, sink, (&ids, &tree), options)
+        }
+    };
+    match outcome {
+        Ok((placement, repair)) => Ok(Ok((placement, Some(repair)))),
+        Err(RepairError::Refused(refusal)) => Ok(Err(refusal)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// How the tree came about.
+struct Run {
+    strategy: Strategy,
+    limits: Limits,
+    seconds: f64,
+    moves: Option<Moves>,
+}
+
+impl Run {
+    fn json(self, flags: &Flags, topology: &Topology, placement: &Placement) -> String {
+        let mut more = json!({
+            "strategy": if self.moves.is_some() { "repair" } else { self.strategy.name() },
+            "refined": flags.refine, "device": placement.device(), "seed": flags.search.seed,
+            "limits": self.limits, "seconds": self.seconds, "warnings": placement.warnings(),
             "proven_optimal": placement.is_proven_optimal(),
         });
-        summary::json(topology, tree, placement.report(), more)
-    } else {
-        let verdict = summary::text(topology, tree, placement.report());
+        if let Some(Value::Object(moves)) = self.moves.map(|moves| moves.json) {
+            moves.into_iter().for_each(|(key, value)| more[key] = value);
+        }
+        summary::json(topology, Some(placement.tree()), placement.report(), more)
+    }
+
+    fn text(self, flags: &Flags, topology: &Topology, placement: &Placement) -> String {
+        let Self { strategy, seconds, .. } = self;
+        let verdict = summary::text(topology, Some(placement.tree()), placement.report());
+        if let Some(moves) = self.moves {
+            return format!(
+                "Carried the old plan over in {seconds:.2} s. {}\n\n{verdict}",
+                moves.text
+            );
+        }
+        let (device, seed) = (placement.device(), flags.search.seed);
         let refined = if flags.refine { ", and refined," } else { "" };
         let proof = match placement.is_proven_optimal() {
             true => " No tree of whole streams has a lower mean latency.",
             false => "",
         };
         format!(
-            "Placed by {strategy} on {device}{refined} in {seconds:.2} s (seed {seed}).{proof}\n{verdict}\n\n{}",
-            written(&paths)
+            "Placed by {strategy} on {device}{refined} in {seconds:.2} s (seed {seed}).{proof}\n{verdict}"
         )
-    };
-    console.result(&text, outputs.take_stdout)?;
-    Ok(Verdict::of(placement.report().is_valid()))
-}
-
-fn written(paths: &[&Path]) -> String {
-    let name = |path: &&Path| {
-        if is_dash(path) { "standard output".to_owned() } else { path.display().to_string() }
-    };
-    match paths {
-        [] => {
-            "Nothing was written. Add --out tree.csv to keep the tree, or --out tree.svg to see it."
-                .to_owned()
-        }
-        _ => format!("Wrote {}.", paths.iter().map(name).collect::<Vec<_>>().join(", ")),
     }
 }

@@ -1,0 +1,375 @@
+//! Keeps a tree valid and good while its network changes, at a cost that follows the change.
+
+mod events;
+mod index;
+mod mend;
+mod network;
+mod polish;
+mod replan;
+mod report;
+mod search;
+mod state;
+
+use tributary_model::text::{count, counted};
+use tributary_model::{Change, Event, Limits, NodeId, Topology, Tree, TreeLink};
+
+use self::events::{Clerk, Touched};
+use self::network::Network;
+use self::polish::Detours;
+use self::replan::Fresh;
+pub use self::report::{Move, Repair, RepairError};
+use self::search::{Preferences, Search};
+use self::state::State;
+use crate::refine::PREFERRED_DEPTH;
+use crate::{Effort, Failure, Progress, Refusal};
+
+/// Unless the user says otherwise, a move must save this share of the mean direct latency.
+const MIN_GAIN_SHARE: f64 = 0.002;
+/// A tree is reviewed when it has drifted by this share of its latency, and replaced when a fresh
+/// one is better by this share.
+const DRIFT: f64 = 0.003;
+/// The moves that each change earns for reviews. So a few changes never upset a whole tree.
+const CREDIT_PER_CHANGE: usize = 3;
+/// No review starts with less credit.
+const LEAST_CREDIT: usize = 150;
+
+/// How to repair, with every value in range.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policy {
+    /// Rules for the whole tree.
+    pub limits: Limits,
+    /// The most nodes that one batch may move.
+    pub max_moves: Option<usize>,
+    /// The latency that a move must save, unless a limit forces it.
+    pub min_gain_ms: Option<f64>,
+    /// For the fresh placements that stand behind local moves.
+    pub effort: Effort,
+    /// Seeds those.
+    pub seed: u64,
+}
+
+/// A tree with its indexes.
+#[derive(Clone, Debug)]
+pub struct Live {
+    state: State,
+    clerk: Clerk,
+    policy: Policy,
+    preferences: Preferences,
+    detours: Detours,
+    /// The moves that reviews may make, and how many the next one waits for.
+    credit: usize,
+    awaited_credit: usize,
+    /// The tree's stretch at the last review.
+    reviewed_stretch: f64,
+}
+
+impl Live {
+    /// The tree must be valid.
+    pub fn new(topology: Topology, tree: &Tree, policy: Policy) -> Self {
+        let links = replan::links(tree, |node| node as u32);
+        Self::of(
+            State::new(Network::new(topology), tree.sink().index() as u32, policy.limits, &links),
+            policy,
+        )
+    }
+
+    /// Lays an earlier tree, free of cycles and of impossible links, over today's network. It is
+    /// valid only after [`reconcile`](Self::reconcile).
+    pub fn carried_over(
+        topology: Topology,
+        sink: NodeId,
+        (old, tree): (&Topology, &Tree),
+        policy: Policy,
+    ) -> Self {
+        let (mut network, sink) = (Network::new(topology), sink.index() as u32);
+        let number =
+            |node| network.number(old.id(node)).unwrap_or_else(|| network.reserve(old.id(node)));
+        let numbers: Vec<u32> = old.nodes().map(number).collect();
+        let mut links = replan::links(tree, |node| numbers[node]);
+        links.retain(|link| link.0 != sink);
+        for parts in links.chunk_by_mut(|a, b| a.0 == b.0) {
+            if let [(node, _, load)] = parts {
+                *load = network.nodes.sends(*node as usize);
+            }
+        }
+        Self::of(State::new(network, sink, policy.limits, &links), policy)
+    }
+
+    fn of(state: State, policy: Policy) -> Self {
+        let preferences = Preferences { min_gain_ms: 0.0, tie_ms: 0.0, depth: 0 };
+        let (clerk, detours) = Default::default();
+        let mut live = Self {
+            state,
+            clerk,
+            policy,
+            preferences,
+            detours,
+            credit: 0,
+            awaited_credit: LEAST_CREDIT,
+            reviewed_stretch: 0.0,
+        };
+        live.take_stock();
+        live
+    }
+
+    /// Applies all of these changes or none.
+    pub fn apply(&mut self, changes: &[Change], progress: Progress) -> Result<Repair, RepairError> {
+        let (mut touched, mut removed_sink) = (Touched::default(), 0);
+        for (index, change) in changes.iter().enumerate() {
+            if let Err(problem) = self.clerk.apply(&mut self.state, Event::of(change), &mut touched)
+            {
+                return self.finish(Err(RepairError::BadChange { index, problem }));
+            }
+            removed_sink = if self.state.network.is_present(self.state.sink) {
+                index + 1
+            } else {
+                removed_sink
+            };
+        }
+        if !self.state.network.is_present(self.state.sink) {
+            let problem = "the sink cannot leave, unless move-sink names another in the same batch"
+                .to_owned();
+            return self.finish(Err(RepairError::BadChange { index: removed_sink, problem }));
+        }
+        let outcome = self.repair(touched, changes.len(), progress);
+        self.finish(outcome)
+    }
+
+    /// Repairs a tree that was [carried over](Self::carried_over), and makes the moves that pay.
+    pub fn reconcile(&mut self, old_sink: &str, progress: Progress) -> Result<Repair, RepairError> {
+        let (state, nodes) =
+            (&self.state, (0..self.state.network.len() as u32).collect::<Vec<_>>());
+        let is_change = |&&node: &&u32| {
+            !state.network.is_present(node)
+                || (state.carries(node) && state.parts(node).next().is_none())
+        };
+        let (changes, sink_moved) =
+            (nodes.iter().filter(is_change).count(), state.network.id(state.sink) != old_sink);
+        let touched = Touched { nodes, hopeful: Vec::new(), sink_moved, sweeps: true };
+        let outcome = self.repair(touched, changes, progress);
+        self.finish(outcome)
+    }
+
+    /// The network as it is now, and the tree on it.
+    pub fn export(&self) -> (Topology, Tree) {
+        let state = &self.state;
+        let mut numbers = vec![0; state.network.len()];
+        state.network.all().zip(0..).for_each(|(node, number)| numbers[node as usize] = number);
+        let id = |node: u32| NodeId::new(numbers[node as usize]);
+        let links = |node| {
+            state
+                .parts(node)
+                .filter(|part| state.network.is_present(part.0))
+                .map(move |(parent, load)| TreeLink::new(id(node), id(parent), load))
+        };
+        (
+            state.network.topology(),
+            Tree::new(id(state.sink), state.network.all().flat_map(links).collect()),
+        )
+    }
+
+    /// The ids of a node's parents, if there is such a node.
+    pub fn parents(&self, id: &str) -> Option<impl Iterator<Item = &str>> {
+        let network = &self.state.network;
+        Some(self.state.parts(network.find(id)?).map(|(parent, _)| network.id(parent)))
+    }
+
+    fn search(&mut self) -> Search<'_> {
+        Search { state: &mut self.state, preferences: self.preferences, hints: Vec::new() }
+    }
+
+    /// Returns the warnings.
+    fn repair(
+        &mut self,
+        touched: Touched,
+        changes: usize,
+        progress: Progress,
+    ) -> Result<Vec<String>, RepairError> {
+        let most_moves = self.policy.max_moves.unwrap_or(usize::MAX);
+        if touched.sink_moved || self.preferences.tie_ms == 0.0 {
+            self.take_stock();
+        }
+        let warnings = self.make_valid(&touched.nodes, most_moves, progress)?;
+        let mut search =
+            Search { state: &mut self.state, preferences: self.preferences, hints: Vec::new() };
+        for &node in &touched.hopeful {
+            search.improve(node, most_moves);
+            search.attract(node, &self.detours, most_moves);
+        }
+        if touched.sweeps && !touched.sink_moved {
+            progress(&"looking for moves that pay");
+            search.sweep(most_moves);
+        }
+        let nodes = self.state.network.present;
+        self.credit = (self.credit
+            + CREDIT_PER_CHANGE * changes
+            + if touched.sink_moved { nodes } else { 0 })
+        .min(nodes.max(LEAST_CREDIT));
+        let has_drifted = self.state.stretch() > self.reviewed_stretch * (1.0 + DRIFT);
+        if touched.sink_moved
+            || self.credit >= nodes.max(LEAST_CREDIT)
+            || (has_drifted && self.credit >= self.awaited_credit)
+        {
+            self.review(most_moves, progress);
+        }
+        let origins = self.state.origins.iter();
+        let former: Vec<u32> = origins
+            .flat_map(|(&node, origin)| origin.iter().map(|part| part.0).chain([node]))
+            .collect();
+        let mut search = self.search();
+        former.into_iter().for_each(|node| search.prune(node));
+        for &node in touched.nodes.iter().chain(self.state.origins.keys()) {
+            self.detours.note(&self.state, node, self.preferences.min_gain_ms);
+        }
+        Ok(warnings)
+    }
+
+    /// First with the moves that keep latency low; if those are too many, with the fewest; and if
+    /// local moves find no room, from a fresh placement.
+    fn make_valid(
+        &mut self,
+        touched: &[u32],
+        most_moves: usize,
+        progress: Progress,
+    ) -> Result<Vec<String>, RepairError> {
+        let (mark, splits) = (self.state.mark(), self.state.split_streams());
+        let mut fewest = usize::MAX;
+        for is_frugal in [false, true] {
+            let mut search = self.search();
+            search.preferences.min_gain_ms +=
+                if is_frugal { 1e9 * search.preferences.tie_ms } else { 0.0 };
+            let orphans = search.cut_violations(touched);
+            search.hints = orphans
+                .iter()
+                .copied()
+                .filter(|&node| search.state.reaches_sink(node))
+                .take(8)
+                .collect();
+            let is_valid = search.adopt(orphans, 1).is_empty()
+                && self
+                    .policy
+                    .limits
+                    .max_aggregators
+                    .is_none_or(|most| self.state.aggregators() <= most as usize);
+            if is_valid && self.state.totals.moves <= most_moves {
+                let split = self.state.split_streams().saturating_sub(splits);
+                let warning = || {
+                    format!(
+                        "no node can take {} whole, so the tree splits it over several parents (--no-split refuses instead)",
+                        counted(split, "stream")
+                    )
+                };
+                return Ok((split > 0).then(warning).into_iter().collect());
+            }
+            fewest = if is_valid { fewest.min(self.state.totals.moves) } else { fewest };
+            self.state.roll_back(mark);
+            if !is_valid {
+                break;
+            }
+        }
+        if fewest == usize::MAX {
+            let mut fresh = self.fresh(progress)?;
+            self.search().take_over(&fresh);
+            self.search().go_back();
+            fewest = self.state.totals.moves;
+            fresh.warnings.push("local moves found no room, so the tree was placed afresh, keeping the old links that fit".to_owned());
+            if fewest <= most_moves {
+                return Ok(fresh.warnings);
+            }
+        }
+        Err(RepairError::Refused(Refusal {
+            proven: false,
+            reason: format!(
+                "the smallest repair that was found moves {}, and {} may move",
+                counted(fewest, "node"),
+                count(most_moves)
+            ),
+            short_by: (fewest - most_moves) as f64,
+            remedy: format!("Raise --max-moves to {fewest}."),
+        }))
+    }
+
+    /// Spends the credit on a tree that has drifted: on single moves, and if a fresh tree is still
+    /// clearly better, on that.
+    fn review(&mut self, most_moves: usize, progress: Progress) {
+        progress(&"reviewing the whole tree");
+        let before = self.state.totals.moves;
+        let most_moves = most_moves.min(before + self.credit);
+        let is_good =
+            |state: &State| state.network.measured().is_none() && state.stretch() <= 1.0 + DRIFT;
+        self.state.recount();
+        self.search().sweep(most_moves);
+        let mut is_settled = true;
+        if !is_good(&self.state)
+            && let Ok(fresh) = self.fresh(progress)
+        {
+            let (swept_ms, swept) = (self.state.totals.latency_ms, self.state.mark());
+            let splits = self.state.split_streams();
+            self.search().take_over(&fresh);
+            let is_better = self.state.totals.latency_ms * (1.0 + DRIFT) < swept_ms
+                && self.state.split_streams() <= splits;
+            if is_better {
+                self.search().go_back();
+                is_settled = self.state.totals.moves <= most_moves;
+            }
+            let gain_ms = (swept_ms - self.state.totals.latency_ms)
+                / (self.state.totals.moves.saturating_sub(before).max(1)) as f64;
+            if !(is_better && is_settled && gain_ms >= self.policy.min_gain_ms.unwrap_or(0.0)) {
+                self.state.roll_back(swept);
+            }
+        }
+        if is_settled || self.credit >= self.state.network.present {
+            (self.credit, self.awaited_credit) = (0, LEAST_CREDIT);
+            self.take_stock();
+        } else {
+            self.credit -= self.state.totals.moves.saturating_sub(before).min(self.credit);
+            self.awaited_credit = (2 * self.credit).max(LEAST_CREDIT);
+        }
+    }
+
+    fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {
+        Fresh::of(&self.state, self.policy.effort, self.policy.seed, progress).map_err(|failure| {
+            match failure {
+                Failure::Refused(refusal) => RepairError::Refused(refusal),
+                other => RepairError::Unsuitable(other.to_string()),
+            }
+        })
+    }
+
+    /// Derives anew what depends on the whole tree.
+    fn take_stock(&mut self) {
+        let state = &mut self.state;
+        state.recount();
+        let mean_ms = state.totals.direct_ms / state.totals.sources.max(1) as f64;
+        let depth = state.network.all().map(|node| state.slot(node).depth).max().unwrap_or(0);
+        self.preferences = Preferences {
+            min_gain_ms: self.policy.min_gain_ms.unwrap_or(MIN_GAIN_SHARE * mean_ms),
+            tie_ms: 1e-5 * mean_ms,
+            depth: self.policy.limits.max_depth.unwrap_or(if self.preferences.depth > 0 {
+                self.preferences.depth
+            } else {
+                depth.max(PREFERRED_DEPTH)
+            }),
+        };
+        self.reviewed_stretch = state.stretch();
+        self.detours = Detours::default();
+        state
+            .network
+            .all()
+            .for_each(|node| self.detours.note(state, node, self.preferences.min_gain_ms));
+    }
+
+    fn finish(&mut self, outcome: Result<Vec<String>, RepairError>) -> Result<Repair, RepairError> {
+        if outcome.is_err() {
+            self.state.roll_back(0);
+        }
+        let repair = outcome.map(|warnings| Repair::of(&self.state, warnings));
+        self.state.commit();
+        // Nodes that left keep their numbers until they outnumber the others.
+        if self.state.network.len() > 2 * self.state.network.present + 4096 {
+            let (topology, tree) = self.export();
+            *self = Self { credit: self.credit, ..Self::new(topology, &tree, self.policy) };
+        }
+        repair
+    }
+}

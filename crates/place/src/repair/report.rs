@@ -1,0 +1,76 @@
+//! What a repair did, or why it did nothing.
+
+use serde::Serialize;
+
+use super::state::State;
+use crate::Refusal;
+
+/// What one batch of changes did to a tree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The nodes that were in the tree, and now send to other parents.
+    pub moved: Vec<Move>,
+    /// The nodes that are new in the tree: new sources, and relays that were idle.
+    pub joined: Vec<Move>,
+    /// The nodes that are no longer in the tree: removed ones, and relays that now are idle.
+    pub left: Vec<Move>,
+    /// What to know about how the tree came about.
+    pub warnings: Vec<String>,
+}
+
+/// A node whose parents changed. It has several only if its stream is split.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Move {
+    /// The node's id.
+    pub node: String,
+    /// Its parents before.
+    pub from: Vec<String>,
+    /// Its parents now.
+    pub to: Vec<String>,
+}
+
+/// Why a batch of changes was not applied. The network and the tree are as they were.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RepairError {
+    /// A change makes no sense for the network as the changes before it left it.
+    #[error("change number {}: {problem}", index + 1)]
+    #[non_exhaustive]
+    BadChange {
+        /// Its place in the batch, from 0.
+        index: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// No valid tree exists after the changes, or none was found within the limit on moves.
+    #[error(transparent)]
+    Refused(Refusal),
+    /// An option is out of range, or the tree to start from is not one.
+    #[error("{0}")]
+    Unsuitable(String),
+}
+
+impl Repair {
+    /// What the batch has done so far.
+    pub(super) fn of(state: &State, warnings: Vec<String>) -> Self {
+        let mut repair = Self { warnings, ..Self::default() };
+        let id = |node: u32| state.network.id(node).to_owned();
+        for (&node, origin) in &state.origins {
+            let list = match (origin.is_empty(), state.parts(node).next().is_none()) {
+                (true, false) => &mut repair.joined,
+                (false, true) => &mut repair.left,
+                _ if state.has_moved(node) => &mut repair.moved,
+                _ => continue,
+            };
+            let from = origin.iter().map(|part| id(part.0)).collect();
+            list.push(Move {
+                node: id(node),
+                from,
+                to: state.parts(node).map(|part| id(part.0)).collect(),
+            });
+        }
+        repair
+    }
+}

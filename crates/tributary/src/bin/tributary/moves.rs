@@ -1,0 +1,105 @@
+//! What `repair` and `place --from` share: the flags about moves, and the report of them.
+
+use clap::Args;
+use serde_json::{Value, json};
+use tributary::{Move, PlaceOptions, Placement, Repair, Topology, place};
+use tributary_model::text::{count, counted};
+
+use crate::console::Console;
+use crate::flags::set;
+use crate::summary::milliseconds;
+
+/// The summary lists this many nodes of each kind; `--json` lists all.
+const LISTED: usize = 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "Moving nodes")]
+pub(crate) struct MoveFlags {
+    /// Give at most this many nodes another parent, or refuse
+    #[arg(long, value_name = "N")]
+    max_moves: Option<usize>,
+
+    /// Move a node by choice only if it saves this much [default: 0.2% of the mean direct latency]
+    #[arg(long, value_name = "MS", allow_negative_numbers = true)]
+    min_gain: Option<f64>,
+
+    /// Also place afresh, and say how far the tree is from that
+    #[arg(long)]
+    compare_fresh: bool,
+}
+
+/// The report, for people and for programs.
+pub(crate) struct Moves {
+    pub(crate) text: String,
+    pub(crate) json: Value,
+}
+
+impl MoveFlags {
+    pub(crate) fn are_given(&self) -> bool {
+        self.max_moves.is_some() || self.min_gain.is_some() || self.compare_fresh
+    }
+
+    pub(crate) fn over(&self, options: PlaceOptions) -> PlaceOptions {
+        set(
+            set(options, self.max_moves, PlaceOptions::max_moves),
+            self.min_gain,
+            PlaceOptions::min_gain_ms,
+        )
+    }
+
+    pub(crate) fn report(
+        &self,
+        repair: &Repair,
+        (topology, placement): (&Topology, &Placement),
+        options: &PlaceOptions,
+        console: &Console,
+    ) -> Moves {
+        repair.warnings.iter().for_each(|warning| console.say("warning", warning));
+        let Repair { moved, joined, left, .. } = repair;
+        let mut json = json!({"moves": moved.len(), "moved": moved, "joined": joined, "left": left, "warnings": repair.warnings});
+        let mut lines = vec![format!(
+            "{} moved, {} joined the tree, and {} left it.",
+            counted(moved.len(), "node"),
+            count(joined.len()),
+            count(left.len())
+        )];
+        for list in [moved, joined, left] {
+            lines.extend(list.iter().take(LISTED).map(line));
+            lines.extend(
+                (list.len() > LISTED).then(|| {
+                    format!("  and {} more; --json lists all", count(list.len() - LISTED))
+                }),
+            );
+        }
+        if self.compare_fresh {
+            console.step("placing afresh, to compare");
+            match place(topology, placement.tree().sink(), options) {
+                Ok(fresh) => {
+                    let [ours, fresh] = [placement, &fresh].map(|it| it.metrics().latency_ms.mean);
+                    let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
+                    json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
+                    lines.push(format!(
+                        "The mean latency is {:+.2}% from a fresh placement's {} ms.",
+                        100.0 * gap,
+                        milliseconds(fresh)
+                    ));
+                }
+                Err(error) => console.say(
+                    "warning",
+                    &format!("there is no fresh placement to compare with: {error}"),
+                ),
+            }
+        }
+        Moves { text: lines.join("\n"), json }
+    }
+}
+
+fn line(Move { node, from, to, .. }: &Move) -> String {
+    let names =
+        |ids: &[String]| ids.iter().map(|id| format!("{id:?}")).collect::<Vec<_>>().join(" and ");
+    match (&from[..], &to[..]) {
+        ([], _) => format!("  {node:?} joined, and sends to {}", names(to)),
+        (_, []) => format!("  {node:?} left"),
+        _ => format!("  {node:?} moved from {} to {}", names(from), names(to)),
+    }
+}

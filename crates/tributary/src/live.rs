@@ -1,0 +1,126 @@
+//! Trees that follow a changing network.
+
+use tributary_place::repair::{Live, Policy};
+
+use crate::{
+    Change, NodeId, PlaceOptions, Placement, Repair, RepairError, Topology, Tree, ViolationKind,
+    check, place,
+};
+
+/// A tree that stays valid and good while its network changes, and moves few nodes to do so.
+///
+/// It keeps its indexes between changes, so a change costs in proportion to what it affects.
+///
+/// ```
+/// use tributary::{Change, Generator, LiveTree, PlaceOptions, check, place, Limits};
+///
+/// let topology = Generator::new(300).build()?;
+/// let options = PlaceOptions::new();
+/// let tree = place(&topology, topology.find("sink").unwrap(), &options)?.tree().clone();
+/// let mut live = LiveTree::new(topology, &tree, &options)?;
+///
+/// let repair = live.apply(&[
+///     Change::remove_node("n7"),
+///     Change::add_node("camera").at([40.0, 2.5]).weight(3.0).capacity(0.0),
+/// ])?;
+/// assert_eq!((&*repair.joined[0].node, &*repair.left[0].node), ("camera", "n7"));
+///
+/// let (topology, tree) = live.export();
+/// assert!(check(&topology, &tree, &Limits::new()).is_valid());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct LiveTree {
+    live: Live,
+    options: PlaceOptions,
+}
+
+impl LiveTree {
+    /// Starts from a valid tree. Of the options it uses the limits, those for moves, and the effort
+    /// and seed for the fresh placements that stand behind local moves.
+    pub fn new(
+        topology: Topology,
+        tree: &Tree,
+        options: &PlaceOptions,
+    ) -> Result<Self, RepairError> {
+        let policy = policy(options)?;
+        if let Some(violation) = check(&topology, tree, &options.limits).violations().first() {
+            return Err(RepairError::Unsuitable(format!("the tree is not valid: {violation}")));
+        }
+        Ok(Self { live: Live::new(topology, tree, policy), options: options.clone() })
+    }
+
+    /// Applies a batch of changes and repairs the tree. After an error, nothing has changed.
+    pub fn apply(&mut self, changes: &[Change]) -> Result<Repair, RepairError> {
+        self.live.apply(changes, &|step| self.options.tell(step))
+    }
+
+    /// The ids that a node sends to: none for the sink, an idle relay or an unknown id, and several
+    /// for a split stream.
+    pub fn parents(&self, id: &str) -> Vec<&str> {
+        self.live.parents(id).into_iter().flatten().collect()
+    }
+
+    /// The network as it is now, and the tree on it. Takes time in proportion to their size.
+    ///
+    /// [`Placement::new`] judges them, and can write the plan.
+    pub fn export(&self) -> (Topology, Tree) {
+        self.live.export()
+    }
+}
+
+/// Carries a tree over from an earlier state of the network, matching nodes by id.
+///
+/// It moves the nodes that a limit forces to, and those that gain the options'
+/// [minimum](PlaceOptions::min_gain_ms). On an unchanged network it moves none.
+pub fn place_from<'a>(
+    topology: &'a Topology,
+    sink: NodeId,
+    (old_topology, old_tree): (&Topology, &Tree),
+    options: &PlaceOptions,
+) -> Result<(Placement<'a>, Repair), RepairError> {
+    use ViolationKind::{Cycle, ImpossibleLink, UnknownNode};
+    let policy = policy(options)?;
+    if sink.index() >= topology.node_count() {
+        return Err(RepairError::Unsuitable("the sink is not a node of this topology".to_owned()));
+    }
+    let report = check(old_topology, old_tree, &options.limits);
+    let mut violations = report.violations().iter();
+    if let Some(fault) =
+        violations.find(|it| matches!(it.kind, UnknownNode | ImpossibleLink | Cycle))
+    {
+        return Err(RepairError::Unsuitable(format!("the old plan is no tree: {fault}")));
+    }
+    let judged = |tree| {
+        Placement::new(topology, tree, options)
+            .map_err(|error| RepairError::Unsuitable(error.to_string()))
+    };
+    if report.is_valid() && old_tree.sink() == sink && old_topology == topology {
+        return Ok((judged(old_tree.clone())?, Repair::default()));
+    }
+    let progress = |step: &dyn std::fmt::Display| options.tell(step);
+    let mut live = Live::carried_over(topology.clone(), sink, (old_topology, old_tree), policy);
+    let (_, before) = live.export();
+    let repair = live.reconcile(old_topology.id(old_tree.sink()), &progress)?;
+    // A tree table does not say what it was made for, but placing again tells if nothing changed.
+    let is_unchanged = || {
+        before.links().len() == old_tree.links().len()
+            && check(topology, &before, &options.limits).is_valid()
+            && place(topology, sink, options).is_ok_and(|fresh| *fresh.tree() == before)
+    };
+    if repair != Repair::default() && is_unchanged() {
+        return Ok((judged(before)?, Repair::default()));
+    }
+    Ok((judged(live.export().1)?, repair))
+}
+
+fn policy(options: &PlaceOptions) -> Result<Policy, RepairError> {
+    let PlaceOptions { limits, max_moves, min_gain_ms, effort, seed, .. } = *options;
+    let bad_gain = min_gain_ms.filter(|ms| !(0.0..=tributary_model::MAX_LATENCY_MS).contains(ms));
+    let bad_gain =
+        bad_gain.map(|ms| format!("the minimum gain must lie between 0 and 1e12 ms, not at {ms}"));
+    match limits.problem().or(bad_gain) {
+        Some(problem) => Err(RepairError::Unsuitable(problem)),
+        None => Ok(Policy { limits, max_moves, min_gain_ms, effort, seed }),
+    }
+}
