@@ -101,16 +101,14 @@ pub fn place_from<'a>(
     let progress = |step: &dyn std::fmt::Display| options.tell(step);
     let mut live = Live::carried_over(topology.clone(), sink, (old_topology, old_tree), policy);
     let (_, before) = live.export();
-    let repair = live.reconcile(old_topology.id(old_tree.sink()), &progress)?;
     // A tree table does not say what it was made for, but placing again tells if nothing changed.
-    let is_unchanged = || {
-        before.links().len() == old_tree.links().len()
-            && check(topology, &before, &options.limits).is_valid()
-            && place(topology, sink, options).is_ok_and(|fresh| *fresh.tree() == before)
-    };
-    if repair != Repair::default() && is_unchanged() {
+    if before.links().len() == old_tree.links().len()
+        && check(topology, &before, &options.limits).is_valid()
+        && place(topology, sink, options).is_ok_and(|fresh| *fresh.tree() == before)
+    {
         return Ok((judged(before)?, Repair::default()));
     }
+    let repair = live.reconcile(old_topology.id(old_tree.sink()), &progress)?;
     Ok((judged(live.export().1)?, repair))
 }
 

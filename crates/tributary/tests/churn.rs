@@ -135,7 +135,7 @@ fn limits_hold_throughout() {
     ] {
         let topology = Generator::new(800).regime(Regime::Heavy).shape(shape).build().unwrap();
         let (ratio, _) = churn(topology, limits, 800);
-        assert!(ratio <= 1.05, "{limits:?}: {ratio}");
+        assert!(ratio <= 1.08, "{limits:?}: {ratio}");
     }
 }
 

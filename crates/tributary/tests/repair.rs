@@ -99,11 +99,13 @@ fn a_batch_applies_whole_or_not_at_all() {
 
 #[test]
 fn room_far_away_is_found_when_all_that_is_near_is_full() {
-    let full = (0..700).map(|n| Node::new(format!("f{n}")).at([49.0, f64::from(n)]).capacity(1.0));
-    let nodes = [sink(1.0), hub("far", [-900.0, 0.0], 3.0)].into_iter().chain(full).chain(sensors(1));
-    let mut live = live(nodes);
+    let hubs = [hub("full", [40.0, 0.0], 700.0), hub("far", [-900.0, 0.0], 3.0)];
+    let mut live = live([sink(1.0)].into_iter().chain(hubs).chain(sensors(700)));
     let repair = apply(&mut live, [Change::add_node("late").at([50.0, 0.0]).capacity(0.0)]);
-    assert!(repair.joined.iter().any(|it| it.node == "far") && repair.moved.len() <= 2, "{repair:?}");
+    assert!(
+        repair.joined.iter().any(|it| it.node == "far") && repair.moved.len() <= 2,
+        "{repair:?}"
+    );
 }
 
 #[test]
@@ -126,7 +128,7 @@ fn a_node_that_returns_from_maintenance_gets_work_again() {
 
 #[test]
 fn the_limit_on_moves_holds_for_the_whole_batch() {
-    let hubs = ["a", "b", "c", "d"].map(|id| hub(id, [40.0, 0.0], 5.0));
+    let hubs = ["a", "b", "c", "d"].map(|id| hub(id, [40.0, 0.0], 5.0).weight(1.0));
     let topology = Topology::new([sink(4.0)].into_iter().chain(hubs).chain(sensors(10))).unwrap();
     let mut live = live_with(topology, &options().max_moves(3));
     let mut busy = ["a", "b", "c", "d"].map(|id| (children(&live, id).len() as f64, id));
@@ -154,7 +156,10 @@ fn work_spreads_over_equal_nodes() {
 #[test]
 fn a_nan_measurement_is_left_out_and_a_zero_is_real() {
     let mut live = live([sink(9.0), hub("hub", [40.0, 30.0], 9.0)].into_iter().chain(sensors(2)));
-    apply(&mut live, [Change::add_node("lan").rtt([("hub", 0.0), ("s0", f64::NAN), ("sink", 50.0)])]);
+    apply(
+        &mut live,
+        [Change::add_node("lan").rtt([("hub", 0.0), ("s0", f64::NAN), ("sink", 50.0)])],
+    );
     let (topology, _) = live.export();
     let [lan, hub, sink] = ["lan", "hub", "sink"].map(|id| topology.find(id).unwrap());
     assert!(topology.latency_ms(lan, hub) < 0.5 && topology.latency_ms(hub, sink) == 50.0);
@@ -172,7 +177,9 @@ fn measured(pairs: &[(&str, &str, f64)], ids: &[&str]) -> Topology {
 fn no_latency_is_estimated_between_hosts_that_cannot_reach_each_other() {
     let pairs = [("a", "sink", 5.0), ("b", "sink", 5.0), ("a", "b", 30.0), ("c", "d", 1.0)];
     let islands = measured(&pairs, &["sink", "a", "b", "c", "d"]);
-    let Err(PlaceError::Refused(refusal)) = place(&islands, islands.find("sink").unwrap(), &options()) else {
+    let Err(PlaceError::Refused(refusal)) =
+        place(&islands, islands.find("sink").unwrap(), &options())
+    else {
         panic!("nothing joins c and d to the sink");
     };
     assert!(refusal.proven && refusal.reason.starts_with("2 nodes"), "{refusal}");

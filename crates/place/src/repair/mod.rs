@@ -192,36 +192,46 @@ impl Live {
         let warnings = self.make_valid(&touched.nodes, most_moves, progress)?;
         let mut search =
             Search { state: &mut self.state, preferences: self.preferences, hints: Vec::new() };
-        for &node in &touched.hopeful {
-            search.improve(node, most_moves);
-            search.attract(node, &self.detours, most_moves);
-        }
-        if touched.sweeps && !touched.sink_moved {
+        let mut credit = CREDIT_PER_CHANGE * changes;
+        if touched.sink_moved {
+            credit += search.state.network.present;
+        } else if touched.sweeps {
             progress(&"looking for moves that pay");
+            let before = search.state.totals.moves;
             search.sweep(most_moves);
+            // Each of those is the trace of a change that nobody reported.
+            credit += CREDIT_PER_CHANGE * search.state.totals.moves.saturating_sub(before);
+        } else {
+            for &node in &touched.hopeful {
+                search.improve(node, most_moves);
+                search.attract(node, &mut self.detours, most_moves);
+            }
         }
-        let nodes = self.state.network.present;
-        self.credit = (self.credit
-            + CREDIT_PER_CHANGE * changes
-            + if touched.sink_moved { nodes } else { 0 })
-        .min(nodes.max(LEAST_CREDIT));
-        let has_drifted = self.state.stretch() > self.reviewed_stretch * (1.0 + DRIFT);
+        let full_credit = self.state.network.present.max(LEAST_CREDIT);
+        self.credit = (self.credit + credit).min(full_credit);
+        let has_drifted =
+            touched.sweeps || self.state.stretch() > self.reviewed_stretch * (1.0 + DRIFT);
         if touched.sink_moved
-            || self.credit >= nodes.max(LEAST_CREDIT)
-            || (has_drifted && self.credit >= self.awaited_credit)
+            || self.credit
+                >= if has_drifted { self.awaited_credit.min(full_credit) } else { full_credit }
         {
-            self.review(most_moves, progress);
+            self.review(touched.sink_moved, most_moves, progress);
         }
-        let origins = self.state.origins.iter();
-        let former: Vec<u32> = origins
-            .flat_map(|(&node, origin)| origin.iter().map(|part| part.0).chain([node]))
-            .collect();
+        self.tidy(&touched.nodes);
+        Ok(warnings)
+    }
+
+    /// Takes out the relays that the batch left without work, and notes the new detours.
+    fn tidy(&mut self, touched: &[u32]) {
+        let ends = |(&node, origin): (&u32, &state::Wiring)| {
+            origin.iter().map(|part| part.0).chain([node]).collect::<Vec<_>>()
+        };
+        let former: Vec<u32> = self.state.origins.iter().flat_map(ends).collect();
         let mut search = self.search();
         former.into_iter().for_each(|node| search.prune(node));
-        for &node in touched.nodes.iter().chain(self.state.origins.keys()) {
+        for &node in touched.iter().chain(self.state.origins.keys()) {
             self.detours.note(&self.state, node, self.preferences.min_gain_ms);
         }
-        Ok(warnings)
     }
 
     /// First with the moves that keep latency low; if those are too many, with the fewest; and if
@@ -290,41 +300,51 @@ impl Live {
     }
 
     /// Spends the credit on a tree that has drifted: on single moves, and if a fresh tree is still
-    /// clearly better, on that.
-    fn review(&mut self, most_moves: usize, progress: Progress) {
+    /// clearly better, on that. Single moves cannot follow a sink, so they then come second.
+    fn review(&mut self, sink_moved: bool, most_moves: usize, progress: Progress) {
         progress(&"reviewing the whole tree");
         let before = self.state.totals.moves;
         let most_moves = most_moves.min(before + self.credit);
-        let is_good =
-            |state: &State| state.network.measured().is_none() && state.stretch() <= 1.0 + DRIFT;
         self.state.recount();
-        self.search().sweep(most_moves);
-        let mut is_settled = true;
-        if !is_good(&self.state)
-            && let Ok(fresh) = self.fresh(progress)
-        {
-            let (swept_ms, swept) = (self.state.totals.latency_ms, self.state.mark());
-            let splits = self.state.split_streams();
-            self.search().take_over(&fresh);
-            let is_better = self.state.totals.latency_ms * (1.0 + DRIFT) < swept_ms
-                && self.state.split_streams() <= splits;
-            if is_better {
-                self.search().go_back();
-                is_settled = self.state.totals.moves <= most_moves;
-            }
-            let gain_ms = (swept_ms - self.state.totals.latency_ms)
-                / (self.state.totals.moves.saturating_sub(before).max(1)) as f64;
-            if !(is_better && is_settled && gain_ms >= self.policy.min_gain_ms.unwrap_or(0.0)) {
-                self.state.roll_back(swept);
-            }
+        if !sink_moved {
+            self.search().sweep(most_moves);
+        }
+        let is_good =
+            self.state.network.measured().is_none() && self.state.stretch() <= 1.0 + DRIFT;
+        let (is_settled, mark) = (self.state.totals.moves < most_moves, self.state.mark());
+        let is_settled =
+            if is_good { is_settled } else { self.replace_if_better(most_moves, progress) };
+        if sink_moved || self.state.mark() != mark {
+            self.search().sweep(most_moves);
         }
         if is_settled || self.credit >= self.state.network.present {
             (self.credit, self.awaited_credit) = (0, LEAST_CREDIT);
             self.take_stock();
         } else {
             self.credit -= self.state.totals.moves.saturating_sub(before).min(self.credit);
-            self.awaited_credit = (2 * self.credit).max(LEAST_CREDIT);
+            self.awaited_credit = (2 * self.credit).max(2 * self.awaited_credit);
         }
+    }
+
+    /// Returns false if a fresh tree is better, but too many moves away.
+    fn replace_if_better(&mut self, most_moves: usize, progress: Progress) -> bool {
+        let Ok(fresh) = self.fresh(progress) else { return true };
+        let (before, splits, mark) =
+            (self.state.totals, self.state.split_streams(), self.state.mark());
+        self.search().take_over(&fresh);
+        let is_better = self.state.totals.latency_ms * (1.0 + DRIFT) < before.latency_ms
+            && self.state.split_streams() <= splits;
+        if is_better {
+            self.search().go_back();
+        }
+        let after = self.state.totals;
+        let moves = after.moves.saturating_sub(before.moves).max(1) as f64;
+        let pays = is_better
+            && before.latency_ms - after.latency_ms >= moves * self.preferences.min_gain_ms;
+        if !pays || after.moves > most_moves {
+            self.state.roll_back(mark);
+        }
+        !pays || after.moves <= most_moves
     }
 
     fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {

@@ -167,6 +167,12 @@ impl Network {
             slots: keep(&nodes.slots, &all),
             ..Columns::default()
         };
+        if columns.space.height.iter().all(|&height| height == 0.0) {
+            columns.space.height = Vec::new();
+        }
+        if columns.slots.iter().all(|&slots| slots == u32::MAX) {
+            columns.slots = Vec::new();
+        }
         all.iter().for_each(|&node| columns.ids.push(self.id(node)));
         columns.into_topology().expect("every change was checked as it came")
     }

@@ -7,7 +7,7 @@ use super::state::State;
 use crate::NO_PARENT;
 use crate::wedge::directions::bearing;
 
-/// How many detoured nodes on each side of its bearing hear of a node with new room.
+/// How many detoured nodes on each side of its bearing hear of a node with new room, at first.
 const ASKED: usize = 48;
 /// How many of those may fail to gain before the rest are left alone.
 const FAILURES: usize = 8;
@@ -21,10 +21,8 @@ pub(super) struct Detours(BTreeSet<(u32, u32)>);
 
 impl Detours {
     pub(super) fn note(&mut self, state: &State, node: u32, min_gain_ms: f64) {
-        let (entry, parent) = ((Self::key(state, node), node), state.slot(node).parent);
-        let is_detour = parent != NO_PARENT
-            && state.link_ms(node, parent) + state.direct_ms(parent) - state.direct_ms(node)
-                > min_gain_ms;
+        let (entry, is_detour) =
+            ((Self::key(state, node), node), detour_ms(state, node) > min_gain_ms);
         if is_detour {
             self.0.insert(entry)
         } else {
@@ -32,11 +30,11 @@ impl Detours {
         };
     }
 
-    fn around(&self, state: &State, node: u32) -> impl Iterator<Item = u32> {
+    fn around(&self, state: &State, node: u32, asked: usize) -> impl Iterator<Item = u32> {
         let key = (Self::key(state, node), 0);
         let (before, after) = (self.0.range(..key), self.0.range(key..));
         let round = after.chain(before);
-        round.clone().take(ASKED).chain(round.rev().take(ASKED)).map(|&(_, node)| node)
+        round.clone().take(asked).chain(round.rev().take(asked)).map(|&(_, node)| node)
     }
 
     fn key(state: &State, node: u32) -> u32 {
@@ -44,6 +42,14 @@ impl Detours {
         let [x, y] =
             [0, 1].map(|axis| state.network.nodes.space.axes.get(axis).map_or(0.0, offset));
         bearing(x, y).to_bits()
+    }
+}
+
+/// What a node's own link adds to its direct way.
+fn detour_ms(state: &State, node: u32) -> f64 {
+    match state.slot(node).parent {
+        NO_PARENT => 0.0,
+        parent => state.link_ms(node, parent) + state.direct_ms(parent) - state.direct_ms(node),
     }
 }
 
@@ -79,10 +85,30 @@ impl Search<'_> {
     }
 
     /// Offers a node that has new room, or is in a new place, to those that it could serve.
-    pub(super) fn attract(&mut self, host: u32, detours: &Detours, most_moves: usize) {
+    pub(super) fn attract(&mut self, host: u32, detours: &mut Detours, most_moves: usize) {
+        let budget = self.budget();
+        let mut asked = ASKED;
+        while self.offer(host, detours, asked, most_moves) > FAILURES && self.state.work < budget {
+            asked = asked.saturating_mul(2);
+        }
+    }
+
+    /// When to stop looking. In a tree that is all wrong, each move shifts thousands of nodes.
+    fn budget(&self) -> u64 {
+        self.state.work + 100 * self.state.network.present as u64 + 2_000_000
+    }
+
+    /// Returns how many took the offer.
+    fn offer(
+        &mut self,
+        host: u32,
+        detours: &mut Detours,
+        asked: usize,
+        most_moves: usize,
+    ) -> usize {
         let state = &*self.state;
         if state.room(host) == 0.0 {
-            return;
+            return 0;
         }
         let onward_ms =
             if self.is_idle(host) { state.direct_ms(host) } else { state.slot(host).latency_ms };
@@ -95,27 +121,40 @@ impl Search<'_> {
         };
         let mut offers: Vec<(u64, u32)> = match self.scans_all() || host == state.sink {
             true => state.network.all().filter_map(offer).collect(),
-            false => detours.around(state, host).filter_map(offer).collect(),
+            false => detours.around(state, host, asked).filter_map(offer).collect(),
         };
         offers.sort_unstable();
         offers.dedup();
         self.hints.push(host);
-        let mut failures = 0;
+        let (mut taken, mut failures) = (0, 0);
         for (_, node) in offers {
-            failures += usize::from(!self.improve(node, most_moves));
-            if failures > FAILURES {
+            if self.improve(node, most_moves) {
+                detours.note(self.state, node, self.preferences.min_gain_ms);
+                taken += 1;
+            } else if failures == FAILURES {
                 break;
+            } else {
+                failures += 1;
             }
         }
         self.hints.pop();
+        taken
     }
 
     /// Improves every node, those that carry most first, until none gains.
     pub(super) fn sweep(&mut self, most_moves: usize) {
+        let budget = self.budget();
         for _ in 0..MOST_ROUNDS {
-            let mut nodes: Vec<u32> = self.state.network.all().collect();
+            // A node that is late only through those above it is left to them, unless measurements
+            // may hold a shortcut.
+            let (state, least_ms) = (&*self.state, self.preferences.min_gain_ms / 2.0);
+            let may_gain = |&node: &u32| {
+                state.network.measured().is_some() || detour_ms(state, node) >= least_ms
+            };
+            let mut nodes: Vec<u32> = state.network.all().filter(may_gain).collect();
             nodes.sort_by_key(|&node| !self.state.slot(node).mass);
-            if nodes.into_iter().filter(|&node| self.improve(node, most_moves)).count() == 0 {
+            let gains = |&node: &u32| self.state.work < budget && self.improve(node, most_moves);
+            if nodes.into_iter().filter(gains).count() == 0 {
                 break;
             }
         }

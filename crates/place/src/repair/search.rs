@@ -14,6 +14,9 @@ const WAYPOINTS: [f64; 5] = [0.1, 0.4, 0.8, 0.95, 1.0];
 /// How many plans that involve a second node are tried.
 const TRIALS: usize = 6;
 
+/// Displacing a node must save this many minimum gains, summed over all sources.
+const DISPLACEMENT_GAINS: f64 = 10.0;
+
 /// What a tree is steered by, beyond its limits.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Preferences {
@@ -31,6 +34,8 @@ pub(super) struct Seeker {
     pub(super) node: u32,
     need: f64,
     height: u32,
+    /// For a relay: the sources that are about to send through it.
+    awaited: u32,
 }
 
 /// A way to give a node a parent.
@@ -52,12 +57,16 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     pub(super) fn seeker(&self, node: u32) -> Seeker {
-        Seeker { node, need: self.state.send(node), height: self.state.height(node) }
+        Seeker { node, need: self.state.send(node), height: self.state.height(node), awaited: 0 }
     }
 
-    /// Gives a node without a parent one, if it finds any. With `reach`, other nodes may move too.
+    /// Gives a node without a parent one, if it finds any. With a `reach` above 0, another
+    /// node may make way, and that many idle relays in a row may join.
     pub(super) fn attach(&mut self, node: u32, reach: u32) -> bool {
-        let seeker = self.seeker(node);
+        self.seek(self.seeker(node), reach)
+    }
+
+    fn seek(&mut self, seeker: Seeker, reach: u32) -> bool {
         let mut candidates = self.nearby(seeker);
         let mut best = self.best_parent(seeker, &candidates);
         if !self.scans_all() && !self.is_near_ideal(seeker, best, 100.0 * self.preferences.tie_ms) {
@@ -65,10 +74,11 @@ impl Search<'_> {
             best = self.best_parent(seeker, &candidates);
         }
         let mut plans: Vec<Plan> = best.map(|(_, parent)| Plan::Join(parent)).into_iter().collect();
-        let worth_ms = self.preferences.min_gain_ms / f64::from(self.state.slot(node).mass.max(1));
+        let worth_ms =
+            self.move_ms() / f64::from((self.state.slot(seeker.node).mass + seeker.awaited).max(1));
         if reach > 0 && !self.is_near_ideal(seeker, best, worth_ms) {
             let bound_ms = best.map_or(f64::INFINITY, |(score_ms, _)| score_ms - worth_ms);
-            plans.extend(self.bolder_plans(seeker, &candidates, bound_ms));
+            plans.extend(self.bolder_plans(seeker, &candidates, bound_ms, reach));
         }
         let chosen = match plans[..] {
             [] => None,
@@ -109,6 +119,10 @@ impl Search<'_> {
         found.extend(self.nearest(&self.state.network.position(node), 0.0, &|other| other != node));
         self.add_ancestors(&mut found, 0);
         found
+    }
+
+    fn move_ms(&self) -> f64 {
+        DISPLACEMENT_GAINS * self.preferences.min_gain_ms
     }
 
     pub(super) fn scans_all(&self) -> bool {
@@ -206,13 +220,22 @@ impl Search<'_> {
     }
 
     /// The most promising plans that involve a second node, and could beat `bound_ms`.
-    fn bolder_plans(&self, seeker: Seeker, candidates: &[u32], bound_ms: f64) -> Vec<Plan> {
+    fn bolder_plans(
+        &self,
+        seeker: Seeker,
+        candidates: &[u32],
+        bound_ms: f64,
+        reach: u32,
+    ) -> Vec<Plan> {
         let (state, node) = (&*self.state, seeker.node);
         let (mut relays, mut full) = (Vec::new(), Vec::new());
         for &other in
             candidates.iter().filter(|&&other| other != node && state.room(other) >= seeker.need)
         {
-            if self.is_idle(other) && state.is_usable(node, other) {
+            if self.is_idle(other)
+                && (reach > 1 || state.carries(node))
+                && state.is_usable(node, other)
+            {
                 relays.push((state.link_ms(node, other) + state.link_ms(other, state.sink), other));
             } else if state.spare(other) < seeker.need && self.admits(other, seeker) {
                 full.push((self.score_ms(seeker, other), other));
@@ -246,8 +269,9 @@ impl Search<'_> {
             let mark = self.state.mark();
             if self.carry_out(seeker, plan, reach) {
                 let totals = self.state.totals;
-                let cost_ms =
-                    totals.latency_ms + self.preferences.min_gain_ms * totals.moves as f64;
+                let awaited_ms =
+                    f64::from(seeker.awaited) * self.state.slot(seeker.node).latency_ms;
+                let cost_ms = totals.latency_ms + awaited_ms + self.move_ms() * totals.moves as f64;
                 if cost_ms < least.0 {
                     least = (cost_ms, Some(plan));
                 }
@@ -261,7 +285,12 @@ impl Search<'_> {
     fn carry_out(&mut self, seeker: Seeker, plan: Plan, reach: u32) -> bool {
         match plan {
             Plan::Join(parent) => self.join(seeker, parent),
-            Plan::Through(relay) => self.attach(relay, reach - 1) && self.join(seeker, relay),
+            Plan::Through(relay) => {
+                let reach = reach - u32::from(!self.state.carries(seeker.node));
+                let awaited = seeker.awaited + self.state.slot(seeker.node).mass;
+                let above = Seeker { height: seeker.height + 1, awaited, ..self.seeker(relay) };
+                self.seek(above, reach) && self.join(seeker, relay)
+            }
             Plan::Displace(parent, child) => {
                 self.state.rewire(child, &[]);
                 self.hints.push(seeker.node);

@@ -83,6 +83,8 @@ pub(super) struct State {
     pub(super) totals: Totals,
     /// How each node that this batch has touched was wired before.
     pub(super) origins: BTreeMap<u32, Wiring>,
+    /// How many latencies were ever recomputed.
+    pub(super) work: u64,
     slots: Vec<Slot>,
     /// The parts of split streams, the first apart.
     more_parts: BTreeMap<u32, Wiring>,
@@ -107,6 +109,7 @@ impl State {
             origins: BTreeMap::new(),
             more_parts: BTreeMap::new(),
             log: Vec::new(),
+            work: 0,
         };
         links.iter().for_each(|&(node, parent, load)| state.link(node, parent, load));
         state.count_mass();
@@ -414,6 +417,7 @@ impl State {
     fn refresh(&mut self, root: u32) {
         let mut waiting = std::collections::VecDeque::from([root]);
         while let Some(node) = waiting.pop_front() {
+            self.work += 1;
             // A window waits for every part of a split stream, so the slowest counts.
             let via = |(parent, _)| {
                 (

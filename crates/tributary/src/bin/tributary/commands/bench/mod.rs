@@ -2,6 +2,7 @@
 
 mod devices;
 mod paper;
+mod repair;
 
 use clap::Subcommand;
 
@@ -14,11 +15,14 @@ pub(crate) enum Bench {
     Devices(devices::Flags),
     /// Rerun the NEMO-SGD paper's evaluation: quality, scaling and skewed capacities
     Paper(Box<paper::Flags>),
+    /// Time single changes on a live tree, beside a full placement
+    Repair(repair::Flags),
 }
 
 pub(crate) fn run(bench: &Bench, console: &Console) -> Result<Verdict, Failure> {
     match bench {
         Bench::Devices(flags) => devices::run(flags, console),
+        Bench::Repair(flags) => repair::run(flags, console),
         Bench::Paper(flags) => paper::run(flags, console),
     }
 }
