@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tributary_model::{Columns, Link, Measured};
+use tributary_model::{Columns, Link, Measured, Rows};
 
 use crate::points::gather;
 use crate::{Problem, Refusal, Request};
@@ -15,14 +15,20 @@ const MOST_PLACES_SEARCHED: usize = 4096;
 
 /// What planning charges for a link, where an unusable one costs `unusable_ms`.
 #[inline]
-pub(crate) fn charge_ms(link: Link, unusable_ms: f64) -> f64 {
+pub(crate) fn charge_ms(link: Link, measured: Option<&Measured>, unusable_ms: f64) -> f64 {
     match link {
         Link::Known(ms) => ms,
-        Link::Estimated(ms) => DOUBT * ms,
-        // A pair that reported the impossible may well be broken: it is a last resort.
-        Link::Distrusted(ms) => 3.0 * ms + 100.0,
+        Link::Estimated(ms) if !measured.is_some_and(is_nearly_full) => DOUBT * ms,
+        // A pair that reported the impossible, or nothing where nearly all others did, may well be
+        // broken: it is a last resort.
+        Link::Estimated(ms) | Link::Distrusted(ms) => 3.0 * ms + 100.0,
         Link::Unusable => unusable_ms,
     }
+}
+
+fn is_nearly_full(measured: &Measured) -> bool {
+    let places = Rows::of(&measured.measurements).labels.len() as f64;
+    measured.measurements.pair_count() as f64 >= 0.75 * places * (places - 1.0)
 }
 
 /// The measurements between some nodes.
@@ -58,7 +64,7 @@ impl Priced {
         let predict = || f64::from(predicted_ms() - toll_ms).max(0.0);
         let link =
             self.measured.link(self.nodes[child] as usize, self.nodes[parent] as usize, predict);
-        charge_ms(link, self.unusable_ms.into()) as f32 + toll_ms
+        charge_ms(link, Some(&self.measured), self.unusable_ms.into()) as f32 + toll_ms
     }
 }
 

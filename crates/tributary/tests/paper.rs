@@ -14,7 +14,11 @@ fn it_writes_every_figure_table_and_run() {
     assert!(stderr(&output).contains("skipping a file: ./reference.csv"));
 
     let (csv, settings) = (folder.read("out/runs.csv"), (1 + 4) + 2 + 2 * 2);
-    assert_eq!(csv.lines().count(), 1 + settings * 2 * 8, "two seeds and eight strategies");
+    assert_eq!(
+        csv.lines().count(),
+        1 + settings * 2 * 8 + 2 * 2 * 3,
+        "two seeds, eight strategies, three repairs"
+    );
     assert!(csv.contains("quality,\"a,<b>\",3,,1,direct,breaks-limits,cpu,"));
     for figure in ["quality", "scaling", "capacities"] {
         let svg = folder.read(&format!("out/{figure}.svg"));

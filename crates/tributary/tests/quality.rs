@@ -137,3 +137,46 @@ fn wedge_beats_nemo_with_no_more_aggregators() {
         assert!(gain >= 5.0, "{}: {gain}", row[0]);
     }
 }
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn planning_on_measurements_beats_direct_transmission() {
+    let read = |name: &str| std::fs::read_to_string(data(name)).unwrap();
+    for instance in ["atlas419-light", "atlas419-heavy"] {
+        let table = read(&format!("measured/{instance}.csv"));
+        let folder = Folder::with(&[("n.csv", &table), ("m.csv", &read("measured/atlas419.rtt"))]);
+        folder.run("place n.csv --rtt m.csv --out t.csv", 0);
+        let verdict = tool("check_tree.py", |command| {
+            let arguments = ["n.csv", "t.csv", "--sink", "sink", "--rtt", "m.csv"];
+            command.current_dir(folder.path()).args(arguments)
+        });
+        assert!(verdict["p90_delta"].as_f64().unwrap() <= -25.0, "{instance}: {verdict}");
+    }
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn no_link_rests_on_a_bad_probes_false_millisecond() {
+    let matrix = std::fs::read_to_string(data("rtt/atlas-631-bad-probe.csv")).unwrap();
+    let rows: Vec<Vec<&str>> = matrix.lines().map(|row| row.split(',').collect()).collect();
+    let position = |id: &str| rows[0].iter().position(|label| *label == id).unwrap();
+    let cell = |from: usize, to: usize| rows[1 + from][to].parse::<f64>().unwrap();
+    let output =
+        Folder::with(&[("m.csv", &matrix)]).run("place m.csv --sink 0 --capacity 10 --out -", 0);
+    let bad = [607, 504, 437];
+    assert!(bad.iter().all(|&probe| stderr(&output).contains(&format!("{:?}", rows[0][probe]))));
+    for link in stdout(&output).lines().skip(1) {
+        let [from, to] = [0, 1].map(|end| position(link.split(',').nth(end).unwrap()));
+        if cell(from, to) <= 1.0 {
+            // True neighbours see the rest of the world alike.
+            let mut gaps: Vec<f64> =
+                (0..631).map(|it| (cell(from, it) - cell(to, it)).abs()).collect();
+            gaps.sort_by(f64::total_cmp);
+            assert!(
+                !bad.contains(&from) && !bad.contains(&to) && gaps[315] < 30.0,
+                "{link}: {}",
+                gaps[315]
+            );
+        }
+    }
+}

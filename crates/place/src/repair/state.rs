@@ -172,7 +172,8 @@ impl State {
     /// What planning charges for a link, hop cost included. It is finite even if the link is unusable.
     pub(super) fn link_ms(&self, child: u32, parent: u32) -> f64 {
         let link = self.network.nodes.space.link(child as usize, parent as usize);
-        charge_ms(link, 0.0) + if parent == self.sink { 0.0 } else { self.limits.hop_cost_ms }
+        charge_ms(link, self.network.measured(), 0.0)
+            + if parent == self.sink { 0.0 } else { self.limits.hop_cost_ms }
     }
 
     pub(super) fn direct_ms(&self, node: u32) -> f64 {

@@ -110,11 +110,11 @@ pub(super) fn time_changes(
     let (leaves, aggregators) = (choose(false), choose(true));
     let mut live = LiveTree::new(topology.clone(), tree, &PlaceOptions::new())?;
     let timings = [
-        time(&mut live, "a leaf leaves", leaves.iter().map(|node| (leave(node), None)))?,
-        time(&mut live, "a leaf joins", leaves.iter().map(|node| (join(node), None)))?,
+        time(&mut live, "leaf leaves", leaves.iter().map(|node| (leave(node), None)))?,
+        time(&mut live, "leaf joins", leaves.iter().map(|node| (join(node), None)))?,
         time(
             &mut live,
-            "an aggregator is lost",
+            "aggregator lost",
             aggregators.iter().map(|node| (leave(node), Some(join(node)))),
         )?,
     ];

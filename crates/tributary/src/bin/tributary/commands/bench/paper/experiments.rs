@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
-use tributary::{Generator, NodeId, Regime, Strategy, Topology};
+use tributary::{Generator, NodeId, Regime, Strategy, Topology, Tree};
+use tributary_formats::comparison::{Entry, Status};
 use tributary_model::text::{count, counted};
 
 use super::Flags;
 use super::instances::Instance;
 use super::results::{Experiment, Run, Setting};
+use crate::commands::bench::repair::time_changes;
 use crate::commands::compare::lineup::Lineup;
 use crate::console::Console;
 use crate::failure::Failure;
@@ -95,6 +97,7 @@ pub(super) fn measure(
     console: &Console,
 ) -> Result<Vec<Run>, Failure> {
     let (mut runs, total) = (Vec::new(), count(cases.len() * seeds.len() * strategies.len()));
+    let mut repairs = Vec::new();
     for (case, &seed) in cases.iter().flat_map(|case| seeds.iter().map(move |seed| (case, seed))) {
         let (topology, sink) = case.topology(seed)?;
         let Setting { experiment, topology: name, nodes, .. } = &case.setting;
@@ -103,9 +106,25 @@ pub(super) fn measure(
             let nth = count(runs.len() + 1);
             console.step(&format!("run {nth} of {total}, {place}, seed {seed}, {strategy}"));
             let options = lineup.options(strategy, console).seed(seed).on_progress(|_| {});
-            let (entry, _) = lineup.attempt(strategy, &topology, sink, &options);
+            let (entry, placement) = lineup.attempt(strategy, &topology, sink, &options);
             runs.push(Run { setting: case.setting.clone(), seed, entry });
+            if (*experiment, strategy) == (Experiment::Scaling, Strategy::Wedge)
+                && let Some(placement) = placement
+            {
+                let run = |entry| Run { setting: case.setting.clone(), seed, entry };
+                repairs.extend(repair_times(&topology, placement.tree())?.map(run));
+            }
         }
     }
+    runs.extend(repairs);
     Ok(runs)
+}
+
+/// The paper's re-optimisation curve: the median time of one change to a live tree.
+fn repair_times(topology: &Topology, tree: &Tree) -> Result<impl Iterator<Item = Entry>, Failure> {
+    let timings = time_changes(topology, tree, 200)?.into_iter();
+    Ok(timings.zip(Strategy::ALL.len()..).map(|(timing, colour)| Entry {
+        seconds: Some(timing.median_seconds),
+        ..Entry::new(timing.change, colour, Status::Valid)
+    }))
 }
