@@ -25,7 +25,7 @@ fn a_repair_writes_a_plan_that_fits_the_table_it_writes() {
         let command =
             format!("repair n.csv {old} --changes c.jsonl --out new.json --out-topology m.csv");
         let summary = folder.json(&format!("{command} --compare-fresh --json"), 0);
-        assert_eq!(summary["moved"][0]["from"][0], "hub");
+        assert!(summary["moved"].as_array().unwrap().iter().any(|it| it["from"][0] == "hub"));
         assert!(summary["fresh"]["gap"].as_f64().unwrap().abs() < 0.1, "{summary}");
         assert_eq!(folder.json("check m.csv new.json --json", 0)["metrics"], summary["metrics"]);
         let table = folder.read("m.csv");

@@ -9,7 +9,7 @@ pub enum Effort {
     None,
     /// A fifth of the default.
     Low,
-    /// Under a second, for a thousand nodes as for a million.
+    /// About a second at most, up to a million nodes on two cores.
     #[default]
     Medium,
     /// Six times the default, and more on large trees, all of whose nodes are annealed.

@@ -25,6 +25,8 @@ use crate::{Effort, Failure, Progress, Refusal};
 
 /// Unless the user says otherwise, a move must save this share of the mean direct latency.
 const MIN_GAIN_SHARE: f64 = 0.002;
+/// A node that has to move displaces another only to save this many minimum gains.
+const DISPLACEMENT_GAINS: f64 = 10.0;
 /// A tree is reviewed when it has drifted by this share of its latency, and replaced when a fresh
 /// one is better by this share.
 const DRIFT: f64 = 0.003;
@@ -96,7 +98,7 @@ impl Live {
     }
 
     fn of(state: State, policy: Policy) -> Self {
-        let preferences = Preferences { min_gain_ms: 0.0, tie_ms: 0.0, depth: 0 };
+        let preferences = Preferences::default();
         let (clerk, detours) = Default::default();
         let mut live = Self {
             state,
@@ -246,8 +248,11 @@ impl Live {
         let mut fewest = usize::MAX;
         for is_frugal in [false, true] {
             let mut search = self.search();
-            search.preferences.min_gain_ms +=
-                if is_frugal { 1e9 * search.preferences.tie_ms } else { 0.0 };
+            if is_frugal {
+                let preferences = &mut search.preferences;
+                preferences.min_gain_ms += 1e9 * preferences.tie_ms;
+                preferences.displacement_ms += preferences.min_gain_ms;
+            }
             let orphans = search.cut_violations(touched);
             search.hints = orphans
                 .iter()
@@ -362,8 +367,10 @@ impl Live {
         state.recount();
         let mean_ms = state.totals.direct_ms / state.totals.sources.max(1) as f64;
         let depth = state.network.all().map(|node| state.slot(node).depth).max().unwrap_or(0);
+        let min_gain_ms = self.policy.min_gain_ms.unwrap_or(MIN_GAIN_SHARE * mean_ms);
         self.preferences = Preferences {
-            min_gain_ms: self.policy.min_gain_ms.unwrap_or(MIN_GAIN_SHARE * mean_ms),
+            min_gain_ms,
+            displacement_ms: DISPLACEMENT_GAINS * min_gain_ms,
             tie_ms: 1e-5 * mean_ms,
             depth: self.policy.limits.max_depth.unwrap_or(if self.preferences.depth > 0 {
                 self.preferences.depth

@@ -70,7 +70,9 @@ impl Search<'_> {
         parents.iter().for_each(|&parent| self.prune(parent));
         let hints = self.hints.len();
         self.hints.extend(parents);
+        let usual_ms = std::mem::replace(&mut self.preferences.displacement_ms, least_ms);
         let is_attached = self.attach(node, 1);
+        self.preferences.displacement_ms = usual_ms;
         self.hints.truncate(hints);
         let (after, state) = (self.state.totals, &*self.state);
         let pays = is_attached

@@ -14,14 +14,13 @@ const WAYPOINTS: [f64; 5] = [0.1, 0.4, 0.8, 0.95, 1.0];
 /// How many plans that involve a second node are tried.
 const TRIALS: usize = 6;
 
-/// Displacing a node must save this many minimum gains, summed over all sources.
-const DISPLACEMENT_GAINS: f64 = 10.0;
-
 /// What a tree is steered by, beyond its limits.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Preferences {
     /// The latency that a move must save.
     pub(super) min_gain_ms: f64,
+    /// What displacing a second node must save, summed over all sources.
+    pub(super) displacement_ms: f64,
     /// So little latency that it only breaks near-ties.
     pub(super) tie_ms: f64,
     /// Each link beyond this depth must save `min_gain_ms`.
@@ -74,8 +73,8 @@ impl Search<'_> {
             best = self.best_parent(seeker, &candidates);
         }
         let mut plans: Vec<Plan> = best.map(|(_, parent)| Plan::Join(parent)).into_iter().collect();
-        let worth_ms =
-            self.move_ms() / f64::from((self.state.slot(seeker.node).mass + seeker.awaited).max(1));
+        let worth_ms = self.preferences.displacement_ms
+            / f64::from((self.state.slot(seeker.node).mass + seeker.awaited).max(1));
         if reach > 0 && !self.is_near_ideal(seeker, best, worth_ms) {
             let bound_ms = best.map_or(f64::INFINITY, |(score_ms, _)| score_ms - worth_ms);
             plans.extend(self.bolder_plans(seeker, &candidates, bound_ms, reach));
@@ -119,10 +118,6 @@ impl Search<'_> {
         found.extend(self.nearest(&self.state.network.position(node), 0.0, &|other| other != node));
         self.add_ancestors(&mut found, 0);
         found
-    }
-
-    fn move_ms(&self) -> f64 {
-        DISPLACEMENT_GAINS * self.preferences.min_gain_ms
     }
 
     pub(super) fn scans_all(&self) -> bool {
@@ -189,7 +184,7 @@ impl Search<'_> {
     /// The seeker's latency through a parent, with a little added for a deep or a busy one.
     fn score_ms(&self, seeker: Seeker, parent: u32) -> f64 {
         let (state, above) = (&*self.state, self.state.slot(parent));
-        let Preferences { min_gain_ms, tie_ms, depth } = self.preferences;
+        let Preferences { min_gain_ms, tie_ms, depth, .. } = self.preferences;
         let children = above.children.len() as f64;
         let busy = (above.received / state.room(parent)).max(children / (children + 64.0));
         let spends = above.children.is_empty() && state.limits.max_aggregators.is_some();
@@ -247,8 +242,14 @@ impl Search<'_> {
             found.into_iter().take_while(move |&(ms, _)| ms < bound_ms).map(|(_, other)| other)
         };
         let displacements = best(full).filter_map(|parent| {
-            let frees_enough =
-                |&child: &u32| state.spare(parent) + state.load_on(child, parent) >= seeker.need;
+            // Unless there is no other way, a large subtree does not make way for a small one.
+            let most_mass = 16 * u64::from(state.slot(node).mass + seeker.awaited + 1);
+            let frees_enough = |&child: &u32| {
+                state.spare(parent) + state.load_on(child, parent) >= seeker.need
+                    && (bound_ms.is_infinite()
+                        || seeker.awaited > 0
+                        || u64::from(state.slot(child).mass) <= most_mass)
+            };
             // The one that loses least by going below the newcomer, or has least to lose.
             let loss = |&child: &u32| {
                 let detour_ms = state.link_ms(child, node) + state.link_ms(node, parent)
@@ -271,7 +272,9 @@ impl Search<'_> {
                 let totals = self.state.totals;
                 let awaited_ms =
                     f64::from(seeker.awaited) * self.state.slot(seeker.node).latency_ms;
-                let cost_ms = totals.latency_ms + awaited_ms + self.move_ms() * totals.moves as f64;
+                let cost_ms = totals.latency_ms
+                    + awaited_ms
+                    + self.preferences.displacement_ms * totals.moves as f64;
                 if cost_ms < least.0 {
                     least = (cost_ms, Some(plan));
                 }

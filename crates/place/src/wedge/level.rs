@@ -13,6 +13,9 @@ const WEDGE_NODES: usize = 400;
 /// Where few nodes can aggregate, a wedge widens until it has about this many of them.
 const WEDGE_GAINERS: usize = 32;
 
+/// See [`block_size`].
+const BLOCK_NODES: usize = 60_000;
+
 /// A tree whose top is still missing.
 pub(super) struct Level {
     /// The nodes that still need a parent, from the inside out.
@@ -25,7 +28,12 @@ pub(super) struct Level {
 
 /// Settles level after level, until what is left can be placed as one piece.
 /// Without a style, that is all the nodes.
-pub(super) fn climb(problem: &Problem, style: Option<Style>, charge_ms: f32) -> Level {
+pub(super) fn climb(
+    problem: &Problem,
+    style: Option<Style>,
+    charge_ms: f32,
+    is_hurried: bool,
+) -> Level {
     let all = (0..problem.node_count() as u32).into_par_iter().filter(|&node| node != problem.sink);
     let useful =
         |&node: &u32| problem.is_source[node as usize] || problem.capacity[node as usize] > 0;
@@ -45,16 +53,23 @@ pub(super) fn climb(problem: &Problem, style: Option<Style>, charge_ms: f32) -> 
         let member = |&node: &u32| level.member(problem, node);
         let gainers = nodes.par_iter().filter(|node| member(node).gain() > 1.0).count();
         let sparse = WEDGE_GAINERS * nodes.len() / gainers.max(1);
-        let size = (nodes.len() / 64).clamp(128, WEDGE_NODES).max(sparse) * widening;
+        let usual = match number {
+            1 => (nodes.len() / 64).clamp(128, WEDGE_NODES),
+            _ => (nodes.len() / 32).clamp(128, 4 * WEDGE_NODES),
+        };
+        let size = usual.max(sparse) * widening;
         if size >= nodes.len() {
             break;
         }
-        let wedges: Vec<Settled> = directions::arrange(&problem.points, &nodes, size)
-            .par_chunks(size)
-            .map(|wedge| {
+        let in_blocks = is_hurried && (number, widening, size) == (1, 1, WEDGE_NODES);
+        let block = if in_blocks { block_size(problem, &nodes) } else { nodes.len() };
+        let settle_block = |block: &[u32]| -> Vec<Settled> {
+            let settle = |wedge: &[u32]| {
                 settle(problem, wedge.iter().map(member).collect(), style, number, charge_ms)
-            })
-            .collect();
+            };
+            directions::arrange(&problem.points, block, size).par_chunks(size).map(settle).collect()
+        };
+        let wedges: Vec<Settled> = nodes.par_chunks(block).flat_map_iter(settle_block).collect();
         let promoted = || wedges.iter().flat_map(|wedge| &wedge.promoted);
         if 2 * promoted().count() > nodes.len() || !has_room(problem, promoted()) {
             widening *= 8;
@@ -67,6 +82,31 @@ pub(super) fn climb(problem: &Problem, style: Option<Style>, charge_ms: f32) -> 
     level.members = nodes.iter().map(|&node| level.member(problem, node)).collect();
     level.members.sort_by_key(|member| member.floor_ms.to_bits());
     level
+}
+
+/// How many consecutive nodes are cut into wedges together.
+///
+/// Within a block, all that a wedge reads is in the processor's cache, and so are the parents that
+/// the judge and the writers look up. In two dimensions its wedges are still thin. But each block
+/// must have its share of the room, which it has not if a table lists all servers first.
+fn block_size(problem: &Problem, nodes: &[u32]) -> usize {
+    let size = nodes.len().div_ceil((nodes.len() / BLOCK_NODES).max(1));
+    let supply = |block: &[u32]| {
+        let members = block.iter().map(|&node| Member::of(problem, node));
+        let add = |sums: [f64; 3], it: Member| {
+            [
+                sums[0] + f64::from(it.gain() > 1.0),
+                sums[1] + f64::from(it.room),
+                sums[2] + f64::from(it.load()),
+            ]
+        };
+        let [gainers, room, load] = members.fold([0.0; 3], add);
+        [gainers / block.len() as f64, room / load.max(1.0)]
+    };
+    let supplies: Vec<[f64; 2]> = nodes.par_chunks(size).map(supply).collect();
+    let is_near = |a: &[f64; 2], b: &[f64; 2]| a[0] <= 1.2 * b[0] && a[1] <= 1.2 * b[1];
+    let is_even = supplies.iter().all(|a| supplies.iter().all(|b| is_near(a, b)));
+    if is_even && problem.dimensions() <= 2 { size } else { nodes.len() }
 }
 
 /// Whether these members bring more room than they need. They do not when capacity lies in other

@@ -20,6 +20,10 @@ const TOP_DEPTH: u32 = 5;
 /// A large tree that is this close to direct transmission is not worth building another way.
 const GOOD_STRETCH: f64 = 1.002;
 
+/// From this size on, the default effort takes no longer than reading the table. Detours are tiny
+/// by then, with so many nodes to choose from.
+const HURRIED_NODES: usize = 400_000;
+
 /// For the top, from the best latency to the best chance of fitting.
 const RECIPES: [Recipe; 5] = [
     Recipe { cover: 3.0, fit_first: false },
@@ -82,7 +86,8 @@ impl Wedge<'_> {
     fn construct(&self, problem: &Problem, style: Option<Style>) -> Option<Vec<u32>> {
         (self.0.progress)(&"settling the wedges");
         let charge_ms = link_charge_ms(problem);
-        let mut level = level::climb(problem, style, charge_ms);
+        let is_hurried = self.0.effort <= Effort::Medium && problem.node_count() >= HURRIED_NODES;
+        let mut level = level::climb(problem, style, charge_ms, is_hurried);
         let tail = level.members.iter().map(|member| member.tail).max().unwrap_or(0);
         level.members.insert(0, Member::of(problem, problem.sink));
         let mut top = Piece::new(problem, level.members, vec![0], charge_ms);
@@ -98,7 +103,7 @@ impl Wedge<'_> {
             attempts.into_iter().find(|inserted| inserted.is_complete(&top))
         })?;
         (self.0.progress)(&"annealing");
-        let share = if tail == 0 { 1 } else { 2 };
+        let share = if is_hurried { 12 } else { 1 + u64::from(tail > 0) };
         top.export(&self.0.piece(&top, start.parents, share), &mut level.parents);
         Some(level.parents)
     }
