@@ -22,6 +22,7 @@ pub(crate) struct Member {
 
 impl Member {
     /// A node with nothing below it.
+    #[inline]
     pub(crate) fn of(problem: &Problem, node: u32) -> Self {
         let at = node as usize;
         Self {
@@ -35,11 +36,13 @@ impl Member {
     }
 
     /// The units that it must send: none for a relay that carries nothing.
+    #[inline]
     pub(crate) fn load(&self) -> u32 {
         if self.mass > 0 { self.send } else { 0 }
     }
 
     /// The room that it brings per unit that it takes.
+    #[inline]
     pub(crate) fn gain(&self) -> f32 {
         self.room as f32 / self.send as f32
     }

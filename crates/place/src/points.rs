@@ -42,6 +42,12 @@ impl Points {
         }
     }
 
+    /// Whether latency is the straight distance, heights aside.
+    #[inline(always)]
+    pub(crate) fn is_flat(&self) -> bool {
+        self.globe_radius_ms.is_none() && self.priced.is_none()
+    }
+
     #[inline(always)]
     pub(crate) fn height(&self, node: usize) -> f32 {
         self.height.get(node).copied().unwrap_or(0.0)

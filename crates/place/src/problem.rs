@@ -201,10 +201,15 @@ fn whole(value: f64) -> f64 {
 fn units_per_load(nodes: &Columns, sink: usize) -> f64 {
     let sends =
         || (0..nodes.weight.len()).filter(|&node| node != sink).map(|node| nodes.sends(node));
+    let fits = |scale: f64| {
+        let is_whole = |value: f64| whole(value) == whole(value) as u64 as f64;
+        let others =
+            (0..nodes.weight.len()).into_par_iter().with_min_len(4096).filter(|&node| node != sink);
+        others.all(|node| is_whole(nodes.sends(node) * scale))
+    };
     let finest = (MAX_TOTAL_UNITS / sends().sum::<f64>()).min(1e300);
-    let is_whole = |value: f64| whole(value) == whole(value) as u64 as f64;
     let mut decimal = (-15..=9).map(|power| 10f64.powi(power)).take_while(|&scale| scale <= finest);
-    decimal.find(|scale| sends().all(|weight| is_whole(weight * scale))).unwrap_or(finest)
+    decimal.find(|&scale| fits(scale)).unwrap_or(finest)
 }
 
 #[cfg(test)]

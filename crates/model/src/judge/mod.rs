@@ -61,11 +61,18 @@ pub fn check(topology: &Topology, tree: &Tree, limits: &Limits) -> Report {
     if findings.break_tree() {
         return Report { violations: findings.0, measured: None };
     }
-    let received = check_links(nodes, tree, &mut findings);
-    let split_streams = check_senders(nodes, tree, &received, limits, &mut findings);
-    check_receivers(nodes, tree, &received, limits, &mut findings);
-    let estimated_links = check_usable(nodes, tree, &mut findings);
-    let routes = routes::follow(nodes, tree, received, limits.hop_cost_ms, &mut findings);
+    let mut cycles = Findings::default();
+    let check_loads = || {
+        let received = check_links(nodes, tree, &mut findings);
+        let split_streams = check_senders(nodes, tree, &received, limits, &mut findings);
+        check_receivers(nodes, tree, &received, limits, &mut findings);
+        (received, split_streams, check_usable(nodes, tree, &mut findings))
+    };
+    let (routes, (received, split_streams, estimated_links)) =
+        rayon::join(|| routes::follow(nodes, tree, limits.hop_cost_ms, &mut cycles), check_loads);
+    let routes = Routes { received, ..routes };
+    findings.0.extend(cycles.0);
+    findings.0.sort_by_key(|violation| violation.kind);
     let measured = (!findings.break_tree()).then(|| {
         let overloaded = findings.count(ViolationKind::Overload);
         let metrics = measure(nodes, tree, &routes, split_streams, overloaded);

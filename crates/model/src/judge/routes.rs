@@ -1,7 +1,9 @@
 //! Follows every stream to the sink.
 
+use rayon::prelude::*;
+
 use super::{Findings, ViolationKind};
-use crate::{Columns, Tree};
+use crate::{Columns, Tree, TreeLink};
 
 /// Each node's place in a tree.
 #[derive(Clone, Debug)]
@@ -21,22 +23,25 @@ enum Visit {
     Done,
 }
 
-/// Fills in latencies and depths, and reports cycles. Every link must be between known nodes.
+/// Fills in latencies and depths, but no loads, and reports cycles. Every link must be between known nodes.
 ///
 /// The walk keeps its own stack, because a chain is as deep as the topology is large.
 pub(super) fn follow(
     nodes: &Columns,
     tree: &Tree,
-    received: Vec<f64>,
     hop_cost_ms: f64,
     findings: &mut Findings,
 ) -> Routes {
     let (count, links) = (nodes.ids.len(), tree.links());
+    // Apart from the walk, the look-ups do not wait for each other.
+    let length = |link: &TreeLink| nodes.space.latency_ms(link.node.index(), link.parent.index());
+    let lengths_ms: Vec<f64> = links.par_iter().with_min_len(4096).map(length).collect();
     let mut first_link = vec![u32::MAX; count];
     for (position, link) in links.iter().enumerate().rev() {
         first_link[link.node.index()] = position as u32;
     }
-    let mut routes = Routes { latency_ms: vec![0.0; count], depth: vec![0; count], received };
+    let mut routes =
+        Routes { latency_ms: vec![0.0; count], depth: vec![0; count], received: Vec::new() };
     let mut visit = vec![Visit::New; count];
     visit[tree.sink().index()] = Visit::Done;
     let mut stack = Vec::new();
@@ -62,8 +67,7 @@ pub(super) fn follow(
                 }),
                 Visit::Done => {
                     let hop = if link.parent == tree.sink() { 0.0 } else { hop_cost_ms };
-                    let latency =
-                        routes.latency_ms[parent] + hop + nodes.space.latency_ms(node, parent);
+                    let latency = routes.latency_ms[parent] + hop + lengths_ms[position];
                     routes.latency_ms[node] = routes.latency_ms[node].max(latency);
                     routes.depth[node] = routes.depth[node].max(routes.depth[parent] + 1);
                 }

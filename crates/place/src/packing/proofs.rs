@@ -11,9 +11,14 @@ fn proof(reason: String, short_by: f64, remedy: impl Into<String>) -> Option<Ref
 
 /// Whether all capacity together is too little. It takes one pass.
 pub(super) fn too_little_in_total(loads: &Loads) -> bool {
-    let relaying = |node| if loads.is_source(node) { 0.0 } else { loads.send(node) };
-    let room: f64 = loads.useful().map(|node| loads.room(node) - relaying(node)).sum();
-    loads.demand(loads.useful()) * (1.0 - SLACK) > room + loads.room(loads.sink)
+    let (mut demand, mut room) = (0.0, loads.room(loads.sink));
+    for node in (0..loads.nodes.weight.len() as u32).filter(|&node| node != loads.sink) {
+        let weight = loads.nodes.weight[node as usize];
+        demand += weight;
+        // A relay takes one unit of the room that it brings.
+        room += (loads.room(node) - f64::from(weight == 0.0)).max(0.0);
+    }
+    demand * (1.0 - SLACK) > room
 }
 
 /// Decides exactly whether the streams fit if they may be split and the tree may have any shape.
@@ -63,6 +68,10 @@ fn bottleneck(loads: &Loads, order: impl Iterator<Item = u32>) -> Option<(f64, u
 
 /// The sources whose streams are heavier than what any other node may receive.
 pub(super) fn oversize(loads: &Loads) -> Vec<u32> {
+    let at_sink = loads.room(loads.sink);
+    if loads.nodes.weight.iter().all(|&weight| weight <= at_sink) {
+        return Vec::new();
+    }
     let (mut roomiest, mut first, mut second) = (loads.sink, loads.room(loads.sink), 0.0);
     for (node, room) in loads.useful().map(|node| (node, loads.room(node))) {
         if room > first {

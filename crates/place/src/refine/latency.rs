@@ -19,7 +19,7 @@ impl Packed {
             points.read(member, &mut point[..3]);
             point
         };
-        (points.axes.len() <= 3 && points.globe_radius_ms.is_none() && points.priced.is_none())
+        (points.axes.len() <= 3 && points.is_flat())
             .then(|| Self((0..points.axes[0].len()).map(pack).collect()))
     }
 }

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::open_parents::OpenParents;
 use crate::NO_PARENT;
 use crate::piece::{Member, Piece};
-use crate::points::Points;
-use crate::simd::{least, vectorised};
+use crate::simd::vectorised;
 
 /// The most pairs of member and open parent to look at; a second or two of work.
 const MAX_PAIRS: usize = 1 << 32;
@@ -119,105 +119,4 @@ fn openers(piece: &Piece, recipe: Recipe) -> Vec<u32> {
         }
     }
     openers
-}
-
-/// The parents that still have room, as columns.
-struct OpenParents<'a> {
-    piece: &'a Piece,
-    members: Vec<u32>,
-    points: Points,
-    /// From receiving a stream to its arrival at the sink.
-    onward_ms: Vec<f32>,
-    room: Vec<u32>,
-    depth: Vec<u32>,
-    point: Vec<f32>,
-    via_ms: Vec<f32>,
-}
-
-impl<'a> OpenParents<'a> {
-    fn new(piece: &'a Piece) -> Self {
-        let mut open = Self {
-            piece,
-            members: Vec::new(),
-            points: piece.points.gather(&[]),
-            onward_ms: Vec::new(),
-            room: Vec::new(),
-            depth: Vec::new(),
-            point: vec![0.0; piece.points.axes.len()],
-            via_ms: Vec::new(),
-        };
-        for (anchor, &depth) in piece.anchor_depths.iter().enumerate() {
-            open.push(anchor, piece.members[anchor].floor_ms, depth);
-        }
-        open
-    }
-
-    /// Gives a member the parent through which it reaches the sink soonest; if `is_urgent`, among
-    /// those on the highest level with room.
-    #[inline(always)]
-    fn attach(&mut self, member: usize, opens: bool, is_urgent: bool) -> Option<u32> {
-        let (piece, joining) = (self.piece, &self.piece.members[member]);
-        let mut deepest = piece.max_depth.saturating_sub(joining.tail);
-        if is_urgent {
-            let roomy =
-                self.room.iter().zip(&self.depth).filter(|(room, _)| **room >= joining.send);
-            deepest = roomy.fold(deepest, |deepest, (_, depth)| deepest.min(depth + 1));
-        }
-        self.measure_from(member);
-        let parents = self.onward_ms.iter().zip(&self.room).zip(&self.depth);
-        for (via_ms, ((onward_ms, &room), &depth)) in self.via_ms.iter_mut().zip(parents) {
-            let fits = (room >= joining.send) & (depth < deepest);
-            *via_ms = if fits { *via_ms + onward_ms } else { f32::INFINITY };
-        }
-        let best = least(&self.via_ms)?;
-        let (parent, depth) = (self.members[best], self.depth[best] + 1);
-        let latency_ms = self.via_ms[best] + self.height(member);
-        self.room[best] -= joining.send;
-        if self.room[best] == 0 {
-            self.remove(best);
-        }
-        if opens {
-            self.push(member, latency_ms, depth);
-        }
-        Some(parent)
-    }
-
-    /// Sets `via_ms` to the latency from a member to each open parent, less [`Self::height`].
-    #[inline(always)]
-    fn measure_from(&mut self, member: usize) {
-        let points = &self.piece.points;
-        if points.priced.is_none() {
-            points.read(member, &mut self.point);
-            return self.points.latencies_from(&self.point, &mut self.via_ms);
-        }
-        for (via_ms, &parent) in self.via_ms.iter_mut().zip(&self.members) {
-            *via_ms = points.latency(member, parent as usize);
-        }
-    }
-
-    /// The part of a node's height that `measure_from` leaves out.
-    fn height(&self, member: usize) -> f32 {
-        if self.piece.points.priced.is_none() { self.piece.points.height(member) } else { 0.0 }
-    }
-
-    fn push(&mut self, member: usize, latency_ms: f32, depth: u32) {
-        let piece = self.piece;
-        for (column, axis) in self.points.axes.iter_mut().zip(&piece.points.axes) {
-            column.push(axis[member]);
-        }
-        self.members.push(member as u32);
-        self.onward_ms.push(latency_ms + self.height(member) + piece.link_charge_ms);
-        self.room.push(piece.members[member].room);
-        self.depth.push(depth);
-        self.via_ms.push(0.0);
-    }
-
-    fn remove(&mut self, at: usize) {
-        for column in self.points.axes.iter_mut().chain([&mut self.onward_ms, &mut self.via_ms]) {
-            column.swap_remove(at);
-        }
-        for column in [&mut self.members, &mut self.room, &mut self.depth] {
-            column.swap_remove(at);
-        }
-    }
 }

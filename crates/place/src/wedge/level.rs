@@ -34,10 +34,11 @@ pub(super) fn climb(
     charge_ms: f32,
     is_hurried: bool,
 ) -> Level {
-    let all = (0..problem.node_count() as u32).into_par_iter().filter(|&node| node != problem.sink);
+    let mut nodes: Vec<u32> = (0..problem.node_count() as u32).collect();
+    nodes.remove(problem.sink as usize);
     let useful =
         |&node: &u32| problem.is_source[node as usize] || problem.capacity[node as usize] > 0;
-    let mut nodes: Vec<u32> = all.filter(useful).collect();
+    nodes.retain(useful);
     // Above the first level, a node's entry in `parents` is its place among `members`.
     let mut level = Level {
         members: Vec::new(),
@@ -51,7 +52,8 @@ pub(super) fn climb(
         && number + 2 <= problem.max_depth
     {
         let member = |&node: &u32| level.member(problem, node);
-        let gainers = nodes.par_iter().filter(|node| member(node).gain() > 1.0).count();
+        let gainers: usize =
+            nodes.par_iter().map(|node| usize::from(member(node).gain() > 1.0)).sum();
         let sparse = WEDGE_GAINERS * nodes.len() / gainers.max(1);
         let usual = match number {
             1 => (nodes.len() / 64).clamp(128, WEDGE_NODES),
@@ -92,7 +94,7 @@ pub(super) fn climb(
 fn block_size(problem: &Problem, nodes: &[u32]) -> usize {
     let size = nodes.len().div_ceil((nodes.len() / BLOCK_NODES).max(1));
     let supply = |block: &[u32]| {
-        let members = block.iter().map(|&node| Member::of(problem, node));
+        let members = block.iter().step_by(5).map(|&node| Member::of(problem, node));
         let add = |sums: [f64; 3], it: Member| {
             [
                 sums[0] + f64::from(it.gain() > 1.0),

@@ -6,6 +6,7 @@
 pub(crate) mod directions;
 mod insertion;
 mod level;
+mod open_parents;
 mod settle;
 
 use self::insertion::{Recipe, insert};
