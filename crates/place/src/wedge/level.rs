@@ -14,7 +14,7 @@ const WEDGE_NODES: usize = 400;
 const WEDGE_GAINERS: usize = 32;
 
 /// See [`block_size`].
-const BLOCK_NODES: usize = 60_000;
+const BLOCK_NODES: usize = 40_000;
 
 /// A tree whose top is still missing.
 pub(super) struct Level {

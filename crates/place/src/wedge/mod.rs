@@ -104,7 +104,7 @@ impl Wedge<'_> {
             attempts.into_iter().find(|inserted| inserted.is_complete(&top))
         })?;
         (self.0.progress)(&"annealing");
-        let share = if is_hurried { 12 } else { 1 + u64::from(tail > 0) };
+        let share = if is_hurried { 24 } else { 1 + u64::from(tail > 0) };
         top.export(&self.0.piece(&top, start.parents, share), &mut level.parents);
         Some(level.parents)
     }
