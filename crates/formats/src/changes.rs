@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
-use tributary_model::{Change, Columns, Event, NodeFields, Whereabouts};
+use tributary_model::{Change, Columns, Event, EventKind, NodeFields, Whereabouts};
 
 use crate::error::{line_at, quoted};
 use crate::spelling::suggestion;
@@ -30,7 +30,7 @@ pub struct ChangeFile {
     pub lines: Vec<usize>,
     /// By id and title: new text for the columns that a topology has no use for.
     pub cells: BTreeMap<String, BTreeMap<String, String>>,
-    /// One sentence for each key that has no effect.
+    /// What may not do as its writer meant, one sentence each.
     pub warnings: BTreeSet<String>,
 }
 
@@ -41,6 +41,9 @@ impl ChangeFile {
     /// Also reads objects that span lines, or stand in one array. `name` stands for the file in
     /// messages.
     pub fn parse(name: &str, bytes: Vec<u8>, table: &NodeTable) -> Result<Self, ReadError> {
+        if bytes.trim_ascii().is_empty() {
+            return Ok(Self::default());
+        }
         let text = quote_non_finite(&encoding::decode(name, bytes, &mut Vec::new())?);
         let is_filler = |sign: char| sign.is_whitespace() || "[],".contains(sign);
         let (mut file, mut rest, mut line) = (Self::default(), &*text, 1);
@@ -70,6 +73,14 @@ impl ChangeFile {
         Ok(file)
     }
 
+    /// Whether any change brings a latency.
+    pub fn has_measurements(&self) -> bool {
+        self.changes.iter().map(Event::of).any(|event| {
+            matches!(event.kind, EventKind::Link(..))
+                || matches!(event.fields.whereabouts, Some(Whereabouts::Measured(_)))
+        })
+    }
+
     fn add(&mut self, mut entry: Entry, table: &NodeTable) -> Result<(), String> {
         let op = entry.text(&["op"])?.to_lowercase().replace('_', "-");
         match &*op {
@@ -85,6 +96,9 @@ impl ChangeFile {
                     true => f64::INFINITY,
                     false => entry.latency_ms(table)?,
                 };
+                if table.has_sites() {
+                    self.warnings.insert("the matrix is one of sites, so a link's change holds for all nodes at both".to_owned());
+                }
                 match entry.take(&["bothways"]) {
                     Some(Value::Bool(true)) => {
                         self.changes.push(Change::update_link(&to, &from, latency_ms))
@@ -140,6 +154,11 @@ impl ChangeFile {
                 Some(Field::Capacity) => fields.capacity = Some(number(f64::INFINITY)?),
                 Some(Field::Weight) => fields.weight = Some(number(options.weight.unwrap_or(1.0))?),
                 Some(Field::Slots) => fields.slots = Some(slots(number(f64::INFINITY)?)?),
+                Some(Field::Site) if samples.is_some() => {
+                    let warning =
+                        "a node with its own rtt is a place of its own, so its site is left empty";
+                    self.warnings.insert(warning.to_owned());
+                }
                 Some(Field::Site) => {
                     fields.whereabouts = Some(Whereabouts::Site(text(&value).unwrap_or_default()))
                 }

@@ -9,7 +9,8 @@ use crate::{
 
 /// A tree that stays valid and good while its network changes, and moves few nodes to do so.
 ///
-/// It keeps its indexes between changes, so a change costs in proportion to what it affects.
+/// It keeps its indexes between changes, so a change costs in proportion to what it affects. It
+/// trusts the latencies that changes bring, and does not screen them as reading a matrix does.
 ///
 /// ```
 /// use tributary::{Change, Generator, LiveTree, PlaceOptions, check, place, Limits};

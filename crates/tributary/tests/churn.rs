@@ -51,15 +51,15 @@ impl Weather {
                 let change = Change::add_node(format!("new{}", self.draws));
                 self.located(change.capacity(capacity).weight(weight))
             }
-            ..1000 => Change::remove_node(id),
-            ..1250 => Change::update_node(id).capacity(capacity),
-            ..1450 => Change::update_node(id).weight(weight),
-            ..1700 if self.is_measured => Change::update_link(id, self.id(), self.below(90) as f64),
-            ..1750 if self.is_measured => {
+            500..1000 => Change::remove_node(id),
+            1000..1250 => Change::update_node(id).capacity(capacity),
+            1250..1450 => Change::update_node(id).weight(weight),
+            1450..1700 if self.is_measured => Change::update_link(id, self.id(), self.below(90) as f64),
+            1700..1750 if self.is_measured => {
                 Change::remove_link(&id, live.parents(&id).first().map_or("", |it| it))
             }
-            ..1800 => self.located(Change::update_node(id)),
-            ..1850 => Change::drain_node(id),
+            1450..1800 => self.located(Change::update_node(id)),
+            1800..1850 => Change::drain_node(id),
             _ => Change::update_node(id).slots(u32::MAX),
         }
     }

@@ -145,3 +145,35 @@ fn gateways_at_sites_are_placed_in_three_levels_and_then_stay() {
         repaired["metrics"]
     );
 }
+
+#[test]
+fn an_impossible_new_measurement_is_screened_as_check_will_screen_it() {
+    let at = |node: u32| [0, 1].map(|axis| f64::from(draw(axis, node) % 100 + 300 * (node % 2)));
+    let cell = |a, b| format!("{:.1}", 2.0 + (at(a)[0] - at(b)[0]).hypot(at(a)[1] - at(b)[1]));
+    let row = |a| (0..60).map(|b| cell(a, b)).collect::<Vec<_>>().join(",") + "\n";
+    let change = "{\"op\":\"update-link\",\"from\":\"1\",\"to\":\"0\",\"latency_ms\":1}";
+    let folder =
+        Folder::with(&[("m.csv", &(0..60).map(row).collect::<String>()), ("c.jsonl", change)]);
+    folder.run("place m.csv --sink 0 --capacity 8 --measured-only --out old.json", 0);
+    let outputs = "--out new.json --out-topology n.csv --out-rtt q.csv --json";
+    let repaired = folder.json(&format!("repair m.csv old.json --changes c.jsonl {outputs}"), 0);
+    assert!(repaired["metrics"]["delta_ms"]["mean"].as_f64() > Some(-1.0), "{repaired}");
+    assert_eq!(
+        folder.json("check n.csv new.json --rtt q.csv --json", 0)["metrics"],
+        repaired["metrics"]
+    );
+}
+
+#[test]
+fn a_site_is_plain_text_among_coordinates_and_no_changes_are_fine() {
+    let change = "{\"op\":\"update-node\",\"id\":\"a\",\"site\":\"ham\"}";
+    let folder = Folder::with(&[
+        ("n.csv", &NODES.replace("address", "site")),
+        ("c.jsonl", change),
+        ("none", ""),
+    ]);
+    folder.run("place n.csv --out old.json", 0);
+    folder.run("repair n.csv old.json --changes c.jsonl --out-topology m.csv", 0);
+    assert!(folder.read("m.csv").contains("\na,14,3,0,1,ham\n"));
+    assert_eq!(folder.json("repair n.csv old.json --changes none --json", 0)["moves"], 0);
+}

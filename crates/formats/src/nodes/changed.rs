@@ -70,15 +70,23 @@ impl NodeTable {
     /// The field that a change means by a key, and the milliseconds per unit of its value.
     pub(crate) fn meaning_of(&self, key: &str) -> (Option<Field>, f64) {
         let key = crate::table::Title::new(key).key;
+        let is_measured = Columns::of(&self.topology).space.measured.is_some();
         let is_it = |column: &&Column| crate::table::Title::new(&column.title).key == key;
         match self.columns.iter().find(is_it) {
-            Some(column) if self.site == Some(column.position) => (Some(Field::Site), 1.0),
-            Some(column) => (column.field, column.scale),
-            None if key == "site" && Columns::of(&self.topology).space.measured.is_some() => {
+            Some(column) if is_measured && self.site == Some(column.position) => {
                 (Some(Field::Site), 1.0)
             }
+            Some(column) => (column.field, column.scale),
+            None if is_measured && key == "site" => (Some(Field::Site), 1.0),
             None => (Field::named(&key).map(|(field, _)| field), 1.0),
         }
+    }
+
+    /// Whether the measurements are between sites.
+    pub(crate) fn has_sites(&self) -> bool {
+        let nodes = Columns::of(&self.topology);
+        self.site.is_some()
+            && nodes.space.measured.as_ref().is_some_and(|it| it.island.len() < nodes.ids.len())
     }
 
     /// The titles of the columns that the topology has no use for.

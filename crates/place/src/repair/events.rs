@@ -69,7 +69,7 @@ impl Clerk {
                 }
             }
             EventKind::Link(to, latency_ms) => {
-                let (from, to) = (find(state, &event.id)?, find(state, to)?);
+                let (from, to) = (self.end(state, &event.id)?, self.end(state, to)?);
                 remeasure(state, (from, to), *latency_ms, touched)?;
             }
         }
@@ -174,7 +174,7 @@ impl Clerk {
             }
             (Whereabouts::At(position), _, None) if position.len() == space.axes.len() => {
                 for &value in position {
-                    within("coordinate's size", value.abs(), MAX_LATENCY_MS)?;
+                    coordinate(value)?;
                 }
                 record.position.clone_from(position);
             }
@@ -183,7 +183,7 @@ impl Clerk {
                     && (values.len() == space.axes.len() || state.network.is_present(node)) =>
             {
                 for (&axis, &value) in values {
-                    within("coordinate's size", value.abs(), MAX_LATENCY_MS)?;
+                    coordinate(value)?;
                     record.position[axis - 1] = value;
                 }
             }
@@ -264,6 +264,17 @@ impl Clerk {
         Ok(())
     }
 
+    /// A link's end is a node, or a site with a node at it.
+    fn end(&mut self, state: &State, name: &str) -> Result<u32, String> {
+        find(state, name).or_else(|unknown| {
+            let (place, network) = (self.place(state, name), &state.network);
+            let is_there =
+                |&node: &u32| network.is_present(node) && Some(network.read(node).place) == place;
+            let nodes = place.and_then(|place| network.at_place.get(place as usize));
+            nodes.into_iter().flatten().copied().find(is_there).ok_or(unknown)
+        })
+    }
+
     fn place(&mut self, state: &State, label: &str) -> Option<u32> {
         let labels = state.network.measured()?.measurements.labels();
         if self.places.is_empty() {
@@ -305,5 +316,12 @@ fn within(what: &str, value: f64, most: f64) -> Result<f64, String> {
     match (0.0..=most).contains(&value) {
         true => Ok(value.abs()),
         false => Err(format!("a {what} lies between 0 and {most:e}, not at {value:?}")),
+    }
+}
+
+fn coordinate(value: f64) -> Result<(), String> {
+    match value.abs() <= MAX_LATENCY_MS {
+        true => Ok(()),
+        false => Err(format!("a coordinate is a number within ±{MAX_LATENCY_MS:e}, not {value:?}")),
     }
 }

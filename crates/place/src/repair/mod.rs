@@ -7,6 +7,7 @@ mod network;
 mod polish;
 mod replan;
 mod report;
+mod review;
 mod search;
 mod state;
 
@@ -18,6 +19,7 @@ use self::network::Network;
 use self::polish::Detours;
 use self::replan::Fresh;
 pub use self::report::{Move, Repair, RepairError};
+use self::review::LEAST_CREDIT;
 use self::search::{Preferences, Search};
 use self::state::State;
 use crate::refine::PREFERRED_DEPTH;
@@ -26,14 +28,9 @@ use crate::{Effort, Failure, Progress, Refusal};
 /// Unless the user says otherwise, a move must save this share of the mean direct latency.
 const MIN_GAIN_SHARE: f64 = 0.002;
 /// A node that has to move displaces another only to save this many minimum gains.
-const DISPLACEMENT_GAINS: f64 = 10.0;
-/// A tree is reviewed when it has drifted by this share of its latency, and replaced when a fresh
-/// one is better by this share.
-const DRIFT: f64 = 0.003;
+const DISPLACEMENT_GAINS: f64 = 25.0;
 /// The moves that each change earns for reviews. So a few changes never upset a whole tree.
 const CREDIT_PER_CHANGE: usize = 3;
-/// No review starts with less credit.
-const LEAST_CREDIT: usize = 150;
 
 /// How to repair, with every value in range.
 #[derive(Clone, Copy, Debug, Default)]
@@ -209,16 +206,7 @@ impl Live {
                 search.attract(node, &mut self.detours, most_moves);
             }
         }
-        let full_credit = self.state.network.present.max(LEAST_CREDIT);
-        self.credit = (self.credit + credit).min(full_credit);
-        let has_drifted =
-            touched.sweeps || self.state.stretch() > self.reviewed_stretch * (1.0 + DRIFT);
-        if touched.sink_moved
-            || self.credit
-                >= if has_drifted { self.awaited_credit.min(full_credit) } else { full_credit }
-        {
-            self.review(touched.sink_moved, most_moves, progress);
-        }
+        self.review_if_due(&touched, credit, most_moves, progress);
         self.tidy(&touched.nodes);
         Ok(warnings)
     }
@@ -304,54 +292,6 @@ impl Live {
         }))
     }
 
-    /// Spends the credit on a tree that has drifted: on single moves, and if a fresh tree is still
-    /// clearly better, on that. Single moves cannot follow a sink, so they then come second.
-    fn review(&mut self, sink_moved: bool, most_moves: usize, progress: Progress) {
-        progress(&"reviewing the whole tree");
-        let before = self.state.totals.moves;
-        let most_moves = most_moves.min(before + self.credit);
-        self.state.recount();
-        if !sink_moved {
-            self.search().sweep(most_moves);
-        }
-        let is_good =
-            self.state.network.measured().is_none() && self.state.stretch() <= 1.0 + DRIFT;
-        let (is_settled, mark) = (self.state.totals.moves < most_moves, self.state.mark());
-        let is_settled =
-            if is_good { is_settled } else { self.replace_if_better(most_moves, progress) };
-        if sink_moved || self.state.mark() != mark {
-            self.search().sweep(most_moves);
-        }
-        if is_settled || self.credit >= self.state.network.present {
-            (self.credit, self.awaited_credit) = (0, LEAST_CREDIT);
-            self.take_stock();
-        } else {
-            self.credit -= self.state.totals.moves.saturating_sub(before).min(self.credit);
-            self.awaited_credit = (2 * self.credit).max(2 * self.awaited_credit);
-        }
-    }
-
-    /// Returns false if a fresh tree is better, but too many moves away.
-    fn replace_if_better(&mut self, most_moves: usize, progress: Progress) -> bool {
-        let Ok(fresh) = self.fresh(progress) else { return true };
-        let (before, splits, mark) =
-            (self.state.totals, self.state.split_streams(), self.state.mark());
-        self.search().take_over(&fresh);
-        let is_better = self.state.totals.latency_ms * (1.0 + DRIFT) < before.latency_ms
-            && self.state.split_streams() <= splits;
-        if is_better {
-            self.search().go_back();
-        }
-        let after = self.state.totals;
-        let moves = after.moves.saturating_sub(before.moves).max(1) as f64;
-        let pays = is_better
-            && before.latency_ms - after.latency_ms >= moves * self.preferences.min_gain_ms;
-        if !pays || after.moves > most_moves {
-            self.state.roll_back(mark);
-        }
-        !pays || after.moves <= most_moves
-    }
-
     fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {
         Fresh::of(&self.state, self.policy.effort, self.policy.seed, progress).map_err(|failure| {
             match failure {
@@ -366,7 +306,7 @@ impl Live {
         let state = &mut self.state;
         state.recount();
         let mean_ms = state.totals.direct_ms / state.totals.sources.max(1) as f64;
-        let depth = state.network.all().map(|node| state.slot(node).depth).max().unwrap_or(0);
+        let depth = state.depth();
         let min_gain_ms = self.policy.min_gain_ms.unwrap_or(MIN_GAIN_SHARE * mean_ms);
         self.preferences = Preferences {
             min_gain_ms,

@@ -106,6 +106,7 @@ impl Search<'_> {
         [node].into_iter().chain(guest).for_each(|node| self.state.rewire(node, &[]));
         self.hints.push(away);
         let done = self.join(self.seeker(node), home)
+            && self.state.slot(node).depth + self.state.height(node) <= self.preferences.depth
             && guest.is_none_or(|guest| self.attach(guest, 0))
             && self.state.totals.latency_ms - before.latency_ms <= min_gain_ms;
         self.hints.pop();

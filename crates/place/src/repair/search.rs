@@ -73,11 +73,14 @@ impl Search<'_> {
             best = self.best_parent(seeker, &candidates);
         }
         let mut plans: Vec<Plan> = best.map(|(_, parent)| Plan::Join(parent)).into_iter().collect();
-        let worth_ms = self.preferences.displacement_ms
-            / f64::from((self.state.slot(seeker.node).mass + seeker.awaited).max(1));
-        if reach > 0 && !self.is_near_ideal(seeker, best, worth_ms) {
-            let bound_ms = best.map_or(f64::INFINITY, |(score_ms, _)| score_ms - worth_ms);
-            plans.extend(self.bolder_plans(seeker, &candidates, bound_ms, reach));
+        let sources = f64::from((self.state.slot(seeker.node).mass + seeker.awaited).max(1));
+        let Preferences { min_gain_ms, displacement_ms, .. } = self.preferences;
+        // A relay that joins is no move, so it has less to save than a displacement.
+        let worth_ms = [min_gain_ms.min(displacement_ms), displacement_ms].map(|ms| ms / sources);
+        if reach > 0 && !self.is_near_ideal(seeker, best, worth_ms[0]) {
+            let bounds_ms =
+                worth_ms.map(|ms| best.map_or(f64::INFINITY, |(score_ms, _)| score_ms - ms));
+            plans.extend(self.bolder_plans(seeker, &candidates, bounds_ms, reach));
         }
         let chosen = match plans[..] {
             [] => None,
@@ -214,12 +217,12 @@ impl Search<'_> {
             })
     }
 
-    /// The most promising plans that involve a second node, and could beat `bound_ms`.
+    /// The most promising plans that involve a second node, and could beat their kind's bound.
     fn bolder_plans(
         &self,
         seeker: Seeker,
         candidates: &[u32],
-        bound_ms: f64,
+        [relay_bound_ms, bound_ms]: [f64; 2],
         reach: u32,
     ) -> Vec<Plan> {
         let (state, node) = (&*self.state, seeker.node);
@@ -236,12 +239,12 @@ impl Search<'_> {
                 full.push((self.score_ms(seeker, other), other));
             }
         }
-        let best = |mut found: Vec<(f64, u32)>| {
+        let best = |mut found: Vec<(f64, u32)>, bound_ms: f64| {
             found.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
             found.dedup();
             found.into_iter().take_while(move |&(ms, _)| ms < bound_ms).map(|(_, other)| other)
         };
-        let displacements = best(full).filter_map(|parent| {
+        let displacements = best(full, bound_ms).filter_map(|parent| {
             // Unless there is no other way, a large subtree does not make way for a small one.
             let most_mass = 16 * u64::from(state.slot(node).mass + seeker.awaited + 1);
             let frees_enough = |&child: &u32| {
@@ -261,7 +264,11 @@ impl Search<'_> {
             let children = state.slot(parent).children.iter().copied().take(256);
             Some(Plan::Displace(parent, children.filter(frees_enough).min_by_key(loss)?))
         });
-        best(relays).take(TRIALS / 2).map(Plan::Through).chain(displacements.take(TRIALS)).collect()
+        best(relays, relay_bound_ms)
+            .take(TRIALS / 2)
+            .map(Plan::Through)
+            .chain(displacements.take(TRIALS))
+            .collect()
     }
 
     fn cheapest(&mut self, seeker: Seeker, plans: &[Plan], reach: u32) -> Option<Plan> {

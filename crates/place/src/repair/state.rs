@@ -186,6 +186,11 @@ impl State {
         (self.totals.latency_ms + 1e-9) / (self.totals.direct_ms + 1e-9)
     }
 
+    /// Takes time in proportion to the tree.
+    pub(super) fn depth(&self) -> u32 {
+        self.slots.iter().map(|slot| slot.depth).max().unwrap_or(0)
+    }
+
     pub(super) fn split_streams(&self) -> usize {
         self.more_parts.len()
     }

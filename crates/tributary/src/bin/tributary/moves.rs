@@ -80,7 +80,7 @@ impl MoveFlags {
                     json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
                     lines.push(format!(
                         "The mean latency is {:+.2}% from a fresh placement's {} ms.",
-                        100.0 * gap,
+                        (1e4 * gap).round() / 100.0 + 0.0,
                         milliseconds(fresh)
                     ));
                 }

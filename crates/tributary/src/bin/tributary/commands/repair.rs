@@ -5,7 +5,10 @@ use std::time::Instant;
 
 use clap::Args;
 use serde_json::json;
-use tributary::{Limits, LiveTree, NodeTable, PlaceOptions, Placement, RepairError, Topology};
+use tributary::{
+    Limits, LiveTree, Matrix, NodeTable, PlaceOptions, Placement, Repair, RepairError, Topology,
+    Tree, place_from, read_topology,
+};
 use tributary_formats::{ChangeFile, write_measurements};
 use tributary_model::Columns;
 use tributary_model::text::counted;
@@ -65,28 +68,36 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     input::at_most_one_dash(&inputs)?;
     let mut outputs = Outputs::check(&paths, &inputs)?;
 
-    let (table, mut live, options) = load(flags, console)?;
+    let (table, old, options) = load(flags, console)?;
     let batch = input::changes(&flags.changes, &table, console)?;
     console.step("repairing");
     let started = Instant::now();
-    let repair = match live.apply(&batch.changes) {
-        Ok(repair) => repair,
-        Err(RepairError::Refused(refusal)) => {
-            return summary::refusal(&refusal, "repair", flags.json, &outputs, console);
-        }
-        Err(RepairError::BadChange { index, problem, .. }) => {
-            return Err(Failure(format!(
-                "{}, line {}: {problem}",
-                flags.changes.display(),
-                batch.lines[index]
-            )));
-        }
-        Err(error) => return Err(error.into()),
-    };
-    let (seconds, (topology, tree)) = (started.elapsed().as_secs_f64(), live.export());
+    let Repaired { topology, tree, repair, tables } =
+        match apply(&table, &old, &batch, &options, console)? {
+            Ok(repaired) => repaired,
+            Err(RepairError::Refused(refusal)) => {
+                return summary::refusal(&refusal, "repair", flags.json, &outputs, console);
+            }
+            Err(RepairError::BadChange { index, problem, .. }) => {
+                let (file, line) = (flags.changes.display(), batch.lines[index]);
+                return Err(Failure(format!("{file}, line {line}: {problem}")));
+            }
+            Err(error) => return Err(error.into()),
+        };
+    let seconds = started.elapsed().as_secs_f64();
     let placement = Placement::new(&topology, tree, &options)?.read_with(table.options().clone());
     plan_files.stage(&placement, &mut outputs, console)?;
-    stage_network(flags, (&table, &batch), &topology, &mut outputs, console)?;
+    if let Some(path) = &flags.out_topology {
+        outputs.stage(path, |out| match &tables {
+            Some([nodes, _]) => out.write_all(nodes),
+            None => table.write_changed(&topology, &batch.cells, out),
+        })?;
+    }
+    match (&flags.out_rtt, &tables) {
+        (Some(path), Some([_, pairs])) => outputs.stage(path, |out| out.write_all(pairs))?,
+        (Some(path), None) => outputs.stage(path, |out| write_measurements(&topology, out))?,
+        (None, _) => warn_of_lost_measurements(&topology, tables.is_some(), flags, console),
+    }
     outputs.commit()?;
 
     let mut moves = flags.moves.report(&repair, (&topology, &placement), &options, console);
@@ -95,8 +106,10 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         (moves.json["strategy"], moves.json["seconds"]) = (json!("repair"), json!(seconds));
         summary::json(&topology, tree, report, moves.json)
     } else {
-        let (changes, verdict) =
-            (counted(batch.changes.len(), "change"), summary::text(&topology, tree, report));
+        let (changes, verdict) = (
+            counted(batch.lines.chunk_by(|a, b| a == b).count(), "change"),
+            summary::text(&topology, tree, report),
+        );
         format!(
             "Applied {changes} in {seconds:.3} s. {}\n\n{verdict}\n\n{}",
             moves.text,
@@ -107,7 +120,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     Ok(Verdict::Valid)
 }
 
-fn load(flags: &Flags, console: &Console) -> Result<(NodeTable, LiveTree, PlaceOptions), Failure> {
+fn load(flags: &Flags, console: &Console) -> Result<(NodeTable, Tree, PlaceOptions), Failure> {
     let plan = input::plan(&flags.plan, console)?;
     let stored = plan.options();
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
@@ -126,31 +139,69 @@ fn load(flags: &Flags, console: &Console) -> Result<(NodeTable, LiveTree, PlaceO
         ))
     };
     let tree = plan.resolve(table.topology(), sink).map_err(misfit)?;
-    match LiveTree::new(table.topology().clone(), &tree, &options) {
-        Ok(live) => Ok((table, live, options)),
-        Err(error) => Err(match tributary::check(table.topology(), &tree, &limits) {
-            report if report.is_valid() => error.into(),
-            report => misfit(report),
-        }),
+    match tributary::check(table.topology(), &tree, &limits) {
+        report if report.is_valid() => Ok((table, tree, options)),
+        report => Err(misfit(report)),
     }
 }
 
-fn stage_network(
-    flags: &Flags,
-    (table, batch): (&NodeTable, &ChangeFile),
-    topology: &Topology,
-    outputs: &mut Outputs,
+struct Repaired {
+    topology: Topology,
+    tree: Tree,
+    repair: Repair,
+    /// If measurements changed: the node table and the pairs that the topology was read from.
+    tables: Option<[Vec<u8>; 2]>,
+}
+
+/// New measurements are screened, and change the estimates, as they will whenever the written
+/// files are read. So the old tree is then carried over to just what those files say.
+fn apply(
+    table: &NodeTable,
+    old: &Tree,
+    batch: &ChangeFile,
+    options: &PlaceOptions,
     console: &Console,
-) -> Result<(), Failure> {
-    if let Some(path) = &flags.out_topology {
-        outputs.stage(path, |out| table.write_changed(topology, &batch.cells, out))?;
+) -> Result<Result<Repaired, RepairError>, Failure> {
+    let run = |options: &PlaceOptions| {
+        let mut live = LiveTree::new(table.topology().clone(), old, options)?;
+        let repair = live.apply(&batch.changes)?;
+        let (topology, tree) = live.export();
+        Ok(Repaired { topology, tree, repair, tables: None })
+    };
+    if Columns::of(table.topology()).space.measured.is_none() || !batch.has_measurements() {
+        return Ok(run(options));
     }
-    let corrections =
-        |topology| Columns::of(topology).space.measured.as_ref().map(|it| &it.corrections);
-    if let Some(path) = &flags.out_rtt {
-        outputs.stage(path, |out| write_measurements(topology, out))?;
-    } else if corrections(topology) != corrections(table.topology()) {
+    let Repaired { topology, tree, .. } = match run(&options.clone().max_moves(usize::MAX)) {
+        Ok(draft) => draft,
+        failed => return Ok(failed),
+    };
+    let (mut nodes, mut pairs) = (Vec::new(), Vec::new());
+    table.write_changed(&topology, &batch.cells, &mut nodes)?;
+    write_measurements(&topology, &mut pairs)?;
+    let rtt = Matrix::parse("the changed measurements", pairs.clone(), table.options())?;
+    let changed = read_topology("the changed nodes", nodes.clone(), Some(rtt), table.options())?;
+    for warning in changed.warnings().iter().filter(|it| !table.warnings().contains(it)) {
+        console.say("warning", &format!("after the changes: {warning}"));
+    }
+    let sink = changed.find(topology.id(tree.sink()))?;
+    let carried = place_from(changed.topology(), sink, (table.topology(), old), options);
+    let carried = carried.map(|(placement, repair)| (placement.tree().clone(), repair));
+    let (topology, tables) = (changed.into_topology(), Some([nodes, pairs]));
+    Ok(carried.map(|(tree, repair)| Repaired { topology, tree, repair, tables }))
+}
+
+fn warn_of_lost_measurements(
+    topology: &Topology,
+    have_changed: bool,
+    flags: &Flags,
+    console: &Console,
+) {
+    let measured = Columns::of(topology).space.measured.as_deref();
+    let is_renumbered =
+        measured.is_some_and(|it| it.place.iter().copied().ne(0..it.island.len() as u32));
+    if have_changed {
         console.say("warning", "the changes include measurements, which only --out-rtt FILE keeps");
+    } else if is_renumbered && flags.out_topology.is_some() {
+        console.say("note", "a matrix without labels no longer fits the nodes; --out-rtt FILE writes one with labels");
     }
-    Ok(())
 }
