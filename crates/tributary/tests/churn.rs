@@ -54,7 +54,9 @@ impl Weather {
             500..1000 => Change::remove_node(id),
             1000..1250 => Change::update_node(id).capacity(capacity),
             1250..1450 => Change::update_node(id).weight(weight),
-            1450..1700 if self.is_measured => Change::update_link(id, self.id(), self.below(90) as f64),
+            1450..1700 if self.is_measured => {
+                Change::update_link(id, self.id(), self.below(90) as f64)
+            }
             1700..1750 if self.is_measured => {
                 Change::remove_link(&id, live.parents(&id).first().map_or("", |it| it))
             }

@@ -106,8 +106,11 @@ fn block_size(problem: &Problem, nodes: &[u32]) -> usize {
         [gainers / block.len() as f64, room / load.max(1.0)]
     };
     let supplies: Vec<[f64; 2]> = nodes.par_chunks(size).map(supply).collect();
-    let is_near = |a: &[f64; 2], b: &[f64; 2]| a[0] <= 1.2 * b[0] && a[1] <= 1.2 * b[1];
-    let is_even = supplies.iter().all(|a| supplies.iter().all(|b| is_near(a, b)));
+    let has_share = |kind: usize| {
+        let mean = supplies.iter().map(|supply| supply[kind]).sum::<f64>() / supplies.len() as f64;
+        supplies.iter().all(|supply| supply[kind] >= 0.75 * mean)
+    };
+    let is_even = has_share(0) && has_share(1);
     if is_even && problem.dimensions() <= 2 { size } else { nodes.len() }
 }
 
@@ -138,6 +141,22 @@ impl Level {
         }
         for (member, place) in self.members.iter().zip(0..) {
             self.parents[member.node as usize] = place;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Generator, Regime, Shape};
+
+    #[test]
+    fn blocks_are_used_unless_the_rows_are_ordered_by_room() {
+        for (shape, size) in [(Shape::Blobs, BLOCK_NODES), (Shape::Fog, 400_000)] {
+            let generator = Generator::new(400_000).regime(Regime::Heavy).shape(shape);
+            let topology = generator.build().unwrap();
+            let problem = Problem::new(&topology, topology.find("sink").unwrap());
+            assert_eq!(block_size(&problem, &(0..400_000).collect::<Vec<u32>>()), size, "{shape}");
         }
     }
 }

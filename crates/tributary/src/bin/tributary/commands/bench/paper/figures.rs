@@ -49,7 +49,11 @@ fn scaling(grid: &Grid, threads: usize, key: String) -> LineChart {
         title: "Scaling with the size of the topology".to_owned(),
         caption: vec![format!("Capacities of 50 and weights of 1, on {threads}."), key],
         panels: vec![
-            panel("Time to place and judge", Axis::logarithmic("seconds", 1e-5), SECONDS),
+            panel(
+                "Time to place and judge, or to repair",
+                Axis::logarithmic("seconds", 1e-5),
+                SECONDS,
+            ),
             panel("p90 latency over direct", delta_axis(), P90_DELTA),
         ],
     }

@@ -16,7 +16,8 @@ type Table = (&'static str, Measure, fn(f64) -> String);
 const P90: Table = ("p90 latency over direct (ms)", P90_DELTA, rounded);
 const MEAN: Table = ("Mean latency over direct (ms)", MEAN_DELTA, rounded);
 const OVERLOADS: Table = ("Overloaded nodes", OVERLOADED, whole);
-const TIME: Table = ("Time to place and judge (s)", SECONDS, rounded);
+const TIME: Table =
+    ("Time to place and judge, or to repair (ms)", SECONDS, |s| rounded(1000.0 * s));
 const QUALITY: [Table; 6] =
     [P90, MEAN, OVERLOADS, ("Depth", DEPTH, whole), ("Aggregators", AGGREGATORS, whole), TIME];
 
