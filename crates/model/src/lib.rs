@@ -1,26 +1,33 @@
-//! Topologies, aggregation trees and the judge that checks them.
+//! Topologies, queries, trees, plans, and the judge that checks them.
 //!
 //! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
 
 mod change;
+mod graph;
 mod ids;
 mod judge;
 mod limits;
 mod measured;
 mod measurements;
 mod metrics;
+mod plan;
+pub mod query;
+mod scenario;
 mod space;
 pub mod text;
 mod topology;
 mod tree;
 
 pub use change::{Change, Event, EventKind, NodeFields, Whereabouts};
+pub use graph::{Edge, Graph, MAX_EDGES};
 pub use ids::{IdLookup, Ids, NodeId};
 pub use judge::{Findings, Report, Routes, Violation, ViolationKind, check};
 pub use limits::Limits;
 pub use measured::{Correction, Link, Measured};
 pub use measurements::{MeasurementError, Measurements, Rows};
 pub use metrics::{Latencies, Metrics};
+pub use plan::{Duty, Job, Operator, OperatorKind, Pin, Plan, Role};
+pub use scenario::{Prices, Scenario, Sink, Source, Stream, Tier, Tiers};
 pub use space::Space;
 pub use topology::{
     Columns, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT, Node, Topology,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Link, Measured};
+use crate::{Graph, Link, Measured};
 
 const EARTH_RADIUS_KM: f64 = 6371.0088;
 
@@ -17,6 +17,8 @@ pub struct Space {
     pub globe_radius_ms: Option<f64>,
     /// Set when latencies are measurements. The coordinates then only estimate what those lack.
     pub measured: Option<Arc<Measured>>,
+    /// Set when only these links exist. The coordinates then only serve a map, and may be one axis of zeros.
+    pub graph: Option<Arc<Graph>>,
 }
 
 impl Space {
@@ -40,6 +42,10 @@ impl Space {
     /// What is known of the way from one node to another.
     #[inline]
     pub fn link(&self, from: usize, to: usize) -> Link {
+        if let Some(graph) = &self.graph {
+            let known = |number: u32| Link::Known(graph.edges()[number as usize].latency_ms);
+            return graph.find(from as u32, to as u32).map_or(Link::Unusable, known);
+        }
         match &self.measured {
             Some(measured) => measured.link(from, to, || self.predicted_ms(from, to)),
             None => Link::Known(self.predicted_ms(from, to)),

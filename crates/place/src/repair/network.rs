@@ -161,6 +161,7 @@ impl Network {
                 height: keep(&nodes.space.height, &all),
                 globe_radius_ms: nodes.space.globe_radius_ms,
                 measured: self.measured().map(measured),
+                graph: None,
             },
             capacity: keep(&nodes.capacity, &all),
             weight: keep(&nodes.weight, &all),

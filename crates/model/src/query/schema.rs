@@ -1,0 +1,72 @@
+//! Columns and their types.
+
+/// The type of a column, by NebulaStream's names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum DataType {
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    UInt8,
+    UInt16,
+    UInt32,
+    UInt64,
+    Float32,
+    Float64,
+    Boolean,
+    Char,
+    VarSized,
+}
+
+impl DataType {
+    /// Every type, with its name and the bytes that a value is taken to need.
+    const TABLE: [(Self, &str, u32); 13] = [
+        (Self::Int8, "INT8", 1),
+        (Self::Int16, "INT16", 2),
+        (Self::Int32, "INT32", 4),
+        (Self::Int64, "INT64", 8),
+        (Self::UInt8, "UINT8", 1),
+        (Self::UInt16, "UINT16", 2),
+        (Self::UInt32, "UINT32", 4),
+        (Self::UInt64, "UINT64", 8),
+        (Self::Float32, "FLOAT32", 4),
+        (Self::Float64, "FLOAT64", 8),
+        (Self::Boolean, "BOOLEAN", 1),
+        (Self::Char, "CHAR", 1),
+        (Self::VarSized, "VARSIZED", 32),
+    ];
+
+    /// The names of all types.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Self::TABLE.iter().map(|entry| entry.1)
+    }
+
+    /// The type with this name, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::TABLE.iter().find(|entry| entry.1.eq_ignore_ascii_case(name)).map(|entry| entry.0)
+    }
+
+    /// Its name, in capitals.
+    pub fn name(self) -> &'static str {
+        Self::TABLE[self as usize].1
+    }
+
+    /// The bytes of a value; an assumption for text.
+    pub fn bytes(self) -> u32 {
+        Self::TABLE[self as usize].2
+    }
+}
+
+/// A column of a stream, or of what an operator emits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// As it was written. Names match in any letter case.
+    pub name: String,
+    /// Its type.
+    pub data_type: DataType,
+    /// Whether it can be NULL.
+    pub nullable: bool,
+    /// How many values it takes, if that is known; at least 1.
+    pub distinct: Option<f64>,
+}
