@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+pub(crate) use tributary_model::text::{listed, quoted};
+
 /// Why an input cannot be read. The message names the place, the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadError {
@@ -71,21 +73,6 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     let bytes = text.as_bytes();
     let breaks = memchr::memchr2_iter(b'\n', b'\r', &bytes[..offset]);
     1 + breaks.filter(|&at| !bytes[at..].starts_with(b"\r\n")).count()
-}
-
-/// A user's text for a message: in quotes, cut short, and without raw control characters.
-pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
-    }
-}
-
-/// The first few of some names, for a message.
-pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let mut names = names.into_iter();
-    let shown: Vec<String> = names.by_ref().take(10).map(quoted).collect();
-    shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
 }
 
 /// Why a writer cannot write what it was given.

@@ -11,8 +11,9 @@ mod matrix;
 mod nodes;
 mod picture;
 mod plan;
-mod spelling;
 mod table;
+
+use tributary_model::spelling;
 
 pub use changes::ChangeFile;
 pub use encoding::MAX_INPUT_BYTES;

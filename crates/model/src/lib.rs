@@ -14,6 +14,7 @@ mod plan;
 pub mod query;
 mod scenario;
 mod space;
+pub mod spelling;
 pub mod text;
 mod topology;
 mod tree;

@@ -1,4 +1,4 @@
-//! Numbers as messages show them.
+//! Numbers and names as messages show them.
 
 /// A count with its thousands marked: `1,000,000`.
 pub fn count(value: usize) -> String {
@@ -21,6 +21,21 @@ pub fn counted(value: usize, noun: &str) -> String {
 /// A load to twelve digits, which hides the noise of summing fractions.
 pub fn amount(value: f64) -> String {
     format!("{value:.11e}").parse().unwrap_or(value).to_string()
+}
+
+/// A user's text for a message: in quotes, cut short, and without raw control characters.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first few of some names, for a message.
+pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(10).map(quoted).collect();
+    shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
 }
 
 #[cfg(test)]

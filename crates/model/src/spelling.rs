@@ -1,10 +1,7 @@
 //! Near misses, for "did you mean".
 
 /// The candidate that `word` most likely is a misspelling of. Letter case does not count.
-pub(crate) fn nearest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and nobody mistypes a long id by hand.
     const LONGEST_TYPED: usize = 80;
     let word = word.trim().to_lowercase();
@@ -39,7 +36,7 @@ fn letter_counts(word: &str) -> [u8; 32] {
 }
 
 /// A clause that suggests the near miss, or nothing.
-pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates)
-        .map_or_else(String::new, |near| format!(" (did you mean {}?)", crate::error::quoted(near)))
+        .map_or_else(String::new, |near| format!(" (did you mean {}?)", crate::text::quoted(near)))
 }
