@@ -11,6 +11,7 @@ mod measured;
 mod measurements;
 mod metrics;
 mod plan;
+mod plan_judge;
 pub mod query;
 mod scenario;
 mod space;
@@ -28,6 +29,7 @@ pub use measured::{Correction, Link, Measured};
 pub use measurements::{MeasurementError, Measurements, Rows};
 pub use metrics::{Latencies, Metrics};
 pub use plan::{Duty, Job, Operator, OperatorKind, Pin, Plan, Role};
+pub use plan_judge::{Failures, Flows, LinkFlow, PlanMetrics, PlanReport, check_plan};
 pub use scenario::{Prices, Scenario, Sink, Source, Stream, Tier, Tiers};
 pub use space::Space;
 pub use topology::{

@@ -16,6 +16,16 @@ pub struct Job {
     pub pins: Vec<Option<Pin>>,
 }
 
+impl Job {
+    /// Whether a step, with all below it, emits the same rows as a step of another job.
+    pub fn equals(&self, step: usize, other: &Self, other_step: usize) -> bool {
+        let (ours, theirs) = (&self.query.steps[step], &other.query.steps[other_step]);
+        ours.operation == theirs.operation
+            && ours.inputs.len() == theirs.inputs.len()
+            && ours.inputs.iter().zip(&theirs.inputs).all(|(&a, &b)| self.equals(a, other, b))
+    }
+}
+
 /// Where a step must run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pin {
@@ -132,6 +142,14 @@ pub struct Role {
     pub drops_duplicates: bool,
 }
 
+impl Role {
+    /// The step that it does for a job.
+    pub fn step_in(&self, job: u32) -> Option<usize> {
+        let at = self.duties.binary_search_by_key(&job, |duty| duty.job).ok()?;
+        Some(self.duties[at].step as usize)
+    }
+}
+
 /// An operator instance.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operator {
@@ -171,8 +189,14 @@ impl Plan {
     /// The operators that one reads. It gets all that each of them emits.
     #[inline]
     pub fn inputs(&self, operator: usize) -> &[u32] {
+        &self.inputs[self.input_positions(operator)]
+    }
+
+    /// Where an operator's inputs stand among those of all operators.
+    #[inline]
+    pub(crate) fn input_positions(&self, operator: usize) -> std::ops::Range<usize> {
         let start = operator.checked_sub(1).map_or(0, |before| self.input_ends[before]);
-        &self.inputs[start as usize..self.input_ends[operator] as usize]
+        start as usize..self.input_ends[operator] as usize
     }
 
     /// What an operator does, and for whom.

@@ -17,11 +17,15 @@ pub enum ViolationKind {
     MissingSource,
     /// A node sends more or less than its weight.
     WrongLoad,
+    /// An operator does not match its query's steps, or reads the wrong input.
+    WrongOperator,
+    /// Rows arrive twice where nothing drops duplicates.
+    Duplicate,
     /// Streams go round in a circle.
     Cycle,
     /// A link joins nodes that cannot reach each other, or lacks a measurement that is required.
     UnusableLink,
-    /// An aggregator is on a node without a slot.
+    /// A node has more operators than slots.
     NoSlot,
     /// A node receives more than it may.
     Overload,
@@ -33,6 +37,10 @@ pub enum ViolationKind {
     TooDeep,
     /// There are more aggregators than the limits allow.
     TooManyAggregators,
+    /// A link carries more than its bandwidth.
+    Bandwidth,
+    /// An operator is not on the node or tier that it is pinned to.
+    Pin,
 }
 
 impl ViolationKind {
@@ -66,7 +74,7 @@ impl fmt::Display for Violation {
 
 /// Collects violations by kind. A million faults cost a count, not a million messages.
 #[derive(Debug, Default)]
-pub struct Findings(pub(super) Vec<Violation>);
+pub struct Findings(pub(crate) Vec<Violation>);
 
 impl Findings {
     const EXAMPLES: usize = 5;
@@ -90,7 +98,7 @@ impl Findings {
         self.0.iter().find(|found| found.kind == kind).map_or(0, |found| found.count)
     }
 
-    pub(super) fn break_tree(&self) -> bool {
+    pub(crate) fn break_tree(&self) -> bool {
         self.0.iter().any(|found| found.kind.breaks_tree())
     }
 }

@@ -1,0 +1,183 @@
+//! The judge of plans: validity and every metric, from the scenario, the queries and the plan alone.
+//!
+//! It shares no bookkeeping with any strategy.
+
+mod delivery;
+mod failures;
+mod figures;
+mod loads;
+mod wiring;
+
+use self::delivery::Deliveries;
+pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
+use self::loads::Loads;
+use crate::query::Operation;
+use crate::text::counted;
+use crate::{
+    Columns, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation, ViolationKind,
+};
+
+/// In place of a number: there is none.
+const NONE: u32 = u32::MAX;
+
+/// The judge's verdict on a plan.
+#[derive(Clone, Debug)]
+pub struct PlanReport {
+    violations: Vec<Violation>,
+    measured: Option<Box<(PlanMetrics, Flows)>>,
+}
+
+impl PlanReport {
+    /// Whether the plan breaks no rule.
+    pub fn is_valid(&self) -> bool {
+        self.violations.is_empty()
+    }
+
+    /// Every rule that the plan breaks.
+    pub fn violations(&self) -> &[Violation] {
+        &self.violations
+    }
+
+    /// The plan's figures. An overloaded plan has them too; one that gives a wrong result has none.
+    pub fn metrics(&self) -> Option<&PlanMetrics> {
+        self.measured.as_deref().map(|(metrics, _)| metrics)
+    }
+}
+
+impl Flows {
+    /// The figures behind a report's metrics.
+    pub fn of(report: &PlanReport) -> Option<&Self> {
+        report.measured.as_deref().map(|(_, flows)| flows)
+    }
+}
+
+impl Findings {
+    /// A verdict of these findings alone, for a plan too broken to be measured.
+    pub fn into_plan_report(self) -> PlanReport {
+        PlanReport { violations: self.0, measured: None }
+    }
+}
+
+/// What is being judged.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    scenario: &'a Scenario,
+    nodes: &'a Columns,
+    jobs: &'a [Job],
+    plan: &'a Plan,
+    limits: &'a Limits,
+}
+
+impl Case<'_> {
+    fn node(&self, operator: usize) -> usize {
+        self.plan.operators()[operator].node.index()
+    }
+
+    /// An operator, for a message.
+    fn name(&self, operator: usize) -> String {
+        let kind = self.plan.role(operator).kind.name();
+        format!("the {kind} {operator} on {:?}", self.nodes.ids.get(self.node(operator)))
+    }
+
+    /// The node of every source that a job reads.
+    fn source_nodes<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = NodeId> + 'a {
+        let streams = job.query.steps.iter().filter_map(|step| match step.operation {
+            Operation::Source(stream) => Some(&self.scenario.streams[stream]),
+            _ => None,
+        });
+        streams.flat_map(|stream| &stream.sources).map(|source| source.node)
+    }
+}
+
+/// Judges a plan: whether every source reaches its sink exactly once, through the query's steps and
+/// within all limits, and at what cost. The jobs must have been made for this scenario.
+pub fn check_plan(scenario: &Scenario, jobs: &[Job], plan: &Plan, limits: &Limits) -> PlanReport {
+    let case = Case { scenario, nodes: Columns::of(&scenario.topology), jobs, plan, limits };
+    let mut findings = Findings::default();
+    let Some(is_partial) = wiring::check(&case, &mut findings) else {
+        return findings.into_plan_report();
+    };
+    let (loads, direct_ms) = rayon::join(|| Loads::of(&case, &is_partial), || direct(&case));
+    loads.check(&case, &mut findings);
+    let deliveries = Deliveries::follow(&case, &loads, &mut findings);
+    if findings.break_tree() {
+        return findings.into_plan_report();
+    }
+    let (metrics, flows) = measure(&case, loads, deliveries, direct_ms);
+    if let Some(most) = limits.max_depth.filter(|&most| metrics.depth > most) {
+        let depth = metrics.depth;
+        findings.add(ViolationKind::TooDeep, || {
+            format!("a source is {depth} links from its sink and may be {most}")
+        });
+    }
+    if let Some(most) = limits.max_aggregators.filter(|&most| metrics.aggregators > most as usize) {
+        findings.add(ViolationKind::TooManyAggregators, || {
+            let aggregators = counted(metrics.aggregators, "aggregator");
+            format!("the plan has {aggregators} and may have {most}")
+        });
+    }
+    PlanReport { violations: findings.0, measured: Some(Box::new((metrics, flows))) }
+}
+
+fn direct(case: &Case) -> Latencies {
+    let mut jobs: Vec<&Job> = case.jobs.iter().collect();
+    jobs.sort_by_key(|job| job.sink);
+    let mut latencies_ms = Vec::new();
+    for jobs in jobs.chunk_by(|a, b| a.sink == b.sink) {
+        let (sink, sources) = (jobs[0].sink, jobs.iter().flat_map(|job| case.source_nodes(job)));
+        match &case.nodes.space.graph {
+            Some(graph) => {
+                let shortest = graph.latencies_to(sink.index() as u32);
+                latencies_ms.extend(sources.map(|node| shortest[node.index()]));
+            }
+            None => {
+                let topology = &case.scenario.topology;
+                latencies_ms.extend(sources.map(|node| topology.latency_ms(node, sink)));
+            }
+        }
+    }
+    Latencies::of(latencies_ms)
+}
+
+fn measure(
+    case: &Case,
+    loads: Loads,
+    deliveries: Deliveries,
+    direct_ms: Latencies,
+) -> (PlanMetrics, Flows) {
+    let failures = deliveries.fatal.report(case, &loads);
+    let (mut flows, sum) = (loads.flows, |sum: f64, value: f64| sum + value);
+    let mut is_used = vec![false; case.nodes.ids.len()];
+    case.plan.operators().iter().for_each(|operator| is_used[operator.node.index()] = true);
+    let mut sinks: Vec<NodeId> = case.jobs.iter().map(|job| job.sink).collect();
+    sinks.sort_unstable();
+    sinks.dedup();
+    let (sources, latency_ms) = (deliveries.latency_ms.len(), Latencies::of(deliveries.latency_ms));
+    let loaded = flows.received.iter().zip(&case.nodes.capacity).filter(|(load, _)| **load > 0.0);
+    let busy = flows.links.iter().zip(&loads.links).filter(|(flow, _)| flow.bytes_per_s > 0.0);
+    let metrics = PlanMetrics {
+        nodes: is_used.len(),
+        sources,
+        operators: case.plan.operators().len(),
+        latency_ms,
+        direct_ms,
+        delta_ms: latency_ms.minus(direct_ms),
+        depth: deliveries.depth,
+        aggregators: deliveries.is_aggregator.iter().filter(|is| **is).count(),
+        slots_used: flows.slots.iter().map(|&slots| slots as usize).sum(),
+        nodes_used: is_used.iter().filter(|is| **is).count(),
+        estimated_links: loads.links.iter().filter(|link| link.is_estimated).count(),
+        throughput_headroom: busy
+            .map(|(flow, link)| link.bytes_per_s / flow.bytes_per_s)
+            .fold(f64::INFINITY, f64::min),
+        peak_utilisation: loaded.map(|(load, capacity)| load / capacity).fold(0.0, f64::max),
+        sink_load: sinks.iter().map(|sink| flows.received[sink.index()]).fold(0.0, sum),
+        traffic: flows.links.iter().map(|link| link.rate).fold(0.0, sum),
+        traffic_bytes_per_s: flows.links.iter().map(|link| link.bytes_per_s).fold(0.0, sum),
+        energy_mw: loads.energy_uw / 1000.0,
+        failures,
+    };
+    flows.links.sort_unstable_by_key(|link| (link.from, link.to));
+    flows.job_latency_ms = deliveries.job_latency_ms;
+    (metrics, flows)
+}
