@@ -38,7 +38,7 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-/// A problem in a table. It holds a byte offset, so that lines are counted only after a failure.
+/// A problem in a text. It holds a byte offset, so that lines are counted only after a failure.
 #[derive(Debug)]
 pub(crate) struct Fault {
     pub(crate) offset: usize,
@@ -56,6 +56,11 @@ impl Fault {
         Self { offset, column: Some(column), problem: problem.into() }
     }
 
+    /// The place in a text that is no table, where a column is a character.
+    pub(crate) fn locate_sign(self, name: &str, text: &str) -> ReadError {
+        ReadError::in_file(&place_at(name, text, self.offset), self.problem)
+    }
+
     pub(crate) fn locate(self, name: &str, text: &str, header: &[String]) -> ReadError {
         let mut place = format!("{name}, line {}", line_at(text, self.offset));
         if let Some(column) = self.column {
@@ -66,6 +71,13 @@ impl Fault {
         }
         ReadError::in_file(&place, self.problem)
     }
+}
+
+/// A file's name with the line and the column of a byte.
+pub(crate) fn place_at(name: &str, text: &str, offset: usize) -> String {
+    let offset = (0..=offset).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let line = text[..offset].rsplit(['\n', '\r']).next().unwrap_or_default();
+    format!("{name}, line {}, column {}", line_at(text, offset), line.chars().count() + 1)
 }
 
 /// The line that holds a byte, counted from 1. LF, CRLF and a lone CR each end one line.

@@ -5,12 +5,17 @@
 
 mod batches;
 mod changes;
+mod document;
 mod encoding;
 mod error;
+mod graphml;
+mod links;
 mod matrix;
+mod nebulastream;
 mod nodes;
 mod picture;
 mod plan;
+mod scenario;
 mod table;
 
 use tributary_model::spelling;
@@ -25,5 +30,6 @@ pub use nodes::{
 };
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
+pub use scenario::{Contents, QuerySpec, ScenarioFile, SideFiles, read_scenario};
 pub use table::DecimalMark;
 pub use table::cell::push_text as push_csv_text;

@@ -34,6 +34,7 @@ mod live;
 mod measured;
 mod options;
 mod placement;
+mod scenario;
 mod strategy;
 
 pub use device::Device;
@@ -42,9 +43,11 @@ pub use live::{LiveTree, place_from};
 pub use measured::{measured_topology, read_topology};
 pub use options::PlaceOptions;
 pub use placement::{PlaceError, Placement, place};
+pub use scenario::read_scenario;
 pub use strategy::Strategy;
 pub use tributary_formats::{
-    DecimalMark, Field, Matrix, NodeTable, PlanFormat, ReadAs, ReadError, TableOptions, Unit,
+    DecimalMark, Field, Matrix, NodeTable, PlanFormat, ReadAs, ReadError, ScenarioFile, SideFiles,
+    TableOptions, Unit,
 };
 pub use tributary_model::{
     Change, Latencies, Limits, MeasurementError, Measurements, Metrics, Node, NodeId, Report,

@@ -54,7 +54,7 @@ pub fn measured_topology(
     tributary_formats::measured_topology(nodes, rtt.into(), options, fit)
 }
 
-fn fit(placing: Placing) -> Result<(Topology, Vec<String>), String> {
+pub(crate) fn fit(placing: Placing) -> Result<(Topology, Vec<String>), String> {
     let Placing { nodes, place, measurements, site_latency_ms, measured_only } = placing;
     let silent = &|_: &dyn std::fmt::Display| ();
     tributary_place::coordinates::measure(

@@ -48,7 +48,7 @@ impl Unit {
     }
 
     /// The unit in a column's title, as in `rtt (us)`, `rtt_seconds`, `rttMs` or just `ms`.
-    pub(super) fn in_title(cell: &str) -> Option<Self> {
+    pub(crate) fn in_title(cell: &str) -> Option<Self> {
         let title = Title::new(cell);
         let last_word = || cell.rsplit(|it: char| !it.is_alphanumeric()).find(|it| !it.is_empty());
         let suffix = ["rtt", "latency", "ping", "delay"].map(|it| title.key.strip_prefix(it));

@@ -16,6 +16,7 @@ use tributary_model::{Ids, Measurements, Rows};
 
 pub use self::figure::Unit;
 pub(crate) use self::form::{Content, identify};
+pub(crate) use self::pair_columns::{WEAK, rank as pair_rank};
 pub(crate) use self::write::place_names;
 pub use self::write::write_measurements;
 use crate::{ReadAs, ReadError, TableOptions, encoding};
@@ -66,7 +67,7 @@ impl Matrix {
         mut notes: Vec<String>,
     ) -> Result<Self, ReadError> {
         let samples = match form {
-            ReadAs::Pairs => pairs::read(name, text, options, &mut notes)?,
+            ReadAs::Pairs | ReadAs::Links => pairs::read(name, text, options, &mut notes)?,
             ReadAs::Matrix => square::read(name, text, options, &mut notes)?,
             ReadAs::Nodes => {
                 let problem = "this is a node table, not a latency matrix or a list from,to,rtt; \

@@ -23,10 +23,10 @@ const KINDS: &[&str] = &[
 ];
 
 /// Ranks from here on are names such as `a` and `node2`, which a matrix may have as labels.
-const WEAK: usize = 1000;
+pub(crate) const WEAK: usize = 1000;
 
 /// How far down a field's synonyms a title is.
-fn rank(field: Field, cell: &str) -> Option<usize> {
+pub(crate) fn rank(field: Field, cell: &str) -> Option<usize> {
     let key = Title::new(cell).key;
     let find = |key: &str, names: &[&str], affixes: &[&str]| {
         names.iter().enumerate().find_map(|(rank, name)| {
@@ -119,17 +119,9 @@ fn named_column(
     field: Field,
     notes: &mut Vec<String>,
 ) -> Result<Option<usize>, String> {
-    let titles = table.header.iter().enumerate();
-    let mut rivals: Vec<_> = titles.filter_map(|(at, it)| Some((rank(field, it)?, at))).collect();
-    rivals.sort_unstable();
-    let Some(&(best, column)) = rivals.first() else { return Ok(None) };
-    if let Some(&(_, other)) = rivals.get(1).filter(|rival| rival.0 == best) {
-        let (first, second) = (column + 1, other + 1);
-        return Err(format!(
-            "columns {first} and {second} are both {field}; \
-             choose with --column {field}={first} or --column {field}={second}"
-        ));
-    }
+    let Some((best, column)) = table.best_column(field, |title| rank(field, title))? else {
+        return Ok(None);
+    };
     if best > 0 {
         let title = quoted(&table.header[column]);
         notes.push(format!("read column {title} as {field}; --column {field}=NAME picks another"));

@@ -46,7 +46,7 @@ impl NodeTable {
         push_row(&mut header, &columns, |row, column| push_text(row, &column.title));
         out.write_all(header.as_bytes())?;
 
-        let lookup = Columns::of(&self.topology).ids.lookup();
+        let lookup = Columns::of(self.topology()).ids.lookup();
         write_rows(out, nodes.ids.len(), |row, node| {
             let id = nodes.ids.get(node);
             let before = lookup.find(id);
@@ -70,7 +70,7 @@ impl NodeTable {
     /// The field that a change means by a key, and the milliseconds per unit of its value.
     pub(crate) fn meaning_of(&self, key: &str) -> (Option<Field>, f64) {
         let key = crate::table::Title::new(key).key;
-        let is_measured = Columns::of(&self.topology).space.measured.is_some();
+        let is_measured = Columns::of(self.topology()).space.measured.is_some();
         let is_it = |column: &&Column| crate::table::Title::new(&column.title).key == key;
         match self.columns.iter().find(is_it) {
             Some(column) if is_measured && self.site == Some(column.position) => {
@@ -84,7 +84,7 @@ impl NodeTable {
 
     /// Whether the measurements are between sites.
     pub(crate) fn has_sites(&self) -> bool {
-        let nodes = Columns::of(&self.topology);
+        let nodes = Columns::of(self.topology());
         self.site.is_some()
             && nodes.space.measured.as_ref().is_some_and(|it| it.island.len() < nodes.ids.len())
     }
@@ -109,7 +109,7 @@ impl NodeTable {
 
     /// This table's columns, and after them one for each field that now needs one.
     fn columns_for(&self, nodes: &Columns) -> io::Result<Vec<Column>> {
-        let (old, new) = (&Columns::of(&self.topology).space, &nodes.space);
+        let (old, new) = (&Columns::of(self.topology()).space, &nodes.space);
         let kind = |space: &Space| {
             space.measured.is_none().then_some((space.axes.len(), space.globe_radius_ms))
         };
@@ -191,7 +191,7 @@ impl NodeTable {
             return false;
         };
         column.gaps.binary_search(&row).is_ok()
-            && number(Columns::of(&self.topology), field, row) == value
+            && number(Columns::of(self.topology()), field, row) == value
     }
 
     fn push_value(&self, row: &mut String, field: Field, value: Option<f64>, scale: f64) {

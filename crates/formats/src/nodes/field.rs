@@ -1,16 +1,17 @@
 //! What a column of a node table can mean, and the names that it goes by.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use tributary_model::MAX_DIMENSIONS;
+use tributary_model::{MAX_DIMENSIONS, MAX_LATENCY_MS, MAX_WEIGHT};
 
 use crate::ReadError;
 use crate::error::quoted;
 use crate::spelling::suggestion;
 
-/// What a column of a node table, or of a list of measured pairs, means.
+/// What a column of a node table, or of a list of measured pairs or of links, means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 #[non_exhaustive]
@@ -33,12 +34,16 @@ pub enum Field {
     Slots,
     /// The label of the node's place in a latency matrix between sites.
     Site,
-    /// In a list of measured pairs, where a measurement starts.
+    /// In a list of measured pairs or of links, the sender.
     From,
-    /// In a list of measured pairs, where a measurement ends.
+    /// In a list of measured pairs or of links, the receiver.
     To,
-    /// In a list of measured pairs, the latency.
+    /// In a list of measured pairs or of links, the latency.
     Rtt,
+    /// The node's kind of machine, such as `sensor`.
+    Tier,
+    /// In a list of links, the bandwidth.
+    Bandwidth,
 }
 
 /// Each field's own name, then its synonyms. Where a table has several, the earliest counts.
@@ -55,12 +60,14 @@ const NAMES: [(Field, &[&str]); 10] = [
     (Field::Slots, &["slots", "maxoperators"]),
 ];
 
-/// The fields that only measured latencies have a use for.
-const MEASURING: [(Field, &[&str]); 4] = [
+/// The fields that are no column of a topology.
+const OTHERS: [(Field, &[&str]); 6] = [
     (Field::Site, &["site"]),
+    (Field::Tier, &["tier"]),
     (Field::From, &["from"]),
     (Field::To, &["to"]),
-    (Field::Rtt, &["rtt"]),
+    (Field::Rtt, &["rtt", "latency", "latency_ms"]),
+    (Field::Bandwidth, &["bandwidth", "bandwidth_mbps"]),
 ];
 
 impl Field {
@@ -71,12 +78,12 @@ impl Field {
         NAMES.iter().find_map(|&(field, names)| Some((field, rank(names)?))).or_else(numbered)
     }
 
-    pub(super) fn exists(self) -> bool {
+    pub(crate) fn exists(self) -> bool {
         !matches!(self, Self::Axis(axis) if !(1..=MAX_DIMENSIONS).contains(&axis))
     }
 
-    pub(super) fn is_for_measuring(self) -> bool {
-        MEASURING.iter().any(|&(field, _)| field == self)
+    pub(super) fn is_in_topology(self) -> bool {
+        OTHERS.iter().all(|&(field, _)| field != self)
     }
 
     /// Whether measured latencies replace this field.
@@ -84,12 +91,24 @@ impl Field {
         self.is_axis() || self.is_degrees() || self == Self::Height
     }
 
-    pub(super) fn is_axis(self) -> bool {
+    pub(crate) fn is_axis(self) -> bool {
         matches!(self, Self::Axis(_))
     }
 
-    pub(super) fn is_degrees(self) -> bool {
+    pub(crate) fn is_degrees(self) -> bool {
         matches!(self, Self::Lat | Self::Lon)
+    }
+
+    /// The values that a node may have.
+    pub(crate) fn range(self) -> RangeInclusive<f64> {
+        match self {
+            Self::Height => 0.0..=MAX_LATENCY_MS,
+            Self::Lat => -90.0..=90.0,
+            Self::Lon => -180.0..=360.0,
+            Self::Capacity | Self::Slots => 0.0..=f64::MAX,
+            Self::Weight => 0.0..=MAX_WEIGHT,
+            _ => -MAX_LATENCY_MS..=MAX_LATENCY_MS,
+        }
     }
 
     /// The field's column name in a table of so many dimensions.
@@ -107,7 +126,7 @@ impl fmt::Display for Field {
             Self::Axis(axis) if !(1..=3).contains(axis) => write!(out, "x{axis}"),
             _ => NAMES
                 .iter()
-                .chain(&MEASURING)
+                .chain(&OTHERS)
                 .filter(|(it, _)| it == self)
                 .try_for_each(|(_, it)| out.write_str(it[0])),
         }
@@ -119,14 +138,15 @@ impl FromStr for Field {
 
     fn from_str(text: &str) -> Result<Self, ReadError> {
         let key = text.trim().to_lowercase();
-        let measuring = MEASURING.iter().find(|(_, names)| names[0] == key).map(|&(it, _)| it);
-        let field = Self::named(&key).map(|(field, _)| field).or(measuring);
+        let other = OTHERS.iter().find(|(_, names)| names.contains(&&*key)).map(|&(it, _)| it);
+        let field = Self::named(&key).map(|(field, _)| field).or(other);
         field.filter(|field| field.exists()).ok_or_else(|| {
             ReadError::new(format!(
                 "{} is not a field{}; the fields are id, x, y, z, x1..x{MAX_DIMENSIONS}, height, \
-                 lat, lon, capacity, weight, slots and site, and for a list of pairs from, to and rtt",
+                 lat, lon, capacity, weight, slots, tier and site, and for pairs or links from, to, \
+                 rtt and bandwidth",
                 quoted(text),
-                suggestion(text, NAMES.iter().chain(&MEASURING).map(|(_, names)| names[0])),
+                suggestion(text, NAMES.iter().chain(&OTHERS).map(|(_, names)| names[0])),
             ))
         })
     }

@@ -32,7 +32,11 @@ pub(super) fn guess(
         let is_numbered = free.len() > 2
             && is_unsigned
             && (is_distinct || cells(free[1]).any(|it| it.contains(['.', ','])));
-        if has_position || is_numbered || options.measured && table.width == 1 || !is_numeric(0) {
+        if has_position
+            || is_numbered
+            || !options.needs_positions() && table.width == 1
+            || !is_numeric(0)
+        {
             schema.insert(Field::Id, free.remove(0));
         }
     }

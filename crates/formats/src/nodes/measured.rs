@@ -5,11 +5,10 @@ use std::sync::Arc;
 use tributary_model::text::{count, counted};
 use tributary_model::{Columns, Measurements, Node, NodeId, Rows, Space, Topology};
 
-use super::{Column, Field, NodeTable, ReadAs, TableOptions, read};
+use super::{NodeTable, ReadAs, TableOptions, read};
 use crate::error::{Fault, listed, quoted};
 use crate::matrix::{Content, identify};
 use crate::spelling::suggestion;
-use crate::table::cell::unguarded;
 use crate::{Matrix, ReadError, encoding};
 
 /// Nodes at the places of a matrix, which still lack coordinates to estimate by.
@@ -28,7 +27,7 @@ pub struct Placing {
 }
 
 /// A topology and the warnings about its measurements, or why there is none.
-type Fitted = Result<(Topology, Vec<String>), String>;
+pub(crate) type Fitted = Result<(Topology, Vec<String>), String>;
 
 /// Reads a node table, with the latencies of `rtt` if there is one, or a matrix alone.
 ///
@@ -42,12 +41,22 @@ pub fn read_topology(
 ) -> Result<NodeTable, ReadError> {
     options.validate()?;
     let mut notes = Vec::new();
-    let mut text = encoding::decode(name, bytes, &mut notes)?;
+    let text = encoding::decode(name, bytes, &mut notes)?;
+    read_decoded(name, text, rtt, options, notes, fit)
+}
+
+/// As [`read_topology`], from text.
+pub(crate) fn read_decoded(
+    name: &str,
+    mut text: String,
+    rtt: Option<Matrix>,
+    options: &TableOptions,
+    mut notes: Vec<String>,
+    fit: impl FnOnce(Placing) -> Fitted,
+) -> Result<NodeTable, ReadError> {
     let measured = TableOptions { measured: true, ..options.clone() };
-    if let Some(mut matrix) = rtt {
-        let mut table = read::parse(name, text, &measured, notes)?;
-        table.notes.extend(matrix.notes.drain(..).map(|it| format!("{}: {it}", matrix.name)));
-        return table.join(matrix, fit);
+    if let Some(matrix) = rtt {
+        return read::parse(name, text, &measured, notes)?.join(matrix, fit);
     }
     if !encoding::is_json_list(&text) && !text.trim_start().starts_with('{') {
         let Content { form, text: same, could_be_pairs } = identify(name, text, options, true);
@@ -75,7 +84,7 @@ pub fn measured_topology(
     let topology = Topology::new(nodes.into_iter().map(|node| node.at([0.0])));
     let topology = topology.map_err(|error| ReadError::new(error.to_string()))?;
     let table = NodeTable::bare("the nodes", topology, options.clone()).join(matrix, fit)?;
-    Ok((table.topology, table.warnings))
+    Ok((table.scenario.topology, table.warnings))
 }
 
 pub(super) fn parse_without_matrix(
@@ -84,6 +93,16 @@ pub(super) fn parse_without_matrix(
     options: &TableOptions,
     mut notes: Vec<String>,
 ) -> Result<NodeTable, ReadError> {
+    do_without_matrix(name, options, &mut notes)?;
+    read::parse(name, text, options, notes)
+}
+
+/// Refuses options that need a matrix, and notes those that mean nothing without one.
+pub(crate) fn do_without_matrix(
+    name: &str,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<(), ReadError> {
     if options.measured {
         let problem = "the plan was made on measured latencies, which neither it nor this table \
                        holds; give them again with --rtt MATRIX";
@@ -97,7 +116,7 @@ pub(super) fn parse_without_matrix(
     ] {
         notes.extend(is_given.then(|| format!("{flag} has no effect without --rtt")));
     }
-    read::parse(name, text, options, notes)
+    Ok(())
 }
 
 /// A node for each place.
@@ -139,29 +158,16 @@ fn matrix_alone(
 }
 
 impl NodeTable {
-    /// A table with nothing but ids.
-    fn bare(name: &str, topology: Topology, options: TableOptions) -> Self {
-        let columns = vec![Column { field: Some(Field::Id), ..Column::other("id".into(), 0) }];
-        let (notes, warnings) = Default::default();
-        Self {
-            name: name.into(),
-            topology,
-            options,
-            notes,
-            warnings,
-            columns,
-            site: None,
-            source: None,
-        }
-    }
-
-    fn join(
+    /// Replaces the positions by measurements.
+    pub(crate) fn join(
         mut self,
-        matrix: Matrix,
+        mut matrix: Matrix,
         fit: impl FnOnce(Placing) -> Fitted,
     ) -> Result<Self, ReadError> {
+        self.notes.extend(matrix.notes.drain(..).map(|it| format!("{}: {it}", matrix.name)));
         let place = if matrix.has_labels { self.by_label(&matrix)? } else { self.by_row(&matrix)? };
-        let nodes = Columns { space: Space::default(), ..Columns::from_topology(self.topology) };
+        let nodes =
+            Columns { space: Space::default(), ..Columns::from_topology(self.scenario.topology) };
         let measurements = match matrix.has_labels {
             true => matrix.measurements,
             false => Rows::relabel(matrix.measurements, nodes.ids.clone()),
@@ -176,11 +182,13 @@ impl NodeTable {
         let (topology, warnings) =
             fit(placing).map_err(|it| ReadError::in_file(&matrix.name, it))?;
         self.warnings.extend(warnings);
-        Ok(Self { topology, ..self })
+        self.scenario.topology = topology;
+        Ok(self)
     }
 
     fn by_row(&mut self, matrix: &Matrix) -> Result<Vec<u32>, ReadError> {
-        let (nodes, places) = (self.topology.node_count(), matrix.measurements.labels().count());
+        let (nodes, places) =
+            (self.scenario.topology.node_count(), matrix.measurements.labels().count());
         if nodes != places {
             let problem = format!(
                 "this matrix has no labels, so its rows are those of {}; but it has {} for {}; \
@@ -200,14 +208,20 @@ impl NodeTable {
         let labels = &Rows::of(&matrix.measurements).labels;
         let lookup = labels.lookup();
         let find = |label: &str| lookup.find(label).map(|place| place.index() as u32);
-        let own: Vec<_> = self.topology.nodes().map(|node| find(self.topology.id(node))).collect();
+        let own: Vec<_> = self
+            .scenario
+            .topology
+            .nodes()
+            .map(|node| find(self.scenario.topology.id(node)))
+            .collect();
         if let Some(place) = own.iter().copied().collect() {
             self.notes.extend(self.options.site_latency_ms.map(|_| {
                 "--site-latency has no effect: every node has its own place in the matrix".into()
             }));
             return Ok(place);
         }
-        let sites: Vec<_> = self.topology.nodes().map(|node| find(&self.site_of(node))).collect();
+        let sites: Vec<_> =
+            self.scenario.topology.nodes().map(|node| find(&self.site_of(node))).collect();
         let mut is_site = vec![false; labels.len()];
         sites.iter().flatten().for_each(|&place| is_site[place as usize] = true);
         let pairs = || own.iter().copied().zip(sites.iter().copied());
@@ -231,20 +245,19 @@ impl NodeTable {
 
     /// Empty if the node has none.
     fn site_of(&self, node: NodeId) -> String {
-        let cell = |site: usize| self.cells(node).get(site).map(|cell| unguarded(cell).to_owned());
-        self.site.and_then(cell).unwrap_or_default()
+        self.site.map(|site| self.text(node, site)).unwrap_or_default()
     }
 
     fn unmatched(&self, node: NodeId, strays: usize, matrix: &Matrix) -> ReadError {
         let labels = || matrix.measurements.labels();
         let named = |name: &str| format!("{}{}", quoted(name), suggestion(name, labels()));
-        let (id, site) = (named(self.topology.id(node)), self.site_of(node));
+        let (id, site) = (named(self.scenario.topology.id(node)), self.site_of(node));
         let (what, remedy) = match (self.site, site.is_empty()) {
             (Some(_), false) => (format!("the node {id} nor its site {}", named(&site)), ""),
             (Some(_), true) => (format!("the node {id}, which has no site"), ""),
             (None, _) => (format!("the node {id}"), "; if they are sites, say --column site=NAME"),
         };
-        let nodes = count(self.topology.node_count());
+        let nodes = count(self.scenario.topology.node_count());
         let problem = format!(
             "{} has no label for {what}; it lacks {} of the {nodes} nodes; its labels are {}{remedy}",
             matrix.name,

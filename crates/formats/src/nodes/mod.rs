@@ -4,39 +4,53 @@ mod changed;
 mod consul;
 mod field;
 mod headerless;
+mod listed;
 mod measured;
+mod names;
 mod options;
 mod read;
 mod rows;
 mod schema;
+mod tiers;
 mod write;
 
-use tributary_model::{Columns, NodeId, Topology};
+use tributary_model::{Ids, NodeId, Scenario, Tiers, Topology};
 
 pub use self::field::Field;
+pub(crate) use self::listed::NodeList;
+pub(crate) use self::measured::{Fitted, do_without_matrix, read_decoded};
 pub use self::measured::{Placing, measured_topology, read_topology};
+pub(crate) use self::names::Names;
 pub use self::options::{ReadAs, TableOptions};
+pub(crate) use self::read::parse as parse_nodes;
+pub(crate) use self::rows::UNLIMITED;
 pub(crate) use self::write::push_field;
 pub use self::write::{write_node_table, write_positions};
-use crate::error::{listed, quoted};
-use crate::spelling::suggestion;
+use crate::table::cell::unguarded;
 use crate::table::{Cells, Table};
 use crate::{ReadError, encoding};
 
 /// A topology as it was read from a table, with the columns that the topology has no use for.
 #[derive(Clone, Debug)]
 pub struct NodeTable {
-    name: String,
-    topology: Topology,
-    options: TableOptions,
-    notes: Vec<String>,
-    warnings: Vec<String>,
+    pub(crate) name: String,
+    /// Tiers, streams and sinks are there only in the table of a scenario.
+    pub(crate) scenario: Scenario,
+    pub(crate) options: TableOptions,
+    pub(crate) notes: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     /// In the table's order, without those that are only padding or an index.
     columns: Vec<Column>,
     /// The position of the column that names each node's site.
     site: Option<usize>,
+    /// The position of the column that names each node's tier.
+    tier: Option<usize>,
     /// The text and where each row starts, kept only if a column is not in the topology.
     source: Option<(Table, Vec<usize>)>,
+    /// In place of `source`, for nodes that came from no table: the cells of each column of text.
+    texts: Vec<Ids>,
+    /// How many of `texts`, from the first, are other names of the nodes.
+    aliases: usize,
 }
 
 /// A column of the input.
@@ -70,12 +84,12 @@ impl NodeTable {
 
     /// The nodes, in the table's order.
     pub fn topology(&self) -> &Topology {
-        &self.topology
+        &self.scenario.topology
     }
 
     /// The nodes alone.
     pub fn into_topology(self) -> Topology {
-        self.topology
+        self.scenario.topology
     }
 
     /// What the reader assumed, one sentence each.
@@ -95,16 +109,39 @@ impl NodeTable {
 
     /// The node with this id, which the error takes to be the sink's.
     pub fn find(&self, id: &str) -> Result<NodeId, ReadError> {
-        self.topology.find(id).ok_or_else(|| {
-            let ids = &Columns::of(&self.topology).ids;
-            let problem = format!(
-                "there is no node {}{}; name the sink with --sink ID; the ids are {}",
-                quoted(id),
-                suggestion(id, ids.iter()),
-                listed(ids.iter())
-            );
-            ReadError::in_file(&self.name, problem)
-        })
+        self.topology().find(id).map_or_else(|| self.names().sink(id), Ok)
+    }
+
+    /// A table with nothing but ids.
+    fn bare(name: &str, topology: Topology, options: TableOptions) -> Self {
+        let (tiers, streams, sinks) = (Tiers::default(), Vec::new(), Vec::new());
+        Self {
+            name: name.into(),
+            scenario: Scenario { topology, tiers, streams, sinks },
+            options,
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            columns: vec![Column { field: Some(Field::Id), ..Column::other("id".into(), 0) }],
+            site: None,
+            tier: None,
+            source: None,
+            texts: Vec::new(),
+            aliases: 0,
+        }
+    }
+
+    /// Whether each node was given a whole position.
+    pub(crate) fn placed(&self) -> Vec<bool> {
+        let is_position = |it: &&Column| it.field.is_some_and(|it| it.is_axis() || it.is_degrees());
+        let positions = || self.columns.iter().filter(is_position);
+        let mut placed = vec![positions().next().is_some(); self.topology().node_count()];
+        positions().flat_map(|column| &column.gaps).for_each(|&node| placed[node] = false);
+        placed
+    }
+
+    /// A node's cell in a column of text.
+    fn text(&self, node: NodeId, position: usize) -> String {
+        self.cells(node).get(position).map(|cell| unguarded(cell).to_owned()).unwrap_or_default()
     }
 
     /// Every column but the id.
@@ -114,7 +151,7 @@ impl NodeTable {
 
     /// A node's row, if it has a column that the topology does not hold.
     pub(crate) fn cells(&self, node: NodeId) -> Cells<'_> {
-        let mut cells = Cells::new();
+        let mut cells: Cells = self.texts.iter().map(|it| it.get(node.index()).into()).collect();
         if let Some((table, offsets)) = &self.source {
             // The row was read once before, so it cannot fail now.
             let _ = table.rows_from(offsets[node.index()]).next_row(&mut cells);

@@ -22,6 +22,8 @@ pub enum ReadAs {
     Matrix,
     /// Latencies, with a row for each measurement.
     Pairs,
+    /// The only links that exist, with a row for each.
+    Links,
 }
 
 /// How to read a node table and a latency matrix. Values are checked when a file is parsed.
@@ -55,6 +57,9 @@ pub struct TableOptions {
     /// keeps it from being judged by coordinates instead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) measured: bool,
+    /// As `measured`, for a link table. While nodes are read, it says that they need no position.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) linked: bool,
 }
 
 impl TableOptions {
@@ -158,7 +163,12 @@ impl TableOptions {
             site_latency_ms: self.site_latency_ms.or(fallback.site_latency_ms),
             measured_only: self.measured_only.or(fallback.measured_only),
             measured: self.measured || fallback.measured,
+            linked: self.linked || fallback.linked,
         }
+    }
+
+    pub(super) fn needs_positions(&self) -> bool {
+        !self.measured && !self.linked
     }
 
     pub(crate) fn speed_km_per_ms(&self) -> f64 {

@@ -31,7 +31,7 @@ pub(crate) fn parse(
         notes.push("--segment has no effect: it is for Consul's coordinates".into());
     }
     // A table that needs no position may have just one column that this reader knows.
-    let fewest = if options.measured { 1 } else { 2 };
+    let fewest = if options.needs_positions() { 2 } else { 1 };
     let table = Table::headed_by(fewest, name, text, |cell| schema::is_known(cell, options))?;
     parse_table(table, options, notes)
 }
@@ -53,7 +53,7 @@ pub(super) fn parse_table(
     if schema.contains_key(&Field::Lat) {
         wrap_around_globe(&mut nodes.space, options, &mut notes);
     }
-    if options.measured {
+    if nodes.space.axes.is_empty() {
         nodes.space.axes = vec![vec![0.0; nodes.ids.len()]];
     }
     let id_column = schema.get(&Field::Id).copied();
@@ -70,15 +70,14 @@ pub(super) fn parse_table(
     let mut columns: Vec<_> = schema.iter().map(column).collect();
     columns.extend(others.into_iter().map(|(position, title)| Column::other(title, position)));
     columns.sort_by_key(|column| column.position);
+    let bare = NodeTable::bare(&table.name, topology, options.clone());
     Ok(NodeTable {
-        name: table.name.clone(),
-        topology,
-        options: options.clone(),
         notes,
-        warnings: Vec::new(),
         columns,
-        site: schema::site_column(&table, options)?,
+        site: schema::text_column(&table, Field::Site, options)?,
+        tier: schema::text_column(&table, Field::Tier, options)?,
         source: offsets.map(|offsets| (table, offsets)),
+        ..bare
     })
 }
 
@@ -199,7 +198,7 @@ fn note_defaults(
 }
 
 /// Latitude and longitude become the first two axes, still in degrees.
-fn fill_numbers(
+pub(super) fn fill_numbers(
     nodes: &mut Columns,
     rules: &[NumberColumn],
     values: Vec<Values>,
@@ -247,12 +246,16 @@ fn refuse_totals(nodes: &Columns, table: &Table, notes: &mut Vec<String>) -> Res
     Ok(())
 }
 
-fn wrap_around_globe(space: &mut Space, options: &TableOptions, notes: &mut Vec<String>) {
+pub(super) fn wrap_around_globe(
+    space: &mut Space,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) {
     let (speed, height) = (options.speed_km_per_ms(), std::mem::take(&mut space.height));
     for longitude in space.axes[1].iter_mut().filter(|longitude| **longitude > 180.0) {
         *longitude = tidy_degrees(*longitude - 360.0);
     }
-    if options.km_per_ms.is_none() {
+    if options.km_per_ms.is_none() && !options.linked {
         notes.push(format!(
             "turned latitude and longitude into latency by great-circle distance at {speed} km per ms; \
              --km-per-ms N changes that"

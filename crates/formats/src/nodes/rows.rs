@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use tributary_model::{Ids, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_WEIGHT};
+use tributary_model::{Ids, MAX_ID_BYTES};
 
 use super::{Field, TableOptions};
 use crate::error::{Fault, quoted};
@@ -12,7 +12,7 @@ use crate::table::{Rows, Title, is_number, parse_number};
 use crate::{DecimalMark, Unit};
 
 /// Lifts a limit where an empty cell would stand for `--capacity`.
-pub(super) const UNLIMITED: &str = "unlimited";
+pub(crate) const UNLIMITED: &str = "unlimited";
 
 /// How to read one column of numbers.
 #[derive(Debug)]
@@ -23,21 +23,19 @@ pub(super) struct NumberColumn {
     pub(super) scale: f64,
     range: RangeInclusive<f64>,
     /// What an empty cell stands for, if it may be empty.
-    absent: Option<f64>,
+    pub(super) absent: Option<f64>,
 }
 
 impl NumberColumn {
     pub(super) fn new(field: Field, column: usize, options: &TableOptions) -> Self {
-        let (range, absent) = match field {
-            Field::Height => (0.0..=MAX_LATENCY_MS, Some(0.0)),
-            Field::Lat => (-90.0..=90.0, None),
-            Field::Lon => (-180.0..=360.0, None),
-            Field::Capacity => (0.0..=f64::MAX, Some(options.capacity.unwrap_or(f64::INFINITY))),
-            Field::Weight => (0.0..=MAX_WEIGHT, Some(options.weight.unwrap_or(1.0))),
-            Field::Slots => (0.0..=f64::MAX, Some(f64::INFINITY)),
-            _ => (-MAX_LATENCY_MS..=MAX_LATENCY_MS, None),
+        let absent = match field {
+            Field::Height => Some(0.0),
+            Field::Capacity => Some(options.capacity.unwrap_or(f64::INFINITY)),
+            Field::Weight => Some(options.weight.unwrap_or(1.0)),
+            Field::Slots => Some(f64::INFINITY),
+            _ => options.linked.then_some(0.0),
         };
-        Self { field, column, scale: 1.0, range, absent }
+        Self { field, column, scale: 1.0, range: field.range(), absent }
     }
 
     /// Converts latencies from the unit in their header, and returns a note on what that took.

@@ -21,7 +21,7 @@ pub(super) fn is_known(cell: &str, options: &TableOptions) -> bool {
     let is_chosen = |name: &String| !name.is_empty() && name.eq_ignore_ascii_case(cell);
     let key = Title::new(cell).key;
     Field::named(&key).is_some()
-        || options.measured && key == "site"
+        || !options.needs_positions() && ["site", "tier"].contains(&&*key)
         || options.columns.values().any(is_chosen)
 }
 
@@ -33,7 +33,7 @@ pub(super) fn find(
     let mut schema = Schema::new();
     let mut fill = || {
         for (&field, name) in &options.columns {
-            if !name.is_empty() && !field.is_for_measuring() {
+            if !name.is_empty() && field.is_in_topology() {
                 schema.insert(field, table.chosen_column(field, name)?);
             }
         }
@@ -50,6 +50,9 @@ pub(super) fn find(
             schema.retain(|field, _| !field.is_position());
             return Ok(());
         }
+        if options.linked && !schema.keys().any(|field| field.is_axis() || field.is_degrees()) {
+            return Ok(());
+        }
         check_position(table, &schema)
     };
     fill().map_err(|problem| table.locate(Fault::in_row(table.start, problem)))?;
@@ -60,16 +63,17 @@ fn names(table: &Table) -> impl Iterator<Item = &str> {
     table.header.iter().map(String::as_str)
 }
 
-/// The column that says at which place of a matrix each node is.
-pub(super) fn site_column(
+/// The column of a field that is text: the site or the tier.
+pub(super) fn text_column(
     table: &Table,
+    field: Field,
     options: &TableOptions,
 ) -> Result<Option<usize>, ReadError> {
-    match options.columns.get(&Field::Site).map(String::as_str) {
-        None => Ok(names(table).position(|title| Title::new(title).key == "site")),
+    match options.columns.get(&field).map(String::as_str) {
+        None => Ok(names(table).position(|title| Title::new(title).key == field.to_string())),
         Some("") => Ok(None),
         Some(name) => table
-            .chosen_column(Field::Site, name)
+            .chosen_column(field, name)
             .map(Some)
             .map_err(|problem| table.locate(Fault::in_row(table.start, problem))),
     }
@@ -243,7 +247,8 @@ fn check_position(table: &Table, schema: &Schema) -> Result<(), String> {
     };
     Err(format!(
         "there is no {missing} column{}; a node table needs x and y, or lat and lon; \
-         name them with --column {missing}=NAME, or give latencies with --rtt MATRIX; {columns}",
+         name them with --column {missing}=NAME, or give latencies with --rtt MATRIX or \
+         --links FILE; {columns}",
         hint.unwrap_or_default()
     ))
 }

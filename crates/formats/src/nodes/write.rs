@@ -57,7 +57,8 @@ pub(crate) fn push_field(row: &mut String, nodes: &Columns, field: Field, node: 
 /// A node's value, if the field is a number and not unlimited.
 pub(super) fn number(nodes: &Columns, field: Field, node: usize) -> Option<f64> {
     let value = match field {
-        Field::Id | Field::Site | Field::From | Field::To | Field::Rtt => return None,
+        Field::Id | Field::Site | Field::Tier => return None,
+        Field::From | Field::To | Field::Rtt | Field::Bandwidth => return None,
         Field::Axis(axis) => nodes.space.axes[axis - 1][node],
         Field::Height => nodes.space.height.get(node).copied().unwrap_or(0.0),
         Field::Lat => tidy_degrees(nodes.space.on_map(node)[1]),

@@ -50,3 +50,10 @@ pub(crate) fn push_number(out: &mut String, value: f64) {
         let _ = write!(out, "{number}");
     }
 }
+
+/// Reads a yes or a no.
+pub(crate) fn parse_flag(text: &str) -> Option<bool> {
+    let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    let is_true = is_among(["true", "yes", "y", "on", "1"]);
+    (is_true || is_among(["false", "no", "n", "off", "0"])).then_some(is_true)
+}

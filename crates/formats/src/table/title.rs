@@ -1,5 +1,9 @@
 //! Column names, without their spelling habits.
 
+use std::fmt::Display;
+
+use super::Table;
+
 const UNIT_SUFFIXES: [&str; 8] = ["ms", "s", "us", "µs", "km", "m", "deg", "degrees"];
 
 /// A header cell, taken apart: `Node ID` is `nodeid`, and `X (ms)` and `x_ms` are `x` in `ms`.
@@ -38,5 +42,28 @@ impl Title {
     /// Whether this looks like a misspelling or a longer form of `name`.
     pub(crate) fn resembles(&self, name: &str) -> bool {
         self.key.contains(name) || crate::spelling::nearest(&self.key, [name]).is_some()
+    }
+}
+
+impl Table {
+    /// The lowest rank that a title has among a field's synonyms, and that title's column.
+    pub(crate) fn best_column(
+        &self,
+        field: impl Display,
+        rank: impl Fn(&str) -> Option<usize>,
+    ) -> Result<Option<(usize, usize)>, String> {
+        let titles = self.header.iter().enumerate();
+        let mut rivals: Vec<_> = titles.filter_map(|(at, it)| Some((rank(it)?, at))).collect();
+        rivals.sort_unstable();
+        match rivals[..] {
+            [(best, column), (next, other), ..] if best == next => {
+                let (first, second) = (column + 1, other + 1);
+                Err(format!(
+                    "columns {first} and {second} are both {field}; \
+                     choose with --column {field}={first} or --column {field}={second}"
+                ))
+            }
+            _ => Ok(rivals.first().copied()),
+        }
     }
 }

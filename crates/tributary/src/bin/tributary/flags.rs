@@ -32,7 +32,7 @@ where
 #[derive(Args)]
 #[command(next_help_heading = "Reading the topology")]
 pub(crate) struct TableFlags {
-    /// The node that receives the result [default: the node named "sink"]
+    /// The node that receives the result [default: the scenario's sink, or the node named "sink"]
     #[arg(long, value_name = "ID")]
     pub(crate) sink: Option<String>,
 
@@ -47,6 +47,14 @@ pub(crate) struct TableFlags {
     /// Use measured latencies between nodes or sites: a matrix, or a list from,to,rtt
     #[arg(long, value_name = "MATRIX")]
     pub(crate) rtt: Option<PathBuf>,
+
+    /// The only links there are, as from,to,latency_ms,bandwidth_mbps; or figures for the topology's own
+    #[arg(long, value_name = "FILE", conflicts_with = "rtt")]
+    pub(crate) links: Option<PathBuf>,
+
+    /// Streams, sinks and queries in YAML or JSON, for a topology that has none
+    #[arg(long, value_name = "FILE")]
+    pub(crate) streams: Option<PathBuf>,
 
     /// The latency between two nodes at one site of the matrix [default: 0]
     #[arg(long, value_name = "MS", allow_negative_numbers = true)]
@@ -77,7 +85,7 @@ pub(crate) struct FileFlags {
     real_zeros: bool,
 
     /// What the file holds, where its content leaves a doubt; with --rtt, what the matrix holds
-    #[arg(long, value_name = "FORM", value_parser = choice(&[("nodes", ReadAs::Nodes), ("matrix", ReadAs::Matrix), ("pairs", ReadAs::Pairs)]))]
+    #[arg(long, value_name = "FORM", value_parser = choice(&[("nodes", ReadAs::Nodes), ("matrix", ReadAs::Matrix), ("pairs", ReadAs::Pairs), ("links", ReadAs::Links)]))]
     read_as: Option<ReadAs>,
 
     /// The network segment to take from Consul's coordinates; "" is the default segment
@@ -124,7 +132,8 @@ impl TableFlags {
 
     /// The files that a topology is read from, which no output may replace.
     pub(crate) fn inputs<'a>(&'a self, topology: &'a Path) -> Vec<&'a Path> {
-        [topology].into_iter().chain(self.rtt.as_deref()).collect()
+        let beside = [&self.rtt, &self.links, &self.streams].into_iter().flatten();
+        [topology].into_iter().chain(beside.map(PathBuf::as_path)).collect()
     }
 }
 

@@ -2,14 +2,24 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use tributary::{Matrix, NodeId, NodeTable, TableOptions, read_topology};
-use tributary_formats::{ChangeFile, MAX_INPUT_BYTES, PlanOptions, StoredPlan};
+use tributary::{Matrix, NodeId, NodeTable, ScenarioFile, SideFiles, TableOptions, read_scenario};
+use tributary_formats::{ChangeFile, Contents, MAX_INPUT_BYTES, PlanOptions, StoredPlan};
 
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::flags::{FileFlags, TableFlags};
+
+/// Every file that has been read. A scenario names some only after the outputs were checked.
+static READ: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Whether this command has read the file at a path.
+pub(crate) fn was_read(path: &Path) -> bool {
+    let is_same = |input: &PathBuf| same_file::is_same_file(input, path).unwrap_or(false);
+    READ.lock().is_ok_and(|inputs| inputs.iter().any(is_same))
+}
 
 /// Whether a path stands for standard input or output.
 pub(crate) fn is_dash(path: &Path) -> bool {
@@ -20,6 +30,9 @@ pub(crate) fn is_dash(path: &Path) -> bool {
 fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
     let name = if is_dash(path) { "standard input".to_owned() } else { path.display().to_string() };
     console.step(&format!("reading {name}"));
+    if let (true, Ok(mut inputs)) = (path.is_file(), READ.lock()) {
+        inputs.push(path.to_owned());
+    }
     let too_large = || io::Error::other(format!("it is larger than {} GiB", MAX_INPUT_BYTES >> 30));
     let load = || {
         let (source, size): (Box<dyn Read>, u64) = if is_dash(path) {
@@ -42,28 +55,64 @@ fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
     }
 }
 
-/// Reads a topology and its matrix, says what was assumed, and finds the sink.
+/// Reads any kind of topology with the files beside it, and says what was assumed.
 ///
 /// What the flags leave open is taken from `stored`, the options of an earlier plan.
+pub(crate) fn scenario(
+    path: &Path,
+    flags: &TableFlags,
+    stored: Option<&TableOptions>,
+    console: &Console,
+) -> Result<ScenarioFile, Failure> {
+    at_most_one_dash(&flags.inputs(path))?;
+    let options = stored.into_iter().fold(flags.options(), TableOptions::or);
+    let (name, bytes) = read(path, console)?;
+    let mut side = SideFiles::new().loader(|table| table_beside(path, table, console));
+    if let Some(path) = &flags.links {
+        let (name, bytes) = read(path, console)?;
+        side = side.links(&name, bytes);
+    }
+    if let Some(path) = &flags.streams {
+        let (name, bytes) = read(path, console)?;
+        side = side.streams(&name, bytes);
+    }
+    if let Some(path) = &flags.rtt {
+        side = side.rtt(matrix(path, &options, console)?);
+        console.step("matching and screening the measurements");
+    }
+    let file = read_scenario(&name, bytes, side, &options)?;
+    // Weights mean nothing to a query.
+    let has_streams = !Contents::of(&file).scenario().streams.is_empty();
+    let notes = file.table().notes().iter().filter(|it| !(has_streams && it.contains("--weight")));
+    notes.for_each(|note| console.say("note", note));
+    file.table().warnings().iter().for_each(|warning| console.say("warning", warning));
+    Ok(file)
+}
+
+/// Reads a table that a scenario names, from the scenario's folder.
+fn table_beside(
+    scenario: &Path,
+    table: &str,
+    console: &Console,
+) -> Result<(String, Vec<u8>), String> {
+    let path = scenario.parent().unwrap_or(Path::new("")).join(table);
+    // A pipe or a device could keep the command waiting for ever.
+    if is_dash(&path) || path.exists() && !path.is_file() {
+        return Err(format!("cannot read {}: it is not a file", path.display()));
+    }
+    read(&path, console).map_err(|Failure(problem)| problem)
+}
+
+/// Reads a topology as [`scenario`] does, for a tree, and finds the sink.
 pub(crate) fn node_table(
     path: &Path,
     flags: &TableFlags,
     stored: Option<&PlanOptions>,
     console: &Console,
 ) -> Result<(NodeTable, NodeId), Failure> {
-    at_most_one_dash(&flags.inputs(path))?;
-    let options = stored.iter().fold(flags.options(), |options, stored| options.or(&stored.table));
-    let (name, bytes) = read(path, console)?;
-    let rtt = flags.rtt.as_deref().map(|path| matrix(path, &options, console)).transpose()?;
-    if rtt.is_some() {
-        console.step("matching and screening the measurements");
-    }
-    let table = read_topology(&name, bytes, rtt, &options)?;
-    table.notes().iter().for_each(|note| console.say("note", note));
-    table.warnings().iter().for_each(|warning| console.say("warning", warning));
-    let sink = flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str()));
-    let sink = table.find(sink.unwrap_or("sink"))?;
-    Ok((table, sink))
+    let file = scenario(path, flags, stored.map(|stored| &stored.table), console)?;
+    let sink = file.sink(flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str())))?;
+    Ok((Contents::from_file(file).table, sink))
 }
 
 /// Reads a node table whose limits do not matter, and says what else was assumed.

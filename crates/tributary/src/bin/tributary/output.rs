@@ -9,7 +9,9 @@ use tempfile::NamedTempFile;
 
 use crate::console::unless_reader_left;
 use crate::failure::Failure;
-use crate::input::is_dash;
+use crate::input::{is_dash, was_read};
+
+const IS_INPUT: &str = "it is an input of this command";
 
 /// A command's output files. They appear together on [`commit`](Self::commit).
 pub(crate) struct Outputs {
@@ -70,7 +72,7 @@ impl Outputs {
             return Err(cannot_write(path, "it is a folder"));
         }
         if Handle::from_path(&target).is_ok_and(|output| inputs.contains(&output)) {
-            return Err(cannot_write(path, "it is an input of this command"));
+            return Err(cannot_write(path, IS_INPUT));
         }
         if fs::metadata(&target).is_ok_and(|found| found.permissions().readonly()) {
             return Err(cannot_write(path, "it is read-only"));
@@ -94,6 +96,8 @@ impl Outputs {
             unless_reader_left(write(&mut io::stdout().lock()))
         } else if is_special(path) {
             File::options().write(true).open(path).and_then(|mut file| write(&mut file))
+        } else if was_read(path) {
+            Err(io::Error::other(IS_INPUT))
         } else {
             resolve(path).and_then(|target| {
                 let mut file = temporary_beside(&target)?;

@@ -1,0 +1,172 @@
+//! The link table: `from,to,latency_ms,bandwidth_mbps`.
+
+use std::borrow::Cow;
+
+use tributary_model::{Edge, Ids, MAX_LATENCY_MS};
+
+use super::columns::{self, LinkColumns};
+use super::push_link;
+use crate::error::{Fault, quoted};
+use crate::nodes::{Names, NodeList, UNLIMITED};
+use crate::table::cell::{parse_flag, unguarded};
+use crate::table::{Rows, Table, parse_number};
+use crate::{DecimalMark, NodeTable, ReadError, TableOptions, encoding};
+
+/// A link table whose columns are known, and whose rows are still to be read.
+pub(crate) struct LinkTable {
+    table: Table,
+    columns: LinkColumns,
+    mark: DecimalMark,
+    notes: Vec<String>,
+}
+
+impl LinkTable {
+    pub(crate) fn decode(
+        name: &str,
+        bytes: Vec<u8>,
+        options: &TableOptions,
+    ) -> Result<Self, ReadError> {
+        let mut notes = Vec::new();
+        let text = encoding::decode(name, bytes, &mut notes)?;
+        Self::new(name, text, options, notes)
+    }
+
+    pub(crate) fn new(
+        name: &str,
+        text: String,
+        options: &TableOptions,
+        mut notes: Vec<String>,
+    ) -> Result<Self, ReadError> {
+        if crate::scenario::is_markup(&text) {
+            let problem = "this is YAML, JSON or markup, not a link table such as CSV";
+            return Err(ReadError::in_file(name, problem));
+        }
+        let table = Table::new(name, text, |cell| columns::is_known(cell, options))?;
+        let columns = columns::find(&table, options, &mut notes)
+            .map_err(|problem| table.locate(Fault::in_row(table.start, problem)))?;
+        let figures: Vec<usize> =
+            columns.latency.iter().chain(&columns.bandwidth).map(|it| it.0).collect();
+        let mark = table.latency_mark(&figures, options.decimal, &mut notes)?;
+        Ok(Self { table, columns, mark, notes })
+    }
+
+    /// A node for each name, in the order of their first mention.
+    pub(crate) fn nodes(&self, options: &TableOptions) -> Result<NodeTable, ReadError> {
+        let empty =
+            || Ends { columns: self.columns.ends, names: Ids::default(), offsets: Vec::new() };
+        let (ends, _) = self.table.read(self.needed(), empty)?;
+        let (mut list, mut seen) = (NodeList::default(), foldhash::HashSet::default());
+        for (at, name) in ends.names.iter().enumerate().filter(|(_, name)| seen.insert(*name)) {
+            list.ids.push(name);
+            list.offsets.push(ends.offsets[at / 2]);
+        }
+        let name = &self.table.name;
+        if list.ids.is_empty() {
+            return Err(ReadError::in_file(name, "the table has a header but no links"));
+        }
+        let notes = vec![format!("{name} holds links: made a node of each name")];
+        list.into_table(name, options, notes).map_err(|fault| self.table.locate(fault))
+    }
+
+    /// The links between the nodes of `names`. What was assumed is added to `notes`.
+    pub(crate) fn read(
+        mut self,
+        names: &Names,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Edge>, ReadError> {
+        let empty = || LinkRows { source: &self, names, edges: Vec::new() };
+        let (LinkRows { edges, .. }, comments) = self.table.read(self.needed(), empty)?;
+        self.table.note_skipped_lines(comments, &mut self.notes);
+        notes.extend(self.notes.iter().map(|note| format!("{}: {note}", self.table.name)));
+        Ok(edges)
+    }
+
+    /// A row may end after its two ends.
+    fn needed(&self) -> usize {
+        self.columns.ends[0].max(self.columns.ends[1]) + 1
+    }
+}
+
+#[inline]
+fn end<'a>(offset: usize, cells: &'a [Cow<str>], column: usize) -> Result<&'a str, Fault> {
+    let name = Some(unguarded(&cells[column])).filter(|name| !name.is_empty());
+    name.ok_or_else(|| Fault::in_cell(offset, column, "this end of the link is missing"))
+}
+
+/// The two names in each of some consecutive rows.
+struct Ends {
+    columns: [usize; 2],
+    names: Ids,
+    offsets: Vec<usize>,
+}
+
+impl Rows for Ends {
+    fn push(&mut self, offset: usize, cells: &[Cow<str>]) -> Result<(), Fault> {
+        for column in self.columns {
+            self.names.push(end(offset, cells, column)?);
+        }
+        self.offsets.push(offset);
+        Ok(())
+    }
+
+    fn append(&mut self, later: Self) {
+        self.names.append(&later.names);
+        self.offsets.extend(later.offsets);
+    }
+}
+
+struct LinkRows<'a> {
+    source: &'a LinkTable,
+    names: &'a Names<'a>,
+    edges: Vec<Edge>,
+}
+
+impl Rows for LinkRows<'_> {
+    #[inline]
+    fn push(&mut self, offset: usize, cells: &[Cow<str>]) -> Result<(), Fault> {
+        let LinkColumns { ends, latency, bandwidth, both_ways } = self.source.columns;
+        let cell =
+            |column: usize| cells.get(column).map(|it| it.trim()).filter(|it| !it.is_empty());
+        let node = |column| {
+            let found = self.names.find(end(offset, cells, column)?);
+            found.map(|it| it.index() as u32).map_err(|it| Fault::in_cell(offset, column, it))
+        };
+        let figure = |source: Option<(usize, f64)>, most: f64, expected: &str| {
+            let Some(((column, scale), text)) = source.and_then(|it| Some((it, cell(it.0)?)))
+            else {
+                return Ok(f64::NAN);
+            };
+            let number = parse_number(text, self.source.mark).map(|it| it * scale + 0.0);
+            let number = number.or(text.eq_ignore_ascii_case(UNLIMITED).then_some(f64::INFINITY));
+            number.filter(|it| (0.0..=most).contains(it)).ok_or_else(|| {
+                let problem = format!(
+                    "{expected}, not {}; leave the cell empty for the default",
+                    quoted(text)
+                );
+                Fault::in_cell(offset, column, problem)
+            })
+        };
+        let edge = Edge {
+            from: node(ends[0])?,
+            to: node(ends[1])?,
+            latency_ms: figure(latency, MAX_LATENCY_MS, "a latency is a number from 0 to 1e12 ms")?,
+            bandwidth_mbps: figure(bandwidth, f64::INFINITY, "a bandwidth is a number, 0 or more")?,
+        };
+        let both_ways = match both_ways.and_then(|column| Some((column, cell(column)?))) {
+            Some((column, text)) => parse_flag(text).ok_or_else(|| {
+                Fault::in_cell(
+                    offset,
+                    column,
+                    format!("this is true or false, not {}", quoted(text)),
+                )
+            })?,
+            None => false,
+        };
+        push_link(&mut self.edges, edge, both_ways);
+        Ok(())
+    }
+
+    fn append(&mut self, later: Self) {
+        self.edges.extend(later.edges);
+    }
+}

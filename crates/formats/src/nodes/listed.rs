@@ -1,0 +1,84 @@
+//! Nodes that come from no table, but serve as one.
+
+use std::collections::BTreeMap;
+
+use tributary_model::{Columns, Ids, TopologyError};
+
+use super::read::{fill_numbers, wrap_around_globe};
+use super::rows::{NumberColumn, Values};
+use super::{Column, Field, NodeTable, TableOptions};
+use crate::error::{Fault, quoted};
+
+/// What a file says of its nodes, column by column.
+#[derive(Default)]
+pub(crate) struct NodeList {
+    pub(crate) ids: Ids,
+    /// Where each node stands in its file.
+    pub(crate) offsets: Vec<usize>,
+    /// Each within its field's range, or NaN where a node has none. Axes leave no gap.
+    pub(crate) numbers: BTreeMap<Field, Vec<f64>>,
+    /// A title, and each node's text.
+    pub(crate) texts: Vec<(String, Ids)>,
+    /// How many of `texts`, from the first, are other names of the nodes.
+    pub(crate) aliases: usize,
+}
+
+impl NodeList {
+    pub(crate) fn into_table(
+        mut self,
+        name: &str,
+        options: &TableOptions,
+        mut notes: Vec<String>,
+    ) -> Result<NodeTable, Fault> {
+        self.numbers.retain(|field, numbers| {
+            numbers.iter().any(|it| !it.is_nan()) && !(options.measured && field.is_position())
+        });
+        let (node_count, first) = (self.ids.len(), self.texts.len());
+        let column = |field: Field, position| Column {
+            field: Some(field),
+            ..Column::other(field.to_string(), position)
+        };
+        let (mut columns, mut rules, mut values) = (vec![column(Field::Id, first)], vec![], vec![]);
+        for (field, mut numbers) in self.numbers {
+            let rule = NumberColumn::new(field, first + columns.len(), options);
+            let gaps: Vec<usize> = (0..node_count).filter(|&it| numbers[it].is_nan()).collect();
+            gaps.iter().for_each(|&node| numbers[node] = rule.absent.unwrap_or_default());
+            columns.push(Column { gaps, ..column(field, rule.column) });
+            rules.push(rule);
+            values.push(Values { numbers, gaps: Vec::new() });
+        }
+        let has = |field| rules.iter().any(|rule| rule.field == field);
+        for (field, given, usual) in
+            [(Field::Capacity, options.capacity, "unlimited"), (Field::Weight, options.weight, "1")]
+        {
+            let note = || format!("took every {field} as {usual}; --{field} N changes that");
+            notes.extend((!has(field) && given.is_none()).then(note));
+        }
+        let mut nodes = Columns { ids: self.ids, ..Columns::default() };
+        fill_numbers(&mut nodes, &rules, values, node_count, options);
+        if has(Field::Lat) {
+            wrap_around_globe(&mut nodes.space, options, &mut notes);
+        } else if nodes.space.axes.is_empty() {
+            nodes.space.axes = vec![vec![0.0; node_count]];
+        }
+        let topology = nodes.into_topology().map_err(|error| explain(error, &self.offsets))?;
+
+        let (titles, texts): (Vec<String>, Vec<Ids>) = self.texts.into_iter().unzip();
+        let [site, tier] = ["site", "tier"].map(|it| titles.iter().position(|title| title == it));
+        columns.extend(titles.into_iter().zip(0..).map(|(title, at)| Column::other(title, at)));
+        let bare = NodeTable::bare(name, topology, options.clone());
+        Ok(NodeTable { notes, columns, site, tier, texts, aliases: self.aliases, ..bare })
+    }
+}
+
+fn explain(error: TopologyError, offsets: &[usize]) -> Fault {
+    match error {
+        TopologyError::DuplicateId { id, first, second, .. } => {
+            let (id, number) = (quoted(&id), first.index() + 1);
+            let problem = format!("duplicate id {id}: node number {number} has it too");
+            Fault::in_row(offsets[second.index()], problem)
+        }
+        TopologyError::Value { node, problem, .. } => Fault::in_row(offsets[node.index()], problem),
+        other => Fault::in_row(0, other.to_string()),
+    }
+}

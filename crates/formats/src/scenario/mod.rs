@@ -1,0 +1,91 @@
+//! The one way in for every kind of topology, and Tributary's own scenario files.
+
+mod kind;
+mod nodes;
+mod own;
+mod queries;
+mod read;
+mod side_files;
+pub(crate) mod workload;
+
+use tributary_model::{NodeId, Scenario};
+
+pub(crate) use self::kind::is_markup;
+pub use self::queries::QuerySpec;
+pub(crate) use self::read::Network;
+pub use self::read::read_scenario;
+pub use self::side_files::SideFiles;
+use crate::error::{listed, quoted};
+use crate::{NodeTable, ReadError};
+
+/// A network with its streams, sinks and queries, as it was read from any kind of file.
+#[derive(Clone, Debug)]
+pub struct ScenarioFile(Contents);
+
+/// What a [`ScenarioFile`] holds.
+#[derive(Clone, Debug)]
+pub struct Contents {
+    /// The nodes with all their columns, the notes, the warnings and the options.
+    pub table: NodeTable,
+    /// The queries that the files bring.
+    pub queries: Vec<QuerySpec>,
+    /// The file's text, if it is one of NebulaStream's topologies.
+    pub nebulastream: Option<String>,
+    /// The node that the file has set aside for sinks.
+    usual_sink: Option<NodeId>,
+}
+
+impl Contents {
+    /// What a file holds.
+    pub fn of(file: &ScenarioFile) -> &Self {
+        &file.0
+    }
+
+    /// What a file holds, to change it.
+    pub fn from_file(file: ScenarioFile) -> Self {
+        file.0
+    }
+
+    /// What queries are placed on.
+    pub fn scenario(&self) -> &Scenario {
+        &self.table.scenario
+    }
+
+    /// As [`scenario`](Self::scenario), without the rest.
+    pub fn into_scenario(self) -> Scenario {
+        self.table.scenario
+    }
+}
+
+impl ScenarioFile {
+    /// The nodes and their network, with what the reader assumed and what it warns of.
+    pub fn table(&self) -> &NodeTable {
+        &self.0.table
+    }
+
+    /// The node with this id, or else that of the sink with this name.
+    ///
+    /// Without a name, it is the node that all sinks are on, or else the node named `sink`.
+    pub fn sink(&self, name: Option<&str>) -> Result<NodeId, ReadError> {
+        let (table, sinks) = (self.table(), &self.0.scenario().sinks);
+        let is_shared = |node: &NodeId| sinks.iter().all(|sink| sink.node == *node);
+        let only = sinks.first().map(|sink| sink.node).or(self.0.usual_sink).filter(is_shared);
+        if let (None, Some(node)) = (name, only) {
+            return Ok(node);
+        }
+        let wanted = name.unwrap_or("sink");
+        let declared = sinks.iter().find(|sink| sink.name.eq_ignore_ascii_case(wanted));
+        table.find(wanted).or_else(|error| match (declared, name) {
+            (Some(sink), _) => Ok(sink.node),
+            (None, None) if !sinks.is_empty() => {
+                let names = listed(sinks.iter().map(|sink| &*sink.name));
+                let example = quoted(table.topology().id(sinks[0].node));
+                let problem = format!(
+                    "the sinks {names} are on different nodes; choose one, as in --sink {example}"
+                );
+                Err(ReadError::in_file(&table.name, problem))
+            }
+            _ => Err(error),
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! Tributary's scenario file: its top level, and its links.
+
+use rayon::prelude::*;
+use tributary_model::{Edge, MAX_LATENCY_MS};
+
+use super::workload::{self, Hosts, Workload};
+use super::{Network, SideFiles, nodes, queries};
+use crate::document::{Document, Keys, Value};
+use crate::error::Fault;
+use crate::links::{LinkTable, Links, push_link};
+use crate::nodes::{Names, parse_nodes};
+use crate::{NodeTable, ReadError, TableOptions, encoding};
+
+/// The version that is written, and the newest that is read.
+pub(super) const FORMAT: u32 = 1;
+
+const TOP: Keys<8> = [
+    &["nodes"],
+    &["links", "edges"],
+    &["tiers"],
+    &["streams"],
+    &["sinks", "sink"],
+    &["query", "queries"],
+    &["format"],
+    &["description"],
+];
+const LINK: Keys<5> = [
+    &["from", "source", "src"],
+    &["to", "target", "dst"],
+    &["latency_ms", "latency"],
+    &["bandwidth_mbps", "bandwidth"],
+    &["both_ways", "bidirectional"],
+];
+
+/// The keys of the top level.
+pub(super) struct Top<'a> {
+    pub(super) nodes: Option<Value<'a>>,
+    pub(super) links: Option<Value<'a>>,
+    tiers: Option<Value<'a>>,
+    streams: Option<Value<'a>>,
+    sinks: Option<Value<'a>>,
+    query: Option<Value<'a>>,
+}
+
+impl<'a> Top<'a> {
+    pub(super) fn of(root: Value<'a>) -> Result<Self, Fault> {
+        // A newer format may have keys that look like slips here, so its version comes first.
+        if let Some(format) = root.get("format")
+            && format.number("format", 1.0..=f64::MAX)? > f64::from(FORMAT)
+        {
+            return Err(format.fault(format!(
+                "this scenario is of format {}, and this Tributary reads up to {FORMAT}; update it",
+                format.key()
+            )));
+        }
+        if root.get("operators").is_some() && root.get("strategy").is_some() {
+            return Err(root.fault("this is a plan, not a scenario"));
+        }
+        let [nodes, links, tiers, streams, sinks, query, ..] = root.record("a scenario", &TOP)?;
+        Ok(Self { nodes, links, tiers, streams, sinks, query })
+    }
+
+    /// Gives the table its tiers, and reads what runs on its nodes.
+    pub(super) fn workload(
+        &self,
+        file: &Document,
+        table: &mut NodeTable,
+    ) -> Result<Workload, ReadError> {
+        let locate = |fault| file.locate(fault);
+        let known = std::mem::take(&mut table.scenario.tiers.kinds);
+        let known = workload::prices(self.tiers, known).map_err(locate)?;
+        table.scenario.tiers = table.tiers(known)?;
+        workload::check_tiers(self.tiers, &table.scenario.tiers).map_err(locate)?;
+        let mut hosts = Hosts::new(table);
+        let workload = Workload {
+            streams: workload::streams(self.streams, &mut hosts).map_err(locate)?,
+            sinks: workload::sinks(self.sinks, &hosts).map_err(locate)?,
+            queries: queries::read(self.query).map_err(locate)?,
+        };
+        let note = hosts.note();
+        table.notes.extend(note);
+        Ok(workload)
+    }
+}
+
+pub(super) fn read(
+    file: &Document,
+    side: &mut SideFiles,
+    options: &TableOptions,
+    mut notes: Vec<String>,
+) -> Result<Network, ReadError> {
+    let locate = |fault| file.locate(fault);
+    let top = Top::of(file.root()).map_err(locate)?;
+    let options =
+        &TableOptions { linked: options.linked || top.links.is_some(), ..options.clone() };
+    let mut load = |value: Value| {
+        let path = value.scalar()?;
+        Some(side.load(path).map_err(|problem| locate(value.fault(problem))))
+    };
+    let nodes = file.root().needs(top.nodes, "a scenario", "nodes").map_err(locate)?;
+    let mut table = match load(nodes).transpose()? {
+        Some((name, bytes)) => {
+            let mut own_notes = Vec::new();
+            let text = encoding::decode(&name, bytes, &mut own_notes)?;
+            let mut table = parse_nodes(&name, text, options, own_notes)?;
+            notes.extend(table.notes.iter().map(|note| format!("{name}: {note}")));
+            table.notes = notes;
+            table
+        }
+        None => (nodes::read(nodes, options)
+            .and_then(|it| it.into_table(&file.name, options, notes)))
+        .map_err(locate)?,
+    };
+    let mut notes = Vec::new();
+    let mut edges = |links| match load(links).transpose()? {
+        Some((name, bytes)) => {
+            LinkTable::decode(&name, bytes, options)?.read(&table.names(), &mut notes)
+        }
+        None => listed_links(links, &table.names()).map_err(locate),
+    };
+    let links =
+        top.links.map(&mut edges).transpose()?.map(|edges| Links { edges, ..Links::default() });
+    table.notes.extend(notes);
+    let workload = top.workload(file, &mut table)?;
+    table.warnings.extend(file.warnings());
+    Ok(Network { workload, ..Network::new(table, links) })
+}
+
+fn listed_links(list: Value, names: &Names) -> Result<Vec<Edge>, Fault> {
+    const LINKS_PER_TASK: usize = 1 << 16;
+    let links: Vec<Value> = list.items().collect();
+    let read = |links: &[Value]| {
+        let mut edges = Vec::with_capacity(links.len());
+        links.iter().try_for_each(|&link| add_link(link, names, &mut edges)).map(|()| edges)
+    };
+    // Collected before they are searched, so that the error is always the first of the file.
+    let parts: Vec<Result<Vec<Edge>, Fault>> = links.par_chunks(LINKS_PER_TASK).map(read).collect();
+    let mut edges = Vec::with_capacity(links.len());
+    parts.into_iter().try_for_each(|part| part.map(|part| edges.extend(part)))?;
+    Ok(edges)
+}
+
+#[inline]
+fn add_link(link: Value, names: &Names, edges: &mut Vec<Edge>) -> Result<(), Fault> {
+    let [from, to, latency, bandwidth, both_ways] = link.record("a link", &LINK)?;
+    let end = |value, key| {
+        let value = link.needs(value, "a link", key)?;
+        let node = names.find(value.text(key)?).map_err(|problem| value.fault(problem))?;
+        Ok::<_, Fault>(node.index() as u32)
+    };
+    let edge = Edge {
+        from: end(from, "from")?,
+        to: end(to, "to")?,
+        latency_ms: latency
+            .map_or(Ok(f64::NAN), |it| it.number("latency_ms", 0.0..=MAX_LATENCY_MS))?,
+        bandwidth_mbps: bandwidth.map_or(Ok(f64::NAN), |it| it.limit("bandwidth_mbps"))?,
+    };
+    push_link(edges, edge, both_ways.map_or(Ok(false), |it| it.flag("both_ways"))?);
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! The steps from a topology's bytes and its side files to a scenario.
+
+use tributary_model::{Columns, NodeId};
+
+use super::kind::{self, Kind};
+use super::workload::Workload;
+use super::{Contents, ScenarioFile, SideFiles, own};
+use crate::document::Document;
+use crate::links::{LinkTable, Links};
+use crate::nodes::{Fitted, do_without_matrix, parse_nodes, read_decoded};
+use crate::{NodeTable, Placing, ReadError, TableOptions, encoding, graphml, nebulastream};
+
+/// What a topology's own file holds.
+pub(crate) struct Network {
+    pub(crate) table: NodeTable,
+    pub(crate) links: Option<Links>,
+    pub(crate) workload: Workload,
+    /// The node that the file has set aside for sinks.
+    pub(crate) usual_sink: Option<NodeId>,
+    /// The text, if it is one of NebulaStream's topologies.
+    pub(crate) nebulastream: Option<String>,
+}
+
+impl Network {
+    pub(crate) fn new(table: NodeTable, links: Option<Links>) -> Self {
+        Self { table, links, workload: Workload::default(), usual_sink: None, nebulastream: None }
+    }
+}
+
+/// Reads any kind of topology, which its content tells. `name` stands for the file in messages.
+///
+/// `fit` gives measured nodes their coordinates, which takes more than this crate knows.
+pub fn read_scenario(
+    name: &str,
+    bytes: Vec<u8>,
+    mut side: SideFiles,
+    given: &TableOptions,
+    fit: impl FnOnce(Placing) -> Fitted,
+) -> Result<ScenarioFile, ReadError> {
+    given.validate()?;
+    let mut notes = Vec::new();
+    let text = encoding::decode(name, bytes, &mut notes)?;
+    let (kind, linked) = (kind::of(&text, given), side.links.is_some());
+    let options = TableOptions { linked, ..given.clone() };
+    let is_plain = kind == Kind::Table && !linked;
+    let mut network = match is_plain {
+        true if given.linked => return Err(needs_links(name)),
+        true => {
+            Network::new(read_decoded(name, text, side.rtt.take(), &options, notes, fit)?, None)
+        }
+        false => read_network(name, (kind, text), &mut side, &options, notes, fit)?,
+    };
+    if given.linked && !linked && (network.nebulastream.is_some() || kind == Kind::Xml) {
+        let warning = "the plan was made with a link table; --links FILE gives its figures again";
+        network.table.warnings.push(warning.into());
+    }
+    let Network { mut table, mut workload, usual_sink, nebulastream, .. } = network;
+    if given.linked && Columns::of(table.topology()).space.graph.is_none() {
+        return Err(needs_links(name));
+    }
+    table.options.linked = linked;
+    if let Some((name, bytes)) = side.streams {
+        workload = workload.replaced_by(&name, bytes, &mut table)?;
+    } else if !is_plain && table.scenario.tiers.kinds.is_empty() {
+        table.scenario.tiers = table.tiers(Vec::new())?;
+    }
+    let Workload { streams, sinks, queries } = workload;
+    (table.scenario.streams, table.scenario.sinks) = (streams, sinks);
+    Ok(ScenarioFile(Contents { table, queries, nebulastream, usual_sink }))
+}
+
+fn needs_links(name: &str) -> ReadError {
+    let problem = "the plan was made on links, which neither it nor this file holds; \
+                   give them again with --links FILE";
+    ReadError::in_file(name, problem)
+}
+
+/// Reads what is more than a table of nodes or of measurements, and settles its latencies.
+fn read_network(
+    name: &str,
+    (kind, text): (Kind, String),
+    side: &mut SideFiles,
+    options: &TableOptions,
+    mut notes: Vec<String>,
+    fit: impl FnOnce(Placing) -> Fitted,
+) -> Result<Network, ReadError> {
+    if side.rtt.is_none() {
+        // A link table has a use for the unit.
+        let unit = options.unit.filter(|_| kind != Kind::Links && side.links.is_none());
+        do_without_matrix(name, &TableOptions { unit, ..options.clone() }, &mut notes)?;
+    }
+    let options = &TableOptions { measured: side.rtt.is_some(), ..options.clone() };
+    let linked = &TableOptions { linked: true, ..options.clone() };
+    let mut network = match kind {
+        Kind::Table => Network::new(parse_nodes(name, text, options, notes)?, None),
+        Kind::Xml => graphml::read(name, &text, linked, notes)?,
+        Kind::Links => {
+            let rows = LinkTable::new(name, text, options, Vec::new())?;
+            let mut table = rows.nodes(linked)?;
+            let edges = rows.read(&table.names(), &mut notes)?;
+            table.notes.extend(notes);
+            Network::new(table, Some(Links { edges, ..Links::default() }))
+        }
+        Kind::Document => match Document::parse(name, text)? {
+            file if nebulastream::is_topology(&file) => nebulastream::read(file, linked, notes)?,
+            file => own::read(&file, side, options, notes)?,
+        },
+    };
+    if let Some((name, bytes)) = side.links.take() {
+        add_link_table(&mut network, LinkTable::decode(&name, bytes, options)?, &name)?;
+    }
+    network.table = match (network.links.take(), side.rtt.take()) {
+        (Some(_), Some(_)) => {
+            let problem = "a network has links or a matrix, not both; \
+                           to give latencies to links, say --links FILE in place of --rtt";
+            return Err(ReadError::in_file(name, problem));
+        }
+        (Some(links), None) => links.connect(network.table)?,
+        (None, Some(matrix)) => network.table.join(matrix, fit)?,
+        (None, None) => network.table,
+    };
+    Ok(network)
+}
+
+fn add_link_table(network: &mut Network, rows: LinkTable, name: &str) -> Result<(), ReadError> {
+    let (table, mut notes) = (&mut network.table, Vec::new());
+    let edges = rows.read(&table.names(), &mut notes)?;
+    table.notes.extend(notes);
+    match &mut network.links {
+        Some(links) => {
+            let warning = links.take_figures(&edges, table);
+            table.warnings.extend(warning.map(|warning| format!("{name}: {warning}")));
+        }
+        None => network.links = Some(Links { edges, ..Links::default() }),
+    }
+    Ok(())
+}

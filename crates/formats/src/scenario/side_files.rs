@@ -1,0 +1,53 @@
+//! What may come beside a topology.
+
+use crate::Matrix;
+
+/// A file's name for messages, and its bytes.
+type File = (String, Vec<u8>);
+type Loader<'a> = Box<dyn FnMut(&str) -> Result<File, String> + 'a>;
+
+/// The files that a topology is read with.
+#[derive(Default)]
+pub struct SideFiles<'a> {
+    pub(super) rtt: Option<Matrix>,
+    pub(super) links: Option<File>,
+    pub(super) streams: Option<File>,
+    loader: Option<Loader<'a>>,
+}
+
+impl<'a> SideFiles<'a> {
+    /// No other file. A scenario that names a table is refused.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Measured latencies, which replace the nodes' positions.
+    #[must_use]
+    pub fn rtt(self, matrix: Matrix) -> Self {
+        Self { rtt: Some(matrix), ..self }
+    }
+
+    /// A link table. It is the network, or gives figures to the links that the topology has.
+    #[must_use]
+    pub fn links(self, name: &str, bytes: Vec<u8>) -> Self {
+        Self { links: Some((name.to_owned(), bytes)), ..self }
+    }
+
+    /// Streams, sinks and queries in YAML or JSON, in place of any that the topology has.
+    #[must_use]
+    pub fn streams(self, name: &str, bytes: Vec<u8>) -> Self {
+        Self { streams: Some((name.to_owned(), bytes)), ..self }
+    }
+
+    /// Fetches the tables that a scenario names. It is given a path as the scenario spells it, and
+    /// returns a name for messages and the bytes, or the reason why not.
+    #[must_use]
+    pub fn loader(self, load: impl FnMut(&str) -> Result<(String, Vec<u8>), String> + 'a) -> Self {
+        Self { loader: Some(Box::new(load)), ..self }
+    }
+
+    pub(super) fn load(&mut self, path: &str) -> Result<File, String> {
+        let refusal = "no other file can be read here, so list the entries in place of the path";
+        self.loader.as_mut().ok_or(refusal)?(path)
+    }
+}

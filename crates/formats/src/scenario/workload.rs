@@ -1,0 +1,290 @@
+//! What runs on a network: streams, sinks and queries, and what the work costs.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use tributary_model::query::{Column, DataType};
+use tributary_model::text::{count, counted};
+use tributary_model::{
+    Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Sink, Source, Stream, Tier, Tiers,
+};
+
+use super::QuerySpec;
+use super::own::Top;
+pub(crate) use super::queries::read as queries;
+use crate::document::{Document, Keys, Value};
+use crate::error::{Fault, listed, quoted};
+use crate::nodes::Names;
+use crate::spelling::{nearest, suggestion};
+use crate::{NodeTable, ReadError, encoding, nebulastream};
+
+/// Rows per second of a source that states none.
+const USUAL_RATE: f64 = 1000.0;
+const MAX_PRICE: f64 = 1e12;
+
+const STREAM: Keys<3> = [&["name"], &["schema"], &["sources", "source"]];
+const COLUMN: Keys<4> = [&["name"], &["type"], &["nullable"], &["distinct"]];
+const SOURCE: Keys<8> = [
+    &["node", "nodes", "host"],
+    &["tier"],
+    &["rate"],
+    &["by_weight"],
+    &["file"],
+    &["generate"],
+    &["tcp"],
+    &["mqtt"],
+];
+const SINK: Keys<4> = [&["name"], &["node", "host"], &["file"], &["mqtt"]];
+const PRICES: Keys<2> = [&["uj_per_byte"], &["uj_per_row"]];
+
+#[derive(Default)]
+pub(crate) struct Workload {
+    pub(crate) streams: Vec<Stream>,
+    pub(crate) sinks: Vec<Sink>,
+    pub(crate) queries: Vec<QuerySpec>,
+}
+
+impl Workload {
+    /// Each of streams, sinks and queries from the file of `--streams`, if that has any.
+    pub(super) fn replaced_by(
+        self,
+        name: &str,
+        bytes: Vec<u8>,
+        table: &mut NodeTable,
+    ) -> Result<Self, ReadError> {
+        let file = Document::parse(name, encoding::decode(name, bytes, &mut table.notes)?)?;
+        let (new, has_network) = if nebulastream::is_topology(&file) {
+            let known = std::mem::take(&mut table.scenario.tiers.kinds);
+            table.scenario.tiers = table.tiers(known)?;
+            (nebulastream::workload(&file, table)?, file.root().get("workers").is_some())
+        } else {
+            let top = Top::of(file.root()).map_err(|fault| file.locate(fault))?;
+            (top.workload(&file, table)?, top.nodes.or(top.links).is_some())
+        };
+        if new.streams.is_empty() && new.sinks.is_empty() && new.queries.is_empty() {
+            return Err(ReadError::in_file(name, "the file has no streams, sinks or query"));
+        }
+        table.warnings.extend(file.warnings());
+        table.notes.extend(has_network.then(|| format!("{name}: left out its network")));
+        let mut note =
+            |what: &str| table.notes.push(format!("{name} replaces the {what} of {}", table.name));
+        Ok(Self {
+            streams: newer(self.streams, new.streams, || note("streams")),
+            sinks: newer(self.sinks, new.sinks, || note("sinks")),
+            queries: newer(self.queries, new.queries, || note("queries")),
+        })
+    }
+}
+
+fn newer<T>(old: Vec<T>, new: Vec<T>, on_replacing: impl FnOnce()) -> Vec<T> {
+    if !old.is_empty() && !new.is_empty() {
+        on_replacing();
+    }
+    if new.is_empty() { old } else { new }
+}
+
+/// The nodes that sources and sinks are put on.
+pub(crate) struct Hosts<'a> {
+    table: &'a NodeTable,
+    /// Made only for a scenario that names many nodes.
+    names: OnceCell<Names<'a>>,
+    asked: std::cell::Cell<usize>,
+    sources: usize,
+    without_rate: usize,
+}
+
+impl<'a> Hosts<'a> {
+    pub(crate) fn new(table: &'a NodeTable) -> Self {
+        Self { table, names: OnceCell::new(), asked: 0.into(), sources: 0, without_rate: 0 }
+    }
+
+    pub(crate) fn find(&self, name: Value) -> Result<NodeId, Fault> {
+        let id = name.text("a node's id")?;
+        let is_early = self.asked.replace(self.asked.get() + 1) < 8;
+        let by_table = || self.names.get_or_init(|| self.table.names()).find(id);
+        let found = is_early.then(|| self.table.topology().find(id)).flatten();
+        found.map_or_else(by_table, Ok).map_err(|problem| name.fault(problem))
+    }
+
+    /// The rate of a source that may state none.
+    pub(crate) fn rate(&mut self, stated: Option<f64>) -> f64 {
+        self.without_rate += usize::from(stated.is_none());
+        stated.unwrap_or(USUAL_RATE)
+    }
+
+    pub(crate) fn note(&self) -> Option<String> {
+        let sources = counted(self.without_rate, "source");
+        (self.without_rate > 0)
+            .then(|| format!("no rate is given for {sources}: took {USUAL_RATE} rows per second"))
+    }
+
+    fn in_tier(&self, name: Value) -> Result<Vec<NodeId>, Fault> {
+        let (tiers, text) = (&self.table.scenario.tiers, name.text("a tier")?);
+        let number = tiers.find(text);
+        let nodes = self.table.topology().nodes().zip(&tiers.of_node);
+        let nodes: Vec<_> = nodes.filter(|it| Some(*it.1) == number).map(|it| it.0).collect();
+        if nodes.is_empty() {
+            let names = || tiers.kinds.iter().map(|tier| &*tier.name).filter(|it| *it != text);
+            let known = if names().next().is_none() {
+                String::new()
+            } else {
+                format!("; the tiers are {}", listed(names()))
+            };
+            return Err(name.fault(format!(
+                "no node has the tier {}{}{known}",
+                quoted(text),
+                suggestion(text, names())
+            )));
+        }
+        Ok(nodes)
+    }
+
+    fn add_sources(&mut self, source: Value, sources: &mut Vec<Source>) -> Result<(), Fault> {
+        let [node, tier, rate, by_weight, ..] = match source.is_map() {
+            true => source.record("a source", &SOURCE)?,
+            false => std::array::from_fn(|at| (at == 0).then_some(source)),
+        };
+        let nodes = match (node, tier) {
+            (Some(node), None) => node.items().map(|it| self.find(it)).collect::<Result<_, _>>()?,
+            (None, Some(tier)) => self.in_tier(tier)?,
+            _ => return Err(source.fault("a source has either a \"node\" or a \"tier\"")),
+        };
+        self.sources += nodes.len();
+        if self.sources > MAX_NODES {
+            return Err(source.fault(format!("there are at most {} sources", count(MAX_NODES))));
+        }
+        let rate = self.rate(rate.map(|it| it.number("a rate", 0.0..=MAX_WEIGHT)).transpose()?);
+        let by_weight = by_weight.map_or(Ok(false), |it| it.flag("by_weight"))?;
+        let weights = &Columns::of(self.table.topology()).weight;
+        let factor = |node: NodeId| if by_weight { weights[node.index()] } else { 1.0 };
+        sources.extend(nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) }));
+        Ok(())
+    }
+}
+
+/// Names that must differ in more than letter case.
+#[derive(Default)]
+pub(crate) struct Distinct(HashSet<String>);
+
+impl Distinct {
+    /// The `name` of `owner`, which is `what`, as in "a stream".
+    pub(crate) fn name(
+        &mut self,
+        owner: Value,
+        name: Option<Value>,
+        what: &str,
+    ) -> Result<String, Fault> {
+        let name = owner.needs(name, what, "name")?;
+        let text = name.text("a name")?;
+        match self.0.insert(text.to_lowercase()) {
+            true => Ok(text.to_owned()),
+            false => Err(name.fault(format!(
+                "there already is {what} named {}; letter case does not count",
+                quoted(text)
+            ))),
+        }
+    }
+}
+
+pub(super) fn streams(list: Option<Value>, hosts: &mut Hosts) -> Result<Vec<Stream>, Fault> {
+    let mut names = Distinct::default();
+    let read = |stream: Value| {
+        let [name, columns, listed] = stream.record("a stream", &STREAM)?;
+        let name = names.name(stream, name, "a stream")?;
+        let (schema, mut sources) = (schema(stream, columns)?, Vec::new());
+        let mut listed = listed.into_iter().flat_map(Value::items);
+        listed.try_for_each(|source| hosts.add_sources(source, &mut sources))?;
+        Ok(Stream { name, schema, sources })
+    };
+    list.into_iter().flat_map(Value::items).map(read).collect()
+}
+
+/// A stream's columns. One that is only a name is a `UINT64`.
+pub(crate) fn schema(stream: Value, list: Option<Value>) -> Result<Vec<Column>, Fault> {
+    let (list, mut names) = (stream.needs(list, "a stream", "schema")?, Distinct::default());
+    if !list.is_list() || list.children().next().is_none() {
+        return Err(list.fault("a schema lists columns, as in [{name: ts, type: uint64}]"));
+    }
+    let read = |column: Value| {
+        let [name, data_type, nullable, distinct] = match column.is_map() {
+            true => column.record("a column", &COLUMN)?,
+            false => [Some(column), None, None, None],
+        };
+        Ok(Column {
+            name: names.name(column, name, "a column")?,
+            data_type: match column.is_map() {
+                true => type_of(column.needs(data_type, "a column", "type")?)?,
+                false => DataType::UInt64,
+            },
+            nullable: nullable.map_or(Ok(false), |it| it.flag("nullable"))?,
+            distinct: distinct.map(|it| it.number("distinct", 1.0..=1e20)).transpose()?,
+        })
+    };
+    list.children().map(read).collect()
+}
+
+fn type_of(name: Value) -> Result<DataType, Fault> {
+    let text = name.text("a type")?;
+    DataType::from_name(text).ok_or_else(|| {
+        let all = DataType::names().collect::<Vec<_>>().join(", ");
+        let near = suggestion(text, DataType::names());
+        name.fault(format!("there is no type {}{near}; the types are {all}", quoted(text)))
+    })
+}
+
+pub(super) fn sinks(list: Option<Value>, hosts: &Hosts) -> Result<Vec<Sink>, Fault> {
+    let mut names = Distinct::default();
+    let read = |sink: Value| {
+        let [name, node, ..] =
+            if sink.is_map() { sink.record("a sink", &SINK)? } else { [Some(sink); 4] };
+        let host = sink.needs(node, "a sink", "node")?;
+        Ok(Sink { name: names.name(sink, name.or(node), "a sink")?, node: hosts.find(host)? })
+    };
+    list.into_iter().flat_map(Value::items).map(read).collect()
+}
+
+/// `known`, with the tiers and the prices that a scenario sets.
+pub(super) fn prices(tiers: Option<Value>, known: Vec<Tier>) -> Result<Vec<Tier>, Fault> {
+    const MAX_PRICED: usize = 1000;
+    let (mut all, mut names) = (Tiers { kinds: known, of_node: Vec::new() }, Distinct::default());
+    let Some(tiers) = tiers else { return Ok(all.kinds) };
+    tiers.for_each_entry("tiers", |key, value, _| {
+        let name = names.name(key, Some(key), "a tier")?;
+        if names.0.len() > MAX_PRICED {
+            return Err(key.fault(format!("at most {MAX_PRICED} tiers have their own prices")));
+        }
+        let at = all.find(&name).map_or(all.kinds.len(), usize::from);
+        all.kinds
+            .extend((at == all.kinds.len()).then(|| Tier { prices: Prices::usual(&name), name }));
+        let [per_byte, per_row] =
+            if value.is_null() { [None; 2] } else { value.record("a tier", &PRICES)? };
+        let Prices { uj_per_byte, uj_per_row } = &mut all.kinds[at].prices;
+        for (price, given) in [(uj_per_byte, per_byte), (uj_per_row, per_row)] {
+            *price = given.map_or(Ok(*price), |it| it.number("a price", 0.0..=MAX_PRICE))?;
+        }
+        Ok(())
+    })?;
+    Ok(all.kinds)
+}
+
+/// Prices for a tier that no node has are a slip if it resembles one that has none.
+pub(super) fn check_tiers(priced: Option<Value>, tiers: &Tiers) -> Result<(), Fault> {
+    let Some(priced) = priced else { return Ok(()) };
+    let mut is_used = vec![false; tiers.kinds.len()];
+    let numbers = tiers.of_node.iter().filter(|&&number| number != Tiers::NONE);
+    numbers.for_each(|&number| is_used[usize::from(number)] = true);
+    let names = tiers.kinds.iter().map(|tier| &*tier.name);
+    let keys: HashSet<String> = priced.children().map(|key| key.key().to_lowercase()).collect();
+    let unpriced: Vec<&str> = names.filter(|name| !keys.contains(&name.to_lowercase())).collect();
+    priced.for_each_entry("tiers", |key, value, _| {
+        match nearest(key.key(), unpriced.iter().copied()) {
+            _ if tiers.find(key.key()).is_some_and(|number| is_used[usize::from(number)]) => Ok(()),
+            Some(near) => Err(key.fault(format!(
+                "no node has the tier {} (did you mean {}?)",
+                quoted(key.key()),
+                quoted(near)
+            ))),
+            None => key.leave_unused(value, "tiers", std::iter::empty()),
+        }
+    })
+}
