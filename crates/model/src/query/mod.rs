@@ -1,8 +1,18 @@
 //! A query as a tree of typed steps, before anything is placed.
 
+mod describe;
+mod expr;
+mod operations;
 mod schema;
+mod window;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+pub use self::expr::{Expr, Function, Op, Value};
+pub use self::operations::{Aggregate, Call, Filter, Join, JoinKind, Partials, Project, Statistic};
 pub use self::schema::{Column, DataType};
+pub use self::window::Window;
 
 /// A checked and optimised query.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +26,12 @@ pub struct Query {
     pub steps: Vec<Step>,
     /// The sink that `INTO` names.
     pub into: Option<String>,
+    /// The bytes of `sql` that name the sink; without `INTO`, the empty range where it would go.
+    pub into_span: Range<usize>,
+    /// The names of the streams that it reads, by their position among the scenario's.
+    pub stream_names: BTreeMap<usize, String>,
+    /// What the rates assume, a sentence each.
+    pub notes: Vec<String>,
 }
 
 /// A logical operator.
@@ -48,40 +64,8 @@ pub enum Operation {
     Join(Join),
     /// Sums rows up by window and key.
     Aggregate(Aggregate),
-    /// Takes the result.
+    /// Takes the result. Its step has the names of the result's columns.
     Sink,
-}
-
-/// A `WHERE` or a `HAVING`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Filter {
-    /// The share of rows that pass, from 0 to 1.
-    pub selectivity: f64,
-}
-
-/// A `SELECT` list that is more than its input.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Project {}
-
-/// A windowed join.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Join {}
-
-/// A windowed aggregation.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Aggregate {
-    /// What it sends when it is split, or nothing if it cannot be, as with a median.
-    pub partials: Option<Partials>,
-}
-
-/// The stream between the partial aggregates, the merges and the final aggregate.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Partials {
-    /// Keys × slices per second. A partial aggregate or a merge emits at most this many rows per
-    /// second, and at most as many as it reads.
-    pub most_rate: f64,
-    /// The bytes of one row: slice, key and state.
-    pub row_bytes: f64,
 }
 
 impl Step {
@@ -94,12 +78,5 @@ impl Step {
     /// Whether it must see all rows of a window before it emits: a join or an aggregation.
     pub fn is_blocking(&self) -> bool {
         matches!(self.operation, Operation::Join(_) | Operation::Aggregate(_))
-    }
-}
-
-impl Query {
-    /// A step in a line of SQL, without its kind: `value > 20`, or a stream's name.
-    pub fn describe(&self, step: usize) -> String {
-        format!("step {step}")
     }
 }

@@ -1,5 +1,7 @@
 //! Columns and their types.
 
+use std::ops::RangeInclusive;
+
 /// The type of a column, by NebulaStream's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -55,6 +57,54 @@ impl DataType {
     /// The bytes of a value; an assumption for text.
     pub fn bytes(self) -> u32 {
         Self::TABLE[self as usize].2
+    }
+
+    /// The values of an integer type; nothing for any other.
+    pub fn range(self) -> Option<RangeInclusive<i128>> {
+        let bits = 8 * self.bytes();
+        match self {
+            Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64 => {
+                Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1)
+            }
+            Self::UInt8 | Self::UInt16 | Self::UInt32 | Self::UInt64 => Some(0..=(1 << bits) - 1),
+            _ => None,
+        }
+    }
+
+    /// Whether it is one of the eight integer types.
+    pub fn is_integer(self) -> bool {
+        self.range().is_some()
+    }
+
+    /// Whether it is an integer type without negative values.
+    pub fn is_unsigned(self) -> bool {
+        self.range().is_some_and(|range| *range.start() == 0)
+    }
+
+    /// Whether it is `FLOAT32` or `FLOAT64`.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float32 | Self::Float64)
+    }
+
+    /// Whether it is an integer or a float.
+    pub fn is_number(self) -> bool {
+        self.is_integer() || self.is_float()
+    }
+
+    /// Whether it is `CHAR` or `VARSIZED`.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Char | Self::VarSized)
+    }
+
+    /// Whether every value of this type has a counterpart in `other`, if only a rounded one.
+    pub fn fits_in(self, other: Self) -> bool {
+        if let (Some(own), Some(other)) = (self.range(), other.range()) {
+            return other.contains(own.start()) && other.contains(own.end());
+        }
+        self == other
+            || other == Self::VarSized
+            || (self.is_number() && (other.is_float() || other == Self::Boolean))
+            || (self == Self::Boolean && other.is_number())
     }
 }
 

@@ -1,0 +1,38 @@
+//! The stretches of time that joins and aggregations work on.
+
+/// Windows that start at time 0 and at every multiple of `advance_ms`, and exclude their end.
+///
+/// A row whose timestamp is NULL or negative lies in none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// The length of one; at least 1.
+    pub size_ms: u64,
+    /// From one start to the next; at least 1. It equals the size for a tumbling window.
+    pub advance_ms: u64,
+}
+
+impl Window {
+    /// The columns that a window puts in front of a row. Both are `UINT64`, in milliseconds.
+    pub const BOUNDS: [&str; 2] = ["start", "end"];
+
+    /// The units of a duration, from the shortest, with their milliseconds.
+    pub const UNITS: [(&str, u64); 5] =
+        [("MS", 1), ("SEC", 1_000), ("MIN", 60_000), ("HOUR", 3_600_000), ("DAY", 86_400_000)];
+
+    /// How many end per second.
+    pub fn per_second(self) -> f64 {
+        1000.0 / self.advance_ms as f64
+    }
+
+    /// In how many a row lies, on average.
+    pub fn per_row(self) -> f64 {
+        self.size_ms as f64 / self.advance_ms as f64
+    }
+
+    /// Time is cut into slices at every start and every end. Gaps between windows do not count.
+    pub fn slices_per_second(self) -> f64 {
+        let ends_apart =
+            self.size_ms > self.advance_ms && !self.size_ms.is_multiple_of(self.advance_ms);
+        self.per_second() * if ends_apart { 2.0 } else { 1.0 }
+    }
+}

@@ -1,0 +1,57 @@
+//! `left JOIN right ON p WINDOW spec`.
+
+use tributary_model::query::{Expr, Window};
+
+use super::expression::Typer;
+use super::scope::Scope;
+use super::{Checker, Table};
+use crate::error::{Fault, Result};
+use crate::limits::{MAX_COLUMNS, too_many};
+use crate::optimise;
+use crate::syntax::{JoinClause, Reference, WindowClause};
+
+impl Checker<'_> {
+    pub(super) fn join(self, clause: &JoinClause) -> Result<Table> {
+        let [left, right] = [self.relation(&clause.sides[0])?, self.relation(&clause.sides[1])?];
+        let timestamps = timestamps(&clause.window, [&left.scope, &right.scope])?;
+        let both = left.scope.beside(right.scope);
+        if Window::BOUNDS.len() + both.fields.len() > MAX_COLUMNS {
+            return Err(too_many(MAX_COLUMNS, "columns", clause.window.span.clone()));
+        }
+        self.budget.spend(both.fields.len())?;
+        // The condition comes before the window, so a `start` in it is an input's.
+        let mut on: Expr = Typer::new(self, &both).condition(&clause.on)?;
+        optimise::renumber(&mut on, &|at| Window::BOUNDS.len() + at);
+        let scope = both.with_bounds();
+        let (sides, window) = ([left.node, right.node], clause.window.window);
+        let node =
+            optimise::join(sides, clause.kind, on, window, timestamps, scope.names(), self.budget)?;
+        Ok(Table { node, scope })
+    }
+}
+
+fn timestamps(clause: &WindowClause, [left, right]: [&Scope; 2]) -> Result<Option<[usize; 2]>> {
+    let find = |of_left: &Reference, of_right: &Reference| -> Result<_> {
+        Ok(Some([left.timestamp(of_left)?, right.timestamp(of_right)?]))
+    };
+    let either_way = |one: &Reference, other: &Reference| {
+        find(one, other).or_else(|fault| find(other, one).map_err(|_| fault))
+    };
+    match &clause.timestamps[..] {
+        [] => Ok(None),
+        [one] => {
+            // Older queries name one column, which both sides have, and may qualify it by either.
+            let column = one.column.rsplit('$').next().unwrap_or_default().to_owned();
+            if left.has(&column) != right.has(&column) {
+                let message =
+                    "only one side has this timestamp: name the left's and then the right's";
+                return Err(Fault::new(one.span.clone(), message));
+            }
+            either_way(one, &Reference { qualifier: None, column, span: one.span.clone() })
+        }
+        [one, other] => either_way(one, other),
+        [_, _, third, ..] => {
+            Err(Fault::new(third.span.clone(), "a join has at most two timestamps"))
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! `WINDOW TUMBLING([ts[, ts],] SIZE n unit)`, and `SLIDING` with `, ADVANCE BY n unit`.
+
+use sqlparser::tokenizer::Token;
+use tributary_model::query::Window;
+use tributary_model::text::count;
+
+use super::cursor::Cursor;
+use super::{Reference, WindowClause};
+use crate::error::{Fault, Result};
+use crate::limits::MAX_WINDOW_DAYS;
+
+/// For messages that ask for a window.
+pub(crate) const EXAMPLE: &str = "WINDOW TUMBLING(ts, SIZE 10 SEC)";
+
+/// The spellings of each of [`Window::UNITS`].
+const SPELLINGS: [&[&str]; 5] = [
+    &["MS", "MILLISECOND", "MILLISECONDS"],
+    &["SEC", "S", "SECS", "SECOND", "SECONDS"],
+    &["MIN", "MINS", "MINUTE", "MINUTES"],
+    &["HOUR", "H", "HOURS"],
+    &["DAY", "DAYS"],
+];
+
+pub(super) fn window(cursor: &mut Cursor) -> Result<Option<WindowClause>> {
+    let first = cursor.at();
+    if !cursor.take_word("WINDOW") {
+        return Ok(None);
+    }
+    let slides = cursor.take_word("SLIDING");
+    if !slides && !cursor.take_word("TUMBLING") {
+        return Err(cursor.expected("TUMBLING or SLIDING"));
+    }
+    cursor.expect(&Token::LParen)?;
+    let mut timestamps = Vec::new();
+    // A column may be called `size`, so the comma decides.
+    while matches!(cursor.peek(1), Token::Comma | Token::Period) {
+        timestamps.push(reference(cursor)?);
+        cursor.expect(&Token::Comma)?;
+    }
+    if cursor.sees(1, "SIZE") {
+        cursor.skip();
+        return Err(cursor.expected("a comma after the timestamp"));
+    }
+    cursor.expect_word("SIZE")?;
+    let size_ms = duration(cursor)?;
+    let advance_ms =
+        match (slides, cursor.take(&Token::Comma)) {
+            (false, false) => size_ms,
+            (false, true) => return Err(cursor.fault(
+                "a TUMBLING window has only a SIZE; one that advances by another step is SLIDING",
+            )),
+            (true, false) => return Err(cursor.expected("a comma and ADVANCE BY")),
+            (true, true) => {
+                cursor.expect_word("ADVANCE")?;
+                cursor.expect_word("BY")?;
+                duration(cursor)?
+            }
+        };
+    cursor.expect(&Token::RParen)?;
+    let window = Window { size_ms, advance_ms };
+    Ok(Some(WindowClause { window, timestamps, span: cursor.since(first) }))
+}
+
+fn reference(cursor: &mut Cursor) -> Result<Reference> {
+    let first = cursor.at();
+    let mut column = cursor.name("a timestamp column")?.text;
+    let mut qualifier = None;
+    if cursor.take(&Token::Period) {
+        qualifier = Some(std::mem::replace(&mut column, cursor.name("a timestamp column")?.text));
+    }
+    Ok(Reference { qualifier, column, span: cursor.since(first) })
+}
+
+/// In milliseconds.
+fn duration(cursor: &mut Cursor) -> Result<u64> {
+    let first = cursor.at();
+    let amount = match cursor.peek(0) {
+        Token::Number(digits, _) => digits.parse::<f64>().ok(),
+        _ => None,
+    };
+    let amount = amount.ok_or_else(|| cursor.expected("a number"))?;
+    cursor.skip();
+    let unit = cursor.name("a unit: MS, SEC, MIN, HOUR or DAY")?;
+    let is_meant = |names: &&[&str]| super::dialect::is_among(&unit.text, names);
+    let Some(at) = SPELLINGS.iter().position(is_meant) else {
+        let usual = Window::UNITS.iter().map(|unit| unit.0);
+        let others = SPELLINGS.iter().flat_map(|names| names[1..].iter().copied());
+        return Err(Fault::unknown("unit", &unit.text, unit.span, usual.chain(others)));
+    };
+    let ms = amount * Window::UNITS[at].1 as f64;
+    // A product such as 1.1 × 1000 is a rounding error away from whole.
+    let is_whole = (ms - ms.round()).abs() < 1e-4;
+    if !is_whole || !(1.0..=MAX_WINDOW_DAYS as f64 * 86_400_000.0).contains(&ms.round()) {
+        let most = count(MAX_WINDOW_DAYS as usize);
+        let message =
+            format!("a duration is a whole number of milliseconds, from 1 MS to {most} DAYS");
+        return Err(Fault::new(cursor.since(first), message));
+    }
+    Ok(ms.round() as u64)
+}
