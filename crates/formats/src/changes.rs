@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
-use tributary_model::{Change, Columns, Event, EventKind, NodeFields, Whereabouts};
+use tributary_model::{
+    Change, Columns, Event, EventKind, LinkFields, NodeFields, Space, Topology, Whereabouts,
+};
 
 use crate::error::{line_at, quoted};
 use crate::spelling::suggestion;
@@ -21,7 +23,7 @@ const OPS: [&str; 8] = [
     "update-link",
 ];
 
-/// One batch of changes to the topology of a node table.
+/// One batch of changes to a topology.
 #[derive(Clone, Debug, Default)]
 pub struct ChangeFile {
     /// The changes, in order.
@@ -37,10 +39,46 @@ pub struct ChangeFile {
 /// An object, whose keys are taken out as they are understood.
 struct Entry(Map<String, Value>);
 
+/// What gives a change's keys their meaning and their units.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    space: &'a Space,
+    table: Option<&'a NodeTable>,
+}
+
+impl Subject<'_> {
+    fn unit_ms(self) -> f64 {
+        self.table.map_or(1.0, NodeTable::unit_ms)
+    }
+
+    /// The field that a key names, and the milliseconds per unit of its value.
+    fn meaning_of(self, key: &str) -> (Option<Field>, f64) {
+        let (field, scale) = match (self.table, Title::new(key).key) {
+            (Some(table), _) => table.meaning_of(key),
+            (None, key) if key == "site" && self.space.measured.is_some() => {
+                (Some(Field::Site), 1.0)
+            }
+            (None, key) => (Field::named(&key).map(|(field, _)| field), 1.0),
+        };
+        let lacks_positions = || self.space.measured.is_some() || !self.space.has_positions();
+        (field.filter(|field| !(field.is_position() && lacks_positions())), scale)
+    }
+}
+
 impl ChangeFile {
     /// Also reads objects that span lines, or stand in one array. `name` stands for the file in
     /// messages.
     pub fn parse(name: &str, bytes: Vec<u8>, table: &NodeTable) -> Result<Self, ReadError> {
+        let space = &Columns::of(table.topology()).space;
+        Self::read(name, bytes, Subject { space, table: Some(table) })
+    }
+
+    /// As [`parse`](Self::parse), for a topology that came from no table. Latencies are milliseconds.
+    pub fn parse_for(name: &str, bytes: Vec<u8>, topology: &Topology) -> Result<Self, ReadError> {
+        Self::read(name, bytes, Subject { space: &Columns::of(topology).space, table: None })
+    }
+
+    fn read(name: &str, bytes: Vec<u8>, subject: Subject) -> Result<Self, ReadError> {
         if bytes.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
@@ -66,7 +104,7 @@ impl ChangeFile {
                     ),
                 )
             })?;
-            file.add(Entry(object), table).map_err(|problem| at(line, problem))?;
+            file.add(Entry(object), subject).map_err(|problem| at(line, problem))?;
             file.lines.resize(file.changes.len(), line);
             (previous, rest) = (start, &start[objects.byte_offset()..]);
         }
@@ -76,37 +114,22 @@ impl ChangeFile {
     /// Whether any change brings a latency.
     pub fn has_measurements(&self) -> bool {
         self.changes.iter().map(Event::of).any(|event| {
-            matches!(event.kind, EventKind::Link(..))
+            matches!(event.kind, EventKind::AddLink(_) | EventKind::UpdateLink(_))
                 || matches!(event.fields.whereabouts, Some(Whereabouts::Measured(_)))
         })
     }
 
-    fn add(&mut self, mut entry: Entry, table: &NodeTable) -> Result<(), String> {
+    fn add(&mut self, mut entry: Entry, subject: Subject) -> Result<(), String> {
         let op = entry.text(&["op"])?.to_lowercase().replace('_', "-");
         match &*op {
             "add-node" | "update-node" => {
-                self.describe_node(&mut entry, op == "add-node", table)?
+                self.describe_node(&mut entry, op == "add-node", subject)?
             }
             "remove-node" => self.changes.push(Change::remove_node(entry.id()?)),
             "drain-node" => self.changes.push(Change::drain_node(entry.id()?)),
             "move-sink" => self.changes.push(Change::move_sink(entry.id()?)),
             "add-link" | "update-link" | "remove-link" => {
-                let (from, to) = (entry.text(&["from"])?, entry.text(&["to"])?);
-                let latency_ms = match op == "remove-link" {
-                    true => f64::INFINITY,
-                    false => entry.latency_ms(table)?,
-                };
-                if table.has_sites() {
-                    self.warnings.insert("the matrix is one of sites, so a link's change holds for all nodes at both".to_owned());
-                }
-                match entry.take(&["bothways"]) {
-                    Some(Value::Bool(true)) => {
-                        self.changes.push(Change::update_link(&to, &from, latency_ms))
-                    }
-                    None | Some(Value::Bool(false)) => {}
-                    Some(_) => return Err("both_ways is true or false".to_owned()),
-                }
-                self.changes.push(Change::update_link(from, to, latency_ms));
+                self.describe_link(&mut entry, &op, subject)?
             }
             _ => {
                 let hint = suggestion(&op, OPS);
@@ -122,37 +145,71 @@ impl ChangeFile {
         Ok(())
     }
 
+    fn describe_link(
+        &mut self,
+        entry: &mut Entry,
+        op: &str,
+        subject: Subject,
+    ) -> Result<(), String> {
+        let (from, to) = (entry.text(&["from"])?, entry.text(&["to"])?);
+        let link = match op {
+            "remove-link" => LinkFields { latency_ms: Some(f64::INFINITY), bandwidth_mbps: None },
+            _ => entry.link(subject)?,
+        };
+        if subject.table.is_some_and(NodeTable::has_sites) {
+            self.warnings.insert(
+                "the matrix is one of sites, so a link's change holds for all nodes at both"
+                    .to_owned(),
+            );
+        }
+        let kind = if op == "add-link" { EventKind::AddLink } else { EventKind::UpdateLink };
+        let change = |id, to| {
+            Event { kind: kind(to), id, fields: NodeFields::default(), link }.into_change()
+        };
+        match entry.take(&["bothways"]) {
+            Some(Value::Bool(true)) => self.changes.push(change(to.clone(), from.clone())),
+            None | Some(Value::Bool(false)) => {}
+            Some(_) => return Err("both_ways is true or false".to_owned()),
+        }
+        self.changes.push(change(from, to));
+        Ok(())
+    }
+
     fn describe_node(
         &mut self,
         entry: &mut Entry,
         is_new: bool,
-        table: &NodeTable,
+        subject: Subject,
     ) -> Result<(), String> {
-        let (id, options) = (entry.id()?, table.options());
-        let is_measured = Columns::of(table.topology()).space.measured.is_some();
-        let mut fields = NodeFields::default();
+        let (id, titles) =
+            (entry.id()?, || subject.table.into_iter().flat_map(NodeTable::text_titles));
+        let (capacity, weight) =
+            subject.table.map_or((None, None), |it| (it.options().capacity, it.options().weight));
+        let streams = entry.take(&["streams"]).map(|it| streams(&it)).transpose()?;
+        let mut fields =
+            NodeFields { streams: streams.unwrap_or_default(), ..NodeFields::default() };
         let (mut axes, mut degrees) = (BTreeMap::new(), [None; 2]);
-        let samples = entry.take(&["rtt"]).map(|rtt| samples(&rtt, table)).transpose()?;
+        let samples = entry.take(&["rtt"]).map(|rtt| samples(&rtt, subject)).transpose()?;
         let cells = self.cells.entry(id.clone()).or_default();
         if is_new {
-            (fields.capacity, fields.weight) = (options.capacity, options.weight);
+            (fields.capacity, fields.weight) = (capacity, weight);
             // A node that returns does not inherit the cells of the one that left.
-            cells.extend(table.text_titles().map(|title| (title.to_owned(), String::new())));
+            cells.extend(titles().map(|title| (title.to_owned(), String::new())));
         }
         for (key, value) in std::mem::take(&mut entry.0) {
-            let (field, scale) = table.meaning_of(&key);
+            let (field, scale) = subject.meaning_of(&key);
             let number = |unset: f64| {
                 number(&value)
                     .map(|number| number.map_or(unset, |it| it * scale))
                     .map_err(|problem| format!("{key} {problem}"))
             };
-            match field.filter(|field| !(is_measured && field.is_position())) {
+            match field {
                 Some(Field::Axis(axis)) => _ = axes.insert(axis, number(f64::NAN)?),
                 Some(Field::Lat) => degrees[0] = Some(number(f64::NAN)?),
                 Some(Field::Lon) => degrees[1] = Some(number(f64::NAN)?),
                 Some(Field::Height) => fields.height_ms = Some(number(0.0)?),
                 Some(Field::Capacity) => fields.capacity = Some(number(f64::INFINITY)?),
-                Some(Field::Weight) => fields.weight = Some(number(options.weight.unwrap_or(1.0))?),
+                Some(Field::Weight) => fields.weight = Some(number(weight.unwrap_or(1.0))?),
                 Some(Field::Slots) => fields.slots = Some(slots(number(f64::INFINITY)?)?),
                 Some(Field::Site) if samples.is_some() => {
                     let warning =
@@ -162,14 +219,22 @@ impl ChangeFile {
                 Some(Field::Site) => {
                     fields.whereabouts = Some(Whereabouts::Site(text(&value).unwrap_or_default()))
                 }
-                _ => match table
-                    .text_titles()
-                    .find(|title| Title::new(title).key == Title::new(&key).key)
-                {
+                _ if Title::new(&key).key == "tier" => {
+                    let tier = text(&value).unwrap_or_default();
+                    fields.tier = Some(tier.clone());
+                    cells.insert(key, tier);
+                }
+                _ => match titles().find(|title| Title::new(title).key == Title::new(&key).key) {
                     Some(title) => {
                         _ = cells.insert(title.to_owned(), text(&value).unwrap_or_default())
                     }
-                    None => _ = entry.0.insert(refuse_near_miss(key)?, value),
+                    None => {
+                        _ = entry.0.insert(
+                            refuse_near_miss(&key, &["capacity", "weight", "slots"])
+                                .map(|()| key)?,
+                            value,
+                        )
+                    }
                 },
             }
         }
@@ -212,23 +277,48 @@ impl Entry {
         self.text(&["id", "node", "name"])
     }
 
-    fn latency_ms(&mut self, table: &NodeTable) -> Result<f64, String> {
+    fn link(&mut self, subject: Subject) -> Result<LinkFields, String> {
         let in_ms = self.take(&["latencyms", "rttms"]).map(|value| (value, 1.0));
-        let given = in_ms.or_else(|| Some((self.take(&["rtt", "latency"])?, table.unit_ms())));
+        let given = in_ms.or_else(|| Some((self.take(&["rtt", "latency"])?, subject.unit_ms())));
         let (value, unit_ms) = given.unwrap_or((Value::Null, 1.0));
         let latency = number(&value).map_err(|problem| format!("the latency {problem}"))?;
-        Ok(latency.ok_or("the link has no \"latency_ms\"")? * unit_ms)
+        let mut link =
+            LinkFields { latency_ms: latency.map(|it| it * unit_ms), bandwidth_mbps: None };
+        if subject.space.graph.is_none() {
+            return latency
+                .map(|_| link)
+                .ok_or_else(|| "the link has no \"latency_ms\"".to_owned());
+        }
+        if let Some(value) = self.take(&["bandwidthmbps", "bandwidth"]) {
+            let bandwidth = number(&value).map_err(|problem| format!("the bandwidth {problem}"))?;
+            link.bandwidth_mbps = Some(bandwidth.unwrap_or(f64::INFINITY));
+        }
+        self.0
+            .keys()
+            .try_for_each(|key| refuse_near_miss(key, &["latency_ms", "bandwidth_mbps"]))?;
+        Ok(link)
     }
 }
 
-fn samples(rtt: &Value, table: &NodeTable) -> Result<Vec<(String, f64)>, String> {
+fn samples(rtt: &Value, subject: Subject) -> Result<Vec<(String, f64)>, String> {
     let rtt = rtt.as_object().ok_or("rtt maps ids to latencies, as in {\"n1\": 12.5}")?;
     let sample = |(id, value): (&String, &Value)| {
         let latency =
             number(value).map_err(|problem| format!("the rtt to {} {problem}", quoted(id)))?;
-        Ok((id.clone(), latency.unwrap_or(f64::NAN) * table.unit_ms()))
+        Ok((id.clone(), latency.unwrap_or(f64::NAN) * subject.unit_ms()))
     };
     rtt.iter().map(sample).collect()
+}
+
+fn streams(streams: &Value) -> Result<BTreeMap<String, Option<f64>>, String> {
+    let streams = streams
+        .as_object()
+        .ok_or("streams maps names to rows per second, as in {\"temperature\": 100}")?;
+    let rate = |(name, value): (&String, &Value)| match number(value) {
+        Ok(rate) => Ok((name.clone(), rate)),
+        Err(problem) => Err(format!("the rate of {} {problem}", quoted(name))),
+    };
+    streams.iter().map(rate).collect()
 }
 
 /// A number, also in quotes. `null` and an empty text are none.
@@ -259,12 +349,13 @@ fn slots(number: f64) -> Result<u32, String> {
     }
 }
 
-/// A misspelt limit that was ignored would leave a node unlimited.
-fn refuse_near_miss(key: String) -> Result<String, String> {
-    let title = Title::new(&key);
-    match ["capacity", "weight", "slots"].into_iter().find(|limit| title.resembles(limit)) {
-        Some(limit) => Err(format!("the key {} looks like {limit}; rename it", quoted(&key))),
-        None => Ok(key),
+/// A misspelt limit that was ignored would leave a node or a link unlimited.
+fn refuse_near_miss(key: &str, limits: &[&str]) -> Result<(), String> {
+    let title = Title::new(key);
+    let stem = |limit: &&str| limit.split('_').take(1).any(|stem| title.resembles(stem));
+    match limits.iter().find(|limit| stem(limit) || title.resembles(&limit.replace('_', ""))) {
+        Some(limit) => Err(format!("the key {} looks like {limit}; rename it", quoted(key))),
+        None => Ok(()),
     }
 }
 

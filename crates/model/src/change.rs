@@ -1,9 +1,11 @@
 //! What can happen to a network.
 
-/// One change to a network, for a live tree to follow.
+use std::collections::BTreeMap;
+
+/// One change to a network, for a tree or a plan to follow.
 ///
-/// The setters describe the node of [`add_node`](Self::add_node) or
-/// [`update_node`](Self::update_node). What is not set keeps its value, or has its default.
+/// The setters describe the node or link that is added or updated. What is not set keeps its value,
+/// or has its default.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change(Event);
 
@@ -16,6 +18,8 @@ pub struct Event {
     pub id: String,
     /// The node's new values.
     pub fields: NodeFields,
+    /// The link's new values.
+    pub link: LinkFields,
 }
 
 /// What happens in an [`Event`].
@@ -29,8 +33,19 @@ pub enum EventKind {
     Remove,
     /// It becomes the sink.
     MoveSink,
-    /// The latency from it to this node changes; to infinity if there is no way any more.
-    Link(String, f64),
+    /// It gets a link to this node, or new values for the one that it has.
+    AddLink(String),
+    /// Its link to this node changes.
+    UpdateLink(String),
+}
+
+/// The values of a link that a change sets.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LinkFields {
+    /// Infinite if there is no way through any more.
+    pub latency_ms: Option<f64>,
+    /// Infinite if unlimited.
+    pub bandwidth_mbps: Option<f64>,
 }
 
 /// The values of a node that a change sets.
@@ -46,6 +61,10 @@ pub struct NodeFields {
     pub weight: Option<f64>,
     /// `u32::MAX` if unlimited.
     pub slots: Option<u32>,
+    /// Empty for none.
+    pub tier: Option<String>,
+    /// By stream: the node's rows per second, or none if it is no source of it any more.
+    pub streams: BTreeMap<String, Option<f64>>,
 }
 
 /// The ways to say where a node is.
@@ -54,7 +73,7 @@ pub enum Whereabouts {
     /// Coordinates in milliseconds.
     At(Vec<f64>),
     /// Coordinates by their axis, from 1. A node that is not new keeps the others.
-    Along(std::collections::BTreeMap<usize, f64>),
+    Along(BTreeMap<usize, f64>),
     /// Latitude and longitude.
     Degrees(f64, f64),
     /// A label of the measurements.
@@ -77,7 +96,12 @@ impl Event {
 
 impl Change {
     fn new(kind: EventKind, id: impl Into<String>) -> Self {
-        Self(Event { kind, id: id.into(), fields: NodeFields::default() })
+        Self(Event {
+            kind,
+            id: id.into(),
+            fields: NodeFields::default(),
+            link: LinkFields::default(),
+        })
     }
 
     fn with(mut self, set: impl FnOnce(&mut NodeFields)) -> Self {
@@ -86,7 +110,7 @@ impl Change {
     }
 
     /// A node joins: by default a source of weight 1 without limits. It must say where it is,
-    /// unless the measurements have a label of its name.
+    /// unless the network is one of links, or the measurements have a label of its name.
     pub fn add_node(id: impl Into<String>) -> Self {
         Self::new(EventKind::Add, id)
     }
@@ -96,7 +120,7 @@ impl Change {
         Self::new(EventKind::Update, id)
     }
 
-    /// A node leaves.
+    /// A node leaves, and takes its links along.
     pub fn remove_node(id: impl Into<String>) -> Self {
         Self::new(EventKind::Remove, id)
     }
@@ -111,10 +135,16 @@ impl Change {
         Self::new(EventKind::MoveSink, id)
     }
 
-    /// The latency in one direction is measured anew; between the two sites, if the measurements
-    /// are of sites. The topology must be one of measurements.
+    /// A one-way link comes up: by default of 1 ms and unlimited. One that is there already is
+    /// updated. Where latencies are measured, it needs a [latency](Self::latency_ms).
+    pub fn add_link(from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self::new(EventKind::AddLink(to.into()), from)
+    }
+
+    /// The latency in one direction changes; between the two sites, if the measurements are of
+    /// sites. The topology must have this link, or be one of measurements.
     pub fn update_link(from: impl Into<String>, to: impl Into<String>, latency_ms: f64) -> Self {
-        Self::new(EventKind::Link(to.into(), latency_ms), from)
+        Self::new(EventKind::UpdateLink(to.into()), from).latency_ms(latency_ms)
     }
 
     /// As [`update_link`](Self::update_link), but there is no way through any more.
@@ -170,5 +200,31 @@ impl Change {
     #[must_use]
     pub fn slots(self, slots: u32) -> Self {
         self.with(|node| node.slots = Some(slots))
+    }
+
+    /// The node's tier in a scenario, which may be a new one; an empty name leaves it without.
+    #[must_use]
+    pub fn tier(self, name: impl Into<String>) -> Self {
+        self.with(|node| node.tier = Some(name.into()))
+    }
+
+    /// The rows per second that the node emits of a scenario's stream; `None` ends that.
+    #[must_use]
+    pub fn stream(self, name: impl Into<String>, rate: Option<f64>) -> Self {
+        self.with(|node| _ = node.streams.insert(name.into(), rate))
+    }
+
+    /// The link's latency.
+    #[must_use]
+    pub fn latency_ms(mut self, latency_ms: f64) -> Self {
+        self.0.link.latency_ms = Some(latency_ms);
+        self
+    }
+
+    /// The link's bandwidth; infinity lifts the limit.
+    #[must_use]
+    pub fn bandwidth_mbps(mut self, bandwidth_mbps: f64) -> Self {
+        self.0.link.bandwidth_mbps = Some(bandwidth_mbps);
+        self
     }
 }

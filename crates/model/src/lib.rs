@@ -20,7 +20,7 @@ pub mod text;
 mod topology;
 mod tree;
 
-pub use change::{Change, Event, EventKind, NodeFields, Whereabouts};
+pub use change::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
 pub use graph::{Edge, Graph, MAX_EDGES};
 pub use ids::{IdLookup, Ids, NodeId};
 pub use judge::{Findings, Report, Routes, Violation, ViolationKind, check};

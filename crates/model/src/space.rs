@@ -72,6 +72,11 @@ impl Space {
         if self.height.is_empty() { distance } else { distance + self.height[a] + self.height[b] }
     }
 
+    /// Whether the coordinates say anything. On links they need not.
+    pub fn has_positions(&self) -> bool {
+        self.graph.is_none() || self.axes.iter().any(|axis| axis.iter().any(|&it| it != axis[0]))
+    }
+
     /// Where a map shows a node: its first two coordinates, or longitude and latitude in degrees.
     pub fn on_map(&self, node: usize) -> [f64; 2] {
         let at = |axis: usize| self.axes.get(axis).map_or(0.0, |values| values[node]);

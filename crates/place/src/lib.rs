@@ -7,6 +7,7 @@ mod named;
 
 pub mod baselines;
 mod buckets;
+pub mod changed;
 pub mod coordinates;
 mod generate;
 mod kd_tree;

@@ -3,7 +3,6 @@
 mod events;
 mod index;
 mod mend;
-mod network;
 mod polish;
 mod replan;
 mod report;
@@ -14,14 +13,14 @@ mod state;
 use tributary_model::text::{count, counted};
 use tributary_model::{Change, Event, Limits, NodeId, Topology, Tree, TreeLink};
 
-use self::events::{Clerk, Touched};
-use self::network::Network;
+use self::events::Touched;
 use self::polish::Detours;
 use self::replan::Fresh;
 pub use self::report::{Move, Repair, RepairError};
 use self::review::LEAST_CREDIT;
 use self::search::{Preferences, Search};
 use self::state::State;
+use crate::changed::{Clerk, Network, SINK_STAYS};
 use crate::refine::PREFERRED_DEPTH;
 use crate::{Effort, Failure, Progress, Refusal};
 
@@ -115,7 +114,7 @@ impl Live {
     pub fn apply(&mut self, changes: &[Change], progress: Progress) -> Result<Repair, RepairError> {
         let (mut touched, mut removed_sink) = (Touched::default(), 0);
         for (index, change) in changes.iter().enumerate() {
-            if let Err(problem) = self.clerk.apply(&mut self.state, Event::of(change), &mut touched)
+            if let Err(problem) = touched.apply(&mut self.clerk, &mut self.state, Event::of(change))
             {
                 return self.finish(Err(RepairError::BadChange { index, problem }));
             }
@@ -126,8 +125,7 @@ impl Live {
             };
         }
         if !self.state.network.is_present(self.state.sink) {
-            let problem = "the sink cannot leave, unless move-sink names another in the same batch"
-                .to_owned();
+            let problem = SINK_STAYS.to_owned();
             return self.finish(Err(RepairError::BadChange { index: removed_sink, problem }));
         }
         let outcome = self.repair(touched, changes.len(), progress);
@@ -152,8 +150,7 @@ impl Live {
     /// The network as it is now, and the tree on it.
     pub fn export(&self) -> (Topology, Tree) {
         let state = &self.state;
-        let mut numbers = vec![0; state.network.len()];
-        state.network.all().zip(0..).for_each(|(node, number)| numbers[node as usize] = number);
+        let numbers = state.network.final_numbers();
         let id = |node: u32| NodeId::new(numbers[node as usize]);
         let links = |node| {
             state

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use tributary_model::{Correction, Limits, Link};
 
 use super::index::Index;
-use super::network::{Network, Record};
 use crate::NO_PARENT;
+use crate::changed::{Ledger, Links, Network, Record};
 use crate::priced::charge_ms;
 
 /// A stream fits into room that is smaller by this share, so that 3 × 0.1 fits into 0.3.
@@ -237,23 +237,6 @@ impl State {
         }
     }
 
-    /// The number for a new id.
-    pub(super) fn reserve(&mut self, id: &str) -> u32 {
-        self.slots.push(Slot::default());
-        self.network.reserve(id)
-    }
-
-    pub(super) fn write(&mut self, node: u32, record: &Record) {
-        self.log.push(Undo::Record(node, self.network.read(node)));
-        self.set_record(node, record);
-    }
-
-    /// Replaces the measurement between two places.
-    pub(super) fn correct(&mut self, places: (u32, u32), latency_ms: f64) {
-        let before = self.set_correction(places, Some(Correction::Remeasured(latency_ms)));
-        self.log.push(Undo::Correction(places, before));
-    }
-
     /// The new sink must have no parent.
     pub(super) fn move_sink(&mut self, node: u32) {
         self.log.push(Undo::Sink(self.sink));
@@ -342,11 +325,7 @@ impl State {
     }
 
     fn set_correction(&mut self, places: (u32, u32), to: Option<Correction>) -> Option<Correction> {
-        let corrections = &mut self.network.measured_mut()?.corrections;
-        let before = match to {
-            Some(correction) => corrections.insert(places, correction),
-            None => corrections.remove(&places),
-        };
+        let before = self.network.correct(places, to);
         self.senders_between(places).into_iter().for_each(|node| self.refresh(node));
         before
     }
@@ -460,6 +439,35 @@ impl State {
             }
         }
         height
+    }
+}
+
+impl Ledger for State {
+    fn network(&self) -> &Network {
+        &self.network
+    }
+
+    fn reserve(&mut self, id: &str) -> u32 {
+        self.slots.push(Slot::default());
+        self.network.reserve(id)
+    }
+
+    fn write(&mut self, node: u32, record: &Record) {
+        self.log.push(Undo::Record(node, self.network.read(node)));
+        self.set_record(node, record);
+    }
+
+    fn correct(&mut self, places: (u32, u32), latency_ms: f64) {
+        let before = self.set_correction(places, Some(Correction::Remeasured(latency_ms)));
+        self.log.push(Undo::Correction(places, before));
+    }
+
+    fn islands(&mut self) -> Option<&mut Vec<u32>> {
+        self.network.islands()
+    }
+
+    fn links(&mut self) -> Option<&mut Links> {
+        None
     }
 }
 

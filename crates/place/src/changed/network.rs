@@ -1,38 +1,42 @@
-//! The nodes of a live tree, which come, go and change. A node that left keeps its number.
+//! The nodes of a network, which come, go and change. A node that left keeps its number.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use tributary_model::{Columns, Measured, Space, Topology};
+use tributary_model::{Columns, Correction, Measured, Space, Topology};
+
+use super::links::Links;
 
 /// All that a change can set of a node.
 #[derive(Clone, Debug)]
-pub(super) struct Record {
-    pub(super) is_present: bool,
-    pub(super) position: Vec<f64>,
-    pub(super) height_ms: f64,
-    pub(super) capacity: f64,
-    pub(super) weight: f64,
-    pub(super) slots: u32,
+pub(crate) struct Record {
+    pub(crate) is_present: bool,
+    pub(crate) position: Vec<f64>,
+    pub(crate) height_ms: f64,
+    pub(crate) capacity: f64,
+    pub(crate) weight: f64,
+    pub(crate) slots: u32,
     /// Its place among the measurements, if there are any.
-    pub(super) place: u32,
+    pub(crate) place: u32,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Network {
-    pub(super) nodes: Columns,
+pub(crate) struct Network {
+    pub(crate) nodes: Columns,
     is_present: Vec<bool>,
-    pub(super) present: usize,
+    pub(crate) present: usize,
     hasher: RandomState,
     by_id: HashTable<u32>,
     /// With measurements: the nodes that are or ever were at each place.
-    pub(super) at_place: Vec<Vec<u32>>,
+    pub(crate) at_place: Vec<Vec<u32>>,
+    /// On links: how they differ from those of `nodes`.
+    pub(super) links: Option<Links>,
 }
 
 impl Network {
-    pub(super) fn new(topology: Topology) -> Self {
+    pub(crate) fn new(topology: Topology) -> Self {
         let nodes = Columns::from_topology(topology);
         let count = nodes.ids.len();
         let mut network = Self {
@@ -41,6 +45,7 @@ impl Network {
             hasher: RandomState::default(),
             by_id: HashTable::with_capacity(count),
             at_place: Vec::new(),
+            links: nodes.space.graph.clone().map(Links::new),
             nodes,
         };
         (0..count as u32).for_each(|node| network.enrol(node));
@@ -54,41 +59,41 @@ impl Network {
     }
 
     /// How many numbers are taken.
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.is_present.len()
     }
 
-    pub(super) fn id(&self, node: u32) -> &str {
+    pub(crate) fn id(&self, node: u32) -> &str {
         self.nodes.ids.get(node as usize)
     }
 
-    pub(super) fn is_present(&self, node: u32) -> bool {
+    pub(crate) fn is_present(&self, node: u32) -> bool {
         self.is_present[node as usize]
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = u32> + Clone {
+    pub(crate) fn all(&self) -> impl Iterator<Item = u32> + Clone {
         (0..self.len() as u32).filter(|&node| self.is_present(node))
     }
 
-    pub(super) fn measured(&self) -> Option<&Measured> {
+    pub(crate) fn measured(&self) -> Option<&Measured> {
         self.nodes.space.measured.as_deref()
     }
 
-    pub(super) fn measured_mut(&mut self) -> Option<&mut Measured> {
+    pub(crate) fn measured_mut(&mut self) -> Option<&mut Measured> {
         self.nodes.space.measured.as_mut().map(Arc::make_mut)
     }
 
     /// The number that this id has or had.
-    pub(super) fn number(&self, id: &str) -> Option<u32> {
+    pub(crate) fn number(&self, id: &str) -> Option<u32> {
         self.by_id.find(self.hasher.hash_one(id), |&node| self.id(node) == id).copied()
     }
 
-    pub(super) fn find(&self, id: &str) -> Option<u32> {
+    pub(crate) fn find(&self, id: &str) -> Option<u32> {
         self.number(id).filter(|&node| self.is_present(node))
     }
 
     /// Takes a number for a new id. Its node is absent until it is written.
-    pub(super) fn reserve(&mut self, id: &str) -> u32 {
+    pub(crate) fn reserve(&mut self, id: &str) -> u32 {
         let node = self.len() as u32;
         self.is_present.push(false);
         self.nodes.ids.push(id);
@@ -104,11 +109,11 @@ impl Network {
         node
     }
 
-    pub(super) fn position(&self, node: u32) -> Vec<f64> {
+    pub(crate) fn position(&self, node: u32) -> Vec<f64> {
         self.nodes.space.axes.iter().map(|axis| axis[node as usize]).collect()
     }
 
-    pub(super) fn read(&self, node: u32) -> Record {
+    pub(crate) fn read(&self, node: u32) -> Record {
         let (nodes, at) = (&self.nodes, node as usize);
         Record {
             is_present: self.is_present[at],
@@ -121,7 +126,7 @@ impl Network {
         }
     }
 
-    pub(super) fn write(&mut self, node: u32, record: &Record) {
+    pub(crate) fn write(&mut self, node: u32, record: &Record) {
         let (at, count) = (node as usize, self.len() as u32);
         self.present =
             self.present + usize::from(record.is_present) - usize::from(self.is_present[at]);
@@ -146,8 +151,28 @@ impl Network {
         }
     }
 
+    /// Replaces the measurement between two places, and returns the correction that it had.
+    pub(crate) fn correct(
+        &mut self,
+        places: (u32, u32),
+        to: Option<Correction>,
+    ) -> Option<Correction> {
+        let corrections = &mut self.measured_mut()?.corrections;
+        match to {
+            Some(correction) => corrections.insert(places, correction),
+            None => corrections.remove(&places),
+        }
+    }
+
+    /// Each present node's number in the [topology](Self::topology).
+    pub(crate) fn final_numbers(&self) -> Vec<u32> {
+        let mut numbers = vec![0; self.len()];
+        self.all().zip(0..).for_each(|(node, number)| numbers[node as usize] = number);
+        numbers
+    }
+
     /// The nodes that are present, in order, as a topology.
-    pub(super) fn topology(&self) -> Topology {
+    pub(crate) fn topology(&self) -> Topology {
         let (all, nodes) = (self.all().collect::<Vec<u32>>(), &self.nodes);
         fn keep<T: Copy>(column: &[T], all: &[u32]) -> Vec<T> {
             all.iter().filter_map(|&node| column.get(node as usize).copied()).collect()
@@ -161,7 +186,10 @@ impl Network {
                 height: keep(&nodes.space.height, &all),
                 globe_radius_ms: nodes.space.globe_radius_ms,
                 measured: self.measured().map(measured),
-                graph: None,
+                graph: self
+                    .links
+                    .as_ref()
+                    .map(|links| links.graph(all.len(), &self.final_numbers())),
             },
             capacity: keep(&nodes.capacity, &all),
             weight: keep(&nodes.weight, &all),
