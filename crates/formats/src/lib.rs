@@ -15,6 +15,8 @@ mod nebulastream;
 mod nodes;
 mod picture;
 mod plan;
+mod policy;
+mod query_plan;
 mod scenario;
 mod table;
 
@@ -28,8 +30,11 @@ pub use nodes::{
     Field, NodeTable, Placing, ReadAs, TableOptions, measured_topology, read_topology,
     write_node_table, write_positions,
 };
+pub use picture::plan::{MEASURES, Measure, PlanComparison, PlanEntry, plan_facts, shortened};
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
+pub use policy::PolicyFile;
+pub use query_plan::{AnyPlan, QueryPlan, QueryRecord, StoredQueryPlan};
 pub use scenario::{Contents, QuerySpec, ScenarioFile, SideFiles, read_scenario};
 pub use table::DecimalMark;
 pub use table::cell::push_text as push_csv_text;

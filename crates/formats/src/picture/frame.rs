@@ -55,9 +55,18 @@ impl Frame {
         [0, 1].map(|axis| self.pixel(axis, point[axis]))
     }
 
-    /// How many pixels it is around the Earth, if the nodes are on it.
-    pub(super) fn girth(&self) -> Option<f64> {
-        self.on_globe.then_some(360.0 * self.pixels_per_unit)
+    /// The path between two pixels: on the Earth the short way, also across the date line.
+    pub(super) fn line(&self, [[x1, y1], [x2, y2]]: [[f64; 2]; 2]) -> String {
+        let girth = 360.0 * self.pixels_per_unit;
+        if !self.on_globe || (x2 - x1).abs() <= girth / 2.0 {
+            return format!("M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}");
+        }
+        let turn = girth.copysign(x2 - x1);
+        format!(
+            "M{x1:.1} {y1:.1}L{:.1} {y2:.1}M{:.1} {y1:.1}L{x2:.1} {y2:.1}",
+            x2 - turn,
+            x1 + turn
+        )
     }
 
     fn pixel(&self, axis: usize, value: f64) -> f64 {

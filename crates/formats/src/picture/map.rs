@@ -56,19 +56,8 @@ fn draw_links(out: &mut String, plan: &Measured, scene: &Scene, frame: &Frame) {
     put!(out, r#"<g fill="none" stroke="{LINK}" stroke-linecap="round">"#);
     for &(index, sources) in scene.links.iter().rev() {
         let link = &plan.tree.links()[index];
-        let [[x1, y1], [x2, y2]] =
-            [link.node, link.parent].map(|end| frame.place(plan.nodes, end.index()));
-        let path = match frame.girth().filter(|girth| (x2 - x1).abs() > girth / 2.0) {
-            None => format!("M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}"),
-            Some(girth) => {
-                let turn = girth.copysign(x2 - x1);
-                format!(
-                    "M{x1:.1} {y1:.1}L{:.1} {y2:.1}M{:.1} {y1:.1}L{x2:.1} {y2:.1}",
-                    x2 - turn,
-                    x1 + turn
-                )
-            }
-        };
+        let path =
+            frame.line([link.node, link.parent].map(|end| frame.place(plan.nodes, end.index())));
         put!(out, r#"<path d="{path}" {}/>"#, link_style(plan, scene, sources));
     }
     put!(out, "</g>");

@@ -7,6 +7,7 @@ mod frame;
 mod map;
 mod markup;
 mod page;
+pub(crate) mod plan;
 mod poster;
 mod scene;
 

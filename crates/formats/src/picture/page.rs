@@ -32,7 +32,12 @@ pub(crate) fn page(plan: &Measured) -> String {
         put!(out, "</ul></section>");
     }
     put!(out, "<figure>{}</figure>", frame_map(plan, &map));
-    latencies(&mut out, plan);
+    let metrics = plan.metrics;
+    latencies(
+        &mut out,
+        "Along the tree",
+        [metrics.latency_ms, metrics.direct_ms, metrics.delta_ms],
+    );
     settings(&mut out, plan);
     structure(&mut out, plan);
     aggregators(&mut out, plan, &map);
@@ -41,7 +46,12 @@ pub(crate) fn page(plan: &Measured) -> String {
 }
 
 /// A titled table. Each row starts with its name. All text is escaped here.
-fn section(out: &mut String, title: &str, columns: &[&str], rows: Vec<(&str, Vec<String>)>) {
+pub(super) fn section(
+    out: &mut String,
+    title: &str,
+    columns: &[&str],
+    rows: Vec<(&str, Vec<String>)>,
+) {
     put!(out, "<section><h2>{title}</h2><table>");
     if !columns.is_empty() {
         put!(out, "<thead><tr><th>{}</th></tr></thead>", columns.join("</th><th>"));
@@ -54,14 +64,14 @@ fn section(out: &mut String, title: &str, columns: &[&str], rows: Vec<(&str, Vec
     put!(out, "</tbody></table></section>");
 }
 
-fn latencies(out: &mut String, plan: &Measured) {
+pub(super) fn latencies(out: &mut String, name: &str, [own, direct, delta]: [Latencies; 3]) {
     let row = |it: Latencies, show: fn(f64) -> String| {
         [it.mean, it.p50, it.p90, it.p99, it.max].map(show).into()
     };
     let rows = vec![
-        ("Along the tree", row(plan.metrics.latency_ms, figure)),
-        ("Direct", row(plan.metrics.direct_ms, figure)),
-        ("Difference", row(plan.metrics.delta_ms, signed)),
+        (name, row(own, figure)),
+        ("Direct", row(direct, figure)),
+        ("Difference", row(delta, signed)),
     ];
     section(out, "Latency to the sink", &["ms", "mean", "p50", "p90", "p99", "max"], rows);
 }

@@ -50,7 +50,7 @@ pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Backslashes are doubled, or one could escape the closing quote or start a label's `\N`.
-fn push_name(row: &mut String, id: &str) {
+pub(crate) fn push_name(row: &mut String, id: &str) {
     row.push('"');
     for character in id.chars() {
         match character {

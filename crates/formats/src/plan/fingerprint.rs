@@ -19,7 +19,7 @@ fn of_numbers(hash: u64, numbers: impl IntoIterator<Item = f64>) -> u64 {
     numbers.into_iter().fold(hash, |hash, number| mix(hash, (number + 0.0).to_bits()))
 }
 
-pub(super) fn of(nodes: &Columns, limits: &Limits) -> String {
+pub(crate) fn of(nodes: &Columns, limits: &Limits) -> String {
     let measured = nodes.space.measured.as_deref();
     let labels: Vec<u64> =
         measured.iter().flat_map(|it| it.measurements.labels()).map(of_text).collect();

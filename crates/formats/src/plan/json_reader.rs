@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::operators::{Kind, Operator, Operators, Part};
@@ -55,14 +55,19 @@ struct Entry<'a> {
     queries: Option<Vec<u64>>,
 }
 
-pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
+/// Reads a plan of any kind, if it has this release's format.
+pub(crate) fn parse_versioned<T: DeserializeOwned>(
+    name: &str,
+    text: &str,
+    format_of: fn(&T) -> u64,
+) -> Result<T, ReadError> {
     if !text.trim_start().starts_with('{') {
         return Err(ReadError::in_file(name, "a plan JSON is one object, without comments"));
     }
-    let parsed = serde_json::from_str::<PlanFile>(text);
+    let parsed = serde_json::from_str::<T>(text);
     // Another version may have another shape, and then the version is the better explanation.
     let format = match &parsed {
-        Ok(plan) => plan.format,
+        Ok(plan) => format_of(plan),
         Err(_) => serde_json::from_str::<Version>(text).map_or(FORMAT, |version| version.format),
     };
     if format != FORMAT {
@@ -71,13 +76,17 @@ pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
             format!("the plan has format {format}, and this release reads format {FORMAT}{remedy}");
         return Err(ReadError::in_file(name, problem));
     }
-    let plan = parsed.map_err(|error| ReadError::in_json(name, "a plan", &error))?;
+    parsed.map_err(|error| ReadError::in_json(name, "a plan", &error))
+}
+
+pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
+    let plan = parse_versioned(name, text, |plan: &PlanFile| plan.format)?;
     match plan.queries.as_deref() {
         None => Ok(plan),
         Some([Query { id: 0, kind }]) if kind == "tree" => Ok(plan),
         Some(_) => Err(ReadError::in_file(
             name,
-            "this release reads only plans with one query, of id 0 and kind \"tree\"",
+            "the plan of a tree has one query, of id 0 and kind \"tree\"",
         )),
     }
 }
@@ -101,7 +110,7 @@ impl<'de> Visitor<'de> for Operators {
             let refuse = |what: &str| {
                 let id = entry.id;
                 Error::custom(format!(
-                    "operator {id} {what}; this release reads only aggregation trees"
+                    "operator {id} {what}; the plan of an aggregation tree has no such operator"
                 ))
             };
             let kind = match &*entry.kind {

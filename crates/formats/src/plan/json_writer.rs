@@ -43,12 +43,20 @@ pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(b"  ]\n}\n")
 }
 
-fn write_member(
+pub(crate) fn write_member(
     out: &mut dyn Write,
     key: &str,
     value: &(impl Serialize + ?Sized),
 ) -> io::Result<()> {
     writeln!(out, "  \"{key}\": {},", serde_json::to_string(value)?)
+}
+
+/// Appends a JSON string, which for most ids is a plain copy.
+pub(crate) fn push_string(row: &mut String, text: &str) {
+    match text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        true => row.extend(["\"", text, "\""]),
+        false => row.push_str(&serde_json::Value::from(text).to_string()),
+    }
 }
 
 impl<'a> Lowering<'a> {
@@ -87,12 +95,7 @@ impl<'a> Lowering<'a> {
             "sink"
         };
         row.extend(["    {\"id\":", digits.format(operator), ",\"kind\":\"", kind, "\",\"node\":"]);
-        match self.plan.id(host) {
-            id if id.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') => {
-                row.extend(["\"", id, "\""])
-            }
-            id => row.push_str(&serde_json::Value::from(id).to_string()),
-        }
+        push_string(row, self.plan.id(host));
 
         row.push_str(",\"inputs\":[");
         if !is_source {

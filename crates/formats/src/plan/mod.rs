@@ -1,12 +1,12 @@
 //! A placed tree, and the files that it is written to and read from.
 
-mod dot;
-mod fingerprint;
-mod json_reader;
-mod json_writer;
+pub(crate) mod dot;
+pub(crate) mod fingerprint;
+pub(crate) mod json_reader;
+pub(crate) mod json_writer;
 mod node_rows;
 mod operators;
-mod stored;
+pub(crate) mod stored;
 mod tree_reader;
 mod tree_writer;
 
@@ -20,7 +20,7 @@ use crate::error::refusal;
 use crate::{NodeTable, TableOptions, picture};
 
 /// The version of the plan JSON. It changes only when an older reader would misread a newer file.
-const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 1;
 
 /// The forms in which a plan can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -89,9 +89,7 @@ impl StoredPlan {
     // A report is what the caller prints next, once, so boxing it would buy nothing.
     #[allow(clippy::result_large_err)]
     pub fn resolve(&self, topology: &Topology, sink: NodeId) -> Result<Tree, Report> {
-        let nodes = Columns::of(topology);
-        let (names, mut findings) =
-            (Names { nodes, lookup: nodes.ids.lookup() }, Findings::default());
+        let (names, mut findings) = (Names::of(Columns::of(topology)), Findings::default());
         let links = match &self.content {
             Content::Links(links) => links.links(&names, &mut findings),
             Content::Operators(operators) => operators.links(&names, sink, &mut findings),
@@ -101,13 +99,17 @@ impl StoredPlan {
 }
 
 /// Finds the nodes that a file names.
-pub(super) struct Names<'a> {
+pub(crate) struct Names<'a> {
     pub(super) nodes: &'a Columns,
     lookup: IdLookup<'a>,
 }
 
-impl Names<'_> {
-    pub(super) fn find(&self, id: &str, findings: &mut Findings) -> Option<NodeId> {
+impl<'a> Names<'a> {
+    pub(crate) fn of(nodes: &'a Columns) -> Self {
+        Self { nodes, lookup: nodes.ids.lookup() }
+    }
+
+    pub(crate) fn find(&self, id: &str, findings: &mut Findings) -> Option<NodeId> {
         let node = self.lookup.find(id);
         if node.is_none() {
             findings.add(ViolationKind::UnknownNode, || {

@@ -105,7 +105,9 @@ impl Typer<'_, '_> {
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(arg)) => args.push(arg),
                 FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if name == "COUNT" => {}
                 _ => {
-                    return Err(self.fault(syntax, format!("{name} takes only values as arguments")));
+                    return Err(
+                        self.fault(syntax, format!("{name} takes only values as arguments"))
+                    );
                 }
             }
         }

@@ -3,7 +3,7 @@
 mod bars;
 mod distributions;
 mod portrait;
-mod report;
+pub(super) mod report;
 
 use serde::Serialize;
 use tributary_model::text::{amount, count, counted};
@@ -35,10 +35,14 @@ pub enum Status {
 impl Status {
     /// The verdict on a tree.
     pub fn of(report: &Report) -> Self {
-        match report.metrics() {
-            _ if report.is_valid() => Self::Valid,
-            Some(_) => Self::BreaksLimits,
-            None => Self::Broken,
+        Self::judged(report.is_valid(), report.metrics().is_some())
+    }
+
+    pub(super) fn judged(is_valid: bool, has_metrics: bool) -> Self {
+        match (is_valid, has_metrics) {
+            (true, _) => Self::Valid,
+            (false, true) => Self::BreaksLimits,
+            (false, false) => Self::Broken,
         }
     }
 
@@ -170,15 +174,21 @@ impl Comparison {
         let parts = [
             Some(format!("{}, sink {sink:?}, seed {seed}", counted(*nodes, "node"))),
             self.refined.then(|| "strategies refined".to_owned()),
-            limits.max_depth.map(|most| format!("depth at most {most}")),
-            limits
-                .max_aggregators
-                .map(|most| format!("at most {}", counted(most as usize, "aggregator"))),
-            (limits.hop_cost_ms > 0.0).then(|| format!("{} ms a hop", amount(limits.hop_cost_ms))),
-            (limits.headroom > 0.0)
-                .then(|| format!("{}% headroom", amount(100.0 * limits.headroom))),
-            limits.no_split.then(|| "no split streams".to_owned()),
         ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        parts.into_iter().flatten().chain(limits_in_words(limits)).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// A few words for each limit that is set.
+pub(super) fn limits_in_words(limits: &Limits) -> impl Iterator<Item = String> {
+    let parts = [
+        limits.max_depth.map(|most| format!("depth at most {most}")),
+        limits
+            .max_aggregators
+            .map(|most| format!("at most {}", counted(most as usize, "aggregator"))),
+        (limits.hop_cost_ms > 0.0).then(|| format!("{} ms a hop", amount(limits.hop_cost_ms))),
+        (limits.headroom > 0.0).then(|| format!("{}% headroom", amount(100.0 * limits.headroom))),
+        limits.no_split.then(|| "no split streams".to_owned()),
+    ];
+    parts.into_iter().flatten()
 }

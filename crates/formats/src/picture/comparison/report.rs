@@ -10,11 +10,13 @@ use crate::picture::markup::{escaped, put};
 use crate::picture::page::open_page;
 use crate::picture::{AGGREGATOR, INK, OVERLOADED, SOURCE};
 
+pub(in crate::picture) const STYLE: &str = include_str!("report.css");
+
 impl Comparison {
     /// Writes the report. Only the entries with a portrait are in its pictures.
     pub fn write_report(&self, file: &mut dyn Write) -> io::Result<()> {
         let title = format!("Aggregation trees for {}", escaped(&self.topology));
-        let mut out = open_page(&title, include_str!("report.css"));
+        let mut out = open_page(&title, STYLE);
         put!(out, "<header><h1>{title}</h1><p>{}</p></header>", escaped(&self.setting()));
         ranking(&mut out, &self.entries);
         if let Some(chart) = distributions::chart(&self.entries) {
@@ -32,13 +34,13 @@ fn dot(colour: &str) -> String {
     format!(r#"<i style="background:{colour}"></i>"#)
 }
 
-fn badge(entry: &Entry) -> String {
-    let class = match entry.status {
+pub(in crate::picture) fn badge(status: Status) -> String {
+    let class = match status {
         Status::Valid => "good",
         Status::Skipped => "idle",
         _ => "bad",
     };
-    format!(r#"<b class="{class}">{}</b>"#, entry.status.words())
+    format!(r#"<b class="{class}">{}</b>"#, status.words())
 }
 
 fn ranking(out: &mut String, entries: &[Entry]) {
@@ -53,7 +55,11 @@ fn ranking(out: &mut String, entries: &[Entry]) {
         let rank = entry.rank.map(|rank| rank.to_string()).unwrap_or_default();
         let (mark, name) = (dot(colour(entry.colour)), escaped(&entry.name));
         put!(out, r#"<tr{}>"#, if entry.rank.is_some() { "" } else { r#" class="invalid""# });
-        put!(out, r#"<td>{rank}</td><th scope="row">{mark}{name}</th><td>{}</td>"#, badge(entry));
+        put!(
+            out,
+            r#"<td>{rank}</td><th scope="row">{mark}{name}</th><td>{}</td>"#,
+            badge(entry.status)
+        );
         match entry.figures() {
             Some(cells) => put!(out, "<td>{}</td></tr>", cells.join("</td><td>")),
             None => {
@@ -82,7 +88,7 @@ fn trees(out: &mut String, entries: &[Entry]) {
     );
     put!(out, r#"</p><div class="trees">"#);
     for (entry, portrait) in portraits() {
-        put!(out, "<article><h3>{} {}</h3>", escaped(&entry.name), badge(entry));
+        put!(out, "<article><h3>{} {}</h3>", escaped(&entry.name), badge(entry.status));
         put!(out, "{}</article>", portrait.map.as_deref().unwrap_or_default());
     }
     put!(out, "</div></section>");
@@ -95,7 +101,7 @@ fn remarks(out: &mut String, entries: &[Entry]) {
         let origin = entry.file.iter().map(|file| format!("read from {file}"));
         let remarks: Vec<String> = origin.chain(entry.remarks(Violation::to_string)).collect();
         if !remarks.is_empty() {
-            put!(list, "<dt>{} {}</dt>", escaped(&entry.name), badge(entry));
+            put!(list, "<dt>{} {}</dt>", escaped(&entry.name), badge(entry.status));
             remarks.iter().for_each(|remark| put!(list, "<dd>{}</dd>", escaped(remark)));
         }
     }

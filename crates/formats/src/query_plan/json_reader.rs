@@ -1,0 +1,206 @@
+//! Reads the JSON of placed queries. Unknown keys are ignored, so that later releases can add some.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use foldhash::HashMap;
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use tributary_model::{Ids, OperatorKind};
+
+use super::{QueryRecord, StoredQueryPlan};
+use crate::error::quoted;
+use crate::plan::json_reader::parse_versioned;
+use crate::{PlanOptions, ReadError, StoredPlan, encoding};
+
+/// A tree has these only as ids, so most trees need no second reading.
+const TELLTALES: [&str; 6] =
+    ["\"sql\"", "\"filter\"", "\"project\"", "\"union\"", "\"join\"", "aggregate\""];
+
+/// A plan file of either kind.
+#[derive(Clone, Debug)]
+pub enum AnyPlan {
+    /// An aggregation tree, without a query.
+    Tree(StoredPlan),
+    /// Placed queries.
+    Queries(StoredQueryPlan),
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a plan")]
+struct PlanFile {
+    format: u64,
+    strategy: Option<String>,
+    options: Option<PlanOptions>,
+    #[serde(default)]
+    queries: Vec<QueryEntry>,
+    operators: Entries,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a query")]
+struct QueryEntry {
+    id: Option<u64>,
+    kind: Option<String>,
+    #[serde(flatten)]
+    record: QueryRecord,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an operator")]
+struct OperatorEntry<'a> {
+    id: u64,
+    #[serde(borrow)]
+    kind: Cow<'a, str>,
+    #[serde(borrow)]
+    node: Cow<'a, str>,
+    #[serde(default)]
+    inputs: Vec<u64>,
+    #[serde(default)]
+    replica: u32,
+    #[serde(default)]
+    copy: u8,
+    queries: Option<Vec<u64>>,
+    steps: Option<Vec<u32>>,
+    #[serde(default)]
+    drops_duplicates: bool,
+}
+
+/// What a file says of many operators alike: a role, but with gaps.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Claim {
+    pub(super) kind: OperatorKind,
+    pub(super) copy: u8,
+    pub(super) drops_duplicates: bool,
+    /// The ids of queries.
+    pub(super) queries: Option<Vec<u64>>,
+    pub(super) steps: Option<Vec<u32>>,
+}
+
+/// An operator as the file has it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    pub(super) id: u64,
+    /// Its position in `claims`.
+    pub(super) claim: u32,
+    /// Its position in `hosts`.
+    pub(super) host: u32,
+    pub(super) replica: u32,
+    pub(super) inputs_end: u32,
+}
+
+/// A file's operators in flat arrays, since millions of entries would each own allocations.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Entries {
+    pub(super) list: Vec<Entry>,
+    pub(super) claims: Vec<Claim>,
+    /// Each node once.
+    pub(super) hosts: Ids,
+    /// The ids that operators read, one operator after another.
+    pub(super) inputs: Vec<u64>,
+}
+
+impl AnyPlan {
+    /// Reads a tree CSV or a plan JSON, told by its content. `name` stands for the file in messages.
+    ///
+    /// A JSON plan that names no query is a tree if its operators could be one, unless `has_queries`
+    /// says that the user has given some.
+    pub fn parse(name: &str, bytes: Vec<u8>, has_queries: bool) -> Result<Self, ReadError> {
+        let text = encoding::decode(name, bytes, &mut Vec::new())?;
+        if text.starts_with("from,to,rate,") {
+            let problem = "these are the links of a plan for queries; a plan is read from its JSON";
+            return Err(ReadError::in_file(name, problem));
+        }
+        let holds = |word: &&str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
+        if text.trim_start().starts_with('{') && (has_queries || TELLTALES.iter().any(holds)) {
+            let file = parse_versioned(name, &text, |file: &PlanFile| file.format)?;
+            if file.is_of_queries(has_queries) {
+                return file.into_plan(name).map(Self::Queries);
+            }
+        }
+        StoredPlan::parse(name, text.into_bytes()).map(Self::Tree)
+    }
+
+    /// What the plan was made with, if the file says.
+    pub fn options(&self) -> Option<&PlanOptions> {
+        match self {
+            Self::Tree(tree) => tree.options(),
+            Self::Queries(plan) => plan.options.as_ref(),
+        }
+    }
+}
+
+impl PlanFile {
+    fn is_of_queries(&self, has_queries: bool) -> bool {
+        use OperatorKind::{Forward, Merge, Sink, Source};
+        let suits_a_tree = |claim: &Claim| matches!(claim.kind, Source | Merge | Forward | Sink);
+        match &self.queries[..] {
+            [] => has_queries || !self.operators.claims.iter().all(suits_a_tree),
+            queries => queries.iter().all(|query| query.kind.as_deref() != Some("tree")),
+        }
+    }
+
+    fn into_plan(self, name: &str) -> Result<StoredQueryPlan, ReadError> {
+        let (mut job_of, mut queries) = (HashMap::default(), Vec::new());
+        for (QueryEntry { id, kind, record }, position) in self.queries.into_iter().zip(0u32..) {
+            let id = id.unwrap_or(position.into());
+            let problem = if let Some(kind) = kind.filter(|kind| kind != "sql") {
+                format!("is of the kind {}; this release reads \"sql\" and \"tree\"", quoted(&kind))
+            } else if record.sql.trim().is_empty() {
+                "has no \"sql\"".to_owned()
+            } else if job_of.insert(id, position).is_some() {
+                "is there twice".to_owned()
+            } else {
+                queries.push(record);
+                continue;
+            };
+            return Err(ReadError::in_file(name, format!("the query with the id {id} {problem}")));
+        }
+        let (strategy, options, entries) = (self.strategy, self.options, self.operators);
+        Ok(StoredQueryPlan { name: name.to_owned(), strategy, options, queries, job_of, entries })
+    }
+}
+
+impl<'de> Deserialize<'de> for Entries {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list of operators")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        let (mut claims, mut hosts) = (HashMap::default(), HashMap::default());
+        while let Some(entry) = entries.next_element::<OperatorEntry>()? {
+            let OperatorEntry { id, replica, copy, queries, steps, drops_duplicates, .. } = entry;
+            let refuse = |problem: String| Error::custom(format!("operator {id} {problem}"));
+            let kind = OperatorKind::from_name(&entry.kind)
+                .ok_or_else(|| refuse(format!("is of the unknown kind {}", quoted(&entry.kind))))?;
+            if copy > 1 {
+                return Err(refuse(format!("is in copy {copy}; there are copies 0 and 1")));
+            }
+            let served = queries.as_ref().map_or(1, Vec::len);
+            if steps.as_ref().is_some_and(|steps| steps.len() != served) {
+                return Err(refuse("needs one of \"steps\" for each of its \"queries\"".into()));
+            }
+            let claim = Claim { kind, copy, drops_duplicates, queries, steps };
+            let claim = *claims.entry(claim).or_insert_with_key(|claim: &Claim| {
+                self.claims.push(claim.clone());
+                self.claims.len() as u32 - 1
+            });
+            let host = *hosts.entry(entry.node).or_insert_with_key(|id: &Cow<str>| {
+                self.hosts.push(id);
+                self.hosts.len() as u32 - 1
+            });
+            self.inputs.extend(entry.inputs);
+            let inputs_end = self.inputs.len() as u32;
+            self.list.push(Entry { id, claim, host, replica, inputs_end });
+        }
+        Ok(self)
+    }
+}
