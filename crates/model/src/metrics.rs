@@ -62,15 +62,19 @@ pub struct Metrics {
     /// From each source to the sink along the tree. A split stream counts by its slowest part.
     pub latency_ms: Latencies,
     /// From each source straight to the sink, as if the sink had no limit. With measured latencies
-    /// it covers the sources whose direct link was measured, unless there is none.
+    /// it covers the sources whose direct link was measured, unless there is none. On links it is
+    /// the shortest route.
     pub direct_ms: Latencies,
     /// Each figure of the tree's latency minus the same figure of `direct_ms`, over the same
     /// sources. With measured latencies a detour can be faster, and a delta negative.
     pub delta_ms: Latencies,
     /// The most links between a source and the sink.
     pub depth: u32,
-    /// Nodes that receive a stream, the sink apart.
+    /// Nodes that merge what they receive, the sink apart.
     pub aggregators: usize,
+    /// On links: the nodes that pass on what they receive as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarders: Option<usize>,
     /// Streams that go to more than one parent.
     pub split_streams: usize,
     /// Links whose latency is only an estimate, for lack of a trusted measurement.

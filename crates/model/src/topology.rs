@@ -139,6 +139,13 @@ impl Columns {
         if self.weight[node] > 0.0 { self.weight[node] } else { 1.0 }
     }
 
+    /// On links: whether a node that receives and sends so much passes it all on, and merges nothing.
+    /// Where both would send the same, it forwards, which needs no slot and costs no time.
+    pub fn forwards(&self, node: usize, received: f64, sent: f64) -> bool {
+        let all = self.weight[node] + received;
+        received > 0.0 && (sent - all).abs() <= (sent - self.sends(node)).abs() + 1e-9 * all
+    }
+
     /// Checks every value. The columns must be equally long.
     pub fn into_topology(self) -> Result<Topology, TopologyError> {
         if !(1..=MAX_NODES).contains(&self.ids.len()) {
@@ -181,7 +188,7 @@ fn within(what: &str, values: &[f64], low: f64, high: f64) -> Result<(), Topolog
     ))
 }
 
-/// A network of nodes, whose latencies come from coordinates or from measurements.
+/// A network of nodes, whose latencies come from coordinates, from measurements or from links.
 ///
 /// Methods that take a [`NodeId`] panic if it is not one of this topology's.
 #[derive(Clone, Debug, PartialEq)]
@@ -251,7 +258,13 @@ impl Topology {
     }
 
     /// How long data takes from one node straight to another; an estimate where measurements lack.
+    ///
+    /// On links it is the shortest route, or infinity, and each call searches the whole network.
     pub fn latency_ms(&self, from: NodeId, to: NodeId) -> f64 {
-        if from == to { 0.0 } else { self.0.space.latency_ms(from.index(), to.index()) }
+        match &self.0.space.graph {
+            _ if from == to => 0.0,
+            Some(graph) => graph.latencies_to(to.index() as u32)[from.index()],
+            None => self.0.space.latency_ms(from.index(), to.index()),
+        }
     }
 }

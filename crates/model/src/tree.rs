@@ -8,7 +8,7 @@ use crate::NodeId;
 pub struct TreeLink {
     /// The sender.
     pub node: NodeId,
-    /// The aggregator or sink that receives it.
+    /// The aggregator, forwarder or sink that receives it.
     pub parent: NodeId,
     /// The rate on this link.
     pub load: f64,

@@ -11,6 +11,7 @@ pub mod changed;
 pub mod coordinates;
 mod generate;
 mod kd_tree;
+mod links;
 pub mod nemo_sgd;
 mod packing;
 mod piece;

@@ -192,6 +192,22 @@ pub fn tree_of(topology: &Topology, sink: NodeId, parents: &[u32]) -> Tree {
     Tree::new(sink, links)
 }
 
+/// Each node's parent in a tree; for a split stream, that of its largest part.
+pub(crate) fn largest_parents(tree: &Tree, nodes: usize) -> Vec<u32> {
+    let mut parents = vec![NO_PARENT; nodes];
+    for parts in tree.links().chunk_by(|a, b| a.node == b.node) {
+        if let Some(largest) = parts.iter().max_by(|a, b| a.load.total_cmp(&b.load)) {
+            parents[largest.node.index()] = largest.parent.index() as u32;
+        }
+    }
+    parents
+}
+
+/// How many streams go to several parents.
+pub(crate) fn split_streams(tree: &Tree) -> usize {
+    tree.links().chunk_by(|a, b| a.node == b.node).filter(|parts| parts.len() > 1).count()
+}
+
 /// Removes the noise that scaling leaves on a whole number, as in 0.3 × 10.
 fn whole(value: f64) -> f64 {
     let rounded = (value + 0.5) as u64 as f64;

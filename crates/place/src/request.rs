@@ -37,7 +37,7 @@ pub struct Placed {
 pub enum Failure {
     /// No valid tree exists, or none was found.
     #[error(transparent)]
-    Refused(Refusal),
+    Refused(#[from] Refusal),
     /// A setting is out of range, or the strategy does not apply to this input.
     #[error("{0}")]
     Unsuitable(String),

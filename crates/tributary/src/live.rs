@@ -1,6 +1,7 @@
 //! Trees that follow a changing network.
 
-use tributary_place::repair::{Live, Policy};
+use tributary_model::Columns;
+use tributary_place::repair::{Linked, Live, Policy};
 
 use crate::{
     Change, NodeId, PlaceOptions, Placement, Repair, RepairError, Topology, Tree, ViolationKind,
@@ -11,6 +12,7 @@ use crate::{
 ///
 /// It keeps its indexes between changes, so a change costs in proportion to what it affects. It
 /// trusts the latencies that changes bring, and does not screen them as reading a matrix does.
+/// On a network of links it has no indexes, and each batch costs in proportion to the network.
 ///
 /// ```
 /// use tributary::{Change, Generator, LiveTree, PlaceOptions, check, place, Limits};
@@ -32,8 +34,14 @@ use crate::{
 /// ```
 #[derive(Clone, Debug)]
 pub struct LiveTree {
-    live: Live,
+    kept: Kept,
     options: PlaceOptions,
+}
+
+#[derive(Clone, Debug)]
+enum Kept {
+    Indexed(Box<Live>),
+    OnLinks(Box<Linked>),
 }
 
 impl LiveTree {
@@ -48,32 +56,47 @@ impl LiveTree {
         if let Some(violation) = check(&topology, tree, &options.limits).violations().first() {
             return Err(RepairError::Unsuitable(format!("the tree is not valid: {violation}")));
         }
-        Ok(Self { live: Live::new(topology, tree, policy), options: options.clone() })
+        let kept = match Columns::of(&topology).space.graph {
+            Some(_) => Kept::OnLinks(Box::new(Linked { topology, tree: tree.clone() })),
+            None => Kept::Indexed(Box::new(Live::new(topology, tree, policy))),
+        };
+        Ok(Self { kept, options: options.clone() })
     }
 
     /// Applies a batch of changes and repairs the tree. After an error, nothing has changed.
     pub fn apply(&mut self, changes: &[Change]) -> Result<Repair, RepairError> {
-        self.live.apply(changes, &|step| self.options.tell(step))
+        let progress = |step: &dyn std::fmt::Display| self.options.tell(step);
+        match &mut self.kept {
+            Kept::Indexed(live) => live.apply(changes, &progress),
+            Kept::OnLinks(linked) => linked.apply(changes, &policy(&self.options)?, &progress),
+        }
     }
 
     /// The ids that a node sends to: none for the sink, an idle relay or an unknown id, and several
     /// for a split stream.
     pub fn parents(&self, id: &str) -> Vec<&str> {
-        self.live.parents(id).into_iter().flatten().collect()
+        match &self.kept {
+            Kept::Indexed(live) => live.parents(id).into_iter().flatten().collect(),
+            Kept::OnLinks(linked) => linked.parents(id).into_iter().flatten().collect(),
+        }
     }
 
     /// The network as it is now, and the tree on it. Takes time in proportion to their size.
     ///
     /// [`Placement::new`] judges them, and can write the plan.
     pub fn export(&self) -> (Topology, Tree) {
-        self.live.export()
+        match &self.kept {
+            Kept::Indexed(live) => live.export(),
+            Kept::OnLinks(linked) => (linked.topology.clone(), linked.tree.clone()),
+        }
     }
 }
 
 /// Carries a tree over from an earlier state of the network, matching nodes by id.
 ///
 /// It moves the nodes that a limit forces to, and those that gain the options'
-/// [minimum](PlaceOptions::min_gain_ms). On an unchanged network it moves none.
+/// [minimum](PlaceOptions::min_gain_ms). On an unchanged network it moves none. On links, nodes
+/// move by choice only if a minimum is set.
 pub fn place_from<'a>(
     topology: &'a Topology,
     sink: NodeId,
@@ -100,6 +123,11 @@ pub fn place_from<'a>(
         return Ok((judged(old_tree.clone())?, Repair::default()));
     }
     let progress = |step: &dyn std::fmt::Display| options.tell(step);
+    if Columns::of(topology).space.graph.is_some() {
+        let old = (old_topology, old_tree);
+        let (tree, repair) = Linked::carry_over(topology, sink, old, &policy, &progress)?;
+        return Ok((judged(tree)?, repair));
+    }
     let mut live = Live::carried_over(topology.clone(), sink, (old_topology, old_tree), policy);
     let (_, before) = live.export();
     // A tree table does not say what it was made for, but placing again tells if nothing changed.

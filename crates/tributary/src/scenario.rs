@@ -19,7 +19,7 @@ use crate::{ReadError, ScenarioFile, SideFiles, TableOptions, measured};
 /// let file = read_scenario("city.yaml", scenario.into(), side, &TableOptions::new())?;
 ///
 /// let (table, cloud) = (file.table(), file.sink(None)?);
-/// assert_eq!(table.topology().latency_ms(table.find("gateway")?, cloud), 15.0);
+/// assert_eq!(table.topology().latency_ms(table.find("camera")?, cloud), 17.0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn read_scenario(

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tributary_model::Columns;
 use tributary_place::{Failure, NO_PARENT, Placed, Request, baselines, named, refine, wedge};
 
 use crate::device::CPU;
@@ -114,7 +115,8 @@ impl Strategy {
 fn solve(request: &Request, options: &PlaceOptions) -> Result<baselines::Solved, Failure> {
     let time_limit = options.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
     let whole = Request { limits: request.limits.no_split(true), ..*request };
-    let is_small = request.topology.node_count() <= 1000;
+    let has_links = Columns::of(request.topology).space.graph.is_some();
+    let is_small = request.topology.node_count() <= 1000 && !has_links;
     let start =
         is_small.then(|| wedge::place(&whole, options.effort).ok()).flatten().map(|start| {
             let mut parents = vec![NO_PARENT; request.topology.node_count()];

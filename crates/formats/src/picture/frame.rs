@@ -2,6 +2,7 @@
 
 use tributary_model::Columns;
 
+use super::layered;
 use super::markup::put;
 use super::{MUTED, RULE};
 
@@ -19,11 +20,14 @@ pub(super) struct Frame {
     centre: [f64; 2],
     pixels_per_unit: f64,
     on_globe: bool,
+    /// Where nodes have no positions: each one's share of the width and of the height.
+    layout: Option<Vec<[f64; 2]>>,
 }
 
 impl Frame {
     /// A frame that is `width` wide with its labels, and as high as the nodes need, within reason.
     pub(super) fn new(nodes: &Columns, width: f64) -> Self {
+        let width = width - LEFT - RIGHT;
         let (mut low, mut high) = ([f64::MAX; 2], [f64::MIN; 2]);
         for point in (0..nodes.ids.len()).map(|node| nodes.space.on_map(node)) {
             low = [0, 1].map(|axis| low[axis].min(point[axis]));
@@ -36,12 +40,24 @@ impl Frame {
         if span[0].max(span[1]) < least {
             span = [least.max(1.0); 2];
         }
-        let width = width - LEFT - RIGHT;
         let wanted = (width - 2.0 * PADDING) * span[1] / span[0] + 2.0 * PADDING;
         let size = [width, wanted.clamp(0.35 * width, 0.8 * width).round()];
         let [across, up] = [0, 1].map(|axis| (size[axis] - 2.0 * PADDING) / span[axis]);
         let on_globe = nodes.space.globe_radius_ms.is_some();
-        Self { size, centre, pixels_per_unit: across.min(up), on_globe }
+        Self { size, centre, pixels_per_unit: across.min(up), on_globe, layout: None }
+    }
+
+    /// As [`new`](Self::new), but linked nodes without positions are laid out in rows from the sinks.
+    pub(super) fn laid_out(nodes: &Columns, sinks: &[u32], width: f64) -> Self {
+        let frame = Self::new(nodes, width);
+        let Some(graph) = nodes.space.graph.as_ref().filter(|_| !nodes.space.has_positions())
+        else {
+            return frame;
+        };
+        let (layered::Layout { points, layers }, width) =
+            (layered::lay_out(graph, sinks), frame.size[0]);
+        let height = ((0.11 * layers as f64).clamp(0.35, 0.8) * width).round();
+        Self { size: [width, height], on_globe: false, layout: Some(points), ..frame }
     }
 
     /// The width and height with the labels.
@@ -51,6 +67,10 @@ impl Frame {
 
     /// A node's pixel, from the plot area's top left.
     pub(super) fn place(&self, nodes: &Columns, node: usize) -> [f64; 2] {
+        if let Some(layout) = &self.layout {
+            return [0, 1]
+                .map(|axis| PADDING + layout[node][axis] * (self.size[axis] - 2.0 * PADDING));
+        }
         let point = nodes.space.on_map(node);
         [0, 1].map(|axis| self.pixel(axis, point[axis]))
     }
@@ -97,15 +117,20 @@ impl Frame {
     pub(super) fn draw_axes(&self, out: &mut String, dimensions: usize) {
         let [width, height] = self.size;
         put!(out, r#"<g font-size="12" fill="{MUTED}" text-anchor="middle">"#);
-        for (x, label) in self.ticks(0) {
+        let ticks = |axis| if self.layout.is_some() { Vec::new() } else { self.ticks(axis) };
+        for (x, label) in ticks(0) {
             put!(out, r#"<path d="M{x:.1} 0V{height}" stroke="{RULE}"/>"#);
             put!(out, r#"<text x="{x:.1}" y="{}">{label}</text>"#, height + 18.0);
         }
-        for (y, label) in self.ticks(1) {
+        for (y, label) in ticks(1) {
             put!(out, r#"<path d="M0 {y:.1}H{width}" stroke="{RULE}"/>"#);
             put!(out, r#"<text x="-8" y="{:.1}" text-anchor="end">{label}</text>"#, y + 4.0);
         }
         let (across, up) = match dimensions {
+            _ if self.layout.is_some() => (
+                "nodes have no positions; each row is one link further from the sink".to_owned(),
+                "",
+            ),
             _ if self.on_globe => ("longitude (°)".to_owned(), "latitude (°)"),
             1 => ("x (ms)".to_owned(), ""),
             2 => ("x (ms)".to_owned(), "y (ms)"),

@@ -1,15 +1,18 @@
 //! The bare picture: a tree on its axes, without title or legend.
 
+use tributary_model::Columns;
 use tributary_model::text::amount;
 
 use super::frame::{Frame, LEFT};
 use super::markup::{escaped, figure, label, put};
 use super::scene::Scene;
-use super::{AGGREGATOR, FONT, IDLE, INK, LINK, OVERLOADED, SOURCE, density};
+use super::{AGGREGATOR, FONT, FORWARDER, IDLE, INK, LINK, OVERLOADED, SOURCE, UNUSED, density};
 use crate::plan::{Measured, Role};
 
 /// Up to this many nodes, each has its id beside it.
 const MOST_LABELS: usize = 40;
+/// More links than this would be a grey sheet.
+const MOST_FAINT_LINKS: usize = 20_000;
 
 /// A drawn tree, and what a legend needs to know about it.
 pub(super) struct Map {
@@ -19,22 +22,28 @@ pub(super) struct Map {
     pub(super) scene: Scene,
     /// How many nodes the darkest shade stands for, if nodes are shading.
     pub(super) densest: Option<usize>,
+    /// Whether the network's links lie under the tree's.
+    pub(super) has_network: bool,
 }
 
 /// Draws a tree `width` pixels wide. Trees on one topology get the same axes.
 pub(super) fn bare_picture(plan: &Measured, width: f64) -> Map {
-    let (frame, scene) = (Frame::new(plan.nodes, width), Scene::of(plan, width));
+    let (frame, scene) = (
+        Frame::laid_out(plan.nodes, &[plan.tree.sink().index() as u32], width),
+        Scene::of(plan, width),
+    );
     let mut svg = String::new();
     put!(svg, r#"<g transform="translate({LEFT} 0)" font-family="{FONT}">"#);
     frame.draw_axes(&mut svg, plan.nodes.space.axes.len());
     // An inner `<svg>` clips the links that leave the map at the date line.
     put!(svg, r#"<svg width="{}" height="{}">"#, frame.size[0], frame.size[1]);
     let densest = (!scene.has_dots).then(|| density::draw(&mut svg, plan.nodes, &frame));
+    let has_network = draw_network(&mut svg, plan.nodes, &frame);
     draw_links(&mut svg, plan, &scene, &frame);
     draw_nodes(&mut svg, plan, &scene, &frame);
     draw_labels(&mut svg, plan, &frame);
     put!(svg, "</svg></g>");
-    Map { svg, size: frame.outer_size(), scene, densest }
+    Map { svg, size: frame.outer_size(), scene, densest, has_network }
 }
 
 /// How much to enlarge marks: a small network has room for large ones.
@@ -50,6 +59,22 @@ pub(super) fn link_style(plan: &Measured, scene: &Scene, sources: f64) -> String
     let width = 0.55 * boldness(plan) + 3.6 * weight;
     let opacity = (0.3 * boldness(plan) + 1.1 * weight).min(0.9);
     format!(r#"stroke-width="{width:.2}" stroke-opacity="{opacity:.2}""#)
+}
+
+/// Draws every link of the network faintly, unless it has none or too many.
+fn draw_network(out: &mut String, nodes: &Columns, frame: &Frame) -> bool {
+    let Some(graph) = nodes.space.graph.as_ref().filter(|it| it.edges().len() <= MOST_FAINT_LINKS)
+    else {
+        return false;
+    };
+    let once =
+        graph.edges().iter().filter(|it| it.from < it.to || graph.find(it.to, it.from).is_none());
+    let path: String = once
+        .map(|it| frame.line([it.from, it.to].map(|end| frame.place(nodes, end as usize))))
+        .collect();
+    let width = if graph.edges().len() <= 1000 { 0.9 } else { 0.4 };
+    put!(out, r#"<path d="{path}" fill="none" stroke="{UNUSED}" stroke-width="{width}"/>"#);
+    true
 }
 
 fn draw_links(out: &mut String, plan: &Measured, scene: &Scene, frame: &Frame) {
@@ -75,6 +100,7 @@ fn draw_nodes(out: &mut String, plan: &Measured, scene: &Scene, frame: &Frame) {
     for node in (0..plan.nodes.ids.len()).take_while(|_| scene.has_dots) {
         match plan.role(node) {
             Role::Source => dot(out, node, 2.0 * bold, SOURCE),
+            Role::Forwarder => dot(out, node, 2.3 * bold, FORWARDER),
             Role::Idle => dot(out, node, 1.7 * bold, IDLE),
             Role::Aggregator | Role::Sink => {}
         }
@@ -103,6 +129,7 @@ fn tooltip(plan: &Measured, node: usize) -> String {
     let facts = match plan.role(node) {
         Role::Idle => "idle".to_owned(),
         Role::Source => format!("{} ms", figure(latency)),
+        Role::Forwarder => format!("{} ms, forwards {}", figure(latency), amount(load)),
         Role::Aggregator | Role::Sink => {
             format!("{} ms, receives {}", figure(latency), amount(load))
         }

@@ -101,7 +101,12 @@ fn structure(out: &mut String, plan: &Measured) {
     ];
     let is_measured = plan.nodes.space.measured.is_some();
     let estimated = is_measured.then(|| ("Links only estimated", count(metrics.estimated_links)));
-    let rows = rows.into_iter().chain(estimated).map(|(name, value)| (name, vec![value]));
+    let forwarders = metrics.forwarders.map(|nodes| ("Forwarders", count(nodes)));
+    let rows = rows
+        .into_iter()
+        .chain(estimated)
+        .chain(forwarders)
+        .map(|(name, value)| (name, vec![value]));
     section(out, "Tree", &[], rows.collect());
 }
 

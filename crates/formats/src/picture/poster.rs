@@ -6,7 +6,7 @@ use super::density::SHADES;
 use super::frame::LEFT;
 use super::map::{Map, bare_picture, link_style, sink_mark};
 use super::markup::{escaped, figure, label, percent, put, signed};
-use super::{AGGREGATOR, FONT, IDLE, INK, LINK, MUTED, OVERLOADED, SOURCE};
+use super::{AGGREGATOR, FONT, FORWARDER, IDLE, INK, LINK, MUTED, OVERLOADED, SOURCE, UNUSED};
 use crate::plan::{Measured, Role};
 
 pub(super) const WIDTH: f64 = 1100.0;
@@ -96,10 +96,16 @@ fn draw_legend(out: &mut String, plan: &Measured, map: &Map) {
         let ramp: String = SHADES.iter().enumerate().map(swatch).collect();
         entry(&ramp, 64.0, &format!("1 to {} nodes a cell", count(densest)));
     } else {
+        if plan.metrics.forwarders > Some(0) {
+            entry(&dot(5, FORWARDER), 12.0, "forwarder");
+        }
         entry(&dot(4, SOURCE), 12.0, "source");
         if (0..plan.metrics.nodes).any(|node| plan.role(node) == Role::Idle) {
             entry(&dot(4, IDLE), 12.0, "idle");
         }
+    }
+    if map.has_network {
+        entry(&format!(r#"<path d="M0 .5h14" stroke="{UNUSED}"/>"#), 14.0, "unused");
     }
     let scene = &map.scene;
     let ends = [scene.links.last(), scene.links.first()].into_iter().flatten();

@@ -16,6 +16,7 @@ pub(super) struct Scene {
     pub(super) has_dots: bool,
     /// Positions in the tree's links, each with the number of sources that it carries.
     pub(super) links: Vec<(usize, f64)>,
+    /// With them, the forwarders that are overloaded.
     pub(super) aggregators: Vec<usize>,
     /// The number of sources at or behind each node. Parts of a split stream count by their share.
     pub(super) sources_behind: Vec<f64>,
@@ -30,7 +31,7 @@ impl Scene {
         let sources_behind = count_sources(plan);
         let carried = |index: usize| {
             let node = links[index].node.index();
-            sources_behind[node] * links[index].load / nodes.sends(node)
+            sources_behind[node] * links[index].load / plan.sends(node)
         };
 
         // A split stream can have thousands of parts, so even a small network needs a limit.
@@ -41,8 +42,11 @@ impl Scene {
         let score = |index| carried(index) + if is_sampled(index) { bonus } else { 0.0 };
         let mut chosen = largest((0..links.len()).collect(), most_links, score);
         chosen.sort_by(|&a, &b| carried(b).total_cmp(&carried(a)));
-        let all =
-            (0..nodes.ids.len()).filter(|&node| plan.role(node) == Role::Aggregator).collect();
+        let is_marked = |&node: &usize| match plan.role(node) {
+            Role::Forwarder => plan.is_overloaded(node),
+            role => role == Role::Aggregator,
+        };
+        let all = (0..nodes.ids.len()).filter(is_marked).collect();
         let most_aggregators = if has_dots { MOST_DOTS } else { fitting(MOST_AGGREGATORS) };
         // An overload must show, however few sources it affects.
         let bonus = |node| if plan.is_overloaded(node) { bonus } else { 0.0 };
@@ -71,7 +75,7 @@ fn count_sources(plan: &Measured) -> Vec<f64> {
     order.sort_unstable();
     for link in order.into_iter().map(|(_, at)| &links[at as usize]) {
         let node = link.node.index();
-        behind[link.parent.index()] += behind[node] * link.load / nodes.sends(node);
+        behind[link.parent.index()] += behind[node] * link.load / plan.sends(node);
     }
     behind
 }

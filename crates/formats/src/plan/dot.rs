@@ -20,6 +20,7 @@ pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
             Role::Idle => return,
             Role::Source => ("ellipse", "#eef2f6"),
             Role::Aggregator => ("box", "#fde3b8"),
+            Role::Forwarder => ("cds", "#e4dcf5"),
             Role::Sink => ("doubleoctagon", "#bcd7f5"),
         };
         let id = plan.nodes.ids.get(node);

@@ -3,7 +3,7 @@
 //! Stored plans hold it, so its definition must stay. It does not depend on the order of rows.
 
 use rayon::prelude::*;
-use tributary_model::{Columns, Correction, Limits, Rows};
+use tributary_model::{Columns, Correction, Edge, Limits, Rows};
 
 /// One step of a 64-bit hash, with the multiplier of SplitMix64.
 fn mix(hash: u64, word: u64) -> u64 {
@@ -30,6 +30,7 @@ pub(crate) fn of(nodes: &Columns, limits: &Limits) -> String {
         let position = nodes.space.axes.iter().map(|axis| axis[node]);
         let height = nodes.space.height.get(node).copied().unwrap_or(0.0);
         match measured {
+            None if nodes.space.graph.is_some() => hash,
             Some(measured) => mix(hash, label(measured.place[node])),
             None => of_numbers(hash, position.chain([height])),
         }
@@ -44,6 +45,12 @@ pub(crate) fn of(nodes: &Columns, limits: &Limits) -> String {
         let pairs = Rows::of(&measured.measurements).pairs().chain(later);
         hash = pairs.map(pair).fold(hash, u64::wrapping_add);
         hash = of_numbers(hash, [measured.site_latency_ms, measured.measured_only.into()]);
+    }
+    // Positions and bandwidths mean nothing to a tree on links.
+    if let Some(graph) = &nodes.space.graph {
+        let id = |node: u32| of_text(nodes.ids.get(node as usize));
+        let link = |it: &Edge| of_numbers(mix(mix(0, id(it.from)), id(it.to)), [it.latency_ms]);
+        hash = mix(hash, graph.edges().par_iter().map(link).reduce(|| 0, u64::wrapping_add));
     }
     let most = [limits.max_depth, limits.max_aggregators].map(|most| most.map_or(-1.0, f64::from));
     let rest = [limits.no_split.into(), limits.hop_cost_ms, limits.headroom];

@@ -116,10 +116,11 @@ impl<'de> Visitor<'de> for Operators {
             let kind = match &*entry.kind {
                 "source" => Kind::Source,
                 "merge" => Kind::Merge,
+                "forward" => Kind::Forward,
                 "sink" => Kind::Sink,
                 other => {
                     return Err(refuse(&format!(
-                        "is a {}, not a source, merge or sink",
+                        "is a {}, not a source, merge, forward or sink",
                         quoted(other)
                     )));
                 }

@@ -10,7 +10,7 @@ use super::{FORMAT, Measured, Role};
 use crate::batches::write_rows;
 use crate::table::cell::push_number;
 
-/// A tree's operators, numbered so that inputs come first: sources, merges by depth, the sink.
+/// A tree's operators, numbered so that inputs come first: sources, merges and forwarders by depth, the sink.
 struct Lowering<'a> {
     plan: &'a Measured<'a>,
     /// Each operator's node.
@@ -65,8 +65,9 @@ impl<'a> Lowering<'a> {
         let is_source = |&node: &u32| node != sink && plan.nodes.weight[node as usize] > 0.0;
         let mut hosts: Vec<u32> = (0..count as u32).filter(is_source).collect();
         let sources = hosts.len();
-        hosts
-            .extend((0..count as u32).filter(|&node| plan.role(node as usize) == Role::Aggregator));
+        let receives =
+            |&node: &u32| matches!(plan.role(node as usize), Role::Aggregator | Role::Forwarder);
+        hosts.extend((0..count as u32).filter(receives));
         hosts[sources..].sort_by_key(|&node| Reverse(plan.routes.depth[node as usize]));
         hosts.push(sink);
 
@@ -86,20 +87,19 @@ impl<'a> Lowering<'a> {
     fn push_operator(&self, row: &mut String, operator: usize) {
         let (host, mut digits) = (NodeId::new(self.hosts[operator]), itoa::Buffer::new());
         let (node, is_source) = (host.index(), operator < self.sources);
-        let is_merge = !is_source && host != self.plan.tree.sink();
-        let kind = if is_source {
-            "source"
-        } else if is_merge {
-            "merge"
-        } else {
-            "sink"
+        let is_inner = !is_source && host != self.plan.tree.sink();
+        let kind = match is_inner {
+            true if self.plan.routes.forwards(node) => "forward",
+            true => "merge",
+            false if is_source => "source",
+            false => "sink",
         };
         row.extend(["    {\"id\":", digits.format(operator), ",\"kind\":\"", kind, "\",\"node\":"]);
         push_string(row, self.plan.id(host));
 
         row.push_str(",\"inputs\":[");
         if !is_source {
-            let own = (is_merge && self.plan.nodes.weight[node] > 0.0).then(|| self.source[node]);
+            let own = (is_inner && self.plan.nodes.weight[node] > 0.0).then(|| self.source[node]);
             let first = self.arrivals.partition_point(|&(to, _)| (to as usize) < operator);
             let arriving =
                 self.arrivals[first..].iter().take_while(|&&(to, _)| to as usize == operator);
@@ -116,7 +116,7 @@ impl<'a> Lowering<'a> {
             [] => push_number(row, if is_source { self.plan.nodes.weight[node] } else { 0.0 }),
             [whole] => push_number(row, whole.load),
             parts => {
-                push_number(row, self.plan.nodes.sends(node));
+                push_number(row, self.plan.sends(node));
                 for (position, part) in parts.iter().enumerate() {
                     row.push_str(if position == 0 { ",\"parts\":[" } else { "," });
                     row.extend([

@@ -2,6 +2,7 @@
 
 pub(crate) mod dot;
 pub(crate) mod fingerprint;
+mod forwarding;
 pub(crate) mod json_reader;
 pub(crate) mod json_writer;
 mod node_rows;
@@ -145,6 +146,7 @@ pub(crate) struct Measured<'a> {
 pub(crate) enum Role {
     Sink,
     Aggregator,
+    Forwarder,
     Source,
     Idle,
 }
@@ -157,12 +159,22 @@ impl Measured<'_> {
     pub(crate) fn role(&self, node: usize) -> Role {
         if node == self.tree.sink().index() {
             Role::Sink
+        } else if self.routes.forwards(node) {
+            Role::Forwarder
         } else if self.routes.received[node] > 0.0 {
             Role::Aggregator
         } else if self.nodes.weight[node] > 0.0 {
             Role::Source
         } else {
             Role::Idle
+        }
+    }
+
+    /// All that a node of the tree sends.
+    pub(crate) fn sends(&self, node: usize) -> f64 {
+        match self.routes.forwards(node) {
+            true => self.nodes.weight[node] + self.routes.received[node],
+            false => self.nodes.sends(node),
         }
     }
 

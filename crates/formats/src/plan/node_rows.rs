@@ -27,6 +27,7 @@ pub(super) fn write(plan: &Measured, table: &NodeTable, out: &mut dyn Write) -> 
         row.push_str(match role {
             Role::Sink => ",sink,",
             Role::Aggregator => ",aggregator,",
+            Role::Forwarder => ",forwarder,",
             Role::Source => ",source,",
             Role::Idle => ",idle,",
         });

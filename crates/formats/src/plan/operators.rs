@@ -11,14 +11,15 @@ use tributary_model::ViolationKind::{ImpossibleLink, MissingSource, WrongLoad};
 use tributary_model::text::amount;
 use tributary_model::{Columns, Findings, Ids, NodeId, TreeLink};
 
-use super::TOLERANCE;
 use super::stored::Names;
+use super::{TOLERANCE, forwarding};
 use crate::error::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
     Source,
     Merge,
+    Forward,
     Sink,
 }
 
@@ -59,7 +60,8 @@ struct Placed<'a> {
 #[derive(Clone, Copy, Default)]
 struct Runs {
     source: bool,
-    merge: bool,
+    /// A merge or a forwarder.
+    inner: bool,
 }
 
 impl Operators {
@@ -71,7 +73,7 @@ impl Operators {
             match operator.kind {
                 Kind::Source => *weight = operator.rate.unwrap_or(1.0),
                 Kind::Sink => sink = Some(host),
-                Kind::Merge => {}
+                Kind::Merge | Kind::Forward => {}
             }
         }
         (weights, sink)
@@ -96,6 +98,11 @@ impl Operators {
         for outputs in streams.chunk_by(|a, b| a.0 == b.0) {
             placed.add_links(outputs, &runs, &mut links, findings);
         }
+        if names.nodes.space.graph.is_some() || self.list.iter().any(|it| it.kind == Kind::Forward)
+        {
+            forwarding::fill_in(names.nodes, &mut links);
+            placed.check_kinds(&links, findings);
+        }
         links
     }
 }
@@ -114,7 +121,7 @@ impl Placed<'_> {
             let (name, weight) = (|| self.name(position), self.nodes.weight[host.index()]);
             let seen = match operator.kind {
                 Kind::Source => &mut runs[host.index()].source,
-                Kind::Merge => &mut runs[host.index()].merge,
+                Kind::Merge | Kind::Forward => &mut runs[host.index()].inner,
                 Kind::Sink => &mut has_sink,
             };
             if std::mem::replace(seen, true) {
@@ -194,9 +201,34 @@ impl Placed<'_> {
                     format!("{} is no operator's input", self.name(position))
                 });
             }
-            if operator.kind == Kind::Merge && !has_child[position] {
+            if matches!(operator.kind, Kind::Merge | Kind::Forward) && !has_child[position] {
                 findings.add(ImpossibleLink, || {
-                    format!("{} merges nothing from another node", self.name(position))
+                    let verb = if operator.kind == Kind::Merge { "merges" } else { "forwards" };
+                    format!("{} {verb} nothing from another node", self.name(position))
+                });
+            }
+        }
+    }
+
+    /// The judge tells a forwarder from a merge by its load, so each must have the load of its kind.
+    fn check_kinds(&self, links: &[TreeLink], findings: &mut Findings) {
+        let mut received = vec![0.0; self.nodes.ids.len()];
+        links.iter().for_each(|link| received[link.parent.index()] += link.load);
+        for (position, operator) in self.operators.list.iter().enumerate() {
+            let node = self.hosts[position].index();
+            let due = match operator.kind {
+                Kind::Merge => self.nodes.sends(node),
+                Kind::Forward => self.nodes.weight[node] + received[node],
+                Kind::Source | Kind::Sink => continue,
+            };
+            if let Some(rate) = operator.rate.filter(|&rate| differs(rate, due)) {
+                findings.add(WrongLoad, || {
+                    format!(
+                        "{} sends {} but must send {}",
+                        self.name(position),
+                        amount(rate),
+                        amount(due)
+                    )
                 });
             }
         }
@@ -213,15 +245,20 @@ impl Placed<'_> {
         let (list, producer) = (&self.operators.list, outputs[0].0);
         let (host, name) = (self.hosts[producer], || self.name(producer));
         let parts = self.operators.parts.get(&producer);
-        if list[producer].kind == Kind::Source && runs[host.index()].merge {
+        if list[producer].kind == Kind::Source && runs[host.index()].inner {
             if outputs.len() > 1 || parts.is_some() || self.hosts[outputs[0].1] != host {
                 findings.add(ImpossibleLink, || {
-                    format!("{} must feed the merge on its node, once and whole", name())
+                    format!(
+                        "{} must feed the merge or forwarder on its node, once and whole",
+                        name()
+                    )
                 });
             }
             return;
         }
-        let rate = list[producer].rate.unwrap_or(self.nodes.sends(host.index()));
+        let is_forward = list[producer].kind == Kind::Forward;
+        let usual = if is_forward { forwarding::UNKNOWN } else { self.nodes.sends(host.index()) };
+        let rate = list[producer].rate.unwrap_or(usual);
         let Some(parts) = parts else {
             // Without parts each consumer gets the whole stream, and the judge counts them all.
             links.extend(outputs.iter().map(|&(_, to)| TreeLink::new(host, self.hosts[to], rate)));

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use tributary_model::text::counted;
 use tributary_model::{Findings, Ids, TreeLink};
 
+use super::forwarding;
 use super::stored::Names;
 use crate::error::{Fault, listed, quoted};
 use crate::table::cell::unguarded;
@@ -25,6 +26,8 @@ pub(super) struct NamedLinks {
     nodes: Ids,
     parents: Ids,
     loads: Vec<Option<f64>>,
+    /// Whether each row's role is `forwarder`.
+    forwards: Vec<bool>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +35,7 @@ struct TreeColumns {
     node: usize,
     parent: usize,
     load: Option<usize>,
+    role: Option<usize>,
 }
 
 pub(super) fn parse(name: &str, text: String) -> Result<NamedLinks, ReadError> {
@@ -50,6 +54,7 @@ pub(super) fn parse(name: &str, text: String) -> Result<NamedLinks, ReadError> {
         nodes: Ids::default(),
         parents: Ids::default(),
         loads: Vec::new(),
+        forwards: Vec::new(),
     };
     Ok(table.read(columns.node.max(columns.parent) + 1, empty)?.0)
 }
@@ -58,7 +63,12 @@ fn find_columns(table: &Table) -> Result<TreeColumns, String> {
     const SHAPE: &str = "a tree has the columns node, parent and optionally load";
     if table.header.is_empty() {
         return match table.width {
-            2 | 3 => Ok(TreeColumns { node: 0, parent: 1, load: (table.width == 3).then_some(2) }),
+            2 | 3 => Ok(TreeColumns {
+                node: 0,
+                parent: 1,
+                load: (table.width == 3).then_some(2),
+                role: None,
+            }),
             width => {
                 Err(format!("{SHAPE}, but this has no header and {}", counted(width, "column")))
             }
@@ -93,7 +103,8 @@ fn find_columns(table: &Table) -> Result<TreeColumns, String> {
     // In the file with one row per node, the load is what a node receives.
     let is_per_node =
         ["id", "role", "depth"].iter().all(|key| titles.iter().any(|it| it.key == *key));
-    Ok(TreeColumns { node, parent, load: if is_per_node { None } else { find(LOAD)? } })
+    let role = titles.iter().position(|title| title.key == "role");
+    Ok(TreeColumns { node, parent, load: if is_per_node { None } else { find(LOAD)? }, role })
 }
 
 impl Rows for NamedLinks {
@@ -120,6 +131,8 @@ impl Rows for NamedLinks {
         self.nodes.push(node);
         self.parents.push(parent);
         self.loads.push(load);
+        let role = self.columns.role.and_then(|column| cells.get(column));
+        self.forwards.push(role.is_some_and(|role| role.eq_ignore_ascii_case("forwarder")));
         Ok(())
     }
 
@@ -127,6 +140,7 @@ impl Rows for NamedLinks {
         self.nodes.append(&later.nodes);
         self.parents.append(&later.parents);
         self.loads.extend(later.loads);
+        self.forwards.extend(later.forwards);
     }
 }
 
@@ -142,20 +156,23 @@ impl NamedLinks {
         (weights, roots.into_iter().max_by_key(|root| root.1).map(|root| root.0))
     }
 
-    /// The links between known nodes. One without a load carries all that its node sends.
+    /// The links between known nodes. One without a load carries all that its node sends, which
+    /// merges unless its role says otherwise, or it is on links and has no slot.
     pub(super) fn links(&self, names: &Names, findings: &mut Findings) -> Vec<TreeLink> {
-        let mut links = Vec::with_capacity(self.loads.len());
-        for ((node, parent), load) in self.nodes.iter().zip(self.parents.iter()).zip(&self.loads) {
+        let (nodes, mut links) = (names.nodes, Vec::with_capacity(self.loads.len()));
+        for (row, (node, parent)) in self.nodes.iter().zip(self.parents.iter()).enumerate() {
             if let (Some(node), Some(parent)) =
                 (names.find(node, findings), names.find(parent, findings))
             {
-                links.push(TreeLink::new(
-                    node,
-                    parent,
-                    load.unwrap_or(names.nodes.sends(node.index())),
-                ));
+                let must_forward = nodes.space.graph.is_some() && !nodes.has_slot(node.index());
+                let load = self.loads[row].unwrap_or(match self.forwards[row] || must_forward {
+                    true => forwarding::UNKNOWN,
+                    false => nodes.sends(node.index()),
+                });
+                links.push(TreeLink::new(node, parent, load));
             }
         }
+        forwarding::fill_in(nodes, &mut links);
         links
     }
 }

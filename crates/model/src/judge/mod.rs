@@ -61,19 +61,25 @@ pub fn check(topology: &Topology, tree: &Tree, limits: &Limits) -> Report {
     if findings.break_tree() {
         return Report { violations: findings.0, measured: None };
     }
-    let mut cycles = Findings::default();
+    let (mut cycles, forwards) = (Findings::default(), &routes::forwarders(nodes, tree));
     let check_loads = || {
         let received = check_links(nodes, tree, &mut findings);
-        let split_streams = check_senders(nodes, tree, &received, limits, &mut findings);
-        check_receivers(nodes, tree, &received, limits, &mut findings);
+        let split_streams =
+            check_senders(nodes, tree, (&received, forwards), limits, &mut findings);
+        check_receivers(nodes, tree, (&received, forwards), limits, &mut findings);
         (received, split_streams, check_usable(nodes, tree, &mut findings))
     };
-    let (routes, (received, split_streams, estimated_links)) =
-        rayon::join(|| routes::follow(nodes, tree, limits.hop_cost_ms, &mut cycles), check_loads);
-    let routes = Routes { received, ..routes };
+    let (mut routes, (received, split_streams, estimated_links)) = rayon::join(
+        || routes::follow(nodes, tree, forwards, limits.hop_cost_ms, &mut cycles),
+        check_loads,
+    );
+    routes.received = received;
     findings.0.extend(cycles.0);
     findings.0.sort_by_key(|violation| violation.kind);
-    let measured = (!findings.break_tree()).then(|| {
+    // A link that does not exist has no latency, where a measurement that lacks has an estimate.
+    let lacks_links =
+        nodes.space.graph.is_some() && findings.count(ViolationKind::UnusableLink) > 0;
+    let measured = (!findings.break_tree() && !lacks_links).then(|| {
         let overloaded = findings.count(ViolationKind::Overload);
         let metrics = measure(nodes, tree, &routes, split_streams, overloaded);
         (Metrics { estimated_links, ..metrics }, routes)
@@ -152,15 +158,18 @@ fn check_links(nodes: &Columns, tree: &Tree, findings: &mut Findings) -> Vec<f64
 
 /// Returns how many links are only estimated.
 fn check_usable(nodes: &Columns, tree: &Tree, findings: &mut Findings) -> usize {
-    let Some(measured) = &nodes.space.measured else { return 0 };
+    let lacks = match &nodes.space.measured {
+        _ if nodes.space.graph.is_some() => "link",
+        Some(measured) if measured.measured_only => "trusted measurement",
+        Some(_) => "known way",
+        None => return 0,
+    };
     let mut estimated = 0;
     for [from, to] in tree.links().iter().map(|link| [link.node, link.parent].map(NodeId::index)) {
         match nodes.space.link(from, to) {
             Link::Known(_) => {}
             Link::Estimated(_) | Link::Distrusted(_) => estimated += 1,
             Link::Unusable => findings.add(ViolationKind::UnusableLink, || {
-                let lacks =
-                    if measured.measured_only { "trusted measurement" } else { "known way" };
                 format!(
                     "there is no {lacks} from {:?} to {:?}",
                     nodes.ids.get(from),
@@ -176,7 +185,7 @@ fn check_usable(nodes: &Columns, tree: &Tree, findings: &mut Findings) -> usize 
 fn check_senders(
     nodes: &Columns,
     tree: &Tree,
-    received: &[f64],
+    (received, forwards): (&[f64], &[bool]),
     limits: &Limits,
     findings: &mut Findings,
 ) -> usize {
@@ -190,7 +199,16 @@ fn check_senders(
             continue;
         }
         let is_source = nodes.weight[node] > 0.0;
-        let due = if is_source || inflow > 0.0 { nodes.sends(node) } else { 0.0 };
+        let (merged, all) = (nodes.sends(node), nodes.weight[node] + inflow);
+        let due = match forwards.get(node) {
+            Some(true) => all,
+            // If it merges all the same, the fault is the slot that it lacks.
+            Some(false) if !nodes.has_slot(node) && (sent - merged).abs() > TOLERANCE * merged => {
+                all
+            }
+            _ if is_source || inflow > 0.0 => merged,
+            _ => 0.0,
+        };
         let id = || nodes.ids.get(node);
         if parts == 0 && due > 0.0 {
             let role = if is_source { "source" } else { "aggregator" };
@@ -198,7 +216,16 @@ fn check_senders(
                 .add(ViolationKind::MissingSource, || format!("{role} {:?} has no parent", id()));
         } else if (sent - due).abs() > TOLERANCE * due {
             findings.add(ViolationKind::WrongLoad, || {
-                format!("{:?} sends {} but must send {}", id(), amount(sent), amount(due))
+                let has_choice = !forwards.is_empty() && nodes.has_slot(node) && inflow > 0.0;
+                let due = match has_choice && merged != all {
+                    true => format!(
+                        "{} if it merges, or {} if it forwards",
+                        amount(merged),
+                        amount(all)
+                    ),
+                    false => amount(due),
+                };
+                format!("{:?} sends {} but must send {due}", id(), amount(sent))
             });
         }
         split_streams += usize::from(parts > 1);
@@ -213,13 +240,14 @@ fn check_senders(
 fn check_receivers(
     nodes: &Columns,
     tree: &Tree,
-    received: &[f64],
+    (received, forwards): (&[f64], &[bool]),
     limits: &Limits,
     findings: &mut Findings,
 ) {
     for (node, &load) in received.iter().enumerate().filter(|(_, load)| **load > 0.0) {
         let (id, capacity) = (nodes.ids.get(node), nodes.capacity[node]);
-        if node != tree.sink().index() && !nodes.has_slot(node) {
+        if node != tree.sink().index() && !nodes.has_slot(node) && forwards.get(node) != Some(&true)
+        {
             findings.add(ViolationKind::NoSlot, || format!("{id:?} aggregates but has no slot"));
         }
         if load > capacity * (1.0 + TOLERANCE) {
@@ -260,7 +288,10 @@ fn measure(
     let along_tree = |only_known| over_sources(only_known, &|node| routes.latency_ms[node]);
     let (latency_ms, direct_ms) = rayon::join(
         || along_tree(false),
-        || over_sources(only_some, &|node| nodes.space.latency_ms(node, sink)),
+        || match nodes.space.graph.as_ref().map(|graph| graph.latencies_to(sink as u32)) {
+            Some(shortest_ms) => over_sources(false, &|node| shortest_ms[node]),
+            None => over_sources(only_some, &|node| nodes.space.latency_ms(node, sink)),
+        },
     );
     let loaded = || routes.received.par_iter().enumerate().filter(|(_, load)| **load > 0.0);
     Metrics {
@@ -270,7 +301,9 @@ fn measure(
         direct_ms,
         delta_ms: if only_some { along_tree(true) } else { latency_ms }.minus(direct_ms),
         depth: routes.depth.iter().copied().max().unwrap_or(0),
-        aggregators: loaded().filter(|&(node, _)| node != sink).count(),
+        aggregators: loaded().filter(|&(node, _)| node != sink && !routes.forwards(node)).count(),
+        forwarders: (nodes.space.graph.is_some())
+            .then(|| loaded().filter(|&(node, _)| routes.forwards(node)).count()),
         split_streams,
         estimated_links: 0,
         overloaded,

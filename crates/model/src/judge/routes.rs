@@ -14,6 +14,32 @@ pub struct Routes {
     pub depth: Vec<u32>,
     /// The load that each node receives.
     pub received: Vec<f64>,
+    /// On links: whether each node forwards. Empty on other networks.
+    forwards: Vec<bool>,
+}
+
+impl Routes {
+    /// Whether a node passes on what it receives without merging it.
+    #[inline]
+    pub fn forwards(&self, node: usize) -> bool {
+        self.forwards.get(node) == Some(&true)
+    }
+}
+
+/// On links, whether each node forwards, told by its loads. Empty on other networks.
+pub(super) fn forwarders(nodes: &Columns, tree: &Tree) -> Vec<bool> {
+    if nodes.space.graph.is_none() {
+        return Vec::new();
+    }
+    let mut loads = vec![[0.0; 2]; nodes.ids.len()];
+    for link in tree.links() {
+        loads[link.parent.index()][0] += link.load;
+        loads[link.node.index()][1] += link.load;
+    }
+    let forwards = |(node, [received, sent]): (usize, [f64; 2])| {
+        node != tree.sink().index() && nodes.forwards(node, received, sent)
+    };
+    loads.into_iter().enumerate().map(forwards).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +55,7 @@ enum Visit {
 pub(super) fn follow(
     nodes: &Columns,
     tree: &Tree,
+    forwards: &[bool],
     hop_cost_ms: f64,
     findings: &mut Findings,
 ) -> Routes {
@@ -40,8 +67,12 @@ pub(super) fn follow(
     for (position, link) in links.iter().enumerate().rev() {
         first_link[link.node.index()] = position as u32;
     }
-    let mut routes =
-        Routes { latency_ms: vec![0.0; count], depth: vec![0; count], received: Vec::new() };
+    let mut routes = Routes {
+        latency_ms: vec![0.0; count],
+        depth: vec![0; count],
+        received: Vec::new(),
+        forwards: forwards.to_vec(),
+    };
     let mut visit = vec![Visit::New; count];
     visit[tree.sink().index()] = Visit::Done;
     let mut stack = Vec::new();
@@ -66,7 +97,8 @@ pub(super) fn follow(
                     format!("the link from {node:?} to {parent:?} closes a cycle")
                 }),
                 Visit::Done => {
-                    let hop = if link.parent == tree.sink() { 0.0 } else { hop_cost_ms };
+                    let is_free = link.parent == tree.sink() || routes.forwards(parent);
+                    let hop = if is_free { 0.0 } else { hop_cost_ms };
                     let latency = routes.latency_ms[parent] + hop + lengths_ms[position];
                     routes.latency_ms[node] = routes.latency_ms[node].max(latency);
                     routes.depth[node] = routes.depth[node].max(routes.depth[parent] + 1);

@@ -9,6 +9,7 @@ use tributary_model::text::count;
 use super::box_tree::{self, BoxTree, Origin};
 use super::hosts;
 use super::vacancies::Vacancies;
+use crate::links::OnLinks;
 use crate::points::{Points, gather};
 use crate::{Failure, NO_PARENT, Placed, Problem, Request};
 
@@ -32,6 +33,9 @@ const TOLL: f32 = 0.001;
 
 /// Links the sources into one short path. A source without a slot joins the nearest node with one.
 pub fn chain(request: &Request) -> Result<Placed, Failure> {
+    if let Some(links) = OnLinks::of(request) {
+        return links.laid(&chain);
+    }
     box_tree::check_size("chain", request)?;
     if request.topology.node_count() > MAX_NODES {
         return Err(Failure::Unsuitable(format!(

@@ -5,6 +5,7 @@ use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 use super::{box_tree, hosts};
+use crate::links::OnLinks;
 use crate::{Failure, Placed, Problem, Request};
 
 /// One node in this many is a cluster head, as in the paper.
@@ -12,6 +13,9 @@ const NODES_PER_HEAD: usize = 10;
 
 /// Draws a tenth of the nodes as heads, which send to the sink. The other sources join the nearest.
 pub fn leach(request: &Request) -> Result<Placed, Failure> {
+    if let Some(links) = OnLinks::of(request) {
+        return links.laid(&leach);
+    }
     box_tree::check_size("leach", request)?;
     let problem = Problem::new(request.topology, request.sink);
     let mut candidates = hosts::with_slot(request);

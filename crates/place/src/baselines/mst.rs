@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::box_tree::{self, BoxTree, FEW_DIMENSIONS, Origin};
 use super::hosts;
+use crate::links::OnLinks;
 use crate::points::Points;
 use crate::{Failure, Placed, Problem, Request, buckets};
 
@@ -12,6 +13,9 @@ const FEW_NODES: usize = 1024;
 
 /// The spanning tree of least total length in which the nodes without a slot are leaves.
 pub fn mst(request: &Request) -> Result<Placed, Failure> {
+    if let Some(links) = OnLinks::of(request) {
+        return links.laid(&mst);
+    }
     box_tree::check_size("mst", request)?;
     let problem = Problem::new(request.topology, request.sink);
     let mut inner = hosts::with_slot(request);

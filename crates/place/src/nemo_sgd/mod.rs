@@ -22,6 +22,7 @@ pub use self::settings::{MAX_CENTRE_VALUES, MAX_GROUPS, NemoSgdSettings};
 pub use self::sgd::{
     BANDWIDTH_RANK, CONVERGED, MAX_EPOCHS, NEIGHBOURS, SGD_BATCH, STEPS_PER_EPOCH,
 };
+use crate::links::OnLinks;
 use crate::{Failure, Placed, Problem, Progress, Request, packing};
 
 /// A device that runs trials.
@@ -63,6 +64,9 @@ pub fn place(
     backend: &dyn Backend,
 ) -> Result<Placed, Failure> {
     settings.validate().map_err(Failure::Unsuitable)?;
+    if let Some(links) = OnLinks::of(request) {
+        return links.laid_to_fit(&|request| place(request, settings, backend));
+    }
     packing::place(request, &NemoSgd { request, settings, backend })
 }
 

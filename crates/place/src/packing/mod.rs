@@ -11,7 +11,7 @@ use tributary_model::text::counted;
 use self::exhaustive::Verdict;
 use self::greedy::{Fit, Packer};
 use self::loads::Loads;
-use crate::problem::{top_down, tree_of};
+use crate::problem::{split_streams, top_down, tree_of};
 use crate::{Failure, Placed, Problem, Refusal, Request};
 
 /// A strategy's own search, as packing needs it.
@@ -88,17 +88,20 @@ pub(crate) fn mend(request: &Request, problem: &Problem, wanted: &[u32]) -> Opti
     packer.add_preferring(order, wanted).is_empty().then(|| packer.into_parents())
 }
 
-fn split(packer: Packer, mut warnings: Vec<String>) -> Placed {
-    let tree = packer.into_tree();
-    let parts = tree.links().chunk_by(|a, b| a.node == b.node);
-    match parts.filter(|parts| parts.len() > 1).count() {
+fn split(packer: Packer, warnings: Vec<String>) -> Placed {
+    warn_of_splits(Placed { tree: packer.into_tree(), warnings })
+}
+
+/// Says so if the tree splits streams, for lack of a whole one.
+pub(crate) fn warn_of_splits(mut placed: Placed) -> Placed {
+    match split_streams(&placed.tree) {
         0 => {}
-        count => warnings.push(format!(
+        count => placed.warnings.push(format!(
             "no tree of whole streams was found, so it splits {} over several parents (--no-split refuses instead)",
             counted(count, "stream")
         )),
     }
-    Placed { tree, warnings }
+    placed
 }
 
 /// Orders of joining, from the one that is best for latency to those that fit best.

@@ -3,7 +3,9 @@
 use tributary_model::{Tree, check};
 
 use super::{Effort, Refiner};
-use crate::{Failure, NO_PARENT, Placed, Problem, Request, packing};
+use crate::links::OnLinks;
+use crate::problem::{largest_parents, split_streams};
+use crate::{Failure, Placed, Problem, Request, packing};
 
 /// Returns a valid tree of lower mean latency, or a valid one for one that is not. If it finds
 /// neither, it returns what it was given, with a warning where that is a surprise.
@@ -15,7 +17,11 @@ pub fn refine(request: &Request, effort: Effort, mut placed: Placed) -> Placed {
     let before = mean_ms(&placed.tree);
     let refiner = Refiner { effort, seed: request.seed, progress: request.progress };
     let search = Adoption { request, refiner, tree: &placed.tree, is_valid: before.is_some() };
-    match packing::place(request, &search) {
+    let refined = match OnLinks::of(request) {
+        Some(links) => links.refined(&placed.tree, effort),
+        None => packing::place(request, &search),
+    };
+    match refined {
         Ok(refined) if before.is_none() || mean_ms(&refined.tree) < before => return refined,
         Err(failure) if before.is_none() => {
             placed.warnings.push(format!("the tree was not refined: {failure}"));
@@ -34,14 +40,8 @@ struct Adoption<'a> {
 
 impl packing::Search for Adoption<'_> {
     fn build(&self, problem: &Problem) -> Result<Option<Vec<u32>>, Failure> {
-        let mut wanted = vec![NO_PARENT; problem.node_count()];
-        let mut is_whole = true;
-        for parts in self.tree.links().chunk_by(|a, b| a.node == b.node) {
-            is_whole &= parts.len() == 1;
-            if let Some(largest) = parts.iter().max_by(|a, b| a.load.total_cmp(&b.load)) {
-                wanted[largest.node.index()] = largest.parent.index() as u32;
-            }
-        }
+        let wanted = largest_parents(self.tree, problem.node_count());
+        let is_whole = split_streams(self.tree) == 0;
         let mut parents = match self.is_valid && is_whole {
             true => Some(wanted),
             false => packing::mend(self.request, problem, &wanted),

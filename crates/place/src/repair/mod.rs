@@ -3,6 +3,7 @@
 mod events;
 mod index;
 mod mend;
+mod on_links;
 mod polish;
 mod replan;
 mod report;
@@ -10,19 +11,21 @@ mod review;
 mod search;
 mod state;
 
-use tributary_model::text::{count, counted};
+use tributary_model::text::counted;
 use tributary_model::{Change, Event, Limits, NodeId, Topology, Tree, TreeLink};
 
 use self::events::Touched;
+pub use self::on_links::Linked;
 use self::polish::Detours;
 use self::replan::Fresh;
+use self::report::too_many_moves;
 pub use self::report::{Move, Repair, RepairError};
 use self::review::LEAST_CREDIT;
 use self::search::{Preferences, Search};
 use self::state::State;
 use crate::changed::{Clerk, Network, SINK_STAYS};
 use crate::refine::PREFERRED_DEPTH;
-use crate::{Effort, Failure, Progress, Refusal};
+use crate::{Effort, Failure, Progress};
 
 /// Unless the user says otherwise, a move must save this share of the mean direct latency.
 const MIN_GAIN_SHARE: f64 = 0.002;
@@ -46,7 +49,7 @@ pub struct Policy {
     pub seed: u64,
 }
 
-/// A tree with its indexes.
+/// A tree on coordinates or measurements, with its indexes.
 #[derive(Clone, Debug)]
 pub struct Live {
     state: State,
@@ -277,16 +280,7 @@ impl Live {
                 return Ok(fresh.warnings);
             }
         }
-        Err(RepairError::Refused(Refusal {
-            proven: false,
-            reason: format!(
-                "the smallest repair that was found moves {}, and {} may move",
-                counted(fewest, "node"),
-                count(most_moves)
-            ),
-            short_by: (fewest - most_moves) as f64,
-            remedy: format!("Raise --max-moves to {fewest}."),
-        }))
+        Err(too_many_moves(fewest, most_moves))
     }
 
     fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {

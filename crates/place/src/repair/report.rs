@@ -1,6 +1,8 @@
 //! What a repair did, or why it did nothing.
 
 use serde::Serialize;
+use tributary_model::text::{count, counted};
+use tributary_model::{NodeId, Topology, Tree};
 
 use super::state::State;
 use crate::Refusal;
@@ -52,7 +54,53 @@ pub enum RepairError {
     Unsuitable(String),
 }
 
+/// The refusal of a repair that moves more nodes than it may.
+pub(super) fn too_many_moves(fewest: usize, most: usize) -> RepairError {
+    RepairError::Refused(Refusal {
+        proven: false,
+        reason: format!(
+            "the smallest repair that was found moves {}, and {} may move",
+            counted(fewest, "node"),
+            count(most)
+        ),
+        short_by: (fewest - most) as f64,
+        remedy: format!("Raise --max-moves to {fewest}."),
+    })
+}
+
 impl Repair {
+    /// How two trees differ. `today` has each old node's number in the new topology.
+    pub(super) fn between(
+        old: (&Topology, &Tree),
+        new: (&Topology, &Tree),
+        today: &[Option<NodeId>],
+        warnings: Vec<String>,
+    ) -> Self {
+        let parents = |(topology, tree): (&Topology, &Tree), node: Option<NodeId>| {
+            let links = node.map_or(&[][..], |node| tree.links_from(node));
+            let mut ids: Vec<String> =
+                links.iter().map(|it| topology.id(it.parent).to_owned()).collect();
+            ids.sort_unstable();
+            ids
+        };
+        let mut is_new = vec![true; new.0.node_count()];
+        today.iter().flatten().for_each(|node| is_new[node.index()] = false);
+        let known = old.0.nodes().map(|node| (old.0.id(node), Some(node), today[node.index()]));
+        let added = new.0.nodes().filter(|node| is_new[node.index()]);
+        let mut repair = Self { warnings, ..Self::default() };
+        for (id, before, now) in known.chain(added.map(|node| (new.0.id(node), None, Some(node)))) {
+            let (from, to) = (parents(old, before), parents(new, now));
+            let list = match (from.is_empty(), to.is_empty()) {
+                _ if from == to => continue,
+                (true, _) => &mut repair.joined,
+                (_, true) => &mut repair.left,
+                _ => &mut repair.moved,
+            };
+            list.push(Move { node: id.to_owned(), from, to });
+        }
+        repair
+    }
+
     /// What the batch has done so far.
     pub(super) fn of(state: &State, warnings: Vec<String>) -> Self {
         let mut repair = Self { warnings, ..Self::default() };

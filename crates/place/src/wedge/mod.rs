@@ -11,6 +11,7 @@ mod settle;
 
 use self::insertion::{Recipe, insert};
 use self::settle::Style;
+use crate::links::OnLinks;
 use crate::piece::{Member, Piece, link_charge_ms};
 use crate::refine::{MAX_MEMBERS, PREFERRED_DEPTH, Refiner};
 use crate::{Effort, Failure, Placed, Problem, Request, packing};
@@ -36,6 +37,9 @@ const RECIPES: [Recipe; 5] = [
 
 /// Places a tree with `wedge`.
 pub fn place(request: &Request, effort: Effort) -> Result<Placed, Failure> {
+    if let Some(links) = OnLinks::of(request) {
+        return links.wedge(effort);
+    }
     packing::place(
         request,
         &Wedge(Refiner { effort, seed: request.seed, progress: request.progress }),

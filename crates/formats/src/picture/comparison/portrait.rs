@@ -32,7 +32,12 @@ impl Portrait {
         let sources =
             || topology.nodes().filter(|&node| node != sink && topology.weight(node) > 0.0);
         let latency = |node: NodeId| plan.routes.latency_ms[node.index()];
-        let detour = |node: NodeId| latency(node) - topology.latency_ms(node, sink);
+        let shortest_ms =
+            plan.nodes.space.graph.as_ref().map(|it| it.latencies_to(sink.index() as u32));
+        let detour = |node: NodeId| match &shortest_ms {
+            Some(shortest_ms) => latency(node) - shortest_ms[node.index()],
+            None => latency(node) - topology.latency_ms(node, sink),
+        };
         Self {
             map: (!plan.nodes.space.axes.is_empty()).then(|| map(plan)),
             latency_ms: percentiles(sources().map(latency).collect()),

@@ -11,6 +11,7 @@ use tributary_model::{Columns, NodeId, Tree, TreeLink};
 use self::levels::{Link, Setup};
 pub use self::settings::NemoSettings;
 use super::box_tree::{self, BoxTree};
+use crate::links::OnLinks;
 use crate::nemo_sgd::{MAX_GROUPS, draw};
 use crate::points::gather;
 use crate::{Failure, NO_PARENT, Placed, Problem, Request, packing};
@@ -26,6 +27,9 @@ const LARGE_SOURCES_PER_GROUP: usize = 1000;
 /// Places a tree with NEMO, which keeps streams whole.
 pub fn nemo(request: &Request, settings: &NemoSettings) -> Result<Placed, Failure> {
     settings.validate().map_err(Failure::Unsuitable)?;
+    if let Some(links) = OnLinks::of(request) {
+        return links.laid_to_fit(&|request| nemo(request, settings));
+    }
     box_tree::check_size("nemo", request)?;
     packing::place(request, &Nemo { request, settings })
 }
@@ -35,6 +39,9 @@ pub fn nemo(request: &Request, settings: &NemoSettings) -> Result<Placed, Failur
 /// Where the limits forbid splitting, or no setting gives a tree, it is [`nemo`].
 pub fn nemo_plus(request: &Request, settings: &NemoSettings) -> Result<Placed, Failure> {
     settings.validate().map_err(Failure::Unsuitable)?;
+    if let Some(links) = OnLinks::of(request) {
+        return links.laid_to_fit(&|request| nemo_plus(request, settings));
+    }
     box_tree::check_size("nemo-plus", request)?;
     let search = Nemo { request, settings };
     match (!request.limits.no_split).then(|| search.split_tree()).flatten() {

@@ -11,6 +11,7 @@ use tributary_model::text::count;
 
 use self::network::{Hop, Network};
 use self::program::Program;
+use crate::links::OnLinks;
 use crate::{Effort, Failure, NO_PARENT, Placed, Refusal, Request, tree_of, wedge};
 
 /// The program grows with the cube of the nodes. Beyond this, even its relaxation is slow.
@@ -35,12 +36,15 @@ pub struct Solved {
 /// Searches for the tree of whole streams with the least mean latency, for at most `time_limit`.
 ///
 /// `start` holds each node's parent in a known tree. The better it is, the smaller the program, and
-/// the result is never worse. A `start` that is no valid tree is ignored.
+/// the result is never worse. A `start` that is no valid tree is ignored, as is any on links.
 pub fn optimal(
     request: &Request,
     time_limit: Duration,
     start: Option<&[u32]>,
 ) -> Result<Solved, Failure> {
+    if let Some(links) = OnLinks::of(request) {
+        return links.optimal(time_limit);
+    }
     let began = Instant::now();
     if request.topology.node_count() > MAX_NODES {
         return Err(Failure::Unsuitable(format!(

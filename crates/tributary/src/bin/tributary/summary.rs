@@ -83,7 +83,8 @@ pub(crate) fn text(topology: &Topology, tree: Option<&Tree>, report: &Report) ->
             let links = counted(tree.links().len(), "link");
             ("only estimated", format!("{} of {links}", count(metrics.estimated_links)))
         });
-        let facts = facts.into_iter().chain(estimated);
+        let forwarders = metrics.forwarders.map(|nodes| ("forwarders", count(nodes)));
+        let facts = facts.into_iter().chain(estimated).chain(forwarders);
         lines.extend(facts.map(|(name, value)| format!("  {name:<18}{value}")));
     }
     lines.join("\n")
@@ -98,7 +99,10 @@ fn latency_table(metrics: &Metrics) -> Vec<String> {
     table(&[
         header,
         row("this tree", metrics.latency_ms),
-        row("direct to sink", metrics.direct_ms),
+        row(
+            if metrics.forwarders.is_some() { "shortest route" } else { "direct to sink" },
+            metrics.direct_ms,
+        ),
         row("delta", metrics.delta_ms),
     ])
 }
