@@ -7,8 +7,13 @@ use tributary_model::query::Query;
 use tributary_model::spelling::nearest;
 use tributary_model::text::{listed, quoted};
 
+use crate::syntax::with_line_feeds;
+
 /// Bytes of the query's text.
 pub(crate) type Span = Range<usize>;
+
+/// The span of an error that is in no one place.
+pub(crate) const WHOLE: Span = 0..0;
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -69,6 +74,9 @@ impl SqlError {
 
 impl fmt::Display for SqlError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.span() == WHOLE {
+            return f.write_str(self.message());
+        }
         write!(f, "line {}, column {}: {}", self.line, self.column, self.message())?;
         if let Some(near) = self.suggestion() {
             write!(f, " (did you mean {}?)", quoted(near))?;
@@ -117,6 +125,7 @@ impl Fault {
     }
 
     pub(crate) fn locate(mut self, sql: &str) -> SqlError {
+        let sql = with_line_feeds(sql);
         let boundary = |at: usize| (0..=at.min(sql.len())).rfind(|&at| sql.is_char_boundary(at));
         let start = boundary(self.span.start).unwrap_or(0);
         self.span = start..boundary(self.span.end).unwrap_or(0).max(start);

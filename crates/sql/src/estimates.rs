@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tributary_model::query::{Operation, Step};
 
-use crate::error::{Fault, Result};
+use crate::error::{Fault, Result, WHOLE};
 
 /// The assumptions behind a query's rates. They never change its steps.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,13 +48,13 @@ impl Estimates {
         let mut shares = self.selectivity.iter().chain(self.of_filter.values());
         if let Some(share) = shares.find(|share| !(0.0..=1.0).contains(*share)) {
             return Err(Fault::new(
-                0..0,
+                WHOLE,
                 format!("a selectivity lies from 0 to 1, and {share} does not"),
             ));
         }
         match self.keys.filter(|count| !(1.0..=f64::MAX).contains(count)) {
             Some(count) => Err(Fault::new(
-                0..0,
+                WHOLE,
                 format!("a key has at least 1 value, and finitely many, not {count}"),
             )),
             None => Ok(()),
@@ -73,6 +73,6 @@ impl Estimates {
         let message = format!(
             "step {wrong} is given a selectivity, but is no filter (the filters: {filters})"
         );
-        Err(Fault::new(0..0, message))
+        Err(Fault::new(WHOLE, message))
     }
 }

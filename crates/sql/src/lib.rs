@@ -15,13 +15,16 @@ mod steps;
 mod syntax;
 
 use tributary_model::Stream;
-use tributary_model::query::{Operation, Query};
+use tributary_model::query::{Operation, Query, Window};
 
 use crate::error::Result;
 pub use crate::error::SqlError;
 pub use crate::estimates::Estimates;
 use crate::limits::Budget;
 use crate::syntax::Tokens;
+
+/// How many columns a window puts in front of a pair or a group.
+const BOUNDS: usize = Window::BOUNDS.len();
 
 /// Reads, checks and optimises one query over `streams`. It may end in `;`.
 pub fn parse(sql: &str, streams: &[Stream], estimates: &Estimates) -> Result<Query, SqlError> {

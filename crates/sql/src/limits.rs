@@ -5,11 +5,12 @@ use std::cell::Cell;
 use tributary_model::query::{Expr, Value};
 use tributary_model::text::count;
 
-use crate::error::{Fault, Result, Span};
+use crate::error::{Fault, Result, Span, WHOLE};
 
 pub(crate) const MAX_QUERY_BYTES: usize = 256 << 10;
 /// Of a text with several queries.
 pub(crate) const MAX_SCRIPT_BYTES: usize = 4 << 20;
+pub(crate) const MAX_NAME_BYTES: usize = 512;
 /// Of subqueries.
 pub(crate) const MAX_NESTING: usize = 64;
 pub(crate) const MAX_JOINS: usize = 64;
@@ -41,9 +42,14 @@ impl Budget {
     pub(crate) fn spend(&self, terms: usize) -> Result<()> {
         let what = "columns and terms, once the query is written out in full";
         let left =
-            self.0.get().checked_sub(terms).ok_or_else(|| too_many(MAX_TERMS, what, 0..0))?;
+            self.0.get().checked_sub(terms).ok_or_else(|| too_many(MAX_TERMS, what, WHOLE))?;
         self.0.set(left);
         Ok(())
+    }
+
+    /// Pays for looking through `candidates`, which is far cheaper than copying as many.
+    pub(crate) fn search(&self, candidates: usize) -> Result<()> {
+        self.spend(candidates / 32)
     }
 
     pub(crate) fn copy(&self, expr: &Expr) -> Result<Expr> {

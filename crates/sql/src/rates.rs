@@ -138,13 +138,11 @@ fn values_of(data_type: DataType) -> f64 {
 
 /// At most how many values an expression takes, if the schema or the expression tells.
 pub(crate) fn distinct(expr: &Expr, input: &[Column]) -> Option<f64> {
-    let of_args = |args: &mut dyn Iterator<Item = &Expr>| -> Vec<Option<f64>> {
-        args.map(|arg| distinct(arg, input)).collect()
-    };
+    let of_arg = |arg: &Expr| distinct(arg, input);
     let by_operands: Option<f64> = match expr.op {
         Op::Column(at) => input[at].distinct,
-        Op::Case => of_args(&mut expr.args.chunks(2).filter_map(<[_]>::last)).into_iter().sum(),
-        _ => of_args(&mut expr.args.iter()).into_iter().product(),
+        Op::Case => expr.args.chunks(2).filter_map(<[_]>::last).map(of_arg).sum(),
+        _ => expr.args.iter().map(of_arg).product(),
     };
     let by_itself = match (&expr.op, expr.args.last().and_then(Expr::as_literal)) {
         (Op::Remainder, Some(Value::Integer(divisor))) => Some(divisor.abs() as f64),

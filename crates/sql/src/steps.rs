@@ -1,15 +1,14 @@
 //! A tree of operators as a list of steps, with their columns.
 
 use tributary_model::Stream;
-use tributary_model::query::{Aggregate, Column, DataType, Expr, Join, Operation, Step, Window};
+use tributary_model::query::{Aggregate, Column, DataType, Expr, Join, Operation, Step};
 
-use crate::error::Result;
+use crate::BOUNDS;
+use crate::error::{Result, WHOLE};
 use crate::estimates::Estimates;
 use crate::limits::{MAX_STEPS, too_many};
 use crate::optimise::Node;
 use crate::rates::{Rates, distinct, distinct_in_union};
-
-const BOUNDS: usize = Window::BOUNDS.len();
 
 /// The steps, each after its inputs from left to right, and the notes on their rates.
 pub(crate) fn list(
@@ -33,7 +32,7 @@ fn append(node: Node, streams: &[Stream], steps: &mut Vec<Step>) -> Result<usize
         inputs.push(append(input, streams, steps)?);
     }
     if steps.len() == MAX_STEPS {
-        return Err(too_many(MAX_STEPS, "steps", 0..0));
+        return Err(too_many(MAX_STEPS, "steps", WHOLE));
     }
     let read: Vec<&[Column]> = inputs.iter().map(|&at| &steps[at].schema[..]).collect();
     let unnamed = columns(&node.operation, &read, streams).into_iter();

@@ -118,6 +118,7 @@ impl<'a, 'b> Typer<'a, 'b> {
         table: Option<&ast::Ident>,
         name: &ast::Ident,
     ) -> Result<Typed> {
+        self.checker.budget.search(self.scope.fields.len())?;
         let qualifier = table.map(|table| table.value.clone());
         let reference =
             Reference { qualifier, column: name.value.clone(), span: self.span_of(syntax) };

@@ -10,12 +10,11 @@ use super::Checker;
 use super::expression::Typer;
 use super::scope::Scope;
 use super::select::{List, item_for};
-use crate::error::{Fault, Result};
+use crate::BOUNDS;
+use crate::error::{Fault, Result, WHOLE};
 use crate::limits::{Budget, MAX_COLUMNS, too_many};
 use crate::optimise::{self, Node, renumber};
 use crate::syntax::{Item, Phrase, Reference, Select, WindowClause};
-
-const BOUNDS: usize = Window::BOUNDS.len();
 
 /// What an aggregation works out, as far as the query has asked for it.
 pub(super) struct Groups<'a> {
@@ -99,6 +98,7 @@ impl Groups<'_> {
     /// What a name means if not a column of the input: one of the list, or `start` or `end`.
     pub(super) fn resolve(&self, reference: &Reference, budget: &Budget) -> Result<Option<Expr>> {
         let Reference { qualifier: None, column: name, .. } = reference else { return Ok(None) };
+        budget.search(self.keys.len() + self.list.as_ref().map_or(0, |list| list.outputs.len()))?;
         if let Some(list) = self.list.as_ref().filter(|list| list.scope.has(name)) {
             let mut expr = budget.copy(&list.outputs[list.scope.find(reference)?])?;
             renumber(&mut expr, &|at| self.input.fields.len() + at);
@@ -125,7 +125,7 @@ impl Groups<'_> {
             return Ok(self.column(first_call + at));
         }
         if self.scope.fields.len() >= MAX_COLUMNS {
-            return Err(too_many(MAX_COLUMNS, "keys and aggregates", 0..0));
+            return Err(too_many(MAX_COLUMNS, "keys and aggregates", WHOLE));
         }
         // As in NebulaStream: `value_sum`.
         let mut name = call.statistic.name().to_lowercase();

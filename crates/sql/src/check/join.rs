@@ -1,10 +1,9 @@
 //! `left JOIN right ON p WINDOW spec`.
 
-use tributary_model::query::{Expr, Window};
-
 use super::expression::Typer;
 use super::scope::Scope;
 use super::{Checker, Table};
+use crate::BOUNDS;
 use crate::error::{Fault, Result};
 use crate::limits::{MAX_COLUMNS, too_many};
 use crate::optimise;
@@ -15,13 +14,13 @@ impl Checker<'_> {
         let [left, right] = [self.relation(&clause.sides[0])?, self.relation(&clause.sides[1])?];
         let timestamps = timestamps(&clause.window, [&left.scope, &right.scope])?;
         let both = left.scope.beside(right.scope);
-        if Window::BOUNDS.len() + both.fields.len() > MAX_COLUMNS {
+        if BOUNDS + both.fields.len() > MAX_COLUMNS {
             return Err(too_many(MAX_COLUMNS, "columns", clause.window.span.clone()));
         }
         self.budget.spend(both.fields.len())?;
         // The condition comes before the window, so a `start` in it is an input's.
-        let mut on: Expr = Typer::new(self, &both).condition(&clause.on)?;
-        optimise::renumber(&mut on, &|at| Window::BOUNDS.len() + at);
+        let mut on = Typer::new(self, &both).condition(&clause.on)?;
+        optimise::renumber(&mut on, &|at| BOUNDS + at);
         let scope = both.with_bounds();
         let (sides, window) = ([left.node, right.node], clause.window.window);
         let node =

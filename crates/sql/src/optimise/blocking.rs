@@ -8,10 +8,9 @@ use super::Node;
 use super::filter::apply_to;
 use super::project::peel;
 use super::rewrite::{conjoin, renumber, split};
+use crate::BOUNDS;
 use crate::error::Result;
 use crate::limits::Budget;
-
-const BOUNDS: usize = Window::BOUNDS.len();
 
 pub(crate) fn aggregate(input: Node, mut aggregate: Aggregate, names: Vec<String>) -> Node {
     let (input, positions) = peel(input);

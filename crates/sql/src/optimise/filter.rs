@@ -1,10 +1,11 @@
 //! Filters go as near to the sources as they can without changing the result.
 
-use tributary_model::query::{Aggregate, Expr, Filter, Operation, Window};
+use tributary_model::query::{Aggregate, Expr, Filter, Operation};
 
 use super::Node;
 use super::blocking::push_into_join;
 use super::rewrite::{Definitions, conjoin, renumber, split};
+use crate::BOUNDS;
 use crate::error::Result;
 use crate::limits::Budget;
 
@@ -29,8 +30,10 @@ pub(super) fn apply_to(
     conditions: Vec<Expr>,
     budget: &Budget,
 ) -> Result<()> {
-    let filtered = apply(inputs.remove(at), conditions, budget)?;
-    inputs.insert(at, filtered);
+    let last = inputs.len() - 1;
+    let filtered = apply(inputs.swap_remove(at), conditions, budget)?;
+    inputs.push(filtered);
+    inputs.swap(at, last);
     Ok(())
 }
 
@@ -79,14 +82,13 @@ fn push_keys(
     conditions: Vec<Expr>,
     budget: &Budget,
 ) -> Result<Vec<Expr>> {
-    let first_key = Window::BOUNDS.len();
-    let keys = first_key..first_key + aggregate.keys.len();
+    let keys = BOUNDS..BOUNDS + aggregate.keys.len();
     let definitions = Definitions::new(&aggregate.keys);
     let (mut below, mut above) = (Vec::new(), Vec::new());
     for condition in conditions {
         if condition.columns().all(|at| keys.contains(&aggregate.outputs[at])) {
             let mut on_keys = budget.copy(&condition)?;
-            renumber(&mut on_keys, &|at| aggregate.outputs[at] - first_key);
+            renumber(&mut on_keys, &|at| aggregate.outputs[at] - BOUNDS);
             if definitions.are_cheap_in(std::slice::from_ref(&on_keys), 0) {
                 below.push(on_keys);
                 continue;

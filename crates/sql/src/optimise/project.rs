@@ -1,9 +1,10 @@
 //! A `SELECT` list becomes a step only if no other can do its work.
 
-use tributary_model::query::{Aggregate, Expr, Operation, Project, Window};
+use tributary_model::query::{Aggregate, Expr, Operation, Project};
 
 use super::Node;
 use super::rewrite::{Definitions, picks, renumber};
+use crate::BOUNDS;
 use crate::error::Result;
 use crate::limits::Budget;
 
@@ -66,7 +67,7 @@ fn fold(node: &mut Node, picks: &[usize], names: &[String]) -> bool {
 
 /// An unused median would keep the aggregate from being split.
 fn drop_unused_calls(aggregate: &mut Aggregate) {
-    let first_call = Window::BOUNDS.len() + aggregate.keys.len();
+    let first_call = BOUNDS + aggregate.keys.len();
     let mut unmoved: Vec<_> = aggregate.calls.drain(..).map(Some).collect();
     let mut moved = vec![0; unmoved.len()];
     for output in aggregate.outputs.iter_mut().filter(|output| **output >= first_call) {

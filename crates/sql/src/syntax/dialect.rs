@@ -16,6 +16,14 @@ pub(super) const RESERVED: [&str; 16] = [
     "THEN", "ELSE", "DISTINCT", "BETWEEN",
 ];
 
+/// The token's text, if it is a word without quotes.
+pub(super) fn bare_word(token: &Token) -> Option<&str> {
+    match token {
+        Token::Word(word) if word.quote_style.is_none() => Some(&word.value),
+        _ => None,
+    }
+}
+
 pub(super) fn is_among(word: &str, words: &[&str]) -> bool {
     words.iter().any(|it| it.eq_ignore_ascii_case(word))
 }
@@ -48,7 +56,8 @@ impl Dialect for StreamDialect {
     }
 
     fn is_identifier_part(&self, letter: char) -> bool {
-        letter.is_alphanumeric() || letter == '_' || letter == '$'
+        // The range holds accents that follow their letter.
+        letter.is_alphanumeric() || matches!(letter, '_' | '$' | '\u{300}'..='\u{36f}')
     }
 
     fn supports_bang_not_operator(&self) -> bool {
@@ -61,10 +70,12 @@ impl Dialect for StreamDialect {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let next = parser.peek_token_ref();
-        let Token::Word(word) = &next.token else { return None };
-        let is_reserved = word.quote_style.is_none() && is_among(&word.value, &RESERVED);
-        is_reserved.then(|| parser.expected_ref("an expression", next))
+        let is = |ahead, words: &[&str]| {
+            bare_word(&parser.peek_nth_token_ref(ahead).token).is_some_and(|it| is_among(it, words))
+        };
+        let starts_clause = is(0, &["WINDOW", "GROUP"]) && is(1, &["TUMBLING", "SLIDING", "BY"]);
+        (starts_clause || is(0, &RESERVED))
+            .then(|| parser.expected_ref("an expression", parser.peek_token_ref()))
     }
 
     fn parse_infix(&self, _: &mut Parser, _: &Expr, _: u8) -> Option<Result<Expr, ParserError>> {

@@ -50,6 +50,9 @@ impl Grammar<'_> {
             Token::Comma | Token::LParen if into.is_some() => {
                 Err(cursor.fault("INTO takes the name of one sink, which the scenario declares"))
             }
+            _ if ["WHERE", "GROUP", "WINDOW", "HAVING", "INTO"].iter().any(|it| cursor.sees(0, it)) => {
+                Err(cursor.fault("this clause is out of place: the order is FROM, WHERE, GROUP BY, WINDOW, HAVING, INTO"))
+            }
             _ if into.is_some() => Err(cursor.expected("the end of the query")),
             _ => Err(cursor.expected("the next clause or the end of the query")),
         }
@@ -199,7 +202,15 @@ impl Grammar<'_> {
         if self.opens_subquery(0) {
             return Ok(Relation::Subquery(self.parenthesised(Self::union)?, self.cursor.alias()?));
         }
-        self.parenthesised(Self::relation)
+        // What looks like a stream in parentheses is more often a misspelt SELECT.
+        let suspect = self
+            .cursor
+            .sees_near(1, "SELECT")
+            .then(|| self.cursor.tokens.span(self.cursor.at() + 1));
+        self.parenthesised(Self::relation).map_err(|fault| match suspect {
+            Some(span) => Fault::new(span, "expected a subquery").suggesting("SELECT"),
+            None => fault,
+        })
     }
 
     /// Tells `((SELECT …) UNION …)` from `((SELECT …) JOIN …)`, for the parenthesis `ahead` tokens on.

@@ -12,7 +12,7 @@ use sqlparser::ast::Expr;
 use tributary_model::query::{JoinKind, Window};
 
 pub(crate) use self::grammar::statement;
-pub(crate) use self::tokens::Tokens;
+pub(crate) use self::tokens::{Tokens, with_line_feeds};
 pub(crate) use self::window::EXAMPLE as WINDOW_EXAMPLE;
 use crate::error::Span;
 

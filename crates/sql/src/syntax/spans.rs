@@ -3,7 +3,6 @@
 //! `sqlparser`'s own spans leave out operators and parentheses, and recurse without a bound.
 
 use sqlparser::ast::{CastKind, Expr, InTarget};
-use sqlparser::tokenizer::Token;
 
 use super::Tokens;
 use crate::error::Span;
@@ -81,17 +80,5 @@ impl Tokens<'_> {
             _ => return None,
         };
         Some((self.at(first.start), self.at(last.start)))
-    }
-
-    /// The parenthesis that closes the first one at or after `from`.
-    pub(super) fn closing(&self, from: usize) -> usize {
-        let mut open = 0;
-        let closes = |&at: &usize| {
-            open += i32::from(*self.token(at) == Token::LParen);
-            let closes = *self.token(at) == Token::RParen;
-            open -= i32::from(closes);
-            closes && open == 0
-        };
-        (from..self.list.len()).find(closes).unwrap_or(from)
     }
 }

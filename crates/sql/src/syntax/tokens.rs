@@ -1,28 +1,33 @@
 //! A text's tokens, without spaces and comments, and the bytes that each covers.
 
+use std::borrow::Cow;
+
 use sqlparser::tokenizer::{self, Location, Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::{StreamDialect, hide_keyword};
-use crate::error::{Fault, Result, Span};
-use crate::limits::too_many;
+use super::dialect::{StreamDialect, bare_word, hide_keyword};
+use crate::error::{Fault, Result, Span, WHOLE};
+use crate::limits::{MAX_NAME_BYTES, too_many};
 
 pub(crate) struct Tokens<'a> {
     pub(crate) text: &'a str,
     /// The last is the end of the text.
     pub(super) list: Vec<TokenWithSpan>,
     spans: Vec<Span>,
+    /// For each `(` that is closed, the position of its `)`.
+    closers: Vec<Option<usize>>,
 }
 
 impl<'a> Tokens<'a> {
     pub(crate) fn read(text: &'a str, most_bytes: usize) -> Result<Self> {
         if text.len() > most_bytes {
-            return Err(too_many(most_bytes, "bytes of SQL", 0..0));
+            return Err(too_many(most_bytes, "bytes of SQL", WHOLE));
         }
-        let mut walk = Walk { text, at: Location::new(1, 1), byte: 0 };
+        let fed = with_line_feeds(text);
+        let mut walk = Walk { text: &fed, at: Location::new(1, 1), byte: 0 };
         let mut list = Vec::new();
         let dialect = StreamDialect::default();
         if let Err(error) =
-            Tokenizer::new(&dialect, text).tokenize_with_location_into_buf(&mut list)
+            Tokenizer::new(&dialect, &fed).tokenize_with_location_into_buf(&mut list)
         {
             // The token that failed starts where the last good one ends.
             let start = list.last().map_or(0, |last| walk.to(last.span.end));
@@ -38,7 +43,12 @@ impl<'a> Tokens<'a> {
         let end = list.last().map_or(walk.at, |last| last.span.end);
         list.push(TokenWithSpan::new(Token::EOF, tokenizer::Span::new(end, end)));
         let spans = list.iter().map(|it| walk.to(it.span.start)..walk.to(it.span.end)).collect();
-        Ok(Self { text, list, spans })
+        let tokens = Self { text, closers: closers(&list), list, spans };
+        let is_long = |it: &TokenWithSpan| matches!(&it.token, Token::Word(word) if word.value.len() > MAX_NAME_BYTES);
+        match tokens.list.iter().position(is_long) {
+            Some(at) => Err(too_many(MAX_NAME_BYTES, "bytes in a name", tokens.span(at))),
+            None => Ok(tokens),
+        }
     }
 
     /// The stretches between semicolons that hold anything.
@@ -69,13 +79,34 @@ impl<'a> Tokens<'a> {
         self.list.partition_point(|it| it.span.start < start)
     }
 
-    /// The token's text, if it is a word without quotes.
+    /// The parenthesis that closes the first one at or after `from`; `from` itself if none does.
+    pub(super) fn closing(&self, from: usize) -> usize {
+        let opening = (from..self.list.len()).find(|&at| *self.token(at) == Token::LParen);
+        opening.and_then(|at| self.closers[at]).unwrap_or(from)
+    }
+
     pub(super) fn word(&self, at: usize) -> Option<&str> {
-        match self.token(at) {
-            Token::Word(word) if word.quote_style.is_none() => Some(&word.value),
-            _ => None,
+        bare_word(self.token(at))
+    }
+}
+
+/// Where lines end in CR alone, a `--` would silently comment out all the rest. No byte moves.
+pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() }
+}
+
+fn closers(list: &[TokenWithSpan]) -> Vec<Option<usize>> {
+    let (mut closers, mut open) = (vec![None; list.len()], Vec::new());
+    for (at, it) in list.iter().enumerate() {
+        if it.token == Token::LParen {
+            open.push(at);
+        } else if it.token == Token::RParen
+            && let Some(opening) = open.pop()
+        {
+            closers[opening] = Some(at);
         }
     }
+    closers
 }
 
 /// Turns the tokenizer's lines and columns, in rising order, into bytes.

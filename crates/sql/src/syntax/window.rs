@@ -5,6 +5,7 @@ use tributary_model::query::Window;
 use tributary_model::text::count;
 
 use super::cursor::Cursor;
+use super::dialect::is_among;
 use super::{Reference, WindowClause};
 use crate::error::{Fault, Result};
 use crate::limits::MAX_WINDOW_DAYS;
@@ -81,7 +82,7 @@ fn duration(cursor: &mut Cursor) -> Result<u64> {
     let amount = amount.ok_or_else(|| cursor.expected("a number"))?;
     cursor.skip();
     let unit = cursor.name("a unit: MS, SEC, MIN, HOUR or DAY")?;
-    let is_meant = |names: &&[&str]| super::dialect::is_among(&unit.text, names);
+    let is_meant = |names: &&[&str]| is_among(&unit.text, names);
     let Some(at) = SPELLINGS.iter().position(is_meant) else {
         let usual = Window::UNITS.iter().map(|unit| unit.0);
         let others = SPELLINGS.iter().flat_map(|names| names[1..].iter().copied());
