@@ -23,18 +23,21 @@ mod table;
 use tributary_model::spelling;
 
 pub use changes::ChangeFile;
+pub use document::Syntax;
 pub use encoding::MAX_INPUT_BYTES;
 pub use error::ReadError;
+pub use links::write_link_table;
 pub use matrix::{Matrix, Unit, write_measurements};
+pub use nebulastream::{Handovers, MobilityTrace, write_nebulastream};
 pub use nodes::{
     Field, NodeTable, Placing, ReadAs, TableOptions, measured_topology, read_topology,
-    write_node_table, write_positions,
+    write_node_table, write_positions, write_tiered_table,
 };
 pub use picture::plan::{MEASURES, Measure, PlanComparison, PlanEntry, plan_facts, shortened};
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
 pub use policy::PolicyFile;
 pub use query_plan::{AnyPlan, QueryPlan, QueryRecord, StoredQueryPlan};
-pub use scenario::{Contents, QuerySpec, ScenarioFile, SideFiles, read_scenario};
+pub use scenario::{Contents, QuerySpec, ScenarioFile, ScenarioText, SideFiles, read_scenario};
 pub use table::DecimalMark;
 pub use table::cell::push_text as push_csv_text;

@@ -24,7 +24,7 @@ mod request;
 mod simd;
 pub mod wedge;
 
-pub use generate::{GenerateError, Generator, Regime, Shape};
+pub use generate::{GenerateError, Generator, Regime, Shape, fog_scenario};
 pub use named::UnknownName;
 pub use points::Points;
 pub use problem::{NO_PARENT, Problem, tree_of};

@@ -2,6 +2,7 @@
 
 mod json;
 mod record;
+mod syntax;
 mod value;
 mod yaml;
 
@@ -9,6 +10,8 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 pub(crate) use self::record::{Keys, plain_key};
+pub use self::syntax::Syntax;
+pub(crate) use self::syntax::{FlowMap, write_list};
 pub(crate) use self::value::Value;
 use crate::ReadError;
 use crate::error::{Fault, place_at, quoted};

@@ -62,6 +62,14 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// How a scalar is spelt in the file, unless it has escapes or several lines.
+    pub(crate) fn spelling(self) -> Option<&'a str> {
+        let (cell, start) = (self.cell(), self.offset());
+        let quotes =
+            [(Kind::Plain, 0), (Kind::Quoted, 2)].into_iter().find(|it| it.0 == cell.kind());
+        self.document.text.get(start..start + cell.extent() + quotes?.1)
+    }
+
     /// The items of a list, or the keys and values of a map in turn.
     #[inline]
     pub(crate) fn children(self) -> impl Iterator<Item = Self> + use<'a> {

@@ -2,6 +2,7 @@
 
 mod columns;
 mod table;
+mod write;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use tributary_model::{Columns, Edge, Graph, MAX_EDGES, Space};
 
 pub(crate) use self::columns::{is_link_header, mbps_per_unit};
 pub(crate) use self::table::LinkTable;
+pub use self::write::write_link_table;
 use crate::error::quoted;
 use crate::{NodeTable, ReadError};
 

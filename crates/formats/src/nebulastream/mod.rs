@@ -1,5 +1,12 @@
-//! NebulaStream's files: topologies of every generation, and mobility traces.
+//! NebulaStream's files: topologies of every generation, the way back to them, and mobility traces.
 
+mod cut;
+mod fixed;
+mod mobility;
 mod topology;
+mod write;
 
+pub(crate) use self::fixed::{is_fixed, read_fixed};
+pub use self::mobility::{Handovers, MobilityTrace};
 pub(crate) use self::topology::{is_topology, read, workload};
+pub use self::write::write_nebulastream;

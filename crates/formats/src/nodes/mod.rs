@@ -24,8 +24,8 @@ pub(crate) use self::names::Names;
 pub use self::options::{ReadAs, TableOptions};
 pub(crate) use self::read::parse as parse_nodes;
 pub(crate) use self::rows::UNLIMITED;
-pub(crate) use self::write::push_field;
-pub use self::write::{write_node_table, write_positions};
+pub(crate) use self::write::{number as node_number, position_fields, push_field};
+pub use self::write::{write_node_table, write_positions, write_tiered_table};
 use crate::table::cell::unguarded;
 use crate::table::{Cells, Table};
 use crate::{ReadError, encoding};
@@ -44,7 +44,7 @@ pub struct NodeTable {
     /// The position of the column that names each node's site.
     site: Option<usize>,
     /// The position of the column that names each node's tier.
-    tier: Option<usize>,
+    pub(crate) tier: Option<usize>,
     /// The text and where each row starts, kept only if a column is not in the topology.
     source: Option<(Table, Vec<usize>)>,
     /// In place of `source`, for nodes that came from no table: the cells of each column of text.

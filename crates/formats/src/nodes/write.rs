@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use tributary_model::{Columns, Topology};
+use tributary_model::{Columns, Space, Tiers, Topology};
 
 use super::Field;
 use crate::batches::write_rows;
@@ -13,31 +13,53 @@ use crate::table::cell::{push_number, push_text};
 /// The table reads back as an equal topology. Latitude and longitude do so at the same speed, and
 /// to twelve decimals.
 pub fn write_node_table(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
-    let has_slots = !Columns::of(topology).slots.is_empty();
-    let limits = [Field::Capacity, Field::Weight, Field::Slots];
-    write_fields(out, Columns::of(topology), &limits[..2 + usize::from(has_slots)])
+    write_tiered_table(out, topology, &Tiers::default())
+}
+
+/// As [`write_node_table`], with a `tier` column if any node has one.
+pub fn write_tiered_table(
+    out: &mut dyn Write,
+    topology: &Topology,
+    tiers: &Tiers,
+) -> io::Result<()> {
+    let mut fields = vec![Field::Capacity, Field::Weight];
+    fields.extend((!Columns::of(topology).slots.is_empty()).then_some(Field::Slots));
+    fields.extend((!tiers.of_node.is_empty()).then_some(Field::Tier));
+    write_fields(out, Columns::of(topology), tiers, &fields)
 }
 
 /// Writes ids and positions alone, so that flags or further columns can give the limits.
 pub fn write_positions(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
-    write_fields(out, Columns::of(topology), &[])
+    write_fields(out, Columns::of(topology), &Tiers::default(), &[])
 }
 
-fn write_fields(out: &mut dyn Write, nodes: &Columns, limits: &[Field]) -> io::Result<()> {
-    let dimensions = nodes.space.axes.len();
-    let mut fields = vec![Field::Id];
-    match nodes.space.globe_radius_ms {
-        Some(_) => fields.extend([Field::Lat, Field::Lon]),
-        None => fields.extend((1..=dimensions).map(Field::Axis)),
-    }
-    fields.extend((!nodes.space.height.is_empty()).then_some(Field::Height));
-    fields.extend(limits);
+/// The fields that say where the nodes are.
+pub(crate) fn position_fields(space: &Space) -> Vec<Field> {
+    let mut fields = match space.globe_radius_ms {
+        Some(_) => vec![Field::Lat, Field::Lon],
+        None if space.axes.len() == 1 && !space.has_positions() => Vec::new(),
+        None => (1..=space.axes.len()).map(Field::Axis).collect(),
+    };
+    fields.extend((!space.height.is_empty()).then_some(Field::Height));
+    fields
+}
 
+fn write_fields(
+    out: &mut dyn Write,
+    nodes: &Columns,
+    tiers: &Tiers,
+    more: &[Field],
+) -> io::Result<()> {
+    let dimensions = nodes.space.axes.len();
+    let fields = [&[Field::Id], &*position_fields(&nodes.space), more].concat();
     let titles: Vec<String> = fields.iter().map(|field| field.title(dimensions)).collect();
     writeln!(out, "{}", titles.join(","))?;
     write_rows(out, nodes.ids.len(), |row, node| {
         for &field in &fields {
-            push_field(row, nodes, field, node);
+            match tiers.of(node).filter(|_| field == Field::Tier) {
+                Some(tier) => push_text(row, &tier.name),
+                None => push_field(row, nodes, field, node),
+            }
             row.push(',');
         }
         row.pop();
@@ -55,7 +77,7 @@ pub(crate) fn push_field(row: &mut String, nodes: &Columns, field: Field, node: 
 }
 
 /// A node's value, if the field is a number and not unlimited.
-pub(super) fn number(nodes: &Columns, field: Field, node: usize) -> Option<f64> {
+pub(crate) fn number(nodes: &Columns, field: Field, node: usize) -> Option<f64> {
     let value = match field {
         Field::Id | Field::Site | Field::Tier => return None,
         Field::From | Field::To | Field::Rtt | Field::Bandwidth => return None,

@@ -7,6 +7,7 @@ mod queries;
 mod read;
 mod side_files;
 pub(crate) mod workload;
+mod write;
 
 use tributary_model::{NodeId, Scenario};
 
@@ -15,6 +16,8 @@ pub use self::queries::QuerySpec;
 pub(crate) use self::read::Network;
 pub use self::read::read_scenario;
 pub use self::side_files::SideFiles;
+pub use self::write::ScenarioText;
+pub(crate) use self::write::{push_column, push_sql};
 use crate::error::{listed, quoted};
 use crate::{NodeTable, ReadError};
 

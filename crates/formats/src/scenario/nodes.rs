@@ -7,6 +7,7 @@ use tributary_model::{Ids, MAX_DIMENSIONS};
 use crate::document::{Value, plain_key};
 use crate::error::Fault;
 use crate::nodes::NodeList;
+use crate::spelling::nearest;
 use crate::{Field, TableOptions};
 
 /// What a misspelt key may have been meant as.
@@ -67,6 +68,18 @@ pub(super) fn read(nodes: Value, options: &TableOptions) -> Result<NodeList, Fau
     Ok(list)
 }
 
+/// Whether a key of this name is kept as text, rather than read as a field or refused as a slip.
+pub(super) fn is_free(key: &str) -> bool {
+    let plain = plain_key(key);
+    let is_known = named(&plain).is_some() || plain == "coords" || key == "<<";
+    plain == "site"
+        || !is_known && nearest(key, KNOWN).is_none() && nearest(&plain, KNOWN).is_none()
+}
+
+fn named(plain_key: &str) -> Option<(Field, usize)> {
+    Field::named(plain_key.strip_suffix("ms").unwrap_or(plain_key)).filter(|it| it.0.exists())
+}
+
 fn pad(texts: &mut Ids, length: usize) {
     (texts.len()..length).for_each(|_| texts.push(""));
 }
@@ -117,8 +130,7 @@ impl<'a> Reader<'a> {
             return Err(key.fault(format!("nodes have at most {MAX_KEYS} different keys")));
         }
         let plain = plain_key(key.key());
-        let named = Field::named(plain.strip_suffix("ms").unwrap_or(&plain));
-        let meaning = match (named.filter(|it| it.0.exists()), &*plain) {
+        let meaning = match (named(&plain), &*plain) {
             (Some((Field::Id, rank)), _) => Meaning::Id(rank),
             (Some((field, _)), _) => Meaning::Number(field),
             (_, "position" | "coordinates" | "coords") => Meaning::Position,

@@ -56,6 +56,9 @@ impl<'a> Top<'a> {
         if root.get("operators").is_some() && root.get("strategy").is_some() {
             return Err(root.fault("this is a plan, not a scenario"));
         }
+        if root.get("topology_updates").is_some() {
+            return Err(root.fault("this is a mobility trace, not a scenario"));
+        }
         let [nodes, links, tiers, streams, sinks, query, ..] = root.record("a scenario", &TOP)?;
         Ok(Self { nodes, links, tiers, streams, sinks, query })
     }

@@ -103,6 +103,9 @@ fn read_network(
         }
         Kind::Document => match Document::parse(name, text)? {
             file if nebulastream::is_topology(&file) => nebulastream::read(file, linked, notes)?,
+            file if nebulastream::is_fixed(&file) => {
+                nebulastream::read_fixed(&file, options, notes).map_err(|it| file.locate(it))?
+            }
             file => own::read(&file, side, options, notes)?,
         },
     };

@@ -4,6 +4,7 @@ mod graphml;
 mod link_tables;
 mod nebulastream;
 mod own;
+mod written;
 
 use tributary_formats::{
     Contents, ReadError, ScenarioFile, SideFiles, TableOptions, read_scenario,

@@ -1,3 +1,6 @@
+use tributary_formats::MobilityTrace;
+use tributary_model::Change;
+
 use super::*;
 
 pub(super) const WORKERS: &str = r#"# Two routes.
@@ -67,4 +70,40 @@ fn published_topologies_read() {
         assert_eq!((found, file.table().warnings()), (counts, &[][..]), "{name}");
         assert!(file.sink(None).is_ok(), "{name}");
     }
+}
+
+#[test]
+fn a_trace_is_batches_of_link_changes() {
+    let text = r#"{"initial_parents": [[2, 12]], "topology_updates": [{"timestamp": 5, "events": [
+        {"parentId": 2, "childId": 12, "action": "remove"}, {"parentId": 3, "childId": 12, "action": "add"}]}]}"#;
+    let trace = MobilityTrace::parse("trace", text.into()).unwrap();
+    assert!(MobilityTrace::is_in(text.as_bytes()));
+    assert_eq!(trace.initial_links, [("12".into(), "2".into())]);
+    assert_eq!(
+        trace.batches[0].changes,
+        [Change::remove_link("12", "2"), Change::add_link("12", "3")]
+    );
+    let error =
+        MobilityTrace::parse("trace", text.replace("\"add\"", "\"ad\"").into()).unwrap_err();
+    assert!(error.to_string().starts_with("trace, line 2"), "{error}");
+    assert_refused(text, "a mobility trace");
+    let fixed =
+        r#"{"nodes": {"1": [0, 0], "2": [0, 9]}, "slots": {"2": 4}, "children": {"1": [2]}}"#;
+    assert_eq!(
+        (links(&read(fixed)), nodes(&read(fixed)).slots[1]),
+        (vec!["2>1 10.0 inf".into()], 4)
+    );
+}
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn the_published_trace_reads() {
+    let text = sample("nebulastream/mobility/topology_updates.json");
+    let trace = MobilityTrace::parse("trace", text.into()).unwrap();
+    let changes: usize = trace.batches.iter().map(|batch| batch.changes.len()).sum();
+    assert_eq!((trace.initial_links.len(), trace.batches.len(), changes), (40, 120, 2400));
+    assert_eq!(
+        nodes(&read(&sample("nebulastream/mobility/fixed_topology.json"))).slots,
+        [65535; 10]
+    );
 }

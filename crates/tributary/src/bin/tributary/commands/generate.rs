@@ -1,17 +1,19 @@
 //! `tributary generate`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tributary::{Generator, Regime, Shape};
-use tributary_formats::write_node_table;
+use tributary_formats::{QuerySpec, ScenarioText, Syntax, write_link_table, write_tiered_table};
+use tributary_model::Scenario;
 use tributary_model::text::counted;
+use tributary_place::fog_scenario;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{one_of, set};
 use crate::input::is_dash;
-use crate::output::{Outputs, refuse_other_than_csv};
+use crate::output::Outputs;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -19,11 +21,11 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "N")]
     nodes: usize,
 
-    /// even: all capacities 50. light: skewed, mean 50. heavy: skewed weights too. tight: mean 3
+    /// even: all capacities 50. light: skewed, mean 50. heavy: skewed weights too. tight: mean 3. In a fog, each leaves less room than the one before
     #[arg(long, default_value_t, value_parser = one_of(Regime::ALL, Regime::name))]
     regime: Regime,
 
-    /// blobs: clusters of equal peers. fog: sensors, gateways, regional servers and a cloud
+    /// blobs: clusters of equal peers. fog: sensors, gateways, fog and cloud, with links and a query
     #[arg(long, default_value_t, value_parser = one_of(Shape::ALL, Shape::name))]
     shape: Shape,
 
@@ -35,7 +37,7 @@ pub(crate) struct Flags {
     #[arg(long, default_value_t)]
     seed: u64,
 
-    /// The CSV file to write, or - for standard output
+    /// The file to write: a scenario as .yaml or .json, a node table as .csv, or - for standard output
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
@@ -44,25 +46,101 @@ pub(crate) struct Flags {
     json: bool,
 }
 
-pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    refuse_other_than_csv(&flags.out)?;
-    let mut outputs = Outputs::check(&[&flags.out], &[])?;
-    console.step("generating");
+/// Above this, a scenario's nodes and links go into tables, which are read ten times as fast.
+const MOST_LISTED: usize = 20_000;
+
+/// The files that the nodes, the links and the rest go into.
+#[derive(Default)]
+struct Files {
+    nodes: Option<PathBuf>,
+    links: Option<PathBuf>,
+    scenario: Option<(PathBuf, Syntax)>,
+}
+
+impl Files {
+    fn of(flags: &Flags) -> Result<Self, Failure> {
+        let (out, is_fog) = (&flags.out, flags.shape == Shape::Fog);
+        let extension = out.extension().map(|it| it.to_string_lossy().to_lowercase());
+        let beside = |extension| Some(out.with_extension(extension));
+        let links = beside("links.csv").filter(|_| is_fog);
+        Ok(match extension.as_deref().map(|it| (it, Syntax::from_extension(it))) {
+            None if is_fog => {
+                Self { scenario: Some((out.clone(), Syntax::Yaml)), ..Self::default() }
+            }
+            None | Some(("csv", _)) => Self {
+                nodes: Some(out.clone()),
+                links,
+                scenario: beside("scenario.yaml").zip(is_fog.then_some(Syntax::Yaml)),
+            },
+            Some((_, Some(syntax))) => match Some((out.clone(), syntax)) {
+                scenario if flags.nodes <= MOST_LISTED => Self { scenario, ..Self::default() },
+                scenario => Self { nodes: beside("nodes.csv"), links, scenario },
+            },
+            _ => {
+                let remedy = "a scenario is .yaml or .json, and a node table is a .csv file";
+                return Err(Failure(format!("cannot write {}: {remedy}", out.display())));
+            }
+        })
+    }
+
+    fn paths(&self) -> Vec<&Path> {
+        let scenario = self.scenario.iter().map(|it| &it.0);
+        scenario.chain(&self.nodes).chain(&self.links).map(PathBuf::as_path).collect()
+    }
+
+    fn stage(
+        &self,
+        scenario: &Scenario,
+        queries: &[QuerySpec],
+        outputs: &mut Outputs,
+    ) -> Result<(), Failure> {
+        if let Some(path) = &self.nodes {
+            outputs
+                .stage(path, |out| write_tiered_table(out, &scenario.topology, &scenario.tiers))?;
+        }
+        if let Some(path) = &self.links {
+            outputs.stage(path, |out| write_link_table(out, &scenario.topology))?;
+        }
+        let Some((path, syntax)) = &self.scenario else { return Ok(()) };
+        let [nodes, links] =
+            [&self.nodes, &self.links].map(|it| Some(it.as_ref()?.file_name()?.to_string_lossy()));
+        let text = ScenarioText {
+            node_table: nodes.as_deref(),
+            link_table: links.as_deref(),
+            ..ScenarioText::new(scenario, queries)
+        };
+        outputs.stage(path, |out| text.write(*syntax, out))
+    }
+}
+
+fn build(flags: &Flags) -> Result<(Scenario, Vec<QuerySpec>), Failure> {
     let generator =
         Generator::new(flags.nodes).regime(flags.regime).shape(flags.shape).seed(flags.seed);
-    let topology = set(generator, flags.capacity_sigma, Generator::capacity_sigma).build()?;
+    let generator = set(generator, flags.capacity_sigma, Generator::capacity_sigma);
+    if flags.shape == Shape::Fog {
+        let (scenario, sql) = fog_scenario(&generator)?;
+        return Ok((scenario, vec![QuerySpec { sql: sql.to_owned(), ..QuerySpec::default() }]));
+    }
+    let (tiers, streams, sinks) = Default::default();
+    Ok((Scenario { topology: generator.build()?, tiers, streams, sinks }, Vec::new()))
+}
+
+pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
+    let files = Files::of(flags)?;
+    let paths = files.paths();
+    let mut outputs = Outputs::check(&paths, &[])?;
+    console.step("generating");
+    let (scenario, queries) = build(flags)?;
     console.step(&format!("writing {}", flags.out.display()));
-    outputs.stage(&flags.out, |out| write_node_table(out, &topology))?;
+    files.stage(&scenario, &queries, &mut outputs)?;
     outputs.commit()?;
+    let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
     let Flags { nodes, regime, shape, seed, .. } = *flags;
     let summary = if flags.json {
-        serde_json::json!({"nodes": nodes, "regime": regime.name(), "shape": shape.name(), "seed": seed, "sink": "sink"}).to_string()
+        serde_json::json!({"nodes": nodes, "regime": regime.name(), "shape": shape.name(), "seed": seed, "sink": "sink", "files": names}).to_string()
     } else {
-        let place = if is_dash(&flags.out) {
-            "standard output".to_owned()
-        } else {
-            flags.out.display().to_string()
-        };
+        let place =
+            if is_dash(&flags.out) { "standard output".to_owned() } else { names.join(", ") };
         format!("Wrote {} ({shape}, {regime}, seed {seed}) to {place}.", counted(nodes, "node"))
     };
     console.result(&summary, outputs.take_stdout)?;

@@ -1,9 +1,16 @@
 //! Synthetic topologies, after the NEMO-SGD paper's section 4.1.
 
+mod layers;
+mod limits;
+mod scenario;
+mod uplinks;
+
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use tributary_model::{Columns, MAX_NODES, Topology};
+
+pub use self::scenario::fog_scenario;
 
 /// How capacities and weights are distributed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,8 +93,8 @@ impl Generator {
         Self { capacity_sigma: Some(sigma), ..self }
     }
 
-    /// Makes the topology.
-    pub fn build(&self) -> Result<Topology, GenerateError> {
+    /// The skew of the capacities, if it and the number of nodes are in range.
+    fn checked_sigma(&self) -> Result<f64, GenerateError> {
         if !(1..=MAX_NODES).contains(&self.nodes) {
             return Err(GenerateError(format!(
                 "a topology holds 1 to {MAX_NODES} nodes, not {}",
@@ -101,6 +108,12 @@ impl Generator {
                 "the capacity sigma must lie between 0 and 10, not at {sigma}"
             )));
         }
+        Ok(sigma)
+    }
+
+    /// Makes the topology, which is one of coordinates in either shape.
+    pub fn build(&self) -> Result<Topology, GenerateError> {
+        let sigma = self.checked_sigma()?;
         let mut random = Random::seed_from_u64(self.seed);
         let mut columns = Columns::default();
         // The sink, and the end of the nodes that can aggregate.
@@ -115,7 +128,7 @@ impl Generator {
         columns.capacity.resize(self.nodes, 0.0);
         let weight = |node: usize| match self.regime {
             _ if node == sink || (self.shape == Shape::Fog && node < receivers) => 0.0,
-            Regime::Heavy => (0.8 + 1.5 * normal(&mut random)).exp().round().clamp(1.0, 50.0),
+            Regime::Heavy => skewed_weight(&mut random),
             _ => 1.0,
         };
         columns.weight = (0..self.nodes).map(weight).collect();
@@ -125,6 +138,10 @@ impl Generator {
 
 fn normal(random: &mut Random) -> f64 {
     random.sample(StandardNormal)
+}
+
+fn skewed_weight(random: &mut Random) -> f64 {
+    (0.8 + 1.5 * normal(random)).exp().round().clamp(1.0, 50.0)
 }
 
 /// Whole log-normal shares of `total`. Rounding the running sum keeps the total exact.

@@ -1,0 +1,288 @@
+//! Writes a scenario so that it reads back equal.
+
+use std::io::{self, Write};
+
+use tributary_model::query::Column;
+use tributary_model::{Columns, Edge, Scenario, Source, Stream};
+
+use super::own::FORMAT;
+use super::{QuerySpec, nodes};
+use crate::document::{FlowMap, write_list};
+use crate::nodes::{UNLIMITED, node_number, position_fields};
+use crate::table::cell::unguarded;
+use crate::{Field, NodeTable, Syntax};
+
+/// A scenario to be written.
+#[derive(Clone, Copy, Debug)]
+pub struct ScenarioText<'a> {
+    /// Measured latencies are not written: they stay in their matrix.
+    pub scenario: &'a Scenario,
+    /// Its queries.
+    pub queries: &'a [QuerySpec],
+    /// The table that the nodes were first read from. They keep their site and its other columns,
+    /// and read back the same under its options.
+    pub origin: Option<&'a NodeTable>,
+    /// A path to write in place of the nodes. The caller writes that table.
+    pub node_table: Option<&'a str>,
+    /// The same for the links.
+    pub link_table: Option<&'a str>,
+}
+
+/// Consecutive sources of a stream.
+enum Run<'a> {
+    One(Source),
+    /// Every node of a tier at this rate, and whether that is per unit of its weight.
+    Tier(&'a str, f64, bool),
+}
+
+impl<'a> ScenarioText<'a> {
+    /// Everything in one file.
+    pub fn new(scenario: &'a Scenario, queries: &'a [QuerySpec]) -> Self {
+        Self { scenario, queries, origin: None, node_table: None, link_table: None }
+    }
+
+    /// Writes the file.
+    pub fn write(&self, syntax: Syntax, out: &mut dyn Write) -> io::Result<()> {
+        let (Scenario { tiers, streams, sinks, .. }, list) = (self.scenario, (syntax, "  "));
+        let (first, before, after, last) = match syntax {
+            Syntax::Yaml => ("format", "\n", ":", "\n"),
+            Syntax::Json => ("{\"format\"", ",\n\"", "\":", "}\n"),
+        };
+        let key = |out: &mut dyn Write, key: &str| write!(out, "{before}{key}{after}");
+        let path =
+            |out: &mut dyn Write, path| write!(out, " {}", line(|it| syntax.push_text(it, path)));
+        write!(out, "{first}: {FORMAT}")?;
+        if !tiers.kinds.is_empty() {
+            key(out, "tiers")?;
+            out.write_all(self.prices(syntax).as_bytes())?;
+        }
+        key(out, "nodes")?;
+        match self.node_table {
+            Some(table) => path(out, table)?,
+            None => self.write_nodes(syntax, out)?,
+        }
+        if let Some(graph) = &self.nodes().space.graph {
+            key(out, "links")?;
+            let link = |row: &mut String, at| {
+                syntax.push_map(row, |map| self.link(map, &graph.edges()[at]))
+            };
+            match self.link_table {
+                Some(table) => path(out, table)?,
+                None => write_list(out, list, graph.edges().len(), link)?,
+            }
+        }
+        if !streams.is_empty() {
+            key(out, "streams")?;
+            self.write_streams(syntax, out)?;
+        }
+        if !sinks.is_empty() {
+            key(out, "sinks")?;
+            write_list(out, list, sinks.len(), |row, at| {
+                syntax.push_map(row, |map| {
+                    map.text("name", &sinks[at].name);
+                    map.text("node", self.scenario.topology.id(sinks[at].node));
+                })
+            })?;
+        }
+        if !self.queries.is_empty() {
+            key(out, "query")?;
+            write_list(out, list, self.queries.len(), |row, at| {
+                push_query(row, syntax, &self.queries[at])
+            })?;
+        }
+        out.write_all(last.as_bytes())
+    }
+
+    fn nodes(&self) -> &'a Columns {
+        Columns::of(&self.scenario.topology)
+    }
+
+    fn prices(&self, syntax: Syntax) -> String {
+        let (first, between, last) =
+            if syntax == Syntax::Yaml { ("\n  ", "\n  ", "") } else { (" {\n  ", ",\n  ", "}") };
+        let entries = self.scenario.tiers.kinds.iter().map(|tier| {
+            line(|row| {
+                syntax.push_text(row, &tier.name);
+                row.push_str(": ");
+                syntax.push_map(row, |map| {
+                    map.number("uj_per_byte", tier.prices.uj_per_byte);
+                    map.number("uj_per_row", tier.prices.uj_per_row);
+                });
+            })
+        });
+        format!("{first}{}{last}", entries.collect::<Vec<_>>().join(between))
+    }
+
+    fn write_nodes(&self, syntax: Syntax, out: &mut dyn Write) -> io::Result<()> {
+        let (nodes, options) =
+            (self.nodes(), self.origin.map(|it| it.options().clone()).unwrap_or_default());
+        let mut fields =
+            if nodes.space.measured.is_some() { Vec::new() } else { position_fields(&nodes.space) };
+        fields.extend([Field::Slots, Field::Capacity, Field::Weight]);
+        let fields: Vec<_> =
+            fields.into_iter().map(|it| (it, it.title(nodes.space.axes.len()))).collect();
+        let columns = self
+            .origin
+            .iter()
+            .flat_map(|table| table.columns().filter(|it| Some(it.position) != table.tier));
+        let mut texts: Vec<_> =
+            columns.filter(|it| it.field.is_none() && nodes::is_free(&it.title)).collect();
+        let mut titles = std::collections::HashSet::new();
+        texts.retain(|column| titles.insert(column.title.to_lowercase()));
+        let origin = self.origin.filter(|_| !texts.is_empty());
+        let origin = origin.map(|table| (table, Columns::of(table.topology()).ids.lookup()));
+        write_list(out, (syntax, "  "), nodes.ids.len(), |row, node| {
+            syntax.push_map(row, |map| {
+                map.text("id", nodes.ids.get(node));
+                self.scenario.tiers.of(node).inspect(|tier| map.text("tier", &tier.name));
+                for (field, title) in &fields {
+                    match (field, node_number(nodes, *field, node)) {
+                        (Field::Weight, Some(1.0)) if options.weight.is_none() => {}
+                        (_, Some(number)) => map.number(title, number),
+                        (Field::Capacity, None) if options.capacity.is_some() => {
+                            map.text(title, UNLIMITED)
+                        }
+                        _ => {}
+                    }
+                }
+                let cells = origin
+                    .as_ref()
+                    .and_then(|(table, ids)| Some(table.cells(ids.find(nodes.ids.get(node))?)));
+                for column in &texts {
+                    let cell = cells.as_ref().and_then(|it| it.get(column.position));
+                    cell.filter(|it| !it.is_empty())
+                        .inspect(|it| map.text(&column.title, unguarded(it)));
+                }
+            })
+        })
+    }
+
+    fn link(&self, map: &mut FlowMap, edge: &Edge) {
+        map.text("from", self.nodes().ids.get(edge.from as usize));
+        map.text("to", self.nodes().ids.get(edge.to as usize));
+        map.number("latency_ms", edge.latency_ms);
+        if edge.bandwidth_mbps.is_finite() {
+            map.number("bandwidth_mbps", edge.bandwidth_mbps);
+        }
+    }
+
+    fn write_streams(&self, syntax: Syntax, out: &mut dyn Write) -> io::Result<()> {
+        let [first, later, schema, sources, end, last] = match syntax {
+            Syntax::Yaml => {
+                ["\n  - name:", "\n  - name:", "\n    schema:", "\n    sources:", "", ""]
+            }
+            Syntax::Json => [
+                " [\n  {\"name\":",
+                ",\n  {\"name\":",
+                ",\n   \"schema\":",
+                ",\n   \"sources\":",
+                "}",
+                "]",
+            ],
+        };
+        let list = (syntax, "      ");
+        for (number, stream) in self.scenario.streams.iter().enumerate() {
+            let (name, runs) = (line(|it| syntax.push_text(it, &stream.name)), self.runs(stream));
+            write!(out, "{} {name}{schema}", if number == 0 { first } else { later })?;
+            write_list(out, list, stream.schema.len(), |row, at| {
+                syntax.push_map(row, |map| {
+                    push_column(map, &stream.schema[at]);
+                    stream.schema[at].distinct.inspect(|&it| map.number("distinct", it));
+                })
+            })?;
+            out.write_all(sources.as_bytes())?;
+            write_list(out, list, runs.len(), |row, at| {
+                syntax.push_map(row, |map| self.source(map, &runs[at]))
+            })?;
+            out.write_all(end.as_bytes())?;
+        }
+        out.write_all(last.as_bytes())
+    }
+
+    fn source(&self, map: &mut FlowMap, run: &Run) {
+        let (key, name, rate) = match *run {
+            Run::One(source) => ("node", self.scenario.topology.id(source.node), source.rate),
+            Run::Tier(name, rate, _) => ("tier", name, rate),
+        };
+        map.text(key, name);
+        map.number("rate", rate);
+        if let Run::Tier(_, _, true) = run {
+            map.key("by_weight").push_str("true");
+        }
+    }
+
+    /// Keeps the file of a million sensors short, and lets a later sensor of the tier join in.
+    fn runs(&self, stream: &Stream) -> Vec<Run<'a>> {
+        let (tiers, weight) = (&self.scenario.tiers, &self.nodes().weight);
+        let mut members = vec![Vec::new(); tiers.kinds.len()];
+        for (node, &tier) in self.scenario.topology.nodes().zip(&tiers.of_node) {
+            members.get_mut(usize::from(tier)).into_iter().for_each(|it| it.push(node));
+        }
+        let whole_tier = |rest: &[Source]| {
+            let (first, rate) = (rest[0].node.index(), rest[0].rate);
+            let (name, nodes) =
+                (&*tiers.of(first)?.name, &members[usize::from(tiers.of_node[first])]);
+            let run = rest
+                .get(..nodes.len())
+                .filter(|run| run.len() > 1 && run.iter().map(|it| &it.node).eq(nodes))?;
+            let per_weight = rate / weight[first];
+            match run.iter().all(|it| it.rate == rate) {
+                true => Some((Run::Tier(name, rate, false), run.len())),
+                false => (run.iter().all(|it| it.rate == per_weight * weight[it.node.index()]))
+                    .then_some((Run::Tier(name, per_weight, true), run.len())),
+            }
+        };
+        let (mut runs, mut rest) = (Vec::new(), &*stream.sources);
+        while let Some(&source) = rest.first() {
+            let (run, length) = whole_tier(rest).unwrap_or((Run::One(source), 1));
+            runs.push(run);
+            rest = &rest[length..];
+        }
+        runs
+    }
+}
+
+fn line(fill: impl FnOnce(&mut String)) -> String {
+    let mut text = String::new();
+    fill(&mut text);
+    text
+}
+
+/// Appends what NebulaStream also says of a column.
+pub(crate) fn push_column(map: &mut FlowMap, column: &Column) {
+    map.text("name", &column.name);
+    map.text("type", column.data_type.name());
+    if column.nullable {
+        map.key("nullable").push_str("true");
+    }
+}
+
+/// Appends SQL as an item of a list that is indented by two. In YAML, whole lines stay lines.
+pub(crate) fn push_sql(row: &mut String, syntax: Syntax, sql: &str) {
+    let is_tidy = |lines: &&str| {
+        lines.trim() == *lines
+            && !lines.is_empty()
+            && !lines.contains(|it| it != '\n' && Syntax::needs_escape(it))
+    };
+    match sql.strip_suffix('\n').filter(|it| syntax == Syntax::Yaml && is_tidy(it)) {
+        Some(lines) => row.extend(["|\n    ", &lines.replace('\n', "\n    ")]),
+        None => syntax.push_text(row, sql),
+    }
+}
+
+fn push_query(row: &mut String, syntax: Syntax, query: &QuerySpec) {
+    if *query == (QuerySpec { sql: query.sql.clone(), ..QuerySpec::default() }) {
+        return push_sql(row, syntax, &query.sql);
+    }
+    syntax.push_map(row, |map| {
+        query.name.iter().for_each(|name| map.text("name", name));
+        query.policy.iter().for_each(|policy| map.text("policy", policy));
+        query.selectivity.inspect(|&share| map.number("selectivity", share));
+        if !query.pin.is_empty() {
+            syntax.push_map(map.key("pin"), |pins| {
+                query.pin.iter().for_each(|(step, place)| pins.text(step, place))
+            });
+        }
+        map.text("sql", &query.sql);
+    });
+}
