@@ -10,6 +10,7 @@ mod buckets;
 pub mod changed;
 pub mod coordinates;
 mod generate;
+pub mod governor;
 mod kd_tree;
 mod links;
 pub mod nemo_sgd;

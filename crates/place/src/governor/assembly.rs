@@ -1,0 +1,263 @@
+//! Turns each job's finished draft into the plan's operators.
+
+use foldhash::HashMap;
+use tributary_model::{Duty, Job, NodeId, Operator, OperatorKind as Kind, Plan, Role};
+
+use super::NONE;
+use super::books::Books;
+use super::draft::{Draft, Station};
+use super::layout::Origin;
+use super::sharing::{Instance, Offer, Sharing, Stock};
+use crate::buckets;
+
+/// The plan so far.
+pub(super) struct Assembly<'a> {
+    jobs: &'a [Job],
+    pub(super) plan: Plan,
+    pub(super) sharing: Sharing<'a>,
+    /// By job and step, the roles that serve it, and whether they only forward the step's output.
+    roles_of: Vec<Vec<Vec<(u32, bool)>>>,
+}
+
+/// Kind, step, copy, whether it drops duplicates, and whether it forwards partial aggregates.
+type RoleKey = (Kind, usize, u8, bool, bool);
+
+struct Emitter<'a, 'b> {
+    assembly: &'a mut Assembly<'b>,
+    job: usize,
+    draft: &'a Draft<'a>,
+    offers: &'a [Offer],
+    /// The stations by the one that they send to.
+    feeders: (Vec<u32>, Vec<u32>),
+    operator_of: Vec<u32>,
+    /// By leg, each source's operator.
+    sources: Vec<Vec<u32>>,
+    /// Each role, and how many instances it has.
+    roles: HashMap<RoleKey, (u32, u32)>,
+    released: Vec<u32>,
+}
+
+impl<'a> Assembly<'a> {
+    pub(super) fn new(jobs: &'a [Job], sharing: Sharing<'a>) -> Self {
+        let roles_of = jobs.iter().map(|job| vec![Vec::new(); job.query.steps.len()]).collect();
+        Self { jobs, plan: Plan::default(), sharing, roles_of }
+    }
+
+    /// Returns the books with the job in them.
+    pub(super) fn add(&mut self, job: usize, mut draft: Draft, offers: &[Offer]) -> Books {
+        draft.finish();
+        let count = draft.stations.len();
+        let next =
+            |it: &Station| if it.node == NONE { count as u32 } else { it.next.min(count as u32) };
+        let keys: Vec<u32> = draft.stations.iter().map(next).collect();
+        let mut emitter = Emitter {
+            assembly: self,
+            job,
+            draft: &draft,
+            offers,
+            feeders: buckets::sort(&keys, count + 1),
+            operator_of: keys,
+            sources: vec![Vec::new(); draft.layout.legs.len()],
+            roles: HashMap::default(),
+            released: Vec::new(),
+        };
+        emitter.operator_of.fill(NONE);
+        emitter.adopt_offers();
+        emitter.emit_all();
+        emitter.store_stocks();
+        let released = emitter.released;
+        released.into_iter().for_each(|node| draft.books.free_slots[node as usize] += 1);
+        draft.books
+    }
+
+    /// Makes all that serves another job's step, and the steps below, serve this job's too.
+    fn adopt(&mut self, (job, step): (usize, usize), owner: (usize, usize), with_forwarders: bool) {
+        let mut roles = self.roles_of[owner.0][owner.1].clone();
+        roles.retain(|&(_, forwards)| with_forwarders || !forwards);
+        for &(role, _) in &roles {
+            let duties = &mut self.plan.roles[role as usize].duties;
+            let duty = Duty { job: job as u32, step: step as u32 };
+            duties.insert(duties.partition_point(|other| *other < duty), duty);
+        }
+        self.roles_of[job][step].extend(roles);
+        let inputs = |(job, step): (usize, usize)| &self.jobs[job].query.steps[step].inputs;
+        for (&ours, &theirs) in inputs((job, step)).iter().zip(inputs(owner)) {
+            self.adopt((job, ours), (owner.0, theirs), true);
+        }
+    }
+}
+
+impl Emitter<'_, '_> {
+    fn feeders_of(&self, station: u32) -> &[u32] {
+        let (stations, first) = &self.feeders;
+        &stations[first[station as usize] as usize..first[station as usize + 1] as usize]
+    }
+
+    fn offer(&self, leg: usize) -> Option<&Offer> {
+        self.offers.iter().find(|offer| offer.step == self.draft.layout.legs[leg].step)
+    }
+
+    fn adopt_offers(&mut self) {
+        for (number, leg) in self.draft.layout.legs.iter().enumerate() {
+            if let Some(offer) = self.offer(number).filter(|_| leg.origin == Origin::Shared) {
+                let is_delivered = self.draft.delivered.iter().any(|it| it.0 == number);
+                let owner = (offer.stock.job, offer.stock.step);
+                self.assembly.adopt((self.job, leg.step), owner, is_delivered);
+            }
+        }
+    }
+
+    /// The station of this job that a tap reads.
+    fn tapped(&self, tap: u32) -> Option<u32> {
+        let branch = &self.draft.branches[self.draft.station(tap).sibling as usize];
+        match self.draft.layout.legs[usize::from(branch.leg)].origin {
+            _ if branch.taps[1] == tap && branch.fork != NONE => Some(branch.fork),
+            Origin::Site(_) => Some(branch.origin),
+            _ => None,
+        }
+    }
+
+    /// Depth first from the sink, so that inputs come first. Routes may be very long, hence the stack.
+    fn emit_all(&mut self) {
+        let mut stack = vec![(self.draft.sites[0][0], false)];
+        while let Some((number, is_ready)) = stack.pop() {
+            let is_tap = self.draft.layout.part(self.draft.station(number).part).kind.is_none();
+            if is_ready {
+                self.operator_of[number as usize] =
+                    if is_tap { self.origin(number) } else { self.emit(number) };
+            } else if self.operator_of[number as usize] == NONE {
+                stack.push((number, true));
+                stack.extend(is_tap.then(|| self.tapped(number)).flatten().map(|it| (it, false)));
+                stack.extend(self.feeders_of(number).iter().rev().map(|&it| (it, false)));
+            }
+        }
+    }
+
+    fn origin(&mut self, tap: u32) -> u32 {
+        if let Some(station) = self.tapped(tap) {
+            return self.operator_of[station as usize];
+        }
+        let branch = self.draft.branches[self.draft.station(tap).sibling as usize];
+        let (leg, replica) = (usize::from(branch.leg), branch.origin as usize);
+        let Origin::Stream(stream) = self.draft.layout.legs[leg].origin else {
+            return branch.origin;
+        };
+        self.sources[leg].resize(self.draft.network.scenario.streams[stream].sources.len(), NONE);
+        if self.sources[leg][replica] == NONE {
+            let (role, _) =
+                self.role((Kind::Source, self.draft.layout.legs[leg].step, 0, false, false));
+            let source = Operator { role, node: NodeId::new(branch.node), replica: branch.origin };
+            self.sources[leg][replica] = self.assembly.plan.push(source, []);
+        }
+        self.sources[leg][replica]
+    }
+
+    /// A role's number, and the next serial number in it.
+    fn role(&mut self, key: RoleKey) -> (u32, u32) {
+        let (kind, step, copy, drops_duplicates, is_partial) = key;
+        let (role, count) = self.roles.entry(key).or_insert_with(|| {
+            let duties = vec![Duty { job: self.job as u32, step: step as u32 }];
+            let role = self.assembly.plan.roles.len() as u32;
+            self.assembly.plan.roles.push(Role { kind, duties, copy, drops_duplicates });
+            self.assembly.roles_of[self.job][step]
+                .push((role, kind == Kind::Forward && !is_partial));
+            (role, 0)
+        });
+        *count += 1;
+        (*role, *count - 1)
+    }
+
+    /// Adds an operator that reads a station's feeders, as far as `is_read` holds, and `more`.
+    fn push(
+        &mut self,
+        key: RoleKey,
+        station: u32,
+        is_read: impl Fn(&Station) -> bool,
+        more: &[u32],
+    ) -> u32 {
+        let ((role, replica), draft) = (self.role(key), self.draft);
+        let (stations, first) = &self.feeders;
+        let feeders =
+            &stations[first[station as usize] as usize..first[station as usize + 1] as usize];
+        let read = feeders.iter().filter(|&&feeder| is_read(draft.station(feeder)));
+        let inputs =
+            more.iter().copied().chain(read.map(|&feeder| self.operator_of[feeder as usize]));
+        let node = NodeId::new(draft.station(station).node);
+        self.assembly.plan.push(Operator { role, node, replica }, inputs)
+    }
+
+    fn emit(&mut self, number: u32) -> u32 {
+        let (draft, station) = (self.draft, self.draft.station(number));
+        let (part, copy) = (draft.layout.part(station.part), station.copy);
+        let key = |kind| (kind, part.step, copy, false, part.is_partial);
+        let kind = part.kind.unwrap_or(Kind::Forward);
+        if station.next == NONE {
+            let is_other_copy = |&feeder: &u32| draft.station(feeder).copy != copy;
+            let drops_duplicates = self.feeders_of(number).iter().any(is_other_copy);
+            let delivered = draft.delivered.iter().filter(|it| it.1 == number);
+            let stocks = delivered.filter_map(|it| self.offer(it.0)?.stock.delivery.as_ref());
+            let shared: Vec<u32> = stocks.flat_map(|delivery| &delivery.1).copied().collect();
+            return self.push(
+                (kind, part.step, copy, drops_duplicates, false),
+                number,
+                |_| true,
+                &shared,
+            );
+        } else if kind != Kind::Merge {
+            return self.push(key(kind), number, |_| true, &[]);
+        }
+        let is_partial = |feeder: &Station| draft.layout.part(feeder.part).is_partial;
+        let partials =
+            self.feeders_of(number).iter().filter(|&&it| is_partial(draft.station(it))).count();
+        if partials < self.feeders_of(number).len() {
+            let own = self.push(key(Kind::PartialAggregate), number, |it| !is_partial(it), &[]);
+            if partials == 0 {
+                own
+            } else {
+                self.push(key(Kind::Merge), number, is_partial, &[own])
+            }
+        } else if station.inflow > part.most_rate * (1.0 + 1e-9) {
+            self.push(key(Kind::Merge), number, is_partial, &[])
+        } else {
+            self.released.push(station.node);
+            self.push(key(Kind::Forward), number, is_partial, &[])
+        }
+    }
+
+    /// Offers later jobs the steps that they have too.
+    fn store_stocks(&mut self) {
+        let (draft, layout) = (self.draft, self.draft.layout);
+        if draft.stations.iter().any(|station| station.copy > 0) {
+            return;
+        }
+        let numbered = || (0..).zip(&draft.stations).filter(|(_, station)| station.node != NONE);
+        for leg in &layout.legs {
+            let own_tap = (leg.origin != Origin::Shared).then_some(leg.tap);
+            for part in own_tap.into_iter().chain(leg.chain.iter().copied()) {
+                let step = layout.part(part).step;
+                if !self.assembly.sharing.wants(self.job, step) {
+                    continue;
+                }
+                let instance = |(number, it): (usize, &Station)| Instance {
+                    operator: self.operator_of[number],
+                    node: it.node,
+                    rate: draft.output(it).rows,
+                };
+                let instances =
+                    numbered().filter(|(_, it)| it.part == part).map(instance).collect();
+                let site = draft.sites[leg.site][0];
+                let is_last =
+                    leg.combiner.is_none() && part == leg.chain.last().copied().unwrap_or(leg.tap);
+                let delivery = is_last.then(|| {
+                    let is_ours = |&&it: &&u32| layout.part(draft.station(it).part).step == step;
+                    let ours = self.feeders_of(site).iter().filter(is_ours);
+                    (
+                        draft.station(site).node,
+                        ours.map(|&it| self.operator_of[it as usize]).collect(),
+                    )
+                });
+                self.assembly.sharing.store(Stock { job: self.job, step, instances, delivery });
+            }
+        }
+    }
+}

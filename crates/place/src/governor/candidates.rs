@@ -1,0 +1,189 @@
+//! The nodes that a site could have, from the most promising on.
+
+use std::rc::Rc;
+
+use tributary_model::query::Operation;
+
+use super::NONE;
+use super::books::Books;
+use super::context::{Atlas, Context};
+use super::cost::{Cost, Goal, Pricing, Tolls};
+use super::field::Field;
+use super::layout::Origin;
+use super::rules::Stance;
+
+const CANDIDATES: usize = 16;
+/// A node is rated by its ways from at most this many of the sources, and from at least that many.
+const MOST_SAMPLES: usize = 64;
+const FEWEST_SAMPLES: usize = 3;
+
+/// One site, whose reader has its node.
+pub(super) struct Siting<'a> {
+    pub(super) cx: &'a Context<'a>,
+    pub(super) books: &'a Books,
+    pub(super) tolls: Option<&'a Tolls>,
+    pub(super) site: usize,
+    pub(super) reader: u32,
+}
+
+impl Siting<'_> {
+    /// Whether to take the earliest of equally good nodes, rather than the latest.
+    fn is_early(&self) -> bool {
+        let (cx, site) = (self.cx, &self.cx.layout.sites[self.site]);
+        let step = &cx.job.query.steps[site.step];
+        match cx.tactics.blocking {
+            _ if !step.is_blocking() => cx.tactics.non_blocking == Stance::NearSource,
+            Some(stance) => stance == Stance::NearSource,
+            // Without a tree, the sink is spared by reducing early.
+            None => {
+                cx.tactics.builds_trees
+                    && site.combiner.is_none()
+                    && self.bytes_out() < self.bytes_in()
+            }
+        }
+    }
+
+    fn bytes_of(&self, step: usize) -> f64 {
+        let step = &self.cx.job.query.steps[step];
+        step.rate * step.bytes_of(|column| step.needed[column])
+    }
+
+    fn bytes_out(&self) -> f64 {
+        self.bytes_of(self.cx.layout.sites[self.site].step)
+    }
+
+    fn bytes_in(&self) -> f64 {
+        let inputs = &self.cx.job.query.steps[self.cx.layout.sites[self.site].step].inputs;
+        inputs.iter().map(|&input| self.bytes_of(input)).sum()
+    }
+
+    pub(super) fn can_host(&self, node: u32) -> bool {
+        self.books.free_slots[node as usize] > 0
+            && self.cx.allows(self.cx.layout.sites[self.site].part, node)
+    }
+
+    /// Whether all that the site reads could arrive over the network.
+    fn is_roomy(&self, node: u32) -> bool {
+        let (steps, site) = (&self.cx.job.query.steps, &self.cx.layout.sites[self.site]);
+        let rows: f64 = steps[site.step].inputs.iter().map(|&input| steps[input].rate).sum();
+        let rows = site.combiner.map_or(rows, |part| self.cx.layout.part(part).passes(0.0, rows));
+        self.books.room(self.cx.network, node) >= rows
+    }
+
+    /// The reader's own node, where that needs no rating: no other is nearer to the sink.
+    pub(super) fn obvious(&self) -> Option<u32> {
+        let needs_rating = self.is_early() || self.cx.tactics.goal == Goal::Energy;
+        (!needs_rating && self.can_host(self.reader) && self.is_roomy(self.reader))
+            .then_some(self.reader)
+    }
+
+    /// The node of every source below the site, or of every shared instance.
+    fn origins(&self) -> Vec<u32> {
+        let (cx, mut origins, mut sites) = (self.cx, Vec::new(), vec![self.site]);
+        while let Some(site) = sites.pop() {
+            for leg in cx.layout.legs.iter().filter(|leg| leg.site == site) {
+                match leg.origin {
+                    Origin::Site(below) => sites.push(below),
+                    Origin::Stream(stream) => {
+                        let sources = &cx.network.scenario.streams[stream].sources;
+                        origins.extend(sources.iter().map(|source| source.node.index() as u32));
+                    }
+                    Origin::Shared => {
+                        let offers = cx.offers.iter().filter(|offer| offer.step == leg.step);
+                        origins
+                            .extend(offers.flat_map(|offer| offer.instances()).map(|it| it.node));
+                    }
+                }
+            }
+        }
+        origins
+    }
+
+    fn field(&self, root: u32, is_toward: bool) -> Rc<Field> {
+        let (cx, pricing) = (self.cx, self.pricing());
+        match self.tolls {
+            Some(_) => Rc::new(cx.atlas.priced(root, &pricing, is_toward, cx.budget)),
+            None => cx.atlas.field(root, pricing.goal, is_toward, cx.budget),
+        }
+    }
+
+    fn pricing(&self) -> Pricing<'_> {
+        let goal = Some(self.cx.tactics.goal).filter(|goal| !goal.is_dynamic());
+        Pricing {
+            tolls: self.tolls,
+            ..Pricing::new(self.cx.network, goal.unwrap_or(Goal::Latency))
+        }
+    }
+
+    /// The cheapest first hop to the reader, and the cost of the whole way.
+    fn onward(&self, toward: &Field, node: u32) -> Option<(u32, f64)> {
+        let (network, pricing) = (self.cx.network, self.pricing());
+        let price = |hop| Some(pricing.hop(&self.cx.atlas.empty, node, hop, Atlas::UNIT));
+        match toward.next(network, node) {
+            _ if node == toward.root => Some((node, 0.0)),
+            Some(hop) => Some((hop.to, toward.cost(network, node).main)),
+            None => toward.best_hop(network, node, price).map(|(hop, cost)| (hop.to, cost.main)),
+        }
+    }
+
+    pub(super) fn ranked(&self) -> Vec<u32> {
+        let (cx, origins, toward) = (self.cx, self.origins(), self.field(self.reader, true));
+        let affordable = cx.budget.total / 8 / cx.network.core_size().max(1);
+        let stride = origins.len().div_ceil(affordable.clamp(FEWEST_SAMPLES, MOST_SAMPLES)).max(1);
+        let samples: Vec<u32> = origins.iter().copied().step_by(stride).collect();
+        let fields: Vec<Rc<Field>> = samples.iter().map(|&node| self.field(node, false)).collect();
+        let (is_early, count) = (self.is_early(), samples.len().max(1) as f64);
+        let (weight_in, weight_out) = match cx.tactics.goal {
+            Goal::Energy => (self.bytes_in() / count, self.bytes_out()),
+            _ => (1.0, count),
+        };
+        let rate = |node: u32| {
+            let arriving: f64 = fields.iter().map(|field| field.cost(cx.network, node).main).sum();
+            let (_, onward) = self.onward(&toward, node).filter(|_| arriving.is_finite())?;
+            let rank = f64::from(toward.rank(cx.network, node));
+            let tie = if is_early { f64::from(NONE) - rank } else { rank };
+            let cost = Cost { main: weight_in * arriving + weight_out * onward, tie };
+            let is_origin = origins.len() <= MOST_SAMPLES && origins.contains(&node);
+            Some((!self.is_roomy(node) && !is_origin, cost.key(), node))
+        };
+        let reached = fields.first().map_or(&toward.settled, |field| &field.settled);
+        cx.budget.spend(reached.len() * (1 + fields.len() / 4));
+        let mut rated: Vec<_> =
+            reached.iter().copied().filter(|&node| self.can_host(node)).filter_map(rate).collect();
+        rated.sort_unstable();
+        // Samples can meet where the rest would have to make a detour, or cannot go at all.
+        let mut nodes =
+            if stride > 1 { self.trunk(&toward, &origins, is_early) } else { Vec::new() };
+        let mut ranked = rated.iter().map(|it| it.2);
+        nodes.extend(ranked.by_ref().take(CANDIDATES));
+        nodes.extend(ranked.find(|&node| node == self.reader));
+        nodes
+    }
+
+    /// The hosts that the routes of all origins cross.
+    fn trunk(&self, toward: &Field, origins: &[u32], is_early: bool) -> Vec<u32> {
+        let (network, next) = (self.cx.network, |node| self.onward(toward, node).map(|it| it.0));
+        let meet = |mut a: u32, &b: &u32| {
+            let mut b = b;
+            while a != b && a != toward.root {
+                let later =
+                    if toward.rank(network, a) > toward.rank(network, b) { &mut a } else { &mut b };
+                *later = next(*later)?;
+            }
+            Some(a)
+        };
+        let first = origins.iter().try_fold(origins[0], meet);
+        let trunk = std::iter::successors(first, |&node| next(node).filter(|&next| next != node));
+        let mut hosts: Vec<u32> =
+            trunk.filter(|&node| self.can_host(node) && self.is_roomy(node)).collect();
+        let step = &self.cx.job.query.steps[self.cx.layout.sites[self.site].step];
+        let saves_energy = self.cx.tactics.goal == Goal::Energy
+            && step.operation != Operation::Union
+            && self.bytes_out() < self.bytes_in();
+        if !is_early && !saves_energy {
+            hosts.reverse();
+        }
+        hosts.truncate(2);
+        hosts
+    }
+}

@@ -1,0 +1,178 @@
+//! Governor's first phase: a route from each origin to its site.
+
+use std::rc::Rc;
+
+use super::books::Load;
+use super::context::{Atlas, Context};
+use super::cost::{Goal, Pricing, Tolls};
+use super::draft::Draft;
+use super::field::Field;
+use super::network::Hop;
+use super::tree::{self, Guide};
+
+/// A node with more links than this keeps to the field's choice, and does not price them all anew.
+const MOST_LINKS_PRICED: usize = 16;
+/// How often a dynamic goal's field is renewed in a very large job.
+const RENEWALS: usize = 48;
+
+/// The routes to one site.
+pub(super) struct Paths<'a> {
+    cx: &'a Context<'a>,
+    tolls: Option<&'a Tolls>,
+    pub(super) field: Rc<Field>,
+    guide: Option<Rc<Guide>>,
+    popularity: Vec<f32>,
+    /// The least, and the mean, that a branch puts on a link.
+    least: Load,
+    usual: Load,
+    /// The routes that a dynamic goal's field serves, and how many it has served.
+    batch: usize,
+    served: usize,
+    searched: usize,
+}
+
+impl<'a> Paths<'a> {
+    /// `branches` are the site's.
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        draft: &Draft,
+        tolls: Option<&'a Tolls>,
+        branches: std::ops::Range<usize>,
+    ) -> Self {
+        let (layout, goal) = (cx.layout, cx.tactics.goal);
+        let root = draft.station(draft.target(branches.start)).node;
+        let field = match tolls {
+            Some(_) => {
+                let pricing = Pricing { tolls, ..Pricing::new(cx.network, goal) };
+                Rc::new(cx.atlas.priced(root, &pricing, true, cx.budget))
+            }
+            None => cx.atlas.field(root, goal, true, cx.budget),
+        };
+        let (mut least, mut usual) =
+            (Load { rows: f64::INFINITY, bytes: f64::INFINITY }, Load::default());
+        for branch in &draft.branches[branches.clone()] {
+            let leg = &layout.legs[usize::from(branch.leg)];
+            for stage in 0..leg.carriers.len() {
+                let load = layout.load_at(leg, branch.rate, stage);
+                least =
+                    Load { rows: least.rows.min(load.rows), bytes: least.bytes.min(load.bytes) };
+            }
+            usual.bytes += layout.load_at(leg, branch.rate, leg.chain.len()).bytes;
+        }
+        usual.bytes /= branches.len() as f64;
+        let leg = &layout.legs[usize::from(draft.branches[branches.start].leg)];
+        let is_guided = cx.is_guided && leg.combiner.is_some();
+        let core_size = cx.network.core_size().max(1);
+        let renewals =
+            (cx.budget.total / 16 / core_size).max(RENEWALS.min(8 * branches.len() / core_size));
+        let batch = branches.len().div_ceil(renewals.max(1));
+        let mut paths = Self {
+            cx,
+            tolls,
+            field,
+            guide: is_guided.then(|| tree::guide(cx, draft, branches.clone())).flatten(),
+            popularity: Vec::new(),
+            // Beyond a combiner that is full, a branch adds nothing.
+            least: if leg.combiner.is_some() { Load::default() } else { least },
+            usual,
+            batch,
+            served: batch,
+            searched: 0,
+        };
+        if goal == Goal::Resources {
+            paths.count_popularity(draft, branches);
+        }
+        paths
+    }
+
+    /// Counts the sources that each node could serve, were every link toward the site free.
+    fn count_popularity(&mut self, draft: &Draft, branches: std::ops::Range<usize>) {
+        let network = self.cx.network;
+        let by_hops = self.cx.atlas.field(self.field.root, Goal::Hops, true, self.cx.budget);
+        let mut popularity = vec![0.0; network.core.len()];
+        let spread = |popularity: &mut Vec<f32>, node: u32, sources: f32| {
+            let hops = by_hops.cost(network, node).main;
+            for hop in network.hops_from(node).filter(|it| by_hops.cost(network, it.to).main < hops)
+            {
+                popularity[network.core_of[hop.to as usize] as usize] += sources;
+            }
+        };
+        draft.branches[branches]
+            .iter()
+            .for_each(|branch| spread(&mut popularity, branch.node, 1.0));
+        for &node in by_hops.settled.iter().skip(1).rev() {
+            let sources = popularity[network.core_of[node as usize] as usize];
+            spread(&mut popularity, node, sources.min(1e30));
+        }
+        self.popularity = popularity;
+    }
+
+    pub(super) fn pricing(&self) -> Pricing<'_> {
+        let (network, goal) = (self.cx.network, self.cx.tactics.goal);
+        Pricing { network, goal, tolls: self.tolls, popularity: &self.popularity }
+    }
+
+    pub(super) fn guide(&self) -> Option<&Guide> {
+        self.guide.as_deref()
+    }
+
+    /// What the field's costs are multiplied by, for a bound on what a branch has yet to pay.
+    pub(super) fn bound_factor(&self, least_bytes: f64) -> f64 {
+        match self.cx.tactics.goal {
+            Goal::Energy => least_bytes,
+            // The field is of an earlier moment, or of another goal, and so no bound.
+            Goal::Throughput | Goal::Resources => 0.0,
+            _ => 1.0,
+        }
+    }
+
+    /// Once searches have cost as much as a field, the field learns which links are full.
+    pub(super) fn note_search(&mut self, steps: usize) {
+        self.searched += steps;
+    }
+
+    fn renew(&mut self, draft: &Draft) {
+        let (network, pricing) = (self.cx.network, self.pricing());
+        let load = self.priced_load(self.usual);
+        let price = |from, hop| {
+            let is_open = draft.books.excess(network, hop, self.least).is_none();
+            is_open.then(|| pricing.hop(&draft.books, from, hop, load))
+        };
+        self.field = Rc::new(Field::toward(network, self.field.root, price));
+        self.cx.budget.spend(network.core_size());
+        (self.served, self.searched) = (0, 0);
+    }
+
+    fn priced_load(&self, load: Load) -> Load {
+        if self.cx.tactics.goal == Goal::Throughput { load } else { Atlas::UNIT }
+    }
+
+    /// Fills `route` for a branch. Returns false if it leads nowhere.
+    pub(super) fn select(&mut self, draft: &Draft, branch: usize, route: &mut Vec<Hop>) -> bool {
+        let (network, branch) = (self.cx.network, &draft.branches[branch]);
+        route.clear();
+        if let Some(guide) = &self.guide {
+            return guide.route(network, branch.node, route);
+        }
+        let is_dynamic = self.cx.tactics.goal.is_dynamic();
+        if (is_dynamic && self.served >= self.batch) || self.searched > network.core_size() {
+            self.renew(draft);
+        }
+        self.served += 1;
+        let leg = &self.cx.layout.legs[usize::from(branch.leg)];
+        let load = self.priced_load(self.cx.layout.load_at(leg, branch.rate, leg.chain.len()));
+        let (pricing, mut node) = (self.pricing(), branch.node);
+        let is_open = |hop: &Hop| draft.books.excess(network, *hop, self.least).is_none();
+        let is_static = !is_dynamic && pricing.goal != Goal::Energy;
+        while node != self.field.root {
+            let keeps_to_field = is_static || network.hops_from(node).len() > MOST_LINKS_PRICED;
+            let kept = keeps_to_field.then(|| self.field.next(network, node)).flatten();
+            let price = |hop| is_open(&hop).then(|| pricing.hop(&draft.books, node, hop, load));
+            let best = || self.field.best_hop(network, node, price).map(|(hop, _)| hop);
+            let Some(hop) = kept.filter(is_open).or_else(best) else { return false };
+            route.push(hop);
+            node = hop.to;
+        }
+        true
+    }
+}

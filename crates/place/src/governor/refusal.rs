@@ -1,0 +1,229 @@
+//! Says which limit binds, where, by how much, and what would help.
+
+use tributary_model::query::Operation;
+use tributary_model::text::{amount, counted, listed, quoted};
+use tributary_model::{Job, Pin};
+
+use super::NONE;
+use super::books::Excess;
+use super::context::{Atlas, Budget, Context};
+use super::cost::{Goal, Pricing};
+use super::draft::{Draft, Start};
+use super::network::Network;
+use super::routing::Stuck;
+use super::search::{Question, Search};
+use crate::Refusal;
+
+fn source_nodes<'a>(network: &'a Network, job: &'a Job) -> impl Iterator<Item = u32> + 'a {
+    let streams = job.query.steps.iter().filter_map(|step| match step.operation {
+        Operation::Source(stream) => Some(&network.scenario.streams[stream].sources),
+        _ => None,
+    });
+    streams.flatten().map(|source| source.node.index() as u32)
+}
+
+/// The proof that some sources have no route to the job's sink, if so.
+pub(super) fn cut_off(network: &Network, atlas: &Atlas, job: &Job) -> Option<Refusal> {
+    let (sink, budget) = (job.sink.index() as u32, Budget::for_one_of(1));
+    let toward = atlas.field(sink, Goal::Latency, true, &budget);
+    let mut nodes: Vec<u32> =
+        source_nodes(network, job).filter(|&it| !toward.is_reached_by(network, it)).collect();
+    let (&first, sources) = (nodes.first()?, nodes.len());
+    nodes.dedup();
+    let is_reversed = atlas.field(sink, Goal::Latency, false, &budget).rank(network, first) != NONE;
+    let remedy = match (network.is_complete, is_reversed) {
+        (true, _) => "Measure them against nodes that reach the sink, or drop --measured-only.",
+        (_, true) => {
+            "There is a route the other way, so the links seem to be reversed: they must point from the sources toward the sink."
+        }
+        _ => "Add links toward the sink.",
+    };
+    let (on, sink) = (listed(nodes.iter().map(|&node| network.id(node))), quoted(network.id(sink)));
+    let (what, has) = if sources == 1 {
+        ("the source".to_owned(), "has")
+    } else {
+        (counted(sources, "source"), "have")
+    };
+    Some(Refusal {
+        proven: !network.is_complete || network.graph.node_count() <= super::overlay::ALL_PAIRS,
+        reason: format!(
+            "{what} on {on} {has} no route to the sink on {sink} of the query {}",
+            quoted(&job.name)
+        ),
+        short_by: sources as f64,
+        remedy: remedy.to_owned(),
+    })
+}
+
+/// The proof that the nodes that reach the job's sink have too few slots, if so.
+pub(super) fn too_few_slots(
+    network: &Network,
+    atlas: &Atlas,
+    job: &Job,
+    needed: usize,
+) -> Option<Refusal> {
+    let toward = atlas.field(job.sink.index() as u32, Goal::Latency, true, &Budget::for_one_of(1));
+    let reaches = |&node: &u32| network.is_complete || toward.is_reached_by(network, node);
+    let mut slots = 0;
+    for node in (0..network.graph.node_count() as u32).filter(reaches) {
+        slots += atlas.empty.free_slots[node as usize] as usize;
+        if slots >= needed {
+            return None;
+        }
+    }
+    Some(Refusal {
+        proven: true,
+        reason: format!(
+            "the query {} needs {}, and the nodes that can reach its sink have {slots} in all",
+            quoted(&job.name),
+            counted(needed, "slot"),
+        ),
+        short_by: (needed - slots) as f64,
+        remedy: "Give the nodes more slots.".to_owned(),
+    })
+    .filter(|_| slots < needed)
+}
+
+/// Why an attempt failed, which is no proof that all must.
+pub(super) fn of(cx: &Context, stuck: Stuck) -> Refusal {
+    let (reason, short_by, remedy) = match stuck {
+        Stuck::Site(site) => no_host(cx, cx.layout.sites[site].step),
+        Stuck::Branch { draft, branch, .. } => no_way(cx, *draft, branch),
+        Stuck::Shape { depth, .. } if cx.task.limits.max_depth.is_some_and(|most| depth > most) => {
+            let over = depth - cx.task.limits.max_depth.unwrap_or(0);
+            (
+                format!("a source is {depth} links from the sink"),
+                over.into(),
+                "Raise --max-depth.".to_owned(),
+            )
+        }
+        Stuck::Shape { aggregators, .. } => (
+            format!("it needs {}", counted(aggregators, "aggregator")),
+            aggregators.saturating_sub(cx.aggregators_left) as f64,
+            "Raise --max-aggregators.".to_owned(),
+        ),
+    };
+    let reason = format!("in the query {}, {reason}", quoted(&cx.job.name));
+    Refusal { proven: false, reason, short_by, remedy }
+}
+
+fn no_host(cx: &Context, step: usize) -> (String, f64, String) {
+    let kind = cx.job.query.steps[step].operation.kind().name();
+    let (nodes, remedy) = match cx.job.pins[step] {
+        Some(Pin::Node(node)) => (
+            format!("its pin, {},", quoted(cx.network.id(node.index() as u32))),
+            "Give that node more slots or links, or pin it elsewhere.",
+        ),
+        Some(Pin::Tier(tier)) => {
+            let name = &cx.network.scenario.tiers.kinds[usize::from(tier)].name;
+            (
+                format!("each node of its tier, {},", quoted(name)),
+                "Give that tier more slots or links, or drop the pin.",
+            )
+        }
+        None => ("each node".to_owned(), "Give more slots to a node that all the sources reach."),
+    };
+    let reason = format!(
+        "the {kind} has no host: {nodes} lacks free slots, or is not on a route from all its inputs to the sink"
+    );
+    (reason, 1.0, remedy.to_owned())
+}
+
+/// Overlooks one kind of limit at a time, and reports the one without which the branch has a way.
+fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String) {
+    let (network, start) = (cx.network, Start { branch, twin: 0, stage: 0 });
+    let site = draft.station(draft.target(branch)).node;
+    let field = cx.atlas.field(site, Goal::Latency, true, cx.budget);
+    let kinds: [fn(&Excess) -> bool; 4] = [
+        |excess| matches!(excess, Excess::Slots { .. }),
+        |excess| matches!(excess, Excess::Capacity { .. }),
+        |excess| matches!(excess, Excess::Bandwidth { .. }),
+        |_| true,
+    ];
+    let excess = kinds.into_iter().find_map(|overlooks| {
+        let (pricing, mut search) = (Pricing::new(network, Goal::Latency), Search::default());
+        let (old, banned, most_steps) = (None, NONE, 5_000_000);
+        let ask = Question {
+            cx,
+            start,
+            pricing,
+            field: &field,
+            bound_factor: 1.0,
+            old,
+            banned,
+            overlooks,
+            most_steps,
+        };
+        let end = search.run(&draft, &ask)?;
+        let excess = draft.book(start, &search.moves, end).err();
+        draft.unbook(branch, 0);
+        excess
+    });
+    let id = |node| quoted(network.id(node));
+    let from = format!("the stream from {}", id(draft.branches[branch].node));
+    let needed = |limit: f64, over: f64| amount(rounded(limit + over / network.usable));
+    match excess {
+        Some(Excess::Slots { node, by }) => (
+            format!("{from} finds too few free slots for its operators on its way to {}", id(site)),
+            by.into(),
+            format!(
+                "Give {} more to a node on its route, such as {}.",
+                counted(by as usize, "slot"),
+                id(node)
+            ),
+        ),
+        Some(Excess::Capacity { node, rows }) => {
+            let capacity = network.nodes.capacity[node as usize];
+            (
+                format!(
+                    "{from} passes the capacity of {}, which is {} rows/s",
+                    id(node),
+                    amount(capacity)
+                ),
+                rounded(rows),
+                format!(
+                    "Raise that capacity to {} or more, or reduce the data before it.",
+                    needed(capacity, rows)
+                ),
+            )
+        }
+        Some(Excess::Bandwidth { link, bytes }) => {
+            let (edge, mbps) = (network.edge(link), bytes / 125_000.0);
+            let (ends, bandwidth) =
+                ([edge.from, edge.to].map(id).join(" to "), edge.bandwidth_mbps);
+            (
+                format!(
+                    "{from} passes the bandwidth of the link from {ends}, which is {} Mbit/s",
+                    amount(bandwidth)
+                ),
+                rounded(mbps),
+                format!(
+                    "Raise that bandwidth to {} or more, or reduce the data before it.",
+                    needed(bandwidth, mbps)
+                ),
+            )
+        }
+        None => (
+            format!(
+                "{from} has no route to {} that passes the nodes that its operators may run on",
+                id(site)
+            ),
+            1.0,
+            "Check the pins, and the links between those nodes.".to_owned(),
+        ),
+    }
+}
+
+/// To six digits, which hides the room that the books leave for rounding.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value)
+}
+
+pub(super) fn unexplained() -> Refusal {
+    Refusal {
+        proven: false,
+        reason: "the queries do not fit the slots, capacities and bandwidths together".to_owned(),
+        short_by: 1.0,
+        remedy: "Raise those limits, or place fewer queries.".to_owned(),
+    }
+}
