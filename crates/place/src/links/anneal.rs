@@ -1,5 +1,8 @@
-//! Simulated annealing on a small or middling tree. It may pass through trees that do not fit, at a
-//! price that rises for as long as they do not, so it also finds room where chains find none.
+//! Simulated annealing on a small or middling tree, in rounds of two kinds.
+//!
+//! A loose round passes through trees that do not fit, at a price that rises for as long as they do
+//! not, so it also finds room where chains find none. A strict round makes room for each move by an
+//! ejection chain, which spares the top of a larger tree, where any price is too low.
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
@@ -7,6 +10,7 @@ use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 use super::forest::{Forest, Mark};
 use super::net::NO_LINK;
+use super::relief::Relief;
 use crate::Effort;
 
 /// The work of a whole search at the default effort, and the most for each possible move.
@@ -14,8 +18,10 @@ const BUDGET: u64 = 24_000_000;
 const MOST_WORK_PER_MOVE: u64 = 20_000;
 /// With less than this for each possible move, a round would not get back to where it began.
 const LEAST_WORK_PER_MOVE: u64 = 400;
-/// The first temperature of each round, in mean latencies of a link.
-const HEATS: [f64; 4] = [3.0, 1.0, 0.3, 0.1];
+/// The first temperature of each round, in mean latencies of a link, and whether it may be strict.
+const ROUNDS: [(f64, bool); 4] = [(3.0, false), (1.0, false), (2.0, true), (0.5, true)];
+/// The longest ejection chain of a strict round.
+const CHAIN: u32 = 3;
 /// A round cools to this share of its first temperature, in so many stages.
 const COOLING: (f64, u64) = (0.01, 300);
 
@@ -48,16 +54,18 @@ pub(super) fn anneal(forest: &mut Forest, effort: Effort) {
         stream: net.own.iter().sum::<i64>().max(1) as f64 / sources,
         random: Random::seed_from_u64(net.request.seed),
         best: forest.mark(),
-        forest,
+        relief: Relief::new(forest, &[]),
         moves,
     };
-    for heat in HEATS {
-        search.round(heat * unit_ms, budget / HEATS.len() as u64);
+    search.relief.most_aggregators = net.max_aggregators.into();
+    for (heat, may_be_strict) in ROUNDS {
+        let is_strict = may_be_strict && search.relief.forest.fits();
+        search.round(heat * unit_ms, budget / ROUNDS.len() as u64, is_strict);
     }
 }
 
 struct Search<'f, 'a> {
-    forest: &'f mut Forest<'a>,
+    relief: Relief<'f, 'a>,
     moves: Vec<Move>,
     /// The mean weight of a source, in which overloads are counted.
     stream: f64,
@@ -66,48 +74,60 @@ struct Search<'f, 'a> {
 }
 
 impl Search<'_, '_> {
-    fn round(&mut self, heat_ms: f64, budget: u64) {
+    fn round(&mut self, heat_ms: f64, budget: u64, is_strict: bool) {
         let (mut price_ms, (coldest, stages)) = (4.0 * heat_ms, COOLING);
         for stage in 0..stages {
-            if self.fault(self.best) == 0.0 && self.best.totals.cost_ms <= self.forest.noise_ms() {
+            if self.fault(self.best) == 0.0
+                && self.best.totals.cost_ms <= self.relief.forest.noise_ms()
+            {
                 break;
             }
             let temperature_ms = heat_ms * coldest.powf(stage as f64 / stages as f64);
-            let (end, mut has_fitted) = (self.forest.work + budget / stages, false);
-            while self.forest.work <= end {
-                self.step(temperature_ms, price_ms);
-                has_fitted |= self.forest.fits();
+            let (end, mut has_fitted) = (self.relief.forest.work + budget / stages, false);
+            if is_strict {
+                self.relief.deadline = end + budget / stages;
+                self.relief.survey();
+            }
+            while self.relief.forest.work <= end {
+                self.step(temperature_ms, (!is_strict).then_some(price_ms));
+                has_fitted |= self.relief.forest.fits();
             }
             price_ms *= if has_fitted { 0.9 } else { 1.2 };
             price_ms = price_ms.clamp(temperature_ms, 1e9 * heat_ms);
         }
-        self.forest.roll_back(self.best);
+        self.relief.forest.roll_back(self.best);
     }
 
-    fn step(&mut self, temperature_ms: f64, price_ms: f64) {
-        let before = self.forest.mark();
-        self.forest.work += 1;
+    /// Tries one move. Without a price for faults, there may be none.
+    fn step(&mut self, temperature_ms: f64, price_ms: Option<f64>) {
+        let forest = &mut *self.relief.forest;
+        let before = forest.mark();
+        forest.work += 1;
         match self.moves[self.random.random_range(0..self.moves.len())] {
-            Move::Take(link) if !self.forest.take(link) => return,
+            Move::Take(link) if !forest.take(link) => return,
             Move::Take(_) => {}
-            Move::SwitchRole(node) => self.forest.switch_role(node),
+            Move::SwitchRole(node) => forest.switch_role(node),
         }
-        self.forest.strained.clear();
-        let now = self.forest.mark();
-        let loss_ms = now.totals.cost_ms - before.totals.cost_ms
-            + price_ms * (self.fault(now) - self.fault(before));
+        let most_ms = before.totals.cost_ms + temperature_ms * self.random.sample::<f64, _>(Exp1);
+        if price_ms.is_none() && forest.totals.cost_ms < most_ms {
+            self.relief.most_cost_ms = most_ms;
+            self.relief.settle(before, CHAIN);
+        }
+        self.relief.forest.strained.clear();
+        let (now, noise_ms) = (self.relief.forest.mark(), self.relief.forest.noise_ms());
         let rank = |mark: Mark, handicap_ms| (self.fault(mark), mark.totals.cost_ms + handicap_ms);
-        if rank(now, self.forest.noise_ms()) < rank(self.best, 0.0) {
-            self.forest.commit();
-            self.best = self.forest.mark();
-        } else if loss_ms > temperature_ms * self.random.sample::<f64, _>(Exp1) {
-            self.forest.roll_back(before);
+        let fine_ms = price_ms.unwrap_or(f64::MAX) * (self.fault(now) - self.fault(before));
+        if rank(now, noise_ms) < rank(self.best, 0.0) {
+            self.relief.forest.commit();
+            self.best = self.relief.forest.mark();
+        } else if now.totals.cost_ms + fine_ms > most_ms {
+            self.relief.forest.roll_back(before);
         }
     }
 
     /// How far a tree is from fitting, in streams and aggregators.
     fn fault(&self, mark: Mark) -> f64 {
-        let extra = mark.totals.aggregators - i64::from(self.forest.net.max_aggregators);
+        let extra = mark.totals.aggregators - i64::from(self.relief.forest.net.max_aggregators);
         mark.totals.excess as f64 / self.stream + extra.max(0) as f64
     }
 }

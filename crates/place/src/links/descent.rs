@@ -4,14 +4,16 @@ use super::forest::Forest;
 use super::relief::Relief;
 
 /// The longest ejection chain of each pass.
-const PASSES: [u32; 7] = [0, 0, 1, 1, 2, 2, 0];
-/// The work that a pass may take, and that more for each link of the network.
-const BUDGET: (u64, u64) = (2_000_000, 10);
+const PASSES: [u32; 7] = [0, 0, 1, 1, 2, 3, 3];
+/// A pass that gains less than this share of what is left to gain is not repeated.
+const WORTHWHILE: f64 = 0.001;
+/// The work that a pass with chains may take, and that more for each link of the network.
+const BUDGET: (u64, u64) = (3_000_000, 2);
 
 /// Moves every node that gains, also by displacing others.
 pub(super) fn descend(forest: &mut Forest) {
     let mut relief = Relief::new(forest, &[]);
-    // The longest chain that is known to gain nothing.
+    // The longest chain that is known to gain next to nothing.
     let mut settled = None;
     for chain in PASSES {
         if Some(chain) > settled {
@@ -26,14 +28,17 @@ pub(super) fn descend_gently(forest: &mut Forest, least_gain_ms: &dyn Fn(u32) ->
     _ = PASSES.iter().all(|_| pass(&mut relief, 0, least_gain_ms));
 }
 
-/// Returns whether anything was gained.
+/// Returns whether it was worth while.
 fn pass(relief: &mut Relief, chain: u32, least_gain_ms: &dyn Fn(u32) -> f64) -> bool {
     let (net, before_ms) = (relief.forest.net, relief.forest.totals.cost_ms);
     if before_ms <= relief.forest.noise_ms() {
         return false;
     }
     relief.most_aggregators = net.max_aggregators.into();
-    relief.deadline = relief.forest.work + BUDGET.0 + BUDGET.1 * net.graph.edges().len() as u64;
+    // Plain moves are cheap, and each node should have its turn.
+    let share = if chain == 0 { 10 } else { 1 };
+    relief.deadline =
+        relief.forest.work + share * (BUDGET.0 + BUDGET.1 * net.graph.edges().len() as u64);
     let mut order = relief.survey();
     let mut better = Vec::new();
     for &node in &order {
@@ -61,7 +66,7 @@ fn pass(relief: &mut Relief, chain: u32, least_gain_ms: &dyn Fn(u32) -> f64) -> 
             true
         });
     }
-    relief.forest.totals.cost_ms < before_ms
+    relief.forest.totals.cost_ms < before_ms * (1.0 - WORTHWHILE)
 }
 
 /// Keeps a move if the tree can be made to fit it, and then costs `saving_ms` less.

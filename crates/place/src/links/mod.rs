@@ -34,7 +34,7 @@ use crate::problem::{largest_parents, split_streams};
 use crate::{Effort, Failure, NO_PARENT, Placed, Refusal, Request};
 
 /// Beyond this many nodes, `optimal` would only ever run out of time.
-const MOST_NODES_SOLVED: usize = 200;
+const MOST_NODES_SOLVED: usize = 100;
 
 /// A request on a network of links.
 #[derive(Clone, Copy)]

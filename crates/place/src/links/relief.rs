@@ -11,6 +11,10 @@ const TURNED_PER_LINK: usize = 16;
 /// The work that mending may take, and that more for each link of the network.
 const BUDGET: (u64, u64) = (20_000_000, 100);
 
+fn budget(forest: &Forest) -> u64 {
+    BUDGET.0 + BUDGET.1 * forest.net.graph.edges().len() as u64
+}
+
 /// One way to lessen what a node receives.
 #[derive(Clone, Copy)]
 enum Remedy {
@@ -41,8 +45,7 @@ pub(super) struct Relief<'f, 'a> {
 
 impl<'f, 'a> Relief<'f, 'a> {
     pub(super) fn new(forest: &'f mut Forest<'a>, wanted: &'f [u32]) -> Self {
-        let graph = forest.net.graph;
-        let deadline = forest.work + BUDGET.0 + BUDGET.1 * graph.edges().len() as u64;
+        let (graph, deadline) = (forest.net.graph, forest.work + budget(forest));
         let (tried_in, onward_ms) = (vec![0; graph.node_count()], Vec::new());
         Self {
             forest,
@@ -89,16 +92,18 @@ impl<'f, 'a> Relief<'f, 'a> {
         }
     }
 
-    /// Has the aggregators that save the least forward instead, until few enough are left.
+    /// Does without the aggregators that save the least, until few enough are left.
     fn thin_out(&mut self) {
         for chain in ROUNDS {
             if self.forest.extra_aggregators() == 0 {
                 return;
             }
+            // Most dismissals fail, so the short chains would leave nothing for the long ones.
+            self.deadline = self.forest.work + budget(self.forest) / 2;
             let mut nodes = self.survey();
             let forest = &mut *self.forest;
             // Otherwise a move could make any leaf an aggregator again.
-            for &node in nodes.iter().filter(|_| chain > 0) {
+            for &node in &nodes {
                 if forest.slot(node).merges && !forest.is_aggregator(node) {
                     forest.switch_role(node);
                 }
@@ -106,17 +111,26 @@ impl<'f, 'a> Relief<'f, 'a> {
             nodes.retain(|&node| forest.is_aggregator(node));
             nodes.sort_by_key(|&node| forest.saving(node));
             for node in nodes {
-                if self.forest.extra_aggregators() > 0
-                    && self.forest.is_aggregator(node)
-                    && !self.is_spent()
-                {
-                    let mark = self.forest.mark();
-                    self.most_aggregators = mark.totals.aggregators - 1;
-                    self.forest.switch_role(node);
-                    self.keep_if(mark, chain, |now| {
-                        now.totals.aggregators < mark.totals.aggregators
-                    });
+                if self.forest.extra_aggregators() > 0 && self.forest.is_aggregator(node) {
+                    self.dismiss(node, chain);
                 }
+            }
+        }
+    }
+
+    /// Has an aggregator forward, or else sends its children elsewhere, if either fits.
+    fn dismiss(&mut self, node: u32, chain: u32) {
+        for sheds in [false, true] {
+            let mark = self.forest.mark();
+            (self.most_aggregators, self.search) = (mark.totals.aggregators - 1, self.search + 1);
+            if self.is_spent() {
+                return;
+            } else if sheds {
+                self.relieve(node, 0, chain);
+            }
+            self.forest.switch_role(node);
+            if self.keep_if(mark, chain, |now| now.totals.aggregators < mark.totals.aggregators) {
+                return;
             }
         }
     }
@@ -129,13 +143,18 @@ impl<'f, 'a> Relief<'f, 'a> {
         chain: u32,
         is_good: impl Fn(&Forest) -> bool,
     ) -> bool {
-        self.search += 1;
-        let is_kept = self.make_room(mark, chain) && is_good(self.forest);
+        let is_kept = self.settle(mark, chain) && is_good(self.forest);
         if !is_kept {
             self.forest.roll_back(mark);
         }
         self.forest.commit();
         is_kept
+    }
+
+    /// Starts a new search for room for what was done since the mark.
+    pub(super) fn settle(&mut self, mark: Mark, chain: u32) -> bool {
+        self.search += 1;
+        self.make_room(mark, chain)
     }
 
     /// Relieves the nodes that were strained since the mark.

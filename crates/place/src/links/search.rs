@@ -83,7 +83,6 @@ pub(super) fn improved(mut forest: Forest<'_>, effort: Effort) -> Forest<'_> {
     if net.graph.node_count() <= exact::MAX_NODES {
         let is_spent = |work| work > effort.scale(EXACT_BUDGET.1);
         let verdict = exact::search(net, forest.totals.cost_ms, &is_spent);
-        // Its trees leave idle nodes without a link, which other moves need.
         if verdict.is_complete {
             return verdict.best.unwrap_or(forest);
         }
