@@ -1,6 +1,6 @@
 //! The command line on a node table and a link table.
 
-use crate::folder::{Folder, stderr};
+use crate::folder::{Folder, stderr, stdout};
 
 const NODES: &str = "id,weight,slots,capacity\nsink,0,,2\nrouter,0,0,\nhub,0,,2\nspare,0,,\na,1,0,\nb,1,0,\nc,1,0,\n";
 const LINKS: &str = "from,to,latency_ms\nrouter,sink,10\nhub,router,1\nspare,router,3\n\
@@ -72,4 +72,10 @@ fn a_repair_moves_only_what_was_cut_off() {
     }
     assert_eq!(folder.json(&format!("{} --min-gain 1", from("t.csv")), 0)["moves"], 2);
     folder.run(&format!("{repair} --max-moves 0"), 1);
+    folder.run(&format!("{repair} --out-topology new.csv"), 2);
+    folder.run(&format!("{repair} --out new.json --out-topology new.yaml"), 0);
+    folder.run("check new.yaml new.json", 0);
+    assert!(
+        stdout(&folder.run("check new.yaml t.json", 1)).contains(r#"no link from "b" to "hub""#)
+    );
 }

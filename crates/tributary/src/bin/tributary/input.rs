@@ -110,9 +110,20 @@ pub(crate) fn node_table(
     stored: Option<&PlanOptions>,
     console: &Console,
 ) -> Result<(NodeTable, NodeId), Failure> {
+    let (file, sink) = scenario_and_sink(path, flags, stored, console)?;
+    Ok((Contents::from_file(file).table, sink))
+}
+
+/// As [`node_table`], with all that the file holds.
+pub(crate) fn scenario_and_sink(
+    path: &Path,
+    flags: &TableFlags,
+    stored: Option<&PlanOptions>,
+    console: &Console,
+) -> Result<(ScenarioFile, NodeId), Failure> {
     let file = scenario(path, flags, stored.map(|stored| &stored.table), console)?;
     let sink = file.sink(flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str())))?;
-    Ok((Contents::from_file(file).table, sink))
+    Ok((file, sink))
 }
 
 /// Reads a node table whose limits do not matter, and says what else was assumed.

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod changed_links;
 mod commands;
 mod console;
 mod failure;

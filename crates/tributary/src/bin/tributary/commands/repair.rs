@@ -6,8 +6,8 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::json;
 use tributary::{
-    Limits, LiveTree, Matrix, NodeTable, PlaceOptions, Placement, Repair, RepairError, Topology,
-    Tree, place_from, read_topology,
+    Limits, LiveTree, Matrix, NodeTable, PlaceOptions, Placement, Repair, RepairError,
+    ScenarioFile, Topology, Tree, place_from, read_topology,
 };
 use tributary_formats::{ChangeFile, write_measurements};
 use tributary_model::Columns;
@@ -19,7 +19,7 @@ use crate::flags::{LimitFlags, TableFlags};
 use crate::moves::MoveFlags;
 use crate::output::{Outputs, refuse_other_than_csv};
 use crate::plan_files::{PlanFiles, written};
-use crate::{input, summary};
+use crate::{changed_links, input, summary};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -37,7 +37,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "FILE")]
     out: Vec<PathBuf>,
 
-    /// Write the node table with the changes applied
+    /// Write the node table with the changes applied; with links a scenario, as .yaml or .json
     #[arg(long, value_name = "FILE")]
     out_topology: Option<PathBuf>,
 
@@ -61,19 +61,25 @@ pub(crate) struct Flags {
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let (plan_files, tables) = (PlanFiles::new(&flags.out)?, [&flags.out_topology, &flags.out_rtt]);
-    tables.into_iter().flatten().try_for_each(|path| refuse_other_than_csv(path))?;
+    flags.out_rtt.iter().try_for_each(|path| refuse_other_than_csv(path))?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(tables.into_iter().flatten()).map(PathBuf::as_path).collect();
     let inputs = [flags.table.inputs(&flags.topology), vec![&flags.plan, &flags.changes]].concat();
     input::at_most_one_dash(&inputs)?;
     let mut outputs = Outputs::check(&paths, &inputs)?;
 
-    let (table, old, options) = load(flags, console)?;
-    let batch = input::changes(&flags.changes, &table, console)?;
+    let (file, old, options) = load(flags, console)?;
+    let (table, has_links) =
+        (file.table(), Columns::of(file.table().topology()).space.graph.is_some());
+    match &flags.out_topology {
+        Some(path) if has_links => _ = changed_links::syntax_of(path)?,
+        path => path.iter().try_for_each(|path| refuse_other_than_csv(path))?,
+    }
+    let batch = input::changes(&flags.changes, table, console)?;
     console.step("repairing");
     let started = Instant::now();
     let Repaired { topology, tree, repair, tables } =
-        match apply(&table, &old, &batch, &options, console)? {
+        match apply(table, &old, &batch, &options, console)? {
             Ok(repaired) => repaired,
             Err(RepairError::Refused(refusal)) => {
                 return summary::refusal(&refusal, "repair", flags.json, &outputs, console);
@@ -87,7 +93,9 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let seconds = started.elapsed().as_secs_f64();
     let placement = Placement::new(&topology, tree, &options)?.read_with(table.options().clone());
     plan_files.stage(&placement, &mut outputs, console)?;
-    if let Some(path) = &flags.out_topology {
+    if let Some(path) = flags.out_topology.as_ref().filter(|_| has_links) {
+        changed_links::stage(path, (&file, old.sink()), &batch.changes, &mut outputs)?;
+    } else if let Some(path) = &flags.out_topology {
         outputs.stage(path, |out| match &tables {
             Some([nodes, _]) => out.write_all(nodes),
             None => table.write_changed(&topology, &batch.cells, out),
@@ -120,11 +128,12 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     Ok(Verdict::Valid)
 }
 
-fn load(flags: &Flags, console: &Console) -> Result<(NodeTable, Tree, PlaceOptions), Failure> {
+fn load(flags: &Flags, console: &Console) -> Result<(ScenarioFile, Tree, PlaceOptions), Failure> {
     let plan = input::plan(&flags.plan, console)?;
     let stored = plan.options();
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let (table, sink) = input::node_table(&flags.topology, &flags.table, stored, console)?;
+    let (file, sink) = input::scenario_and_sink(&flags.topology, &flags.table, stored, console)?;
+    let table = file.table();
     if flags.out_rtt.is_some() && Columns::of(table.topology()).space.measured.is_none() {
         return Err(Failure("--out-rtt needs a topology of measured latencies".to_owned()));
     }
@@ -140,7 +149,7 @@ fn load(flags: &Flags, console: &Console) -> Result<(NodeTable, Tree, PlaceOptio
     };
     let tree = plan.resolve(table.topology(), sink).map_err(misfit)?;
     match tributary::check(table.topology(), &tree, &limits) {
-        report if report.is_valid() => Ok((table, tree, options)),
+        report if report.is_valid() => Ok((file, tree, options)),
         report => Err(misfit(report)),
     }
 }
