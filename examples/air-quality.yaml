@@ -5,15 +5,15 @@
 # town hall. An average can be taken in parts, so gateways and hubs merge it on the way, and a few
 # rows every ten seconds arrive. x and y only draw the map.
 nodes:
-  - {id: town-hall, tier: cloud, x: 30, y: 30, slots: 8, capacity: 1200}
-  - {id: hub-uptown, tier: fog, x: 36, y: 37, slots: 4, capacity: 1200}
-  - {id: hub-downtown, tier: fog, x: 24, y: 23, slots: 4, capacity: 1200}
-  - {id: gateway-north, tier: gateway, x: 28, y: 47, slots: 2, capacity: 500}
-  - {id: gateway-north-east, tier: gateway, x: 44, y: 45, slots: 2, capacity: 500}
-  - {id: gateway-east, tier: gateway, x: 47, y: 28, slots: 2, capacity: 500}
-  - {id: gateway-south, tier: gateway, x: 32, y: 13, slots: 2, capacity: 500}
-  - {id: gateway-south-west, tier: gateway, x: 16, y: 15, slots: 2, capacity: 500}
-  - {id: gateway-west, tier: gateway, x: 13, y: 32, slots: 2, capacity: 500}
+  - {id: town-hall, tier: cloud, x: 30, y: 30, slots: 8, capacity: 2400}
+  - {id: hub-uptown, tier: fog, x: 36, y: 37, slots: 4, capacity: 2400}
+  - {id: hub-downtown, tier: fog, x: 24, y: 23, slots: 4, capacity: 2400}
+  - {id: gateway-north, tier: gateway, x: 28, y: 47, slots: 2, capacity: 600}
+  - {id: gateway-north-east, tier: gateway, x: 44, y: 45, slots: 2, capacity: 600}
+  - {id: gateway-east, tier: gateway, x: 47, y: 28, slots: 2, capacity: 600}
+  - {id: gateway-south, tier: gateway, x: 32, y: 13, slots: 2, capacity: 600}
+  - {id: gateway-south-west, tier: gateway, x: 16, y: 15, slots: 2, capacity: 600}
+  - {id: gateway-west, tier: gateway, x: 13, y: 32, slots: 2, capacity: 600}
   - {id: harbour, tier: sensor, x: 16, y: 49, slots: 1}
   - {id: shipyard, tier: sensor, x: 22, y: 56, slots: 1}
   - {id: ring-road, tier: sensor, x: 30, y: 60, slots: 0}

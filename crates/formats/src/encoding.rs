@@ -68,11 +68,17 @@ pub(crate) fn decode(
 
 /// Whether a text is meant as a JSON list of objects, even below a comment. `[::1]` may be an id.
 pub(crate) fn is_json_list(text: &str) -> bool {
+    let inside = below_comments(text).strip_prefix('[');
+    inside.is_some_and(|rest| rest.trim_start().starts_with(['{', ']', '/']))
+}
+
+/// A text without the blanks and the `//` lines at its start.
+pub(crate) fn below_comments(text: &str) -> &str {
     let mut start = text.trim_start();
     while let Some((_, below)) = start.strip_prefix("//").and_then(|it| it.split_once('\n')) {
         start = below.trim_start();
     }
-    start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']', '/']))
+    start
 }
 
 /// Drops the Markdown fence around text that was copied from a page. Lines keep their numbers.

@@ -13,8 +13,8 @@ pub(crate) use self::record::{Keys, plain_key};
 pub use self::syntax::Syntax;
 pub(crate) use self::syntax::{FlowMap, write_list};
 pub(crate) use self::value::Value;
-use crate::ReadError;
 use crate::error::{Fault, place_at, quoted};
+use crate::{ReadError, encoding};
 
 /// How deep lists and maps may nest.
 const MAX_DEPTH: usize = 64;
@@ -119,11 +119,16 @@ impl Document {
     /// Reads JSON, or else YAML.
     pub(crate) fn parse(name: &str, text: String) -> Result<Self, ReadError> {
         let locate = |fault: Fault| fault.locate_sign(name, &text);
-        let tape = match text.trim_start().starts_with('{').then(|| json::read(&text)) {
-            Some(Ok(tape)) => tape.map_err(locate)?,
+        let inside = encoding::below_comments(&text).strip_prefix('{').map(str::trim_start);
+        let tape = match inside.map(|inside| (json::read(&text), inside)) {
+            Some((Ok(tape), _)) => tape.map_err(locate)?,
             // Braces also open YAML, but a first key in quotes shows which was meant.
-            Some(Err(error)) if text.trim_start()[1..].trim_start().starts_with('"') => {
-                let is_worth_a_try = !error.is_eof() && text.len() <= yaml::MAX_BYTES >> 4;
+            Some((Err(error), inside)) if inside.starts_with(['"', '/']) => {
+                // YAML forgives a trailing comma, but would take a comment for part of a key.
+                let is_worth_a_try = !error.is_eof()
+                    && text.len() <= yaml::MAX_BYTES >> 4
+                    && !text.contains("//")
+                    && !text.contains("/*");
                 let lenient = is_worth_a_try.then(|| yaml::read(&text).ok()).flatten();
                 lenient.ok_or_else(|| ReadError::in_json(name, "JSON", &error))?
             }

@@ -30,7 +30,7 @@ pub(super) fn read(text: &str) -> Result<Tape, Fault> {
     }
     let mut reader = Reader::default();
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| explain(&error))?;
+        let (event, span) = event.map_err(|error| explain(&error, text))?;
         let offset = span.start.byte_offset().unwrap_or(0);
         let starts_document = event.is_node() && reader.open.is_empty();
         if starts_document && span.is_empty() && event.scalar().is_some() {
@@ -43,8 +43,13 @@ pub(super) fn read(text: &str) -> Result<Tape, Fault> {
     Ok(reader.tape)
 }
 
-fn explain(error: &ScanError) -> Fault {
-    Fault::in_row(error.marker().byte_offset().unwrap_or(0), format!("not YAML: {}", error.info()))
+fn explain(error: &ScanError, text: &str) -> Fault {
+    let offset = error.marker().byte_offset().unwrap_or(0);
+    let mut before = text.get(..offset).unwrap_or_default().lines().rev().take(2);
+    let is_pasted = before.any(|line| line.contains('\u{A0}'));
+    let hint =
+        if is_pasted { "; just before this is a no-break space, which is no blank" } else { "" };
+    Fault::in_row(offset, format!("not YAML: {}{hint}", error.info()))
 }
 
 impl Reader {

@@ -48,6 +48,10 @@ impl Names<'_> {
                 let ids = listed(nodes.iter().map(|node| self.ids.get(node.index())));
                 Err(format!("several nodes are called {shown}, and go by {ids}"))
             }
+            None if self.ids.iter().any(|id| differ_in_encoding(id, name)) => Err(format!(
+                "there is no node {shown}, but one that looks the same with its accents encoded \
+                 in another way; copy the id from there"
+            )),
             None => Err(format!("there is no node {shown}{}", suggestion(name, self.ids.iter()))),
         }
     }
@@ -60,4 +64,17 @@ impl Names<'_> {
             ReadError::in_file(self.file, problem)
         })
     }
+}
+
+/// Whether one name has accented letters where the other has letters with combining accents.
+fn differ_in_encoding(a: &str, b: &str) -> bool {
+    let is_accent = |sign: char| ('\u{300}'..='\u{36F}').contains(&sign);
+    let outline = |name: &str| {
+        name.chars().fold(String::new(), |mut outline, sign| {
+            outline.truncate(outline.len().saturating_sub(is_accent(sign).into()));
+            outline.push(if sign.is_ascii() { sign } else { '?' });
+            outline
+        })
+    };
+    !a.is_ascii() && a.contains(is_accent) != b.contains(is_accent) && outline(a) == outline(b)
 }

@@ -20,7 +20,7 @@ pub(super) enum Kind {
 }
 
 pub(super) fn of(text: &str, options: &TableOptions) -> Kind {
-    let start = text.trim_start();
+    let start = encoding::below_comments(text);
     if start.starts_with('<') && (start.trim_end().ends_with('>') || start.starts_with("<?xml")) {
         Kind::Xml
     } else if is_json_map(start) || is_yaml(text) {

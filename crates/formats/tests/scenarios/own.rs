@@ -142,6 +142,9 @@ fn slips_are_named_with_their_place() {
     ] {
         assert_refused(&CITY.replacen(old, new, 1), words);
     }
+    assert_refused("nodes: [Köln]\nsinks: [Ko\u{308}ln]", "its accents encoded");
+    assert_refused("nodes:\n- id:\u{A0}a\n  slots: 1", "a no-break space");
+    assert_refused("// Ours\n{\"nodes\": [1]}", "line 1, column 1: not JSON");
     assert_refused("nodes: [a, b]", "there is no network");
     assert_refused("{\"nodes\": [\n{\"id\": 1}", "line 2, column 9: not JSON");
 }
