@@ -7,8 +7,12 @@ use crate::problem::top_down;
 /// The work after which the search stops, for each link of the network and beyond that.
 const BUDGET: (usize, usize) = (10_000_000, 50);
 
-/// Each node's interval in a walk of the dominator tree.
-pub(super) struct Dominators(Vec<(u32, u32)>);
+pub(super) struct Dominators {
+    /// For each node, the first that all its routes pass.
+    pub(super) nearest: Vec<u32>,
+    /// Each node's interval in a walk of that tree.
+    spans: Vec<(u32, u32)>,
+}
 
 impl Dominators {
     /// None if the network is too tangled to find them quickly.
@@ -36,11 +40,11 @@ impl Dominators {
                 has_changed |= std::mem::replace(&mut above[node as usize], shared) != shared;
             }
         }
-        Some(Self::numbered(net.sink, &above))
+        Some(Self::numbered(net.sink, above))
     }
 
-    fn numbered(sink: u32, above: &[u32]) -> Self {
-        let (order, mut size) = (top_down(sink, above), vec![1; above.len()]);
+    fn numbered(sink: u32, above: Vec<u32>) -> Self {
+        let (order, mut size) = (top_down(sink, &above), vec![1; above.len()]);
         order
             .iter()
             .rev()
@@ -53,12 +57,12 @@ impl Dominators {
             spans[above[node] as usize].1 += size[node];
             spans[node] = (start, start + 1);
         }
-        Self(spans)
+        Self { nearest: above, spans }
     }
 
     /// Whether every route from `node` passes through `gate`.
     pub(super) fn must_pass(&self, node: u32, gate: u32) -> bool {
-        let (start, end) = self.0[gate as usize];
-        (start..end).contains(&self.0[node as usize].0)
+        let (start, end) = self.spans[gate as usize];
+        (start..end).contains(&self.spans[node as usize].0)
     }
 }

@@ -9,6 +9,7 @@ mod dominators;
 mod exact;
 mod flow;
 mod forest;
+mod gates;
 mod growth;
 mod keeping;
 mod laying;

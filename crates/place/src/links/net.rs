@@ -125,8 +125,10 @@ impl<'a> Net<'a> {
         self.shortest.latency_ms[node as usize].is_finite()
     }
 
+    /// Whether a node has a slot, and room for so much that merging would lessen its load.
     pub(super) fn may_merge(&self, node: u32) -> bool {
-        node != self.sink && self.max_aggregators > 0 && self.nodes.has_slot(node as usize)
+        let gains = self.room[node as usize] > self.merged(node) - self.own[node as usize];
+        gains && node != self.sink && self.max_aggregators > 0 && self.nodes.has_slot(node as usize)
     }
 
     /// Whether merging has a price. If not, a node merges wherever that lessens its load.

@@ -5,6 +5,7 @@ use tributary_model::text::{amount, counted, listed, quoted};
 use super::dominators::Dominators;
 use super::flow::{Flow, Jam};
 use super::forest::Forest;
+use super::gates::{self, Gate};
 use super::net::{Net, rounded};
 use crate::Refusal;
 
@@ -74,7 +75,8 @@ fn no_route(net: &Net, cut_off: &[u32]) -> Refusal {
     proof(net, &apart, reason, remedy)
 }
 
-/// Refuses if the streams find no room even when they may split, and relays send nothing.
+/// Refuses if the streams find no room even when they may split and relays send nothing, or if too
+/// many parts of the network hang from one node.
 pub(super) fn capacity(net: &Net) -> Result<(), Refusal> {
     // A link to a node that can only send back is in no tree.
     let dominators = Dominators::of(net);
@@ -95,7 +97,8 @@ pub(super) fn capacity(net: &Net) -> Result<(), Refusal> {
         }
     }
     if all.unsent == 0 {
-        return Ok(());
+        let gate = dominators.and_then(|it| gates::overloaded(net, &it));
+        return gate.map_or(Ok(()), |gate| Err(narrow_gate(net, &gate)));
     }
     all.senders.sort_unstable();
     all.senders.dedup();
@@ -117,6 +120,24 @@ pub(super) fn capacity(net: &Net) -> Result<(), Refusal> {
         short_by,
         remedy: "Raise the capacity there, add links around it, give a slot to a node before it, or lower the weights.".to_owned(),
     })
+}
+
+fn narrow_gate(net: &Net, gate: &Gate) -> Refusal {
+    let (id, room) = (quoted(net.id(gate.node)), net.room[gate.node as usize]);
+    let [load, room, short_by] =
+        [gate.load, room, gate.load - room].map(|it| in_load(net, it.into()));
+    Refusal {
+        proven: true,
+        reason: format!(
+            "every route from {} of the network passes through {id}, where a load of at least {} meets room for {}; they send from {}",
+            counted(gate.senders.len(), "separate part"),
+            amount(load),
+            amount(room),
+            names(net, &gate.senders),
+        ),
+        short_by,
+        remedy: format!("Raise the capacity of {id}, or add links around it."),
+    }
 }
 
 /// The refusal after a search whose best tree is this one. `no_whole_tree` if it has tried them all.
@@ -149,5 +170,5 @@ pub(super) fn misfit(forest: &Forest, no_whole_tree: bool) -> Refusal {
 
 /// Units as a load, without the slack that capacities have here.
 fn in_load(net: &Net, units: i128) -> f64 {
-    rounded(units as f64 / net.scale, 5)
+    rounded(units as f64 / net.scale, 6)
 }

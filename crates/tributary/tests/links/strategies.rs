@@ -150,3 +150,18 @@ fn a_large_fog_is_filled_to_the_last_place() {
     assert_eq!((placement.metrics().aggregators, placement.metrics().split_streams), (2000, 0));
     assert!(placement.metrics().delta_ms.mean < 0.5, "{:?}", placement.metrics());
 }
+
+#[test]
+fn too_many_rings_on_one_node_are_a_proof() {
+    let (rings, size) = (4, 30);
+    let nodes = (0..=rings * size).map(|id| Node::new(id.to_string()).capacity(3.0));
+    let ends = (1..=rings * size).flat_map(|id| match id % size {
+        0 => vec![(id, id - 1), (id, 0)],
+        1 => vec![(id, 0)],
+        _ => vec![(id, id - 1)],
+    });
+    let links: Vec<_> = ends.flat_map(|(a, b)| [(a, b, 1.0), (b, a, 1.0)]).collect();
+    let refusal = mean_ms(&linked(nodes, &links), &PlaceOptions::new()).unwrap_err();
+    assert!(refusal.proven && refusal.reason.contains("4 separate parts"), "{refusal}");
+    assert_eq!(refusal.short_by, 1.0);
+}
