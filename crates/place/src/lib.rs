@@ -9,6 +9,7 @@ pub mod baselines;
 mod buckets;
 pub mod changed;
 pub mod coordinates;
+mod disjoint_sets;
 mod generate;
 pub mod governor;
 mod kd_tree;

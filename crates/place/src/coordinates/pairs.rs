@@ -5,6 +5,8 @@ use tributary_model::Rows;
 
 use super::quantile;
 
+use crate::disjoint_sets::Groups;
+
 /// How many pairs stand for all, where a quantile of theirs sets a scale.
 const SAMPLE: usize = 20_000;
 
@@ -136,29 +138,5 @@ impl Pairs {
             count += u32::from(first == label);
         }
         island
-    }
-}
-
-/// Disjoint sets of labels, each known by its lowest.
-pub(super) struct Groups(Vec<u32>);
-
-impl Groups {
-    pub(super) fn new(labels: usize) -> Self {
-        Self((0..labels as u32).collect())
-    }
-
-    fn first(&mut self, mut label: u32) -> u32 {
-        while self.0[label as usize] != label {
-            self.0[label as usize] = self.0[self.0[label as usize] as usize];
-            label = self.0[label as usize];
-        }
-        label
-    }
-
-    /// Returns whether the two were apart.
-    pub(super) fn join(&mut self, ends: [u32; 2]) -> bool {
-        let [a, b] = ends.map(|end| self.first(end));
-        self.0[a.max(b) as usize] = a.min(b);
-        a != b
     }
 }

@@ -2,8 +2,9 @@
 
 use rand::RngExt;
 
-use super::pairs::{Groups, Pairs};
+use super::pairs::Pairs;
 use super::{Random, Suspect};
+use crate::disjoint_sets::Groups;
 
 /// The share of the pairs that is held out when too few are unseen, and the most that is needed.
 const HELD_OUT_SHARE: f64 = 0.1;

@@ -5,6 +5,7 @@
 
 use super::dominators::Dominators;
 use super::net::Net;
+use crate::disjoint_sets::Groups;
 
 /// The steps after which the search stops, for each link of the network and beyond that.
 const BUDGET: (usize, usize) = (10_000_000, 10);
@@ -23,7 +24,7 @@ pub(super) fn overloaded(net: &Net, dominators: &Dominators) -> Option<Gate> {
     let gate_of = |node: u32| dominators.nearest[node as usize];
     let nodes = net.top_down(net.shortest.link.iter().copied());
     let (mut parts, mut left) =
-        (Parts(net.all().collect()), BUDGET.0 + BUDGET.1 * net.graph.edges().len());
+        (Groups::new(net.graph.node_count()), BUDGET.0 + BUDGET.1 * net.graph.edges().len());
     for &node in &nodes {
         for mut other in net.exits(node).map(|link| net.parent(link)) {
             if other == gate_of(node) || dominators.must_pass(other, node) {
@@ -33,14 +34,14 @@ pub(super) fn overloaded(net: &Net, dominators: &Dominators) -> Option<Gate> {
             while gate_of(other) != gate_of(node) {
                 (other, left) = (gate_of(other), left.checked_sub(1)?);
             }
-            parts.join(node, other);
+            parts.join([node, other]);
         }
     }
     let mut carries: Vec<bool> = net.all().map(|node| net.is_source(node)).collect();
     let mut part_carries = vec![false; carries.len()];
     for &node in nodes.iter().rev() {
         carries[gate_of(node) as usize] |= carries[node as usize];
-        part_carries[parts.of(node) as usize] |= carries[node as usize];
+        part_carries[parts.first(node) as usize] |= carries[node as usize];
     }
     let lightest = net.sources().map(|node| net.own[node as usize]).min()?;
     let least = |node: u32| {
@@ -48,7 +49,7 @@ pub(super) fn overloaded(net: &Net, dominators: &Dominators) -> Option<Gate> {
     };
     let linked = nodes.into_iter().filter(|&node| net.graph.find(node, gate_of(node)).is_some());
     let mut senders: Vec<_> =
-        linked.map(|node| (gate_of(node), parts.of(node), least(node), node)).collect();
+        linked.map(|node| (gate_of(node), parts.first(node), least(node), node)).collect();
     senders.retain(|sender| part_carries[sender.1 as usize]);
     senders.sort_unstable();
     senders.dedup_by_key(|sender| sender.1);
@@ -57,22 +58,4 @@ pub(super) fn overloaded(net: &Net, dominators: &Dominators) -> Option<Gate> {
         let senders = senders.iter().map(|sender| sender.3);
         (load > net.room[node as usize]).then(|| Gate { node, senders: senders.collect(), load })
     })
-}
-
-/// Disjoint sets of nodes.
-struct Parts(Vec<u32>);
-
-impl Parts {
-    fn of(&mut self, mut node: u32) -> u32 {
-        while self.0[node as usize] != node {
-            self.0[node as usize] = self.0[self.0[node as usize] as usize];
-            node = self.0[node as usize];
-        }
-        node
-    }
-
-    fn join(&mut self, a: u32, b: u32) {
-        let (a, b) = (self.of(a), self.of(b));
-        self.0[a as usize] = b;
-    }
 }
