@@ -243,8 +243,10 @@ impl Emitter<'_, '_> {
                     node: it.node,
                     rate: draft.output(it).rows,
                 };
-                let instances =
+                let mut instances: Vec<_> =
                     numbered().filter(|(_, it)| it.part == part).map(instance).collect();
+                instances
+                    .sort_by_key(|it| self.assembly.plan.operators()[it.operator as usize].replica);
                 let site = draft.sites[leg.site][0];
                 let is_last =
                     leg.combiner.is_none() && part == leg.chain.last().copied().unwrap_or(leg.tap);

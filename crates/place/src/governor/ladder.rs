@@ -72,8 +72,9 @@ impl Stage<'_> {
         progress: &mut Progress,
     ) -> Result<(), Option<Refusal>> {
         let (job, sharing) = (&self.task.jobs[order.job], &progress.assembly.sharing);
-        let offers =
-            if order.tactics.makes_copies { Vec::new() } else { sharing.offers(order.job) };
+        let may_share =
+            |step| !order.tactics.makes_copies && order.old.is_none_or(|old| old.was_shared(step));
+        let offers = sharing.offers(order.job, may_share);
         let (row_bytes, shared) =
             (sharing.row_bytes(order.job), offers.iter().map(|it| it.step).collect::<Vec<_>>());
         let layout = |rung: &Rung| {
@@ -176,13 +177,8 @@ impl Stage<'_> {
             rungs.iter_mut().for_each(|rung| rung.tactics.builds_trees = true);
         }
         let Some(old) = order.old else { return rungs };
-        let mut kept = Rung {
-            is_guided: false,
-            reuses: has_offers && old.is_shared,
-            keeps_old: true,
-            ..rungs[0]
-        };
-        kept.tactics.builds_trees &= old.has_tree || !as_ruled.has_tree();
+        let mut kept = Rung { is_guided: false, keeps_old: true, ..rungs[0] };
+        kept.tactics.builds_trees &= old.has_tree || !old.has_union() || !as_ruled.has_tree();
         if is_once && !old.ran_all_once() {
             kept.tactics.non_blocking = Stance::NearSink;
         }

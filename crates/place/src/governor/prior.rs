@@ -49,13 +49,12 @@ pub(super) struct OldJob<'a> {
     /// Every instance of a whole step, as step, today's node and operator, in order.
     instances: Vec<(usize, u32, u32)>,
     pub(super) has_tree: bool,
-    pub(super) is_shared: bool,
 }
 
 impl<'a> OldJob<'a> {
     pub(super) fn new(prior: Prior<'a>, job: u32, operators: &[u32]) -> Self {
         let (plan, readers, instances) = (prior.plan, HashMap::default(), Vec::new());
-        let mut old = Self { prior, job, readers, instances, has_tree: false, is_shared: false };
+        let mut old = Self { prior, job, readers, instances, has_tree: false };
         for &operator in operators {
             let role = plan.role(operator as usize);
             for &input in plan.inputs(operator as usize).iter().filter(|&&input| input < operator) {
@@ -65,14 +64,15 @@ impl<'a> OldJob<'a> {
                     first => [first, operator],
                 };
             }
-            old.is_shared |= role.duties.len() > 1;
             match role.kind {
                 Kind::Forward => {}
                 Kind::PartialAggregate | Kind::Merge => old.has_tree = true,
                 _ => old.instances.push((old.step(operator), prior.node(operator), operator)),
             }
         }
-        old.instances.sort_unstable();
+        // Sources on one node keep their order, whatever else has changed.
+        let replica = |operator: u32| plan.operators()[operator as usize].replica;
+        old.instances.sort_unstable_by_key(|&(step, node, it)| (step, node, replica(it), it));
         old
     }
 
@@ -88,10 +88,20 @@ impl<'a> OldJob<'a> {
         self.prior.plan.role(operator as usize).copy
     }
 
+    fn instances_of(&self, step: usize) -> impl Iterator<Item = &(usize, u32, u32)> {
+        let from = &self.instances[self.instances.partition_point(|it| it.0 < step)..];
+        from.iter().take_while(move |it| it.0 == step)
+    }
+
+    /// Whether a step's instances also served another job.
+    pub(super) fn was_shared(&self, step: usize) -> bool {
+        let first = self.instances_of(step).next();
+        first.is_some_and(|it| self.prior.plan.role(it.2 as usize).duties.len() > 1)
+    }
+
     /// The node of a site, if it is still there.
     pub(super) fn site(&self, step: usize, copy: u8) -> Option<u32> {
-        let from = &self.instances[self.instances.partition_point(|it| it.0 < step)..];
-        let found = from.iter().take_while(|it| it.0 == step).find(|it| self.copy(it.2) == copy);
+        let found = self.instances_of(step).find(|it| self.copy(it.2) == copy);
         found.map(|it| it.1).filter(|&node| node != NONE)
     }
 
@@ -102,6 +112,10 @@ impl<'a> OldJob<'a> {
             .iter()
             .filter(|it| self.kind(it.2) != Kind::Source && self.copy(it.2) == 0);
         first_copy.is_sorted_by(|a, b| a.0 < b.0)
+    }
+
+    pub(super) fn has_union(&self) -> bool {
+        self.instances.iter().any(|it| self.kind(it.2) == Kind::Union)
     }
 
     pub(super) fn has_whole_copies(&self) -> bool {
@@ -155,9 +169,13 @@ impl<'a> Replay<'a> {
     pub(super) fn keep(&mut self, draft: &mut Draft, order: &mut Vec<usize>, twins: bool) {
         let mut is_whole = vec![None; draft.branches.len()];
         let mut operators = Vec::new();
+        let copy = draft.branches.last().map(|branch| branch.copy);
+        let origins: Vec<Option<u32>> = (0..draft.branches.len())
+            .map(|at| (Some(draft.branches[at].copy) == copy).then(|| self.claim(draft, at))?)
+            .collect();
         order.retain(|&branch| {
             !*is_whole[branch].get_or_insert_with(|| {
-                let Some(origin) = self.claim(draft, branch) else { return false };
+                let Some(origin) = origins[branch] else { return false };
                 let mut holds = true;
                 for twin in 0..=usize::from(twins) {
                     let side = twin + usize::from(draft.branches[branch].copy);

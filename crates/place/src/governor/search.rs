@@ -122,10 +122,7 @@ impl Run<'_> {
         self.search.steps += 2;
         let mut estimate = label.cost;
         if label.end == NONE {
-            let Some(bound) = self.bound(label.node).or((label.before == NONE).then_some(0.0))
-            else {
-                return;
-            };
+            let Some(bound) = self.bound(label.node) else { return };
             let best = self.search.best.entry((label.node, label.stage, label.taken));
             let best = best.or_insert(Cost::INFINITE);
             if label.cost >= *best {
@@ -142,6 +139,7 @@ impl Run<'_> {
     fn bound(&self, node: u32) -> Option<f64> {
         let (network, field) = (self.draft.network, self.ask.field);
         let rest = match field.cost(network, node).main {
+            f64::INFINITY if node == self.draft.branches[self.ask.start.branch].node => 0.0,
             f64::INFINITY if !network.is_complete => return None,
             f64::INFINITY if self.ask.pricing.goal != Goal::Latency => 0.0,
             f64::INFINITY => planned_ms(network.nodes, node, field.root).min(f64::MAX),

@@ -111,7 +111,7 @@ impl<'a> Sharing<'a> {
     }
 
     /// The largest sub-queries of a job that run already.
-    pub(super) fn offers(&self, job: usize) -> Vec<Offer> {
+    pub(super) fn offers(&self, job: usize, may_share: impl Fn(usize) -> bool) -> Vec<Offer> {
         let steps = &self.jobs[job].query.steps;
         let (mut offers, mut streams) = (Vec::new(), Vec::new());
         let mut due = steps[steps.len() - 1].inputs.clone();
@@ -119,7 +119,9 @@ impl<'a> Sharing<'a> {
             // An operator serves a job once, so a stream that the job reads twice is shared once.
             let read = self.streams_below(job, step);
             let stock = self.class(job, step).and_then(|class| class.stock.clone());
-            match stock.filter(|_| !read.iter().any(|stream| streams.contains(stream))) {
+            match stock
+                .filter(|_| may_share(step) && !read.iter().any(|stream| streams.contains(stream)))
+            {
                 Some(stock) => {
                     offers.push(Offer { step, stock });
                     streams.extend(read);

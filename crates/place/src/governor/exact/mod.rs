@@ -57,18 +57,13 @@ pub fn optimal(task: &Task) -> Result<Planned, Failure> {
     .map_err(Failure::Refused)?;
     if !planned.proven_optimal {
         planned.warnings = vec![cut_short.to_owned()];
-        planned = by_rules().into_iter().fold(planned, |found, other| faster(task, found, other));
+        if let Some(faster) =
+            by_rules().ok().filter(|it| stage.lost_ms(it) < stage.lost_ms(&planned))
+        {
+            planned.plan = faster.plan;
+        }
     }
     Ok(planned)
-}
-
-fn faster(task: &Task, found: Planned, other: Planned) -> Planned {
-    let mean_ms = |planned: &Planned| {
-        let report =
-            tributary_model::check_plan(task.scenario, task.jobs, &planned.plan, &task.limits);
-        report.metrics().map_or(f64::INFINITY, |metrics| metrics.latency_ms.mean)
-    };
-    if mean_ms(&other) < mean_ms(&found) { Planned { plan: other.plan, ..found } } else { found }
 }
 
 /// A plan for a small case in which the rules found none, or the refusal, as a proof if it is one.

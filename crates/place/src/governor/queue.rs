@@ -1,0 +1,150 @@
+//! Places the jobs one after another, and in another order where that helps.
+
+use tributary_model::{OperatorKind, check_plan};
+
+use super::assembly::Assembly;
+use super::cost::Goal;
+use super::ladder::{Order, Progress, Stage};
+use super::layout::sources_below;
+use super::prior::OldJob;
+use super::rules::{Stance, Tactics};
+use super::sharing::Sharing;
+use super::{Planned, refusal};
+use crate::Refusal;
+
+/// Up to this many steps for one pass over all jobs, further orders are tried for a better plan.
+const SMALL: usize = 20_000;
+
+impl Progress<'_> {
+    fn into_planned(self) -> Planned {
+        Planned { plan: self.assembly.plan, warnings: self.warnings, proven_optimal: false }
+    }
+}
+
+impl<'a> Stage<'a> {
+    pub(super) fn prove_impossible(&self) -> Option<Refusal> {
+        self.task.jobs.iter().find_map(|job| {
+            // A tree can do a union's work, and a step without sources needs no instance.
+            let steps = job.query.steps.iter().zip(sources_below(self.task.scenario, job));
+            let kinds = steps.filter(|it| it.1 > 0).map(|it| it.0.operation.kind());
+            let needed = kinds.filter(|kind| kind.takes_slot() && *kind != OperatorKind::Union);
+            refusal::cut_off(self.network, self.atlas, job)
+                .or_else(|| refusal::too_few_slots(self.network, self.atlas, job, needed.count()))
+        })
+    }
+
+    pub(super) fn start(&self, shares: impl Fn(usize) -> bool) -> Progress<'a> {
+        let assembly = Assembly::new(self.task.jobs, Sharing::new(self.task.jobs, shares));
+        Progress { assembly, books: self.atlas.empty.clone(), aggregators: 0, warnings: Vec::new() }
+    }
+
+    /// Places every job by its tactics.
+    pub(super) fn by_rules(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
+        let planned = self.until_all_fit(tactics)?;
+        let is_for_latency = tactics.iter().all(|it| it.goal == Goal::Latency);
+        let size = tactics.len() * self.network.core_size() + planned.plan.operators().len();
+        let is_open =
+            tactics.len() > 1 && is_for_latency && self.task.prior.is_none() && size <= SMALL;
+        Ok(if is_open { self.give_way(planned, tactics) } else { planned })
+    }
+
+    /// The first job may take a slot that saves it nothing and would save another much. So where
+    /// latency is lost, other orders get a try, and so do jobs that take fewer slots.
+    fn give_way(&self, mut best: Planned, tactics: &[Tactics]) -> Planned {
+        let mut lost_ms = self.lost_ms(&best);
+        let thrifty = |non_blocking: Option<Stance>| -> Vec<Tactics> {
+            let of = |it: &Tactics| Tactics {
+                shares_instances: true,
+                non_blocking: non_blocking.unwrap_or(it.non_blocking),
+                ..*it
+            };
+            tactics.iter().map(of).collect()
+        };
+        let forward: Vec<usize> = (0..tactics.len()).collect();
+        let backward: Vec<usize> = forward.iter().rev().copied().collect();
+        for tactics in [tactics.to_vec(), thrifty(None), thrifty(Some(Stance::NearSink))] {
+            for queue in [&backward, &forward] {
+                let other =
+                    (lost_ms > 0.0).then(|| self.in_turn(queue, &tactics, false).ok()).flatten();
+                let Some(other) = other.map(Progress::into_planned) else { continue };
+                let other_ms = self.lost_ms(&other);
+                if other_ms < lost_ms * (1.0 - 1e-6) && other.warnings.len() <= best.warnings.len()
+                {
+                    (best, lost_ms) = (other, other_ms);
+                }
+            }
+        }
+        best
+    }
+
+    /// The mean latency over that of the shortest routes.
+    pub(super) fn lost_ms(&self, planned: &Planned) -> f64 {
+        let report =
+            check_plan(self.task.scenario, self.task.jobs, &planned.plan, &self.task.limits);
+        report.metrics().map_or(f64::INFINITY, |metrics| metrics.delta_ms.mean)
+    }
+
+    /// If a job finds no room, it starts over with that job first, and then with all of them thrifty.
+    fn until_all_fit(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
+        let mut queue: Vec<usize> = (0..tactics.len()).collect();
+        let (mut tactics, mut first_refusal) = (tactics.to_vec(), None);
+        let mut warnings = Vec::new();
+        for round in 0.. {
+            let (job, refusal) = match self.in_turn(&queue, &tactics, round == 0) {
+                Ok(progress) => {
+                    let mut planned = progress.into_planned();
+                    planned.warnings.extend(warnings);
+                    return Ok(planned);
+                }
+                Err(failure) => failure,
+            };
+            first_refusal.get_or_insert(refusal);
+            let has_copies = tactics.iter().any(|it| it.makes_copies);
+            if (queue[0] == job && self.task.prior.is_none()) || round > 1 + usize::from(has_copies)
+            {
+                break;
+            }
+            queue.sort_by_key(|&other| other != job);
+            tactics.iter_mut().for_each(|it| it.shares_instances |= round > 0);
+            if round > 1 {
+                tactics.iter_mut().for_each(|it| it.makes_copies = false);
+                warnings.push("the queries together leave no room for second copies".to_owned());
+            }
+        }
+        Err(first_refusal.unwrap_or_else(refusal::unexplained))
+    }
+
+    /// Under repair, the jobs that no change touches go first, so that they stay as they are.
+    fn in_turn(
+        &self,
+        queue: &[usize],
+        tactics: &[Tactics],
+        keeps_old: bool,
+    ) -> Result<Progress<'a>, (usize, Refusal)> {
+        let (task, mut progress) = (self.task, self.start(|job| tactics[job].shares_queries));
+        let prior = task.prior.filter(|_| keeps_old);
+        let by_job = prior.map(|prior| prior.by_job(tactics.len())).unwrap_or_default();
+        let old = |job: usize| {
+            let (number, operators) = by_job.get(job)?.as_ref()?;
+            Some(OldJob::new(prior?, *number, operators))
+        };
+        let mut queue = queue.to_vec();
+        if queue.len() > 1 {
+            queue.retain(|&job| {
+                let Some(old) = old(job) else { return true };
+                let order =
+                    Order { job, tactics: tactics[job], old: Some(&old), only_intact: true };
+                self.place(order, &mut progress).is_err()
+            });
+        }
+        for job in queue {
+            (task.progress)(&format_args!("placing {}", task.jobs[job].name));
+            let old = old(job);
+            let order = Order { job, tactics: tactics[job], old: old.as_ref(), only_intact: false };
+            let failure =
+                |refusal: Option<Refusal>| (job, refusal.unwrap_or_else(refusal::unexplained));
+            self.place(order, &mut progress).map_err(failure)?;
+        }
+        Ok(progress)
+    }
+}
