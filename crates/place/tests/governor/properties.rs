@@ -60,13 +60,6 @@ fn no_policy_refuses_what_optimal_places_and_low_latency_is_close_to_it() {
                         case.sketch()
                     );
                     gaps.push((ours + 1e-9) / (least + 1e-9) - 1.0);
-                    if ours > least * 1.05 + 1e-6 {
-                        eprintln!(
-                            "GAP {seed} {ours} {least} {:?}\n{}\n",
-                            judged.warnings,
-                            case.sketch()
-                        );
-                    }
                     worst = if gaps[gaps.len() - 1] > worst.0 {
                         (gaps[gaps.len() - 1], seed)
                     } else {
