@@ -18,6 +18,11 @@ const NOT_TEXT: [(&[u8], &str); 8] = [
     (b"\0\0\xFE\xFF", "UTF-32; save it as UTF-8"),
 ];
 
+/// A file of any encoding as text. `name` stands for it in messages.
+pub fn decode_text(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
+    decode(name, bytes, &mut Vec::new())
+}
+
 /// Decodes a file. UTF-8 is not copied. A guessed encoding is added to `notes`.
 pub(crate) fn decode(
     name: &str,

@@ -24,7 +24,7 @@ use tributary_model::spelling;
 
 pub use changes::ChangeFile;
 pub use document::Syntax;
-pub use encoding::MAX_INPUT_BYTES;
+pub use encoding::{MAX_INPUT_BYTES, decode_text};
 pub use error::ReadError;
 pub use links::write_link_table;
 pub use matrix::{Matrix, Unit, write_measurements};

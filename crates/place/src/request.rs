@@ -61,6 +61,11 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    #[doc(hidden)]
+    pub fn new(proven: bool, reason: String, short_by: f64, remedy: &str) -> Self {
+        Self { proven, reason, short_by, remedy: remedy.to_owned() }
+    }
+
     /// These nodes, of which there is at least one, have no usable link toward the sink.
     pub(crate) fn cut_off(nodes: &Columns, senders: &[usize], proven: bool) -> Self {
         let measured_only = nodes.space.measured.as_ref().is_some_and(|it| it.measured_only);

@@ -27,6 +27,10 @@
 //! [`check`] judges any tree, whoever made it. Where latencies are measured, [`read_topology`] and
 //! [`measured_topology`] plan on the measurements, and [`embed`] turns them into coordinates.
 //! [`LiveTree`] and [`place_from`] keep a tree good while its network changes.
+//!
+//! For whole SQL queries, [`read_scenario`] reads a network with its streams, and a [`Workload`]
+//! places each [`Query`] under a [`Policy`] from the [`Catalog`]. The [`ExecutionPlan`] can be
+//! explained, written and repaired.
 
 mod device;
 mod embedding;
@@ -34,6 +38,7 @@ mod live;
 mod measured;
 mod options;
 mod placement;
+mod queries;
 mod scenario;
 mod strategy;
 
@@ -43,6 +48,10 @@ pub use live::{LiveTree, place_from};
 pub use measured::{measured_topology, read_topology};
 pub use options::PlaceOptions;
 pub use placement::{PlaceError, Placement, place};
+pub use queries::{
+    Catalog, Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile,
+    Query, QueryError, Workload, read_policy,
+};
 pub use scenario::read_scenario;
 pub use strategy::Strategy;
 pub use tributary_formats::{
@@ -53,8 +62,12 @@ pub use tributary_model::{
     Change, Latencies, Limits, MeasurementError, Measurements, Metrics, Node, NodeId, Report,
     Topology, TopologyError, Tree, TreeLink, Violation, ViolationKind, check,
 };
+pub use tributary_model::{Failures, OperatorKind, PlanMetrics, PlanReport};
 pub use tributary_place::baselines::NemoSettings;
 pub use tributary_place::coordinates::{Accuracy, EmbedOptions};
+pub use tributary_place::governor::{
+    Explanation, Phase, Policy, PolicyError, RULES, Refused, RouteExplanation, Rule,
+};
 pub use tributary_place::nemo_sgd::NemoSgdSettings;
 pub use tributary_place::repair::{Move, Repair, RepairError};
 pub use tributary_place::{Effort, GenerateError, Generator, Refusal, Regime, Shape, UnknownName};

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use crate::{Device, Effort, Limits, NemoSettings, NemoSgdSettings, Strategy};
 
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+
 /// Options for [`place`](crate::place). The defaults need no tuning.
 #[derive(Clone, Debug, Default)]
 pub struct PlaceOptions {
@@ -105,6 +107,10 @@ impl PlaceOptions {
     #[must_use]
     pub fn min_gain_ms(self, min_gain_ms: f64) -> Self {
         Self { min_gain_ms: Some(min_gain_ms), ..self }
+    }
+
+    pub(crate) fn time_for_proof(&self) -> Duration {
+        self.time_limit.unwrap_or(DEFAULT_TIME_LIMIT)
     }
 
     pub(crate) fn tell(&self, step: &dyn fmt::Display) {

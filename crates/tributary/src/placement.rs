@@ -10,14 +10,14 @@ use crate::device::CPU;
 use crate::strategy::Outcome;
 use crate::{
     Metrics, NodeId, NodeTable, PlaceOptions, PlanFormat, Refusal, Report, Strategy, Topology,
-    Tree, check,
+    Tree, Violation, check,
 };
 
-/// Why [`place`] has no tree.
+/// Why there is no tree, or no plan.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PlaceError {
-    /// No valid tree exists, or none was found.
+    /// No valid placement exists, or none was found.
     #[error(transparent)]
     Refused(Refusal),
     /// An option is out of range, or the strategy does not apply to this input.
@@ -26,9 +26,23 @@ pub enum PlaceError {
     /// The GPU is missing or failed.
     #[error("{0}")]
     Device(String),
-    /// The judge rejected the tree. If Tributary made it, that is a fault in Tributary.
-    #[error("the judge rejected the tree, which is a fault in Tributary: {0}")]
+    /// The judge rejected the placement. If Tributary made it, that is a fault in Tributary.
+    #[error("the judge rejected the placement, which is a fault in Tributary: {0}")]
     Rejected(String),
+}
+
+impl PlaceError {
+    pub(crate) fn of(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(refusal) => Self::Refused(refusal),
+            Failure::Unsuitable(reason) => Self::Unsuitable(reason),
+            Failure::Device(fault) => Self::Device(fault),
+        }
+    }
+
+    pub(crate) fn rejected(violations: &[Violation]) -> Self {
+        Self::Rejected(violations.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+    }
 }
 
 /// A tree that the judge has checked.
@@ -61,11 +75,7 @@ pub fn place<'a>(
     let progress = |step: &dyn Display| options.tell(step);
     let request =
         Request { topology, sink, limits: options.limits, seed: options.seed, progress: &progress };
-    let outcome = options.strategy.run(&request, options).map_err(|failure| match failure {
-        Failure::Refused(refusal) => PlaceError::Refused(refusal),
-        Failure::Unsuitable(reason) => PlaceError::Unsuitable(reason),
-        Failure::Device(fault) => PlaceError::Device(fault),
-    })?;
+    let outcome = options.strategy.run(&request, options).map_err(PlaceError::of)?;
     Placement::judged(topology, outcome, Some(options.strategy), options)
 }
 
@@ -98,8 +108,7 @@ impl<'a> Placement<'a> {
         let report = check(topology, &tree, &options.limits);
         let is_acceptable = report.is_valid() || strategy.is_some_and(|it| !it.keeps_limits());
         let Some(metrics) = report.metrics().filter(|_| is_acceptable).cloned() else {
-            let faults: Vec<String> = report.violations().iter().map(ToString::to_string).collect();
-            return Err(PlaceError::Rejected(faults.join("; ")));
+            return Err(PlaceError::rejected(report.violations()));
         };
         let options = PlanOptions {
             sink: topology.id(tree.sink()).to_owned(),

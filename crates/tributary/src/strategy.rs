@@ -1,15 +1,11 @@
 //! The strategies by name, and how each is run.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use tributary_model::Columns;
 use tributary_place::{Failure, NO_PARENT, Placed, Request, baselines, named, refine, wedge};
 
 use crate::device::CPU;
 use crate::{Device, PlaceOptions};
-
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// A way to build a tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,7 +109,7 @@ impl Strategy {
 
 /// Starts the integer program from `wedge`'s tree, whose latency rules out most links.
 fn solve(request: &Request, options: &PlaceOptions) -> Result<baselines::Solved, Failure> {
-    let time_limit = options.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
+    let time_limit = options.time_for_proof();
     let whole = Request { limits: request.limits.no_split(true), ..*request };
     let has_links = Columns::of(request.topology).space.graph.is_some();
     let is_small = request.topology.node_count() <= 1000 && !has_links;

@@ -44,7 +44,7 @@ pub(super) fn lay_out(graph: &Graph, sinks: &[u32]) -> Layout {
 }
 
 /// The rows in the order of a breadth-first search, and each node's row.
-fn rows(graph: &Graph, sinks: &[u32]) -> (Vec<Vec<u32>>, Vec<usize>) {
+pub(super) fn rows(graph: &Graph, sinks: &[u32]) -> (Vec<Vec<u32>>, Vec<usize>) {
     let mut row_of = vec![usize::MAX; graph.node_count()];
     let mut rows = vec![sinks.to_vec()];
     rows[0].retain(|&sink| std::mem::replace(&mut row_of[sink as usize], 0) != 0);

@@ -56,18 +56,32 @@ impl QueryPlan<'_> {
         for &side in &steps[step as usize].inputs {
             let inputs = self.plan.inputs(reader).iter().map(|&input| input as usize);
             let mut inputs = inputs.filter(|&it| self.plan.role(it).step_in(job) == Some(side));
-            let (Some(first), is_united) = (inputs.next(), inputs.next().is_some()) else {
+            let (Some(first), meet_here) = (inputs.next(), inputs.next().is_some()) else {
                 continue;
             };
+            let upstream = (!meet_here).then_some(first);
             // A union of the query's own takes in the sources too.
-            if is_united && steps[step as usize].operation != Operation::Union {
-                charges.push(None);
+            if (meet_here || self.is_merged_on_the_way(first))
+                && steps[step as usize].operation != Operation::Union
+            {
+                charges.push(upstream);
             }
             if steps[step as usize].is_blocking() {
-                charges.push((!is_united).then_some(first));
+                charges.push(upstream);
             }
         }
         charges
+    }
+
+    /// Whether forwarders have made one stream of several.
+    fn is_merged_on_the_way(&self, mut operator: usize) -> bool {
+        while self.plan.role(operator).kind == Kind::Forward {
+            match self.plan.inputs(operator) {
+                [only] => operator = *only as usize,
+                _ => return true,
+            }
+        }
+        false
     }
 
     /// The nodes from an operator back to where its stream arises or branches.

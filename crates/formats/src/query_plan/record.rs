@@ -24,6 +24,9 @@ pub struct QueryRecord {
     pub selectivity: Option<f64>,
     /// The id of the sink's node.
     pub sink: Option<String>,
+    /// Whether `sink` counts although `INTO` may say otherwise.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub overrides_into: bool,
     /// A file may leave them out.
     pub steps: Vec<StepRecord>,
 }

@@ -50,7 +50,8 @@ pub(super) fn draw(diagram: &Diagram) -> (String, [f64; 2]) {
     };
     let arrows: Vec<Arrow> = shown.iter().map(arrow).collect();
     let sizes: Vec<[f64; 2]> = cards.iter().map(|card| size_of(diagram, card)).collect();
-    let sinks: Vec<usize> = (0..cards.len()).filter(|&card| cards[card].is_sink).collect();
+    let sinks: Vec<u32> =
+        (0..cards.len() as u32).filter(|&it| cards[it as usize].is_sink).collect();
     let layout = Layout::of(&sizes, &sinks, &arrows);
 
     let (mut unused, mut used) = (String::new(), String::new());
@@ -159,7 +160,7 @@ fn dots_of(diagram: &Diagram, chip: &Chip) -> Vec<&'static str> {
 }
 
 fn size_of(diagram: &Diagram, card: &Card) -> [f64; 2] {
-    let title = width_of(&shortened(&card.title, LONGEST_TITLE), 12.5);
+    let title = width_of(&shortened(&card.title, LONGEST_TITLE), 13.2);
     let chips = card.chips.iter().map(|(((_, kind), _), chip)| {
         let dots = DOT * dots_of(diagram, chip).len() as f64;
         width_of(&times(kind.name(), chip.count), 10.5) + 2.0 * PADDING + dots

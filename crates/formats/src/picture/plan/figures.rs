@@ -67,7 +67,7 @@ impl Measure {
 }
 
 fn brief(value: f64) -> String {
-    if value < 1e8 { rounded(value) } else { format!("{value:.2e}") }
+    if value < 1e7 { rounded(value) } else { format!("{value:.2e}") }
 }
 
 fn whole(value: f64) -> String {

@@ -3,7 +3,9 @@
 //! It is Sugiyama's method: an arrow that spans several columns gets a waypoint in each, so that it
 //! passes between the boxes and not behind them.
 
-use std::collections::VecDeque;
+use tributary_model::{Edge, Graph};
+
+use crate::picture::layered;
 
 const COLUMN_GAP: f64 = 64.0;
 const BOX_GAP: f64 = 10.0;
@@ -38,7 +40,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn of(sizes: &[[f64; 2]], sinks: &[usize], arrows: &[Arrow]) -> Self {
+    pub(super) fn of(sizes: &[[f64; 2]], sinks: &[u32], arrows: &[Arrow]) -> Self {
         let spot = |(column, &size)| Spot { column, size, ..Spot::default() };
         let spots = columns(sizes.len(), sinks, arrows).into_iter().zip(sizes).map(spot).collect();
         let mut layout = Self { spots, paths: Vec::new(), size: [0.0; 2] };
@@ -140,21 +142,13 @@ impl Layout {
 
 /// Each box's column: as many as it is arrows from a sink, and further left where a leading arrow
 /// would else not point to the right.
-fn columns(count: usize, sinks: &[usize], arrows: &[Arrow]) -> Vec<usize> {
-    let mut column: Vec<Option<usize>> = vec![None; count];
-    sinks.iter().for_each(|&sink| column[sink] = Some(0));
-    let mut open: VecDeque<usize> = sinks.iter().copied().collect();
-    while let Some(at) = open.pop_front() {
-        for arrow in arrows.iter().filter(|arrow| arrow.ends.contains(&at)) {
-            let other = arrow.ends[usize::from(arrow.ends[0] == at)];
-            if column[other].is_none() {
-                column[other] = column[at].map(|column| column + 1);
-                open.push_back(other);
-            }
-        }
-    }
-    let outermost = column.iter().flatten().copied().max().unwrap_or(0).max(1);
-    let mut column: Vec<usize> = column.iter().map(|it| it.unwrap_or(outermost)).collect();
+fn columns(count: usize, sinks: &[u32], arrows: &[Arrow]) -> Vec<usize> {
+    let edge = |arrow: &Arrow| {
+        let [from, to] = arrow.ends.map(|end| end as u32);
+        Edge { from, to, latency_ms: 0.0, bandwidth_mbps: 0.0 }
+    };
+    let (_, mut column) =
+        layered::rows(&Graph::new(count, arrows.iter().map(edge).collect()), sinks);
     // An arrow that would close a circle cannot lead. The broadest choose first.
     let mut leading: Vec<&Arrow> = arrows.iter().filter(|arrow| arrow.leads).collect();
     leading.sort_by(|a, b| b.breadth.total_cmp(&a.breadth));

@@ -1,4 +1,6 @@
-//! A large plan on a map: where its nodes are, and the links that carry the most.
+//! A large plan on a map: where its nodes are, and the links that carry the most sources.
+
+use tributary_model::OperatorKind;
 
 use crate::picture::frame::{Frame, LEFT};
 use crate::picture::map::sink_mark;
@@ -13,21 +15,24 @@ const BUSIEST: usize = 600;
 /// The drawing and its height, if the nodes have positions.
 pub(super) fn draw(view: &QueryPlan, width: f64) -> Option<(String, f64)> {
     let (nodes, links) = (view.nodes(), &view.flows.links);
-    nodes.space.axes.iter().find(|axis| axis.iter().any(|value| *value != axis[0]))?;
+    if !nodes.space.has_positions() {
+        return None;
+    }
     let (frame, mut out) = (Frame::new(nodes, width), String::new());
     put!(out, r#"<g transform="translate({LEFT} 0)">"#);
     frame.draw_axes(&mut out, nodes.space.axes.len());
     put!(out, r#"<svg width="{}" height="{}">"#, frame.size[0], frame.size[1]);
     density::draw(&mut out, nodes, &frame);
-    let mut chosen = largest((0..links.len()).collect(), BUSIEST, |link| links[link].bytes_per_s);
-    let most = chosen.first().map_or(0.0, |&link| links[link].bytes_per_s).max(f64::MIN_POSITIVE);
+    let carried = sources_carried(view);
+    let mut chosen = largest((0..links.len()).collect(), BUSIEST, |link| carried[link]);
+    let most = chosen.first().map_or(0.0, |&link| carried[link]).max(8.0);
     chosen.extend((0..links.len()).step_by(links.len().div_ceil(BUSIEST).max(1)));
     chosen.sort_unstable();
     chosen.dedup();
     put!(out, r#"<g fill="none" stroke="{LINK}" stroke-opacity="0.55" stroke-linecap="round">"#);
-    for link in chosen.iter().map(|&link| &links[link]) {
+    for (link, sources) in chosen.iter().map(|&link| (&links[link], carried[link])) {
         let path = frame.line([link.from, link.to].map(|end| frame.place(nodes, end as usize)));
-        let width = 0.5 + 1.8 * (link.bytes_per_s / most).sqrt();
+        let width = 0.5 + 3.0 * (sources / most).sqrt();
         put!(out, r#"<path d="{path}" stroke-width="{width:.2}"/>"#);
     }
     put!(out, "</g>");
@@ -37,4 +42,24 @@ pub(super) fn draw(view: &QueryPlan, width: f64) -> Option<(String, f64)> {
     sinks.iter().for_each(|&sink| put!(out, "{}", sink_mark(frame.place(nodes, sink), INK)));
     put!(out, "</svg></g>");
     Some((out, frame.outer_size()[1]))
+}
+
+/// For each used link, how many sources lie behind the streams that cross it.
+fn sources_carried(view: &QueryPlan) -> Vec<f64> {
+    let (plan, links) = (view.plan, &view.flows.links);
+    let node = |operator: usize| plan.operators()[operator].node.index() as u32;
+    let (mut behind, mut carried) = (Vec::new(), vec![0.0; links.len()]);
+    for reader in 0..plan.operators().len() {
+        let mut sources = f64::from(plan.role(reader).kind == OperatorKind::Source);
+        for input in plan.inputs(reader).iter().map(|&input| input as usize) {
+            sources += behind[input];
+            let ends = (node(input), node(reader));
+            if let Ok(link) = links.binary_search_by_key(&ends, |link| (link.from, link.to)) {
+                carried[link] += behind[input];
+            }
+        }
+        // Copies that meet would count their sources twice.
+        behind.push(sources.min(view.metrics.sources as f64));
+    }
+    carried
 }

@@ -54,7 +54,7 @@ pub(crate) fn poster(view: &QueryPlan) -> String {
     if diagram.detail == Detail::Groups
         && let Some((map, height)) = overview::draw(view, WIDTH)
     {
-        sheet.add_caption("By position: the links that carry the most bytes, and a sample of the others. A darker shade is more nodes, and ◆ is a sink.");
+        sheet.add_caption("By position: the links that carry the most sources, and a sample of the others. A darker shade is more nodes, and ◆ is a sink.");
         sheet.add(&map, (width - WIDTH) / 2.0, height);
     }
     let (Sheet { svg, height, .. }, mut out) = (sheet, String::new());

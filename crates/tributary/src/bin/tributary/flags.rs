@@ -180,7 +180,7 @@ pub(crate) struct LimitFlags {
     no_split: bool,
 }
 
-fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
+pub(crate) fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
     match text.strip_suffix('%') {
         Some(percent) => Ok(percent.parse::<f64>()? / 100.0),
         None => text.parse(),

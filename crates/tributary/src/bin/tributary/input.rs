@@ -27,7 +27,7 @@ pub(crate) fn is_dash(path: &Path) -> bool {
 }
 
 /// A file's name for messages, and its bytes.
-fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
+pub(crate) fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
     let name = if is_dash(path) { "standard input".to_owned() } else { path.display().to_string() };
     console.step(&format!("reading {name}"));
     if let (true, Ok(mut inputs)) = (path.is_file(), READ.lock()) {
@@ -110,20 +110,26 @@ pub(crate) fn node_table(
     stored: Option<&PlanOptions>,
     console: &Console,
 ) -> Result<(NodeTable, NodeId), Failure> {
-    let (file, sink) = scenario_and_sink(path, flags, stored, console)?;
+    for_a_tree(scenario(path, flags, stored.map(|stored| &stored.table), console)?, flags, stored)
+}
+
+/// What a tree needs of a scenario: its nodes, and the sink.
+pub(crate) fn for_a_tree(
+    file: ScenarioFile,
+    flags: &TableFlags,
+    stored: Option<&PlanOptions>,
+) -> Result<(NodeTable, NodeId), Failure> {
+    let sink = sink(&file, flags, stored)?;
     Ok((Contents::from_file(file).table, sink))
 }
 
-/// As [`node_table`], with all that the file holds.
-pub(crate) fn scenario_and_sink(
-    path: &Path,
+/// A tree's sink.
+pub(crate) fn sink(
+    file: &ScenarioFile,
     flags: &TableFlags,
     stored: Option<&PlanOptions>,
-    console: &Console,
-) -> Result<(ScenarioFile, NodeId), Failure> {
-    let file = scenario(path, flags, stored.map(|stored| &stored.table), console)?;
-    let sink = file.sink(flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str())))?;
-    Ok((file, sink))
+) -> Result<NodeId, Failure> {
+    Ok(file.sink(flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str())))?)
 }
 
 /// Reads a node table whose limits do not matter, and says what else was assumed.
@@ -164,7 +170,17 @@ pub(crate) fn changes(
     console: &Console,
 ) -> Result<ChangeFile, Failure> {
     let (name, bytes) = read(path, console)?;
-    let batch = ChangeFile::parse(&name, bytes, table)?;
+    changes_in(&name, bytes, table, console)
+}
+
+/// As [`changes`], for a file that has been read.
+pub(crate) fn changes_in(
+    name: &str,
+    bytes: Vec<u8>,
+    table: &NodeTable,
+    console: &Console,
+) -> Result<ChangeFile, Failure> {
+    let batch = ChangeFile::parse(name, bytes, table)?;
     batch.warnings.iter().take(20).for_each(|warning| console.say("warning", warning));
     Ok(batch)
 }

@@ -10,6 +10,7 @@ mod mesa;
 mod moves;
 mod output;
 mod plan_files;
+mod queries;
 mod search_flags;
 mod summary;
 
@@ -24,7 +25,7 @@ use crate::failure::{Failure, Verdict};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Places aggregation trees across sensors, fog nodes and cloud servers.
+/// Places stream queries and aggregation trees across sensors, fog nodes and cloud servers.
 #[derive(Parser)]
 #[command(
     version,
@@ -33,6 +34,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 Try:
   tributary generate --nodes 1000 --out nodes.csv
   tributary place nodes.csv --out tree.csv --out tree.svg
+  tributary generate --shape fog --nodes 40 --out fog.yaml
+  tributary place fog.yaml --strategy low-latency --explain --out plan.svg
 
 Exit status: 0 done; 1 no valid placement, or a violation found; 2 bad usage or bad input."
 )]
@@ -49,15 +52,17 @@ struct Cli {
 enum Command {
     /// Make a synthetic node table
     Generate(commands::generate::Flags),
-    /// Build an aggregation tree for a node table
+    /// Place queries on a topology, or without any build an aggregation tree
     Place(commands::place::Flags),
-    /// Judge a tree: is it valid, and how good is it?
+    /// Judge a plan or a tree: is it valid, and how good is it?
     Check(commands::check::Flags),
-    /// Run every strategy on a node table, and set the trees side by side
+    /// Run every policy or strategy on a topology, and set the results side by side
     Compare(commands::compare::Flags),
+    /// List the rules and the built-in policies, or print a policy's file
+    Policies(commands::policies::Flags),
     /// Turn measured latencies into coordinates
     Embed(commands::embed::Flags),
-    /// Mend a tree after changes to the network, moving few nodes
+    /// Mend a plan or a tree after changes to the network, moving little
     Repair(commands::repair::Flags),
     /// Measure Tributary on this machine
     #[command(subcommand)]
@@ -88,6 +93,7 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Place(flags) => commands::place::run(&flags, console),
         Command::Check(flags) => commands::check::run(&flags, console),
         Command::Compare(flags) => commands::compare::run(&flags, console),
+        Command::Policies(flags) => commands::policies::run(&flags, console),
         Command::Embed(flags) => commands::embed::run(&flags, console),
         Command::Repair(flags) => commands::repair::run(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),

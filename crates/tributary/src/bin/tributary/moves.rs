@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::{Value, json};
-use tributary::{Move, PlaceOptions, Placement, Repair, Topology, place};
+use tributary::{Move, PlaceError, PlaceOptions, Placement, Repair, Topology, place};
 use tributary_model::text::{count, counted};
 
 use crate::console::Console;
@@ -10,12 +10,12 @@ use crate::flags::set;
 use crate::summary::milliseconds;
 
 /// The summary lists this many nodes of each kind; `--json` lists all.
-const LISTED: usize = 20;
+pub(crate) const LISTED: usize = 20;
 
 #[derive(Args)]
 #[command(next_help_heading = "Moving nodes")]
 pub(crate) struct MoveFlags {
-    /// Give at most this many nodes another parent, or refuse
+    /// Give at most this many nodes another parent, or operators another node, or refuse
     #[arg(long, value_name = "N")]
     max_moves: Option<usize>,
 
@@ -23,9 +23,9 @@ pub(crate) struct MoveFlags {
     #[arg(long, value_name = "MS", allow_negative_numbers = true)]
     min_gain: Option<f64>,
 
-    /// Also place afresh, and say how far the tree is from that
+    /// Also place afresh, and say how far the result is from that
     #[arg(long)]
-    compare_fresh: bool,
+    pub(crate) compare_fresh: bool,
 }
 
 /// The report, for people and for programs.
@@ -37,6 +37,11 @@ pub(crate) struct Moves {
 impl MoveFlags {
     pub(crate) fn are_given(&self) -> bool {
         self.max_moves.is_some() || self.min_gain.is_some() || self.compare_fresh
+    }
+
+    /// An operator moves only when it must.
+    pub(crate) fn unused_by_queries(&self) -> Option<&'static str> {
+        self.min_gain.map(|_| "--min-gain")
     }
 
     pub(crate) fn over(&self, options: PlaceOptions) -> PlaceOptions {
@@ -56,7 +61,7 @@ impl MoveFlags {
     ) -> Moves {
         repair.warnings.iter().for_each(|warning| console.say("warning", warning));
         let Repair { moved, joined, left, .. } = repair;
-        let mut json = json!({"moves": moved.len(), "moved": moved, "joined": joined, "left": left, "warnings": repair.warnings});
+        let json = json!({"moves": moved.len(), "moved": moved, "joined": joined, "left": left, "warnings": repair.warnings});
         let mut lines = vec![format!(
             "{} moved, {} joined the tree, and {} left it.",
             counted(moved.len(), "node"),
@@ -71,26 +76,34 @@ impl MoveFlags {
                 }),
             );
         }
+        let mut moves = Moves { text: lines.join("\n"), json };
         if self.compare_fresh {
             console.step("placing afresh, to compare");
-            match place(topology, placement.tree().sink(), options) {
-                Ok(fresh) => {
-                    let [ours, fresh] = [placement, &fresh].map(|it| it.metrics().latency_ms.mean);
-                    let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
-                    json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
-                    lines.push(format!(
-                        "The mean latency is {:+.2}% from a fresh placement's {} ms.",
-                        (1e4 * gap).round() / 100.0 + 0.0,
-                        milliseconds(fresh)
-                    ));
-                }
-                Err(error) => console.say(
-                    "warning",
-                    &format!("there is no fresh placement to compare with: {error}"),
-                ),
-            }
+            let fresh = place(topology, placement.tree().sink(), options);
+            let means =
+                fresh.map(|fresh| [placement, &fresh].map(|it| it.metrics().latency_ms.mean));
+            moves.add_fresh(means, console);
         }
-        Moves { text: lines.join("\n"), json }
+        moves
+    }
+}
+
+impl Moves {
+    /// Adds how the mean latency compares with that of a fresh placement, which comes second.
+    pub(crate) fn add_fresh(&mut self, means_ms: Result<[f64; 2], PlaceError>, console: &Console) {
+        match means_ms {
+            Ok([ours, fresh]) => {
+                let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
+                self.json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
+                self.text += &format!(
+                    "\nThe mean latency is {:+.2}% from a fresh placement's {} ms.",
+                    (1e4 * gap).round() / 100.0 + 0.0,
+                    milliseconds(fresh)
+                );
+            }
+            Err(error) => console
+                .say("warning", &format!("there is no fresh placement to compare with: {error}")),
+        }
     }
 }
 

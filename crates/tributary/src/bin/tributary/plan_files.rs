@@ -2,29 +2,51 @@
 
 use std::path::{Path, PathBuf};
 
-use tributary::{Placement, PlanFormat};
+use tributary::{ExecutionPlan, Limits, Placement, PlanFormat};
+use tributary_formats::{Contents, Syntax};
 
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::input::is_dash;
 use crate::output::Outputs;
+use crate::queries::flags::needs_a_query;
 
-/// Each path with the format that its extension asks for.
-pub(crate) struct PlanFiles<'a>(Vec<(&'a Path, PlanFormat)>);
+/// What a command has settled before it knows whether it works on queries or on a tree.
+pub(crate) struct Setting<'a> {
+    pub(crate) plan_files: PlanFiles<'a>,
+    /// Every output.
+    pub(crate) paths: Vec<&'a Path>,
+    pub(crate) outputs: Outputs,
+    pub(crate) limits: Limits,
+}
+
+/// Each path with the format that its extension asks for. None is NebulaStream's topology.
+pub(crate) struct PlanFiles<'a>(Vec<(&'a Path, Option<PlanFormat>)>);
 
 impl<'a> PlanFiles<'a> {
     pub(crate) fn new(paths: &'a [PathBuf]) -> Result<Self, Failure> {
         let file = |path: &'a PathBuf| {
-            let named = path.extension().and_then(|it| PlanFormat::from_extension(it.to_str()?));
-            match named.or(is_dash(path).then_some(PlanFormat::Csv)) {
-                Some(format) => Ok((path.as_path(), format)),
-                None => Err(Failure(format!(
-                    "cannot write {}: the name must end in .csv, .json, .dot, .svg or .html",
-                    path.display()
-                ))),
+            let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
+            match PlanFormat::from_extension(extension).or(is_dash(path).then_some(PlanFormat::Csv))
+            {
+                None if Syntax::from_extension(extension) != Some(Syntax::Yaml) => {
+                    Err(Failure(format!(
+                        "cannot write {}: the name must end in .csv, .json, .dot, .svg or .html, or with a query in .yaml",
+                        path.display()
+                    )))
+                }
+                format => Ok((path.as_path(), format)),
             }
         };
         paths.iter().map(file).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Refuses the formats that a tree cannot be written in.
+    pub(crate) fn refuse_for_a_tree(&self) -> Result<(), Failure> {
+        let topology = self.0.iter().find(|(_, format)| format.is_none());
+        topology.map_or(Ok(()), |(path, _)| {
+            Err(needs_a_query(&format!("a NebulaStream topology such as {}", path.display())))
+        })
     }
 
     pub(crate) fn stage(
@@ -33,20 +55,46 @@ impl<'a> PlanFiles<'a> {
         outputs: &mut Outputs,
         console: &Console,
     ) -> Result<(), Failure> {
-        for &(path, format) in &self.0 {
+        for (path, format) in self.0.iter().filter_map(|&(path, format)| Some((path, format?))) {
             console.step(&format!("writing {}", path.display()));
             outputs.stage(path, |out| placement.write(format, out))?;
+        }
+        Ok(())
+    }
+
+    /// Also gives the plan's warnings.
+    pub(crate) fn stage_queries(
+        &self,
+        plan: &ExecutionPlan,
+        outputs: &mut Outputs,
+        console: &Console,
+    ) -> Result<(), Failure> {
+        plan.warnings().iter().for_each(|warning| console.say("warning", warning));
+        let is_for_nebulastream = Contents::of(plan.workload().file()).nebulastream.is_some()
+            || self.0.iter().any(|(_, format)| format.is_none());
+        if is_for_nebulastream && let Some(warning) = plan.view().nebulastream_warning() {
+            console.say("warning", &warning);
+        }
+        for &(path, format) in &self.0 {
+            console.step(&format!("writing {}", path.display()));
+            outputs.stage(path, |out| match format {
+                Some(format) => plan.write(format, out),
+                None => plan.write_nebulastream(out),
+            })?;
         }
         Ok(())
     }
 }
 
 /// The summary's last line.
-pub(crate) fn written(paths: &[&Path]) -> String {
+pub(crate) fn written(paths: &[&Path], has_queries: bool) -> String {
     let name = |path: &&Path| {
         if is_dash(path) { "standard output".to_owned() } else { path.display().to_string() }
     };
     match paths {
+        [] if has_queries => {
+            "Nothing was written. Add --out plan.json to keep the plan, or --out plan.svg to see it.".to_owned()
+        }
         [] => {
             "Nothing was written. Add --out tree.csv to keep the tree, or --out tree.svg to see it."
                 .to_owned()

@@ -1,7 +1,7 @@
 //! The judge's verdict, for people and for programs.
 
 use serde_json::{Value, json};
-use tributary::{Latencies, Metrics, Refusal, Report, Topology, Tree};
+use tributary::{Latencies, Refusal, Report, Topology, Tree};
 use tributary_model::Columns;
 use tributary_model::text::{amount, count, counted};
 
@@ -54,7 +54,8 @@ pub(crate) fn text(topology: &Topology, tree: Option<&Tree>, report: &Report) ->
     lines.extend(report.violations().iter().map(|violation| format!("  - {violation}")));
     if let (Some(tree), Some(metrics)) = (tree, report.metrics()) {
         lines.push(String::new());
-        lines.extend(latency_table(metrics));
+        let figures = [metrics.latency_ms, metrics.direct_ms, metrics.delta_ms];
+        lines.extend(latency_table("this tree", metrics.forwarders.is_some(), figures));
         lines.push(String::new());
         let capacity = match topology.capacity(tree.sink()) {
             f64::INFINITY => "no limit".to_owned(),
@@ -90,7 +91,11 @@ pub(crate) fn text(topology: &Topology, tree: Option<&Tree>, report: &Report) ->
     lines.join("\n")
 }
 
-fn latency_table(metrics: &Metrics) -> Vec<String> {
+pub(crate) fn latency_table(
+    name: &str,
+    has_links: bool,
+    [own, direct, delta]: [Latencies; 3],
+) -> Vec<String> {
     let row = |name: &str, figures: Latencies| {
         let Latencies { mean, p50, p90, p99, max, .. } = figures;
         [name.to_owned()].into_iter().chain([mean, p50, p90, p99, max].map(milliseconds)).collect()
@@ -98,12 +103,9 @@ fn latency_table(metrics: &Metrics) -> Vec<String> {
     let header = ["latency (ms)", "mean", "p50", "p90", "p99", "max"].map(String::from).to_vec();
     table(&[
         header,
-        row("this tree", metrics.latency_ms),
-        row(
-            if metrics.forwarders.is_some() { "shortest route" } else { "direct to sink" },
-            metrics.direct_ms,
-        ),
-        row("delta", metrics.delta_ms),
+        row(name, own),
+        row(if has_links { "shortest route" } else { "direct to sink" }, direct),
+        row("delta", delta),
     ])
 }
 

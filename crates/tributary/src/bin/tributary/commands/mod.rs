@@ -6,4 +6,5 @@ pub(crate) mod compare;
 pub(crate) mod embed;
 pub(crate) mod generate;
 pub(crate) mod place;
+pub(crate) mod policies;
 pub(crate) mod repair;

@@ -11,7 +11,7 @@ use tributary_model::text::count;
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::flags::one_of;
+use crate::queries::choice::Named;
 use crate::search_flags::SearchFlags;
 
 /// Above this many nodes `chain` runs only if it is named: it anneals for ten seconds or more.
@@ -19,9 +19,9 @@ const CHAIN_MOST_NODES: usize = 20_000;
 
 #[derive(Args)]
 pub(crate) struct Lineup {
-    /// Run only these strategies, even if they are slow at this size
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = one_of(Strategy::ALL, Strategy::name))]
-    strategies: Vec<Strategy>,
+    /// Run only these strategies or policies, even if they are slow at this size
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = Named::parser())]
+    pub(super) strategies: Vec<Named>,
 
     /// Improve every strategy's tree by annealing, and make it keep the limits if it does not
     #[arg(long)]
@@ -40,9 +40,10 @@ impl Lineup {
         console: &Console,
     ) -> Result<Vec<Strategy>, Failure> {
         self.search.prepare();
-        let takes_part = |strategy: &Strategy| match self.strategies.is_empty() {
+        let named = self.strategies.iter().map(Named::for_a_tree).collect::<Result<Vec<_>, _>>()?;
+        let takes_part = |strategy: &Strategy| match named.is_empty() {
             true => !left_out.contains(strategy),
-            false => self.strategies.contains(strategy),
+            false => named.contains(strategy),
         };
         let chosen: Vec<Strategy> = Strategy::ALL.iter().copied().filter(takes_part).collect();
         let unused = chosen.iter().map(|&strategy| self.search.unused_by(strategy, self.refine));

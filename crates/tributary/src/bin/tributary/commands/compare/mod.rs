@@ -2,12 +2,15 @@
 
 pub(crate) mod lineup;
 mod own_plan;
+mod policies;
 mod text;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use tributary::{Limits, NodeId, PlanFormat, Report, Strategy, Topology, Tree, check};
+use tributary::{
+    Limits, NodeId, PlanFormat, Report, ScenarioFile, Strategy, Topology, Tree, check,
+};
 use tributary_formats::comparison::{Comparison, Entry, Portrait, Status};
 use tributary_formats::{Plan, PlanOptions, StoredPlan};
 
@@ -18,17 +21,27 @@ use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
 use crate::input::{self, is_dash};
 use crate::output::Outputs;
+use crate::queries::choice::tree_strategies;
+use crate::queries::flags::{QueryFlags, needs_a_query};
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// A node table, Consul's coordinates or a latency matrix, or - for standard input
+    /// Any topology that place reads, or - for standard input
     topology: PathBuf,
 
-    /// Add a tree of your own, as CSV (node,parent,load) or a JSON plan; may be repeated
+    /// Add a JSON plan of your own, or a tree as CSV (node,parent,load); may be repeated
     #[arg(long, value_name = "NAME=FILE", value_parser = OwnPlan::parse)]
     plan: Vec<OwnPlan>,
 
-    /// Write one self-contained page with the table, charts and trees, or - for standard output
+    /// Add the policy in this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    policy: Vec<PathBuf>,
+
+    /// What places the trees of a policy with the rule aggregation-tree [default: wedge]
+    #[arg(long, value_name = "NAME", value_parser = tree_strategies())]
+    tree_strategy: Option<Strategy>,
+
+    /// Write one self-contained page with the table and the pictures, or - for standard output
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 
@@ -40,6 +53,9 @@ pub(crate) struct Flags {
     lineup: Lineup,
 
     #[command(flatten)]
+    queries: QueryFlags,
+
+    #[command(flatten)]
     limits: LimitFlags,
 
     #[command(flatten)]
@@ -47,11 +63,31 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    let strategies = flags.lineup.prepare(&[], console)?;
-    own_plan::check_names(&flags.plan, &strategies)?;
-    let mut outputs = check_files(flags)?;
+    flags.lineup.search.prepare();
+    let outputs = check_files(flags)?;
     let limits = flags.limits.over(Limits::new())?;
-    let (table, sink) = input::node_table(&flags.topology, &flags.table, None, console)?;
+    let file = input::scenario(&flags.topology, &flags.table, None, console)?;
+    let run = if flags.queries.has_queries(&file) { policies::run } else { trees };
+    run(flags, file, (limits, outputs), console)
+}
+
+fn trees(
+    flags: &Flags,
+    file: ScenarioFile,
+    (limits, mut outputs): (Limits, Outputs),
+    console: &Console,
+) -> Result<Verdict, Failure> {
+    flags.queries.refuse_for_a_tree()?;
+    if !flags.policy.is_empty() || flags.tree_strategy.is_some() {
+        return Err(needs_a_query(if flags.policy.is_empty() {
+            "--tree-strategy"
+        } else {
+            "--policy"
+        }));
+    }
+    let strategies = flags.lineup.prepare(&[], console)?;
+    own_plan::check_names(&flags.plan, strategies.iter().map(|strategy| strategy.name()))?;
+    let (table, sink) = input::for_a_tree(file, &flags.table, None)?;
     let contest = Contest { topology: table.topology(), sink, limits, flags, console };
 
     // The files come first, so that one that cannot be read stops the command before any long work.
@@ -87,8 +123,9 @@ fn name_of(input: &Path) -> String {
 }
 
 fn check_files(flags: &Flags) -> Result<Outputs, Failure> {
-    let plans = flags.plan.iter().map(|plan| plan.file.as_path());
-    let inputs: Vec<&Path> = plans.chain(flags.table.inputs(&flags.topology)).collect();
+    let own = flags.plan.iter().map(|plan| &plan.file).chain(&flags.policy).map(PathBuf::as_path);
+    let inputs =
+        [own.collect(), flags.table.inputs(&flags.topology), flags.queries.inputs()].concat();
     input::at_most_one_dash(&inputs)?;
     if let Some(path) = flags.report.as_deref().filter(|path| !is_dash(path)) {
         let format = path.extension().and_then(|it| PlanFormat::from_extension(it.to_str()?));

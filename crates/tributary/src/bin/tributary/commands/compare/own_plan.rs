@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use tributary::Strategy;
-
 use crate::failure::Failure;
 
-/// A tree that someone's own algorithm made.
+/// A plan or a tree that someone's own algorithm made.
 #[derive(Clone)]
 pub(super) struct OwnPlan {
     pub(super) name: String,
@@ -26,11 +24,16 @@ impl OwnPlan {
 }
 
 /// Refuses a name that would stand for two rows.
-pub(super) fn check_names(plans: &[OwnPlan], strategies: &[Strategy]) -> Result<(), Failure> {
-    let mut taken: Vec<&str> = strategies.iter().map(|strategy| strategy.name()).collect();
+pub(super) fn check_names<'a>(
+    plans: &'a [OwnPlan],
+    taken: impl Iterator<Item = &'a str>,
+) -> Result<(), Failure> {
+    let mut taken: Vec<&str> = taken.collect();
     for OwnPlan { name, .. } in plans {
         if taken.contains(&name.as_str()) {
-            return Err(Failure(format!("two trees are named {name:?}; give --plan another name")));
+            return Err(Failure(format!(
+                "two entries are named {name:?}; give --plan another name"
+            )));
         }
         taken.push(name);
     }

@@ -19,12 +19,17 @@ pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String 
     if !remarks.is_empty() {
         lines.push(format!("\n{}", remarks.join("\n")));
     }
-    lines.push(match report {
-        None => "\nAdd --report report.html to see the trees and their latencies.".to_owned(),
+    lines.push(closing(report, "the trees and their latencies"));
+    lines.join("\n")
+}
+
+/// The last line. `sights` is what a report would show.
+pub(super) fn closing(report: Option<&Path>, sights: &str) -> String {
+    match report {
+        None => format!("\nAdd --report report.html to see {sights}."),
         Some(path) if is_dash(path) => "\nWrote the report to standard output.".to_owned(),
         Some(path) => format!("\nWrote {}.", path.display()),
-    });
-    lines.join("\n")
+    }
 }
 
 /// The entries that have figures, with a line between the valid ones and the others.

@@ -1,5 +1,7 @@
 //! `tributary repair`.
 
+mod queries;
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -7,9 +9,9 @@ use clap::Args;
 use serde_json::json;
 use tributary::{
     Limits, LiveTree, Matrix, NodeTable, PlaceOptions, Placement, Repair, RepairError,
-    ScenarioFile, Topology, Tree, place_from, read_topology,
+    ScenarioFile, Topology, Tree, Violation, place_from, read_topology,
 };
-use tributary_formats::{ChangeFile, write_measurements};
+use tributary_formats::{AnyPlan, ChangeFile, StoredPlan, write_measurements};
 use tributary_model::Columns;
 use tributary_model::text::counted;
 
@@ -18,7 +20,8 @@ use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
 use crate::moves::MoveFlags;
 use crate::output::{Outputs, refuse_other_than_csv};
-use crate::plan_files::{PlanFiles, written};
+use crate::plan_files::{PlanFiles, Setting, written};
+use crate::queries::flags::QueryFlags;
 use crate::{changed_links, input, summary};
 
 #[derive(Args)]
@@ -26,18 +29,18 @@ pub(crate) struct Flags {
     /// The topology that the plan was made for, or - for standard input
     topology: PathBuf,
 
-    /// The tree as CSV (node,parent,load), or a JSON plan, which brings its own flags along
+    /// A JSON plan, which brings its queries and flags along, or a tree as CSV (node,parent,load)
     plan: PathBuf,
 
-    /// One batch of changes, a JSON object per line, as in {"op": "remove-node", "id": "n7"}
+    /// One batch of changes, a JSON object per line, as in {"op": "remove-node", "id": "n7"}; for queries also a NebulaStream mobility trace
     #[arg(long, value_name = "FILE")]
     changes: PathBuf,
 
-    /// Write the repaired tree as .csv, .json, .dot, .svg or .html, or - for CSV on standard output; may be repeated
+    /// Write the repaired plan as .csv, .json, .dot, .svg, .html or NebulaStream's .yaml, or - for CSV on standard output; may be repeated
     #[arg(long, value_name = "FILE")]
     out: Vec<PathBuf>,
 
-    /// Write the node table with the changes applied; with links a scenario, as .yaml or .json
+    /// Write the node table with the changes applied; with links or queries a scenario, as .yaml or .json
     #[arg(long, value_name = "FILE")]
     out_topology: Option<PathBuf>,
 
@@ -53,6 +56,9 @@ pub(crate) struct Flags {
     moves: MoveFlags,
 
     #[command(flatten)]
+    queries: QueryFlags,
+
+    #[command(flatten)]
     limits: LimitFlags,
 
     #[command(flatten)]
@@ -61,20 +67,42 @@ pub(crate) struct Flags {
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let (plan_files, tables) = (PlanFiles::new(&flags.out)?, [&flags.out_topology, &flags.out_rtt]);
-    flags.out_rtt.iter().try_for_each(|path| refuse_other_than_csv(path))?;
+    flags.out_rtt.as_deref().map_or(Ok(()), refuse_other_than_csv)?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(tables.into_iter().flatten()).map(PathBuf::as_path).collect();
-    let inputs = [flags.table.inputs(&flags.topology), vec![&flags.plan, &flags.changes]].concat();
+    let mut inputs = [flags.table.inputs(&flags.topology), flags.queries.inputs()].concat();
+    inputs.extend([&*flags.plan, &flags.changes]);
     input::at_most_one_dash(&inputs)?;
-    let mut outputs = Outputs::check(&paths, &inputs)?;
+    let outputs = Outputs::check(&paths, &inputs)?;
+    let plan = flags.queries.read_plan(&flags.plan, console)?;
+    let stored = plan.options();
+    let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
+    let file = input::scenario(&flags.topology, &flags.table, stored.map(|it| &it.table), console)?;
+    if flags.out_rtt.is_some() && Columns::of(file.table().topology()).space.measured.is_none() {
+        return Err(Failure("--out-rtt needs a topology of measured latencies".to_owned()));
+    }
+    let setting = Setting { plan_files, paths, outputs, limits };
+    match plan {
+        AnyPlan::Queries(plan) => queries::run(flags, setting, (file, plan.into()), console),
+        AnyPlan::Tree(plan) => mend_tree(flags, setting, (file, plan), console),
+    }
+}
 
-    let (file, old, options) = load(flags, console)?;
+fn mend_tree(
+    flags: &Flags,
+    Setting { plan_files, paths, mut outputs, limits }: Setting,
+    (file, plan): (ScenarioFile, StoredPlan),
+    console: &Console,
+) -> Result<Verdict, Failure> {
+    plan_files.refuse_for_a_tree()?;
+    flags.queries.refuse_for_a_tree()?;
     let (table, has_links) =
         (file.table(), Columns::of(file.table().topology()).space.graph.is_some());
     match &flags.out_topology {
         Some(path) if has_links => _ = changed_links::syntax_of(path)?,
         path => path.iter().try_for_each(|path| refuse_other_than_csv(path))?,
     }
+    let (old, options) = load(flags, (&file, plan), limits, console)?;
     let batch = input::changes(&flags.changes, table, console)?;
     console.step("repairing");
     let started = Instant::now();
@@ -121,36 +149,36 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         format!(
             "Applied {changes} in {seconds:.3} s. {}\n\n{verdict}\n\n{}",
             moves.text,
-            written(&paths)
+            written(&paths, false)
         )
     };
     console.result(&text, outputs.take_stdout)?;
     Ok(Verdict::Valid)
 }
 
-fn load(flags: &Flags, console: &Console) -> Result<(ScenarioFile, Tree, PlaceOptions), Failure> {
-    let plan = input::plan(&flags.plan, console)?;
+fn misfit(violations: &[Violation]) -> Failure {
+    let faults: Vec<String> = violations.iter().map(ToString::to_string).collect();
+    Failure(format!(
+        "the plan is not valid for the topology before the changes: {}. To carry it over to other nodes or limits, use place --from",
+        faults.join("; ")
+    ))
+}
+
+fn load(
+    flags: &Flags,
+    (file, plan): (&ScenarioFile, StoredPlan),
+    limits: Limits,
+    console: &Console,
+) -> Result<(Tree, PlaceOptions), Failure> {
     let stored = plan.options();
-    let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let (file, sink) = input::scenario_and_sink(&flags.topology, &flags.table, stored, console)?;
-    let table = file.table();
-    if flags.out_rtt.is_some() && Columns::of(table.topology()).space.measured.is_none() {
-        return Err(Failure("--out-rtt needs a topology of measured latencies".to_owned()));
-    }
+    let (table, sink) = (file.table(), input::sink(file, &flags.table, stored)?);
     let progress = console.clone();
     let options = PlaceOptions::new().limits(limits).seed(stored.map_or(0, |stored| stored.seed));
     let options = flags.moves.over(options).on_progress(move |step| progress.step(step));
-    let misfit = |report: tributary::Report| {
-        let faults: Vec<String> = report.violations().iter().map(ToString::to_string).collect();
-        Failure(format!(
-            "the plan is not valid for the topology before the changes: {}. To carry it over to other nodes or limits, use place --from",
-            faults.join("; ")
-        ))
-    };
-    let tree = plan.resolve(table.topology(), sink).map_err(misfit)?;
+    let tree = plan.resolve(table.topology(), sink).map_err(|it| misfit(it.violations()))?;
     match tributary::check(table.topology(), &tree, &limits) {
-        report if report.is_valid() => Ok((file, tree, options)),
-        report => Err(misfit(report)),
+        report if report.is_valid() => Ok((tree, options)),
+        report => Err(misfit(report.violations())),
     }
 }
 

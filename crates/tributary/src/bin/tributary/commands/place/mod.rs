@@ -1,48 +1,64 @@
 //! `tributary place`.
 
+mod queries;
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
 use serde_json::{Value, json};
 use tributary::{
-    Device, Limits, NodeId, PlaceError, PlaceOptions, Placement, Refusal, Repair, RepairError,
-    Strategy, Topology, place, place_from,
+    Limits, NodeId, PlaceError, PlaceOptions, Placement, Refusal, Repair, RepairError,
+    ScenarioFile, Strategy, Topology, place, place_from,
 };
-use tributary_formats::StoredPlan;
+use tributary_formats::{AnyPlan, StoredPlan};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
-use crate::flags::{LimitFlags, TableFlags, one_of};
+use crate::flags::{LimitFlags, TableFlags};
 use crate::input;
 use crate::moves::{MoveFlags, Moves};
 use crate::output::Outputs;
-use crate::plan_files::{PlanFiles, written};
+use crate::plan_files::{PlanFiles, Setting, written};
+use crate::queries::choice::{Named, tree_strategies, usual_on};
+use crate::queries::flags::{QueryFlags, needs_a_query};
 use crate::search_flags::SearchFlags;
 use crate::summary;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// A node table, Consul's coordinates or a latency matrix, or - for standard input
+    /// A scenario, a node or link table, a NebulaStream topology, GraphML, Consul's coordinates or a latency matrix, or - for standard input
     topology: PathBuf,
 
-    /// How to build the tree [default: wedge; nemo-sgd with --device gpu]
-    #[arg(long, value_parser = one_of(Strategy::ALL, Strategy::name))]
-    strategy: Option<Strategy>,
+    /// A tree strategy, or for queries a policy [default: wedge, or nemo-sgd with --device gpu; for a query its own policy, or hierarchical]
+    #[arg(long, value_parser = Named::parser())]
+    strategy: Option<Named>,
+
+    /// Place the queries under the policy in this file; see `tributary policies`
+    #[arg(long, value_name = "FILE", conflicts_with = "strategy")]
+    policy: Option<PathBuf>,
+
+    /// What places the trees of a policy with the rule aggregation-tree [default: wedge]
+    #[arg(long, value_name = "NAME", value_parser = tree_strategies())]
+    tree_strategy: Option<Strategy>,
+
+    /// Say which rule put each operator and route where it is, and why other nodes were refused
+    #[arg(long)]
+    explain: bool,
 
     /// Improve the strategy's tree by annealing, and make it keep the limits if it does not
     #[arg(long)]
     refine: bool,
 
-    /// Start from this earlier plan, and move only the nodes that must move or that gain
+    /// Start from this earlier plan, and move only what must move or gains
     #[arg(long, value_name = "OLD_PLAN", conflicts_with = "refine")]
     from: Option<PathBuf>,
 
-    /// Write the tree as .csv, .json, .dot, .svg or .html, or - for CSV on standard output; may be repeated
+    /// Write the plan as .csv, .json, .dot, .svg, .html or NebulaStream's .yaml, or - for CSV on standard output; may be repeated
     #[arg(long, value_name = "FILE")]
     out: Vec<PathBuf>,
 
-    /// Write a CSV row per node: role, parent, depth, latency, load and the input's other columns
+    /// Write a CSV row per node: its part in the plan, where it sends, and its load
     #[arg(long, value_name = "FILE")]
     out_nodes: Option<PathBuf>,
 
@@ -52,6 +68,9 @@ pub(crate) struct Flags {
 
     #[command(flatten)]
     search: SearchFlags,
+
+    #[command(flatten)]
+    queries: QueryFlags,
 
     #[command(flatten)]
     limits: LimitFlags,
@@ -65,19 +84,45 @@ pub(crate) struct Flags {
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     flags.search.prepare();
-    let strategy = choose_strategy(flags, console)?;
+    if flags.from.is_none() && flags.moves.are_given() {
+        return Err(Failure(
+            "--max-moves, --min-gain and --compare-fresh need --from OLD_PLAN".into(),
+        ));
+    }
     let plan_files = PlanFiles::new(&flags.out)?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(&flags.out_nodes).map(PathBuf::as_path).collect();
-    let mut inputs = flags.table.inputs(&flags.topology);
-    inputs.extend(flags.from.as_deref());
+    let mut inputs = [flags.table.inputs(&flags.topology), flags.queries.inputs()].concat();
+    inputs.extend([&flags.from, &flags.policy].into_iter().flatten().map(PathBuf::as_path));
     input::at_most_one_dash(&inputs)?;
-    let mut outputs = Outputs::check(&paths, &inputs)?;
-    let old = flags.from.as_deref().map(|path| input::plan(path, console)).transpose()?;
-    let stored = old.as_ref().and_then(StoredPlan::options);
+    let outputs = Outputs::check(&paths, &inputs)?;
+    let old = flags.from.as_deref().map(|it| flags.queries.read_plan(it, console)).transpose()?;
+    let stored = old.as_ref().and_then(AnyPlan::options);
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let (table, sink) = input::node_table(&flags.topology, &flags.table, stored, console)?;
+    let file = input::scenario(&flags.topology, &flags.table, stored.map(|it| &it.table), console)?;
+    let setting = Setting { plan_files, paths, outputs, limits };
+    match old {
+        Some(AnyPlan::Queries(old)) => {
+            queries::run(flags, setting, (file, Some(old.into())), console)
+        }
+        Some(AnyPlan::Tree(old)) => tree(flags, setting, (file, Some(old)), console),
+        None if flags.queries.has_queries(&file) => {
+            queries::run(flags, setting, (file, None), console)
+        }
+        None => tree(flags, setting, (file, None), console),
+    }
+}
 
+fn tree(
+    flags: &Flags,
+    Setting { plan_files, paths, mut outputs, limits }: Setting,
+    (file, old): (ScenarioFile, Option<StoredPlan>),
+    console: &Console,
+) -> Result<Verdict, Failure> {
+    plan_files.refuse_for_a_tree()?;
+    let strategy = choose_strategy(flags, console)?;
+    let stored = old.as_ref().and_then(StoredPlan::options);
+    let (table, sink) = input::for_a_tree(file, &flags.table, stored)?;
     let (topology, started) = (table.topology(), Instant::now());
     console.step("placing");
     let options = flags.search.options(strategy, console).limits(limits).refine(flags.refine);
@@ -108,7 +153,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let run = Run { strategy, limits, seconds, moves };
     let text = match flags.json {
         true => run.json(flags, topology, &placement),
-        false => format!("{}\n\n{}", run.text(flags, topology, &placement), written(&paths)),
+        false => format!("{}\n\n{}", run.text(flags, topology, &placement), written(&paths, false)),
     };
     console.result(&text, outputs.take_stdout)?;
     Ok(Verdict::of(placement.report().is_valid()))
@@ -116,14 +161,17 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 
 /// Also warns of the flags that mean nothing to it.
 fn choose_strategy(flags: &Flags, console: &Console) -> Result<Strategy, Failure> {
-    if flags.from.is_none() && flags.moves.are_given() {
-        return Err(Failure(
-            "--max-moves, --min-gain and --compare-fresh need --from OLD_PLAN".into(),
-        ));
+    flags.queries.refuse_for_a_tree()?;
+    let for_queries = [
+        ("--policy", flags.policy.is_some()),
+        ("--tree-strategy", flags.tree_strategy.is_some()),
+        ("--explain", flags.explain),
+    ];
+    if let Some((flag, _)) = for_queries.into_iter().find(|&(_, is_given)| is_given) {
+        return Err(needs_a_query(flag));
     }
-    let usual =
-        if flags.search.device == Device::Gpu { Strategy::NemoSgd } else { Strategy::Wedge };
-    let strategy = flags.strategy.unwrap_or(usual);
+    let named = flags.strategy.as_ref().map(Named::for_a_tree).transpose()?;
+    let strategy = named.unwrap_or(usual_on(flags.search.device));
     for flag in flags.search.unused_by(strategy, flags.refine) {
         console.say("warning", &format!("{flag} has no effect on {strategy}"));
     }

@@ -1,0 +1,185 @@
+//! The flags that give queries, and how they meet those of a scenario and of a stored plan.
+
+use std::path::Path;
+
+use clap::Args;
+use tributary::{Catalog, PlanFile, Policy, Query, ScenarioFile, Workload};
+use tributary_formats::{AnyPlan, Contents};
+
+use crate::console::Console;
+use crate::failure::Failure;
+use crate::flags::set;
+use crate::input;
+
+#[derive(Args)]
+#[command(next_help_heading = "Queries")]
+pub(crate) struct QueryFlags {
+    /// A query in place of the scenario's, or @FILE for those of a file; may be repeated
+    #[arg(long, value_name = "SQL|@FILE", allow_hyphen_values = true)]
+    query: Vec<String>,
+
+    /// Run every step of a kind, or one step, on a node or a tier: join=n3, 2=tier:fog; may be repeated
+    #[arg(long, value_name = "STEP=PLACE", value_parser = pin)]
+    pin: Vec<(String, String)>,
+
+    /// The share of rows that each filter passes, from 0 to 1 [default: 0.5]
+    #[arg(long, value_name = "SHARE", value_parser = selectivity, allow_negative_numbers = true)]
+    selectivity: Option<f64>,
+
+    /// Leave the scenario's queries out, and work on the plain aggregation tree
+    #[arg(long, conflicts_with_all = ["query", "pin", "selectivity"])]
+    no_query: bool,
+}
+
+/// What else decides a workload.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wishes<'a> {
+    /// `--sink`.
+    pub(crate) sink: Option<&'a str>,
+    /// The policy of all queries.
+    pub(crate) policy: Option<&'a Policy>,
+    /// The policies that queries may name, if more than the built-in ones.
+    pub(crate) catalog: Option<&'a Catalog>,
+}
+
+fn pin(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(steps, place)| (steps.trim(), place.trim())) {
+        None | Some(("", _) | (_, "")) => Err("write STEP=PLACE, as in join=n3 or filter=tier:fog"),
+        Some((steps, place)) => Ok((steps.to_owned(), place.to_owned())),
+    }
+}
+
+fn selectivity(text: &str) -> Result<f64, &'static str> {
+    let share = crate::flags::share(text).ok().filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or("write a share from 0 to 1, as 0.1 or 10%")
+}
+
+/// The error for something that only queries have a use for.
+pub(crate) fn needs_a_query(what: &str) -> Failure {
+    Failure(format!(
+        "{what} needs a query; give one with --query \"SELECT ...\" or in the scenario, on the scenario's streams or those of --streams FILE"
+    ))
+}
+
+impl QueryFlags {
+    /// The files that queries are read from.
+    pub(crate) fn inputs(&self) -> Vec<&Path> {
+        self.query.iter().filter_map(|query| query.strip_prefix('@')).map(Path::new).collect()
+    }
+
+    /// Reads a plan of either kind.
+    pub(crate) fn read_plan(&self, path: &Path, console: &Console) -> Result<AnyPlan, Failure> {
+        let (name, bytes) = input::read(path, console)?;
+        let plan = AnyPlan::parse(&name, bytes, !self.query.is_empty())?;
+        match plan {
+            AnyPlan::Queries(_) if self.no_query => {
+                Err(Failure(format!("{name} is a plan for queries; drop --no-query")))
+            }
+            AnyPlan::Tree(_) if !self.query.is_empty() => Err(Failure(format!(
+                "{name} is an aggregation tree, which has no query; drop --query"
+            ))),
+            plan => Ok(plan),
+        }
+    }
+
+    /// Whether there are queries to place on this scenario.
+    pub(crate) fn has_queries(&self, file: &ScenarioFile) -> bool {
+        !self.no_query && (!self.query.is_empty() || !Contents::of(file).queries.is_empty())
+    }
+
+    /// Refuses the flags that mean nothing to a tree.
+    pub(crate) fn refuse_for_a_tree(&self) -> Result<(), Failure> {
+        match (self.pin.is_empty(), self.selectivity) {
+            (false, _) => Err(needs_a_query("--pin")),
+            (_, Some(_)) => Err(needs_a_query("--selectivity")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The queries of `--query`, or else the scenario's.
+    pub(crate) fn queries(
+        &self,
+        file: &ScenarioFile,
+        console: &Console,
+    ) -> Result<Vec<Query>, Failure> {
+        let mut queries = if self.query.is_empty() { Query::all_in(file) } else { Vec::new() };
+        for (query, number) in self.query.iter().zip(1..) {
+            let (name, bytes) = match query.strip_prefix('@') {
+                Some(path) => input::read(Path::new(path), console)?,
+                None if !query.contains(' ') && Path::new(query).is_file() => {
+                    return Err(Failure(format!(
+                        "to read queries from a file, write --query @{query}"
+                    )));
+                }
+                None if self.query.len() == 1 => ("--query".to_owned(), query.clone().into()),
+                None => (format!("--query number {number}"), query.clone().into()),
+            };
+            queries.extend(Query::script(&name, bytes)?);
+        }
+        Ok(queries)
+    }
+
+    /// The workload that a stored plan is judged on: its own queries, unless it has none or the
+    /// flags give others.
+    pub(crate) fn workload_of(
+        &self,
+        plan: &PlanFile,
+        file: ScenarioFile,
+        sink: Option<&str>,
+        console: &Console,
+    ) -> Result<Workload, Failure> {
+        let mut queries = plan.queries();
+        if queries.is_empty() || !self.query.is_empty() {
+            queries = plan.complete(self.queries(&file, console)?).0;
+        }
+        if queries.is_empty() {
+            return Err(needs_a_query("a plan with such operators"));
+        }
+        self.workload(queries, file, Wishes { sink, ..Wishes::default() }, console)
+    }
+
+    /// The queries for `place --from`: as for `place`, with what the old plan says of them. But if
+    /// the plan has none of the scenario's, it was not made for those, and keeps its own.
+    pub(crate) fn queries_since(
+        &self,
+        old: &PlanFile,
+        file: &ScenarioFile,
+        console: &Console,
+    ) -> Result<Vec<Query>, Failure> {
+        let ((queries, shared), stored) =
+            (old.complete(self.queries(file, console)?), old.queries());
+        if shared > 0 || !self.query.is_empty() || stored.is_empty() {
+            return Ok(queries);
+        }
+        if !queries.is_empty() {
+            console.say(
+                "note",
+                "the old plan has none of the scenario's queries, so it keeps its own",
+            );
+        }
+        Ok(stored)
+    }
+
+    /// Compiles queries under these flags, and says what their rates assume.
+    pub(crate) fn workload(
+        &self,
+        queries: Vec<Query>,
+        file: ScenarioFile,
+        Wishes { sink, policy, catalog }: Wishes,
+        console: &Console,
+    ) -> Result<Workload, Failure> {
+        console.step("reading the queries");
+        let amend = |query: Query| {
+            let query = set(query, self.selectivity, Query::selectivity);
+            set(set(query, sink, Query::sink), policy, Query::policy)
+        };
+        let queries: Vec<Query> = queries.into_iter().map(amend).collect();
+        let catalog = catalog.cloned().unwrap_or_default();
+        let mut workload = Workload::new(file).with_queries(&queries, &catalog)?;
+        for (steps, place) in &self.pin {
+            workload = workload.pinned(steps, place)?;
+        }
+        workload.notes().iter().take(10).for_each(|note| console.say("note", note));
+        Ok(workload)
+    }
+}

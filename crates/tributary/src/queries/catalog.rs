@@ -1,0 +1,142 @@
+//! The policies that queries can name.
+
+use std::sync::LazyLock;
+
+use tributary_formats::PolicyFile;
+use tributary_model::spelling::suggestion;
+use tributary_model::text::quoted;
+
+use super::QueryError;
+use crate::{Phase, Policy, Strategy};
+
+/// The policy that stands in for `optimal`, whose objective it shares, when its plan is repaired.
+pub(super) const LIKE_OPTIMAL: &str = "low-latency";
+
+const BUILT_IN: [&str; 8] = [
+    include_str!("../../policies/low-latency.yaml"),
+    include_str!("../../policies/fault-tolerance.yaml"),
+    include_str!("../../policies/high-throughput.yaml"),
+    include_str!("../../policies/min-resource.yaml"),
+    include_str!("../../policies/min-energy.yaml"),
+    include_str!("../../policies/hierarchical.yaml"),
+    include_str!("../../policies/bottom-up.yaml"),
+    include_str!("../../policies/top-down.yaml"),
+];
+
+/// Policies by name. No two have the same name, or the same set of rules.
+///
+/// ```
+/// use tributary::{Catalog, read_policy};
+///
+/// let text = "{name: wide-tree, paths: [widest], assignment: [replicate, aggregation-tree]}";
+/// let (policy, _warnings) = read_policy("mine.yaml", text.into())?;
+/// let mut catalog = Catalog::new();
+/// catalog.add(policy.clone())?;
+///
+/// assert_eq!(catalog.find("wide-tree")?.rules()[0].name, "widest");
+/// assert!(catalog.add(policy).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Catalog(Vec<Policy>);
+
+/// Reads a policy file, in YAML or JSON. Also returns a warning for each key that has no effect.
+///
+/// `name` stands for the file in messages.
+pub fn read_policy(name: &str, bytes: Vec<u8>) -> Result<(Policy, Vec<String>), QueryError> {
+    let (file, warnings) = PolicyFile::parse(name, bytes).map_err(QueryError::new)?;
+    Ok((compose(&file).map_err(|error| error.about(name))?, warnings))
+}
+
+pub(super) fn compose(file: &PolicyFile) -> Result<Policy, QueryError> {
+    Policy::new(&file.name, &file.description, &file.paths, &file.assignment)
+        .map_err(QueryError::new)
+}
+
+/// What a plan keeps of a policy.
+pub(super) fn record(policy: &Policy) -> PolicyFile {
+    let names = |phase| {
+        let rules = policy.rules().iter().filter(|rule| rule.phase == phase);
+        rules.map(|rule| rule.name.to_owned()).collect()
+    };
+    let (name, description) = (policy.name().to_owned(), String::new());
+    PolicyFile {
+        name,
+        description,
+        paths: names(Phase::Paths),
+        assignment: names(Phase::Assignment),
+    }
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Catalog {
+    /// The built-in policies.
+    pub fn new() -> Self {
+        Self::built_in().clone()
+    }
+
+    /// The same, without a copy.
+    pub fn built_in() -> &'static Self {
+        static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+            let mut catalog = Catalog(Vec::new());
+            for text in BUILT_IN {
+                let read = read_policy("a built-in policy", text.into());
+                read.and_then(|(policy, _)| catalog.add(policy)).expect("every test reads these");
+            }
+            catalog
+        });
+        &CATALOG
+    }
+
+    /// The policy of a query that names none: `hierarchical`.
+    pub fn usual() -> &'static Policy {
+        Self::built_in().find("hierarchical").expect("it is built in")
+    }
+
+    /// The file of the built-in policy with this name.
+    pub fn file_of(name: &str) -> Result<&'static str, QueryError> {
+        Self::built_in().position(name).map(|at| BUILT_IN[at])
+    }
+
+    /// Adds a policy, unless its name or its set of rules is taken.
+    pub fn add(&mut self, policy: Policy) -> Result<(), QueryError> {
+        let name = quoted(policy.name());
+        if self.position(policy.name()).is_ok() || policy.name().parse::<Strategy>().is_ok() {
+            return Err(QueryError::new(format!("the name {name} is taken; choose another")));
+        }
+        if let Some(twin) = self.twin_of(&policy) {
+            let twin = quoted(twin.name());
+            return Err(QueryError::new(format!("the policy {name} has the rules of {twin}")));
+        }
+        self.0.push(policy);
+        Ok(())
+    }
+
+    /// The policy with this name, in any letter case.
+    pub fn find(&self, name: &str) -> Result<&Policy, QueryError> {
+        self.position(name).map(|at| &self.0[at])
+    }
+
+    /// The policy that has the same set of rules as this one.
+    pub fn twin_of(&self, policy: &Policy) -> Option<&Policy> {
+        self.0.iter().find(|other| other.has_rules_of(policy))
+    }
+
+    /// The built-in policies, and then those that were added.
+    pub fn policies(&self) -> &[Policy] {
+        &self.0
+    }
+
+    fn position(&self, name: &str) -> Result<usize, QueryError> {
+        let names = || self.0.iter().map(Policy::name);
+        names().position(|other| other.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            let (near, all) = (suggestion(name, names()), names().collect::<Vec<_>>().join(", "));
+            QueryError::new(format!("there is no policy {}{near}; choose from {all}", quoted(name)))
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Plans that follow a changing network, and keep all that still holds.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use tributary_model::text::{count, counted, quoted};
+use tributary_model::{Columns, Ids, Pin, Plan, Scenario, Sink};
+use tributary_place::changed;
+use tributary_place::governor::{self, Prior};
+
+use super::{Catalog, ExecutionPlan, PlanFile, Query, Workload, catalog};
+use crate::{Change, Moves, NodeId, PlaceError, PlaceOptions, Refusal, RepairError};
+
+/// A plan from before, and what has become of its queries.
+struct Earlier<'a> {
+    plan: &'a Plan,
+    /// The ids of its nodes.
+    ids: &'a Ids,
+    /// Each query's position today.
+    job_now: Vec<Option<u32>>,
+    /// The same, but only for those whose policy has stayed.
+    job_kept: Vec<Option<u32>>,
+}
+
+impl ExecutionPlan {
+    /// The plan after a batch of changes to the network. Only what they touch is placed anew.
+    ///
+    /// The options' [`max_moves`](PlaceOptions::max_moves) bounds the operators that move.
+    pub fn repair(
+        &self,
+        changes: &[Change],
+        options: &PlaceOptions,
+    ) -> Result<(Self, Moves), RepairError> {
+        let ids = &Columns::of(self.workload.topology()).ids;
+        let job_now: Vec<_> = (0..self.workload.jobs.len() as u32).map(Some).collect();
+        let earlier = Earlier { plan: &self.plan, ids, job_kept: job_now.clone(), job_now };
+        self.workload.after(changes)?.carry_over(&earlier, options)
+    }
+}
+
+impl Workload {
+    /// Carries a plan over from an earlier state of the network, or of the list of queries.
+    ///
+    /// Nodes are matched by id, and queries by their SQL. A query whose policy has other rules now
+    /// is placed afresh.
+    pub fn place_from(
+        &self,
+        old: &PlanFile,
+        options: &PlaceOptions,
+    ) -> Result<(ExecutionPlan, Moves), RepairError> {
+        let stored = &old.0.queries;
+        let mut job_now = match stored.is_empty() {
+            true => (0..self.jobs.len() as u32).map(Some).collect(),
+            false => old.partners(self.records.iter()),
+        };
+        for (now, record) in job_now.iter_mut().zip(stored) {
+            *now = now.filter(|&job| record.mismatch(&self.records[job as usize]).is_none());
+        }
+        let mut job_kept = job_now.clone();
+        for (now, record) in job_kept.iter_mut().zip(stored) {
+            let before = record.policy.as_ref().and_then(|policy| catalog::compose(policy).ok());
+            let has_stayed = |job: &u32| {
+                before.as_ref().is_none_or(|it| it.has_rules_of(&self.policies[*job as usize]))
+            };
+            *now = now.filter(has_stayed);
+        }
+        let is_same = job_now.iter().zip(0..).all(|(&now, then)| now == Some(then));
+        let (ids, plan) =
+            old.0.outline(if is_same { &self.jobs } else { &[] }).map_err(|report| {
+                RepairError::Unsuitable(format!(
+                    "the old plan is broken: {}",
+                    report.violations()[0]
+                ))
+            })?;
+        self.carry_over(&Earlier { plan: &plan, ids, job_now, job_kept }, options)
+    }
+
+    fn carry_over(
+        &self,
+        earlier: &Earlier,
+        options: &PlaceOptions,
+    ) -> Result<(ExecutionPlan, Moves), RepairError> {
+        let lookup = Columns::of(self.topology()).ids.lookup();
+        let node_now: Vec<Option<NodeId>> = earlier.ids.iter().map(|id| lookup.find(id)).collect();
+        let prior = |job_now| Prior { plan: earlier.plan, node_now: &node_now, job_now };
+        let plan =
+            self.run(Some(prior(&earlier.job_kept)), options).map_err(|error| match error {
+                PlaceError::Refused(refusal) => RepairError::Refused(refusal),
+                other => RepairError::Unsuitable(other.to_string()),
+            })?;
+        let moves =
+            Moves::of(governor::changes(&prior(&earlier.job_now), &plan.plan), earlier.ids, self);
+        match options.max_moves.filter(|&most| moves.moved.len() > most) {
+            None => Ok((plan, moves)),
+            Some(most) => {
+                let (moved, allowed) = (counted(moves.moved.len(), "operator"), count(most));
+                let reason = format!("the repair moves {moved}, and may move {allowed}");
+                let short_by = (moves.moved.len() - most) as f64;
+                Err(RepairError::Refused(Refusal::new(
+                    false,
+                    reason,
+                    short_by,
+                    "Raise --max-moves.",
+                )))
+            }
+        }
+    }
+
+    /// The same queries on the scenario after some changes.
+    fn after(&self, changes: &[Change]) -> Result<Self, RepairError> {
+        // A sink that only a query names must stay, and move, as the scenario's own do.
+        let (mut before, declared) = (Cow::Borrowed(self.scenario()), self.scenario().sinks.len());
+        let mut sink_of = Vec::new();
+        for job in &self.jobs {
+            let known = before.sinks.iter().position(|sink| sink.node == job.sink);
+            sink_of.push(known.unwrap_or(before.sinks.len()));
+            if known.is_none() {
+                before.to_mut().sinks.push(Sink { name: job.name.clone(), node: job.sink });
+            }
+        }
+        let mut scenario = changed::apply(&before, changes)?;
+        self.refuse_lost_pins(&scenario)?;
+        let mut queries = self.queries();
+        for (Query { record, .. }, sink) in queries.iter_mut().zip(sink_of) {
+            record.sink = Some(scenario.topology.id(scenario.sinks[sink].node).to_owned());
+            record.overrides_into |= sink >= declared;
+        }
+        scenario.sinks.truncate(declared);
+        let bare = Self::on(self.file.clone(), Some(Arc::new(scenario)));
+        let compiled = bare.with_queries(&queries, Catalog::built_in());
+        compiled.map_err(|error| RepairError::Unsuitable(error.to_string()))
+    }
+
+    fn refuse_lost_pins(&self, after: &Scenario) -> Result<(), RepairError> {
+        let lookup = std::cell::LazyCell::new(|| Columns::of(&after.topology).ids.lookup());
+        for job in &self.jobs {
+            for pin in job.pins.iter().flatten() {
+                if let Pin::Node(node) = *pin
+                    && let id = self.topology().id(node)
+                    && lookup.find(id).is_none()
+                {
+                    let [name, id] = [&job.name, id].map(quoted);
+                    let reason = format!("the query {name} is pinned to {id}, which has left");
+                    let remedy = "Pin it elsewhere, with place --from and --pin.";
+                    return Err(RepairError::Refused(Refusal::new(true, reason, 1.0, remedy)));
+                }
+            }
+        }
+        Ok(())
+    }
+}

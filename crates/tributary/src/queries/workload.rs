@@ -1,0 +1,139 @@
+//! A scenario with the queries that are to run on it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tributary_formats::{Contents, QueryRecord};
+use tributary_model::text::{count, quoted};
+use tributary_model::{Job, Scenario};
+
+use super::compile::{Compiler, pinned_steps, unpinnable};
+use super::{Catalog, Query, QueryError, catalog};
+use crate::{Policy, ScenarioFile, Topology};
+
+const MAX_QUERIES: usize = 100_000;
+
+/// A scenario, and checked queries with their policies. Clones share the scenario.
+///
+/// ```
+/// use tributary::{Catalog, Change, OperatorKind, PlaceOptions, Query, Workload};
+/// use tributary::{SideFiles, TableOptions, read_scenario};
+///
+/// let scenario = "
+/// nodes: [{id: meter, slots: 0}, {id: near, slots: 1}, {id: far, slots: 1}, {id: cloud, slots: 0}]
+/// links:
+///   - {from: meter, to: near, latency_ms: 1}
+///   - {from: meter, to: far, latency_ms: 4}
+///   - {from: near, to: cloud, latency_ms: 10}
+///   - {from: far, to: cloud, latency_ms: 10}
+/// streams: [{name: power, schema: [{name: watts, type: uint32}], sources: [{node: meter, rate: 5}]}]
+/// sinks: [{name: alerts, node: cloud}]
+/// ";
+/// let file = read_scenario("home.yaml", scenario.into(), SideFiles::new(), &TableOptions::new())?;
+/// let (catalog, options) = (Catalog::new(), PlaceOptions::new());
+/// let query = Query::new("SELECT * FROM power WHERE watts > 900 INTO alerts");
+/// let query = query.policy(catalog.find("low-latency")?);
+/// let workload = Workload::new(file).with_queries(&[query], &catalog)?;
+///
+/// let plan = workload.place(&options)?;
+/// let filter = plan.operators().find(|it| it.kind == OperatorKind::Filter).unwrap();
+/// assert_eq!(workload.topology().id(filter.node), "near");
+/// assert_eq!(plan.metrics().latency_ms.max, 11.0);
+///
+/// let (repaired, _moves) = plan.repair(&[Change::remove_node("near")], &options)?;
+/// assert_eq!(repaired.metrics().latency_ms.max, 14.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub(super) file: Arc<ScenarioFile>,
+    /// The scenario, once it differs from the file's.
+    pub(super) changed: Option<Arc<Scenario>>,
+    pub(super) jobs: Vec<Job>,
+    pub(super) records: Vec<QueryRecord>,
+    pub(super) policies: Vec<Policy>,
+}
+
+impl Workload {
+    /// A scenario without any query yet.
+    pub fn new(file: ScenarioFile) -> Self {
+        Self::on(Arc::new(file), None)
+    }
+
+    pub(super) fn on(file: Arc<ScenarioFile>, changed: Option<Arc<Scenario>>) -> Self {
+        Self { file, changed, jobs: Vec::new(), records: Vec::new(), policies: Vec::new() }
+    }
+
+    /// The same scenario with these queries, and no others; at most 100,000.
+    ///
+    /// `catalog` has the policies that a scenario's queries name.
+    pub fn with_queries(&self, queries: &[Query], catalog: &Catalog) -> Result<Self, QueryError> {
+        if queries.len() > MAX_QUERIES {
+            let [most, given] = [MAX_QUERIES, queries.len()].map(count);
+            return Err(QueryError::new(format!("a plan has at most {most} queries, not {given}")));
+        }
+        let mut workload = Self::on(self.file.clone(), self.changed.clone());
+        let (compiler, mut names) = (Compiler::new(self.scenario(), &self.file), HashSet::new());
+        for (position, query) in queries.iter().enumerate() {
+            if let Some(name) = query.record.name.as_ref().filter(|name| !names.insert(*name)) {
+                return Err(QueryError::new(format!("two queries are named {}", quoted(name))));
+            }
+            let compiled = compiler.compile(query, position, catalog)?;
+            workload.jobs.push(compiled.job);
+            workload.records.push(compiled.record);
+            workload.policies.push(compiled.policy);
+        }
+        Ok(workload)
+    }
+
+    /// The same queries, all under one policy.
+    #[must_use]
+    pub fn under(mut self, policy: &Policy) -> Self {
+        self.policies.fill(policy.clone());
+        self.records.iter_mut().for_each(|record| record.policy = Some(catalog::record(policy)));
+        self
+    }
+
+    /// Adds a [pin](Query::pin) to each query that has such steps. One must have.
+    pub fn pinned(&self, steps: &str, place: &str) -> Result<Self, QueryError> {
+        let (mut queries, mut is_used) = (Vec::new(), false);
+        for (job, query) in self.jobs.iter().zip(self.queries()) {
+            let applies = !pinned_steps(&job.query, steps).map_err(QueryError::new)?.is_empty();
+            is_used |= applies;
+            queries.push(if applies { query.pin(steps, place) } else { query });
+        }
+        match &self.jobs[..] {
+            _ if is_used => self.with_queries(&queries, Catalog::built_in()),
+            [only] => Err(QueryError::new(unpinnable(&only.query, steps))),
+            _ => Err(QueryError::new(format!("no query has a step {} to pin", quoted(steps)))),
+        }
+    }
+
+    /// Its queries, each with its name, policy and sink settled.
+    pub fn queries(&self) -> Vec<Query> {
+        let query =
+            |(record, policy): (&QueryRecord, _)| Query::stored(record.clone()).policy(policy);
+        self.records.iter().zip(&self.policies).map(query).collect()
+    }
+
+    /// The nodes and their network, with any changes that repairs have made.
+    pub fn topology(&self) -> &Topology {
+        &self.scenario().topology
+    }
+
+    /// The file that the scenario was read from.
+    pub fn file(&self) -> &ScenarioFile {
+        &self.file
+    }
+
+    /// What the queries' rates assume, a sentence each.
+    pub fn notes(&self) -> Vec<&str> {
+        let mut seen = HashSet::new();
+        let notes = self.jobs.iter().flat_map(|job| &job.query.notes).map(String::as_str);
+        notes.filter(|note| seen.insert(*note)).collect()
+    }
+
+    pub(super) fn scenario(&self) -> &Scenario {
+        self.changed.as_deref().unwrap_or_else(|| Contents::of(&self.file).scenario())
+    }
+}
