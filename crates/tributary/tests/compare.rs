@@ -109,7 +109,7 @@ fn bad_usage_writes_nothing() {
     let folder = Folder::with(&[("n.csv", NODES), ("good.html", GOOD)]);
     for (flags, message) in [
         ("--plan good.html", "NAME=FILE"),
-        ("--plan wedge=good.html", "two trees are named"),
+        ("--plan wedge=good.html", "two entries are named"),
         ("--plan a=absent.csv --report r.html", "cannot read absent.csv"),
         ("--plan a=good.html --report good.html", "it is an input"),
         ("--report r.pdf", "ends in .html"),
