@@ -78,6 +78,12 @@ impl Books {
         }
     }
 
+    /// Whether a hop's link or node has more than it can take.
+    #[inline]
+    pub(super) fn is_over(&self, network: &Network, hop: Hop) -> bool {
+        self.excess(network, hop, Load::of(f64::MIN_POSITIVE, 1.0)).is_some()
+    }
+
     /// Adds a load, which is negative to take it back.
     #[inline]
     pub(super) fn carry(&mut self, hop: Hop, load: Load) {

@@ -19,8 +19,8 @@ use super::tree::Guides;
 
 /// The steps that one job may spend on improving a valid plan, and that all jobs may together.
 /// A step is about one hop booked or searched. No clock is read, so plans are reproducible.
-const STEPS_PER_JOB: usize = 3_000_000;
-const STEPS_IN_ALL: usize = 30_000_000;
+const STEPS_PER_JOB: usize = 400_000;
+const STEPS_IN_ALL: usize = 20_000_000;
 /// The nodes that the remembered fields may cover together.
 const REMEMBERED_NODES: usize = 4_000_000;
 

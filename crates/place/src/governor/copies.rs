@@ -12,46 +12,38 @@ use super::draft::Draft;
 use super::layout::Origin;
 use super::routing::{Attempt, Stuck};
 use super::score::Needs;
-use super::siting::solve;
+use super::siting::{Solved, solve};
 
 /// How often each copy is placed anew against the other, with and without the budget for it.
 const ROUNDS: usize = 10;
 const FEWEST_ROUNDS: usize = 2;
 
-/// A draft with as much redundancy as was found.
-pub(super) struct Redundant<'a> {
-    pub(super) draft: Draft<'a>,
-    /// The single failures that it does not survive, although the network has a way around them.
-    pub(super) avoidable: usize,
-}
-
-pub(super) fn solve_twice<'a>(
-    cx: &Context<'a>,
-    base: &Draft<'a>,
-) -> Result<Redundant<'a>, Stuck<'a>> {
+/// A draft with as much redundancy as can be found.
+pub(super) fn solve_twice<'a>(cx: &Context<'a>, base: &Draft<'a>) -> Result<Solved<'a>, Stuck<'a>> {
     let attempt = Attempt { nodes: &[], copy: 0, twins: !cx.layout.has_tree(), tolls: None };
     if cx.old.is_some_and(|old| old.has_whole_copies()) {
         let draft = both(cx, base, &Tolls::default(), &Tolls::default(), &Needs::default())?;
         let avoidable =
             Needs::fatal(&draft).count().saturating_sub(unavoidable(cx, &draft).count());
-        return Ok(Redundant { draft, avoidable });
+        return Ok(Solved::of(draft, avoidable));
     }
     let twins = solve(cx, base, attempt)?;
     let (draft, sink) = (twins.draft, cx.job.sink.index() as u32);
     let is_on_sink = draft.sites.iter().all(|site| draft.station(site[0]).node == sink);
-    let has_whole_copies = draft.sites.len() > 1 && cx.old.is_none();
     // Partial aggregates mix sources, so twins cannot be told apart in them.
-    let is_sound = is_on_sink && !twins.is_troubled && attempt.twins;
-    if is_sound && !(has_whole_copies && cx.budget.affords(2 * cx.budget.spent())) {
-        return Ok(Redundant { draft, avoidable: 0 });
+    let is_optional = is_on_sink && attempt.twins;
+    let is_affordable = !is_optional || cx.budget.affords(2 * cx.budget.spent());
+    let has_whole_copies = draft.sites.len() > 1 && cx.old.is_none() && is_affordable;
+    if is_optional && !has_whole_copies {
+        return Ok(Solved::of(draft, twins.exposed));
     }
     let unavoidable = unavoidable(cx, &draft);
     let fatal = Needs::fatal(&draft).count();
     let has_twins = draft.branches.iter().any(|branch| branch.taps[1] != NONE);
-    let whole = has_whole_copies.then(|| negotiate(cx, base, &unavoidable, is_sound)).flatten();
+    let whole = has_whole_copies.then(|| negotiate(cx, base, &unavoidable, is_optional)).flatten();
     let whole = whole.filter(|&(_, count)| count < fatal || (count == fatal && has_twins));
     let (draft, fatal) = whole.unwrap_or((draft, fatal));
-    Ok(Redundant { draft, avoidable: fatal.saturating_sub(unavoidable.count()) })
+    Ok(Solved::of(draft, fatal.saturating_sub(unavoidable.count())))
 }
 
 /// What every route of some source crosses.

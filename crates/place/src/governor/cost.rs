@@ -71,7 +71,7 @@ pub(super) struct Tolls {
 }
 
 /// Above the latency of any real detour.
-const TOLL_MS: f64 = 1_048_576.0;
+pub(super) const TOLL_MS: f64 = 1_048_576.0;
 /// The power of a link's utilisation that `widest` sums: high enough to stand for the maximum.
 pub(super) const CROWDING: i32 = 8;
 /// Under `common-path`, a new instance costs as much as this many new nodes.

@@ -61,8 +61,6 @@ struct Rung {
 struct Reached<'a> {
     rung: usize,
     solved: Solved<'a>,
-    /// The single failures that two independent copies would survive, and it does not.
-    avoidable: usize,
 }
 
 impl Stage<'_> {
@@ -110,8 +108,8 @@ impl Stage<'_> {
         let mut warn =
             |note: &str| progress.warnings.push(format!("the query {} {note}", quoted(&job.name)));
         rungs[reached.rung].note.into_iter().for_each(&mut warn);
-        if reached.avoidable > 0 {
-            let failures = counted(reached.avoidable, "single failure");
+        if reached.solved.exposed > 0 {
+            let failures = counted(reached.solved.exposed, "single failure");
             warn(&format!(
                 "would not survive {failures} that its sources have routes around, for lack of room for a second copy there"
             ));
@@ -213,7 +211,11 @@ fn climb<'a>(
         if let Some(best) = &best {
             let has_detours = best.solved.is_troubled && cx.budget.affords(cx.budget.spent());
             let is_as_ruled = way.note == rungs[best.rung].note && !rungs[best.rung].keeps_old;
-            let may_gain = best.avoidable > 0 && way.tactics.makes_copies;
+            let may_gain = best.solved.exposed > 0
+                && way.tactics.makes_copies
+                && (rungs[best.rung].keeps_old
+                    || rungs[best.rung].tactics.builds_trees
+                    || cx.budget.affords(0));
             let is_plainer =
                 Tactics { shares_instances: true, ..rungs[best.rung].tactics } == way.tactics;
             if !(may_gain
@@ -229,7 +231,7 @@ fn climb<'a>(
         match reach(&cx, rung, books) {
             Ok(mut reached) => {
                 let is_better = |best: &mut Reached<'a>| match way.tactics.makes_copies {
-                    true => reached.avoidable < best.avoidable,
+                    true => reached.solved.exposed < best.solved.exposed,
                     false => reached.solved.cost(&cx, None).beats(best.solved.cost(&cx, None)),
                 };
                 if best.as_mut().is_none_or(is_better) {
@@ -250,14 +252,9 @@ fn climb<'a>(
 
 fn reach<'a>(cx: &Context<'a>, rung: usize, books: &Books) -> Result<Reached<'a>, Stuck<'a>> {
     let base = Draft::new(cx.network, cx.layout, books.clone());
-    if cx.tactics.makes_copies {
-        let redundant = solve_twice(cx, &base)?;
-        return Ok(Reached {
-            rung,
-            solved: Solved::of(redundant.draft),
-            avoidable: redundant.avoidable,
-        });
-    }
-    let solved = solve(cx, &base, Attempt { nodes: &[], copy: 0, twins: false, tolls: None })?;
-    Ok(Reached { rung, solved, avoidable: 0 })
+    let solved = match cx.tactics.makes_copies {
+        true => solve_twice(cx, &base),
+        false => solve(cx, &base, Attempt { nodes: &[], copy: 0, twins: false, tolls: None }),
+    };
+    solved.map(|solved| Reached { rung, solved })
 }

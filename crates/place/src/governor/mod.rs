@@ -15,6 +15,7 @@ mod copies;
 mod cost;
 mod disjoint;
 mod draft;
+mod eviction;
 mod exact;
 mod explain;
 mod field;

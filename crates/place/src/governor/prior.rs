@@ -167,33 +167,28 @@ impl<'a> Replay<'a> {
 
     /// Books what holds, and leaves the other branches in `order`.
     pub(super) fn keep(&mut self, draft: &mut Draft, order: &mut Vec<usize>, twins: bool) {
-        let mut is_whole = vec![None; draft.branches.len()];
         let mut operators = Vec::new();
         let copy = draft.branches.last().map(|branch| branch.copy);
         let origins: Vec<Option<u32>> = (0..draft.branches.len())
             .map(|at| (Some(draft.branches[at].copy) == copy).then(|| self.claim(draft, at))?)
             .collect();
         order.retain(|&branch| {
-            !*is_whole[branch].get_or_insert_with(|| {
-                let Some(origin) = origins[branch] else { return false };
-                let mut holds = true;
-                for twin in 0..=usize::from(twins) {
-                    let side = twin + usize::from(draft.branches[branch].copy);
-                    let Some(before_fork) =
-                        self.trace(draft, (branch, origin), side, &mut operators)
-                    else {
-                        continue;
-                    };
-                    let start =
-                        Start { branch, twin, stage: if twin == 1 { before_fork } else { 0 } };
-                    let forks = twin == 0 || draft.fork(branch, start.stage) == start.stage;
-                    if !(forks && self.book(draft, start, &operators[start.stage..]).is_some()) {
-                        self.broken.insert((branch, twin), self.way(draft, branch, &operators));
-                        holds = false;
-                    }
+            let Some(origin) = origins[branch] else { return true };
+            let mut holds = true;
+            for twin in 0..=usize::from(twins) {
+                let side = twin + usize::from(draft.branches[branch].copy);
+                let Some(before_fork) = self.trace(draft, (branch, origin), side, &mut operators)
+                else {
+                    continue;
+                };
+                let start = Start { branch, twin, stage: if twin == 1 { before_fork } else { 0 } };
+                let forks = twin == 0 || draft.fork(branch, start.stage) == start.stage;
+                if !(forks && self.book(draft, start, &operators[start.stage..]).is_some()) {
+                    self.broken.insert((branch, twin), self.way(draft, branch, &operators));
+                    holds = false;
                 }
-                holds && draft.branches[branch].taps[0] != NONE
-            })
+            }
+            !holds || draft.branches[branch].taps[0] == NONE
         });
     }
 

@@ -3,13 +3,13 @@
 use tributary_model::{OperatorKind, check_plan};
 
 use super::assembly::Assembly;
-use super::cost::Goal;
+use super::cost::{Cost, Goal};
 use super::ladder::{Order, Progress, Stage};
 use super::layout::sources_below;
 use super::prior::OldJob;
 use super::rules::{Stance, Tactics};
 use super::sharing::Sharing;
-use super::{Planned, refusal};
+use super::{Planned, Task, refusal};
 use crate::Refusal;
 
 /// Up to this many steps for one pass over all jobs, further orders are tried for a better plan.
@@ -41,47 +41,70 @@ impl<'a> Stage<'a> {
     /// Places every job by its tactics.
     pub(super) fn by_rules(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
         let planned = self.until_all_fit(tactics)?;
-        let is_for_latency = tactics.iter().all(|it| it.goal == Goal::Latency);
         let size = tactics.len() * self.network.core_size() + planned.plan.operators().len();
-        let is_open =
-            tactics.len() > 1 && is_for_latency && self.task.prior.is_none() && size <= SMALL;
+        let has_one_goal = tactics.len() > 1 && tactics.iter().all(|it| it.goal == tactics[0].goal);
+        let is_open = has_one_goal && self.task.prior.is_none() && size <= SMALL;
         Ok(if is_open { self.give_way(planned, tactics) } else { planned })
     }
 
-    /// The first job may take a slot that saves it nothing and would save another much. So where
-    /// latency is lost, other orders get a try, and so do jobs that take fewer slots.
+    /// The first job may take a slot that saves it nothing and would save another much. So other
+    /// orders get a try, and where latency is lost, so do jobs that take fewer slots.
     fn give_way(&self, mut best: Planned, tactics: &[Tactics]) -> Planned {
-        let mut lost_ms = self.lost_ms(&best);
-        let thrifty = |non_blocking: Option<Stance>| -> Vec<Tactics> {
+        let mut least = self.cost(&best, tactics[0]);
+        let thrifty = |stance: Option<Stance>| -> Vec<Tactics> {
+            let non_blocking = |it: &Tactics| stance.unwrap_or(it.non_blocking);
             let of = |it: &Tactics| Tactics {
                 shares_instances: true,
-                non_blocking: non_blocking.unwrap_or(it.non_blocking),
+                non_blocking: non_blocking(it),
                 ..*it
             };
             tactics.iter().map(of).collect()
         };
         let forward: Vec<usize> = (0..tactics.len()).collect();
         let backward: Vec<usize> = forward.iter().rev().copied().collect();
-        for tactics in [tactics.to_vec(), thrifty(None), thrifty(Some(Stance::NearSink))] {
-            for queue in [&backward, &forward] {
-                let other =
-                    (lost_ms > 0.0).then(|| self.in_turn(queue, &tactics, false).ok()).flatten();
-                let Some(other) = other.map(Progress::into_planned) else { continue };
-                let other_ms = self.lost_ms(&other);
-                if other_ms < lost_ms * (1.0 - 1e-6) && other.warnings.len() <= best.warnings.len()
-                {
-                    (best, lost_ms) = (other, other_ms);
+        let rate =
+            |job: usize| self.task.jobs[job].query.steps.iter().map(|step| step.rate).sum::<f64>();
+        let mut heaviest_first = forward.clone();
+        heaviest_first.sort_by(|&a, &b| rate(b).total_cmp(&rate(a)));
+        let ways = [tactics.to_vec(), thrifty(None), thrifty(Some(Stance::NearSink))];
+        for (way, tactics) in ways.iter().enumerate() {
+            let is_worthwhile = |least: Cost| match way {
+                0 => least != Cost::default(),
+                _ => tactics[0].goal == Goal::Latency && least.main > 0.0,
+            };
+            for queue in [&heaviest_first, &backward, &forward]
+                .into_iter()
+                .filter(|it| way > 0 || **it != forward)
+            {
+                let other = is_worthwhile(least).then(|| self.in_turn(queue, tactics, false).ok());
+                let Some(other) = other.flatten().map(Progress::into_planned) else { continue };
+                let cost = self.cost(&other, tactics[0]);
+                if cost.beats(least) && other.warnings.len() <= best.warnings.len() {
+                    (best, least) = (other, cost);
                 }
             }
         }
         best
     }
 
-    /// The mean latency over that of the shortest routes.
-    pub(super) fn lost_ms(&self, planned: &Planned) -> f64 {
-        let report =
-            check_plan(self.task.scenario, self.task.jobs, &planned.plan, &self.task.limits);
-        report.metrics().map_or(f64::INFINITY, |metrics| metrics.delta_ms.mean)
+    /// The judge's figure for what the tactics aim at. Lower is better, and 0 cannot be bettered.
+    pub(super) fn cost(&self, planned: &Planned, tactics: Tactics) -> Cost {
+        let Task { scenario, jobs, limits, .. } = self.task;
+        let report = check_plan(scenario, jobs, &planned.plan, limits);
+        let Some(metrics) = report.metrics() else { return Cost::INFINITE };
+        // Measurements have shortcuts, so there direct transmission is no bound.
+        let bound_ms =
+            if self.network.nodes.space.measured.is_some() { 0.0 } else { metrics.direct_ms.mean };
+        let lost_ms = (metrics.latency_ms.mean - bound_ms * (1.0 + 1e-9)).max(0.0);
+        let (main, tie) = match tactics.goal {
+            Goal::Latency | Goal::Hops if tactics.builds_trees => (lost_ms, metrics.sink_load),
+            Goal::Latency | Goal::Hops => (lost_ms, 0.0),
+            Goal::Survival => (1.0 - metrics.failures.survived_share, lost_ms),
+            Goal::Throughput => (1.0 / metrics.throughput_headroom, 0.0),
+            Goal::Resources => (metrics.slots_used as f64, metrics.nodes_used as f64),
+            Goal::Energy => (metrics.energy_mw, 0.0),
+        };
+        Cost { main, tie }
     }
 
     /// If a job finds no room, it starts over with that job first, and then with all of them thrifty.

@@ -152,6 +152,7 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
             old,
             banned,
             overlooks,
+            fines: None,
             most_steps,
         };
         let end = search.run(&draft, &ask)?;

@@ -34,6 +34,8 @@ pub(super) struct Routed<'a> {
     pub(super) draft: Draft<'a>,
     /// The branches that did not get the route that the path rule chose.
     pub(super) troubled: Vec<usize>,
+    /// With twins, the single failures on the way to the sites that more room would have avoided.
+    pub(super) exposed: usize,
 }
 
 /// Why an attempt failed.
@@ -55,9 +57,10 @@ pub(super) struct Router<'a, 'b> {
     paths: Vec<Option<Paths<'b>>>,
     spared_slots: i32,
     search: Search,
-    steps_left: usize,
+    pub(super) steps_left: usize,
     scratch: Scratch,
     pub(super) troubled: Vec<usize>,
+    pub(super) exposed: usize,
 }
 
 /// Places the branches in `first` before the others.
@@ -73,6 +76,10 @@ pub(super) fn route<'a>(
     let mut router = Router::new(cx, draft, attempt);
     let all = router.spans[0].start..router.draft.branches.len();
     let mut order: Vec<usize> = first.iter().copied().chain(router.heaviest_first(all)).collect();
+    if !first.is_empty() {
+        let mut is_listed = vec![false; router.draft.branches.len()];
+        order.retain(|&branch| !std::mem::replace(&mut is_listed[branch], true));
+    }
     let mut replay = cx.old.map(Replay::new);
     if let Some(replay) = &mut replay {
         replay.keep(&mut router.draft, &mut order, attempt.twins);
@@ -82,9 +89,9 @@ pub(super) fn route<'a>(
         _ if attempt.twins => router.place_with_twins(&order, replay.as_ref()),
         _ => router.place_all(&order, replay.as_ref()),
     };
-    let Router { draft, troubled, .. } = router;
+    let Router { draft, troubled, exposed, .. } = router;
     match outcome {
-        Ok(()) => Ok(Routed { draft, troubled }),
+        Ok(()) => Ok(Routed { draft, troubled, exposed }),
         Err((branch, placed)) => Err(Stuck::Branch { draft: Box::new(draft), branch, placed }),
     }
 }
@@ -110,6 +117,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             steps_left: SEARCH_STEPS + SEARCH_STEPS_PER_BRANCH * branches.len(),
             scratch: Scratch::default(),
             troubled: Vec::new(),
+            exposed: 0,
             draft,
         }
     }
@@ -142,11 +150,8 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         order: &[usize],
         replay: Option<&Replay>,
     ) -> Result<(), (usize, usize)> {
-        let mut route = Vec::new();
+        let (mut route, mut homeless) = (Vec::new(), Vec::new());
         for (placed, &branch) in order.iter().enumerate() {
-            if self.draft.branches[branch].taps[0] != NONE {
-                continue;
-            }
             let (start, site) = (Start { branch, twin: 0, stage: 0 }, self.site_of(branch));
             if replay
                 .and_then(|replay| replay.broken(start))
@@ -157,14 +162,45 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             let with = (self.cx, &self.draft, self.tolls);
             let paths = Self::paths(&mut self.paths, with, (site, &self.spans[site]));
             let has_route = paths.select(&self.draft, branch, &mut route);
-            if !(has_route && self.assign(start, &route, true, |_| 0)) {
+            if !(has_route
+                && self.assign(start, &route, (self.cx.tactics.non_blocking, true), |_| 0))
+            {
                 self.troubled.push(branch);
                 if !self.back_up(start, None, NONE) {
-                    return Err((branch, placed));
+                    self.leave_homeless(&mut homeless, (branch, placed))?;
                 }
             }
         }
-        Ok(())
+        self.house(homeless, order)
+    }
+
+    /// Notes a branch that found no way, unless there are too many for evictions to help.
+    pub(super) fn leave_homeless(
+        &self,
+        homeless: &mut Vec<usize>,
+        (branch, placed): (usize, usize),
+    ) -> Result<(), (usize, usize)> {
+        homeless.push(branch);
+        if self.is_hopeless(homeless) {
+            Err((homeless[0], placed + 1 - homeless.len()))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn house(
+        &mut self,
+        homeless: Vec<usize>,
+        order: &[usize],
+    ) -> Result<(), (usize, usize)> {
+        let placed = order.len() - homeless.len();
+        let left = self.make_room(homeless, 0, &|_, _| Tolls::default());
+        left.last().map_or(Ok(()), |&branch| Err((branch, placed)))
+    }
+
+    /// Whether these are too many for evictions to house.
+    pub(super) fn is_hopeless(&self, homeless: &[usize]) -> bool {
+        homeless.len() > 4 + self.draft.branches.len() / 16 || self.steps_left == 0
     }
 
     /// Books a branch along a route, if it fits there.
@@ -172,7 +208,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         &mut self,
         start: Start,
         route: &[Hop],
-        may_divert: bool,
+        (stance, may_divert): (Stance, bool),
         crossings: impl Fn(u32) -> u32,
     ) -> bool {
         let guide = self.paths[self.site_of(start.branch)].as_ref().and_then(Paths::guide);
@@ -186,7 +222,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             spared_slots: if guide.is_some() { 0 } else { self.spared_slots },
         };
         self.cx.budget.spend(4 + 2 * route.len());
-        let (stance, draft) = (self.cx.tactics.non_blocking, &mut self.draft);
+        let draft = &mut self.draft;
         // The search would keep closer to the stance, but a large job cannot afford one per branch.
         let may_settle = stance == Stance::SharedNodes || !self.cx.budget.affords(0);
         assignment.book(draft, stance, &crossings, &mut self.scratch)
@@ -235,6 +271,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             old,
             banned,
             overlooks: |_| false,
+            fines: None,
             most_steps: if is_mending {
                 MENDING_STEPS.min(self.steps_left)
             } else {

@@ -94,6 +94,13 @@ impl Needs {
         }
     }
 
+    /// Adds what a branch cannot do without.
+    pub(super) fn add_branch(&mut self, draft: &Draft, branch: &Branch) {
+        let twin: Vec<Hop> =
+            branch.booked().last().into_iter().flat_map(|&tap| draft.hops(tap)).collect();
+        self.add_common(draft.hops(branch.taps[0]), &twin);
+    }
+
     /// Takes out the nodes whose failure no plan survives: those of the sources and the sink.
     pub(super) fn without_ends(mut self, draft: &Draft) -> Self {
         let is_source = |branch: &&Branch| {
@@ -111,12 +118,12 @@ impl Needs {
 
     /// What one whole copy needs.
     pub(super) fn of_copy(draft: &Draft, copy: u8) -> Self {
-        let (mut needs, mut twin) = (Self::default(), Vec::new());
-        for branch in draft.branches.iter().filter(|branch| branch.copy == copy) {
-            twin.clear();
-            twin.extend(branch.booked().last().into_iter().flat_map(|&tap| draft.hops(tap)));
-            needs.add_common(draft.hops(branch.taps[0]), &twin);
-        }
+        let mut needs = Self::default();
+        draft
+            .branches
+            .iter()
+            .filter(|it| it.copy == copy)
+            .for_each(|it| needs.add_branch(draft, it));
         needs.without_ends(draft)
     }
 

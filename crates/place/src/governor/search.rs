@@ -11,7 +11,7 @@ use tributary_model::OperatorKind as Kind;
 use super::NONE;
 use super::books::{Excess, Load};
 use super::context::Context;
-use super::cost::{Cost, Goal, Pricing};
+use super::cost::{Cost, Goal, Pricing, TOLL_MS, Tolls};
 use super::draft::{Draft, Move, Start};
 use super::field::Field;
 use super::layout::Leg;
@@ -38,6 +38,8 @@ pub(super) struct Question<'a> {
     pub(super) banned: u32,
     /// The limits to overlook, to find out which one binds.
     pub(super) overlooks: fn(&Excess) -> bool,
+    /// If set, passing a limit costs a toll, and these on top.
+    pub(super) fines: Option<&'a Tolls>,
     pub(super) most_steps: usize,
 }
 
@@ -220,6 +222,7 @@ impl Run<'_> {
         if ask.old.is_some_and(|old| old.crossed(from, hop.to)) {
             cost.main = ask.pricing.tolls.map_or(0.0, |tolls| tolls.on(hop));
         }
+        cost.main += excess.and(ask.fines).map_or(0.0, |fines| TOLL_MS + fines.on(hop));
         let operators = self.leg.chain.len();
         let misplaced = match ask.cx.tactics.non_blocking {
             Stance::NearSource | Stance::SharedNodes => operators.saturating_sub(stage),

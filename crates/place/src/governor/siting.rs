@@ -24,13 +24,15 @@ pub(super) struct Solved<'a> {
     pub(super) draft: Draft<'a>,
     /// Whether a limit kept a branch off its route.
     pub(super) is_troubled: bool,
+    /// The single failures that it does not survive, although the network has a way around them.
+    pub(super) exposed: usize,
     /// Worked out only when there is something to compare it with.
     cost: Option<Cost>,
 }
 
 impl<'a> Solved<'a> {
-    pub(super) fn of(draft: Draft<'a>) -> Self {
-        Self { draft, is_troubled: false, cost: None }
+    pub(super) fn of(draft: Draft<'a>, exposed: usize) -> Self {
+        Self { draft, is_troubled: false, exposed, cost: None }
     }
 
     pub(super) fn cost(&mut self, cx: &Context, tolls: Option<&Tolls>) -> Cost {
@@ -200,9 +202,13 @@ impl<'a> Climb<'a, '_> {
         is_further
     }
 
-    fn note_success(&mut self, Routed { draft, troubled }: Routed<'a>, attempt: Attempt) -> bool {
+    fn note_success(
+        &mut self,
+        Routed { draft, troubled, exposed }: Routed<'a>,
+        attempt: Attempt,
+    ) -> bool {
         let (cx, is_troubled) = (self.cx, !troubled.is_empty());
-        let mut solved = Solved { draft, is_troubled, cost: None };
+        let mut solved = Solved { draft, is_troubled, exposed, cost: None };
         let is_plain =
             !attempt.twins && attempt.tolls.is_none() && cx.old.is_none() && !cx.is_guided;
         let can_gain =
@@ -210,7 +216,7 @@ impl<'a> Climb<'a, '_> {
         if is_plain && can_gain && cx.budget.affords(4 * self.last_steps) {
             let cost = solved.cost(cx, None);
             let (draft, cost) = polish(cx, attempt, (solved.draft, cost));
-            solved = Solved { draft, is_troubled, cost: Some(cost) };
+            solved = Solved { draft, is_troubled, exposed, cost: Some(cost) };
         }
         let limits = cx.task.limits;
         if limits.max_depth.is_some() || limits.max_aggregators.is_some() {

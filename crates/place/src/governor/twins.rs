@@ -3,131 +3,190 @@
 use foldhash::HashMap;
 
 use super::NONE;
+use super::books::{Books, Load};
 use super::cost::Tolls;
 use super::disjoint::Pairs;
-use super::draft::Start;
+use super::draft::{Draft, Start};
 use super::network::Hop;
 use super::prior::Replay;
 use super::routing::Router;
+use super::rules::Stance;
+use super::score::Needs;
+
+/// Crossing the other copy's route costs this many tolls, which is more than any eviction.
+const OVERLAP: f64 = 1000.0;
 
 /// The two routes of every branch.
-struct Routes<'a> {
-    pairs: Vec<Option<Pairs<'a>>>,
-    /// By branch: whether the first copy takes the slower route.
-    is_swapped: Vec<bool>,
+struct Routes {
+    hops: Vec<Hop>,
+    /// Where each route ends in `hops`, two to a branch.
+    ends: Vec<usize>,
     /// For each node, how many routes of each copy cross it.
     crossings: Vec<[u32; 2]>,
-    selected: [Vec<Hop>; 2],
+    /// What the routes would carry if nothing were filtered before its site.
+    raw: Books,
 }
 
-impl<'a: 'b, 'b> Router<'a, 'b> {
+impl Routes {
+    fn of(&self, branch: usize, twin: usize) -> &[Hop] {
+        let at = 2 * branch + twin;
+        &self.hops[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
+    }
+
+    /// Tolls on the way of a branch's other copy, but not on what both of the best routes cross.
+    fn tolls(&self, draft: &Draft, branch: usize, twin: usize) -> Tolls {
+        let other: Vec<Hop> = match draft.branches[branch].taps[1 - twin] {
+            NONE => self.of(branch, 1 - twin).to_vec(),
+            tap => draft.hops(tap).collect(),
+        };
+        let avoidable = |element: fn(&Hop) -> u32| -> HashMap<u32, f64> {
+            let is_in = |twin, it: u32| self.of(branch, twin).iter().any(|hop| element(hop) == it);
+            let is_avoidable = |&it: &u32| it != NONE && !(is_in(0, it) && is_in(1, it));
+            other.iter().map(element).filter(is_avoidable).map(|it| (it, OVERLAP)).collect()
+        };
+        Tolls { nodes: avoidable(|hop| hop.to), links: avoidable(|hop| hop.link) }
+    }
+}
+
+impl Router<'_, '_> {
     /// Books every branch, and then as many twins as fit.
     pub(super) fn place_with_twins(
         &mut self,
         order: &[usize],
         replay: Option<&Replay>,
     ) -> Result<(), (usize, usize)> {
-        let mut routes = self.colour();
-        for twin in 0..2 {
-            for (placed, &branch) in order.iter().enumerate() {
-                let is_booked = self.draft.branches[branch].taps[twin] != NONE;
-                if !is_booked && !self.place_one(&mut routes, (branch, twin), replay) && twin == 0 {
-                    return Err((branch, placed));
-                }
+        let (routes, mut homeless) = (self.select_pairs(), Vec::new());
+        for (placed, &branch) in order.iter().enumerate() {
+            let is_booked = self.draft.branches[branch].taps[0] != NONE;
+            if !is_booked && !self.place_copy(&routes, (branch, 0), replay) {
+                self.leave_homeless(&mut homeless, (branch, placed))?;
             }
         }
+        self.house(homeless, order)?;
+        let (mut crowded, troubled) = (Vec::new(), self.troubled.len());
+        for &branch in order {
+            let is_wanted = routes.of(branch, 0) != routes.of(branch, 1) && self.steps_left > 0;
+            if is_wanted && self.draft.branches[branch].taps[1] == NONE {
+                self.place_copy(&routes, (branch, 1), replay);
+            }
+        }
+        for &branch in &self.troubled[troubled..] {
+            let (tap, tolls) =
+                (self.draft.branches[branch].taps[1], routes.tolls(&self.draft, branch, 1));
+            if tap == NONE || self.draft.hops(tap).any(|hop| tolls.on(hop) > 0.0) {
+                crowded.push(branch);
+            }
+        }
+        if !self.is_hopeless(&crowded) && replay.is_none() {
+            crowded.iter().for_each(|&branch| self.draft.unbook(branch, 1));
+            let tolls = |draft: &Draft, branch| routes.tolls(draft, branch, 1);
+            for branch in self.make_room(crowded, 1, &tolls) {
+                self.place_copy(&routes, (branch, 1), None);
+            }
+        }
+        // A twin that crosses all that the first copy does makes nothing safer.
+        for &branch in &self.troubled[troubled..] {
+            let [first, twin] = self.draft.branches[branch].taps;
+            if self.draft.hops(first).all(|hop| self.draft.hops(twin).any(|own| own == hop)) {
+                self.draft.unbook(branch, 1);
+            }
+        }
+        self.exposed = self.count_exposed(&routes);
         Ok(())
     }
 
-    /// Gives each branch's routes to the copies so that a node mostly serves one copy.
-    fn colour(&mut self) -> Routes<'b> {
-        let mut routes = Routes {
-            pairs: self.spans.iter().map(|_| None).collect(),
-            is_swapped: vec![false; self.draft.branches.len()],
-            crossings: vec![[0; 2]; self.cx.network.graph.node_count()],
-            selected: Default::default(),
+    /// The nodes and links that some branch cannot do without, though the best routes of all could.
+    fn count_exposed(&self, routes: &Routes) -> usize {
+        let (draft, mut exposed) = (&self.draft, Needs::default());
+        let is_short = |&branch: &usize| {
+            draft.branches[branch].taps[1] == NONE && routes.of(branch, 0) != routes.of(branch, 1)
         };
-        for branch in 0..self.draft.branches.len() {
-            if !self.select(&mut routes, branch) {
-                continue;
+        for branch in
+            self.troubled.iter().copied().chain((0..draft.branches.len()).filter(is_short))
+        {
+            exposed.add_branch(draft, &draft.branches[branch]);
+        }
+        for branch in
+            (0..draft.branches.len()).take(if exposed.count() > 0 { usize::MAX } else { 0 })
+        {
+            for hop in routes.of(branch, 0) {
+                for other in routes.of(branch, 1).iter().filter(|other| other.to == hop.to) {
+                    exposed.nodes.remove(&hop.to);
+                    exposed.links.remove(&if other == hop { hop.link } else { NONE });
+                }
             }
-            let Routes { crossings, selected, is_swapped, .. } = &mut routes;
-            let lean = |hop: &Hop| {
-                let [first, second] = crossings[hop.to as usize].map(f64::from);
-                (first - second) / (1.0 + first + second)
+        }
+        exposed.without_ends(draft).count()
+    }
+
+    /// Gives each branch's routes to the copies so that a node mostly serves one copy.
+    fn select_pairs(&self) -> Routes {
+        let (cx, draft) = (self.cx, &self.draft);
+        let mut pairs: Vec<Option<Pairs>> = self.spans.iter().map(|_| None).collect();
+        let (crossings, raw) = (vec![[0; 2]; cx.network.graph.node_count()], draft.books.clone());
+        let mut routes = Routes { hops: Vec::new(), ends: Vec::new(), crossings, raw };
+        let mut selected: [Vec<Hop>; 2] = Default::default();
+        for (number, branch) in draft.branches.iter().enumerate() {
+            let site = || Pairs::new(cx, draft.station(draft.target(number)).node);
+            pairs[self.site_of(number)].get_or_insert_with(site).select(branch.node, &mut selected);
+            let lean = |route: &[Hop]| -> f64 {
+                let crossings =
+                    route.iter().map(|hop| routes.crossings[hop.to as usize].map(f64::from));
+                crossings.map(|[first, second]| (first - second) / (1.0 + first + second)).sum()
             };
-            if selected[1].iter().map(lean).sum::<f64>()
-                > selected[0].iter().map(lean).sum::<f64>() + 1e-9
-            {
-                is_swapped[branch] = true;
+            if lean(&selected[1]) > lean(&selected[0]) + 1e-9 {
                 selected.swap(0, 1);
             }
+            let load = cx.layout.load_at(&cx.layout.legs[usize::from(branch.leg)], branch.rate, 0);
             for (copy, route) in selected.iter().enumerate() {
-                route.iter().for_each(|hop| crossings[hop.to as usize][copy] += 1);
+                let is_placed = branch.taps[copy] == NONE && (copy == 0 || selected[0] != *route);
+                for &hop in route {
+                    routes.crossings[hop.to as usize][copy] += 1;
+                    routes.raw.carry(hop, if is_placed { load } else { Load::default() });
+                }
+                routes.hops.extend_from_slice(route);
+                routes.ends.push(routes.hops.len());
             }
         }
         routes
     }
 
-    fn select(&self, routes: &mut Routes<'b>, branch: usize) -> bool {
-        let site = self.draft.station(self.draft.target(branch)).node;
-        let pairs =
-            routes.pairs[self.site_of(branch)].get_or_insert_with(|| Pairs::new(self.cx, site));
-        let exists = pairs.select(self.draft.branches[branch].node, &mut routes.selected);
-        if routes.is_swapped[branch] {
-            routes.selected.swap(0, 1);
-        }
-        exists
-    }
-
-    fn place_one(
+    fn place_copy(
         &mut self,
-        routes: &mut Routes<'b>,
+        routes: &Routes,
         (branch, twin): (usize, usize),
         replay: Option<&Replay>,
     ) -> bool {
-        if !self.select(routes, branch) {
-            return false;
-        }
-        let (own, other) = (&routes.selected[twin], &routes.selected[1 - twin]);
-        if twin == 1 && own == other {
-            return true;
-        }
-        let start = Start {
-            branch,
-            twin,
-            stage: if twin == 1 { self.draft.fork(branch, usize::MAX) } else { 0 },
-        };
+        let (own, other) = (routes.of(branch, twin), routes.of(branch, 1 - twin));
+        let start = self.draft.start(branch, twin);
         let other_tap = self.draft.branches[branch].taps[1 - twin];
         let is_as_selected =
             other_tap == NONE || self.draft.hops(other_tap).eq(other.iter().copied());
         let old = replay.and_then(|replay| replay.broken(start));
+        // Where the raw streams cannot all reach the shared nodes, filtering comes first.
+        let is_full = |&hop: &Hop| routes.raw.is_over(self.cx.network, hop);
+        let is_crowded = own.iter().chain(other).any(is_full);
+        let stance = if is_crowded { Stance::NearSource } else { self.cx.tactics.non_blocking };
         let crossings = |node: u32| routes.crossings[node as usize][twin];
-        if old.is_none() && is_as_selected && self.assign(start, own, false, crossings) {
+        let leads_there = own.last().map_or(self.draft.branches[branch].node, |hop| hop.to)
+            == self.draft.station(self.draft.target(branch)).node;
+        if leads_there
+            && old.is_none()
+            && is_as_selected
+            && self.assign(start, own, (stance, false), crossings)
+        {
             return true;
         }
-        let taken =
-            if other_tap == NONE { other.clone() } else { self.draft.hops(other_tap).collect() };
-        let tolls = Tolls::on_avoidable(&taken, &routes.selected);
+        let tolls = routes.tolls(&self.draft, branch, twin);
         self.troubled.push(branch);
-        let is_booked = old.is_some_and(|old| self.mend(start, old, Some(&tolls)))
-            || self.back_up(start, Some(&tolls), NONE);
-        let tap = self.draft.branches[branch].taps[1];
-        if twin == 1 && taken.iter().all(|&hop| self.draft.hops(tap).any(|own| own == hop)) {
-            self.draft.unbook(branch, 1);
-        }
-        is_booked
+        old.is_some_and(|old| self.mend(start, old, Some(&tolls)))
+            || self.back_up(start, Some(&tolls), NONE)
     }
 }
 
-impl Tolls {
-    /// Tolls on a route, but not on what both of the best two routes cross.
-    fn on_avoidable(route: &[Hop], best: &[Vec<Hop>; 2]) -> Self {
-        let avoidable = |element: fn(&Hop) -> u32| -> HashMap<u32, f64> {
-            let is_in = |route: &Vec<Hop>, it: u32| route.iter().any(|hop| element(hop) == it);
-            let is_avoidable = |&it: &u32| it != NONE && !best.iter().all(|route| is_in(route, it));
-            route.iter().map(element).filter(is_avoidable).map(|it| (it, 1.0)).collect()
-        };
-        Self { nodes: avoidable(|hop| hop.to), links: avoidable(|hop| hop.link) }
+impl Draft<'_> {
+    /// Where a branch, or its twin, is to start.
+    pub(super) fn start(&mut self, branch: usize, twin: usize) -> Start {
+        Start { branch, twin, stage: if twin == 1 { self.fork(branch, usize::MAX) } else { 0 } }
     }
 }

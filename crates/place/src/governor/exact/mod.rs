@@ -47,7 +47,8 @@ pub fn optimal(task: &Task) -> Result<Planned, Failure> {
         )));
     }
     stage.prove_impossible().map_or(Ok(()), |refusal| Err(Failure::Refused(refusal)))?;
-    let by_rules = || stage.by_rules(&vec![Tactics::of(&[]); task.jobs.len()]);
+    let plain = Tactics::of(&[]);
+    let by_rules = || stage.by_rules(&vec![plain; task.jobs.len()]);
     let cut_short = "the time limit ended the search before a proof; raise --time-limit";
     let mut planned = match solve(&stage, &layouts, task.time_limit) {
         Verdict::Found(planned) => Ok(planned),
@@ -58,7 +59,7 @@ pub fn optimal(task: &Task) -> Result<Planned, Failure> {
     if !planned.proven_optimal {
         planned.warnings = vec![cut_short.to_owned()];
         if let Some(faster) =
-            by_rules().ok().filter(|it| stage.lost_ms(it) < stage.lost_ms(&planned))
+            by_rules().ok().filter(|it| stage.cost(it, plain).beats(stage.cost(&planned, plain)))
         {
             planned.plan = faster.plan;
         }

@@ -1,0 +1,139 @@
+//! Makes room for branches that found none, by moving others out of their way.
+//!
+//! A homeless branch takes the way that passes the fewest limits, and evicts a branch at the first of
+//! them. Each eviction makes that limit dearer, so the chain of evictions drifts to where there is room.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::NONE;
+use super::books::Excess;
+use super::cost::{Goal, Pricing, Tolls};
+use super::draft::{Draft, Start};
+use super::routing::Router;
+use super::search::{Question, Search};
+
+/// The evictions that are allowed in any case, and for each branch that was homeless at first.
+const EVICTIONS: usize = 24;
+const EVICTIONS_PER_BRANCH: usize = 24;
+/// How many of the branches at a limit are compared, to evict the one that moves most easily.
+const COMPARED: usize = 12;
+
+/// Which branches cross each node, and which of those have moved.
+struct Tenants {
+    twin: usize,
+    /// May also list branches that have left.
+    through: HashMap<u32, VecDeque<u32>>,
+    evictions: HashMap<usize, u32>,
+}
+
+impl Router<'_, '_> {
+    /// Houses branches, or with `twin` their twins, at the cost of others of that kind, each keeping
+    /// off the `tolls` that it is given. Returns those that are homeless in the end.
+    pub(super) fn make_room(
+        &mut self,
+        homeless: Vec<usize>,
+        twin: usize,
+        tolls: &dyn Fn(&Draft, usize) -> Tolls,
+    ) -> Vec<usize> {
+        if homeless.is_empty() {
+            return homeless;
+        }
+        let mut tenants =
+            Tenants { twin, through: HashMap::default(), evictions: HashMap::default() };
+        (self.spans[0].start..self.draft.branches.len())
+            .for_each(|it| tenants.enter(&self.draft, it));
+        self.cx.budget.spend(self.draft.stations.len());
+        let mut left = EVICTIONS + EVICTIONS_PER_BRANCH * homeless.len();
+        let (mut history, mut search, mut queue) = (Tolls::default(), Search::default(), homeless);
+        while let Some(&branch) = queue.last() {
+            let (start, tolls) = (self.draft.start(branch, twin), tolls(&self.draft, branch));
+            let excess = match self.squeeze(start, [&tolls, &history], &mut search) {
+                Some(Ok(())) => {
+                    tenants.enter(&self.draft, branch);
+                    queue.pop();
+                    continue;
+                }
+                Some(Err(excess)) if left > 0 => excess,
+                _ => break,
+            };
+            left -= 1;
+            *match excess {
+                Excess::Bandwidth { link, .. } => history.links.entry(link),
+                Excess::Capacity { node, .. } | Excess::Slots { node, .. } => {
+                    history.nodes.entry(node)
+                }
+            }
+            .or_default() += 1.0;
+            if let Some(evicted) = tenants.evict(&self.draft, excess) {
+                self.draft.unbook(evicted, 1);
+                self.draft.unbook(evicted, twin);
+                self.troubled.push(evicted);
+                queue.insert(queue.len() - 1, evicted);
+            }
+        }
+        queue
+    }
+
+    /// Books a branch's best way, or says which limit that passes. Nothing if slots or pins leave none.
+    fn squeeze(
+        &mut self,
+        start: Start,
+        [tolls, history]: [&Tolls; 2],
+        search: &mut Search,
+    ) -> Option<Result<(), Excess>> {
+        let cx = self.cx;
+        let site = self.draft.station(self.draft.target(start.branch)).node;
+        let question = Question {
+            cx,
+            start,
+            pricing: Pricing { tolls: Some(tolls), ..Pricing::new(cx.network, Goal::Latency) },
+            field: &cx.atlas.field(site, Goal::Latency, true, cx.budget),
+            bound_factor: 1.0,
+            old: None,
+            banned: NONE,
+            overlooks: |excess| !matches!(excess, Excess::Slots { .. }),
+            fines: Some(history),
+            most_steps: self.steps_left,
+        };
+        let end = search.run(&self.draft, &question);
+        self.steps_left = self.steps_left.saturating_sub(search.steps);
+        Some(self.draft.book(start, &search.moves, end?))
+    }
+}
+
+impl Tenants {
+    fn enter(&mut self, draft: &Draft, branch: usize) {
+        for hop in draft.hops(draft.branches[branch].taps[self.twin]) {
+            self.through.entry(hop.to).or_default().push_back(branch as u32);
+        }
+    }
+
+    /// Prefers a branch that has not moved yet, and whose origin has other links.
+    fn evict(&mut self, draft: &Draft, excess: Excess) -> Option<usize> {
+        let (node, link) = match excess {
+            Excess::Bandwidth { link, .. } => (draft.network.edge(link).to, Some(link)),
+            Excess::Capacity { node, .. } | Excess::Slots { node, .. } => (node, None),
+        };
+        let (through, mut compared) = (self.through.get_mut(&node)?, Vec::new());
+        for _ in 0..through.len() {
+            let branch = through.pop_front().map(|branch| branch as usize)?;
+            let mut hops = draft.hops(draft.branches[branch].taps[self.twin]);
+            let Some(hop) = hops.find(|hop| hop.to == node) else { continue };
+            through.push_back(branch as u32);
+            compared.extend(link.is_none_or(|link| link == hop.link).then_some(branch));
+            if compared.len() == COMPARED {
+                break;
+            }
+        }
+        let has_choice =
+            |branch: usize| draft.network.hops_from(draft.branches[branch].node).len() > 1;
+        let ease = |&branch: &usize| {
+            self.evictions.get(&branch).unwrap_or(&0) + u32::from(!has_choice(branch))
+        };
+        let evicted = compared.into_iter().min_by_key(ease)?;
+        *self.evictions.entry(evicted).or_default() += 1;
+        Some(evicted)
+    }
+}
