@@ -32,28 +32,12 @@
 //! places each [`Query`] under a [`Policy`] from the [`Catalog`]. The [`ExecutionPlan`] can be
 //! explained, written and repaired.
 
-mod device;
-mod embedding;
-mod live;
-mod measured;
-mod options;
-mod placement;
-mod queries;
-mod scenario;
-mod strategy;
-
-pub use device::Device;
-pub use embedding::{EmbedError, Embedding, embed, embed_into};
-pub use live::{LiveTree, place_from};
-pub use measured::{measured_topology, read_topology};
-pub use options::PlaceOptions;
-pub use placement::{PlaceError, Placement, place};
-pub use queries::{
-    Catalog, Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile,
-    Query, QueryError, Workload, read_policy,
+pub use tributary_engine::{
+    Catalog, Decision, Device, EmbedError, Embedding, ExecutionPlan, Explained, LiveTree, Moves,
+    OperatorMove, PlaceError, PlaceOptions, PlacedOperator, Placement, PlanFile, Query, QueryError,
+    Strategy, Workload, embed, embed_into, measured_topology, place, place_from, read_policy,
+    read_scenario, read_topology,
 };
-pub use scenario::read_scenario;
-pub use strategy::Strategy;
 pub use tributary_formats::{
     DecimalMark, Field, Matrix, NodeTable, PlanFormat, ReadAs, ReadError, ScenarioFile, SideFiles,
     TableOptions, Unit,
