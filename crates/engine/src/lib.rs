@@ -19,6 +19,7 @@ pub use live::{LiveTree, place_from};
 pub use measured::{measured_topology, read_topology};
 pub use options::PlaceOptions;
 pub use placement::{PlaceError, Placement, place};
+pub use queries::hosting;
 pub use queries::{
     Catalog, Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile,
     Query, QueryError, Workload, read_policy,

@@ -175,7 +175,7 @@ impl<'a> Placement<'a> {
         self.plan().write_nodes(table, out)
     }
 
-    fn plan(&self) -> Plan<'_> {
+    pub(crate) fn plan(&self) -> Plan<'_> {
         Plan {
             topology: self.topology,
             tree: &self.tree,

@@ -37,7 +37,9 @@ pub use picture::plan::{MEASURES, Measure, PlanComparison, PlanEntry, plan_facts
 pub use picture::{chart, comparison};
 pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
 pub use policy::PolicyFile;
-pub use query_plan::{AnyPlan, QueryPlan, QueryRecord, StoredQueryPlan};
-pub use scenario::{Contents, QuerySpec, ScenarioFile, ScenarioText, SideFiles, read_scenario};
+pub use query_plan::{AnyPlan, Binding, QueryPlan, QueryRecord, StoredQueryPlan};
+pub use scenario::{
+    Contents, Endpoint, QuerySpec, ScenarioFile, ScenarioText, SideFiles, read_scenario,
+};
 pub use table::DecimalMark;
 pub use table::cell::push_text as push_csv_text;

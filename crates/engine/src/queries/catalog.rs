@@ -10,7 +10,7 @@ use super::QueryError;
 use crate::{Phase, Policy, Strategy};
 
 /// The policy that stands in for `optimal`, whose objective it shares, when its plan is repaired.
-pub(super) const LIKE_OPTIMAL: &str = "low-latency";
+pub const LIKE_OPTIMAL: &str = "low-latency";
 
 const BUILT_IN: [&str; 8] = [
     include_str!("../../policies/low-latency.yaml"),
@@ -54,7 +54,7 @@ pub(super) fn compose(file: &PolicyFile) -> Result<Policy, QueryError> {
 }
 
 /// What a plan keeps of a policy.
-pub(super) fn record(policy: &Policy) -> PolicyFile {
+pub fn record(policy: &Policy) -> PolicyFile {
     let names = |phase| {
         let rules = policy.rules().iter().filter(|rule| rule.phase == phase);
         rules.map(|rule| rule.name.to_owned()).collect()

@@ -93,7 +93,7 @@ impl<'a> Compiler<'a> {
         declared.map(|sink| sink.node).or_else(|| self.node(name))
     }
 
-    fn sink(&self, name: Option<&str>) -> Result<NodeId, String> {
+    pub(super) fn sink(&self, name: Option<&str>) -> Result<NodeId, String> {
         let known = match (name, &self.scenario.sinks[..]) {
             (Some(name), _) => self.node(name).or_else(|| self.sink_named(name)),
             (None, [only]) => Some(only.node),

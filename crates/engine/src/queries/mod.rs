@@ -4,6 +4,7 @@ mod catalog;
 mod compile;
 mod error;
 mod explanation;
+pub mod hosting;
 mod moves;
 mod nebulastream;
 mod plan;

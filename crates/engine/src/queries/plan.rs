@@ -9,7 +9,7 @@ use tributary_model::{Flows, Plan, check_plan};
 use tributary_place::Request;
 use tributary_place::governor::{self, Planned, Prior, Task};
 
-use super::{Catalog, Workload, catalog};
+use super::{Catalog, Workload, catalog, hosting};
 use crate::device::CPU;
 use crate::{
     NodeId, OperatorKind, PlaceError, PlaceOptions, PlanFormat, PlanMetrics, PlanReport, Policy,
@@ -110,7 +110,7 @@ impl Workload {
             Strategy::Optimal if is_repair => {
                 Some("optimal places afresh; a policy can start from an old plan".to_owned())
             }
-            Strategy::Wedge | Strategy::NemoSgd | Strategy::Optimal => options.limits.problem(),
+            suitable if hosting::places_queries(suitable) => options.limits.problem(),
             other => Some(format!(
                 "{other} is a baseline for one aggregation tree, and knows no other operator; place queries with a policy, wedge, nemo-sgd or optimal, or place the tree alone with --no-query"
             )),

@@ -117,6 +117,7 @@ pub(crate) fn workload(file: &Document, table: &mut NodeTable) -> Result<Workloa
             streams: streams(logical, physical, &mut hosts, only)?,
             sinks: sinks(listed, &hosts, only)?,
             queries: workload::queries(query)?,
+            endpoints: Vec::new(),
         })
     };
     let (workload, note) = (read().map_err(|fault| file.locate(fault))?, hosts.note());

@@ -46,7 +46,7 @@ pub struct QueryPlan<'a> {
 
 /// Who chose an operator's node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Binding {
+pub enum Binding {
     /// The scenario or the user: a source, a sink, or a step with a pin.
     Pinned,
     /// The planner.
@@ -71,7 +71,8 @@ impl QueryPlan<'_> {
         Columns::of(&self.scenario.topology)
     }
 
-    pub(crate) fn binding(&self, role: &Role) -> Binding {
+    /// Who chose the nodes of the operators of this role.
+    pub fn binding(&self, role: &Role) -> Binding {
         let has_pin = |duty: &Duty| self.jobs[duty.job as usize].pins[duty.step as usize].is_some();
         match role.kind {
             OperatorKind::Forward => Binding::Forward,
@@ -83,7 +84,7 @@ impl QueryPlan<'_> {
     }
 
     /// The step that operators of this role do, as SQL. A forwarder or a merge has none of its own.
-    pub(crate) fn text_of(&self, role: &Role) -> &str {
+    pub fn text_of(&self, role: &Role) -> &str {
         let Duty { job, step } = role.duties[0];
         match role.kind {
             OperatorKind::Forward | OperatorKind::Merge => "",

@@ -77,8 +77,9 @@ impl<'a> Top<'a> {
         let mut hosts = Hosts::new(table);
         let workload = Workload {
             streams: workload::streams(self.streams, &mut hosts).map_err(locate)?,
-            sinks: workload::sinks(self.sinks, &hosts).map_err(locate)?,
+            sinks: workload::sinks(self.sinks, &mut hosts).map_err(locate)?,
             queries: queries::read(self.query).map_err(locate)?,
+            endpoints: std::mem::take(&mut hosts.endpoints),
         };
         let note = hosts.note();
         table.notes.extend(note);

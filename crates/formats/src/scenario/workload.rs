@@ -9,6 +9,7 @@ use tributary_model::{
     Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Sink, Source, Stream, Tier, Tiers,
 };
 
+use super::Endpoint;
 use super::QuerySpec;
 use super::own::Top;
 pub(crate) use super::queries::read as queries;
@@ -42,6 +43,7 @@ pub(crate) struct Workload {
     pub(crate) streams: Vec<Stream>,
     pub(crate) sinks: Vec<Sink>,
     pub(crate) queries: Vec<QuerySpec>,
+    pub(crate) endpoints: Vec<Endpoint>,
 }
 
 impl Workload {
@@ -72,6 +74,7 @@ impl Workload {
             streams: newer(self.streams, new.streams, || note("streams")),
             sinks: newer(self.sinks, new.sinks, || note("sinks")),
             queries: newer(self.queries, new.queries, || note("queries")),
+            endpoints: [self.endpoints, new.endpoints].concat(),
         })
     }
 }
@@ -91,11 +94,20 @@ pub(crate) struct Hosts<'a> {
     asked: std::cell::Cell<usize>,
     sources: usize,
     without_rate: usize,
+    /// What the sources and sinks so far read from and write to.
+    pub(super) endpoints: Vec<Endpoint>,
 }
 
 impl<'a> Hosts<'a> {
     pub(crate) fn new(table: &'a NodeTable) -> Self {
-        Self { table, names: OnceCell::new(), asked: 0.into(), sources: 0, without_rate: 0 }
+        Self {
+            table,
+            names: OnceCell::new(),
+            asked: 0.into(),
+            sources: 0,
+            without_rate: 0,
+            endpoints: Vec::new(),
+        }
     }
 
     pub(crate) fn find(&self, name: Value) -> Result<NodeId, Fault> {
@@ -140,10 +152,11 @@ impl<'a> Hosts<'a> {
     }
 
     fn add_sources(&mut self, source: Value, sources: &mut Vec<Source>) -> Result<(), Fault> {
-        let [node, tier, rate, by_weight, ..] = match source.is_map() {
+        let [node, tier, rate, by_weight, file, _, tcp, mqtt] = match source.is_map() {
             true => source.record("a source", &SOURCE)?,
             false => std::array::from_fn(|at| (at == 0).then_some(source)),
         };
+        self.endpoints.extend(Endpoint::all(file, [tcp, mqtt]));
         let nodes = match (node, tier) {
             (Some(node), None) => node.items().map(|it| self.find(it)).collect::<Result<_, _>>()?,
             (None, Some(tier)) => self.in_tier(tier)?,
@@ -232,11 +245,15 @@ fn type_of(name: Value) -> Result<DataType, Fault> {
     })
 }
 
-pub(super) fn sinks(list: Option<Value>, hosts: &Hosts) -> Result<Vec<Sink>, Fault> {
+pub(super) fn sinks(list: Option<Value>, hosts: &mut Hosts) -> Result<Vec<Sink>, Fault> {
     let mut names = Distinct::default();
     let read = |sink: Value| {
-        let [name, node, ..] =
-            if sink.is_map() { sink.record("a sink", &SINK)? } else { [Some(sink); 4] };
+        let [name, node, file, mqtt] = if sink.is_map() {
+            sink.record("a sink", &SINK)?
+        } else {
+            [Some(sink), Some(sink), None, None]
+        };
+        hosts.endpoints.extend(Endpoint::all(file, [mqtt]));
         let host = sink.needs(node, "a sink", "node")?;
         Ok(Sink { name: names.name(sink, name.or(node), "a sink")?, node: hosts.find(host)? })
     };

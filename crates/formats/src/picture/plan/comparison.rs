@@ -4,6 +4,7 @@ use serde::Serialize;
 use tributary_model::text::counted;
 use tributary_model::{Limits, PlanMetrics, PlanReport, Violation};
 
+use super::Measure;
 use super::{MEASURES, poster};
 use crate::picture::chart::rounded;
 use crate::picture::comparison::{Status, limits_in_words};
@@ -107,11 +108,7 @@ impl PlanComparison {
         let valid = self.entries.iter().take_while(|entry| entry.status == Status::Valid);
         let valid: Vec<PlanMetrics> = valid.filter_map(|entry| entry.metrics.clone()).collect();
         for (entry, own) in self.entries.iter_mut().zip(&valid) {
-            let won = MEASURES.iter().filter(|measure| {
-                valid.iter().any(|other| measure.prefers(own, other))
-                    && !valid.iter().any(|other| measure.prefers(other, own))
-            });
-            entry.best = won.map(|measure| measure.key).collect();
+            entry.best = Measure::won_by(own, &valid);
         }
         self
     }

@@ -58,8 +58,17 @@ impl Measure {
         (self.words)((self.value)(metrics))
     }
 
+    /// The keys of the measures on which a plan is among the best of `all`, unless all are equal.
+    pub fn won_by(own: &PlanMetrics, all: &[PlanMetrics]) -> Vec<&'static str> {
+        let won = MEASURES.iter().filter(|measure| {
+            all.iter().any(|other| measure.prefers(own, other))
+                && !all.iter().any(|other| measure.prefers(other, own))
+        });
+        won.map(|measure| measure.key).collect()
+    }
+
     /// Whether one plan is better than another, by more than the noise of summing.
-    pub(super) fn prefers(&self, one: &PlanMetrics, other: &PlanMetrics) -> bool {
+    fn prefers(&self, one: &PlanMetrics, other: &PlanMetrics) -> bool {
         let [one, other] = [one, other].map(self.value);
         let [low, high] = if self.more_is_better { [other, one] } else { [one, other] };
         low * (1.0 + 1e-9) < high

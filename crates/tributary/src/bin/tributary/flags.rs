@@ -130,6 +130,12 @@ impl TableFlags {
         set(options, self.measured_only.then_some(true), TableOptions::measured_only)
     }
 
+    /// Whether any of them is set.
+    pub(crate) fn are_given(&self) -> bool {
+        let has_file = [&self.rtt, &self.links, &self.streams].iter().any(|path| path.is_some());
+        has_file || self.sink.is_some() || self.options() != TableOptions::new()
+    }
+
     /// The files that a topology is read from, which no output may replace.
     pub(crate) fn inputs<'a>(&'a self, topology: &'a Path) -> Vec<&'a Path> {
         let beside = [&self.rtt, &self.links, &self.streams].into_iter().flatten();

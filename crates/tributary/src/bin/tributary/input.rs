@@ -90,7 +90,7 @@ pub(crate) fn scenario(
 }
 
 /// Reads a table that a scenario names, from the scenario's folder.
-fn table_beside(
+pub(crate) fn table_beside(
     scenario: &Path,
     table: &str,
     console: &Console,

@@ -32,6 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
     max_term_width = 100,
     after_help = "\
 Try:
+  tributary demo
   tributary generate --nodes 1000 --out nodes.csv
   tributary place nodes.csv --out tree.csv --out tree.svg
   tributary generate --shape fog --nodes 40 --out fog.yaml
@@ -64,6 +65,10 @@ enum Command {
     Embed(commands::embed::Flags),
     /// Mend a plan or a tree after changes to the network, moving little
     Repair(commands::repair::Flags),
+    /// Run the coordinator: a catalog of queries, a REST API and a web page
+    Serve(commands::serve::Flags),
+    /// Serve the ride-sharing example, to try policies in a browser
+    Demo(commands::serve::ServerFlags),
     /// Measure Tributary on this machine
     #[command(subcommand)]
     Bench(commands::bench::Bench),
@@ -96,6 +101,8 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Policies(flags) => commands::policies::run(&flags, console),
         Command::Embed(flags) => commands::embed::run(&flags, console),
         Command::Repair(flags) => commands::repair::run(&flags, console),
+        Command::Serve(flags) => commands::serve::run(&flags, console),
+        Command::Demo(flags) => commands::serve::demo(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
     }
 }

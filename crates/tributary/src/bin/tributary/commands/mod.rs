@@ -8,3 +8,4 @@ pub(crate) mod generate;
 pub(crate) mod place;
 pub(crate) mod policies;
 pub(crate) mod repair;
+pub(crate) mod serve;

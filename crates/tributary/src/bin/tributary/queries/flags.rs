@@ -61,6 +61,25 @@ pub(crate) fn needs_a_query(what: &str) -> Failure {
     ))
 }
 
+/// The queries of each `--query`.
+pub(crate) fn given(flags: &[String], console: &Console) -> Result<Vec<Query>, Failure> {
+    let mut queries = Vec::new();
+    for (query, number) in flags.iter().zip(1..) {
+        let (name, bytes) = match query.strip_prefix('@') {
+            Some(path) => input::read(Path::new(path), console)?,
+            None if !query.contains(' ') && Path::new(query).is_file() => {
+                return Err(Failure(format!(
+                    "to read queries from a file, write --query @{query}"
+                )));
+            }
+            None if flags.len() == 1 => ("--query".to_owned(), query.clone().into()),
+            None => (format!("--query number {number}"), query.clone().into()),
+        };
+        queries.extend(Query::script(&name, bytes)?);
+    }
+    Ok(queries)
+}
+
 impl QueryFlags {
     /// The files that queries are read from.
     pub(crate) fn inputs(&self) -> Vec<&Path> {
@@ -102,21 +121,7 @@ impl QueryFlags {
         file: &ScenarioFile,
         console: &Console,
     ) -> Result<Vec<Query>, Failure> {
-        let mut queries = if self.query.is_empty() { Query::all_in(file) } else { Vec::new() };
-        for (query, number) in self.query.iter().zip(1..) {
-            let (name, bytes) = match query.strip_prefix('@') {
-                Some(path) => input::read(Path::new(path), console)?,
-                None if !query.contains(' ') && Path::new(query).is_file() => {
-                    return Err(Failure(format!(
-                        "to read queries from a file, write --query @{query}"
-                    )));
-                }
-                None if self.query.len() == 1 => ("--query".to_owned(), query.clone().into()),
-                None => (format!("--query number {number}"), query.clone().into()),
-            };
-            queries.extend(Query::script(&name, bytes)?);
-        }
-        Ok(queries)
+        if self.query.is_empty() { Ok(Query::all_in(file)) } else { given(&self.query, console) }
     }
 
     /// The workload that a stored plan is judged on: its own queries, unless it has none or the

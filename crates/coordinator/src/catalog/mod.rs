@@ -1,0 +1,72 @@
+//! The catalog: one SQLite file. Each write to the coordinator is one transaction.
+
+mod folder;
+mod rows;
+mod stored;
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::folder::Folder;
+pub(crate) use self::stored::{Edit, Stored};
+use crate::problem::{Problem, Result, internal};
+use crate::request::PlanRequest;
+use crate::source::Source;
+use crate::views::Moves;
+
+/// "Trib".
+const APPLICATION_ID: i32 = 0x5472_6962;
+/// It changes whenever an older release would misread the file.
+const VERSION: i32 = 1;
+
+/// What the catalog keeps of a query, beside its plan.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct QueryRow {
+    pub(crate) request: PlanRequest,
+    pub(crate) moves: Option<Moves>,
+    pub(crate) seconds: f64,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) struct Database {
+    connection: Connection,
+    /// Its lock must outlast the connection.
+    _folder: Option<Folder>,
+}
+
+impl Database {
+    /// Without a folder, nothing outlasts the process.
+    pub(crate) fn open(folder: Option<Folder>) -> Result<Self> {
+        let connection = match &folder {
+            Some(folder) => folder.connect()?,
+            None => lay_out(Connection::open_in_memory()?)?,
+        };
+        connection.pragma_update(None, "foreign_keys", true)?;
+        Ok(Self { connection, _folder: folder })
+    }
+
+    /// When it returns, all edits are on the disk, or none is.
+    pub(crate) fn write(&mut self, edits: &[Edit]) -> Result<()> {
+        let transaction = self.connection.transaction()?;
+        edits.iter().try_for_each(|edit| edit.apply(&transaction))?;
+        Ok(transaction.commit()?)
+    }
+
+    pub(crate) fn source(&self) -> Result<Option<Source>> {
+        stored::source(&self.connection)
+    }
+}
+
+fn lay_out(connection: Connection) -> Result<Connection> {
+    let stamps =
+        format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
+    connection
+        .execute_batch(&format!("BEGIN; {stamps}\n{} COMMIT;", include_str!("schema.sql")))?;
+    Ok(connection)
+}
+
+impl From<rusqlite::Error> for Problem {
+    fn from(error: rusqlite::Error) -> Self {
+        internal(format!("SQLite says: {error}"))
+    }
+}

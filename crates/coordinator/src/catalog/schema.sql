@@ -1,0 +1,18 @@
+-- Version 1. In every table, `crc` is the CRC-32 of `content`, since SQLite checks only its own structure.
+
+-- JSON under `topology` (how to read the files), `failed` (ids) and `last_query` (an id).
+CREATE TABLE settings (key TEXT PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
+-- The topology's files as they came: `topology`, `links`, `streams`, `rtt` and `table:PATH`.
+CREATE TABLE files (key TEXT PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
+-- The batches of changes since, in order.
+CREATE TABLE changes (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
+-- The files of the policies that are not built in.
+CREATE TABLE policies (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
+-- By id: the request, and what is known of its last placement.
+CREATE TABLE queries (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
+-- The plan JSON of each running query. It is also the reservation, so the two cannot disagree.
+CREATE TABLE plans (
+    key INTEGER PRIMARY KEY REFERENCES queries ON DELETE CASCADE,
+    content BLOB NOT NULL,
+    crc INTEGER NOT NULL
+);

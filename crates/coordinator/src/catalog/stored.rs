@@ -1,0 +1,136 @@
+//! What the catalog holds, and the edits that bring it there.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rusqlite::Connection;
+use rusqlite::types::Null;
+use serde::{Deserialize, Serialize};
+use tributary_engine::PlanFile;
+use tributary_formats::{PlanFormat, PolicyFile, TableOptions};
+
+use super::QueryRow;
+use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, SETTINGS, json};
+use crate::problem::{Result, internal};
+use crate::source::{Source, SourceFile};
+use crate::state::{Earlier, Entry};
+
+const TABLE_PREFIX: &str = "table:";
+
+#[derive(Default)]
+pub(crate) struct Stored {
+    pub(crate) source: Option<Source>,
+    pub(crate) changes: Vec<Vec<u8>>,
+    pub(crate) failed: BTreeSet<String>,
+    pub(crate) policies: Vec<Vec<u8>>,
+    pub(crate) queries: Vec<Earlier>,
+    /// No id is given twice.
+    pub(crate) last_query: u64,
+}
+
+pub(crate) enum Edit<'a> {
+    /// It also ends the changes to the one before.
+    Topology(&'a Source),
+    Changes(&'a [u8]),
+    Failed(BTreeSet<String>),
+    Policy(PolicyFile),
+    Query(&'a Entry),
+    LastQuery(u64),
+    Stop(u64),
+}
+
+/// A source without its files' content.
+#[derive(Serialize, Deserialize)]
+struct Reading {
+    /// By the key of the file.
+    names: BTreeMap<String, String>,
+    options: TableOptions,
+    sink: Option<String>,
+}
+
+impl Stored {
+    pub(super) fn read(database: &Connection) -> Result<Self> {
+        let settings: BTreeMap<String, _> = SETTINGS.all(database)?;
+        let in_order = |rows: BTreeMap<i64, Vec<u8>>| rows.into_values().collect();
+        let mut plans: BTreeMap<i64, _> = PLANS.all(database)?;
+        let earlier = |(id, row): (i64, Vec<u8>)| {
+            let plan = plans.remove(&id).map(|bytes| PlanFile::parse("a plan", bytes));
+            let plan = plan.transpose().map_err(internal)?;
+            Ok(Earlier { id: id as u64, row: json(&row)?, plan })
+        };
+        let queries: Vec<_> = QUERIES.all(database)?;
+        Ok(Self {
+            source: source(database)?,
+            changes: in_order(CHANGES.all(database)?),
+            failed: settings.get("failed").map_or(Ok(BTreeSet::new()), |it| json(it))?,
+            policies: in_order(POLICIES.all(database)?),
+            queries: queries.into_iter().map(earlier).collect::<Result<_>>()?,
+            last_query: settings.get("last_query").map_or(Ok(0), |it| json(it))?,
+        })
+    }
+}
+
+pub(super) fn source(database: &Connection) -> Result<Option<Source>> {
+    let settings: BTreeMap<String, _> = SETTINGS.all(database)?;
+    let Some(reading) = settings.get("topology") else { return Ok(None) };
+    let Reading { mut names, options, sink } = json(reading)?;
+    let mut files: BTreeMap<String, _> = FILES.all(database)?;
+    let [topology, links, streams, rtt] = ["topology", "links", "streams", "rtt"]
+        .map(|key| Some(SourceFile { bytes: files.remove(key)?, name: names.remove(key)? }));
+    let lost = || internal("one of the topology's files is missing");
+    let topology = topology.filter(|_| names.is_empty()).ok_or_else(lost)?;
+    let table = |(key, bytes): (String, _)| Some((key.strip_prefix(TABLE_PREFIX)?.into(), bytes));
+    let tables = files.into_iter().filter_map(table).collect();
+    Ok(Some(Source { topology, links, streams, rtt, tables, options, sink }))
+}
+
+impl Edit<'_> {
+    pub(super) fn apply(&self, database: &Connection) -> Result<()> {
+        match self {
+            Self::Topology(source) => put_source(database, source),
+            // SQLite gives a row without a key the next one.
+            Self::Changes(text) => CHANGES.put(database, Null, text),
+            Self::Policy(file) => POLICIES.put_json(database, Null, file),
+            Self::Failed(ids) => SETTINGS.put_json(database, "failed", ids),
+            Self::LastQuery(id) => SETTINGS.put_json(database, "last_query", id),
+            Self::Stop(id) => QUERIES.delete(database, *id as i64),
+            Self::Query(entry) => {
+                let key = entry.id as i64;
+                QUERIES.put_json(database, key, &QueryRow::of(entry))?;
+                match &entry.standing {
+                    Ok(placed) => PLANS.put(database, key, &placed.file(PlanFormat::Json)?),
+                    Err(_) => PLANS.delete(database, key),
+                }
+            }
+        }
+    }
+}
+
+fn put_source(database: &Connection, source: &Source) -> Result<()> {
+    let Source { topology, links, streams, rtt, tables, options, sink } = source;
+    FILES.clear(database)?;
+    CHANGES.clear(database)?;
+    let beside = [("links", links), ("streams", streams), ("rtt", rtt)].into_iter();
+    let beside = beside.filter_map(|(key, file)| Some((key, file.as_ref()?)));
+    let mut names = BTreeMap::new();
+    for (key, file) in beside.chain([("topology", topology)]) {
+        FILES.put(database, key, &file.bytes)?;
+        names.insert(key.to_owned(), file.name.clone());
+    }
+    for (path, bytes) in tables {
+        FILES.put(database, format!("{TABLE_PREFIX}{path}"), bytes)?;
+    }
+    let reading = Reading { names, options: options.clone(), sink: sink.clone() };
+    SETTINGS.put_json(database, "topology", &reading)
+}
+
+impl QueryRow {
+    pub(crate) fn of(entry: &Entry) -> Self {
+        let placed = entry.standing.as_ref().ok();
+        Self {
+            request: entry.request.clone(),
+            moves: entry.moves.clone(),
+            seconds: placed.map_or(0.0, |placed| placed.seconds),
+            warnings: placed.map(|placed| placed.warnings.clone()).unwrap_or_default(),
+        }
+    }
+}

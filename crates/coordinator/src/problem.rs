@@ -1,0 +1,173 @@
+//! The one shape of every error.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use tributary_engine::PlaceError;
+use tributary_place::repair::RepairError;
+use tributary_sql::SqlError;
+use utoipa::ToSchema;
+
+pub(crate) type Result<T> = std::result::Result<T, Problem>;
+
+/// The body of every answer whose status is 400 or above.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ErrorBody {
+    error: Problem,
+}
+
+/// Why something cannot be done.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Problem {
+    pub(crate) code: Code,
+    /// The cause, for a person. Its wording may change.
+    pub(crate) message: String,
+    /// Where the SQL is at fault.
+    pub(crate) span: Option<Span>,
+    /// With the code `no-placement`: which limit binds.
+    pub(crate) refusal: Option<Box<Refusal>>,
+}
+
+/// The kind of an error. Later releases may add more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Code {
+    BadRequest,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    Timeout,
+    Conflict,
+    NoTopology,
+    NoPlacement,
+    TooLarge,
+    BadQuery,
+    BadInput,
+    Busy,
+    Internal,
+}
+
+/// A stretch of the SQL that was sent.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub(crate) struct Span {
+    /// In UTF-16 units, from 0.
+    start: usize,
+    /// Equal to `start` where something is missing.
+    end: usize,
+    /// From 1.
+    line: usize,
+    /// In characters, from 1.
+    column: usize,
+}
+
+/// Why there is no valid placement.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub(crate) struct Refusal {
+    /// True if none exists; false if the search gave up.
+    proven: bool,
+    reason: String,
+    /// How much finds no room. Null if that has no bound.
+    short_by: Option<f64>,
+    pub(crate) remedy: String,
+}
+
+impl Code {
+    pub(crate) fn because(self, message: impl Display) -> Problem {
+        Problem { code: self, message: message.to_string(), span: None, refusal: None }
+    }
+
+    fn status(self) -> StatusCode {
+        match self {
+            Self::BadRequest => StatusCode::BAD_REQUEST,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::Timeout => StatusCode::REQUEST_TIMEOUT,
+            Self::Conflict | Self::NoTopology | Self::NoPlacement => StatusCode::CONFLICT,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::BadQuery | Self::BadInput => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}
+
+pub(crate) fn bad_input(message: impl Display) -> Problem {
+    Code::BadInput.because(message)
+}
+
+pub(crate) fn internal(message: impl Display) -> Problem {
+    Code::Internal.because(message)
+}
+
+impl Span {
+    pub(crate) fn of(sql: &str, bytes: Range<usize>) -> Self {
+        let place = SqlError::new(sql, bytes, "");
+        let units = |byte: usize| {
+            let before = sql.char_indices().take_while(|&(at, _)| at < byte);
+            before.map(|(_, sign)| sign.len_utf16()).sum()
+        };
+        let Range { start, end } = place.span();
+        Self { start: units(start), end: units(end), line: place.line(), column: place.column() }
+    }
+}
+
+impl From<tributary_place::Refusal> for Problem {
+    fn from(refusal: tributary_place::Refusal) -> Self {
+        let tributary_place::Refusal { proven, reason, short_by, remedy, .. } = refusal;
+        let problem = Code::NoPlacement.because(format!("no valid placement: {reason}"));
+        let refusal = Refusal { proven, reason, short_by: Some(short_by), remedy };
+        Self { refusal: Some(Box::new(refusal)), ..problem }
+    }
+}
+
+impl From<PlaceError> for Problem {
+    fn from(error: PlaceError) -> Self {
+        match error {
+            PlaceError::Refused(refusal) => refusal.into(),
+            PlaceError::Unsuitable(reason) => bad_input(reason),
+            other => internal(other),
+        }
+    }
+}
+
+impl From<RepairError> for Problem {
+    fn from(error: RepairError) -> Self {
+        match error {
+            RepairError::Refused(refusal) => refusal.into(),
+            other => bad_input(other),
+        }
+    }
+}
+
+impl Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let code = self.code;
+        if code == Code::Internal {
+            tracing::error!(cause = self.message, "a request failed");
+        }
+        let mut response = (code.status(), Json(ErrorBody { error: self })).into_response();
+        response.headers_mut().extend(match code {
+            Code::Unauthorized => {
+                Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
+            }
+            Code::Busy => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
+            _ => None,
+        });
+        response
+    }
+}

@@ -1,0 +1,100 @@
+//! What a client asks to have placed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tributary_engine::{Catalog, Query, QueryError, Strategy, Workload, hosting};
+use tributary_model::text::quoted;
+use tributary_place::governor::Policy;
+use utoipa::ToSchema;
+
+use crate::network::Network;
+use crate::problem::{Code, Problem, Result, Span, bad_input};
+
+const MAX_NAME_BYTES: usize = 200;
+
+/// A query, and how to place it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PlanRequest {
+    /// One query in SQL. Without it, a dry run places the plain aggregation tree.
+    #[schema(example = "SELECT * FROM trips WHERE finished")]
+    pub(crate) query: Option<String>,
+    /// A policy or a strategy. The default is `hierarchical`, or `wedge` for a tree.
+    #[schema(example = "low-latency")]
+    pub(crate) strategy: Option<String>,
+    /// What messages and plans call the query.
+    pub(crate) name: Option<String>,
+    /// The share of rows that each filter passes; 0.5 by default.
+    #[schema(minimum = 0, maximum = 1)]
+    pub(crate) selectivity: Option<f64>,
+    /// From a kind of operator or a step's number to a node or `tier:NAME`.
+    pub(crate) pins: Option<BTreeMap<String, String>>,
+    /// The node or sink that gets the result, whatever `INTO` says.
+    pub(crate) sink: Option<String>,
+    /// Seeds every random choice; 0 by default.
+    pub(crate) seed: Option<u64>,
+}
+
+/// A query that is ready for one network.
+pub(crate) struct Compiled {
+    pub(crate) workload: Workload,
+    /// It places the trees, or is `optimal`.
+    pub(crate) strategy: Strategy,
+    /// The policy's or the strategy's.
+    pub(crate) strategy_name: String,
+}
+
+impl PlanRequest {
+    pub(crate) fn compile(&self, network: &Network, policies: &Catalog) -> Result<Compiled> {
+        let missing = || Code::BadQuery.because("the request has no \"query\"");
+        let sql = self.query.as_deref().ok_or_else(missing)?;
+        let name = self.name.as_deref().unwrap_or("query");
+        if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+            return Err(bad_input(format!("a query's name has 1 to {MAX_NAME_BYTES} bytes")));
+        }
+        if self.selectivity.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+            return Err(bad_input("the selectivity is a share from 0 to 1"));
+        }
+        let (policy, strategy, strategy_name) = self.choice(policies)?;
+        let mut query = Query::new(sql).name(name).policy(policy);
+        query = self.selectivity.into_iter().fold(query, Query::selectivity);
+        query = self.sink.as_ref().or(network.sink.as_ref()).into_iter().fold(query, Query::sink);
+        query = self.pins.iter().flatten().fold(query, |it, (steps, place)| it.pin(steps, place));
+        let workload = network.workload.with_queries(&[query], policies);
+        let workload = workload.map_err(|error| in_query(sql, name, &error))?;
+        Ok(Compiled { workload, strategy, strategy_name: strategy_name.to_owned() })
+    }
+
+    /// A tree strategy stands for `hierarchical` with its trees, as on the command line.
+    fn choice<'a>(&self, policies: &'a Catalog) -> Result<(&'a Policy, Strategy, &'a str)> {
+        let name = self.strategy.as_deref().unwrap_or(Catalog::usual().name());
+        let find = |name| policies.find(name).map_err(bad_input);
+        match name.parse() {
+            Ok(it @ Strategy::Optimal) => Ok((find(hosting::LIKE_OPTIMAL)?, it, it.name())),
+            Ok(strategy) => Ok((Catalog::usual(), strategy, strategy.name())),
+            Err(_) => find(name).map(|policy| (policy, Strategy::Wedge, policy.name())),
+        }
+    }
+
+    /// The strategy, where there is no query.
+    pub(crate) fn tree_strategy(&self, policies: &Catalog) -> Result<Strategy> {
+        if self.selectivity.is_some() || self.pins.as_ref().is_some_and(|pins| !pins.is_empty()) {
+            return Err(bad_input("pins and a selectivity need a query"));
+        }
+        let Some(name) = &self.strategy else { return Ok(Strategy::Wedge) };
+        name.parse().map_err(|error| match policies.find(name) {
+            Ok(policy) => bad_input(format!("the policy {} needs a query", quoted(policy.name()))),
+            Err(_) => bad_input(error),
+        })
+    }
+}
+
+/// A client knows which query it sent, and has the span in place of the excerpt.
+fn in_query(sql: &str, name: &str, error: &QueryError) -> Problem {
+    let (message, subject) = (error.to_string(), format!("the query {}", quoted(name)));
+    let cause = message.strip_prefix(&subject).unwrap_or(&message);
+    let cause = cause.trim_start_matches([',', ':', ' ']).lines().next().unwrap_or_default();
+    let span = error.span().filter(|span| *span != (0..0)).map(|span| Span::of(sql, span));
+    Problem { span, ..Code::BadQuery.because(cause) }
+}

@@ -1,0 +1,59 @@
+//! What surrounds every request: the access checks, the protective headers, the log and the counts.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderName, HeaderValue, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::App;
+use crate::access::Access;
+use crate::problem::Result;
+
+pub(super) const HEALTH: &str = "/api/v1/health";
+const METHODS: [&str; 5] = ["GET", "HEAD", "POST", "PUT", "DELETE"];
+
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self' data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'";
+const HEADERS: [(HeaderName, &str); 5] = [
+    (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+];
+
+pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
+    let (started, matched) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
+    // A client must not be able to make up labels.
+    let route = matched.as_ref().map_or("other", MatchedPath::as_str);
+    let method = METHODS.into_iter().find(|it| *it == request.method()).unwrap_or("other");
+    let mut response = match admit(&app.access, &request) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+    app.monitor.count(method, route, status, seconds);
+    if method != "GET" || status >= 400 {
+        tracing::info!(method, route, status, seconds, "a request is answered");
+    }
+    response
+}
+
+/// The page and the API's description hold no data, and any site may link to them.
+fn admit(access: &Access, request: &Request) -> Result<()> {
+    let (path, headers) = (request.uri().path(), request.headers());
+    access.check_host(headers)?;
+    if path.starts_with("/api/") || path == "/metrics" {
+        access.check_origin(headers)?;
+        if path != HEALTH {
+            access.check_token(headers)?;
+        }
+    }
+    Ok(())
+}

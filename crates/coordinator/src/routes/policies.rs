@@ -1,0 +1,139 @@
+//! Policies, and the rules and strategies that there are.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use tributary_engine::{self as engine, Catalog, hosting};
+use tributary_formats::PolicyFile;
+use tributary_place::governor::{self, RULES};
+use utoipa::ToSchema;
+
+use super::App;
+use super::extract::Body;
+use crate::problem::{Result, bad_input};
+
+const MAX_DESCRIPTION_BYTES: usize = 1000;
+
+/// All that `strategy` can name, and what a policy can be composed of.
+#[derive(Serialize, ToSchema)]
+struct Policies {
+    policies: Vec<Policy>,
+    rules: Vec<Rule>,
+    strategies: Vec<Strategy>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Policy {
+    name: String,
+    description: String,
+    paths: Vec<String>,
+    assignment: Vec<String>,
+    built_in: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Rule {
+    name: &'static str,
+    phase: Phase,
+    summary: &'static str,
+    /// The assignment rules that no policy may have beside it.
+    opposes: Vec<&'static str>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Phase {
+    Paths,
+    Assignment,
+}
+
+/// A way to build a tree.
+#[derive(Serialize, ToSchema)]
+struct Strategy {
+    name: &'static str,
+    summary: &'static str,
+    places_queries: bool,
+    keeps_limits: bool,
+}
+
+/// A policy file in JSON.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewPolicy {
+    /// 1, if it is given.
+    format: Option<u32>,
+    #[schema(example = "wide-tree")]
+    name: String,
+    description: Option<String>,
+    /// One path rule.
+    #[schema(example = json!(["widest"]))]
+    paths: Vec<String>,
+    /// Of two that pull apart, the earlier wins.
+    #[schema(example = json!(["replicate", "aggregation-tree"]))]
+    assignment: Vec<String>,
+}
+
+/// The policies, the rule catalog and the strategies.
+#[utoipa::path(get, path = "/policies", responses((status = OK, description = "All of them.", body = Policies)))]
+pub(super) async fn list_policies(State(app): State<App>) -> Result<Response> {
+    app.read(|coordinator| {
+        Ok(Policies {
+            policies: coordinator.state().policies.policies().iter().map(Policy::of).collect(),
+            rules: RULES.iter().map(Rule::of).collect(),
+            strategies: engine::Strategy::ALL.iter().copied().map(Strategy::of).collect(),
+        })
+    })
+    .await
+}
+
+/// Composes a policy from rules. Its name and its set of rules must both be new.
+#[utoipa::path(post, path = "/policies", request_body = NewPolicy,
+    responses((status = CREATED, description = "It is stored.", body = Policy)),
+)]
+pub(super) async fn add_policy(
+    State(app): State<App>,
+    Body(new): Body<NewPolicy>,
+) -> Result<Response> {
+    let description = new.description.unwrap_or_default();
+    if new.format.is_some_and(|format| format != 1) {
+        return Err(bad_input("this release reads policies of format 1"));
+    } else if description.len() > MAX_DESCRIPTION_BYTES {
+        return Err(bad_input(format!("a description has at most {MAX_DESCRIPTION_BYTES} bytes")));
+    }
+    app.behind(&app.writers, move |coordinator| {
+        let policy = governor::Policy::new(&new.name, &description, &new.paths, &new.assignment);
+        let policy = policy.map_err(bad_input)?;
+        coordinator.add_policy(&policy)?;
+        Ok((StatusCode::CREATED, Json(Policy::of(&policy))))
+    })
+    .await
+}
+
+impl Policy {
+    fn of(policy: &governor::Policy) -> Self {
+        let PolicyFile { name, paths, assignment, .. } = hosting::policy_file(policy);
+        let built_in = Catalog::built_in().twin_of(policy).is_some();
+        Self { name, description: policy.description().to_owned(), paths, assignment, built_in }
+    }
+}
+
+impl Rule {
+    fn of(rule: &governor::Rule) -> Self {
+        let phase =
+            if rule.phase == governor::Phase::Paths { Phase::Paths } else { Phase::Assignment };
+        Self { name: rule.name, phase, summary: rule.summary, opposes: rule.opposes.to_vec() }
+    }
+}
+
+impl Strategy {
+    fn of(strategy: engine::Strategy) -> Self {
+        Self {
+            name: strategy.name(),
+            summary: hosting::summary(strategy),
+            places_queries: hosting::places_queries(strategy),
+            keeps_limits: strategy.keeps_limits(),
+        }
+    }
+}

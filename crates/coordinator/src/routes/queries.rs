@@ -1,0 +1,62 @@
+//! Submitting, listing and stopping queries.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::Response;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::App;
+use super::extract::{Body, Id};
+use crate::problem::Result;
+use crate::request::PlanRequest;
+use crate::views::Query;
+
+#[derive(Serialize, ToSchema)]
+struct Queries {
+    /// By id.
+    queries: Vec<Query>,
+}
+
+/// Every query that runs or waits.
+#[utoipa::path(get, path = "/queries", responses((status = OK, description = "All of them.", body = Queries)))]
+pub(super) async fn list_queries(State(app): State<App>) -> Result<Response> {
+    app.read(|coordinator| {
+        let state = coordinator.state();
+        Ok(Queries { queries: state.queries.values().map(|entry| Query::of(entry)).collect() })
+    })
+    .await
+}
+
+/// Places a query and reserves what it takes. It moves no other, and is refused if it does not fit.
+#[utoipa::path(post, path = "/queries", request_body = PlanRequest,
+    responses((status = CREATED, description = "It is stored.", body = Query)),
+)]
+pub(super) async fn submit_query(
+    State(app): State<App>,
+    Body(request): Body<PlanRequest>,
+) -> Result<Response> {
+    app.behind(&app.planners, |coordinator| {
+        let query = Query::of(&*coordinator.submit(request)?);
+        let location = [(header::LOCATION, format!("/api/v1/queries/{}", query.id))];
+        Ok((StatusCode::CREATED, location, Json(query)))
+    })
+    .await
+}
+
+/// One query.
+#[utoipa::path(get, path = "/queries/{id}", params(("id" = u64, Path)),
+    responses((status = OK, description = "The query.", body = Query)),
+)]
+pub(super) async fn get_query(State(app): State<App>, Id(id): Id<u64>) -> Result<Json<Query>> {
+    Ok(Json(Query::of(app.coordinator.state().entry(id)?)))
+}
+
+/// Stops a query and frees what it took. Waiting queries that now fit resume.
+#[utoipa::path(delete, path = "/queries/{id}", params(("id" = u64, Path)),
+    responses((status = NO_CONTENT, description = "It is gone.")),
+)]
+pub(super) async fn stop_query(State(app): State<App>, Id(id): Id<u64>) -> Result<Response> {
+    app.behind(&app.writers, move |it| it.stop(id).map(|()| StatusCode::NO_CONTENT)).await
+}

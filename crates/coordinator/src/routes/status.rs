@@ -1,0 +1,77 @@
+//! Health, metrics and live updates.
+
+use std::convert::Infallible;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::App;
+use crate::problem::{Code, Result};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Health {
+    /// Always `ok`.
+    status: &'static str,
+    version: &'static str,
+    needs_token: bool,
+    /// How many placements are being computed.
+    planning: usize,
+}
+
+/// The data of a `change` event. Both count from the coordinator's start.
+#[derive(Serialize, ToSchema)]
+struct Revisions {
+    /// It grows with every write.
+    revision: u64,
+    topology_revision: u64,
+}
+
+/// Says that the coordinator answers. It needs no token.
+#[utoipa::path(get, path = "/health", responses((status = OK, description = "It does.", body = Health)))]
+pub(super) async fn health(State(app): State<App>) -> Json<Health> {
+    let (needs_token, planning) = (app.access.needs_token(), app.planners.running());
+    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION"), needs_token, planning })
+}
+
+/// Sends the event `change` at once, and after every write. A burst of writes may give only one.
+#[utoipa::path(get, path = "/events", responses(
+    (status = OK, description = "Server-sent events.", body = Revisions, content_type = "text/event-stream"),
+))]
+pub(super) async fn events(State(app): State<App>) -> Result<Response> {
+    let place = app.listeners.clone().try_acquire_owned();
+    let place = place.map_err(|_| Code::Busy.because("too many clients are listening"))?;
+    let (mut states, mut stopping) = (app.coordinator.subscribe(), app.stopping.clone());
+    states.mark_changed();
+    let events = stream::unfold((states, place), async |(mut states, place)| {
+        states.changed().await.ok()?;
+        let state = states.borrow_and_update().clone();
+        let data =
+            Revisions { revision: state.revision, topology_revision: state.topology_revision };
+        let event = Event::default().event("change").data(json!(data).to_string());
+        Some((Ok::<_, Infallible>(event), (states, place)))
+    });
+    let events = events.take_until(async move { stopping.changed().await });
+    Ok(Sse::new(events).keep_alive(KeepAlive::new()).into_response())
+}
+
+/// The coordinator's own figures, for Prometheus.
+#[utoipa::path(get, path = "/metrics", responses(
+    (status = OK, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text"),
+))]
+pub(super) async fn metrics(State(app): State<App>) -> Result<Response> {
+    let shared = app.clone();
+    app.behind(&app.readers, move |coordinator| {
+        let text = shared.monitor.text(&coordinator.state(), shared.planners.running())?;
+        Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
+    })
+    .await
+}

@@ -1,0 +1,120 @@
+//! The coordinator without HTTP. Writes take turns, and publish a state only once it is on the disk.
+
+mod queries;
+mod restore;
+mod topology;
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::watch;
+use tributary_engine::hosting;
+use tributary_model::Limits;
+use tributary_model::text::quoted;
+use tributary_place::governor::Policy;
+
+use crate::allowed::Allowed;
+use crate::books::Books;
+use crate::catalog::{Database, Edit};
+use crate::placed::Sight;
+use crate::problem::{Code, Result};
+use crate::recent::Recent;
+use crate::request::PlanRequest;
+use crate::state::State;
+
+/// What the operator has chosen.
+pub struct Settings {
+    /// The catalog's folder. Without one, nothing outlasts the process.
+    pub data: Option<PathBuf>,
+    /// They hold for every placement.
+    pub limits: Limits,
+    /// What uploaded scenarios may name.
+    pub allowed: Allowed,
+    /// How many placements may be computed at once.
+    pub planners: usize,
+}
+
+/// The topology, the policies and the queries, and the catalog that keeps them.
+pub struct Coordinator {
+    pub(crate) settings: Settings,
+    database: Mutex<Database>,
+    state: watch::Sender<Arc<State>>,
+    recent: Mutex<Recent>,
+    last_query: AtomicU64,
+}
+
+/// The right to write, and the state that will follow if it is committed.
+struct Turn<'a> {
+    database: MutexGuard<'a, Database>,
+    published: &'a watch::Sender<Arc<State>>,
+    next: State,
+}
+
+impl Turn<'_> {
+    /// Stores the edits and the queries with these ids, and then shows the state to readers.
+    fn commit(mut self, edits: Vec<Edit>, queries: &[u64]) -> Result<Arc<State>> {
+        let entries = || queries.iter().map(|id| &*self.next.queries[id]);
+        let edits: Vec<_> = entries().map(Edit::Query).chain(edits).collect();
+        self.database.write(&edits)?;
+        for entry in entries() {
+            match &entry.standing {
+                Ok(placed) => {
+                    tracing::info!(query = entry.id, seconds = placed.seconds, "a query is placed")
+                }
+                Err(why) => tracing::warn!(query = entry.id, reason = why.message, "a query waits"),
+            }
+        }
+        self.next.revision += 1;
+        let state = Arc::new(self.next);
+        self.published.send_replace(state.clone());
+        Ok(state)
+    }
+}
+
+/// A panic leaves nothing half done behind these locks, so the next holder can go on.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Coordinator {
+    pub(crate) fn state(&self) -> Arc<State> {
+        self.state.borrow().clone()
+    }
+
+    pub(crate) fn subscribe(&self) -> watch::Receiver<Arc<State>> {
+        self.state.subscribe()
+    }
+
+    fn turn(&self) -> Turn<'_> {
+        let database = lock(&self.database);
+        Turn { database, published: &self.state, next: State::clone(&self.state()) }
+    }
+
+    pub(crate) fn add_policy(&self, policy: &Policy) -> Result<()> {
+        let mut turn = self.turn();
+        let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
+        added.map_err(|error| Code::Conflict.because(error))?;
+        let mut file = hosting::policy_file(policy);
+        policy.description().clone_into(&mut file.description);
+        turn.commit(vec![Edit::Policy(file)], &[]).map(drop)
+    }
+
+    /// Places a request beside a state's queries, and reserves nothing.
+    pub(crate) fn dry_run(&self, state: &State, request: &PlanRequest) -> Result<Sight> {
+        let placed = state.site()?.place(request)?;
+        let mut books = Books::clone(&state.books);
+        books.reserve(&placed.reservation);
+        Ok(lock(&self.recent).add(placed, Arc::new(books)))
+    }
+
+    /// A running query's placement, or a recent dry run.
+    pub(crate) fn placement(&self, id: &str) -> Result<Sight> {
+        let state = self.state();
+        let running = || state.sight(state.queries.get(&id.strip_prefix('q')?.parse().ok()?)?);
+        running().or_else(|| lock(&self.recent).find(id)).ok_or_else(|| {
+            let id = quoted(id);
+            Code::NotFound.because(format!("there is no placement {id} any more; place it again"))
+        })
+    }
+}

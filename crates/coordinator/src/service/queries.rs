@@ -1,0 +1,62 @@
+//! Submitting and stopping queries.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tributary_model::text::count;
+
+use super::Coordinator;
+use crate::catalog::Edit;
+use crate::problem::{Code, Result, internal};
+use crate::request::PlanRequest;
+use crate::state::Entry;
+
+const MAX_QUERIES: usize = 10_000;
+
+impl Coordinator {
+    /// Submits a query of the operator's, unless the catalog has one of the same text.
+    pub fn ensure_query(&self, sql: &str) -> Result<()> {
+        if self.state().queries.values().any(|it| it.request.query.as_deref() == Some(sql)) {
+            return Ok(());
+        }
+        self.submit(PlanRequest { query: Some(sql.to_owned()), ..PlanRequest::default() }).map(drop)
+    }
+
+    /// Plans on a snapshot, while others write. Only if they have taken what the plan needs is it
+    /// made again, and then in this write's turn, so that no submission is overtaken for ever.
+    pub(crate) fn submit(&self, mut request: PlanRequest) -> Result<Arc<Entry>> {
+        let id = self.last_query.fetch_add(1, Ordering::Relaxed) + 1;
+        request.name.get_or_insert_with(|| format!("q{id}"));
+        let mut placed = self.state().site()?.place_query(&request)?;
+
+        let mut turn = self.turn();
+        if turn.next.queries.len() >= MAX_QUERIES {
+            let problem = format!("a coordinator holds {} queries; stop one", count(MAX_QUERIES));
+            return Err(Code::Conflict.because(problem));
+        }
+        let site = turn.next.site()?;
+        if !site.admits(&placed) {
+            placed = site.place_query(&request)?;
+            if !site.admits(&placed) {
+                return Err(internal(
+                    "the plan takes more than is free, which is a fault in Tributary",
+                ));
+            }
+        }
+        turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });
+        let last = Edit::LastQuery(self.last_query.load(Ordering::Relaxed));
+        turn.commit(vec![last], &[id])?.entry(id).cloned()
+    }
+
+    /// Frees what a query took, and lets those that wait have it.
+    pub(crate) fn stop(&self, id: u64) -> Result<()> {
+        let mut turn = self.turn();
+        let was_running = turn.next.entry(id)?.standing.is_ok();
+        turn.next.remove(id)?;
+        let waiting = if was_running { turn.next.waiting() } else { Vec::new() };
+        let resumed = turn.next.resume(waiting)?;
+        turn.commit(vec![Edit::Stop(id)], &resumed)?;
+        tracing::info!(query = id, "a query is stopped");
+        Ok(())
+    }
+}

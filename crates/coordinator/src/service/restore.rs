@@ -1,0 +1,62 @@
+//! From the catalog back to a state.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::watch;
+use tributary_engine::Catalog;
+use tributary_formats::PolicyFile;
+use tributary_model::Limits;
+use tributary_place::governor::Policy;
+
+use super::{Coordinator, Settings};
+use crate::catalog::{Database, Folder, Stored};
+use crate::network::Network;
+use crate::problem::{Result, internal};
+use crate::state::State;
+
+impl Coordinator {
+    /// Locks the catalog and takes up what it holds. One that is refused is left as it was.
+    pub fn open(settings: Settings) -> Result<Self> {
+        let folder = settings.data.as_deref().map(Folder::lock).transpose()?;
+        let (mut state, mut touched, mut last_query) = (State::default(), Vec::new(), 0);
+        state.limits = settings.limits;
+        if let Some(folder) = &folder {
+            let stored = folder.read()?;
+            last_query = stored.last_query;
+            (state, touched) = restore(stored, settings.limits).map_err(|it| folder.damaged(it))?;
+        }
+        let coordinator = Self {
+            settings,
+            database: Mutex::new(Database::open(folder)?),
+            state: watch::Sender::new(Arc::new(state)),
+            recent: Mutex::default(),
+            last_query: AtomicU64::new(last_query),
+        };
+        coordinator.turn().commit(Vec::new(), &touched)?;
+        Ok(coordinator)
+    }
+}
+
+/// Also returns the queries whose plans had to change, as under other limits.
+fn restore(stored: Stored, limits: Limits) -> Result<(State, Vec<u64>)> {
+    let mut policies = Catalog::new();
+    for bytes in stored.policies {
+        let PolicyFile { name, description, paths, assignment } =
+            serde_json::from_slice(&bytes).map_err(internal)?;
+        let policy = Policy::new(&name, &description, &paths, &assignment).map_err(internal)?;
+        policies.add(policy).map_err(internal)?;
+    }
+    let mut state = State { limits, policies: Arc::new(policies), ..State::default() };
+    let Some(mut source) = stored.source else {
+        let problem = || internal("it has queries and no topology");
+        return stored.queries.is_empty().then_some((state, Vec::new())).ok_or_else(problem);
+    };
+    let file = source.read(&|path| Err(internal(format!("the table {path} is missing"))))?;
+    let mut network = Network::new(&source, file)?;
+    for batch in &stored.changes {
+        network = network.after(&network.parse_changes(batch)?.changes)?;
+    }
+    let touched = state.settle(network.failing(&stored.failed)?, stored.queries)?;
+    Ok((state, touched))
+}

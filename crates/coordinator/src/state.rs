@@ -1,0 +1,142 @@
+//! All that the coordinator knows at one moment. Readers hold on to one; a write makes the next.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tributary_engine::{Catalog, PlanFile};
+use tributary_model::Limits;
+
+use crate::books::Books;
+use crate::catalog::QueryRow;
+use crate::network::Network;
+use crate::placed::{Placed, Sight};
+use crate::placing::Site;
+use crate::problem::{Code, Result};
+use crate::request::PlanRequest;
+use crate::views::Moves;
+
+#[derive(Clone, Default)]
+pub(crate) struct State {
+    /// Writes since the start.
+    pub(crate) revision: u64,
+    pub(crate) topology_revision: u64,
+    pub(crate) limits: Limits,
+    pub(crate) network: Option<Arc<Network>>,
+    pub(crate) policies: Arc<Catalog>,
+    pub(crate) queries: BTreeMap<u64, Arc<Entry>>,
+    /// The sum of the running queries' reservations.
+    pub(crate) books: Arc<Books>,
+}
+
+/// A submitted query.
+pub(crate) struct Entry {
+    pub(crate) id: u64,
+    /// It has a query and a name.
+    pub(crate) request: PlanRequest,
+    /// Its placement, or why it waits.
+    pub(crate) standing: Result<Arc<Placed>>,
+    /// Those of its last repair.
+    pub(crate) moves: Option<Moves>,
+}
+
+/// A query as it was before a change or a restart.
+pub(crate) struct Earlier {
+    pub(crate) id: u64,
+    pub(crate) row: QueryRow,
+    /// None if it was waiting.
+    pub(crate) plan: Option<PlanFile>,
+}
+
+impl Entry {
+    /// The id of its placement, while it has one.
+    pub(crate) fn placement_id(&self) -> Option<String> {
+        self.standing.is_ok().then(|| format!("q{}", self.id))
+    }
+}
+
+impl State {
+    pub(crate) fn network(&self) -> Result<&Arc<Network>> {
+        let problem = "there is no topology yet; upload one with PUT /api/v1/topology";
+        self.network.as_ref().ok_or_else(|| Code::NoTopology.because(problem))
+    }
+
+    pub(crate) fn site(&self) -> Result<Site<'_>> {
+        let Self { topology_revision, limits, ref policies, ref books, .. } = *self;
+        Ok(Site { network: self.network()?, topology_revision, policies, books, limits })
+    }
+
+    pub(crate) fn entry(&self, id: u64) -> Result<&Arc<Entry>> {
+        self.queries
+            .get(&id)
+            .ok_or_else(|| Code::NotFound.because(format!("there is no query {id}")))
+    }
+
+    pub(crate) fn sight(&self, entry: &Entry) -> Option<Sight> {
+        let placed = entry.standing.as_ref().ok()?.clone();
+        Some(Sight { id: entry.placement_id()?, placed, books: self.books.clone() })
+    }
+
+    /// Adds a query, or replaces one that waits, and books what it takes.
+    pub(crate) fn enter(&mut self, entry: Entry) {
+        if let Ok(placed) = &entry.standing {
+            Arc::make_mut(&mut self.books).reserve(&placed.reservation);
+        }
+        self.queries.insert(entry.id, Arc::new(entry));
+    }
+
+    pub(crate) fn remove(&mut self, id: u64) -> Result<()> {
+        if let Ok(placed) = &self.entry(id)?.clone().standing {
+            Arc::make_mut(&mut self.books).free(&placed.reservation);
+        }
+        self.queries.remove(&id);
+        Ok(())
+    }
+
+    /// Puts queries on a new network. Every plan that still holds stays as it is; then the others
+    /// are repaired around those; and last come the queries that were waiting, the oldest first.
+    ///
+    /// Returns the ids of those that were repaired, have to wait now, or resumed.
+    pub(crate) fn settle(&mut self, network: Network, earlier: Vec<Earlier>) -> Result<Vec<u64>> {
+        (self.network, self.books) = (Some(Arc::new(network)), Arc::default());
+        self.topology_revision += 1;
+        let (mut broken, mut waiting, mut touched) = (Vec::new(), Vec::new(), Vec::new());
+        for Earlier { id, row, plan } in earlier {
+            let QueryRow { request, moves, seconds, warnings } = row;
+            let site = self.site()?;
+            match plan.map(|plan| (site.keep(&request, &plan), plan)) {
+                Some((Some(kept), _)) => {
+                    let standing = Ok(Arc::new(Placed { seconds, warnings, ..kept }));
+                    self.enter(Entry { id, request, standing, moves });
+                }
+                Some((None, plan)) => broken.push((id, request, plan)),
+                None => waiting.push((id, request)),
+            }
+        }
+        for (id, request, plan) in broken {
+            let (standing, moves) = match self.site()?.repair(&request, &plan) {
+                Ok((placed, moves)) => (Ok(Arc::new(placed)), Some(moves)),
+                Err(problem) => (Err(problem), None),
+            };
+            self.enter(Entry { id, request, standing, moves });
+            touched.push(id);
+        }
+        touched.extend(self.resume(waiting)?);
+        Ok(touched)
+    }
+
+    pub(crate) fn waiting(&self) -> Vec<(u64, PlanRequest)> {
+        let waiting = self.queries.values().filter(|entry| entry.standing.is_err());
+        waiting.map(|entry| (entry.id, entry.request.clone())).collect()
+    }
+
+    /// Tries each waiting query, and returns the ids of those that run now.
+    pub(crate) fn resume(&mut self, waiting: Vec<(u64, PlanRequest)>) -> Result<Vec<u64>> {
+        let mut resumed = Vec::new();
+        for (id, request) in waiting {
+            let standing = self.site()?.place_query(&request).map(Arc::new);
+            resumed.extend(standing.is_ok().then_some(id));
+            self.enter(Entry { id, request, standing, moves: None });
+        }
+        Ok(resumed)
+    }
+}

@@ -1,0 +1,136 @@
+//! What a viewport shows of a placement, in a size that does not depend on the number of nodes.
+
+use serde::{Deserialize, Serialize};
+use tributary_model::Columns;
+use utoipa::{IntoParams, ToSchema};
+
+use super::atlas::{Role, Spot};
+use super::finite;
+use crate::placed::Placed;
+use crate::problem::{Code, Result, bad_input};
+
+const MAX_CELLS: usize = 256;
+const MAX_BUDGET: usize = 5000;
+const MAX_COORDINATE: f64 = 1e15;
+
+/// A side that is left out is that of the whole map.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Viewport {
+    x0: Option<f64>,
+    y0: Option<f64>,
+    x1: Option<f64>,
+    y1: Option<f64>,
+    /// The columns of the density grid, and its rows; 128 by default.
+    #[param(minimum = 1, maximum = 256)]
+    cells: Option<usize>,
+    /// The most nodes, and the most links; 1,500 by default.
+    #[param(maximum = 5000)]
+    budget: Option<usize>,
+}
+
+/// A placement at a level of detail.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Map {
+    /// x0, y0, x1 and y1 of all nodes.
+    bounds: [f64; 4],
+    view: [f64; 4],
+    nodes_in_view: usize,
+    cells: usize,
+    /// Column, row, nodes and their mean latency for each cell that has any, unless `complete`.
+    density: Vec<[f64; 4]>,
+    /// Whether `nodes` has every node in view.
+    complete: bool,
+    /// The sink, and then those that carry the most sources.
+    nodes: Vec<MapNode>,
+    /// The sender's x and y, the receiver's, and the load. An end of each is in view.
+    links: Vec<[f64; 5]>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct MapNode {
+    id: String,
+    x: f64,
+    y: f64,
+    role: Role,
+    load: f64,
+    capacity: Option<f64>,
+    latency_ms: f64,
+}
+
+impl Viewport {
+    fn view(&self, bounds: [f64; 4]) -> Result<[f64; 4]> {
+        let given = [self.x0, self.y0, self.x1, self.y1];
+        let view @ [x0, y0, x1, y1] = std::array::from_fn(|at| given[at].unwrap_or(bounds[at]));
+        if view.iter().all(|side| side.abs() <= MAX_COORDINATE) && x0 <= x1 && y0 <= y1 {
+            return Ok(view);
+        }
+        Err(Code::BadRequest.because("a viewport has x0 ≤ x1 and y0 ≤ y1, all within ±1e15"))
+    }
+}
+
+impl Map {
+    pub(crate) fn of(placed: &Placed, viewport: &Viewport) -> Result<Self> {
+        let nodes = Columns::of(&placed.network.live.topology);
+        if !nodes.space.has_positions() {
+            return Err(bad_input("the topology has no positions, so there is no map"));
+        }
+        let (cells, budget) = (viewport.cells.unwrap_or(128), viewport.budget.unwrap_or(1500));
+        if !(1..=MAX_CELLS).contains(&cells) || budget > MAX_BUDGET {
+            let problem = format!("cells is 1 to {MAX_CELLS}, and budget at most {MAX_BUDGET}");
+            return Err(Code::BadRequest.because(problem));
+        }
+        let atlas = placed.atlas();
+        let view @ [x0, y0, x1, y1] = viewport.view(atlas.bounds)?;
+        let shows = |&&Spot { at: [x, y], .. }: &&Spot| x0 <= x && x <= x1 && y0 <= y && y <= y1;
+        let spot = |node: u32| &atlas.spots[node as usize];
+        let (nodes_in_view, density) = density(atlas.spots.iter().filter(shows), view, cells);
+        let complete = nodes_in_view <= budget;
+        let node = |&node: &u32| {
+            let Spot { at: [x, y], role, load, latency_ms, .. } = *spot(node);
+            let (id, capacity) = (nodes.ids.get(node as usize), nodes.capacity[node as usize]);
+            MapNode { id: id.to_owned(), x, y, role, load, capacity: finite(capacity), latency_ms }
+        };
+        let links = atlas.links.iter().map(|&(from, to, load)| (spot(from), spot(to), load));
+        let links = links.filter(|(from, to, _)| shows(from) || shows(to)).take(budget);
+        Ok(Self {
+            bounds: atlas.bounds,
+            view,
+            nodes_in_view,
+            cells,
+            density: if complete { Vec::new() } else { density },
+            complete,
+            nodes: atlas
+                .order
+                .iter()
+                .filter(|it| shows(&spot(**it)))
+                .take(budget)
+                .map(node)
+                .collect(),
+            links: links.map(|(a, b, load)| [a.at[0], a.at[1], b.at[0], b.at[1], load]).collect(),
+        })
+    }
+}
+
+/// Also returns how many spots there are.
+fn density<'a>(
+    spots: impl Iterator<Item = &'a Spot>,
+    [x0, y0, x1, y1]: [f64; 4],
+    cells: usize,
+) -> (usize, Vec<[f64; 4]>) {
+    // In a view without width the share is NaN, which lands in the first cell.
+    let cell = |share: f64| ((share * cells as f64) as usize).min(cells - 1);
+    let mut grid = vec![(0, 0.0); cells * cells];
+    for &Spot { at: [x, y], latency_ms, .. } in spots {
+        let (count, sum) =
+            &mut grid[cell((y - y0) / (y1 - y0)) * cells + cell((x - x0) / (x1 - x0))];
+        (*count, *sum) = (*count + 1, *sum + latency_ms);
+    }
+    let used = grid.iter().enumerate().filter(|(_, (count, _))| *count > 0);
+    let row = |(at, &(count, sum)): (usize, &(usize, f64))| {
+        let mean_ms = (sum / count as f64 * 1e3).round() / 1e3;
+        [(at % cells) as f64, (at / cells) as f64, count as f64, mean_ms]
+    };
+    (grid.iter().map(|cell| cell.0).sum(), used.map(row).collect())
+}

@@ -1,0 +1,22 @@
+//! The JSON that the API answers with. Every key is always there.
+
+mod atlas;
+mod map;
+mod metrics;
+mod node;
+mod placement;
+mod query;
+mod topology;
+
+pub(crate) use self::atlas::Atlas;
+pub(crate) use self::map::{Map, Viewport};
+pub(crate) use self::metrics::Metrics;
+pub(crate) use self::node::NodeDetail;
+pub(crate) use self::placement::{Placement, QueryPlan};
+pub(crate) use self::query::{Changed, Moves, Query};
+pub(crate) use self::topology::{NodePage, Topology, remarks};
+
+/// JSON has no infinity.
+fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}

@@ -1,0 +1,103 @@
+//! One node: its load, and what runs on it and why.
+
+use serde::Serialize;
+use tributary_engine::hosting;
+use tributary_model::{NodeId, Routes};
+use utoipa::ToSchema;
+
+use super::atlas::Role;
+use super::placement::{Operator, Reasons, explained};
+use super::topology::Node;
+use crate::placed::{Outcome, Placed, Sight};
+use crate::problem::Result;
+use crate::state::State;
+
+const MAX_OPERATORS: usize = 500;
+
+/// A node with what it does.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct NodeDetail {
+    node: Node,
+    /// The first 500.
+    operators: Vec<HostedOperator>,
+    more_operators: usize,
+    /// Its place in the placement that was asked about, if that is a tree.
+    tree: Option<TreeNode>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct HostedOperator {
+    /// The id of the running query; null in a dry run.
+    query: Option<u64>,
+    /// The query's name.
+    name: String,
+    operator: Operator,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TreeNode {
+    role: Role,
+    /// Several if its stream is split.
+    parents: Vec<String>,
+    children: usize,
+    load: f64,
+    depth: u32,
+    latency_ms: f64,
+}
+
+impl NodeDetail {
+    /// With the operators of one placement, or else of all running queries.
+    pub(crate) fn of(state: &State, id: &str, only: Option<Sight>) -> Result<Self> {
+        let (network, books) = match &only {
+            Some(sight) => (&sight.placed.network, &sight.books),
+            None => (state.network()?, &state.books),
+        };
+        let at = network.find(id)?;
+        let node = Node::of(network, books, at);
+        let mut detail = Self { node, operators: Vec::new(), more_operators: 0, tree: None };
+        let Some(node) = network.live_number(at).map(NodeId::new) else { return Ok(detail) };
+        let mut running = state.queries.values().filter_map(|it| Some((it.id, state.sight(it)?)));
+        match &only {
+            Some(sight) => {
+                detail.add(running.find(|it| it.1.id == sight.id).map(|it| it.0), sight, node);
+                detail.tree = TreeNode::of(&sight.placed, node);
+            }
+            None => running.for_each(|(query, sight)| detail.add(Some(query), &sight, node)),
+        }
+        Ok(detail)
+    }
+
+    fn add(&mut self, query: Option<u64>, sight: &Sight, node: NodeId) {
+        let Some(plan) = sight.placed.plan() else { return };
+        let here = plan.operators().enumerate().filter(|(_, operator)| operator.node == node);
+        let mut ids: Vec<usize> = here.map(|(id, _)| id).collect();
+        let room = MAX_OPERATORS - self.operators.len();
+        self.more_operators += ids.len().saturating_sub(room);
+        ids.truncate(room);
+        if ids.is_empty() {
+            return;
+        }
+        let name = hosting::records(plan.workload())[0].name.as_deref().unwrap_or_default();
+        explained(sight, |reasons: Reasons| {
+            let hosted =
+                |id| HostedOperator { query, name: name.into(), operator: reasons.operator(id) };
+            self.operators.extend(ids.into_iter().map(hosted));
+        });
+    }
+}
+
+impl TreeNode {
+    fn of(placed: &Placed, node: NodeId) -> Option<Self> {
+        let Outcome::Tree(judged) = &placed.outcome else { return None };
+        let (routes, at) = (Routes::of(&judged.report)?, node.index());
+        let parents = judged.tree.links_from(node).iter();
+        Some(Self {
+            role: placed.atlas().spots[at].role,
+            parents: parents.map(|it| placed.network.live.topology.id(it.parent).into()).collect(),
+            children: judged.tree.links().iter().filter(|link| link.parent == node).count(),
+            load: routes.received[at],
+            depth: routes.depth[at],
+            latency_ms: routes.latency_ms[at],
+        })
+    }
+}

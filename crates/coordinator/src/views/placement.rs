@@ -1,0 +1,222 @@
+//! A placement: its operators on their nodes, and the reasons for them.
+
+use serde::Serialize;
+use tributary_engine::{ExecutionPlan, Strategy, Workload, hosting};
+use tributary_formats as formats;
+use tributary_model::OperatorKind;
+use tributary_place::governor::{self, Explainer};
+use utoipa::ToSchema;
+
+use super::Metrics;
+use super::atlas::Histogram;
+use crate::placed::{Outcome, Sight};
+
+const MAX_OPERATORS: usize = 2000;
+const MAX_ROUTED_SOURCES: usize = 200;
+
+/// Where everything runs. A tree has no operators here; its map and its file show it.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Placement {
+    id: String,
+    kind: PlacementKind,
+    strategy: String,
+    /// That of the topology which it was judged on.
+    topology_revision: u64,
+    /// How long planning took.
+    seconds: f64,
+    /// Only the baselines that ignore limits can break one.
+    valid: bool,
+    violations: Vec<String>,
+    warnings: Vec<String>,
+    metrics: Metrics,
+    query_plan: Option<QueryPlan>,
+    /// The first 2,000, each after its inputs.
+    operators: Vec<Operator>,
+    more_operators: usize,
+    /// Those of the first 200 sources.
+    routes: Vec<Route>,
+    histogram: Histogram,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum PlacementKind {
+    Query,
+    Tree,
+}
+
+/// A query's logical operators.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct QueryPlan {
+    name: String,
+    sql: String,
+    /// The node that gets the result.
+    sink: String,
+    steps: Vec<Step>,
+    /// What the rates assume.
+    notes: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Step {
+    kind: String,
+    text: String,
+    /// The positions of the steps that it reads.
+    inputs: Vec<usize>,
+    /// Rows per second.
+    rate: f64,
+}
+
+/// One instance of a step.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Operator {
+    id: usize,
+    /// As in a plan's JSON.
+    kind: &'static str,
+    binding: Binding,
+    node: String,
+    inputs: Vec<u32>,
+    rate: f64,
+    step: u32,
+    text: String,
+    replica: u32,
+    /// 1 in the redundant copy, else 0.
+    copy: u8,
+    why: Why,
+}
+
+/// Who chose an operator's node: the user, the planner or the route.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Binding {
+    Pinned,
+    Unpinned,
+    Forward,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Why {
+    rule: &'static str,
+    reason: String,
+    /// The nodes that the rule would have preferred.
+    refused: Vec<Refused>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Refused {
+    node: String,
+    why: String,
+}
+
+/// The way of one copy of a source's stream.
+#[derive(Serialize, ToSchema)]
+struct Route {
+    /// The id of the source's operator.
+    source: usize,
+    copy: usize,
+    rule: &'static str,
+    reason: String,
+    nodes: Vec<String>,
+    latency_ms: f64,
+}
+
+impl QueryPlan {
+    pub(crate) fn of(workload: &Workload) -> Self {
+        let record = hosting::records(workload)[0].clone();
+        let steps = record.steps.into_iter();
+        Self {
+            name: record.name.unwrap_or_default(),
+            sql: record.sql,
+            sink: record.sink.unwrap_or_default(),
+            steps: steps
+                .map(|it| Step { kind: it.kind, text: it.text, inputs: it.inputs, rate: it.rate })
+                .collect(),
+            notes: workload.notes().into_iter().map(str::to_owned).collect(),
+        }
+    }
+}
+
+impl Placement {
+    pub(crate) fn of(sight: &Sight) -> Self {
+        let (placed, plan) = (&sight.placed, sight.placed.plan());
+        let (kind, violations) = match &placed.outcome {
+            Outcome::Query(plan) => (PlacementKind::Query, plan.report().violations()),
+            Outcome::Tree(judged) => (PlacementKind::Tree, judged.report.violations()),
+        };
+        let count = plan.map_or(0, |plan| plan.operators().len());
+        let list = |reasons: Reasons| {
+            let operators = (0..count.min(MAX_OPERATORS)).map(|id| reasons.operator(id));
+            (operators.collect(), reasons.routes())
+        };
+        let (operators, routes) = explained(sight, list).unwrap_or_default();
+        Self {
+            id: sight.id.clone(),
+            kind,
+            strategy: placed.strategy.clone(),
+            topology_revision: placed.topology_revision,
+            seconds: placed.seconds,
+            valid: violations.is_empty(),
+            violations: violations.iter().map(ToString::to_string).collect(),
+            warnings: placed.warnings.clone(),
+            metrics: Metrics::of(placed),
+            query_plan: plan.map(|plan| QueryPlan::of(plan.workload())),
+            operators,
+            more_operators: count.saturating_sub(MAX_OPERATORS),
+            routes,
+            histogram: placed.atlas().histogram.clone(),
+        }
+    }
+}
+
+pub(super) struct Reasons<'a> {
+    plan: &'a ExecutionPlan,
+    explainer: Explainer<'a>,
+}
+
+/// Asks about a query's placement. The slots of other queries count, since those may be the reason.
+pub(super) fn explained<T>(sight: &Sight, ask: impl FnOnce(Reasons) -> T) -> Option<T> {
+    let plan = sight.placed.plan()?;
+    let (view, mut flows) = (plan.view(), plan.view().flows.clone());
+    sight.books.slots.iter().for_each(|(node, slots)| flows.slots[node as usize] = slots as u32);
+    let by_rules = view.strategy != Strategy::Optimal.name();
+    let policies: Vec<_> = hosting::policies(plan.workload()).iter().filter(|_| by_rules).collect();
+    let explainer = governor::explain(view.scenario, view.jobs, &policies, view.plan, &flows);
+    Some(ask(Reasons { plan, explainer }))
+}
+
+impl Reasons<'_> {
+    pub(super) fn operator(&self, id: usize) -> Operator {
+        let (view, why) = (self.plan.view(), self.explainer.operator(id));
+        let (operator, role) = (view.plan.operators()[id], view.plan.role(id));
+        let refused = why.refused.into_iter().map(|it| Refused { node: it.node, why: it.why });
+        Operator {
+            id,
+            kind: role.kind.name(),
+            binding: match view.binding(role) {
+                formats::Binding::Pinned => Binding::Pinned,
+                formats::Binding::Unpinned => Binding::Unpinned,
+                formats::Binding::Forward => Binding::Forward,
+            },
+            node: view.scenario.topology.id(operator.node).to_owned(),
+            inputs: view.plan.inputs(id).to_vec(),
+            rate: view.flows.rate[id],
+            step: role.duties[0].step,
+            text: view.text_of(role).to_owned(),
+            replica: operator.replica,
+            copy: role.copy,
+            why: Why { rule: why.rule, reason: why.reason, refused: refused.collect() },
+        }
+    }
+
+    fn routes(&self) -> Vec<Route> {
+        let sources = self.plan.operators().enumerate();
+        let sources = sources.filter(|(_, operator)| operator.kind == OperatorKind::Source);
+        let routes = sources.take(MAX_ROUTED_SOURCES).flat_map(|(source, _)| {
+            self.explainer.route(source).into_iter().enumerate().map(move |(copy, route)| {
+                let governor::RouteExplanation { rule, reason, nodes, latency_ms, .. } = route;
+                Route { source, copy, rule, reason, nodes, latency_ms }
+            })
+        });
+        routes.collect()
+    }
+}

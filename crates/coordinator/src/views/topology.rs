@@ -1,0 +1,263 @@
+//! The topology with its limits, and what is reserved of them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tributary_formats::{Contents, QuerySpec};
+use tributary_model::{self as model, Columns, Edge, Scenario};
+use utoipa::ToSchema;
+
+use super::finite;
+use crate::books::{BYTES_PER_MEGABIT, Books};
+use crate::network::Network;
+use crate::problem::Result;
+use crate::state::State;
+
+/// A larger topology is only summed up.
+const MAX_NODES: usize = 500;
+const MAX_LINKS: usize = 5000;
+const MAX_EXAMPLES: usize = 100;
+
+/// The network, its streams and its load.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Topology {
+    name: String,
+    revision: u64,
+    network: NetworkKind,
+    has_positions: bool,
+    node_count: usize,
+    link_count: usize,
+    /// The node that a tree leads to.
+    sink: Option<String>,
+    tiers: Vec<Tier>,
+    streams: Vec<Stream>,
+    sinks: Vec<Sink>,
+    /// The first hundred queries that the scenario brings. None is submitted by itself.
+    examples: Vec<Example>,
+    failed: Vec<String>,
+    reserved: Reserved,
+    warnings: Vec<String>,
+    /// Whether `nodes` and `links` are filled in: up to 500 nodes and 5,000 links.
+    complete: bool,
+    nodes: Vec<Node>,
+    links: Vec<Link>,
+}
+
+/// Where latencies come from.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum NetworkKind {
+    Links,
+    Coordinates,
+    Matrix,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Tier {
+    name: String,
+    nodes: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Stream {
+    name: String,
+    /// Those on nodes that have not failed.
+    sources: usize,
+    /// Rows per second.
+    rate: f64,
+    schema: Vec<Column>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Column {
+    name: String,
+    #[serde(rename = "type")]
+    data_type: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Sink {
+    name: String,
+    node: String,
+}
+
+/// A request that can be sent as it is.
+#[derive(Serialize, ToSchema)]
+struct Example {
+    name: String,
+    query: String,
+    strategy: Option<String>,
+    selectivity: Option<f64>,
+    pins: BTreeMap<String, String>,
+}
+
+/// Sums over all running queries.
+#[derive(Serialize, ToSchema)]
+struct Reserved {
+    slots: u64,
+    /// Rows per second that arrive at nodes.
+    load: f64,
+    bytes_per_s: f64,
+}
+
+/// A limit that is null is unlimited.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Node {
+    id: String,
+    tier: Option<String>,
+    /// The first coordinate, or the longitude.
+    x: f64,
+    y: f64,
+    slots: Option<u32>,
+    capacity: Option<f64>,
+    weight: f64,
+    slots_used: u32,
+    load: f64,
+    failed: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Link {
+    from: String,
+    to: String,
+    latency_ms: f64,
+    bandwidth_mbps: Option<f64>,
+    used_mbps: f64,
+}
+
+/// Some of the nodes that match a search.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct NodePage {
+    total: usize,
+    nodes: Vec<Node>,
+}
+
+/// What the reader assumed, and what it warns of.
+pub(crate) fn remarks(network: &Network) -> Vec<String> {
+    let table = network.workload.file().table();
+    // Weights mean nothing to a query.
+    let matters = |note: &&String| network.whole.streams.is_empty() || !note.contains("--weight");
+    table.warnings().iter().chain(table.notes().iter().filter(matters)).cloned().collect()
+}
+
+impl Topology {
+    pub(crate) fn of(state: &State) -> Result<Self> {
+        let (network, books) = (state.network()?, &*state.books);
+        let (whole, nodes) = (&*network.whole, Columns::of(&network.whole.topology));
+        let edges = nodes.space.graph.as_ref().map_or(&[][..], |graph| graph.edges());
+        let complete = nodes.ids.len() <= MAX_NODES && edges.len() <= MAX_LINKS;
+        let [listed_nodes, listed_links] =
+            if complete { [nodes.ids.len(), edges.len()] } else { [0, 0] };
+        let sink = |it: &model::Sink| Sink {
+            name: it.name.clone(),
+            node: whole.topology.id(it.node).into(),
+        };
+        let queries = Contents::of(network.workload.file()).queries.iter().take(MAX_EXAMPLES);
+        Ok(Self {
+            name: network.name.clone(),
+            revision: state.topology_revision,
+            network: match (&nodes.space.graph, &nodes.space.measured) {
+                (Some(_), _) => NetworkKind::Links,
+                (_, Some(_)) => NetworkKind::Matrix,
+                _ => NetworkKind::Coordinates,
+            },
+            has_positions: nodes.space.has_positions(),
+            node_count: nodes.ids.len(),
+            link_count: edges.len(),
+            sink: network.tree_sink.clone(),
+            tiers: tiers(whole),
+            streams: network.live.streams.iter().map(Stream::of).collect(),
+            sinks: whole.sinks.iter().map(sink).collect(),
+            examples: queries.enumerate().map(Example::of).collect(),
+            failed: network.failed_ids().into_iter().collect(),
+            reserved: Reserved {
+                slots: books.slots.total() as u64,
+                load: books.load.total(),
+                bytes_per_s: books.bytes_per_s.total(),
+            },
+            warnings: remarks(network),
+            complete,
+            nodes: (0..listed_nodes).map(|at| Node::of(network, books, at)).collect(),
+            links: edges[..listed_links].iter().map(|it| Link::of(network, books, it)).collect(),
+        })
+    }
+}
+
+fn tiers(Scenario { tiers, .. }: &Scenario) -> Vec<Tier> {
+    let empty = |tier: &model::Tier| Tier { name: tier.name.clone(), nodes: 0 };
+    let mut counted: Vec<Tier> = tiers.kinds.iter().map(empty).collect();
+    for &tier in &tiers.of_node {
+        counted.get_mut(usize::from(tier)).into_iter().for_each(|tier| tier.nodes += 1);
+    }
+    counted
+}
+
+impl Stream {
+    fn of(stream: &model::Stream) -> Self {
+        let column = |it: &model::query::Column| Column {
+            name: it.name.clone(),
+            data_type: it.data_type.name(),
+        };
+        let schema = stream.schema.iter().map(column).collect();
+        Self {
+            name: stream.name.clone(),
+            sources: stream.sources.len(),
+            rate: stream.rate(),
+            schema,
+        }
+    }
+}
+
+impl Example {
+    fn of((position, spec): (usize, &QuerySpec)) -> Self {
+        let QuerySpec { sql, name, policy, selectivity, pin } = spec.clone();
+        let name = name.unwrap_or_else(|| format!("q{position}"));
+        Self { name, query: sql, strategy: policy, selectivity, pins: pin }
+    }
+}
+
+impl Node {
+    /// The node at a position among all, failed or not.
+    pub(super) fn of(network: &Network, books: &Books, at: usize) -> Self {
+        let (nodes, live) = (Columns::of(&network.whole.topology), network.live_number(at));
+        let [x, y] = nodes.space.on_map(at);
+        Self {
+            id: nodes.ids.get(at).to_owned(),
+            tier: network.whole.tiers.of(at).map(|tier| tier.name.clone()),
+            x,
+            y,
+            slots: nodes.slots.get(at).copied().filter(|&slots| slots != u32::MAX),
+            capacity: finite(nodes.capacity[at]),
+            weight: nodes.weight[at],
+            slots_used: live.map_or(0, |node| books.slots.get(node) as u32),
+            load: live.map_or(0.0, |node| books.load.get(node)),
+            failed: live.is_none(),
+        }
+    }
+}
+
+impl Link {
+    fn of(network: &Network, books: &Books, edge: &Edge) -> Self {
+        let ends = [edge.from as usize, edge.to as usize];
+        let [from, to] = ends.map(|at| Columns::of(&network.whole.topology).ids.get(at).to_owned());
+        let live = network.live_number(ends[0]).zip(network.live_number(ends[1]));
+        let used_mbps = live.map_or(0.0, |ends| books.bytes_per_s.get(ends) / BYTES_PER_MEGABIT);
+        let (latency_ms, bandwidth_mbps) = (edge.latency_ms, finite(edge.bandwidth_mbps));
+        Self { from, to, latency_ms, bandwidth_mbps, used_mbps }
+    }
+}
+
+impl NodePage {
+    pub(crate) fn of(state: &State, search: &str, offset: usize, limit: usize) -> Result<Self> {
+        let network = state.network()?;
+        let ids = Columns::of(&network.whole.topology).ids.iter().enumerate();
+        let mut page = Self { total: 0, nodes: Vec::new() };
+        for (at, _) in ids.filter(|(_, id)| id.contains(search)) {
+            if page.total >= offset && page.nodes.len() < limit {
+                page.nodes.push(Node::of(network, &state.books, at));
+            }
+            page.total += 1;
+        }
+        Ok(page)
+    }
+}
