@@ -20,38 +20,42 @@ const EVICTIONS_PER_BRANCH: usize = 24;
 /// How many of the branches at a limit are compared, to evict the one that moves most easily.
 const COMPARED: usize = 12;
 
-/// Which branches cross each node, and which of those have moved.
+/// A branch, and 1 for its twin or else 0.
+pub(super) type Stream = (usize, usize);
+
+/// Which streams cross each node, and which of those have moved.
+#[derive(Default)]
 struct Tenants {
-    twin: usize,
-    /// May also list branches that have left.
-    through: HashMap<u32, VecDeque<u32>>,
-    evictions: HashMap<usize, u32>,
+    /// May also list streams that have left.
+    through: HashMap<u32, VecDeque<(u32, u8)>>,
+    evictions: HashMap<Stream, u32>,
 }
 
 impl Router<'_, '_> {
-    /// Houses branches, or with `twin` their twins, at the cost of others of that kind, each keeping
-    /// off the `tolls` that it is given. Returns those that are homeless in the end.
+    /// Houses streams at the cost of first copies, twins or both, as `movable` says. Each keeps off
+    /// the `tolls` that it is given. Returns those that are homeless in the end.
     pub(super) fn make_room(
         &mut self,
-        homeless: Vec<usize>,
-        twin: usize,
-        tolls: &dyn Fn(&Draft, usize) -> Tolls,
-    ) -> Vec<usize> {
+        homeless: Vec<Stream>,
+        movable: &[usize],
+        tolls: &dyn Fn(&Draft, Stream) -> Tolls,
+    ) -> Vec<Stream> {
         if homeless.is_empty() {
             return homeless;
         }
-        let mut tenants =
-            Tenants { twin, through: HashMap::default(), evictions: HashMap::default() };
-        (self.spans[0].start..self.draft.branches.len())
-            .for_each(|it| tenants.enter(&self.draft, it));
+        let mut tenants = Tenants::default();
+        for branch in self.spans[0].start..self.draft.branches.len() {
+            movable.iter().for_each(|&twin| tenants.enter(&self.draft, (branch, twin)));
+        }
         self.cx.budget.spend(self.draft.stations.len());
         let mut left = EVICTIONS + EVICTIONS_PER_BRANCH * homeless.len();
         let (mut history, mut search, mut queue) = (Tolls::default(), Search::default(), homeless);
-        while let Some(&branch) = queue.last() {
-            let (start, tolls) = (self.draft.start(branch, twin), tolls(&self.draft, branch));
+        while let Some(&(branch, twin)) = queue.last() {
+            let (start, tolls) =
+                (self.draft.start(branch, twin), tolls(&self.draft, (branch, twin)));
             let excess = match self.squeeze(start, [&tolls, &history], &mut search) {
                 Some(Ok(())) => {
-                    tenants.enter(&self.draft, branch);
+                    tenants.enter(&self.draft, (branch, twin));
                     queue.pop();
                     continue;
                 }
@@ -66,12 +70,21 @@ impl Router<'_, '_> {
                 }
             }
             .or_default() += 1.0;
-            if let Some(evicted) = tenants.evict(&self.draft, excess) {
-                self.draft.unbook(evicted, 1);
+            let Some((evicted, first)) = tenants.evict(&self.draft, excess, branch) else {
+                continue;
+            };
+            // A twin may leave from its first copy's operators, so it goes too, and returns after it.
+            let is_waiting =
+                (first < movable.len() - 1).then(|| queue.iter().position(|it| it.0 == evicted));
+            let waiting = is_waiting.flatten().map(|at| queue.remove(at));
+            let has_twin = self.draft.branches[evicted].taps[1] != NONE || waiting.is_some();
+            for twin in (first..=usize::from(has_twin)).rev() {
                 self.draft.unbook(evicted, twin);
-                self.troubled.push(evicted);
-                queue.insert(queue.len() - 1, evicted);
+                if movable.contains(&twin) {
+                    queue.insert(queue.len() - 1, (evicted, twin));
+                }
             }
+            self.troubled.push(evicted);
         }
         queue
     }
@@ -104,33 +117,39 @@ impl Router<'_, '_> {
 }
 
 impl Tenants {
-    fn enter(&mut self, draft: &Draft, branch: usize) {
-        for hop in draft.hops(draft.branches[branch].taps[self.twin]) {
-            self.through.entry(hop.to).or_default().push_back(branch as u32);
+    fn enter(&mut self, draft: &Draft, (branch, twin): Stream) {
+        for hop in draft.hops(draft.branches[branch].taps[twin]) {
+            self.through.entry(hop.to).or_default().push_back((branch as u32, twin as u8));
         }
     }
 
-    /// Prefers a branch that has not moved yet, and whose origin has other links.
-    fn evict(&mut self, draft: &Draft, excess: Excess) -> Option<usize> {
+    /// Prefers a stream that has not moved yet, and whose origin has other links.
+    fn evict(&mut self, draft: &Draft, excess: Excess, spared_branch: usize) -> Option<Stream> {
         let (node, link) = match excess {
             Excess::Bandwidth { link, .. } => (draft.network.edge(link).to, Some(link)),
             Excess::Capacity { node, .. } | Excess::Slots { node, .. } => (node, None),
         };
         let (through, mut compared) = (self.through.get_mut(&node)?, Vec::new());
         for _ in 0..through.len() {
-            let branch = through.pop_front().map(|branch| branch as usize)?;
-            let mut hops = draft.hops(draft.branches[branch].taps[self.twin]);
-            let Some(hop) = hops.find(|hop| hop.to == node) else { continue };
-            through.push_back(branch as u32);
-            compared.extend(link.is_none_or(|link| link == hop.link).then_some(branch));
+            let entry = through.pop_front()?;
+            let (branch, twin) = (entry.0 as usize, usize::from(entry.1));
+            let Some(hop) =
+                draft.hops(draft.branches[branch].taps[twin]).find(|hop| hop.to == node)
+            else {
+                continue;
+            };
+            through.push_back(entry);
+            if branch != spared_branch && link.is_none_or(|link| link == hop.link) {
+                compared.push((branch, twin));
+            }
             if compared.len() == COMPARED {
                 break;
             }
         }
-        let has_choice =
-            |branch: usize| draft.network.hops_from(draft.branches[branch].node).len() > 1;
-        let ease = |&branch: &usize| {
-            self.evictions.get(&branch).unwrap_or(&0) + u32::from(!has_choice(branch))
+        let links = |branch: usize| draft.network.hops_from(draft.branches[branch].node).len();
+        let has_choice = |branch: usize| links(branch) > draft.branches[branch].booked().count();
+        let ease = |stream: &Stream| {
+            self.evictions.get(stream).unwrap_or(&0) + u32::from(!has_choice(stream.0))
         };
         let evicted = compared.into_iter().min_by_key(ease)?;
         *self.evictions.entry(evicted).or_default() += 1;

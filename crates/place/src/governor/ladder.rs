@@ -70,8 +70,9 @@ impl Stage<'_> {
         progress: &mut Progress,
     ) -> Result<(), Option<Refusal>> {
         let (job, sharing) = (&self.task.jobs[order.job], &progress.assembly.sharing);
-        let may_share =
-            |step| !order.tactics.makes_copies && order.old.is_none_or(|old| old.was_shared(step));
+        // A draft does not know how many links lie behind another job's instance.
+        let can_share = !order.tactics.makes_copies && self.task.limits.max_depth.is_none();
+        let may_share = |step| can_share && order.old.is_none_or(|old| old.was_shared(step));
         let offers = sharing.offers(order.job, may_share);
         let (row_bytes, shared) =
             (sharing.row_bytes(order.job), offers.iter().map(|it| it.step).collect::<Vec<_>>());

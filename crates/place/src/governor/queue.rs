@@ -152,7 +152,10 @@ impl<'a> Stage<'a> {
             Some(OldJob::new(prior?, *number, operators))
         };
         let mut queue = queue.to_vec();
-        if queue.len() > 1 {
+        if queue.len() > 1 && prior.is_some() {
+            // In their old order, the same jobs own what is shared.
+            let sink = |job: usize| by_job[job].as_ref().and_then(|old| old.1.last().copied());
+            queue.sort_by_key(|&job| sink(job).unwrap_or(u32::MAX));
             queue.retain(|&job| {
                 let Some(old) = old(job) else { return true };
                 let order =

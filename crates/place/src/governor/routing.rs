@@ -194,8 +194,11 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         order: &[usize],
     ) -> Result<(), (usize, usize)> {
         let placed = order.len() - homeless.len();
-        let left = self.make_room(homeless, 0, &|_, _| Tolls::default());
-        left.last().map_or(Ok(()), |&branch| Err((branch, placed)))
+        let left =
+            self.make_room(homeless.into_iter().map(|it| (it, 0)).collect(), &[0], &|_, _| {
+                Tolls::default()
+            });
+        left.last().map_or(Ok(()), |&(branch, _)| Err((branch, placed)))
     }
 
     /// Whether these are too many for evictions to house.

@@ -78,11 +78,7 @@ impl Router<'_, '_> {
             }
         }
         if !self.is_hopeless(&crowded) && replay.is_none() {
-            crowded.iter().for_each(|&branch| self.draft.unbook(branch, 1));
-            let tolls = |draft: &Draft, branch| routes.tolls(draft, branch, 1);
-            for branch in self.make_room(crowded, 1, &tolls) {
-                self.place_copy(&routes, (branch, 1), None);
-            }
+            self.house_twins(&routes, &crowded);
         }
         // A twin that crosses all that the first copy does makes nothing safer.
         for &branch in &self.troubled[troubled..] {
@@ -93,6 +89,23 @@ impl Router<'_, '_> {
         }
         self.exposed = self.count_exposed(&routes);
         Ok(())
+    }
+
+    /// A small job may move first copies too, and goes back on that unless all find room.
+    fn house_twins(&mut self, routes: &Routes, crowded: &[usize]) {
+        crowded.iter().for_each(|&branch| self.draft.unbook(branch, 1));
+        let homeless = || crowded.iter().map(|&branch| (branch, 1)).collect();
+        let tolls = |draft: &Draft, (branch, twin)| routes.tolls(draft, branch, twin);
+        if !crowded.is_empty() && self.cx.budget.affords(16 * self.draft.stations.len()) {
+            let before = self.draft.clone();
+            if self.make_room(homeless(), &[0, 1], &tolls).is_empty() {
+                return;
+            }
+            self.draft = before;
+        }
+        for stream in self.make_room(homeless(), &[1], &tolls) {
+            self.place_copy(routes, stream, None);
+        }
     }
 
     /// The nodes and links that some branch cannot do without, though the best routes of all could.

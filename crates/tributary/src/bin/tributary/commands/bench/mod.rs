@@ -1,6 +1,7 @@
 //! `tributary bench`.
 
 mod devices;
+mod governor;
 mod paper;
 mod repair;
 
@@ -13,6 +14,8 @@ use crate::failure::{Failure, Verdict};
 pub(crate) enum Bench {
     /// Check nemo-sgd on the GPU against the CPU, and time both
     Devices(devices::Flags),
+    /// Time every policy on a million sensors, a thousand queries and a ladder of 2^60 paths
+    Governor(governor::Flags),
     /// Rerun the NEMO-SGD paper's evaluation: quality, scaling and skewed capacities
     Paper(Box<paper::Flags>),
     /// Time single changes on a live tree, beside a full placement
@@ -22,6 +25,7 @@ pub(crate) enum Bench {
 pub(crate) fn run(bench: &Bench, console: &Console) -> Result<Verdict, Failure> {
     match bench {
         Bench::Devices(flags) => devices::run(flags, console),
+        Bench::Governor(flags) => governor::run(flags, console),
         Bench::Repair(flags) => repair::run(flags, console),
         Bench::Paper(flags) => paper::run(flags, console),
     }
