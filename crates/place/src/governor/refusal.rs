@@ -161,7 +161,11 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
         excess
     });
     let id = |node| quoted(network.id(node));
-    let from = format!("the stream from {}", id(draft.branches[branch].node));
+    let (excess, others) = excess.map(|it| with_followers(cx, &draft, branch, it)).unzip();
+    let mut from = format!("the stream from {}", id(draft.branches[branch].node));
+    if let Some(others @ 1..) = others {
+        from += &format!(", with {} still to come that way,", counted(others, "other"));
+    }
     let needed = |limit: f64, over: f64| amount(rounded(limit + over / network.usable));
     match excess {
         Some(Excess::Slots { node, by }) => (
@@ -213,6 +217,42 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
             "Check the pins, and the links between those nodes.".to_owned(),
         ),
     }
+}
+
+/// Adds the branches that are not booked yet and whose fastest route passes the same limit, at their
+/// least rate. Also returns how many those are.
+fn with_followers(
+    cx: &Context,
+    draft: &Draft,
+    stuck: usize,
+    mut excess: Excess,
+) -> (Excess, usize) {
+    let (network, pricing) = (cx.network, Pricing::new(cx.network, Goal::Latency));
+    let field =
+        cx.atlas.field(draft.station(draft.target(stuck)).node, Goal::Latency, true, cx.budget);
+    let mut count = 0;
+    for (number, branch) in draft.branches.iter().enumerate() {
+        let leg = &cx.layout.legs[usize::from(branch.leg)];
+        let is_due = branch.taps[0] == NONE && number != stuck && leg.combiner.is_none();
+        if !is_due || draft.target(number) != draft.target(stuck) {
+            continue;
+        }
+        let price = |hop| Some(pricing.hop(&draft.books, branch.node, hop, Atlas::UNIT));
+        let first = field.best_hop(network, branch.node, price).map(|(hop, _)| hop);
+        let mut route = std::iter::successors(first, |hop| field.next(network, hop.to));
+        let load = cx.layout.load_at(leg, branch.rate, leg.chain.len());
+        match &mut excess {
+            Excess::Capacity { node, rows } if route.any(|hop| hop.to == *node) => {
+                *rows += load.rows
+            }
+            Excess::Bandwidth { link, bytes } if route.any(|hop| hop.link == *link) => {
+                *bytes += load.bytes
+            }
+            _ => continue,
+        }
+        count += 1;
+    }
+    (excess, count)
 }
 
 /// To six digits, which hides the room that the books leave for rounding.

@@ -214,6 +214,13 @@ fn a_refusal_names_the_limit_the_place_and_the_amount() {
 }
 
 #[test]
+fn a_refusal_counts_the_streams_that_were_still_to_come() {
+    let case = Case::new("s k:0:150", "s>k", &["s"; 20].join(" "), ALL);
+    let refusal = case.attempt("low-latency", None).err().unwrap();
+    assert_eq!(refusal.short_by, 1850.0, "{refusal}");
+}
+
+#[test]
 fn a_ladder_of_sixty_layers_lists_no_paths() {
     let nodes: String = (0..60).map(|layer| format!("a{layer}:1 b{layer}:1 ")).collect();
     let rungs =
