@@ -57,6 +57,24 @@ fn queries_with_policies_of_their_own_are_an_entry_too() {
 }
 
 #[test]
+fn the_five_policies_give_five_different_plans_for_the_fleet() {
+    let policies =
+        ["low-latency", "fault-tolerance", "high-throughput", "min-resource", "min-energy"];
+    let folder = example("ride-sharing");
+    let plan = |policy| {
+        folder.json(&format!("place net.yaml --strategy {policy} --out {policy}.json --json"), 0);
+        let text = std::fs::read_to_string(folder.path().join(format!("{policy}.json"))).unwrap();
+        let plan: Value = serde_json::from_str(&text).unwrap();
+        let place = |it: &Value| format!("{} {} {}", it["queries"], it["kind"], it["node"]);
+        let mut places: Vec<String> =
+            plan["operators"].as_array().unwrap().iter().map(place).collect();
+        places.sort_unstable();
+        places
+    };
+    assert_eq!(std::collections::BTreeSet::from(policies.map(plan)).len(), 5);
+}
+
+#[test]
 fn it_fails_when_no_policy_has_a_plan() {
     let comparison = diamond().json("compare net.yaml --max-depth 1 --json", 1);
     assert_eq!(entry(&comparison, "min-energy")["status"], "refused");
