@@ -77,6 +77,30 @@ impl Siting<'_> {
             .then_some(self.reader)
     }
 
+    /// For a job that cannot afford to rate nodes: a host near the reader that all origins reach.
+    pub(super) fn nearby(&self) -> Option<u32> {
+        let (network, budget) = (self.cx.network, self.cx.budget);
+        if self.tolls.is_some() || budget.total > FEWEST_SAMPLES * network.core_size() {
+            return None;
+        }
+        let (origins, toward) = (self.origins(), self.field(self.reader, true));
+        let is_reached = |&node: &u32| {
+            let field = self.field(node, true);
+            origins.iter().all(|&origin| field.is_reached_by(network, origin))
+        };
+        let trunk = if origins.is_empty() {
+            Vec::new()
+        } else {
+            self.trunk(&toward, &origins, self.is_early())
+        };
+        let hosts = toward
+            .settled
+            .iter()
+            .copied()
+            .filter(|&node| self.can_host(node) && self.is_roomy(node));
+        trunk.first().copied().or_else(|| hosts.take(FEWEST_SAMPLES).find(is_reached))
+    }
+
     /// The node of every source below the site, or of every shared instance.
     fn origins(&self) -> Vec<u32> {
         let (cx, mut origins, mut sites) = (self.cx, Vec::new(), vec![self.site]);

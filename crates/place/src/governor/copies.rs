@@ -6,12 +6,13 @@
 
 use super::NONE;
 use super::context::Context;
-use super::cost::Tolls;
+use super::cost::{Goal, Tolls};
 use super::disjoint::Pairs;
 use super::draft::Draft;
 use super::layout::Origin;
+use super::needs::Needs;
 use super::routing::{Attempt, Stuck};
-use super::score::Needs;
+use super::rules::Tactics;
 use super::siting::{Solved, solve};
 
 /// How often each copy is placed anew against the other, with and without the budget for it.
@@ -34,7 +35,7 @@ pub(super) fn solve_twice<'a>(cx: &Context<'a>, base: &Draft<'a>) -> Result<Solv
     let is_optional = is_on_sink && attempt.twins;
     let is_affordable = !is_optional || cx.budget.affords(2 * cx.budget.spent());
     let has_whole_copies = draft.sites.len() > 1 && cx.old.is_none() && is_affordable;
-    if is_optional && !has_whole_copies {
+    if is_optional && !has_whole_copies && (twins.exposed == 0 || !is_affordable) {
         return Ok(Solved::of(draft, twins.exposed));
     }
     let unavoidable = unavoidable(cx, &draft);
@@ -42,7 +43,17 @@ pub(super) fn solve_twice<'a>(cx: &Context<'a>, base: &Draft<'a>) -> Result<Solv
     let has_twins = draft.branches.iter().any(|branch| branch.taps[1] != NONE);
     let whole = has_whole_copies.then(|| negotiate(cx, base, &unavoidable, is_optional)).flatten();
     let whole = whole.filter(|&(_, count)| count < fatal || (count == fatal && has_twins));
-    let (draft, fatal) = whole.unwrap_or((draft, fatal));
+    let (mut draft, mut fatal) = whole.unwrap_or((draft, fatal));
+    if fatal > unavoidable.count() && cx.old.is_none() && cx.budget.affords(cx.budget.spent() / 4) {
+        // Where few streams can be doubled, one copy on few nodes has less to lose.
+        let tactics = Tactics { goal: Goal::Resources, shares_instances: true, ..cx.tactics };
+        let compact = Context { tactics, guides: Default::default(), ..*cx };
+        let single = solve(&compact, base, Attempt { twins: false, ..attempt }).ok();
+        let single = single.map(|it| (Needs::fatal(&it.draft).count(), it.draft));
+        if let Some(single) = single.filter(|single| single.0 < fatal) {
+            (fatal, draft) = single;
+        }
+    }
     Ok(Solved::of(draft, fatal.saturating_sub(unavoidable.count())))
 }
 

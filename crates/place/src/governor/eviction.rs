@@ -14,9 +14,9 @@ use super::draft::{Draft, Start};
 use super::routing::Router;
 use super::search::{Question, Search};
 
-/// The evictions that are allowed in any case, and for each branch that was homeless at first.
-const EVICTIONS: usize = 24;
-const EVICTIONS_PER_BRANCH: usize = 24;
+/// The evictions that are allowed, and how many more with each stream that is housed for good.
+const EVICTIONS: usize = 48;
+const EVICTIONS_PER_STREAM: usize = 24;
 /// How many of the branches at a limit are compared, to evict the one that moves most easily.
 const COMPARED: usize = 12;
 
@@ -48,7 +48,8 @@ impl Router<'_, '_> {
             movable.iter().for_each(|&twin| tenants.enter(&self.draft, (branch, twin)));
         }
         self.cx.budget.spend(self.draft.stations.len());
-        let mut left = EVICTIONS + EVICTIONS_PER_BRANCH * homeless.len();
+        let (mut left, mut fewest) =
+            (EVICTIONS + EVICTIONS_PER_STREAM * homeless.len().min(16), homeless.len());
         let (mut history, mut search, mut queue) = (Tolls::default(), Search::default(), homeless);
         while let Some(&(branch, twin)) = queue.last() {
             let (start, tolls) =
@@ -57,6 +58,8 @@ impl Router<'_, '_> {
                 Some(Ok(())) => {
                     tenants.enter(&self.draft, (branch, twin));
                     queue.pop();
+                    left += EVICTIONS_PER_STREAM * usize::from(queue.len() < fewest);
+                    fewest = fewest.min(queue.len());
                     continue;
                 }
                 Some(Err(excess)) if left > 0 => excess,
@@ -123,7 +126,7 @@ impl Tenants {
         }
     }
 
-    /// Prefers a stream that has not moved yet, and whose origin has other links.
+    /// Prefers a stream that has not moved yet and whose origin has other links, and then a heavy one.
     fn evict(&mut self, draft: &Draft, excess: Excess, spared_branch: usize) -> Option<Stream> {
         let (node, link) = match excess {
             Excess::Bandwidth { link, .. } => (draft.network.edge(link).to, Some(link)),
@@ -147,9 +150,19 @@ impl Tenants {
             }
         }
         let links = |branch: usize| draft.network.hops_from(draft.branches[branch].node).len();
-        let has_choice = |branch: usize| links(branch) > draft.branches[branch].booked().count();
-        let ease = |stream: &Stream| {
-            self.evictions.get(stream).unwrap_or(&0) + u32::from(!has_choice(stream.0))
+        let has_choice = |branch: usize| {
+            draft.network.is_complete || links(branch) > draft.branches[branch].booked().count()
+        };
+        let rows = |(branch, twin): Stream| {
+            let before =
+                draft.onward(draft.branches[branch].taps[twin]).take_while(|it| it.node != node);
+            let parts = before.map(|station| draft.layout.part(station.part));
+            parts.fold(draft.branches[branch].rate, |rows, part| part.passes(0.0, rows))
+        };
+        let ease = |&stream: &Stream| {
+            let moves =
+                self.evictions.get(&stream).unwrap_or(&0) + u32::from(!has_choice(stream.0));
+            (moves, !rows(stream).to_bits())
         };
         let evicted = compared.into_iter().min_by_key(ease)?;
         *self.evictions.entry(evicted).or_default() += 1;

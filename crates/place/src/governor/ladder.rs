@@ -8,13 +8,13 @@ use super::assembly::Assembly;
 use super::books::Books;
 use super::context::{Atlas, Budget, Context};
 use super::copies::solve_twice;
-use super::cost::Goal;
 use super::draft::Draft;
-use super::layout::{Cut, Layout, Origin};
+use super::layout::{Cut, Layout};
 use super::network::Network;
 use super::prior::OldJob;
 use super::routing::{Attempt, Stuck};
 use super::rules::{Stance, Tactics};
+use super::rungs::{Rung, UNGUIDED};
 use super::score::shape;
 use super::siting::{Solved, solve};
 use super::{Task, refusal};
@@ -46,21 +46,12 @@ pub(super) struct Order<'a> {
     pub(super) only_intact: bool,
 }
 
-/// One way to try.
-#[derive(Clone, Copy, PartialEq)]
-struct Rung {
-    tactics: Tactics,
-    is_guided: bool,
-    reuses: bool,
-    keeps_old: bool,
-    /// What the user should know if it comes to this.
-    note: Option<&'static str>,
-}
-
 /// A rung's valid draft.
 struct Reached<'a> {
     rung: usize,
     solved: Solved<'a>,
+    /// Whether the tree strategy was asked, and found none.
+    lacks_tree: bool,
 }
 
 impl Stage<'_> {
@@ -108,11 +99,12 @@ impl Stage<'_> {
         let reached = climb(&rungs, &context, &progress.books)?;
         let mut warn =
             |note: &str| progress.warnings.push(format!("the query {} {note}", quoted(&job.name)));
-        rungs[reached.rung].note.into_iter().for_each(&mut warn);
+        let lacks_tree = (reached.lacks_tree && !self.task.tree_is_wedge).then_some(UNGUIDED);
+        rungs[reached.rung].note.or(lacks_tree).into_iter().for_each(&mut warn);
         if reached.solved.exposed > 0 {
             let failures = counted(reached.solved.exposed, "single failure");
             warn(&format!(
-                "would not survive {failures} that its sources have routes around, for lack of room for a second copy there"
+                "would not survive {failures} that its sources have routes around, for lack of room for a second copy"
             ));
         }
         let draft = reached.solved.draft;
@@ -122,85 +114,9 @@ impl Stage<'_> {
         progress.books = progress.assembly.add(order.job, draft, &offers);
         Ok(())
     }
-
-    fn rungs(
-        &self,
-        order: Order,
-        has_offers: bool,
-        layout: &dyn Fn(&Rung) -> Layout,
-        books: &Books,
-    ) -> Vec<Rung> {
-        let mut first = Rung {
-            tactics: order.tactics,
-            is_guided: false,
-            reuses: has_offers,
-            keeps_old: false,
-            note: None,
-        };
-        let as_ruled = layout(&first);
-        first.tactics.builds_trees = as_ruled.has_tree();
-        first.is_guided = as_ruled.has_tree()
-            && (!self.task.tree_is_wedge || self.is_crowded(order.job, &as_ruled, books));
-        let mut rungs = vec![first];
-        let mut relax = |applies: bool, note: Option<&'static str>, change: &dyn Fn(&mut Rung)| {
-            let mut rung = rungs[rungs.len() - 1];
-            change(&mut rung);
-            if applies && !rungs.iter().any(|other| Rung { note: rung.note, ..*other } == rung) {
-                rungs.push(Rung { note: note.or(rung.note), ..rung });
-            }
-        };
-        let (tactics, is_once) = (first.tactics, first.tactics.non_blocking == Stance::Once);
-        let replicated = "has no room to run each operator once, so some are replicated";
-        relax(is_once, Some(replicated), &|it| it.tactics.non_blocking = Stance::NearSink);
-        relax(true, None, &|it| it.tactics.shares_instances = true);
-        let unguided = (first.is_guided && !self.task.tree_is_wedge).then_some("does not fit the tree strategy's tree, so its merges lie along the fastest routes that fit");
-        relax(tactics.builds_trees, unguided, &|it| it.is_guided = !first.is_guided);
-        let is_far = tactics.non_blocking != Stance::NearSource;
-        relax(is_far, None, &|it| it.tactics.non_blocking = Stance::NearSource);
-        relax(has_offers, None, &|it| it.reuses = false);
-        let treeless =
-            if tactics.makes_copies { None } else { Some("has no room for an aggregation tree") };
-        relax(tactics.builds_trees, treeless, &|it| {
-            (it.tactics.builds_trees, it.is_guided) = (false, false)
-        });
-        relax(tactics.makes_copies, Some("has no room for a second copy"), &|it| {
-            it.tactics.makes_copies = false
-        });
-        relax(
-            self.task.limits.max_depth.is_some(),
-            Some("takes the routes of fewest links, to keep --max-depth"),
-            &|it| it.tactics.goal = Goal::Hops,
-        );
-        // Whether a tree pays decides only the layout. The rule also has other windows reduce early.
-        if order.tactics.builds_trees && !as_ruled.has_tree() {
-            rungs.iter_mut().for_each(|rung| rung.tactics.builds_trees = true);
-        }
-        let Some(old) = order.old else { return rungs };
-        let mut kept = Rung { is_guided: false, keeps_old: true, ..rungs[0] };
-        kept.tactics.builds_trees &= old.has_tree || !old.has_union() || !as_ruled.has_tree();
-        if is_once && !old.ran_all_once() {
-            kept.tactics.non_blocking = Stance::NearSink;
-        }
-        rungs.insert(0, kept);
-        rungs.truncate(if order.only_intact { 1 } else { usize::MAX });
-        rungs
-    }
-
-    /// On a complete network the fastest route is the direct one, which meets no merge. So a tree
-    /// needs its strategy as soon as the sink cannot take every source's partial aggregate.
-    fn is_crowded(&self, job: usize, layout: &Layout, books: &Books) -> bool {
-        let rows = layout.legs.iter().filter(|leg| leg.combiner.is_some()).map(|leg| {
-            let Origin::Stream(stream) = leg.origin else { return 0.0 };
-            let sources = self.task.scenario.streams[stream].sources.iter();
-            let stage = |node: usize| (books.free_slots[node] as usize).min(leg.chain.len() + 1);
-            sources.map(|it| layout.rate_at(leg, it.rate, stage(it.node.index()))).sum()
-        });
-        let sink = self.task.jobs[job].sink.index() as u32;
-        self.network.is_complete && rows.sum::<f64>() > books.room(self.network, sink)
-    }
 }
 
-/// The first rung that holds, or the next if that is the same policy with fewer detours.
+/// The first rung that holds, or a later one that is better by the policy's own aim.
 fn climb<'a>(
     rungs: &[Rung],
     context: &dyn Fn(usize) -> Context<'a>,
@@ -209,25 +125,9 @@ fn climb<'a>(
     let (mut best, mut refusal): (Option<Reached>, _) = (None, None);
     for (rung, way) in rungs.iter().enumerate() {
         let cx = context(rung);
-        if let Some(best) = &best {
-            let has_detours = best.solved.is_troubled && cx.budget.affords(cx.budget.spent());
-            let is_as_ruled = way.note == rungs[best.rung].note && !rungs[best.rung].keeps_old;
-            let may_gain = best.solved.exposed > 0
-                && way.tactics.makes_copies
-                && (rungs[best.rung].keeps_old
-                    || rungs[best.rung].tactics.builds_trees
-                    || cx.budget.affords(0));
-            let is_plainer =
-                Tactics { shares_instances: true, ..rungs[best.rung].tactics } == way.tactics;
-            if !(may_gain
-                || (has_detours
-                    && is_as_ruled
-                    && is_plainer
-                    && !way.is_guided
-                    && cx.task.tree_is_wedge))
-            {
-                continue;
-            }
+        if best.as_ref().is_some_and(|best| !may_beat(&cx, way, (&rungs[best.rung], &best.solved)))
+        {
+            continue;
         }
         match reach(&cx, rung, books) {
             Ok(mut reached) => {
@@ -251,11 +151,26 @@ fn climb<'a>(
     best.ok_or(refusal)
 }
 
+/// Whether a rung is worth a try although an earlier one holds.
+fn may_beat(cx: &Context, rung: &Rung, (held, solved): (&Rung, &Solved)) -> bool {
+    if rung.tactics.makes_copies {
+        return solved.exposed > 0
+            && (held.keeps_old || held.tactics.builds_trees || cx.budget.affords(0));
+    }
+    let Tactics { shares_instances, non_blocking, .. } = rung.tactics;
+    let differs_in_slots = Tactics { shares_instances, non_blocking, ..held.tactics }
+        == rung.tactics
+        && (rung.note, rung.reuses, rung.is_guided) == (held.note, held.reuses, false);
+    let is_chosen = held.keeps_old || (held.is_guided && !cx.task.tree_is_wedge);
+    solved.is_troubled && differs_in_slots && !is_chosen && cx.budget.affords(cx.budget.spent() / 2)
+}
+
 fn reach<'a>(cx: &Context<'a>, rung: usize, books: &Books) -> Result<Reached<'a>, Stuck<'a>> {
     let base = Draft::new(cx.network, cx.layout, books.clone());
     let solved = match cx.tactics.makes_copies {
         true => solve_twice(cx, &base),
         false => solve(cx, &base, Attempt { nodes: &[], copy: 0, twins: false, tolls: None }),
     };
-    solved.map(|solved| Reached { rung, solved })
+    let lacks_tree = cx.is_guided && cx.guides.borrow().values().all(Option::is_none);
+    solved.map(|solved| Reached { rung, solved, lacks_tree })
 }

@@ -1,5 +1,6 @@
 //! Governor's first phase: a route from each origin to its site.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::books::Load;
@@ -29,6 +30,9 @@ pub(super) struct Paths<'a> {
     batch: usize,
     served: usize,
     searched: usize,
+    /// Whether the field avoids full links, and whether the last route had to.
+    is_bent: bool,
+    pub(super) has_detoured: bool,
 }
 
 impl<'a> Paths<'a> {
@@ -65,6 +69,8 @@ impl<'a> Paths<'a> {
         let core_size = cx.network.core_size().max(1);
         let renewals =
             (cx.budget.total / 16 / core_size).max(RENEWALS.min(8 * branches.len() / core_size));
+        // One of very many jobs in a dense network chooses among the neighbours of the fastest routes.
+        let is_renewed = renewals > 0 || core_size <= cx.budget.total;
         let batch = branches.len().div_ceil(renewals.max(1));
         let mut paths = Self {
             cx,
@@ -75,11 +81,13 @@ impl<'a> Paths<'a> {
             // Beyond a combiner that is full, a branch adds nothing.
             least: if leg.combiner.is_some() { Load::default() } else { least },
             usual,
-            batch,
+            batch: if is_renewed { batch } else { usize::MAX },
             served: batch,
             searched: 0,
+            is_bent: false,
+            has_detoured: false,
         };
-        if goal == Goal::Resources {
+        if goal == Goal::Resources && is_renewed {
             paths.count_popularity(draft, branches);
         }
         paths
@@ -133,14 +141,15 @@ impl<'a> Paths<'a> {
 
     fn renew(&mut self, draft: &Draft) {
         let (network, pricing) = (self.cx.network, self.pricing());
-        let load = self.priced_load(self.usual);
+        let (load, is_bent) = (self.priced_load(self.usual), Cell::new(false));
         let price = |from, hop| {
             let is_open = draft.books.excess(network, hop, self.least).is_none();
+            is_bent.set(is_bent.get() || !is_open);
             is_open.then(|| pricing.hop(&draft.books, from, hop, load))
         };
         self.field = Rc::new(Field::toward(network, self.field.root, price));
         self.cx.budget.spend(network.core_size());
-        (self.served, self.searched) = (0, 0);
+        (self.served, self.searched, self.is_bent) = (0, 0, is_bent.get());
     }
 
     fn priced_load(&self, load: Load) -> Load {
@@ -162,7 +171,12 @@ impl<'a> Paths<'a> {
         let leg = &self.cx.layout.legs[usize::from(branch.leg)];
         let load = self.priced_load(self.cx.layout.load_at(leg, branch.rate, leg.chain.len()));
         let (pricing, mut node) = (self.pricing(), branch.node);
-        let is_open = |hop: &Hop| draft.books.excess(network, *hop, self.least).is_none();
+        let has_detoured = Cell::new(self.is_bent);
+        let is_open = |hop: &Hop| {
+            let is_open = draft.books.excess(network, *hop, self.least).is_none();
+            has_detoured.set(has_detoured.get() || !is_open);
+            is_open
+        };
         let is_static = !is_dynamic && pricing.goal != Goal::Energy;
         while node != self.field.root {
             let keeps_to_field = is_static || network.hops_from(node).len() > MOST_LINKS_PRICED;
@@ -173,6 +187,7 @@ impl<'a> Paths<'a> {
             route.push(hop);
             node = hop.to;
         }
+        self.has_detoured = has_detoured.get();
         true
     }
 }

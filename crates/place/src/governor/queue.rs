@@ -48,7 +48,8 @@ impl<'a> Stage<'a> {
     }
 
     /// The first job may take a slot that saves it nothing and would save another much. So other
-    /// orders get a try, and where latency is lost, so do jobs that take fewer slots.
+    /// orders get a try; and so do windows that leave room after them for other jobs' steps, or where
+    /// latency is lost, jobs that take fewer slots.
     fn give_way(&self, mut best: Planned, tactics: &[Tactics]) -> Planned {
         let mut least = self.cost(&best, tactics[0]);
         let thrifty = |stance: Option<Stance>| -> Vec<Tactics> {
@@ -66,10 +67,15 @@ impl<'a> Stage<'a> {
             |job: usize| self.task.jobs[job].query.steps.iter().map(|step| step.rate).sum::<f64>();
         let mut heaviest_first = forward.clone();
         heaviest_first.sort_by(|&a, &b| rate(b).total_cmp(&rate(a)));
-        let ways = [tactics.to_vec(), thrifty(None), thrifty(Some(Stance::NearSink))];
+        let early = tactics
+            .iter()
+            .map(|it| Tactics { blocking: it.blocking.or(Some(Stance::NearSource)), ..*it });
+        let ways =
+            [tactics.to_vec(), early.collect(), thrifty(None), thrifty(Some(Stance::NearSink))];
         for (way, tactics) in ways.iter().enumerate() {
             let is_worthwhile = |least: Cost| match way {
                 0 => least != Cost::default(),
+                1 => tactics[0].goal == Goal::Resources,
                 _ => tactics[0].goal == Goal::Latency && least.main > 0.0,
             };
             for queue in [&heaviest_first, &backward, &forward]

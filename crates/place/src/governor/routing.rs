@@ -162,47 +162,42 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             let with = (self.cx, &self.draft, self.tolls);
             let paths = Self::paths(&mut self.paths, with, (site, &self.spans[site]));
             let has_route = paths.select(&self.draft, branch, &mut route);
-            if !(has_route
-                && self.assign(start, &route, (self.cx.tactics.non_blocking, true), |_| 0))
-            {
-                self.troubled.push(branch);
-                if !self.back_up(start, None, NONE) {
-                    self.leave_homeless(&mut homeless, (branch, placed))?;
-                }
+            let (has_detoured, stance) = (paths.has_detoured, self.cx.tactics.non_blocking);
+            let is_booked = has_route && self.assign(start, &route, (stance, true), |_| 0);
+            self.troubled.extend((has_detoured || !is_booked).then_some(branch));
+            if !is_booked && !self.back_up(start, None, NONE) {
+                self.leave_homeless(&mut homeless, (branch, placed))?;
             }
         }
-        self.house(homeless, order)
+        self.house(homeless, order.len())
     }
 
-    /// Notes a branch that found no way, unless there are too many for evictions to help.
+    /// Notes a branch that found no way. Once there are many, they must find room before it goes on.
     pub(super) fn leave_homeless(
-        &self,
+        &mut self,
         homeless: &mut Vec<usize>,
         (branch, placed): (usize, usize),
     ) -> Result<(), (usize, usize)> {
         homeless.push(branch);
-        if self.is_hopeless(homeless) {
-            Err((homeless[0], placed + 1 - homeless.len()))
+        if self.are_many(homeless) {
+            self.house(std::mem::take(homeless), placed + 1)
         } else {
             Ok(())
         }
     }
 
+    /// `tried` counts the branches so far, these included.
     pub(super) fn house(
         &mut self,
         homeless: Vec<usize>,
-        order: &[usize],
+        tried: usize,
     ) -> Result<(), (usize, usize)> {
-        let placed = order.len() - homeless.len();
-        let left =
-            self.make_room(homeless.into_iter().map(|it| (it, 0)).collect(), &[0], &|_, _| {
-                Tolls::default()
-            });
+        let (placed, streams) = (tried - homeless.len(), homeless.into_iter().map(|it| (it, 0)));
+        let left = self.make_room(streams.collect(), &[0], &|_, _| Tolls::default());
         left.last().map_or(Ok(()), |&(branch, _)| Err((branch, placed)))
     }
 
-    /// Whether these are too many for evictions to house.
-    pub(super) fn is_hopeless(&self, homeless: &[usize]) -> bool {
+    pub(super) fn are_many(&self, homeless: &[usize]) -> bool {
         homeless.len() > 4 + self.draft.branches.len() / 16 || self.steps_left == 0
     }
 

@@ -3,12 +3,11 @@
 use foldhash::{HashMap, HashSet};
 use tributary_model::OperatorKind as Kind;
 
-use super::NONE;
 use super::context::Context;
 use super::cost::{CROWDING, Cost, Goal, Tolls};
 use super::draft::{Branch, Draft, Station};
 use super::layout::Origin;
-use super::network::Hop;
+use super::needs::Needs;
 
 /// Lower is better. With `tolls`, the draft's last copy is judged by how it avoids them.
 pub(super) fn score(cx: &Context, draft: &Draft, tolls: Option<&Tolls>) -> Cost {
@@ -76,69 +75,4 @@ pub(super) fn shape(draft: &Draft) -> (u32, usize) {
             .extend(combiners.map(|station| station.node).filter(|&node| node != branch.node));
     }
     (depth, aggregators.len())
-}
-
-/// Nodes and links that something cannot do without.
-#[derive(Clone, Default)]
-pub(super) struct Needs {
-    pub(super) nodes: HashSet<u32>,
-    pub(super) links: HashSet<u32>,
-}
-
-impl Needs {
-    /// Adds what both routes cross.
-    pub(super) fn add_common(&mut self, first: impl Iterator<Item = Hop>, second: &[Hop]) {
-        for hop in first {
-            self.nodes.extend(second.iter().find(|it| it.to == hop.to).map(|it| it.to));
-            self.links.extend(second.iter().find(|it| it.link == hop.link).map(|it| it.link));
-        }
-    }
-
-    /// Adds what a branch cannot do without.
-    pub(super) fn add_branch(&mut self, draft: &Draft, branch: &Branch) {
-        let twin: Vec<Hop> =
-            branch.booked().last().into_iter().flat_map(|&tap| draft.hops(tap)).collect();
-        self.add_common(draft.hops(branch.taps[0]), &twin);
-    }
-
-    /// Takes out the nodes whose failure no plan survives: those of the sources and the sink.
-    pub(super) fn without_ends(mut self, draft: &Draft) -> Self {
-        let is_source = |branch: &&Branch| {
-            !matches!(draft.layout.legs[usize::from(branch.leg)].origin, Origin::Site(_))
-        };
-        draft
-            .branches
-            .iter()
-            .filter(is_source)
-            .for_each(|branch| _ = self.nodes.remove(&branch.node));
-        self.nodes.remove(&draft.station(draft.sites[0][0]).node);
-        self.links.retain(|&link| link != NONE && !draft.network.is_complete);
-        self
-    }
-
-    /// What one whole copy needs.
-    pub(super) fn of_copy(draft: &Draft, copy: u8) -> Self {
-        let mut needs = Self::default();
-        draft
-            .branches
-            .iter()
-            .filter(|it| it.copy == copy)
-            .for_each(|it| needs.add_branch(draft, it));
-        needs.without_ends(draft)
-    }
-
-    /// What the draft's result needs.
-    pub(super) fn fatal(draft: &Draft) -> Self {
-        let mut needs = Self::of_copy(draft, 0);
-        if draft.sites[0][1] != NONE {
-            let other = Self::of_copy(draft, 1);
-            needs.nodes.retain(|node| other.nodes.contains(node));
-            needs.links.retain(|link| other.links.contains(link));
-        }
-        needs
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.nodes.len() + self.links.len()
-    }
 }

@@ -21,8 +21,8 @@ use super::rules::Stance;
 
 /// Among ways of equal cost, the stance counts before all other ties.
 const STANCE: f64 = 1e6;
-/// On a complete network, how many combiners an origin tries beyond its links.
-const NEARBY_COMBINERS: usize = 24;
+/// On a complete network, how many hosts or combiners an origin tries beyond its links.
+const NEARBY: usize = 24;
 
 /// One branch, and how to price its ways.
 pub(super) struct Question<'a> {
@@ -222,7 +222,13 @@ impl Run<'_> {
         if ask.old.is_some_and(|old| old.crossed(from, hop.to)) {
             cost.main = ask.pricing.tolls.map_or(0.0, |tolls| tolls.on(hop));
         }
-        cost.main += excess.and(ask.fines).map_or(0.0, |fines| TOLL_MS + fines.on(hop));
+        if let Some(fines) = ask.fines {
+            // Where room is fought over, a stream should arrive reduced, even if it would fit as it is.
+            let least = self.draft.layout.rate_at(self.leg, self.rate, self.leg.chain.len());
+            let surplus = ((load.rows - least) / self.rate).max(0.0);
+            cost.main += fines.on(hop) * (1e-3 * surplus + f64::from(excess.is_some()));
+            cost.main += TOLL_MS * f64::from(excess.is_some());
+        }
         let operators = self.leg.chain.len();
         let misplaced = match ask.cx.tactics.non_blocking {
             Stance::NearSource | Stance::SharedNodes => operators.saturating_sub(stage),
@@ -252,28 +258,48 @@ impl Run<'_> {
         Some(cost)
     }
 
-    /// On a complete network: the site, the nodes of the old way, and combiners that lie on the way.
+    /// On a complete network: the site, the nodes of the old way, and hosts or combiners on the way.
     fn further_nodes(&mut self, from: Label, load: Load) -> Vec<u32> {
-        let (draft, site) = (self.draft, self.ask.field.root);
+        let (draft, site, stage) = (self.draft, self.ask.field.root, usize::from(from.stage));
         let mut nodes = vec![site];
         nodes.extend(self.ask.old.iter().flat_map(|old| old.nodes()));
-        let is_old = self.ask.old.is_some_and(|old| old.nodes().any(|node| node == from.node));
-        let is_origin = from.node == draft.branches[self.ask.start.branch].node;
-        let is_ready = usize::from(from.stage) >= self.leg.chain.len() || from.taken == 0;
-        if let Some(combiner) = self.leg.combiner.filter(|_| (is_origin || is_old) && is_ready) {
+        if from.node != draft.branches[self.ask.start.branch].node
+            && !nodes[1..].contains(&from.node)
+        {
+            return nodes;
+        }
+        // Looking at all nodes is for a branch that has run out of other choices.
+        if let Some(&part) = self.leg.chain.get(stage).filter(|_| self.ask.fines.is_some()) {
+            let copy = draft.copy_of(self.ask.start);
+            let can_run = |&node: &u32| {
+                (draft.books.free_slots[node as usize] > 0
+                    || draft.instances(node, part, copy).next().is_some())
+                    && self.ask.cx.allows(part, node)
+            };
+            self.search.steps += draft.books.free_slots.len() / 8;
+            let hosts = (0..draft.books.free_slots.len() as u32).filter(can_run);
+            nodes.extend(self.on_the_way(from.node, hosts, load));
+        }
+        if let Some(combiner) =
+            self.leg.combiner.filter(|_| stage >= self.leg.chain.len() || from.taken == 0)
+        {
             self.search.steps += draft.stations.len() / 16;
-            let combiners =
-                draft.open().filter(|station| station.part == combiner).map(|it| it.node);
-            let roomy =
-                combiners.filter(|&node| draft.books.room(draft.network, node) >= load.rows);
-            let ms = |from, to| planned_ms(draft.network.nodes, from, to);
-            let via = |node| ((ms(from.node, node) + ms(node, site)).to_bits(), node);
-            let mut ranked: Vec<_> = roomy.map(via).collect();
-            if ranked.len() > NEARBY_COMBINERS {
-                ranked.select_nth_unstable(NEARBY_COMBINERS);
-            }
-            nodes.extend(ranked.iter().take(NEARBY_COMBINERS).map(|it| it.1));
+            let combiners = draft.open().filter(|station| station.part == combiner);
+            nodes.extend(self.on_the_way(from.node, combiners.map(|it| it.node), load));
         }
         nodes
+    }
+
+    /// Those with room that are the least detour.
+    fn on_the_way(&self, from: u32, nodes: impl Iterator<Item = u32>, load: Load) -> Vec<u32> {
+        let (draft, site) = (self.draft, self.ask.field.root);
+        let roomy = nodes.filter(|&node| draft.books.room(draft.network, node) >= load.rows);
+        let ms = |from, to| planned_ms(draft.network.nodes, from, to);
+        let mut ranked: Vec<_> =
+            roomy.map(|node| ((ms(from, node) + ms(node, site)).to_bits(), node)).collect();
+        if ranked.len() > NEARBY {
+            ranked.select_nth_unstable(NEARBY);
+        }
+        ranked.iter().take(NEARBY).map(|it| it.1).collect()
     }
 }

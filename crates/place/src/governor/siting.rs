@@ -127,8 +127,10 @@ impl<'a> Climb<'a, '_> {
             };
             let old =
                 cx.old.and_then(|old| old.site(cx.layout.sites[site].step, self.attempt.copy));
-            let known =
-                old.filter(|&node| siting.can_host(node)).into_iter().chain(siting.obvious());
+            let known = old
+                .filter(|&node| siting.can_host(node))
+                .into_iter()
+                .chain(siting.obvious().or_else(|| siting.nearby()));
             let known: Vec<u32> = known.filter(has_slot).collect();
             let node = match known.get(wanted) {
                 Some(&node) => Some(node),

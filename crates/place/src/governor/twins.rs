@@ -7,11 +7,11 @@ use super::books::{Books, Load};
 use super::cost::Tolls;
 use super::disjoint::Pairs;
 use super::draft::{Draft, Start};
+use super::needs::Needs;
 use super::network::Hop;
 use super::prior::Replay;
 use super::routing::Router;
 use super::rules::Stance;
-use super::score::Needs;
 
 /// Crossing the other copy's route costs this many tolls, which is more than any eviction.
 const OVERLAP: f64 = 1000.0;
@@ -62,7 +62,7 @@ impl Router<'_, '_> {
                 self.leave_homeless(&mut homeless, (branch, placed))?;
             }
         }
-        self.house(homeless, order)?;
+        self.house(homeless, order.len())?;
         let (mut crowded, troubled) = (Vec::new(), self.troubled.len());
         for &branch in order {
             let is_wanted = routes.of(branch, 0) != routes.of(branch, 1) && self.steps_left > 0;
@@ -77,7 +77,7 @@ impl Router<'_, '_> {
                 crowded.push(branch);
             }
         }
-        if !self.is_hopeless(&crowded) && replay.is_none() {
+        if !self.are_many(&crowded) && replay.is_none() {
             self.house_twins(&routes, &crowded);
         }
         // A twin that crosses all that the first copy does makes nothing safer.

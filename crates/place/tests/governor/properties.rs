@@ -127,6 +127,8 @@ fn the_judge_counts_the_failures_that_removing_each_node_and_link_shows() {
         for name in ["fault-tolerance", "hierarchical", MIXED[0]] {
             let Ok(judged) = case.attempt(name, None) else { continue };
             let failures = &judged.metrics.failures;
+            let is_warned = judged.warnings.iter().any(|it| it.contains("would not survive"));
+            assert!(!is_warned || failures.survived_share < 1.0, "{}", case.sketch());
             let counted = failures.fatal_node_count + failures.fatal_link_count;
             assert_eq!(counted, fatal_by_removal(&case, &judged.plan), "{name}\n{}", case.sketch());
         }

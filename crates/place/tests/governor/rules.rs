@@ -184,6 +184,50 @@ fn on_coordinates_the_tree_strategy_keeps_every_capacity() {
 }
 
 #[test]
+fn on_coordinates_sources_without_slots_find_hosts_when_the_sink_is_full() {
+    for sensors in [14, 200] {
+        let node = |id: usize| {
+            let node = Node::new(id.to_string()).slots(1);
+            match id {
+                0 => node.at([50.0, 50.0]).capacity(25.0 * sensors as f64 + 50.0),
+                _ if id <= sensors => {
+                    node.at([(id % 7) as f64, (id % 5) as f64]).slots(0).capacity(0.0)
+                }
+                _ => node.at([(id * 37 % 101) as f64, (id * 53 % 89) as f64]).capacity(200.0),
+            }
+        };
+        let sources = (1..=sensors as u32)
+            .map(|id| tributary_model::Source { node: NodeId::new(id), rate: 100.0 });
+        let topology = topology((0..=2 * sensors).map(node).collect(), None);
+        let (streams, tiers) = (streams([sources.collect(), Vec::new()]), Tiers::default());
+        let sinks = vec![Sink { name: "out".to_owned(), node: NodeId::new(0) }];
+        let mut case = Case::of(Scenario { topology, tiers, streams, sinks });
+        let estimates = tributary_sql::Estimates::new().selectivity(0.1);
+        case = case.with(FILTER);
+        case.jobs[0].query =
+            tributary_sql::parse(FILTER, &case.scenario.streams, &estimates).unwrap();
+        POLICIES.iter().for_each(|it| {
+            assert!(case.place(it.0).metrics.sink_load > 10.0 * sensors as f64 - 1.0)
+        });
+    }
+}
+
+#[test]
+fn a_stream_that_a_full_node_turned_away_gets_to_choose_first() {
+    let links = "s>a:4 s>b:11 t>a:10 t>d:1 a>c:17 a>d:10 b>c:9 c>k:16 d>k:17";
+    let case = Case::new("s:0 t:0 a:0 b:2 c:1 d:1:100 k", links, "s t", FILTER);
+    assert_eq!(case.place("low-latency").metrics.latency_ms.mean, 27.0);
+}
+
+#[test]
+fn shared_operators_leave_room_after_them_for_the_next_query() {
+    let other =
+        "SELECT k, MAX(v) AS m FROM s WHERE v > 0 GROUP BY k WINDOW TUMBLING(ts, SIZE 1 SEC)";
+    let case = Case::new("s:1 t:1 m:3 k:2", "s>m t>m m>k", "s t", WINDOW).with(other).with(FILTER);
+    assert_eq!(case.place("min-resource").metrics.slots_used, 3);
+}
+
+#[test]
 fn pins_hold_under_every_policy() {
     let mut case = fork(WINDOW);
     case.jobs[0].pins[1..3].copy_from_slice(&[2, 3].map(|node| Some(Pin::Node(NodeId::new(node)))));

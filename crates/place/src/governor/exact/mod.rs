@@ -6,7 +6,7 @@
 mod decode;
 mod program;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tributary_model::text::count;
 
@@ -22,6 +22,8 @@ use crate::{Failure, Refusal};
 /// The most pairs of a link and a stream that the program may have, as `optimal` and as a last resort.
 const MAX_FLOWS: usize = 20_000;
 const MAX_RESCUE_FLOWS: usize = 6_000;
+/// A last resort is content with a latency within this share of the least, which spares it the proof.
+const RESCUE_GAP: f64 = 0.1;
 
 enum Verdict {
     Found(Planned),
@@ -50,7 +52,7 @@ pub fn optimal(task: &Task) -> Result<Planned, Failure> {
     let plain = Tactics::of(&[]);
     let by_rules = || stage.by_rules(&vec![plain; task.jobs.len()]);
     let cut_short = "the time limit ended the search before a proof; raise --time-limit";
-    let mut planned = match solve(&stage, &layouts, task.time_limit) {
+    let mut planned = match solve(&stage, &layouts, 0.0) {
         Verdict::Found(planned) => Ok(planned),
         Verdict::Impossible => by_rules().map_err(|refusal| Refusal { proven: true, ..refusal }),
         Verdict::GaveUp => by_rules(),
@@ -80,7 +82,7 @@ pub(super) fn rescue(stage: &Stage, refusal: Refusal) -> Result<Planned, Refusal
         (tactics.builds_trees && layout(task, job, true).has_tree())
             || (tactics.shares_queries && task.jobs.len() > 1)
     };
-    match solve(stage, &layouts, task.time_limit) {
+    match solve(stage, &layouts, RESCUE_GAP) {
         Verdict::Found(planned) => {
             let warning = "the limits are too tight for the policy's rules, so the exact solver found a plan that fits";
             Ok(Planned { warnings: vec![warning.to_owned()], proven_optimal: false, ..planned })
@@ -109,14 +111,15 @@ fn layouts(task: &Task) -> Vec<Layout> {
 
 /// A shared instance has one output. The first program lets its branches part ways after it, which is
 /// much easier, and seldom used. Only if its answer then lacks slots is the strict one needed.
-fn solve(stage: &Stage, layouts: &[Layout], time_limit: Duration) -> Verdict {
+fn solve(stage: &Stage, layouts: &[Layout], gap: f64) -> Verdict {
     let (began, flows) = (Instant::now(), Flow::all(stage, layouts));
     for is_strict in [false, true] {
         let Some(program) = Program::new(stage, layouts, &flows, is_strict) else {
             return Verdict::Impossible;
         };
         let mut options = microlp::SolveOptions::default();
-        options.time_limit = Some(time_limit.saturating_sub(began.elapsed()));
+        options.time_limit = Some(stage.task.time_limit.saturating_sub(began.elapsed()));
+        options.mip_gap = gap;
         let outcome = match program.model.solve_with(options) {
             Ok(outcome) => outcome,
             Err(microlp::Error::Infeasible) => return Verdict::Impossible,

@@ -163,7 +163,8 @@ fn many(
 /// Layers of two nodes with a slot each, every one linked to both of the next: 2⁶⁰ paths.
 fn ladder((mut scenario, sql): (Scenario, &str)) -> Result<(Scenario, &str), Failure> {
     let source = 2 * LADDER_LAYERS + 1;
-    let node = |id: u32| Node::new(id.to_string()).at([0.0]).slots(u32::from(id % source != 0));
+    let node =
+        |id: u32| Node::new(id.to_string()).at([0.0]).slots(u32::from(!id.is_multiple_of(source)));
     let mut nodes = Columns::from_topology(Topology::new((0..=source).map(node))?);
     let below = |from: u32| [2, 3].map(|back| (from.div_ceil(2) * 2).saturating_sub(back));
     let edge = |from, to| Edge {

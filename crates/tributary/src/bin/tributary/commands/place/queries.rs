@@ -80,6 +80,8 @@ fn choose(
         (None, None) => (None, trees),
     };
     let mut unused = flags.search.unused_by(strategy, flags.refine);
+    // Every policy's last resort is the exact solver.
+    unused.retain(|flag| *flag != "--time-limit");
     unused
         .extend((flags.tree_strategy.is_some() && strategy != trees).then_some("--tree-strategy"));
     unused.extend(flags.moves.unused_by_queries());
