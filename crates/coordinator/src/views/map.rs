@@ -42,7 +42,7 @@ pub(crate) struct Map {
     density: Vec<[f64; 4]>,
     /// Whether `nodes` has every node in view.
     complete: bool,
-    /// The sink, and then those that carry the most sources.
+    /// The sink, those that carry the most sources, and the busiest of each part of the view.
     nodes: Vec<MapNode>,
     /// The sender's x and y, the receiver's, and the load. An end of each is in view.
     links: Vec<[f64; 5]>,
@@ -93,7 +93,9 @@ impl Map {
             MapNode { id: id.to_owned(), x, y, role, load, capacity: finite(capacity), latency_ms }
         };
         let links = atlas.links.iter().map(|&(from, to, load)| (spot(from), spot(to), load));
-        let links = links.filter(|(from, to, _)| shows(from) || shows(to)).take(budget);
+        let links = links.filter(|(from, to, _)| shows(from) || shows(to));
+        let links = choose(links, |link| link.0, view, budget).into_iter();
+        let shown = atlas.order.iter().filter(|node| shows(&spot(**node)));
         Ok(Self {
             bounds: atlas.bounds,
             view,
@@ -101,31 +103,50 @@ impl Map {
             cells,
             density: if complete { Vec::new() } else { density },
             complete,
-            nodes: atlas
-                .order
-                .iter()
-                .filter(|it| shows(&spot(**it)))
-                .take(budget)
-                .map(node)
-                .collect(),
+            nodes: choose(shown, |node| spot(**node), view, budget).into_iter().map(node).collect(),
             links: links.map(|(a, b, load)| [a.at[0], a.at[1], b.at[0], b.at[1], load]).collect(),
         })
     }
 }
 
+/// The position of a spot's cell in a square grid over the view, or of the nearest one.
+fn cell_of(&Spot { at: [x, y], .. }: &Spot, [x0, y0, x1, y1]: [f64; 4], cells: usize) -> usize {
+    // In a view without width the share is NaN, which lands in the first cell.
+    let cell = |share: f64| ((share * cells as f64) as usize).min(cells - 1);
+    cell((y - y0) / (y1 - y0)) * cells + cell((x - x0) / (x1 - x0))
+}
+
+/// Takes from items that come busiest first. Those all crowd around the sink, so half the budget
+/// goes to the busiest of each other part of the view.
+fn choose<'a, T>(
+    mut items: impl Iterator<Item = T>,
+    spot: impl Fn(&T) -> &'a Spot,
+    view: [f64; 4],
+    budget: usize,
+) -> Vec<T> {
+    let side = (budget / 2).isqrt().max(1);
+    let mut chosen: Vec<T> = items.by_ref().take(budget.div_ceil(2)).collect();
+    let (mut is_served, mut spare) = (vec![false; side * side], Vec::new());
+    for item in items {
+        if !std::mem::replace(&mut is_served[cell_of(spot(&item), view, side)], true) {
+            chosen.push(item);
+        } else if spare.len() < budget {
+            spare.push(item);
+        }
+    }
+    chosen.into_iter().chain(spare).take(budget).collect()
+}
+
 /// Also returns how many spots there are.
 fn density<'a>(
     spots: impl Iterator<Item = &'a Spot>,
-    [x0, y0, x1, y1]: [f64; 4],
+    view: [f64; 4],
     cells: usize,
 ) -> (usize, Vec<[f64; 4]>) {
-    // In a view without width the share is NaN, which lands in the first cell.
-    let cell = |share: f64| ((share * cells as f64) as usize).min(cells - 1);
     let mut grid = vec![(0, 0.0); cells * cells];
-    for &Spot { at: [x, y], latency_ms, .. } in spots {
-        let (count, sum) =
-            &mut grid[cell((y - y0) / (y1 - y0)) * cells + cell((x - x0) / (x1 - x0))];
-        (*count, *sum) = (*count + 1, *sum + latency_ms);
+    for spot in spots {
+        let (count, sum) = &mut grid[cell_of(spot, view, cells)];
+        (*count, *sum) = (*count + 1, *sum + spot.latency_ms);
     }
     let used = grid.iter().enumerate().filter(|(_, (count, _))| *count > 0);
     let row = |(at, &(count, sum)): (usize, &(usize, f64))| {

@@ -137,7 +137,14 @@ pub(crate) fn remarks(network: &Network) -> Vec<String> {
     let table = network.workload.file().table();
     // Weights mean nothing to a query.
     let matters = |note: &&String| network.whole.streams.is_empty() || !note.contains("--weight");
-    table.warnings().iter().chain(table.notes().iter().filter(matters)).cloned().collect()
+    // A client has no use for the flag that a note ends with.
+    let plain = |note: &String| note.split("; --").next().unwrap_or_default().to_owned();
+    table
+        .warnings()
+        .iter()
+        .cloned()
+        .chain(table.notes().iter().filter(matters).map(plain))
+        .collect()
 }
 
 impl Topology {
