@@ -9,6 +9,7 @@ mod catalog;
 mod gate;
 mod monitor;
 mod network;
+mod page;
 mod placed;
 mod placing;
 mod problem;

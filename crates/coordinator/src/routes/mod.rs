@@ -99,6 +99,7 @@ pub(crate) fn router(
     let document = document::complete(&described);
     api.route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
         .with_state(app.clone())
+        .merge(crate::page::router())
         .fallback(async || Code::NotFound.because("there is no such route; see /openapi.json"))
         .method_not_allowed_fallback(async || {
             Code::MethodNotAllowed.because("the route has no such method; see the Allow header")

@@ -1,0 +1,1617 @@
+// Generated from the OpenAPI document by `npm run types`. Do not edit.
+
+export interface paths {
+  "/api/v1/comparisons": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Makes a dry run under each policy or strategy, all on the same state. */
+    post: operations["compare"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/events": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** Sends the event `change` at once, and after every write. A burst of writes may give only one. */
+    get: operations["events"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/health": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** Says that the coordinator answers. It needs no token. */
+    get: operations["health"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/placements": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /**
+     * Places a query on what the running ones leave free, and reserves nothing.
+     * @description Without a query, it places the plain aggregation tree.
+     */
+    post: operations["dry_run"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/placements/{id}": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** A running query's placement, or a recent dry run. */
+    get: operations["get_placement"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/placements/{id}/map": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** What a viewport shows of a placement: the density of nodes, and the busiest nodes and links. */
+    get: operations["get_map"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/placements/{id}/plan": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The whole plan, as the command line writes it. */
+    get: operations["download_plan"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/policies": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The policies, the rule catalog and the strategies. */
+    get: operations["list_policies"];
+    put?: never;
+    /** Composes a policy from rules. Its name and its set of rules must both be new. */
+    post: operations["add_policy"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/queries": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** Every query that runs or waits. */
+    get: operations["list_queries"];
+    put?: never;
+    /** Places a query and reserves what it takes. It moves no other, and is refused if it does not fit. */
+    post: operations["submit_query"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/queries/{id}": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** One query. */
+    get: operations["get_query"];
+    put?: never;
+    post?: never;
+    /** Stops a query and frees what it took. Waiting queries that now fit resume. */
+    delete: operations["stop_query"];
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/query-plans": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Checks a query, and returns its logical operators. It places nothing. */
+    post: operations["parse_query"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The topology, and what running queries have reserved of it. */
+    get: operations["get_topology"];
+    /**
+     * Replaces the topology, and carries the queries over to it.
+     * @description A body that is not a JSON object with `text` is taken for the topology's file itself.
+     */
+    put: operations["put_topology"];
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology/changes": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /**
+     * Applies a batch of changes, whole or not at all, and repairs the queries that it touches.
+     * @description The body is a list of the command line's changes, or JSON Lines of them.
+     */
+    post: operations["change_topology"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology/failures": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Takes a node out of service, or brings it back, and repairs the queries that this touches. */
+    post: operations["set_failure"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology/node": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** One node with its load, its operators, and why each is there. */
+    get: operations["get_node"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology/nodes": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** A page of nodes, for a topology of any size. */
+    get: operations["list_nodes"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/metrics": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The coordinator's own figures, for Prometheus. */
+    get: operations["metrics"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+}
+export type webhooks = Record<string, never>;
+export interface components {
+  schemas: {
+    /**
+     * @description Who chose an operator's node: the user, the planner or the route.
+     * @enum {string}
+     */
+    Binding: "pinned" | "unpinned" | "forward";
+    /** @description What a write to the topology did. */
+    Changed: {
+      /** @description The queries that were repaired, have to wait now, or resumed. */
+      queries: components["schemas"]["Query"][];
+      /**
+       * Format: int64
+       * @description The topology's revision now.
+       */
+      revision: number;
+      /** Format: double */
+      seconds: number;
+      warnings: string[];
+    };
+    /**
+     * @description The kind of an error. Later releases may add more.
+     * @enum {string}
+     */
+    Code:
+      | "bad-request"
+      | "unauthorized"
+      | "forbidden"
+      | "not-found"
+      | "method-not-allowed"
+      | "timeout"
+      | "conflict"
+      | "no-topology"
+      | "no-placement"
+      | "too-large"
+      | "bad-query"
+      | "bad-input"
+      | "busy"
+      | "internal";
+    Column: {
+      name: string;
+      type: string;
+    };
+    Comparison: {
+      entries: components["schemas"]["ComparisonEntry"][];
+    };
+    /** @description One dry run. */
+    ComparisonEntry: {
+      /** @description The paths in `metrics` on which no valid entry is better, and some are worse. */
+      best: string[];
+      error: components["schemas"]["Problem"] | null;
+      metrics: components["schemas"]["Metrics"] | null;
+      /** @description The id of its placement. */
+      placement: string | null;
+      /** Format: double */
+      seconds: number;
+      strategy: string;
+      valid: boolean;
+    };
+    ComparisonRequest: {
+      /** @description Its own strategy does not count. */
+      request: components["schemas"]["PlanRequest"];
+      /** @description By default every policy, or for a tree the usual strategies. */
+      strategies?: string[] | null;
+    };
+    /** @description The body of every answer whose status is 400 or above. */
+    ErrorBody: {
+      error: components["schemas"]["Problem"];
+    };
+    /** @description A request that can be sent as it is. */
+    Example: {
+      name: string;
+      pins: {
+        [key: string]: string;
+      };
+      query: string;
+      /** Format: double */
+      selectivity: number | null;
+      strategy: string | null;
+    };
+    Failure: {
+      /** @description False brings it back, with its links and streams. */
+      failed: boolean;
+      /** @example tower */
+      node: string;
+    };
+    /** @description The single failures of an inner node or a link, and the first hundred that lose a result. */
+    Failures: {
+      fatal_link_count: number;
+      fatal_links: string[][];
+      fatal_node_count: number;
+      fatal_nodes: string[];
+      possible: number;
+      /** Format: double */
+      survived_share: number;
+    };
+    /**
+     * @description The files that the command line's `--out` writes.
+     * @enum {string}
+     */
+    FileFormat: "json" | "dot" | "svg" | "csv" | "html";
+    Health: {
+      needs_token: boolean;
+      /** @description How many placements are being computed. */
+      planning: number;
+      /** @description Always `ok`. */
+      status: string;
+      version: string;
+    };
+    /** @description Sources by their latency. Bin i holds those from i to i + 1 times `bin_ms`. */
+    Histogram: {
+      /** Format: double */
+      bin_ms: number;
+      counts: number[];
+    };
+    HostedOperator: {
+      /** @description The query's name. */
+      name: string;
+      operator: components["schemas"]["Operator"];
+      /**
+       * Format: int64
+       * @description The id of the running query; null in a dry run.
+       */
+      query: number | null;
+    };
+    /** @description A distribution over the sources, in milliseconds. */
+    Latencies: {
+      /** Format: double */
+      max: number;
+      /** Format: double */
+      mean: number;
+      /** Format: double */
+      p50: number;
+      /** Format: double */
+      p90: number;
+      /** Format: double */
+      p99: number;
+    };
+    Link: {
+      /** Format: double */
+      bandwidth_mbps: number | null;
+      from: string;
+      /** Format: double */
+      latency_ms: number;
+      to: string;
+      /** Format: double */
+      used_mbps: number;
+    };
+    /** @description A placement at a level of detail. */
+    Map: {
+      /** @description x0, y0, x1 and y1 of all nodes. */
+      bounds: number[];
+      cells: number;
+      /** @description Whether `nodes` has every node in view. */
+      complete: boolean;
+      /** @description Column, row, nodes and their mean latency for each cell that has any, unless `complete`. */
+      density: number[][];
+      /** @description The sender's x and y, the receiver's, and the load. An end of each is in view. */
+      links: number[][];
+      /** @description The sink, those that carry the most sources, and the busiest of each part of the view. */
+      nodes: components["schemas"]["MapNode"][];
+      nodes_in_view: number;
+      view: number[];
+    };
+    MapNode: {
+      /** Format: double */
+      capacity: number | null;
+      id: string;
+      /** Format: double */
+      latency_ms: number;
+      /** Format: double */
+      load: number;
+      role: components["schemas"]["Role"];
+      /** Format: double */
+      x: number;
+      /** Format: double */
+      y: number;
+    };
+    /** @description What a placement is worth on the whole topology. A figure that does not apply is null. */
+    Metrics: {
+      aggregators: number;
+      delta_ms: components["schemas"]["Latencies"];
+      /** Format: int32 */
+      depth: number;
+      direct_ms: components["schemas"]["Latencies"];
+      /** Format: double */
+      energy_mw: number | null;
+      estimated_links: number;
+      failures: components["schemas"]["Failures"] | null;
+      latency_ms: components["schemas"]["Latencies"];
+      nodes: number;
+      nodes_used: number | null;
+      operators: number | null;
+      overloaded: number | null;
+      /**
+       * Format: double
+       * @description Null if a node of capacity 0 receives anything.
+       */
+      peak_utilisation: number | null;
+      /** Format: double */
+      sink_load: number;
+      slots_used: number | null;
+      sources: number;
+      split_streams: number | null;
+      /**
+       * Format: double
+       * @description Also null if no used link has a bandwidth.
+       */
+      throughput_headroom: number | null;
+      /** Format: double */
+      traffic: number;
+      /** Format: double */
+      traffic_bytes_per_s: number | null;
+    };
+    /** @description An operator that came, went or moved. */
+    Move: {
+      from: string | null;
+      kind: string;
+      step: number;
+      to: string | null;
+    };
+    /** @description What a repair did to the operators that take a slot. Each list has at most 1,000. */
+    Moves: {
+      added: components["schemas"]["Move"][];
+      kept: number;
+      moved: components["schemas"]["Move"][];
+      removed: components["schemas"]["Move"][];
+      /** @description Sources whose stream crosses other nodes than before. */
+      rerouted: number;
+    };
+    /**
+     * @description Where latencies come from.
+     * @enum {string}
+     */
+    NetworkKind: "links" | "coordinates" | "matrix";
+    /** @description A policy file in JSON. */
+    NewPolicy: {
+      /**
+       * @description Of two that pull apart, the earlier wins.
+       * @example [
+       *       "replicate",
+       *       "aggregation-tree"
+       *     ]
+       */
+      assignment: string[];
+      description?: string | null;
+      /**
+       * Format: int32
+       * @description 1, if it is given.
+       */
+      format?: number | null;
+      /** @example wide-tree */
+      name: string;
+      /**
+       * @description One path rule.
+       * @example [
+       *       "widest"
+       *     ]
+       */
+      paths: string[];
+    };
+    /** @description A limit that is null is unlimited. */
+    Node: {
+      /** Format: double */
+      capacity: number | null;
+      failed: boolean;
+      id: string;
+      /** Format: double */
+      load: number;
+      /** Format: int32 */
+      slots: number | null;
+      /** Format: int32 */
+      slots_used: number;
+      tier: string | null;
+      /** Format: double */
+      weight: number;
+      /**
+       * Format: double
+       * @description The first coordinate, or the longitude.
+       */
+      x: number;
+      /** Format: double */
+      y: number;
+    };
+    /** @description A node with what it does. */
+    NodeDetail: {
+      more_operators: number;
+      node: components["schemas"]["Node"];
+      /** @description The first 500. */
+      operators: components["schemas"]["HostedOperator"][];
+      tree: components["schemas"]["TreeNode"] | null;
+    };
+    /** @description Some of the nodes that match a search. */
+    NodePage: {
+      nodes: components["schemas"]["Node"][];
+      total: number;
+    };
+    /** @description One instance of a step. */
+    Operator: {
+      binding: components["schemas"]["Binding"];
+      /**
+       * Format: int32
+       * @description 1 in the redundant copy, else 0.
+       */
+      copy: number;
+      id: number;
+      inputs: number[];
+      /** @description As in a plan's JSON. */
+      kind: string;
+      node: string;
+      /** Format: double */
+      rate: number;
+      /** Format: int32 */
+      replica: number;
+      /** Format: int32 */
+      step: number;
+      text: string;
+      why: components["schemas"]["Why"];
+    };
+    /** @enum {string} */
+    Phase: "paths" | "assignment";
+    /** @description Where everything runs. A tree has no operators here; its map and its file show it. */
+    Placement: {
+      histogram: components["schemas"]["Histogram"];
+      id: string;
+      kind: components["schemas"]["PlacementKind"];
+      metrics: components["schemas"]["Metrics"];
+      more_operators: number;
+      /** @description The first 2,000, each after its inputs. */
+      operators: components["schemas"]["Operator"][];
+      query_plan: components["schemas"]["QueryPlan"] | null;
+      /** @description Those of the first 200 sources. */
+      routes: components["schemas"]["Route"][];
+      /**
+       * Format: double
+       * @description How long planning took.
+       */
+      seconds: number;
+      strategy: string;
+      /**
+       * Format: int64
+       * @description That of the topology which it was judged on.
+       */
+      topology_revision: number;
+      /** @description Only the baselines that ignore limits can break one. */
+      valid: boolean;
+      violations: string[];
+      warnings: string[];
+    };
+    /** @enum {string} */
+    PlacementKind: "query" | "tree";
+    /** @description A query, and how to place it. */
+    PlanRequest: {
+      /** @description What messages and plans call the query. */
+      name?: string | null;
+      /** @description From a kind of operator or a step's number to a node or `tier:NAME`. */
+      pins?: {
+        [key: string]: string;
+      } | null;
+      /**
+       * @description One query in SQL. Without it, a dry run places the plain aggregation tree.
+       * @example SELECT * FROM trips WHERE finished
+       */
+      query?: string | null;
+      /**
+       * Format: int64
+       * @description Seeds every random choice; 0 by default.
+       */
+      seed?: number | null;
+      /**
+       * Format: double
+       * @description The share of rows that each filter passes; 0.5 by default.
+       */
+      selectivity?: number | null;
+      /** @description The node or sink that gets the result, whatever `INTO` says. */
+      sink?: string | null;
+      /**
+       * @description A policy or a strategy. The default is `hierarchical`, or `wedge` for a tree.
+       * @example low-latency
+       */
+      strategy?: string | null;
+    };
+    /** @description All that `strategy` can name, and what a policy can be composed of. */
+    Policies: {
+      policies: components["schemas"]["Policy"][];
+      rules: components["schemas"]["Rule"][];
+      strategies: components["schemas"]["Strategy"][];
+    };
+    Policy: {
+      assignment: string[];
+      built_in: boolean;
+      description: string;
+      name: string;
+      paths: string[];
+    };
+    /** @description Why something cannot be done. */
+    Problem: {
+      code: components["schemas"]["Code"];
+      /** @description The cause, for a person. Its wording may change. */
+      message: string;
+      refusal: components["schemas"]["Refusal"] | null;
+      span: components["schemas"]["Span"] | null;
+    };
+    Queries: {
+      /** @description By id. */
+      queries: components["schemas"]["Query"][];
+    };
+    /** @description A submitted query. */
+    Query: {
+      /**
+       * Format: int64
+       * @description It is never given again.
+       */
+      id: number;
+      metrics: components["schemas"]["Metrics"] | null;
+      moves: components["schemas"]["Moves"] | null;
+      name: string;
+      /** @description The id of its placement, while it runs. */
+      placement: string | null;
+      query: string;
+      reason: components["schemas"]["Problem"] | null;
+      state: components["schemas"]["QueryState"];
+      strategy: string;
+    };
+    /** @description A query's logical operators. */
+    QueryPlan: {
+      name: string;
+      /** @description What the rates assume. */
+      notes: string[];
+      /** @description The node that gets the result. */
+      sink: string;
+      sql: string;
+      steps: components["schemas"]["Step"][];
+    };
+    /**
+     * @description Whether a query holds a placement. Later releases may add states.
+     * @enum {string}
+     */
+    QueryState: "running" | "waiting";
+    /** @description Why there is no valid placement. */
+    Refusal: {
+      /** @description True if none exists; false if the search gave up. */
+      proven: boolean;
+      reason: string;
+      remedy: string;
+      /**
+       * Format: double
+       * @description How much finds no room. Null if that has no bound.
+       */
+      short_by: number | null;
+    };
+    Refused: {
+      node: string;
+      why: string;
+    };
+    /** @description Sums over all running queries. */
+    Reserved: {
+      /** Format: double */
+      bytes_per_s: number;
+      /**
+       * Format: double
+       * @description Rows per second that arrive at nodes.
+       */
+      load: number;
+      /** Format: int64 */
+      slots: number;
+    };
+    /** @description The data of a `change` event. Both count from the coordinator's start. */
+    Revisions: {
+      /**
+       * Format: int64
+       * @description It grows with every write.
+       */
+      revision: number;
+      /** Format: int64 */
+      topology_revision: number;
+    };
+    /**
+     * @description A node's part in a placement. In a query's, an aggregator is any node that works on what it receives.
+     * @enum {string}
+     */
+    Role: "idle" | "source" | "forwarder" | "aggregator" | "sink";
+    /** @description The way of one copy of a source's stream. */
+    Route: {
+      copy: number;
+      /** Format: double */
+      latency_ms: number;
+      nodes: string[];
+      reason: string;
+      rule: string;
+      /** @description The id of the source's operator. */
+      source: number;
+    };
+    Rule: {
+      name: string;
+      /** @description The assignment rules that no policy may have beside it. */
+      opposes: string[];
+      phase: components["schemas"]["Phase"];
+      summary: string;
+    };
+    Sink: {
+      name: string;
+      node: string;
+    };
+    /** @description A stretch of the SQL that was sent. */
+    Span: {
+      /** @description In characters, from 1. */
+      column: number;
+      /** @description Equal to `start` where something is missing. */
+      end: number;
+      /** @description From 1. */
+      line: number;
+      /** @description In UTF-16 units, from 0. */
+      start: number;
+    };
+    Step: {
+      /** @description The positions of the steps that it reads. */
+      inputs: number[];
+      kind: string;
+      /**
+       * Format: double
+       * @description Rows per second.
+       */
+      rate: number;
+      text: string;
+    };
+    /** @description A way to build a tree. */
+    Strategy: {
+      keeps_limits: boolean;
+      name: string;
+      places_queries: boolean;
+      summary: string;
+    };
+    Stream: {
+      name: string;
+      /**
+       * Format: double
+       * @description Rows per second.
+       */
+      rate: number;
+      schema: components["schemas"]["Column"][];
+      /** @description Those on nodes that have not failed. */
+      sources: number;
+    };
+    Tier: {
+      name: string;
+      nodes: number;
+    };
+    /** @description The network, its streams and its load. */
+    Topology: {
+      /** @description Whether `nodes` and `links` are filled in: up to 500 nodes and 5,000 links. */
+      complete: boolean;
+      /** @description The first hundred queries that the scenario brings. None is submitted by itself. */
+      examples: components["schemas"]["Example"][];
+      failed: string[];
+      has_positions: boolean;
+      link_count: number;
+      links: components["schemas"]["Link"][];
+      name: string;
+      network: components["schemas"]["NetworkKind"];
+      node_count: number;
+      nodes: components["schemas"]["Node"][];
+      reserved: components["schemas"]["Reserved"];
+      /** Format: int64 */
+      revision: number;
+      /** @description The node that a tree leads to. */
+      sink: string | null;
+      sinks: components["schemas"]["Sink"][];
+      streams: components["schemas"]["Stream"][];
+      tiers: components["schemas"]["Tier"][];
+      warnings: string[];
+    };
+    TreeNode: {
+      children: number;
+      /** Format: int32 */
+      depth: number;
+      /** Format: double */
+      latency_ms: number;
+      /** Format: double */
+      load: number;
+      /** @description Several if its stream is split. */
+      parents: string[];
+      role: components["schemas"]["Role"];
+    };
+    /** @description The texts of the files that the command line would read, and its flags of the same names. */
+    Upload: {
+      /** Format: double */
+      capacity?: number | null;
+      links?: string | null;
+      /** @description What messages call it. */
+      name?: string | null;
+      rtt?: string | null;
+      sink?: string | null;
+      streams?: string | null;
+      /**
+       * @description A topology of any kind.
+       * @example id,x,y
+       *     sink,0,0
+       *     camera,3,4
+       */
+      text: string;
+      /** Format: double */
+      weight?: number | null;
+    };
+    Why: {
+      reason: string;
+      /** @description The nodes that the rule would have preferred. */
+      refused: components["schemas"]["Refused"][];
+      rule: string;
+    };
+  };
+  responses: never;
+  parameters: never;
+  requestBodies: never;
+  headers: never;
+  pathItems: never;
+}
+export type $defs = Record<string, never>;
+export interface operations {
+  compare: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["ComparisonRequest"];
+      };
+    };
+    responses: {
+      /** @description An entry for each, in order. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Comparison"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  events: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description Server-sent events. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "text/event-stream": components["schemas"]["Revisions"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  health: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description It does. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Health"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  dry_run: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["PlanRequest"];
+      };
+    };
+    responses: {
+      /** @description It fits. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Placement"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  get_placement: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        /** @example q1 */
+        id: string;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The placement. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Placement"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  get_map: {
+    parameters: {
+      query?: {
+        x0?: number;
+        y0?: number;
+        x1?: number;
+        y1?: number;
+        /** @description The columns of the density grid, and its rows; 128 by default. */
+        cells?: number;
+        /** @description The most nodes, and the most links; 1,500 by default. */
+        budget?: number;
+      };
+      header?: never;
+      path: {
+        /** @example q1 */
+        id: string;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The map. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Map"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  download_plan: {
+    parameters: {
+      query?: {
+        /** @description `json` by default. */
+        format?: components["schemas"]["FileFormat"];
+      };
+      header?: never;
+      path: {
+        /** @example q1 */
+        id: string;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description An attachment. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": unknown;
+          "image/svg+xml": string;
+          "text/csv": string;
+          "text/html": string;
+          "text/vnd.graphviz": string;
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  list_policies: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description All of them. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Policies"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  add_policy: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["NewPolicy"];
+      };
+    };
+    responses: {
+      /** @description It is stored. */
+      201: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Policy"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  list_queries: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description All of them. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Queries"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  submit_query: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["PlanRequest"];
+      };
+    };
+    responses: {
+      /** @description It is stored. */
+      201: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Query"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  get_query: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        id: number;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The query. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Query"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  stop_query: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        id: number;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description It is gone. */
+      204: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content?: never;
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  parse_query: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["PlanRequest"];
+      };
+    };
+    responses: {
+      /** @description The query is sound. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["QueryPlan"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  get_topology: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The topology. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Topology"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  put_topology: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["Upload"];
+        "text/plain": string;
+      };
+    };
+    responses: {
+      /** @description It is stored. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  change_topology: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        /**
+         * @example [
+         *       {
+         *         "id": "tower",
+         *         "op": "drain-node"
+         *       }
+         *     ]
+         */
+        "application/json": {
+          [key: string]: unknown;
+        }[];
+      };
+    };
+    responses: {
+      /** @description They are stored. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  set_failure: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["Failure"];
+      };
+    };
+    responses: {
+      /** @description It is stored. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  get_node: {
+    parameters: {
+      query: {
+        /** @example cloud */
+        id: string;
+        /** @description The node as this placement has it, in place of all running queries. */
+        placement?: string;
+      };
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The node. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["NodeDetail"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  list_nodes: {
+    parameters: {
+      query?: {
+        offset?: number;
+        /** @description 100 by default. */
+        limit?: number;
+        /** @description Only the nodes whose id contains this. */
+        search?: string;
+      };
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The nodes. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["NodePage"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  metrics: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description OpenMetrics text. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/openmetrics-text": string;
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+}

@@ -1,0 +1,21 @@
+import type { components } from "./schema.d.ts";
+
+type Schemas = components["schemas"];
+
+export type Changed = Schemas["Changed"];
+export type Comparison = Schemas["Comparison"];
+export type Histogram = Schemas["Histogram"];
+export type MapDetail = Schemas["Map"];
+export type Metrics = Schemas["Metrics"];
+export type Node = Schemas["Node"];
+export type NodeDetail = Schemas["NodeDetail"];
+export type Operator = Schemas["Operator"];
+export type Placement = Schemas["Placement"];
+export type PlanRequest = Schemas["PlanRequest"];
+export type Policies = Schemas["Policies"];
+export type Problem = Schemas["Problem"];
+export type Query = Schemas["Query"];
+export type QueryPlan = Schemas["QueryPlan"];
+export type Revisions = Schemas["Revisions"];
+export type Topology = Schemas["Topology"];
+export type Upload = Schemas["Upload"];

@@ -1,0 +1,28 @@
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const short = new Intl.NumberFormat("en", {
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 3,
+  roundingPriority: "lessPrecision",
+  signDisplay: "negative",
+});
+
+/** Three significant digits, but every digit before the point and at most three after it. */
+export const figure = (value: number) => (Math.abs(value) >= 100 ? whole : short).format(value);
+
+export const ms = (value: number) => `${figure(value)} ms`;
+
+export const percent = (share: number) => `${figure(share * 100)}%`;
+
+export const duration = (seconds: number) =>
+  seconds < 1 ? ms(seconds * 1000) : `${figure(seconds)} s`;
+
+export const counted = (count: number, one: string, many = `${one}s`) =>
+  `${figure(count)} ${count === 1 ? one : many}`;
+
+/** The server's messages are written for a terminal, in lower case and without a full stop. */
+export const sentence = (text: string) =>
+  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+
+/** How much of a limit is taken. A limit that is absent is unlimited. */
+export const share = (used: number, limit: number | null) =>
+  `${figure(used)} of ${figure(limit ?? Infinity)}`;

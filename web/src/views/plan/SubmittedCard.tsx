@@ -1,0 +1,83 @@
+import { answer, api } from "../../api/client.ts";
+import type { Query } from "../../api/types.ts";
+import { queries } from "../../state/catalog.ts";
+import { draft } from "../../state/draft.ts";
+import { subject, watched } from "../../state/plans.ts";
+import { Card } from "../../ui/Card.tsx";
+import { counted, ms } from "../../ui/format.ts";
+import { Await, Empty, explain, Failure } from "../../ui/states.tsx";
+import { useAction } from "../../ui/useAction.ts";
+
+export function StateBadge({ query: { state } }: { query: Query }) {
+  return <span class={`badge ${state === "running" ? "good" : "warn"}`}>{state}</span>;
+}
+
+export function repairOf({ moves }: Query) {
+  if (!moves) return undefined;
+  const moved = moves.moved
+    .slice(0, 3)
+    .map(({ kind, from, to }) => `${kind} from ${from ?? "nowhere"} to ${to ?? "nowhere"}`);
+  const parts = [
+    `${counted(moves.rerouted, "source")} rerouted`,
+    `${counted(moves.moved.length, "operator")} moved${moved.length > 0 ? ` (${moved.join(", ")})` : ""}`,
+    moves.added.length > 0 && `${moves.added.length} added`,
+    moves.removed.length > 0 && `${moves.removed.length} removed`,
+  ];
+  return `Repaired: ${parts.filter(Boolean).join(", ")}.`;
+}
+
+function Row({ query }: { query: Query }) {
+  const { id, name, strategy, metrics, reason } = query;
+  const stop = useAction();
+  const watch = () => {
+    draft.value = { query: query.query, name, strategy };
+    subject.value = { query: id };
+  };
+  return (
+    <li class="submitted" aria-current={watched.value?.id === id}>
+      <div class="row">
+        <button class="link" title="Show its plan" onClick={watch}>
+          {name}
+        </button>
+        <StateBadge query={query} />
+        <button
+          class="small"
+          aria-label={`Stop ${name}`}
+          aria-disabled={stop.busy}
+          onClick={() =>
+            stop.run(() => answer(api.DELETE("/api/v1/queries/{id}", { params: { path: { id } } })))
+          }
+        >
+          Stop
+        </button>
+      </div>
+      <small>
+        {metrics ? `${strategy} · ${ms(metrics.latency_ms.mean)} mean latency` : strategy}
+      </small>
+      <small role="status">{reason ? explain(reason) : repairOf(query)}</small>
+      <Failure error={stop.error} />
+    </li>
+  );
+}
+
+export function SubmittedCard() {
+  return (
+    <Card title="Submitted queries">
+      <Await state={queries.state.value} doing="Loading queries" retry={queries.reload}>
+        {(all) =>
+          all.length === 0 ? (
+            <Empty title="Nothing is submitted">
+              A submitted query reserves its resources, and is repaired when a node fails.
+            </Empty>
+          ) : (
+            <ul class="rows capped">
+              {all.map((query) => (
+                <Row key={query.id} query={query} />
+              ))}
+            </ul>
+          )
+        }
+      </Await>
+    </Card>
+  );
+}

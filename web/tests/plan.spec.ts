@@ -1,0 +1,115 @@
+import { expect } from "@playwright/test";
+import { test } from "./coordinator.ts";
+import {
+  box,
+  button,
+  card,
+  download,
+  editor,
+  inspect,
+  inspector,
+  network,
+  openDemo,
+  planned,
+  stat,
+  write,
+} from "./screen.ts";
+
+test.beforeEach(async ({ page, start }) => openDemo(page, await start(["demo"])));
+
+test("each example is one click away, with all six parts", async ({ page }) => {
+  const execution = card(page, "Execution plan");
+  await expect(network(page).getByRole("option")).toHaveCount(22);
+  for (const [name, policy, step] of [
+    ["billing", "fault-tolerance", "finished"],
+    ["statistics", "high-throughput", "aggregate"],
+    ["health", "min-resource", "join"],
+    ["batteries", "min-energy", "battery_percent < 20"],
+    ["tracking", "low-latency", "union"],
+  ] as const) {
+    await button(page, name).click();
+    await expect(page.getByLabel("Policy", { exact: true })).toHaveValue(policy);
+    await expect(execution).toContainText(policy);
+    await expect(card(page, "Query plan")).toContainText(step);
+    await expect(stat(execution, "Planning time")).toHaveText(/^[\d.]+ m?s$/);
+  }
+  await expect(box(planned(page), "car-1")).toContainText("pinned source, unpinned filter");
+  await expect(box(planned(page), "mast-harbour")).toContainText("forward");
+  await expect(execution.getByRole("list", { name: "Legend" })).toContainText("Unpinned");
+});
+
+test("another policy takes other routes", async ({ page }) => {
+  await expect(box(network(page), "peering-point")).toContainText("in this plan");
+  await page.getByLabel("Policy", { exact: true }).selectOption("high-throughput");
+  await expect(box(planned(page), "carrier-core")).toBeAttached();
+  await expect(box(network(page), "carrier-core")).toContainText("in this plan");
+});
+
+test("an error is underlined where it is, until it is mended", async ({ page }) => {
+  const underlined = page.locator(".cm-lintRange-error");
+  await write(page, "/* 🚗é */ SELECT vehicle,\n  sped FROM car_positions INTO live_map");
+  await expect(underlined).toHaveText("sped");
+  await expect(card(page, "Query").getByRole("alert")).toContainText("speed");
+
+  await write(page, "SELECT vehicle FROM car_positions WHERE");
+  await expect(underlined).toHaveText("WHERE");
+
+  await write(page, "SELECT speed FROM car_positions INTO live_map");
+  await expect(card(page, "Query plan")).toContainText("speed");
+  await expect(underlined).toHaveCount(0);
+  await editor(page).press("ControlOrMeta+Enter");
+  await expect(box(planned(page), "scooter-1")).toHaveCount(0);
+  await expect(box(planned(page), "car-1")).toBeAttached();
+
+  await editor(page).clear();
+  await expect(card(page, "Query plan")).toContainText("No query yet");
+  await expect(button(page, "Submit")).toBeDisabled();
+});
+
+test("a node tells its load, and why each operator is there", async ({ page }) => {
+  await inspect(planned(page), "car-1");
+  await expect(inspector(page)).toContainText(/Slots\d of 6/);
+  const filter = inspector(page).getByRole("listitem").filter({ hasText: "NOT rented" });
+  await expect(filter).toContainText("first node of its route");
+  await expect(filter).toContainText("non-blocking-near-source");
+});
+
+test("the plan downloads", async ({ page }) => {
+  const plan = JSON.parse(await download(page, "json")) as { operators: { node: string }[] };
+  expect(plan).toMatchObject({ format: 1, strategy: "low-latency", valid: true });
+  const nodes = new Set(plan.operators.map(({ node }) => node));
+  await expect(planned(page).getByRole("option")).toHaveCount(nodes.size);
+  expect(await download(page, "svg")).toContain("<svg");
+});
+
+test("the keyboard alone places a query, walks its plan and fails a node", async ({ page }) => {
+  const { keyboard } = page;
+  async function tabTo(target: ReturnType<typeof planned>) {
+    for (let tabs = 0; tabs < 30; tabs++) {
+      await keyboard.press("Tab");
+      if (await target.evaluate((element) => element.matches(":focus"))) break;
+    }
+    await expect(target).toBeFocused();
+  }
+  await tabTo(editor(page));
+  await keyboard.press("ControlOrMeta+A");
+  await keyboard.type("SELECT * FROM car_positions INTO live_map;");
+  await tabTo(button(page, "Submit"));
+  await keyboard.press("Enter");
+  await expect(card(page, "Execution plan")).toContainText("running");
+  await expect(box(planned(page), "cloud")).toBeAttached();
+
+  await tabTo(planned(page));
+  for (let step = 0; step < 6; step++) await keyboard.press("ArrowRight");
+  await keyboard.press("ArrowLeft");
+  await keyboard.press("Enter");
+  await expect(inspector(page)).toBeFocused();
+  await expect(inspector(page)).toContainText("peering-point");
+  await expect(button(page, "Fail node")).toBeVisible();
+  await tabTo(button(page, "Fail node"));
+  await keyboard.press("Enter");
+  await expect(box(network(page), "peering-point")).toContainText("failed");
+  await keyboard.press("Escape");
+  await expect(inspector(page)).toHaveCount(0);
+  await expect(planned(page)).toBeFocused();
+});
