@@ -154,8 +154,10 @@ export class MapCanvas {
     for (const layer of new Set([this.overview, this.closeUp])) {
       if (!layer) continue;
       const [left, top, width, height] = camera.rectangle(layer.extent);
-      // Zoomed far in, the overview would be a few vast pixels.
-      if (layer !== this.closeUp && width > camera.width * 16) continue;
+      // Enlarged, the overview only hints at what is on its way, and far in it would be a few pixels.
+      const enlarged = layer === this.closeUp ? 1 : width / camera.width;
+      if (enlarged > 16) continue;
+      pen.globalAlpha = Math.min(1.5 / enlarged, 1);
       pen.drawImage(
         layer.picture,
         Math.round(left),
@@ -164,6 +166,7 @@ export class MapCanvas {
         Math.round(height),
       );
     }
+    pen.globalAlpha = 1;
     const node = this.detail.state.peek().data?.nodes.find(({ id }) => id === this.chosen);
     if (!node) return;
     Object.assign(pen, { strokeStyle: theme.peek()("accent"), lineWidth: 2.5 });
