@@ -1,4 +1,4 @@
-//! Huge and deep queries end in steps or in a refusal, on half of a thread's usual 2 MB of stack.
+//! Huge and deep queries end in steps or in a refusal, on a thread's usual 2 MB of stack, even unoptimised.
 
 use tributary_model::query::Query;
 use tributary_sql::SqlError;
@@ -7,7 +7,7 @@ use crate::{outline, try_parse};
 
 fn on_small_stack(sql: String) -> Result<usize, SqlError> {
     let describe = |query: Query| outline(&query.clone()).len();
-    let thread = std::thread::Builder::new().stack_size(1 << 20);
+    let thread = std::thread::Builder::new().stack_size(2 << 20);
     thread.spawn(move || try_parse(&sql).map(describe)).unwrap().join().unwrap()
 }
 
