@@ -4,16 +4,13 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use tributary_model::{Columns, Flows, Graph, Limits, Scenario};
+use tributary_model::{BYTES_PER_MEGABIT, Columns, Flows, Graph, Limits, Scenario, TOLERANCE};
 
 use crate::problem::{Result, internal};
 
 const UNITS_PER_ONE: f64 = 1e9;
 /// Far above any rate, and low enough that no sum overflows.
 const MAX_AMOUNT: f64 = 1e24;
-/// The judge's: a load within this share of a limit counts as equal to it.
-const TOLERANCE: f64 = 1e-6;
-pub(crate) const BYTES_PER_MEGABIT: f64 = 125_000.0;
 
 /// Amounts by node or link. None is zero.
 #[derive(Clone, Default)]

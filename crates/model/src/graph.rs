@@ -7,6 +7,9 @@ use std::ops::Range;
 /// The most one-way links in a topology.
 pub const MAX_EDGES: usize = 200_000_000;
 
+/// Turns a bandwidth into the unit of a plan's traffic.
+pub const BYTES_PER_MEGABIT: f64 = 125_000.0;
+
 /// A one-way link.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Edge {
@@ -24,7 +27,7 @@ impl Edge {
     /// The bandwidth in the unit of a plan's traffic.
     #[inline]
     pub fn bytes_per_s(&self) -> f64 {
-        self.bandwidth_mbps * 125_000.0
+        self.bandwidth_mbps * BYTES_PER_MEGABIT
     }
 }
 

@@ -21,9 +21,9 @@ mod topology;
 mod tree;
 
 pub use change::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
-pub use graph::{Edge, Graph, MAX_EDGES};
+pub use graph::{BYTES_PER_MEGABIT, Edge, Graph, MAX_EDGES};
 pub use ids::{IdLookup, Ids, NodeId};
-pub use judge::{Findings, Report, Routes, Violation, ViolationKind, check};
+pub use judge::{Findings, Report, Routes, TOLERANCE, Violation, ViolationKind, check};
 pub use limits::Limits;
 pub use measured::{Correction, Link, Measured};
 pub use measurements::{MeasurementError, Measurements, Rows};

@@ -1,7 +1,7 @@
 //! The placement of whole queries: operator instances, each on a node, and what each reads.
 
-use crate::NodeId;
 use crate::query::{Operation, Query};
+use crate::{NodeId, Scenario};
 
 /// A query that is ready to be placed on a scenario.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,15 @@ pub struct Job {
 }
 
 impl Job {
+    /// The node of every source that it reads, once for each time.
+    pub fn source_nodes<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = NodeId> + 'a {
+        let streams = self.query.steps.iter().filter_map(|step| match step.operation {
+            Operation::Source(stream) => Some(&scenario.streams[stream]),
+            _ => None,
+        });
+        streams.flat_map(|stream| &stream.sources).map(|source| source.node)
+    }
+
     /// Whether a step, with all below it, emits the same rows as a step of another job.
     pub fn equals(&self, step: usize, other: &Self, other_step: usize) -> bool {
         let (ours, theirs) = (&self.query.steps[step], &other.query.steps[other_step]);

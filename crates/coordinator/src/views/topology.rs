@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tributary_formats::{Contents, QuerySpec};
-use tributary_model::{self as model, Columns, Edge, Scenario};
+use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, Scenario};
 use utoipa::ToSchema;
 
 use super::finite;
-use crate::books::{BYTES_PER_MEGABIT, Books};
+use crate::books::Books;
 use crate::network::Network;
 use crate::problem::Result;
 use crate::state::State;

@@ -14,7 +14,9 @@ mod tree_writer;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
-use tributary_model::{Columns, Limits, Metrics, NodeId, Report, Routes, Topology, Tree};
+use tributary_model::{
+    Columns, Limits, Metrics, NodeId, Report, Routes, TOLERANCE, Topology, Tree,
+};
 
 pub use self::stored::StoredPlan;
 use crate::error::refusal;
@@ -183,6 +185,3 @@ impl Measured<'_> {
         self.routes.received[node] > self.nodes.capacity[node] * (1.0 + TOLERANCE)
     }
 }
-
-/// The judge's: rates within this share of each other count as equal.
-const TOLERANCE: f64 = 1e-6;

@@ -13,7 +13,7 @@ use crate::text::{amount, counted};
 use crate::{Columns, Latencies, Limits, Link, Metrics, NodeId, Topology, Tree};
 
 /// Loads within this share of a limit count as equal to it, so that 3 × 0.1 fits into 0.3.
-const TOLERANCE: f64 = 1e-6;
+pub const TOLERANCE: f64 = 1e-6;
 
 /// The judge's verdict on a tree.
 #[derive(Clone, Debug)]

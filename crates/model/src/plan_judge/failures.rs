@@ -67,7 +67,7 @@ impl Fatal {
 
     /// Records what a job's sink needs.
     pub(super) fn settle(&mut self, case: &Case, job: &Job, needs: Needs) {
-        for node in case.source_nodes(job).chain([job.sink]) {
+        for node in job.source_nodes(case.scenario).chain([job.sink]) {
             let (count, last) = &mut self.ends[node.index()];
             *count += u32::from(std::mem::replace(last, self.jobs) != self.jobs);
         }

@@ -5,10 +5,9 @@ use foldhash::{HashMap, HashSet};
 use super::{Case, Flows, LinkFlow, NONE};
 use crate::query::{Operation, Partials, Step};
 use crate::text::{amount, counted};
-use crate::{Duty, Findings, Link, OperatorKind as Kind, Role, ViolationKind};
-
-/// Loads within this share of a limit count as equal to it, as in a tree.
-const TOLERANCE: f64 = 1e-6;
+use crate::{
+    BYTES_PER_MEGABIT, Duty, Findings, Link, OperatorKind as Kind, Role, TOLERANCE, ViolationKind,
+};
 
 /// What the network says of a link that the plan uses.
 pub(super) struct Used {
@@ -156,7 +155,8 @@ impl Loads {
             let over = excess(flow.bytes_per_s, link.bytes_per_s, ViolationKind::Bandwidth);
             if let Some((kind, most, words)) = over {
                 findings.add(kind, || {
-                    let [load, most] = [flow.bytes_per_s, most].map(|it| amount(it / 125_000.0));
+                    let [load, most] =
+                        [flow.bytes_per_s, most].map(|it| amount(it / BYTES_PER_MEGABIT));
                     format!("the link {} carries {load} Mbit/s and {words}may carry {most}", name())
                 });
             }

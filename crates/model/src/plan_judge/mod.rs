@@ -11,7 +11,6 @@ mod wiring;
 use self::delivery::Deliveries;
 pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
 use self::loads::Loads;
-use crate::query::Operation;
 use crate::text::counted;
 use crate::{
     Columns, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation, ViolationKind,
@@ -78,15 +77,6 @@ impl Case<'_> {
         let kind = self.plan.role(operator).kind.name();
         format!("the {kind} {operator} on {:?}", self.nodes.ids.get(self.node(operator)))
     }
-
-    /// The node of every source that a job reads.
-    fn source_nodes<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = NodeId> + 'a {
-        let streams = job.query.steps.iter().filter_map(|step| match step.operation {
-            Operation::Source(stream) => Some(&self.scenario.streams[stream]),
-            _ => None,
-        });
-        streams.flat_map(|stream| &stream.sources).map(|source| source.node)
-    }
 }
 
 /// Judges a plan: whether every source reaches its sink exactly once, through the query's steps and
@@ -124,7 +114,8 @@ fn direct(case: &Case) -> Latencies {
     jobs.sort_by_key(|job| job.sink);
     let mut latencies_ms = Vec::new();
     for jobs in jobs.chunk_by(|a, b| a.sink == b.sink) {
-        let (sink, sources) = (jobs[0].sink, jobs.iter().flat_map(|job| case.source_nodes(job)));
+        let (sink, sources) =
+            (jobs[0].sink, jobs.iter().flat_map(|job| job.source_nodes(case.scenario)));
         match &case.nodes.space.graph {
             Some(graph) => {
                 let shortest = graph.latencies_to(sink.index() as u32);

@@ -1,8 +1,7 @@
 //! Says which limit binds, where, by how much, and what would help.
 
-use tributary_model::query::Operation;
 use tributary_model::text::{amount, counted, listed, quoted};
-use tributary_model::{Job, Pin};
+use tributary_model::{BYTES_PER_MEGABIT, Job, Pin};
 
 use super::NONE;
 use super::books::Excess;
@@ -14,20 +13,15 @@ use super::routing::Stuck;
 use super::search::{Question, Search};
 use crate::Refusal;
 
-fn source_nodes<'a>(network: &'a Network, job: &'a Job) -> impl Iterator<Item = u32> + 'a {
-    let streams = job.query.steps.iter().filter_map(|step| match step.operation {
-        Operation::Source(stream) => Some(&network.scenario.streams[stream].sources),
-        _ => None,
-    });
-    streams.flatten().map(|source| source.node.index() as u32)
-}
-
 /// The proof that some sources have no route to the job's sink, if so.
 pub(super) fn cut_off(network: &Network, atlas: &Atlas, job: &Job) -> Option<Refusal> {
     let (sink, budget) = (job.sink.index() as u32, Budget::for_one_of(1));
     let toward = atlas.field(sink, Goal::Latency, true, &budget);
-    let mut nodes: Vec<u32> =
-        source_nodes(network, job).filter(|&it| !toward.is_reached_by(network, it)).collect();
+    let mut nodes: Vec<u32> = job
+        .source_nodes(network.scenario)
+        .map(|node| node.index() as u32)
+        .filter(|&it| !toward.is_reached_by(network, it))
+        .collect();
     let (&first, sources) = (nodes.first()?, nodes.len());
     nodes.dedup();
     let is_reversed = atlas.field(sink, Goal::Latency, false, &budget).rank(network, first) != NONE;
@@ -193,7 +187,7 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
             )
         }
         Some(Excess::Bandwidth { link, bytes }) => {
-            let (edge, mbps) = (network.edge(link), bytes / 125_000.0);
+            let (edge, mbps) = (network.edge(link), bytes / BYTES_PER_MEGABIT);
             let (ends, bandwidth) =
                 ([edge.from, edge.to].map(id).join(" to "), edge.bandwidth_mbps);
             (
