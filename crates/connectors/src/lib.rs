@@ -1,0 +1,1 @@
+//! Where a query's rows come from and go to. Internal to Tributary.

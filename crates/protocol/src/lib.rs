@@ -1,0 +1,48 @@
+//! What the coordinator and the workers say to each other. Internal to Tributary.
+//!
+//! A worker posts a [`Report`] to [`REPORT_PATH`] again and again, and each answer is its [`Orders`].
+//! Both describe a whole state and never a step, so either side may restart or miss a message.
+//! Rows do not travel this way. `docs/runtime.md` explains the whole.
+
+mod connector;
+mod orders;
+mod progress;
+mod report;
+
+use std::time::Duration;
+
+pub use connector::{
+    FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, SinkSpec, SourceSpec,
+    Tcp,
+};
+pub use orders::{
+    Absent, Operator, Orders, Peer, Port, RunOrders, SinkDuty, SourceDuty, Standing, Start,
+    StreamSchema, Task,
+};
+pub use progress::{END, Lead, Origin, Progress};
+pub use report::{
+    Coordinate, Counts, Gap, Joining, Latency, Notice, OperatorReport, PeerReport, Registration,
+    Report, ResultRow, RunReport, SinkReport, SourceReport, SourceState, TaskReport, TaskState,
+    Traffic,
+};
+
+/// It changes with these messages, with the frames between workers, and with how SQL becomes steps.
+/// The coordinator refuses a worker of another.
+pub const VERSION: u32 = 1;
+
+/// Where a worker posts.
+pub const REPORT_PATH: &str = "/internal/report";
+
+/// The longest that the coordinator holds an answer back while it has no news.
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
+
+/// One execution of a query, from its first row to its last, through any number of plans.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
+pub struct RunId {
+    /// The query's id.
+    pub query: u64,
+    /// Tells it from a run of the same id in another catalog, or on streams of other schemas.
+    pub nonce: u64,
+}

@@ -1,0 +1,254 @@
+//! What a worker tells the coordinator. Counts only grow, from the start of a run on that worker.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Lead, Origin, Progress, RunId};
+
+/// A worker's whole state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Its [`VERSION`](crate::VERSION).
+    pub protocol: u32,
+    /// Who it is.
+    pub worker: Registration,
+    /// The version of the standing orders that it has carried out; 0 before the first.
+    pub seen: u64,
+    /// Whether this is its last report, because it was told to stop.
+    pub is_leaving: bool,
+    /// Its own clock, from its start. Rates are differences of counts over differences of this.
+    pub uptime_ms: u64,
+    /// The time that its operators have computed, summed over its tasks.
+    pub busy_ms: u64,
+    /// Resident memory.
+    pub memory_bytes: u64,
+    /// From the round trips to its peers, once it has measured one.
+    pub coordinate: Option<Coordinate>,
+    /// One for each peer of its orders.
+    pub peers: Vec<PeerReport>,
+    /// One for each run that it holds.
+    pub runs: Vec<RunReport>,
+}
+
+/// What stays the same while a worker's process lives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Registration {
+    /// Its node's id.
+    pub node: String,
+    /// Random, and new for each process.
+    pub incarnation: u64,
+    /// `HOST:PORT` at which other workers reach it.
+    pub address: String,
+    /// If given, it replaces the topology's.
+    pub slots: Option<u32>,
+    /// Rows per second. If given, it replaces the topology's.
+    pub capacity: Option<f64>,
+    /// How to add the node, if the topology lacks it. Without this it is refused.
+    pub joining: Option<Joining>,
+}
+
+/// A new node's place in the network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Joining {
+    /// Its tier.
+    pub tier: Option<String>,
+    /// Its coordinates in milliseconds, or none.
+    pub position: Vec<f64>,
+    /// Links from it, each with its latency in milliseconds.
+    pub links_to: Vec<(String, Option<f64>)>,
+    /// Links to it.
+    pub links_from: Vec<(String, Option<f64>)>,
+}
+
+/// A Vivaldi coordinate. The distance of two, with both heights, estimates their one-way latency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coordinate {
+    /// In milliseconds.
+    pub position: [f64; 2],
+    /// In milliseconds.
+    pub height: f64,
+    /// The recent relative error of its estimates.
+    pub error: f64,
+}
+
+/// The link to a peer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PeerReport {
+    /// The peer.
+    pub node: String,
+    /// The least of the last few round trips.
+    pub rtt_ms: Option<f64>,
+    /// Since the peer last answered, or since it was first tried at this address. It is asked four
+    /// times a second. Time in which this worker itself stood still does not count.
+    pub silent_ms: u64,
+    /// Why no connection could be opened, as with a wrong certificate.
+    pub problem: Option<String>,
+}
+
+/// A run on one worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunReport {
+    /// The run.
+    pub id: RunId,
+    /// By epoch.
+    pub tasks: Vec<TaskReport>,
+    /// As far as it knows. Empty unless a task is prepared and not started.
+    pub progress: Progress,
+    /// By the node that it went to, over all epochs.
+    pub sent: Vec<(String, Traffic)>,
+    /// The rows that have arrived over links, over all epochs.
+    pub received_rows: u64,
+    /// Its sources here.
+    pub sources: Vec<SourceReport>,
+    /// If its sink is here.
+    pub sink: Option<SinkReport>,
+    /// The first and the latest few things that a user should know, such as malformed rows.
+    pub notices: Vec<Notice>,
+}
+
+/// One epoch of a run on one worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskReport {
+    /// The epoch.
+    pub epoch: u64,
+    /// How it stands.
+    pub state: TaskState,
+    /// As in the task.
+    pub operators: Vec<OperatorReport>,
+}
+
+/// How a task stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TaskState {
+    /// It can start, and nothing outside has changed yet.
+    Prepared,
+    /// It runs, or has passed on all that it will.
+    Running,
+    /// It runs, but one of two copies fell too far behind and gets no more. A new epoch mends that.
+    Limping,
+    /// It could not be prepared, or has stopped, for this reason.
+    Failed(String),
+}
+
+/// What an operator has done in one epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OperatorReport {
+    /// Its number in the plan.
+    pub id: u32,
+    /// Rows or partial aggregates.
+    pub rows_in: u64,
+    /// Rows or partial aggregates.
+    pub rows_out: u64,
+}
+
+/// What has crossed a link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traffic {
+    /// Rows or partial aggregates.
+    pub rows: u64,
+    /// Of whole frames, repeated ones too, without Zenoh's, TLS's and TCP's own headers.
+    pub bytes: u64,
+    /// Frames.
+    pub messages: u64,
+}
+
+/// A source on one worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceReport {
+    /// Which.
+    pub origin: Origin,
+    /// As in its duty.
+    pub name: String,
+    /// How it stands.
+    pub state: SourceState,
+    /// What it has read.
+    pub counts: Counts,
+    /// The watermark that its own rows have reached, if a window reads it.
+    pub lead: Option<Lead>,
+}
+
+/// How a source stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SourceState {
+    /// It reads.
+    #[default]
+    Reading,
+    /// It has had no row for a while, and holds no window back.
+    Idle,
+    /// It has read all.
+    Ended,
+}
+
+/// A source's rows, each counted once however often it is sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// Well-formed ones, late ones too.
+    pub rows: u64,
+    /// They did not fit the schema.
+    pub malformed: u64,
+    /// They came after their slice of time had closed.
+    pub late: u64,
+    /// They were needed again after a failure, and the buffer no longer held them.
+    pub lost: u64,
+}
+
+/// A sink.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SinkReport {
+    /// Written.
+    pub rows: u64,
+    /// Those of them from windows that miss a source.
+    pub incomplete_rows: u64,
+    /// The newest epoch that has brought the sink as far as any other.
+    pub caught_up: u64,
+    /// Whether every origin has ended, and all is written.
+    pub is_finished: bool,
+    /// The names of the result's columns.
+    pub columns: Vec<String>,
+    /// The last few rows, the newest last.
+    pub latest: Vec<ResultRow>,
+    /// The latest stretches of windows that miss a source.
+    pub gaps: Vec<Gap>,
+    /// Of the latest results.
+    pub latency: Option<Latency>,
+}
+
+/// A result, to be shown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResultRow {
+    /// As text, cut short if long. NULL is `None`.
+    pub cells: Vec<Option<String>>,
+    /// The sources that its window misses.
+    pub missing: Vec<String>,
+}
+
+/// Windows that were written, or found empty, without all rows of a source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    /// The source's name.
+    pub source: String,
+    /// The end of the first such window.
+    pub first_end: u64,
+    /// The end of the last.
+    pub last_end: u64,
+}
+
+/// From when the last source closed a window, or a source sent a row, until the sink had the result.
+/// It compares the clocks of different workers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Latency {
+    /// How many were measured; the latest 256 at most.
+    pub samples: u32,
+    /// Their median.
+    pub p50_ms: f64,
+    /// The longest.
+    pub max_ms: f64,
+}
+
+/// A sentence for the user.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    /// From 1, on this worker and in this run.
+    pub number: u64,
+    /// It names the source or the sink.
+    pub text: String,
+}
