@@ -1,0 +1,157 @@
+//! Windowed aggregation, whole or in parts.
+
+mod median;
+mod recipe;
+mod table;
+
+use std::ops::Range;
+
+use arrow::array::UInt64Array;
+use tributary_model::query::{Operation, Query};
+
+use self::recipe::Recipe;
+use self::table::{Feed, Table};
+use crate::block::{Block, Gathered};
+use crate::error::{Error, Result};
+use crate::rows::Rows;
+use crate::shape::{Shape, step_at};
+use crate::timeline::{Held, Timeline};
+
+/// A partial aggregate, a merge or a final aggregate. No row may come for a slice that it has closed.
+pub struct Aggregator {
+    recipe: Recipe,
+    timestamp: Option<usize>,
+    /// Nothing if it cannot be split.
+    partials: Option<Shape>,
+    output: Shape,
+    slices: Timeline<Slice>,
+    /// The group of each row at hand. It is kept for its memory.
+    numbers: Vec<usize>,
+}
+
+enum Slice {
+    Open(Table),
+    /// The keys and states of its groups.
+    Closed(Block),
+}
+
+impl Slice {
+    fn close(&mut self, recipe: &Recipe) -> Result<Block> {
+        let groups = match self {
+            Self::Open(table) => std::mem::take(table).finish(recipe)?,
+            Self::Closed(groups) => return Ok(groups.clone()),
+        };
+        *self = Self::Closed(groups.clone());
+        Ok(groups)
+    }
+}
+
+impl Held for Slice {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Open(table) => table.bytes(),
+            Self::Closed(groups) => groups.bytes(),
+        }
+    }
+}
+
+impl Aggregator {
+    /// For the step at this position.
+    pub fn new(query: &Query, step: usize) -> Result<Self, Error> {
+        let own = step_at(query, step)?;
+        let Operation::Aggregate(aggregate) = &own.operation else {
+            return Err(Error::Mismatch(format!("step {step} is no aggregation")));
+        };
+        let output = Shape::of(own);
+        let recipe = Recipe::new(aggregate, &query.steps[own.inputs[0]].schema, output.sent())?;
+        Ok(Self {
+            partials: aggregate.partials.map(|_| recipe.shape()),
+            recipe,
+            timestamp: aggregate.timestamp,
+            output,
+            slices: Timeline::new(aggregate.window),
+            numbers: Vec::new(),
+        })
+    }
+
+    /// About the memory that its state takes.
+    pub fn bytes(&self) -> usize {
+        self.slices.bytes()
+    }
+
+    /// Takes rows of the step's input. Without a timestamp column they go by their `times`.
+    pub fn add_rows(&mut self, rows: &Rows) -> Result<(), Error> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let times = rows.times_by(self.timestamp)?;
+        self.add(self.recipe.evaluate(&rows.batch)?, &times, Feed::Values)
+    }
+
+    /// Takes what [`Self::take_partials`] gave for the same step.
+    pub fn add_partials(&mut self, partials: &Rows) -> Result<(), Error> {
+        if partials.is_empty() {
+            return Ok(());
+        }
+        let groups = self.partials()?.pick(&partials.batch)?;
+        self.add(groups, &partials.times_by(None)?, Feed::States)
+    }
+
+    /// Removes whole slices that end by the watermark, about 8,192 groups at a time, in their order.
+    pub fn take_partials(&mut self, watermark: u64) -> Result<Option<Rows>, Error> {
+        self.partials()?;
+        let mut gathered = Gathered::default();
+        while !gathered.is_full()
+            && let Some((start, mut slice)) = self.slices.pop_slice(watermark)
+        {
+            gathered.push(start, slice.close(&self.recipe)?);
+        }
+        let Some((groups, starts)) = gathered.finish()? else { return Ok(None) };
+        self.partials()?.rows(groups, Some(starts)).map(Some)
+    }
+
+    /// The results of whole windows that end by the watermark, about 8,192 rows at a time, in their
+    /// order. Their `times` are their ends.
+    pub fn close_windows(&mut self, watermark: u64) -> Result<Option<Rows>, Error> {
+        let mut gathered = Gathered::default();
+        while !gathered.is_full()
+            && let Some(window) = self.slices.next_window(watermark)
+        {
+            gathered.push(window.end, self.close(&window)?);
+        }
+        let Some((groups, ends)) = gathered.finish()? else { return Ok(None) };
+        self.output.rows(self.recipe.results(&groups, &ends)?, Some(ends)).map(Some)
+    }
+
+    fn partials(&self) -> Result<&Shape> {
+        self.partials.as_ref().ok_or_else(|| Error::Mismatch("a part of a median".to_owned()))
+    }
+
+    fn add(&mut self, block: Block, times: &UInt64Array, feed: Feed) -> Result<()> {
+        let (block, runs) = self.slices.cut(block, times)?;
+        let (keys, inputs) = self.recipe.split(&block)?;
+        for (start, rows) in runs {
+            let make = || Table::new(&self.recipe).map(Slice::Open);
+            self.slices.change(start, make, |slice| match slice {
+                Slice::Open(table) => table.add(&keys, inputs, rows, feed, &mut self.numbers),
+                Slice::Closed(_) => Ok(()),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The keys and states of a window's groups.
+    fn close(&mut self, window: &Range<u64>) -> Result<Block> {
+        let mut slices = Vec::new();
+        self.slices.close(window, |slice| slice.close(&self.recipe).map(|it| slices.push(it)))?;
+        if slices.len() == 1 {
+            return Ok(slices.remove(0));
+        }
+        let mut merged = Table::new(&self.recipe)?;
+        for groups in &slices {
+            let (keys, states) = self.recipe.split(groups)?;
+            merged.add(&keys, states, 0..groups.len, Feed::States, &mut self.numbers)?;
+        }
+        merged.finish(&self.recipe)
+    }
+}

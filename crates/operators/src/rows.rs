@@ -1,0 +1,84 @@
+//! What flows from one operator to the next.
+
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch, UInt64Array};
+use arrow::compute::{cast, filter, filter_record_batch};
+use arrow::datatypes::{DataType as ArrowType, Int64Type, UInt64Type};
+
+use crate::column;
+use crate::error::{Error, Result};
+use crate::slices::MAX_TIME;
+
+/// Some rows of a step, or partial aggregates.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    /// All columns of the step, with a `NullArray` for each that is not needed. For partial
+    /// aggregates, the keys and then the states. Names and nullability mean nothing.
+    pub batch: RecordBatch,
+    /// One for each row, and never NULL: when a source's row came in, the end of a result's window,
+    /// or the start of a partial aggregate's slice. Filters and projections carry it along.
+    pub times: Option<UInt64Array>,
+}
+
+impl Rows {
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.batch.num_rows()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// About the bytes of their values.
+    pub fn bytes(&self) -> usize {
+        let columns = self.batch.columns().iter().map(|it| column::bytes(it));
+        columns.chain(self.times.iter().map(|it| column::bytes(it))).sum()
+    }
+
+    /// Those whose time is after `end`; all, if they have no times.
+    ///
+    /// # Panics
+    /// If there is not one time for each row.
+    pub fn after(&self, end: u64) -> Self {
+        let Some(times) = &self.times else { return self.clone() };
+        let is_after = BooleanArray::from_unary(times, |time| time > end);
+        let batch = filter_record_batch(&self.batch, &is_after).expect("each row has a time");
+        let times = filter(times, &is_after).expect("the mask was made from the times");
+        Self { batch, times: Some(times.as_primitive().clone()) }
+    }
+
+    /// The times by which a window takes them: a column's, or else their own.
+    pub(crate) fn times_by(&self, timestamp: Option<usize>) -> Result<UInt64Array> {
+        match (timestamp, &self.times) {
+            (Some(column), _) => event_times(self, column),
+            (None, Some(times)) if times.len() == self.len() => Ok(clamped(times.clone())),
+            (None, _) => Err(Error::Mismatch("rows without times".to_owned())),
+        }
+    }
+}
+
+/// An integer column as times of at most [`MAX_TIME`]. NULL and negative values are NULL.
+pub fn event_times(rows: &Rows, column: usize) -> Result<UInt64Array, Error> {
+    let integers = rows.batch.columns().get(column).filter(|it| it.data_type().is_integer());
+    let integers = integers
+        .ok_or_else(|| Error::Mismatch(format!("column {column} is absent, or no integer")))?;
+    if let Some(signed) = integers.as_primitive_opt::<Int64Type>()
+        && signed.values().iter().fold(0, |bits, time| bits | time) >= 0
+    {
+        let times = signed.values().inner().clone().into();
+        return Ok(UInt64Array::new(times, signed.nulls().cloned()));
+    }
+    Ok(clamped(match integers.as_primitive_opt::<UInt64Type>() {
+        Some(times) => times.clone(),
+        None => cast(integers, &ArrowType::UInt64)?.as_primitive().clone(),
+    }))
+}
+
+fn clamped(times: UInt64Array) -> UInt64Array {
+    // No time is above the union of all their bits, and that is quick to find.
+    match times.values().iter().fold(0, |bits, time| bits | time) <= MAX_TIME {
+        true => times,
+        false => times.unary(|time| time.min(MAX_TIME)),
+    }
+}

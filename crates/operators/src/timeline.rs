@@ -1,0 +1,143 @@
+//! State by slice of time, and the windows that it makes up.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::Range;
+
+use arrow::array::{Array, UInt64Array};
+use tributary_model::query::Window;
+
+use crate::block::Block;
+use crate::error::Result;
+use crate::slices::{first_start_open_at, slice_end, slice_start};
+
+/// What is kept for one slice.
+pub(crate) trait Held {
+    /// About the memory that it takes.
+    fn bytes(&self) -> usize;
+}
+
+/// Rows that lie in one slice, after the slice's start.
+pub(crate) type Run = (u64, Range<usize>);
+
+/// The slices that have rows, and that a window still needs.
+pub(crate) struct Timeline<T> {
+    window: Window,
+    /// By start.
+    slices: BTreeMap<u64, T>,
+    /// The windows that start before this are done.
+    next_start: u64,
+    bytes: usize,
+}
+
+impl<T: Held> Timeline<T> {
+    pub(crate) fn new(window: Window) -> Self {
+        Self { window, slices: BTreeMap::new(), next_start: 0, bytes: 0 }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes + self.slices.len() * size_of::<(u64, T)>()
+    }
+
+    /// The rows in an order in which each slice is one run. Those in no window are in no run.
+    pub(crate) fn cut(&self, block: Block, times: &UInt64Array) -> Result<(Block, Vec<Run>)> {
+        let mut runs = Vec::new();
+        match times.nulls() {
+            Some(nulls) => (nulls.valid_slices())
+                .for_each(|(from, to)| self.find_runs(&times.values()[..to], from, &mut runs)),
+            None => self.find_runs(times.values(), 0, &mut runs),
+        }
+        if runs.is_sorted_by(|a, b| a.0 < b.0) {
+            return Ok((block, runs));
+        }
+        runs.sort_by_key(|run| run.0);
+        let mut order = Vec::with_capacity(times.len());
+        let joined = runs.chunk_by(|a, b| a.0 == b.0).map(|parts| {
+            let from = order.len();
+            order.extend(parts.iter().flat_map(|part| part.1.clone()).map(|row| row as u32));
+            (parts[0].0, from..order.len())
+        });
+        let runs = joined.collect();
+        Ok((block.take(&order.into())?, runs))
+    }
+
+    fn find_runs(&self, times: &[u64], mut from: usize, runs: &mut Vec<Run>) {
+        while let Some(&time) = times.get(from) {
+            let slice = slice_start(self.window, time)..slice_end(self.window, time);
+            let count = 1 + times[from + 1..].iter().take_while(|it| slice.contains(it)).count();
+            if time % self.window.advance_ms < self.window.size_ms {
+                runs.push((slice.start, from..from + count));
+            }
+            from += count;
+        }
+    }
+
+    /// Changes a slice, which is made first if need be.
+    pub(crate) fn change(
+        &mut self,
+        start: u64,
+        make: impl FnOnce() -> Result<T>,
+        change: impl FnOnce(&mut T) -> Result<()>,
+    ) -> Result<()> {
+        let slice = match self.slices.entry(start) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let slice = entry.insert(make()?);
+                self.bytes += slice.bytes();
+                slice
+            }
+        };
+        weighed(&mut self.bytes, slice, change)
+    }
+
+    /// Removes the first slice if it ends by the watermark, and gives it with its start.
+    pub(crate) fn pop_slice(&mut self, watermark: u64) -> Option<(u64, T)> {
+        let first = self.slices.first_entry();
+        let (start, slice) =
+            first.filter(|it| slice_end(self.window, *it.key()) <= watermark)?.remove_entry();
+        self.bytes -= slice.bytes();
+        Some((start, slice))
+    }
+
+    /// The first window that has rows and is not done, if it ends by the watermark.
+    pub(crate) fn next_window(&self, watermark: u64) -> Option<Range<u64>> {
+        let (&first, _) = self.slices.range(self.next_start..).next()?;
+        let start = first_start_open_at(self.window, first).max(self.next_start);
+        Some(start..start + self.window.size_ms).filter(|window| window.end <= watermark)
+    }
+
+    /// Visits the slices of a window, and then frees those that no later one needs.
+    pub(crate) fn close(
+        &mut self,
+        window: &Range<u64>,
+        mut visit: impl FnMut(&mut T) -> Result<()>,
+    ) -> Result<()> {
+        for (_, slice) in self.slices.range_mut(window.clone()) {
+            weighed(&mut self.bytes, slice, &mut visit)?;
+        }
+        self.skip_to(window.start + self.window.advance_ms);
+        Ok(())
+    }
+
+    /// Passes over the closed windows that have no slice beyond those of the one that ended at `end`.
+    pub(crate) fn skip_to_new_rows(&mut self, end: u64, watermark: u64) {
+        let next = self.slices.range(end..).next().map_or(u64::MAX, |(&start, _)| start);
+        self.skip_to(first_start_open_at(self.window, next.min(watermark)));
+    }
+
+    fn skip_to(&mut self, start: u64) {
+        self.next_start = start;
+        while self.pop_slice(start).is_some() {}
+    }
+}
+
+/// Keeps the total up with a change.
+fn weighed<T: Held>(
+    total: &mut usize,
+    slice: &mut T,
+    change: impl FnOnce(&mut T) -> Result<()>,
+) -> Result<()> {
+    *total -= slice.bytes();
+    let outcome = change(slice);
+    *total += slice.bytes();
+    outcome
+}
