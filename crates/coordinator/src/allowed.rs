@@ -31,7 +31,7 @@ impl Allowed {
     pub(crate) fn check(&self, endpoint: &Endpoint) -> Result<()> {
         match endpoint {
             Endpoint::File(path) => self.resolve(path).map(drop),
-            Endpoint::Address(it) if !it.is_empty() && self.addresses.contains(it) => Ok(()),
+            Endpoint::Address(it) if self.addresses.contains(it) => Ok(()),
             Endpoint::Address(address) => Err(Code::Forbidden.because(format!(
                 "an uploaded scenario cannot name the address {}; --allow-address allows one",
                 quoted(address)

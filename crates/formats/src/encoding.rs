@@ -23,6 +23,14 @@ pub fn decode_text(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
     decode(name, bytes, &mut Vec::new())
 }
 
+/// The encoding that a file's first bytes show, if they show one, or why it is no text.
+pub fn encoding_of(start: &[u8]) -> Result<Option<&'static Encoding>, String> {
+    if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| start.starts_with(magic)) {
+        return Err(format!("the file is {what}"));
+    }
+    Ok(Encoding::for_bom(start).map(|(encoding, _)| encoding).or_else(|| unmarked_utf16(start)))
+}
+
 /// Decodes a file. UTF-8 is not copied. A guessed encoding is added to `notes`.
 pub(crate) fn decode(
     name: &str,
@@ -33,11 +41,7 @@ pub(crate) fn decode(
     if bytes.len() as u64 > MAX_INPUT_BYTES {
         return Err(refuse("the file is larger than the limit of 4 GiB"));
     }
-    if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| bytes.starts_with(magic)) {
-        return Err(refuse(&format!("the file is {what}")));
-    }
-    let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-    let mut text = match marked.or_else(|| unmarked_utf16(&bytes)) {
+    let mut text = match encoding_of(&bytes).map_err(|problem| refuse(&problem))? {
         Some(encoding) if encoding != UTF_8 => encoding
             .decode_without_bom_handling_and_without_replacement(&bytes)
             .ok_or_else(|| refuse("the file starts as UTF-16 but is damaged or not text"))?

@@ -24,7 +24,7 @@ use tributary_model::spelling;
 
 pub use changes::ChangeFile;
 pub use document::Syntax;
-pub use encoding::{MAX_INPUT_BYTES, decode_text};
+pub use encoding::{MAX_INPUT_BYTES, decode_text, encoding_of};
 pub use error::ReadError;
 pub use links::write_link_table;
 pub use matrix::{Matrix, Unit, write_measurements};
@@ -39,7 +39,9 @@ pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan};
 pub use policy::PolicyFile;
 pub use query_plan::{AnyPlan, Binding, QueryPlan, QueryRecord, StoredQueryPlan};
 pub use scenario::{
-    Contents, Endpoint, QuerySpec, ScenarioFile, ScenarioText, SideFiles, read_scenario,
+    Connections, Contents, Endpoint, QuerySpec, ScenarioFile, ScenarioText, SideFiles,
+    read_scenario,
 };
 pub use table::DecimalMark;
-pub use table::cell::push_text as push_csv_text;
+pub use table::cell::{parse_flag, push_text as push_csv_text, unguarded};
+pub use table::decimal::parse_number;

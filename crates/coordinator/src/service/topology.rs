@@ -45,7 +45,7 @@ impl Coordinator {
     pub(crate) fn upload(&self, mut source: Source) -> Result<Changed> {
         let allowed = &self.settings.allowed;
         let file = source.read(&|path| allowed.read(path))?;
-        Contents::of(&file).endpoints.iter().try_for_each(|endpoint| allowed.check(endpoint))?;
+        Contents::of(&file).connections.endpoints().try_for_each(|it| allowed.check(&it))?;
         let network = Network::new(&source, file)?;
         let warnings = views::remarks(&network);
         self.turn().switch_to(network, Some(Edit::Topology(&source)), warnings)

@@ -86,6 +86,19 @@ impl<'a> Value<'a> {
         Ok(found.map(|value| value.filter(|it| !it.is_null())))
     }
 
+    /// As [`record`](Self::record). What is no map is the value of the first key.
+    #[inline]
+    pub(crate) fn record_or_first<const N: usize>(
+        self,
+        what: &str,
+        keys: &Keys<N>,
+    ) -> Result<[Option<Self>; N], Fault> {
+        match self.is_map() {
+            true => self.record(what, keys),
+            false => Ok(std::array::from_fn(|at| (at == 0).then_some(self))),
+        }
+    }
+
     /// The value that this map must have under `key`.
     #[inline]
     pub(crate) fn needs(self, value: Option<Self>, what: &str, key: &str) -> Result<Self, Fault> {

@@ -90,6 +90,19 @@ impl FlowMap<'_> {
         self.syntax.push_text(self.key(key), text);
     }
 
+    pub(crate) fn texts(&mut self, key: &str, texts: &[String]) {
+        self.key(key).push('[');
+        for (at, text) in texts.iter().enumerate() {
+            self.out.push_str(if at > 0 { ", " } else { "" });
+            self.syntax.push_text(self.out, text);
+        }
+        self.out.push(']');
+    }
+
+    pub(crate) fn map(&mut self, key: &str, fill: impl FnOnce(&mut FlowMap)) {
+        self.syntax.push_map(self.key(key), fill);
+    }
+
     /// The number must be finite.
     #[inline]
     pub(crate) fn number(&mut self, key: &str, number: f64) {

@@ -149,6 +149,14 @@ impl<'a> Value<'a> {
         number.ok_or_else(|| self.mismatch(what, format!("a whole number from 0, or {UNLIMITED}")))
     }
 
+    /// A whole number from 0, with all its digits.
+    pub(crate) fn whole(self, what: &str) -> Result<u64, Fault> {
+        let exact = self.scalar().and_then(|text| text.replace('_', "").parse().ok());
+        let rounded = || self.number(what, 0.0..=1e19).ok().filter(|it| it.trunc() == *it);
+        let number = exact.or_else(|| rounded().map(|it| it as u64));
+        number.ok_or_else(|| self.mismatch(what, "a whole number from 0"))
+    }
+
     pub(crate) fn flag(self, what: &str) -> Result<bool, Fault> {
         self.scalar().and_then(parse_flag).ok_or_else(|| self.mismatch(what, "true or false"))
     }

@@ -1,5 +1,6 @@
 //! NebulaStream's files: topologies of every generation, the way back to them, and mobility traces.
 
+mod connections;
 mod cut;
 mod fixed;
 mod mobility;

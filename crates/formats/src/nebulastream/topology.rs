@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tributary_model::{Ids, MAX_WEIGHT, NodeId, Sink, Source, Stream};
+use tributary_protocol::{SinkSpec, SourceSpec};
 
+use super::connections::Settings;
 use crate::document::{Document, Keys, Value};
 use crate::error::{Fault, listed, quoted};
 use crate::links::{Links, bare_edge};
 use crate::nodes::NodeList;
 use crate::scenario::Network;
+use crate::scenario::connections::{Feeds, Outlet};
 use crate::scenario::workload::{self, Distinct, Hosts, Workload};
 use crate::spelling::suggestion;
 use crate::{Field, NodeTable, ReadError, TableOptions};
@@ -35,7 +38,7 @@ pub(super) const WORKER: Keys<6> = [
 ];
 const LOGICAL: Keys<2> = [&["name"], &["schema"]];
 const PHYSICAL: Keys<5> =
-    [&["logical"], &["host"], &["source_config"], &["type"], &["parser_config"]];
+    [&["logical"], &["host"], &["source_config", "config"], &["type"], &["parser_config"]];
 const SINK: Keys<6> =
     [&["name"], &["host"], &["schema"], &["type"], &["config"], &["parser_config"]];
 
@@ -113,12 +116,11 @@ pub(crate) fn workload(file: &Document, table: &mut NodeTable) -> Result<Workloa
     let only = (table.topology().node_count() == 1).then_some(NodeId::new(0));
     let mut read = || {
         let [_, logical, physical, listed, query, ..] = file.root().record("a topology", &TOP)?;
-        Ok(Workload {
-            streams: streams(logical, physical, &mut hosts, only)?,
-            sinks: sinks(listed, &hosts, only)?,
-            queries: workload::queries(query)?,
-            endpoints: Vec::new(),
-        })
+        Ok(Workload::new(
+            streams(logical, physical, &mut hosts, only)?,
+            sinks(listed, &hosts, only)?,
+            workload::queries(query)?,
+        ))
     };
     let (workload, note) = (read().map_err(|fault| file.locate(fault))?, hosts.note());
     table.notes.extend(note);
@@ -141,7 +143,7 @@ fn streams(
     physical: Option<Value>,
     hosts: &mut Hosts,
     only: Option<NodeId>,
-) -> Result<Vec<Stream>, Fault> {
+) -> Result<Vec<(Stream, Feeds)>, Fault> {
     let (mut streams, mut names) = (Vec::new(), Distinct::default());
     for stream in logical.into_iter().flat_map(Value::items) {
         let [name, schema] = stream.record("a logical source", &LOGICAL)?;
@@ -154,9 +156,10 @@ fn streams(
     }
     let numbers: HashMap<_, usize> =
         streams.iter().map(|it| it.name.to_lowercase()).zip(0..).collect();
+    let mut feeds: Vec<Feeds> = streams.iter().map(|_| Feeds::default()).collect();
     for source in physical.into_iter().flat_map(Value::items) {
         const WHAT: &str = "a physical source";
-        let [logical, host, config, ..] = source.record(WHAT, &PHYSICAL)?;
+        let [logical, host, config, kind, parser] = source.record(WHAT, &PHYSICAL)?;
         let logical = source.needs(logical, WHAT, "logical")?;
         let name = logical.text("logical")?;
         let &number = numbers.get(&name.to_lowercase()).ok_or_else(|| {
@@ -170,9 +173,13 @@ fn streams(
         let node = host_of(source, host, WHAT, hosts, only)?;
         let setting = config.and_then(|config| config.get("generator_rate_config"));
         let rate = hosts.rate(setting.map(emit_rate).transpose()?.flatten());
-        streams[number].sources.push(Source { node, rate });
+        let (stream, feeds) = (&mut streams[number], &mut feeds[number]);
+        stream.sources.push(Source { node, rate });
+        let (input, reason) = Settings { kind, config, parser }.input(&stream.schema, rate);
+        feeds.add(SourceSpec { input, ..SourceSpec::default() }, [hosts.id(node)]);
+        feeds.warnings.extend(reason.map(|it| format!("a source of {}: {it}", quoted(name))));
     }
-    Ok(streams)
+    Ok(streams.into_iter().zip(feeds).collect())
 }
 
 /// The `N` of `emit_rate N`. Other settings describe rates that vary.
@@ -187,14 +194,19 @@ fn emit_rate(setting: Value) -> Result<Option<f64>, Fault> {
     rate.map(Some).ok_or_else(|| setting.mismatch("the setting", "like emit_rate 1000"))
 }
 
-fn sinks(list: Option<Value>, hosts: &Hosts, only: Option<NodeId>) -> Result<Vec<Sink>, Fault> {
+fn sinks(
+    list: Option<Value>,
+    hosts: &Hosts,
+    only: Option<NodeId>,
+) -> Result<Vec<(Sink, Outlet)>, Fault> {
     let mut names = Distinct::default();
     let read = |sink: Value| {
-        let [name, host, ..] = sink.record("a sink", &SINK)?;
-        Ok(Sink {
-            name: names.name(sink, name, "a sink")?,
-            node: host_of(sink, host, "a sink", hosts, only)?,
-        })
+        let [name, host, _, kind, config, parser] = sink.record("a sink", &SINK)?;
+        let name = names.name(sink, name, "a sink")?;
+        let node = host_of(sink, host, "a sink", hosts, only)?;
+        let (output, reason) = Settings { kind, config, parser }.output();
+        let warning = reason.map(|it| format!("the sink {}: {it}", quoted(&name)));
+        Ok((Sink { name, node }, (SinkSpec { output, missing_column: false }, warning)))
     };
     list.into_iter().flat_map(Value::items).map(read).collect()
 }

@@ -1,6 +1,6 @@
 //! The one way in for every kind of topology, and Tributary's own scenario files.
 
-mod endpoint;
+pub(crate) mod connections;
 mod kind;
 mod nodes;
 mod own;
@@ -12,7 +12,7 @@ mod write;
 
 use tributary_model::{NodeId, Scenario};
 
-pub use self::endpoint::Endpoint;
+pub use self::connections::{Connections, Endpoint};
 pub(crate) use self::kind::is_markup;
 pub use self::queries::QuerySpec;
 pub(crate) use self::read::Network;
@@ -35,7 +35,7 @@ pub struct Contents {
     /// The queries that the files bring.
     pub queries: Vec<QuerySpec>,
     /// What its sources read from, and its sinks write to.
-    pub endpoints: Vec<Endpoint>,
+    pub connections: Connections,
     /// The file's text, if it is one of NebulaStream's topologies.
     pub nebulastream: Option<String>,
     /// The node that the file has set aside for sinks.

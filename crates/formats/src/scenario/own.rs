@@ -75,12 +75,11 @@ impl<'a> Top<'a> {
         table.scenario.tiers = table.tiers(known)?;
         workload::check_tiers(self.tiers, &table.scenario.tiers).map_err(locate)?;
         let mut hosts = Hosts::new(table);
-        let workload = Workload {
-            streams: workload::streams(self.streams, &mut hosts).map_err(locate)?,
-            sinks: workload::sinks(self.sinks, &mut hosts).map_err(locate)?,
-            queries: queries::read(self.query).map_err(locate)?,
-            endpoints: std::mem::take(&mut hosts.endpoints),
-        };
+        let workload = Workload::new(
+            workload::streams(self.streams, &mut hosts).map_err(locate)?,
+            workload::sinks(self.sinks, &hosts).map_err(locate)?,
+            queries::read(self.query).map_err(locate)?,
+        );
         let note = hosts.note();
         table.notes.extend(note);
         Ok(workload)

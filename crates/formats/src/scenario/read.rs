@@ -64,9 +64,9 @@ pub fn read_scenario(
     } else if !is_plain && table.scenario.tiers.kinds.is_empty() {
         table.scenario.tiers = table.tiers(Vec::new())?;
     }
-    let Workload { streams, sinks, queries, endpoints } = workload;
+    let Workload { streams, sinks, queries, connections } = workload;
     (table.scenario.streams, table.scenario.sinks) = (streams, sinks);
-    Ok(ScenarioFile(Contents { table, queries, endpoints, nebulastream, usual_sink }))
+    Ok(ScenarioFile(Contents { table, queries, connections, nebulastream, usual_sink }))
 }
 
 fn needs_links(name: &str) -> ReadError {

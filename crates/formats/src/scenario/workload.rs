@@ -9,8 +9,8 @@ use tributary_model::{
     Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Sink, Source, Stream, Tier, Tiers,
 };
 
-use super::Endpoint;
 use super::QuerySpec;
+use super::connections::{Connections, Feeds, Outlet, sink_spec, source_spec};
 use super::own::Top;
 pub(crate) use super::queries::read as queries;
 use crate::document::{Document, Keys, Value};
@@ -25,7 +25,7 @@ const MAX_PRICE: f64 = 1e12;
 
 const STREAM: Keys<3> = [&["name"], &["schema"], &["sources", "source"]];
 const COLUMN: Keys<4> = [&["name"], &["type"], &["nullable"], &["distinct"]];
-const SOURCE: Keys<8> = [
+const SOURCE: Keys<10> = [
     &["node", "nodes", "host"],
     &["tier"],
     &["rate"],
@@ -34,8 +34,10 @@ const SOURCE: Keys<8> = [
     &["generate"],
     &["tcp"],
     &["mqtt"],
+    &["lateness_ms"],
+    &["idle_ms"],
 ];
-const SINK: Keys<4> = [&["name"], &["node", "host"], &["file"], &["mqtt"]];
+const SINK: Keys<5> = [&["name"], &["node", "host"], &["file"], &["mqtt"], &["missing_column"]];
 const PRICES: Keys<2> = [&["uj_per_byte"], &["uj_per_row"]];
 
 #[derive(Default)]
@@ -43,10 +45,24 @@ pub(crate) struct Workload {
     pub(crate) streams: Vec<Stream>,
     pub(crate) sinks: Vec<Sink>,
     pub(crate) queries: Vec<QuerySpec>,
-    pub(crate) endpoints: Vec<Endpoint>,
+    pub(crate) connections: Connections,
 }
 
 impl Workload {
+    pub(crate) fn new(
+        streams: Vec<(Stream, Feeds)>,
+        sinks: Vec<(Sink, Outlet)>,
+        queries: Vec<QuerySpec>,
+    ) -> Self {
+        let (streams, feeds): (Vec<_>, Vec<_>) = streams.into_iter().unzip();
+        let (sinks, outlets): (Vec<_>, Vec<_>) = sinks.into_iter().unzip();
+        let connections = Connections::new(
+            streams.iter().map(|it| &it.name).zip(feeds),
+            sinks.iter().map(|it| &it.name).zip(outlets),
+        );
+        Self { streams, sinks, queries, connections }
+    }
+
     /// Each of streams, sinks and queries from the file of `--streams`, if that has any.
     pub(super) fn replaced_by(
         self,
@@ -74,7 +90,7 @@ impl Workload {
             streams: newer(self.streams, new.streams, || note("streams")),
             sinks: newer(self.sinks, new.sinks, || note("sinks")),
             queries: newer(self.queries, new.queries, || note("queries")),
-            endpoints: [self.endpoints, new.endpoints].concat(),
+            connections: self.connections.replaced_by(new.connections),
         })
     }
 }
@@ -94,20 +110,11 @@ pub(crate) struct Hosts<'a> {
     asked: std::cell::Cell<usize>,
     sources: usize,
     without_rate: usize,
-    /// What the sources and sinks so far read from and write to.
-    pub(super) endpoints: Vec<Endpoint>,
 }
 
 impl<'a> Hosts<'a> {
     pub(crate) fn new(table: &'a NodeTable) -> Self {
-        Self {
-            table,
-            names: OnceCell::new(),
-            asked: 0.into(),
-            sources: 0,
-            without_rate: 0,
-            endpoints: Vec::new(),
-        }
+        Self { table, names: OnceCell::new(), asked: 0.into(), sources: 0, without_rate: 0 }
     }
 
     pub(crate) fn find(&self, name: Value) -> Result<NodeId, Fault> {
@@ -116,6 +123,10 @@ impl<'a> Hosts<'a> {
         let by_table = || self.names.get_or_init(|| self.table.names()).find(id);
         let found = is_early.then(|| self.table.topology().find(id)).flatten();
         found.map_or_else(by_table, Ok).map_err(|problem| name.fault(problem))
+    }
+
+    pub(crate) fn id(&self, node: NodeId) -> &'a str {
+        self.table.topology().id(node)
     }
 
     /// The rate of a source that may state none.
@@ -151,12 +162,14 @@ impl<'a> Hosts<'a> {
         Ok(nodes)
     }
 
-    fn add_sources(&mut self, source: Value, sources: &mut Vec<Source>) -> Result<(), Fault> {
-        let [node, tier, rate, by_weight, file, _, tcp, mqtt] = match source.is_map() {
-            true => source.record("a source", &SOURCE)?,
-            false => std::array::from_fn(|at| (at == 0).then_some(source)),
-        };
-        self.endpoints.extend(Endpoint::all(file, [tcp, mqtt]));
+    fn add_sources(
+        &mut self,
+        source: Value,
+        stream: &mut Stream,
+        feeds: &mut Feeds,
+    ) -> Result<(), Fault> {
+        let [node, tier, rate, by_weight, input @ ..] =
+            source.record_or_first("a source", &SOURCE)?;
         let nodes = match (node, tier) {
             (Some(node), None) => node.items().map(|it| self.find(it)).collect::<Result<_, _>>()?,
             (None, Some(tier)) => self.in_tier(tier)?,
@@ -170,7 +183,10 @@ impl<'a> Hosts<'a> {
         let by_weight = by_weight.map_or(Ok(false), |it| it.flag("by_weight"))?;
         let weights = &Columns::of(self.table.topology()).weight;
         let factor = |node: NodeId| if by_weight { weights[node.index()] } else { 1.0 };
-        sources.extend(nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) }));
+        feeds.add(source_spec(source, input, &stream.schema)?, nodes.iter().map(|&it| self.id(it)));
+        stream
+            .sources
+            .extend(nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) }));
         Ok(())
     }
 }
@@ -199,15 +215,19 @@ impl Distinct {
     }
 }
 
-pub(super) fn streams(list: Option<Value>, hosts: &mut Hosts) -> Result<Vec<Stream>, Fault> {
+pub(super) fn streams(
+    list: Option<Value>,
+    hosts: &mut Hosts,
+) -> Result<Vec<(Stream, Feeds)>, Fault> {
     let mut names = Distinct::default();
     let read = |stream: Value| {
         let [name, columns, listed] = stream.record("a stream", &STREAM)?;
         let name = names.name(stream, name, "a stream")?;
-        let (schema, mut sources) = (schema(stream, columns)?, Vec::new());
+        let mut stream = Stream { name, schema: schema(stream, columns)?, sources: Vec::new() };
+        let mut feeds = Feeds::default();
         let mut listed = listed.into_iter().flat_map(Value::items);
-        listed.try_for_each(|source| hosts.add_sources(source, &mut sources))?;
-        Ok(Stream { name, schema, sources })
+        listed.try_for_each(|source| hosts.add_sources(source, &mut stream, &mut feeds))?;
+        Ok((stream, feeds))
     };
     list.into_iter().flat_map(Value::items).map(read).collect()
 }
@@ -219,10 +239,7 @@ pub(crate) fn schema(stream: Value, list: Option<Value>) -> Result<Vec<Column>, 
         return Err(list.fault("a schema lists columns, as in [{name: ts, type: uint64}]"));
     }
     let read = |column: Value| {
-        let [name, data_type, nullable, distinct] = match column.is_map() {
-            true => column.record("a column", &COLUMN)?,
-            false => [Some(column), None, None, None],
-        };
+        let [name, data_type, nullable, distinct] = column.record_or_first("a column", &COLUMN)?;
         Ok(Column {
             name: names.name(column, name, "a column")?,
             data_type: match column.is_map() {
@@ -245,17 +262,17 @@ fn type_of(name: Value) -> Result<DataType, Fault> {
     })
 }
 
-pub(super) fn sinks(list: Option<Value>, hosts: &mut Hosts) -> Result<Vec<Sink>, Fault> {
+pub(super) fn sinks(list: Option<Value>, hosts: &Hosts) -> Result<Vec<(Sink, Outlet)>, Fault> {
     let mut names = Distinct::default();
     let read = |sink: Value| {
-        let [name, node, file, mqtt] = if sink.is_map() {
+        let [name, node, output @ ..] = if sink.is_map() {
             sink.record("a sink", &SINK)?
         } else {
-            [Some(sink), Some(sink), None, None]
+            [Some(sink), Some(sink), None, None, None]
         };
-        hosts.endpoints.extend(Endpoint::all(file, [mqtt]));
         let host = sink.needs(node, "a sink", "node")?;
-        Ok(Sink { name: names.name(sink, name.or(node), "a sink")?, node: hosts.find(host)? })
+        let (name, node) = (names.name(sink, name.or(node), "a sink")?, hosts.find(host)?);
+        Ok((Sink { name, node }, (sink_spec(sink, output, hosts.id(node))?, None)))
     };
     list.into_iter().flat_map(Value::items).map(read).collect()
 }

@@ -4,9 +4,11 @@ use std::io::{self, Write};
 
 use tributary_model::query::Column;
 use tributary_model::{Columns, Edge, Scenario, Source, Stream};
+use tributary_protocol::SourceSpec;
 
+use super::connections::{push_sink, push_source};
 use super::own::FORMAT;
-use super::{QuerySpec, nodes};
+use super::{Connections, Contents, QuerySpec, nodes};
 use crate::document::{FlowMap, write_list};
 use crate::nodes::{UNLIMITED, node_number, position_fields};
 use crate::table::cell::unguarded;
@@ -22,6 +24,8 @@ pub struct ScenarioText<'a> {
     /// The table that the nodes were first read from. They keep their site and its other columns,
     /// and read back the same under its options.
     pub origin: Option<&'a NodeTable>,
+    /// What its sources read and its sinks write. Paths stay as they were spelt.
+    pub connections: Option<&'a Connections>,
     /// A path to write in place of the nodes. The caller writes that table.
     pub node_table: Option<&'a str>,
     /// The same for the links.
@@ -38,7 +42,20 @@ enum Run<'a> {
 impl<'a> ScenarioText<'a> {
     /// Everything in one file.
     pub fn new(scenario: &'a Scenario, queries: &'a [QuerySpec]) -> Self {
-        Self { scenario, queries, origin: None, node_table: None, link_table: None }
+        Self {
+            scenario,
+            queries,
+            origin: None,
+            connections: None,
+            node_table: None,
+            link_table: None,
+        }
+    }
+
+    /// A scenario that has come from a file, with all else that the file holds.
+    pub fn derived(scenario: &'a Scenario, file: &'a Contents) -> Self {
+        let (origin, connections) = (Some(&file.table), Some(&file.connections));
+        Self { origin, connections, ..Self::new(scenario, &file.queries) }
     }
 
     /// Writes the file.
@@ -81,6 +98,7 @@ impl<'a> ScenarioText<'a> {
                 syntax.push_map(row, |map| {
                     map.text("name", &sinks[at].name);
                     map.text("node", self.scenario.topology.id(sinks[at].node));
+                    self.connections.inspect(|it| push_sink(map, &it.sink(&sinks[at].name)));
                 })
             })?;
         }
@@ -199,7 +217,7 @@ impl<'a> ScenarioText<'a> {
         out.write_all(last.as_bytes())
     }
 
-    fn source(&self, map: &mut FlowMap, run: &Run) {
+    fn source(&self, map: &mut FlowMap, (run, spec): &(Run, Option<&SourceSpec>)) {
         let (key, name, rate) = match *run {
             Run::One(source) => ("node", self.scenario.topology.id(source.node), source.rate),
             Run::Tier(name, rate, _) => ("tier", name, rate),
@@ -209,10 +227,11 @@ impl<'a> ScenarioText<'a> {
         if let Run::Tier(_, _, true) = run {
             map.key("by_weight").push_str("true");
         }
+        spec.inspect(|spec| push_source(map, spec));
     }
 
     /// Keeps the file of a million sensors short, and lets a later sensor of the tier join in.
-    fn runs(&self, stream: &Stream) -> Vec<Run<'a>> {
+    fn runs(&self, stream: &Stream) -> Vec<(Run<'a>, Option<&'a SourceSpec>)> {
         let (tiers, weight) = (&self.scenario.tiers, &self.nodes().weight);
         let mut members = vec![Vec::new(); tiers.kinds.len()];
         for (node, &tier) in self.scenario.topology.nodes().zip(&tiers.of_node) {
@@ -232,11 +251,16 @@ impl<'a> ScenarioText<'a> {
                     .then_some((Run::Tier(name, per_weight, true), run.len())),
             }
         };
-        let (mut runs, mut rest) = (Vec::new(), &*stream.sources);
-        while let Some(&source) = rest.first() {
-            let (run, length) = whole_tier(rest).unwrap_or((Run::One(source), 1));
-            runs.push(run);
-            rest = &rest[length..];
+        let nodes = stream.sources.iter().map(|it| self.scenario.topology.id(it.node));
+        let specs = self.connections.map_or(Vec::new(), |it| it.as_written(&stream.name, nodes));
+        let (mut runs, mut at) = (Vec::new(), 0);
+        while let Some(&source) = stream.sources.get(at) {
+            let spec = specs.get(at).copied().flatten();
+            let is_alike = |length| specs.iter().skip(at).take(length).all(|it| *it == spec);
+            let whole = whole_tier(&stream.sources[at..]).filter(|it| is_alike(it.1));
+            let (run, length) = whole.unwrap_or((Run::One(source), 1));
+            runs.push((run, spec));
+            at += length;
         }
         runs
     }

@@ -23,9 +23,9 @@ pub fn push_text(out: &mut String, text: &str) {
     }
 }
 
-/// The text in a cell, without the guard of [`push_text`] or Excel's `="007"`.
+/// The text in a cell, without its formula guard or Excel's `="007"`.
 #[inline]
-pub(crate) fn unguarded(cell: &str) -> &str {
+pub fn unguarded(cell: &str) -> &str {
     match cell.as_bytes() {
         [b'\'', ..] if needs_guard(&cell[1..]) => &cell[1..],
         [b'=', b'"', inner @ .., b'"'] if !inner.contains(&b'"') => &cell[2..cell.len() - 1],
@@ -52,7 +52,7 @@ pub(crate) fn push_number(out: &mut String, value: f64) {
 }
 
 /// Reads a yes or a no.
-pub(crate) fn parse_flag(text: &str) -> Option<bool> {
+pub fn parse_flag(text: &str) -> Option<bool> {
     let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     let is_true = is_among(["true", "yes", "y", "on", "1"]);
     (is_true || is_among(["false", "no", "n", "off", "0"])).then_some(is_true)

@@ -37,7 +37,7 @@ impl FromStr for DecimalMark {
 
 /// Reads a number, which may be NaN or infinite.
 #[inline]
-pub(crate) fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
+pub fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
     if (mark == DecimalMark::Point || !cell.contains('.'))
         && let Ok(value) = fast_float2::parse(cell)
     {

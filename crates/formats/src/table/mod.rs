@@ -2,7 +2,7 @@
 
 pub(crate) mod cell;
 mod chunks;
-mod decimal;
+pub(crate) mod decimal;
 mod grid;
 mod layout;
 mod records;

@@ -1,5 +1,6 @@
 //! Every kind of topology file, through the one way in.
 
+mod connections;
 mod graphml;
 mod link_tables;
 mod nebulastream;

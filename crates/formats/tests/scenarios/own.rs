@@ -20,7 +20,7 @@ streams:
   - name: air
     schema: [ts, {name: zone, type: uInt16, distinct: 4, nullable: true}]
     sources: [{tier: sensor, rate: 10, by_weight: true, file: air.csv}, {node: no}]
-sinks: [{name: out, node: cloud, mqtt: {topic: air}}]
+sinks: [{name: out, node: cloud, mqtt: {address: broker.test, topic: air}}]
 query:
   - SELECT * FROM air INTO out
   - sql: |

@@ -17,8 +17,7 @@ fn written(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> String {
 #[track_caller]
 fn assert_reads_back(file: &ScenarioFile) {
     let (original, queries) = (scenario(file), &Contents::of(file).queries);
-    let listed =
-        ScenarioText { origin: Some(file.table()), ..ScenarioText::new(original, queries) };
+    let listed = ScenarioText::derived(original, Contents::of(file));
     let tabled = ScenarioText { node_table: Some("n"), link_table: Some("l"), ..listed };
     let table = |path: &str| {
         let text = match path {
@@ -39,12 +38,14 @@ fn assert_reads_back(file: &ScenarioFile) {
             (original, queries),
             "{text}"
         );
+        assert_eq!(connections::all(&again), connections::all(file), "{text}");
     }
 }
 
 #[test]
 fn scenarios_read_back_equal() {
     for text in [
+        connections::PLANT,
         own::CITY,
         WORKERS,
         "id,lat,lon,size\nsink,52.52,13.4,9\nb,-3,170.25,1",

@@ -91,7 +91,10 @@ fn an_upload_names_no_file_and_no_address_by_default() {
         FORK.replace("rate: 5", "rate: 5, file: nodes.csv"),
         FORK.replace("rate: 5", "rate: 5, tcp: 'meter.test:9000'"),
         FORK.replace("node: cloud}", "node: cloud, file: out.csv}"),
-        FORK.replace("node: cloud}", "node: cloud, mqtt: {topic: alerts}}"),
+        "logical: [{name: s, schema: [a]}]
+physical: [{logical: s, type: File, source_config: {file_path: nodes.csv}}]"
+            .to_owned(),
+        FORK.replace("node: cloud}", "node: cloud, mqtt: {address: broker.test, topic: alerts}}"),
     ] {
         server.send("PUT", "topology", &scenario).error(403, "forbidden");
     }
@@ -121,6 +124,15 @@ fn an_upload_names_only_what_the_operator_allowed() {
             server.send("PUT", "topology", &scenario).error(403, "forbidden");
         }
     }
+    let by_node = |id| {
+        let sources = "[{tier: t, file: '{node}.csv'}]";
+        format!(
+            "nodes: [{{id: nodes, tier: t}}, {{id: '{id}', tier: t}}]\nlinks: []\n\
+             streams: [{{name: s, schema: [a], sources: {sources}}}]"
+        )
+    };
+    server.send("PUT", "topology", &by_node("link")).error(403, "forbidden");
+    server.send("PUT", "topology", &by_node("other")).json(200);
     let from = |address| FORK.replace("rate: 5", &format!("rate: 5, tcp: '{address}'"));
     server.send("PUT", "topology", &from("meter.test:9001")).error(403, "forbidden");
     server.send("PUT", "topology", &from("meter.test:9000")).json(200);

@@ -34,7 +34,5 @@ pub(crate) fn stage(
     }
     let cannot = |error: RepairError| Failure(format!("cannot write {}: {error}", path.display()));
     let after = changed::apply(&before, changes).map_err(cannot)?;
-    let text = ScenarioText::new(&after, &contents.queries);
-    outputs
-        .stage(path, |out| ScenarioText { origin: Some(file.table()), ..text }.write(syntax, out))
+    outputs.stage(path, |out| ScenarioText::derived(&after, contents).write(syntax, out))
 }

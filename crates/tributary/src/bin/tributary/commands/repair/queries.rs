@@ -179,9 +179,8 @@ fn stage_topology(
     let (scenario, origin) = (plan.view().scenario, Contents::of(plan.workload().file()));
     if let Some(path) = &flags.out_topology {
         let cells = batches.first().map(|batch| batch.file.cells.clone()).unwrap_or_default();
-        let text = ScenarioText::new(scenario, &origin.queries);
         outputs.stage(path, |out| match syntax {
-            Some(syntax) => ScenarioText { origin: Some(&origin.table), ..text }.write(syntax, out),
+            Some(syntax) => ScenarioText::derived(scenario, origin).write(syntax, out),
             None => origin.table.write_changed(&scenario.topology, &cells, out),
         })?;
     }

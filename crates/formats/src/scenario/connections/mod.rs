@@ -1,0 +1,200 @@
+//! Where each source's rows come from and each sink's rows go.
+
+mod address;
+mod generate;
+mod read;
+mod write;
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::{Arc, OnceLock};
+
+use tributary_model::Ids;
+use tributary_protocol::{FileInput, FileOutput, Input, Mqtt, Output, SinkSpec, SourceSpec};
+
+pub(crate) use self::address::{address, broker, check_topic};
+pub(crate) use self::read::{format_named, format_of_path, sink_spec, source_spec};
+pub(crate) use self::write::{push_sink, push_source};
+
+/// In a path or a topic, it stands for the node's id.
+const NODE: &str = "{node}";
+
+/// A place outside the scenario that rows come from or go to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    /// A path.
+    File(String),
+    /// A server, as `HOST:PORT`.
+    Address(String),
+}
+
+/// The settings of sources and sinks. They go by names, which outlast a change of the topology.
+#[derive(Clone, Debug, Default)]
+pub struct Connections {
+    /// By the stream's name in lower case.
+    streams: Arc<HashMap<String, Feeds>>,
+    /// By the sink's name in lower case.
+    sinks: Arc<HashMap<String, Outlet>>,
+}
+
+/// A sink's settings, and what running it does differently from what the file says.
+pub(crate) type Outlet = (SinkSpec, Option<String>);
+
+/// The sources of one stream.
+#[derive(Debug, Default)]
+pub(crate) struct Feeds {
+    /// Each source's node.
+    nodes: Ids,
+    /// Settings, each with the position of the first source that has them.
+    specs: Vec<(usize, SourceSpec)>,
+    /// The sources' positions, ordered by node. Placing never needs it.
+    by_node: OnceLock<Vec<u32>>,
+    /// What running these does differently from what the file says.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Feeds {
+    /// Adds a source on each of these nodes.
+    pub(crate) fn add<'a>(&mut self, spec: SourceSpec, nodes: impl IntoIterator<Item = &'a str>) {
+        if self.specs.last().is_none_or(|(_, last)| *last != spec) {
+            self.specs.push((self.nodes.len(), spec));
+        }
+        nodes.into_iter().for_each(|node| self.nodes.push(node));
+    }
+
+    fn find(&self, node: &str, ordinal: u32) -> Option<(u32, &SourceSpec)> {
+        let node_at = |position: &u32| self.nodes.get(*position as usize);
+        let by_node = self.by_node.get_or_init(|| {
+            let mut positions: Vec<u32> = (0..self.nodes.len() as u32).collect();
+            positions.sort_by_key(node_at);
+            positions
+        });
+        let first = by_node.partition_point(|it| node_at(it) < node);
+        let &position = by_node.get(first + ordinal as usize).filter(|it| node_at(it) == node)?;
+        let after = self.specs.partition_point(|(first, _)| *first <= position as usize);
+        Some((position, &self.specs[after - 1].1))
+    }
+
+    fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
+        let ends = self.specs.iter().skip(1).map(|it| it.0).chain([self.nodes.len()]);
+        self.specs.iter().zip(ends).flat_map(move |((first, spec), end)| {
+            let differs = matches!(&spec.input, Input::File(file) if file.path.contains(NODE));
+            let positions = (*first..end).take(if differs { usize::MAX } else { 1 });
+            positions.filter_map(move |at| match on_node(spec, self.nodes.get(at)).input {
+                Input::File(file) => Some(Endpoint::File(file.path)),
+                Input::Tcp(tcp) => Some(Endpoint::Address(tcp.address)),
+                Input::Mqtt(mqtt) => Some(Endpoint::Address(mqtt.address)),
+                Input::Generate(_) => None,
+            })
+        })
+    }
+}
+
+impl Connections {
+    /// A source's position among its stream's sources as they were read, and its settings.
+    /// `ordinal` says how many of the stream's sources on that node come before it.
+    ///
+    /// One that the file does not have is an endless generator, at a position after all others.
+    pub fn source(&self, stream: &str, node: &str, ordinal: u32) -> (u32, SourceSpec) {
+        let feeds = self.streams.get(&stream.to_lowercase());
+        let after = feeds.map_or(0, |it| it.nodes.len() as u32).saturating_add(ordinal);
+        match feeds.and_then(|it| it.find(node, ordinal)) {
+            Some((position, spec)) => (position, on_node(spec, node)),
+            None => (after, SourceSpec::default()),
+        }
+    }
+
+    /// A sink's settings. One that the file does not have prints.
+    pub fn sink(&self, name: &str) -> SinkSpec {
+        self.sinks.get(&name.to_lowercase()).map(|it| it.0.clone()).unwrap_or_default()
+    }
+
+    /// Every file and server that [`source`](Self::source) and [`sink`](Self::sink) can name.
+    pub fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
+        let of_sinks = self.sinks.values().filter_map(|(spec, _)| match &spec.output {
+            Output::File(file) => Some(Endpoint::File(file.path.clone())),
+            Output::Mqtt(mqtt) => Some(Endpoint::Address(mqtt.address.clone())),
+            Output::Print => None,
+        });
+        self.streams.values().flat_map(Feeds::endpoints).chain(of_sinks)
+    }
+
+    /// What a run does differently from what a NebulaStream file says. Placing is not affected.
+    pub fn warnings(&self) -> Vec<&str> {
+        let of_sinks = self.sinks.values().filter_map(|it| it.1.as_ref());
+        let all = self.streams.values().flat_map(|it| &it.warnings).chain(of_sinks);
+        let mut all: Vec<&str> = all.map(String::as_str).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// From each stream's name and sources, and each sink's name and settings.
+    pub(crate) fn new<'a>(
+        streams: impl IntoIterator<Item = (&'a String, Feeds)>,
+        sinks: impl IntoIterator<Item = (&'a String, Outlet)>,
+    ) -> Self {
+        Self { streams: by_name(streams), sinks: by_name(sinks) }
+    }
+
+    /// The streams and the sinks of `new`, each if it has any.
+    pub(crate) fn replaced_by(self, new: Self) -> Self {
+        Self {
+            streams: if new.streams.is_empty() { self.streams } else { new.streams },
+            sinks: if new.sinks.is_empty() { self.sinks } else { new.sinks },
+        }
+    }
+
+    /// For a stream's sources on these nodes, the settings as they were written. Empty if none has any.
+    pub(crate) fn as_written<'a>(
+        &self,
+        stream: &str,
+        nodes: impl Iterator<Item = &'a str>,
+    ) -> Vec<Option<&SourceSpec>> {
+        let has_any = |it: &&Feeds| it.specs.iter().any(|(_, it)| *it != SourceSpec::default());
+        let Some(feeds) = self.streams.get(&stream.to_lowercase()).filter(has_any) else {
+            return Vec::new();
+        };
+        let mut seen = HashMap::new();
+        let spec = |node| {
+            let ordinal = *seen.entry(node).and_modify(|it| *it += 1).or_insert(0);
+            feeds.find(node, ordinal).map(|it| it.1)
+        };
+        nodes.map(spec).collect()
+    }
+}
+
+fn by_name<'a, T>(all: impl IntoIterator<Item = (&'a String, T)>) -> Arc<HashMap<String, T>> {
+    Arc::new(all.into_iter().map(|(name, it)| (name.to_lowercase(), it)).collect())
+}
+
+fn on_node(spec: &SourceSpec, node: &str) -> SourceSpec {
+    let mut spec = spec.clone();
+    if let Input::File(FileInput { path: text, .. }) | Input::Mqtt(Mqtt { topic: text, .. }) =
+        &mut spec.input
+    {
+        fill_in(text, node);
+    }
+    spec
+}
+
+fn sink_on_node(mut spec: SinkSpec, node: &str) -> SinkSpec {
+    if let Output::File(FileOutput { path: text, .. }) | Output::Mqtt(Mqtt { topic: text, .. }) =
+        &mut spec.output
+    {
+        fill_in(text, node);
+    }
+    spec
+}
+
+/// What would mean something in a path or a topic is spelt as in a URL, so ids still differ.
+fn fill_in(text: &mut String, node: &str) {
+    let (mut id, is_dots) = (String::new(), node.bytes().all(|byte| byte == b'.'));
+    for sign in node.chars() {
+        match is_dots || sign.is_control() || "/\\+#$%{".contains(sign) {
+            true => _ = write!(id, "%{:02X}", u32::from(sign)),
+            false => id.push(sign),
+        }
+    }
+    *text = text.replace(NODE, &id);
+}
