@@ -88,9 +88,20 @@ fn compile(expr: &Expr, schema: &Schema) -> Result<PhysicalExprRef> {
         (Op::Literal(value), ..) => Arc::new(Literal::new(constant(value, expr.data_type)?)),
         (Op::Not, _, [arg]) => Arc::new(NotExpr::new(arg.clone())),
         (Op::IsNull, _, [arg]) => Arc::new(IsNullExpr::new(arg.clone())),
-        (Op::In, _, [arg, list @ ..]) => in_list(arg.clone(), list.to_vec(), &false, schema)?,
+        (Op::In, _, [arg, list @ ..]) => {
+            in_list(limited(arg.clone(), &expr.args[0]), list.to_vec(), &false, schema)?
+        }
         (op, ..) => Kernel::shared(Task::Op(op.clone()), args, expr.data_type),
     })
+}
+
+/// DataFusion would repeat constant text for each row without a limit. A kernel has one.
+fn limited(compiled: PhysicalExprRef, expr: &Expr) -> PhysicalExprRef {
+    let same = Task::Op(Op::Call(Function::Coalesce));
+    match expr.as_literal() {
+        Some(Value::Text(_)) => Kernel::shared(same, vec![compiled], expr.data_type),
+        _ => compiled,
+    }
 }
 
 fn comparable(expr: &Expr, schema: &Schema) -> Result<PhysicalExprRef> {
