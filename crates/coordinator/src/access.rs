@@ -12,6 +12,9 @@ use crate::problem::{Code, Result, bad_input};
 /// What a request must show.
 pub struct Access {
     token: Option<String>,
+    worker_token: Option<String>,
+    /// Whether the server speaks TLS, so that its own page has no `http` origin.
+    pub(crate) is_secure: bool,
     /// Names beside `localhost`, without a port.
     hosts: Vec<String>,
 }
@@ -19,17 +22,18 @@ pub struct Access {
 impl Access {
     /// Demands the token, if there is one, and also answers under these host names.
     pub fn new(token: Option<String>, hosts: &[String]) -> Result<Self> {
-        let fits_a_header = |token: &String| {
-            (1..=1024).contains(&token.len()) && token.bytes().all(|it| it.is_ascii_graphic())
-        };
-        if !token.as_ref().is_none_or(fits_a_header) {
-            return Err(bad_input("a token has 1 to 1,024 ASCII characters, and no space"));
-        }
+        let token = token.map(checked).transpose()?;
         let name = |host: &String| {
             let problem = || bad_input(format!("{} is not a host name", quoted(host)));
             host_of(host).ok_or_else(problem)
         };
-        Ok(Self { token, hosts: hosts.iter().map(name).collect::<Result<_>>()? })
+        let hosts = hosts.iter().map(name).collect::<Result<_>>()?;
+        Ok(Self { token, worker_token: None, is_secure: false, hosts })
+    }
+
+    /// Demands a token of its own from workers, which is good for nothing else.
+    pub fn for_workers(self, token: Option<String>) -> Result<Self> {
+        Ok(Self { worker_token: token.map(checked).transpose()?, ..self })
     }
 
     pub(crate) fn needs_token(&self) -> bool {
@@ -58,7 +62,8 @@ impl Access {
     pub(crate) fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
         let host = text(headers, header::HOST.as_str()).unwrap_or_default();
         let is_own = |origin: &str| {
-            let rest = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
+            let rest = origin.strip_prefix("http://").filter(|_| !self.is_secure);
+            let rest = rest.or(origin.strip_prefix("https://"));
             // A proxy may put its own target in the Host header.
             let is_proxy = |rest: &str| self.hosts.iter().any(|it| it.eq_ignore_ascii_case(rest));
             rest.is_some_and(|rest| rest.eq_ignore_ascii_case(host) || is_proxy(rest))
@@ -72,15 +77,37 @@ impl Access {
     }
 
     pub(crate) fn check_token(&self, headers: &HeaderMap) -> Result<()> {
-        let Some(token) = &self.token else { return Ok(()) };
-        let given = text(headers, header::AUTHORIZATION.as_str()).and_then(|it| it.split_once(' '));
-        let is_right = given.is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case("bearer")
-                && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
-        });
         let problem = "the token is missing or wrong; send Authorization: Bearer TOKEN";
-        if is_right { Ok(()) } else { Err(Code::Unauthorized.because(problem)) }
+        match self.token.as_ref().is_none_or(|token| shows(headers, token)) {
+            true => Ok(()),
+            false => Err(Code::Unauthorized.because(problem)),
+        }
     }
+
+    /// No foreign page has a token, so a worker with one may use any name for this server.
+    pub(crate) fn check_worker(&self, headers: &HeaderMap) -> Result<()> {
+        match self.worker_token.as_ref().or(self.token.as_ref()) {
+            Some(token) if shows(headers, token) => Ok(()),
+            Some(_) => Err(Code::Unauthorized.because(
+                "the worker's token is missing or wrong; give it the coordinator's worker token, or its only token",
+            )),
+            None => self.check_host(headers).and_then(|()| self.check_origin(headers)),
+        }
+    }
+}
+
+fn checked(token: String) -> Result<String> {
+    let fits = (1..=1024).contains(&token.len()) && token.bytes().all(|it| it.is_ascii_graphic());
+    let problem = || bad_input("a token has 1 to 1,024 ASCII characters, and no space");
+    fits.then_some(token).ok_or_else(problem)
+}
+
+fn shows(headers: &HeaderMap, token: &str) -> bool {
+    let given = text(headers, header::AUTHORIZATION.as_str()).and_then(|it| it.split_once(' '));
+    given.is_some_and(|(scheme, given)| {
+        scheme.eq_ignore_ascii_case("bearer")
+            && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
+    })
 }
 
 /// A header that is no text counts as an empty one, not as absent.

@@ -28,6 +28,10 @@ impl Allowed {
         Ok(Self { folder: folder.map(resolve).transpose()?, addresses })
     }
 
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     pub(crate) fn check(&self, endpoint: &Endpoint) -> Result<()> {
         match endpoint {
             Endpoint::File(path) => self.resolve(path).map(drop),

@@ -1,14 +1,19 @@
-//! Tributary as a service: the catalog, the REST API and the web page.
+//! Tributary as a service: the catalog, the dispatcher, the REST API and the web page.
 //!
 //! This crate is internal: programs use the API, which `docs/coordinator.md` describes.
 
 mod access;
 mod allowed;
+mod amendment;
 mod books;
 mod catalog;
+mod control;
 mod gate;
+mod keeper;
+mod measurements;
 mod monitor;
 mod network;
+mod overlay;
 mod page;
 mod placed;
 mod placing;
@@ -20,11 +25,15 @@ mod server;
 mod service;
 mod source;
 mod state;
+mod tls;
 mod views;
 
 pub use access::Access;
 pub use allowed::Allowed;
+pub use control::USUAL_WORKER_TIMEOUT;
 pub use problem::Problem;
-pub use server::Server;
+pub use request::PlanRequest;
+pub use server::{Running, Server};
 pub use service::{Coordinator, Settings};
 pub use source::{Source, SourceFile};
+pub use tls::Tls;

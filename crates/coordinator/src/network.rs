@@ -1,6 +1,6 @@
-//! The topology as it is now: a file, the changes since, and the nodes that have failed.
+//! The topology as it is now: a file, the changes since, and what has failed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tributary_engine::{Workload, hosting};
@@ -9,6 +9,8 @@ use tributary_model::text::quoted;
 use tributary_model::{Change, Columns, NodeId, Scenario, Sink};
 use tributary_place::changed;
 
+use crate::amendment::Amendment;
+use crate::overlay::Overlay;
 use crate::problem::{Code, Result, bad_input};
 use crate::source::Source;
 
@@ -17,12 +19,14 @@ pub(crate) struct Network {
     pub(crate) name: String,
     /// With the failed nodes, which come back as they were.
     pub(crate) whole: Arc<Scenario>,
-    /// Without them. Plans and books number nodes as this does.
+    /// Without them, and under the overlay. Plans and books number nodes as this does.
     pub(crate) live: Arc<Scenario>,
     /// No query yet, on `live`.
     pub(crate) workload: Workload,
-    /// Positions in `whole`, in order.
+    /// Positions in `whole`, in order: those of `failed_by_hand`, and those that are down.
     failed: Vec<usize>,
+    pub(crate) failed_by_hand: BTreeSet<String>,
+    pub(crate) overlay: Overlay,
     /// Where every result goes, whatever `INTO` says.
     pub(crate) sink: Option<String>,
     /// The id of the node that a tree leads to, if the topology says.
@@ -45,8 +49,10 @@ impl Network {
         }
         let (name, whole) = (source.topology.name.clone(), Arc::new(scenario));
         let (live, workload) = (whole.clone(), Workload::new(file));
-        let bare = Self { name, whole, live, workload, failed: Vec::new(), sink, tree_sink: None };
-        bare.with(bare.whole.clone(), &BTreeSet::new())
+        let (failed, failed_by_hand, overlay, tree_sink) = Default::default();
+        let bare =
+            Self { name, whole, live, workload, failed, failed_by_hand, overlay, sink, tree_sink };
+        bare.under(Overlay::default())
     }
 
     pub(crate) fn parse_changes(&self, text: &[u8]) -> Result<ChangeFile> {
@@ -55,40 +61,69 @@ impl Network {
     }
 
     pub(crate) fn after(&self, changes: &[Change]) -> Result<Self> {
-        self.with(Arc::new(changed::apply(&self.whole, changes)?), &self.failed_ids())
+        self.on(changed::apply(&self.whole, changes)?)
     }
 
-    /// The network in which exactly these nodes have failed, as far as they exist.
-    pub(crate) fn failing(&self, ids: &BTreeSet<String>) -> Result<Self> {
-        self.with(self.whole.clone(), ids)
+    pub(crate) fn amended(&self, amendment: &Amendment) -> Result<Self> {
+        self.on(amendment.apply(&self.whole)?)
     }
 
-    fn with(&self, whole: Arc<Scenario>, failed_ids: &BTreeSet<String>) -> Result<Self> {
-        let ids = &Columns::of(&whole.topology).ids;
-        let failed: Vec<_> =
-            (0..ids.len()).filter(|&at| failed_ids.contains(ids.get(at))).collect();
+    fn on(&self, whole: Scenario) -> Result<Self> {
+        self.with(Arc::new(whole), self.failed_by_hand.clone(), self.overlay.clone())
+    }
+
+    pub(crate) fn under(&self, overlay: Overlay) -> Result<Self> {
+        self.failing(self.failed_by_hand.clone(), overlay)
+    }
+
+    /// The network in which exactly this has failed, as far as it exists.
+    pub(crate) fn failing(&self, by_hand: BTreeSet<String>, overlay: Overlay) -> Result<Self> {
+        self.with(self.whole.clone(), by_hand, overlay)
+    }
+
+    fn with(
+        &self,
+        whole: Arc<Scenario>,
+        by_hand: BTreeSet<String>,
+        mut overlay: Overlay,
+    ) -> Result<Self> {
         let mut sinks = whole.sinks.iter().map(|sink| whole.topology.id(sink.node));
-        if let Some(id) = sinks.find(|id| failed_ids.contains(*id)) {
+        if let Some(id) = sinks.find(|id| by_hand.contains(*id)) {
             return Err(bad_input(format!("{} holds a sink, so it cannot fail", quoted(id))));
         }
+        let (ids, mut changes) = (&Columns::of(&whole.topology).ids, overlay.fit(&whole));
+        let has_failed = |id| by_hand.contains(id) || overlay.down.contains(id);
+        let failed: Vec<_> = (0..ids.len()).filter(|&at| has_failed(ids.get(at))).collect();
         if failed.len() == ids.len() {
             return Err(bad_input("at least one node must stay"));
         }
-        let removals: Vec<_> = failed.iter().map(|&at| Change::remove_node(ids.get(at))).collect();
-        let live = match failed.is_empty() {
+        changes.extend(failed.iter().map(|&at| Change::remove_node(ids.get(at))));
+        let live = match changes.is_empty() {
             true => whole.clone(),
-            false => Arc::new(changed::apply(&whole, &removals)?),
+            false => Arc::new(changed::apply(&whole, &changes)?),
         };
+        let existing = failed.iter().map(|&at| ids.get(at)).filter(|id| by_hand.contains(*id));
+        let failed_by_hand = existing.map(str::to_owned).collect();
         let workload = hosting::moved_to(&self.workload, live.clone());
         let tree_sink = hosting::sink(&workload, self.sink.as_deref()).ok();
         let tree_sink = tree_sink.map(|node| live.topology.id(node).to_owned());
         let (name, sink) = (self.name.clone(), self.sink.clone());
-        Ok(Self { name, whole, live, workload, failed, sink, tree_sink })
+        Ok(Self { name, whole, live, workload, failed, failed_by_hand, overlay, sink, tree_sink })
     }
 
-    pub(crate) fn failed_ids(&self) -> BTreeSet<String> {
-        let ids = &Columns::of(&self.whole.topology).ids;
-        self.failed.iter().map(|&at| ids.get(at).to_owned()).collect()
+    pub(crate) fn has_sink_on(&self, id: &str) -> bool {
+        self.whole.sinks.iter().any(|sink| self.whole.topology.id(sink.node) == id)
+    }
+
+    /// The positions in `whole` of those of some nodes that exist, in one pass.
+    pub(crate) fn positions<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a String>,
+    ) -> BTreeMap<String, usize> {
+        let wanted: BTreeSet<&str> = ids.map(String::as_str).collect();
+        let all = Columns::of(&self.whole.topology).ids.iter().zip(0..);
+        let found = all.filter(|(id, _)| wanted.contains(id)).take(wanted.len());
+        found.map(|(id, position)| (id.to_owned(), position)).collect()
     }
 
     /// A node's position in `whole`.

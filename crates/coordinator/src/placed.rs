@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use tributary_engine::ExecutionPlan;
 use tributary_formats::{Plan, PlanFormat, PlanOptions};
-use tributary_model::{Report, Tree};
+use tributary_model::{NodeId, Report, Tree};
 
 use crate::books::Books;
 use crate::network::Network;
@@ -22,6 +22,8 @@ pub(crate) struct Placed {
     pub(crate) outcome: Outcome,
     /// What it takes. A tree counts in weights and not in rows, and takes nothing.
     pub(crate) reservation: Books,
+    /// The nodes with an operator of a query, in order.
+    pub(crate) hosts: Vec<NodeId>,
     pub(crate) atlas: OnceLock<Atlas>,
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use tributary_engine::{Catalog, ExecutionPlan, PlaceOptions, PlanFile, Strategy, hosting, place};
-use tributary_model::Limits;
+use tributary_model::{Limits, NodeId};
 
 use crate::books::Books;
 use crate::network::Network;
@@ -61,7 +61,7 @@ impl Site<'_> {
 
     fn place_tree(&self, request: &PlanRequest) -> Result<Placed> {
         let (started, Network { workload, sink, .. }) = (Instant::now(), &**self.network);
-        let strategy = request.tree_strategy(self.policies)?;
+        let strategy = request.strategy_without_query(self.policies)?;
         let sink = request.sink.as_ref().or(sink.as_ref()).map(String::as_str);
         let sink = hosting::sink(workload, sink).map_err(bad_input)?;
         let placement = place(workload.topology(), sink, &self.options(request, strategy))?;
@@ -103,9 +103,9 @@ impl Site<'_> {
     }
 
     fn placed(&self, outcome: Outcome, strategy: String) -> Placed {
-        let reservation = match &outcome {
-            Outcome::Query(plan) => Books::of(plan.view().flows),
-            Outcome::Tree(_) => Books::default(),
+        let (reservation, hosts) = match &outcome {
+            Outcome::Query(plan) => (Books::of(plan.view().flows), hosts(plan)),
+            Outcome::Tree(_) => Default::default(),
         };
         Placed {
             network: self.network.clone(),
@@ -115,7 +115,15 @@ impl Site<'_> {
             warnings: Vec::new(),
             outcome,
             reservation,
+            hosts,
             atlas: OnceLock::new(),
         }
     }
+}
+
+fn hosts(plan: &ExecutionPlan) -> Vec<NodeId> {
+    let topology = plan.workload().topology();
+    let mut is_host = vec![false; topology.node_count()];
+    plan.view().plan.operators().iter().for_each(|operator| is_host[operator.node.index()] = true);
+    topology.nodes().filter(|node| is_host[node.index()]).collect()
 }

@@ -16,24 +16,26 @@ const MAX_NAME_BYTES: usize = 200;
 /// A query, and how to place it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct PlanRequest {
+pub struct PlanRequest {
     /// One query in SQL. Without it, a dry run places the plain aggregation tree.
     #[schema(example = "SELECT * FROM trips WHERE finished")]
-    pub(crate) query: Option<String>,
+    pub query: Option<String>,
     /// A policy or a strategy. The default is `hierarchical`, or `wedge` for a tree.
     #[schema(example = "low-latency")]
-    pub(crate) strategy: Option<String>,
+    pub strategy: Option<String>,
+    /// What builds a policy's aggregation trees: `wedge`, which is the default, or `nemo-sgd`.
+    pub tree_strategy: Option<String>,
     /// What messages and plans call the query.
-    pub(crate) name: Option<String>,
+    pub name: Option<String>,
     /// The share of rows that each filter passes; 0.5 by default.
     #[schema(minimum = 0, maximum = 1)]
-    pub(crate) selectivity: Option<f64>,
+    pub selectivity: Option<f64>,
     /// From a kind of operator or a step's number to a node or `tier:NAME`.
-    pub(crate) pins: Option<BTreeMap<String, String>>,
+    pub pins: Option<BTreeMap<String, String>>,
     /// The node or sink that gets the result, whatever `INTO` says.
-    pub(crate) sink: Option<String>,
+    pub sink: Option<String>,
     /// Seeds every random choice; 0 by default.
-    pub(crate) seed: Option<u64>,
+    pub seed: Option<u64>,
 }
 
 /// A query that is ready for one network.
@@ -70,15 +72,23 @@ impl PlanRequest {
     fn choice<'a>(&self, policies: &'a Catalog) -> Result<(&'a Policy, Strategy, &'a str)> {
         let name = self.strategy.as_deref().unwrap_or(Catalog::usual().name());
         let find = |name| policies.find(name).map_err(bad_input);
+        let trees = match self.tree_strategy.as_deref().map(|name| (name, name.parse())) {
+            None => Strategy::Wedge,
+            Some((_, Ok(it @ (Strategy::Wedge | Strategy::NemoSgd)))) => it,
+            Some((other, _)) => {
+                let other = quoted(other);
+                return Err(bad_input(format!("tree_strategy is wedge or nemo-sgd, not {other}")));
+            }
+        };
         match name.parse() {
             Ok(it @ Strategy::Optimal) => Ok((find(hosting::LIKE_OPTIMAL)?, it, it.name())),
             Ok(strategy) => Ok((Catalog::usual(), strategy, strategy.name())),
-            Err(_) => find(name).map(|policy| (policy, Strategy::Wedge, policy.name())),
+            Err(_) => find(name).map(|policy| (policy, trees, policy.name())),
         }
     }
 
     /// The strategy, where there is no query.
-    pub(crate) fn tree_strategy(&self, policies: &Catalog) -> Result<Strategy> {
+    pub(crate) fn strategy_without_query(&self, policies: &Catalog) -> Result<Strategy> {
         if self.selectivity.is_some() || self.pins.as_ref().is_some_and(|pins| !pins.is_empty()) {
             return Err(bad_input("pins and a selectivity need a query"));
         }

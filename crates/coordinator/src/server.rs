@@ -1,38 +1,49 @@
 //! Listening, and stopping gracefully.
 
-use std::io;
+use std::future::pending;
 use std::net::SocketAddr;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
+use std::{fs, io};
 
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::access::Access;
+use crate::keeper::Keeper;
 use crate::problem::{Result, bad_input, internal};
 use crate::routes;
 use crate::service::Coordinator;
+use crate::tls::Tls;
 
-/// Below the 1,024 open files that many systems allow a process.
-const MAX_CONNECTIONS: usize = 900;
+/// The least is below the 1,024 open files that many systems allow a process.
+const CONNECTIONS: RangeInclusive<usize> = 900..=4100;
+const OTHER_FILES: usize = 124;
+/// The connections that workers cannot take.
+const FOR_CLIENTS: usize = 100;
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// For a request's head, and so also for an idle connection.
 const HEAD_TIME: Duration = Duration::from_secs(30);
 /// For the requests in progress, once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
+const SHORT_GRACE: Duration = Duration::from_millis(200);
 
 /// An address that has been taken, and does not answer yet.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     access: Access,
-    signals: Signals,
+    tls: Option<Tls>,
+    signals: Option<Signals>,
     runtime: Runtime,
 }
 
@@ -49,32 +60,65 @@ impl Server {
             bad_input(format!("cannot listen on {address}: {error}; choose another with --listen"))
         })?;
         let address = listener.local_addr().map_err(internal)?;
-        let signals = runtime.block_on(async { Signals::new() }).map_err(internal)?;
-        Ok(Self { listener, address, access, signals, runtime })
+        Ok(Self { listener, address, access, tls: None, signals: None, runtime })
+    }
+
+    /// Speaks TLS, and nothing else.
+    #[must_use]
+    pub fn secured(mut self, tls: Tls) -> Self {
+        (self.tls, self.access.is_secure) = (Some(tls), true);
+        self
+    }
+
+    /// From now on, an interrupt or a request to terminate stops the server and not the process.
+    pub fn catching_signals(self) -> Result<Self> {
+        let signals = self.runtime.block_on(async { Signals::new() }).map_err(internal)?;
+        Ok(Self { signals: Some(signals), ..self })
     }
 
     /// Where it listens, with the port that the system chose.
-    pub fn address(&self) -> SocketAddr {
-        self.address
+    pub fn url(&self) -> String {
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
-    /// Answers until it is interrupted or terminated, and then finishes what it has begun.
+    /// Answers until it catches a signal, and then finishes what it has begun.
     pub fn run(self, coordinator: Coordinator) {
-        let Self { listener, address, access, mut signals, runtime } = self;
-        let (stop, stopping) = watch::channel(());
-        let (router, open) =
-            (routes::router(coordinator, access, stopping), GracefulShutdown::new());
+        self.serve(Arc::new(coordinator), pending(), GRACE);
+    }
+
+    /// Answers on a thread of its own.
+    pub fn spawn(self, coordinator: Arc<Coordinator>) -> Running {
+        let (stop, stopped) = oneshot::channel();
+        let stopped = async { _ = stopped.await };
+        let thread = thread::spawn(move || self.serve(coordinator, stopped, SHORT_GRACE));
+        Running(Some((stop, thread)))
+    }
+
+    fn serve(self, coordinator: Arc<Coordinator>, end: impl Future<Output = ()>, grace: Duration) {
+        let Self { listener, address, access, tls, mut signals, runtime } = self;
+        let ((stop, stopping), places) = (watch::channel(()), most_connections());
+        let router = routes::router(coordinator.clone(), access, places - FOR_CLIENTS, stopping);
+        let (keeper, open) = (Keeper::start(coordinator), GracefulShutdown::new());
+        let mut signal = async || match &mut signals {
+            Some(signals) => signals.next().await,
+            None => pending().await,
+        };
+        tracing::info!(%address, "listening");
         runtime.block_on(async {
-            tracing::info!(%address, "listening");
             tokio::select! {
-                () = accept(listener, &router, &open) => {}
-                () = signals.next() => {}
+                () = accept(listener, places, tls, &router, &open) => {}
+                () = signal() => {}
+                () = end => {}
             }
-            tracing::info!("stopping");
-            drop(stop);
+        });
+        tracing::info!("stopping");
+        // Workers that cannot reach it any more have not failed.
+        keeper.stop();
+        drop(stop);
+        runtime.block_on(async {
             tokio::select! {
-                _ = tokio::time::timeout(GRACE, open.shutdown()) => {}
-                () = signals.next() => {}
+                _ = tokio::time::timeout(grace, open.shutdown()) => {}
+                () = signal() => {}
             }
         });
         drop(router);
@@ -83,14 +127,38 @@ impl Server {
     }
 }
 
-async fn accept(listener: TcpListener, router: &Router, open: &GracefulShutdown) {
-    let (mut http, places) = (http1::Builder::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
+/// A server on its thread. Dropping this stops it, and waits for that.
+pub struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            _ = thread.join();
+        }
+    }
+}
+
+/// Each is an open file. Only Linux says how many of those it allows without unsafe code.
+fn most_connections() -> usize {
+    let limits = fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let line = limits.lines().find_map(|line| line.strip_prefix("Max open files"));
+    let files = line.and_then(|line| line.split_whitespace().next()?.parse::<usize>().ok());
+    files.unwrap_or(0).saturating_sub(OTHER_FILES).clamp(*CONNECTIONS.start(), *CONNECTIONS.end())
+}
+
+async fn accept(
+    listener: TcpListener,
+    places: usize,
+    tls: Option<Tls>,
+    router: &Router,
+    open: &GracefulShutdown,
+) {
+    let places = Arc::new(Semaphore::new(places));
     while let Ok(place) = places.clone().acquire_owned().await {
         match listener.accept().await.and_then(|(it, _)| it.set_nodelay(true).map(|()| it)) {
             Ok(stream) => {
-                let service = TowerToHyperService::new(router.clone());
-                let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+                let connection = converse(stream, tls.clone(), router.clone(), open.watcher());
                 tokio::spawn(async move { (connection.await, drop(place)) });
             }
             Err(error) => {
@@ -98,6 +166,19 @@ async fn accept(listener: TcpListener, router: &Router, open: &GracefulShutdown)
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }
+    }
+}
+
+async fn converse(stream: TcpStream, tls: Option<Tls>, router: Router, watcher: Watcher) {
+    let (mut http, service) = (http1::Builder::new(), TowerToHyperService::new(router));
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
+    let Some(Tls(acceptor)) = tls else {
+        return drop(watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await);
+    };
+    match tokio::time::timeout(HANDSHAKE_TIME, acceptor.accept(stream)).await {
+        Ok(Ok(it)) => drop(watcher.watch(http.serve_connection(TokioIo::new(it), service)).await),
+        Ok(Err(error)) => tracing::info!(%error, "a TLS handshake has failed"),
+        Err(_) => tracing::info!("a TLS handshake took too long"),
     }
 }
 

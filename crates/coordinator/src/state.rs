@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tributary_engine::{Catalog, PlanFile};
+use tributary_formats::PlanFormat;
 use tributary_model::Limits;
 
 use crate::books::Books;
@@ -11,7 +12,7 @@ use crate::catalog::QueryRow;
 use crate::network::Network;
 use crate::placed::{Placed, Sight};
 use crate::placing::Site;
-use crate::problem::{Code, Result};
+use crate::problem::{Code, Result, internal};
 use crate::request::PlanRequest;
 use crate::views::Moves;
 
@@ -22,6 +23,8 @@ pub(crate) struct State {
     pub(crate) topology_revision: u64,
     pub(crate) limits: Limits,
     pub(crate) network: Option<Arc<Network>>,
+    /// Where the relative paths of the topology's sources and sinks start.
+    pub(crate) folder: Option<String>,
     pub(crate) policies: Arc<Catalog>,
     pub(crate) queries: BTreeMap<u64, Arc<Entry>>,
     /// The sum of the running queries' reservations.
@@ -51,6 +54,13 @@ impl Entry {
     /// The id of its placement, while it has one.
     pub(crate) fn placement_id(&self) -> Option<String> {
         self.standing.is_ok().then(|| format!("q{}", self.id))
+    }
+
+    /// A plan's file names nodes by their ids, which outlast a change as their numbers do not.
+    fn earlier(&self) -> Result<Earlier> {
+        let bytes = self.standing.as_ref().ok().map(|it| it.file(PlanFormat::Json)).transpose()?;
+        let plan = bytes.map(|bytes| PlanFile::parse("the plan", bytes)).transpose();
+        Ok(Earlier { id: self.id, row: QueryRow::of(self), plan: plan.map_err(internal)? })
     }
 }
 
@@ -90,6 +100,12 @@ impl State {
         }
         self.queries.remove(&id);
         Ok(())
+    }
+
+    /// [Settles](Self::settle) its own queries.
+    pub(crate) fn move_to(&mut self, network: Network) -> Result<Vec<u64>> {
+        let earlier = self.queries.values().map(|entry| entry.earlier()).collect::<Result<_>>()?;
+        self.settle(network, earlier)
     }
 
     /// Puts queries on a new network. Every plan that still holds stays as it is; then the others

@@ -25,7 +25,10 @@ export interface paths {
       path?: never;
       cookie?: never;
     };
-    /** Sends the event `change` at once, and after every write. A burst of writes may give only one. */
+    /**
+     * Sends the event `change` at once, and after every write and every change in the state of a
+     *     worker or an execution. A burst may give only one, and figures alone give none.
+     */
     get: operations["events"];
     put?: never;
     post?: never;
@@ -177,6 +180,23 @@ export interface paths {
     patch?: never;
     trace?: never;
   };
+  "/api/v1/queries/{id}/execution": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** What the workers make of a query: its latest results, and its figures beside the plan's. */
+    get: operations["get_execution"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/query-plans": {
     parameters: {
       query?: never;
@@ -252,6 +272,24 @@ export interface paths {
     patch?: never;
     trace?: never;
   };
+  "/api/v1/topology/measurements": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The latest coordinates, latencies, source rates and selectivities. They outlast a restart. */
+    get: operations["get_measurements"];
+    put?: never;
+    /** Makes the measured latencies and source rates the topology's own, and repairs what that breaks. */
+    post: operations["adopt_measurements"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/topology/node": {
     parameters: {
       query?: never;
@@ -278,6 +316,23 @@ export interface paths {
     };
     /** A page of nodes, for a topology of any size. */
     get: operations["list_nodes"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/workers": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** Every node that has or had a worker, with what it measures beside what the plans predict. */
+    get: operations["list_workers"];
     put?: never;
     post?: never;
     delete?: never;
@@ -370,6 +425,41 @@ export interface components {
       /** @description By default every policy, or for a tree the usual strategies. */
       strategies?: string[] | null;
     };
+    /** @description A Vivaldi coordinate. The distance of two, with both heights, estimates their one-way latency. */
+    Coordinate: {
+      /**
+       * Format: double
+       * @description The recent relative error of its estimates.
+       */
+      error: number;
+      /** Format: double */
+      height_ms: number;
+      /** Format: double */
+      x_ms: number;
+      /** Format: double */
+      y_ms: number;
+    };
+    /** @description One attempt to put a plan on the workers. */
+    Deployment: {
+      /**
+       * Format: int64
+       * @description When it began, in milliseconds since 1970.
+       */
+      at_ms: number;
+      cause: string;
+      /** Format: int64 */
+      epoch: number;
+      /** @description Why it was rolled back. */
+      reason: string | null;
+      state: components["schemas"]["DeploymentState"];
+      /**
+       * Format: int64
+       * @description Until it started or was rolled back.
+       */
+      took_ms: number | null;
+    };
+    /** @enum {string} */
+    DeploymentState: "preparing" | "started" | "rolled-back";
     /** @description The body of every answer whose status is 400 or above. */
     ErrorBody: {
       error: components["schemas"]["Problem"];
@@ -385,6 +475,41 @@ export interface components {
       selectivity: number | null;
       strategy: string | null;
     };
+    /** @description How a query's execution stands. */
+    Execution: {
+      /**
+       * Format: int64
+       * @description The newest epoch that runs, in whatever state; of a finished query, its last.
+       */
+      epoch: number | null;
+      /** @description The first 20 nodes of its plan that have no live worker. */
+      lacking_workers: string[];
+      /** @description The node whose worker reported the failure. */
+      node: string | null;
+      /** @description What it waits for, or why it has failed. */
+      reason: string | null;
+      state: components["schemas"]["ExecutionState"];
+    };
+    /** @description A query's results and figures. Those of a finished query stay as they were at its end. */
+    ExecutionDetail: {
+      /** @description The last 20. */
+      deployments: components["schemas"]["Deployment"][];
+      execution: components["schemas"]["Execution"];
+      latency: components["schemas"]["ResultLatency"];
+      /** @description Those of the plan, and any other that has carried something. */
+      links: components["schemas"]["LinkFigures"][];
+      /** @description The last 200. */
+      notices: components["schemas"]["Notice"][];
+      /** @description Those of the newest epoch. */
+      operators: components["schemas"]["OperatorFigures"][];
+      results: components["schemas"]["Results"];
+      sources: components["schemas"]["SourceFigures"][];
+    };
+    /**
+     * @description Later releases may add states.
+     * @enum {string}
+     */
+    ExecutionState: "no-workers" | "deploying" | "running" | "finished" | "failed";
     Failure: {
       /** @description False brings it back, with its links and streams. */
       failed: boolean;
@@ -406,6 +531,17 @@ export interface components {
      * @enum {string}
      */
     FileFormat: "json" | "dot" | "svg" | "csv" | "html";
+    /** @description Windows that were written, or found empty, without all rows of a source. */
+    Gap: {
+      /**
+       * Format: int64
+       * @description The end of the first such window, in event time.
+       */
+      first_end: number;
+      /** Format: int64 */
+      last_end: number;
+      source: string;
+    };
     Health: {
       needs_token: boolean;
       /** @description How many placements are being computed. */
@@ -453,6 +589,34 @@ export interface components {
       /** Format: double */
       used_mbps: number;
     };
+    /** @description What has gone from one node to another, over all epochs and workers. */
+    LinkFigures: {
+      /** Format: int64 */
+      bytes: number;
+      /** Format: double */
+      bytes_per_s: number | null;
+      from: string;
+      /** Format: int64 */
+      messages: number;
+      /** Format: double */
+      predicted_bytes_per_s: number | null;
+      /**
+       * Format: double
+       * @description Null if the plan does not use the link any more.
+       */
+      predicted_rate: number | null;
+      /**
+       * Format: double
+       * @description Rows per second.
+       */
+      rate: number | null;
+      /**
+       * Format: int64
+       * @description Rows or partial aggregates.
+       */
+      rows: number;
+      to: string;
+    };
     /** @description A placement at a level of detail. */
     Map: {
       /** @description x0, y0, x1 and y1 of all nodes. */
@@ -482,6 +646,31 @@ export interface components {
       x: number;
       /** Format: double */
       y: number;
+    };
+    /** @description The latest of each figure that workers have measured. */
+    Measurements: {
+      /** @description By node. */
+      coordinates: {
+        [key: string]: components["schemas"]["Coordinate"];
+      };
+      /** @description By sender and receiver: half the round trip. */
+      latencies_ms: {
+        [key: string]: {
+          [key: string]: number;
+        };
+      };
+      /** @description By stream and source: rows per second. */
+      rates: {
+        [key: string]: {
+          [key: string]: number;
+        };
+      };
+      /** @description By query and step: the rows that a filter or a join emits for each that it reads. */
+      selectivities: {
+        [key: string]: {
+          [key: string]: number;
+        };
+      };
     };
     /** @description What a placement is worth on the whole topology. A figure that does not apply is null. */
     Metrics: {
@@ -602,6 +791,16 @@ export interface components {
       nodes: components["schemas"]["Node"][];
       total: number;
     };
+    /** @description Something that a worker has to say, as about a malformed row. */
+    Notice: {
+      node: string;
+      /**
+       * Format: int64
+       * @description From 1, in the order in which they came.
+       */
+      number: number;
+      text: string;
+    };
     /** @description One instance of a step. */
     Operator: {
       binding: components["schemas"]["Binding"];
@@ -623,6 +822,37 @@ export interface components {
       step: number;
       text: string;
       why: components["schemas"]["Why"];
+    };
+    /** @description One operator in one epoch. Rates are rows per second. */
+    OperatorFigures: {
+      /**
+       * Format: int32
+       * @description Its number in the plan.
+       */
+      id: number;
+      kind: string;
+      node: string;
+      /** Format: double */
+      predicted_rate_in: number | null;
+      /** Format: double */
+      predicted_rate_out: number | null;
+      /** Format: double */
+      predicted_selectivity: number | null;
+      /** Format: double */
+      rate_in: number | null;
+      /** Format: double */
+      rate_out: number | null;
+      /** Format: int64 */
+      rows_in: number;
+      /** Format: int64 */
+      rows_out: number;
+      /**
+       * Format: double
+       * @description The rows that it emits for each that it reads.
+       */
+      selectivity: number | null;
+      /** Format: int32 */
+      step: number;
     };
     /** @enum {string} */
     Phase: "paths" | "assignment";
@@ -686,6 +916,8 @@ export interface components {
        * @example low-latency
        */
       strategy?: string | null;
+      /** @description What builds a policy's aggregation trees: `wedge`, which is the default, or `nemo-sgd`. */
+      tree_strategy?: string | null;
     };
     /** @description All that `strategy` can name, and what a policy can be composed of. */
     Policies: {
@@ -714,6 +946,7 @@ export interface components {
     };
     /** @description A submitted query. */
     Query: {
+      execution: components["schemas"]["Execution"];
       /**
        * Format: int64
        * @description It is never given again.
@@ -772,11 +1005,54 @@ export interface components {
       /** Format: int64 */
       slots: number;
     };
+    /** @description From when the last source closed a window, or a source sent a row, until the sink had the result. */
+    ResultLatency: {
+      /** Format: double */
+      max_ms: number | null;
+      /** Format: double */
+      p50_ms: number | null;
+      /**
+       * Format: double
+       * @description The plan's slowest route.
+       */
+      predicted_max_ms: number | null;
+      /**
+       * Format: double
+       * @description The plan's mean route.
+       */
+      predicted_mean_ms: number | null;
+      /**
+       * Format: int32
+       * @description How many of the latest results were measured.
+       */
+      samples: number;
+    };
+    ResultRow: {
+      /** @description As text, cut short if long. NULL is null. */
+      cells: (string | null)[];
+      /** @description The sources that its window misses. */
+      missing: string[];
+    };
+    /** @description What the sink has written. */
+    Results: {
+      columns: string[];
+      /** @description The latest stretches of windows that miss a source. */
+      gaps: components["schemas"]["Gap"][];
+      /**
+       * Format: int64
+       * @description Those of them from windows that miss a source.
+       */
+      incomplete_rows: number;
+      /** @description The last few rows, the newest last. */
+      latest: components["schemas"]["ResultRow"][];
+      /** Format: int64 */
+      rows: number;
+    };
     /** @description The data of a `change` event. Both count from the coordinator's start. */
     Revisions: {
       /**
        * Format: int64
-       * @description It grows with every write.
+       * @description It grows with every event.
        */
       revision: number;
       /** Format: int64 */
@@ -809,6 +1085,42 @@ export interface components {
       name: string;
       node: string;
     };
+    /** @description One source. Its counts are those of its node's latest worker. */
+    SourceFigures: {
+      /** Format: int64 */
+      late: number;
+      /**
+       * Format: int64
+       * @description They were needed again after a failure, and its buffer no longer held them.
+       */
+      lost: number;
+      /** Format: int64 */
+      malformed: number;
+      /** @description Its node's id, with `#2` and so on for a stream's further sources there. */
+      name: string;
+      node: string;
+      /** Format: double */
+      predicted_rate: number;
+      /**
+       * Format: double
+       * @description Rows per second.
+       */
+      rate: number | null;
+      /**
+       * Format: int64
+       * @description Well-formed ones, late ones too.
+       */
+      rows: number;
+      state: components["schemas"]["SourceState"];
+      /** Format: int32 */
+      step: number;
+      stream: string;
+    };
+    /**
+     * @description A pending source has not been reported yet, and the node of an absent one has failed.
+     * @enum {string}
+     */
+    SourceState: "pending" | "reading" | "idle" | "ended" | "absent";
     /** @description A stretch of the SQL that was sent. */
     Span: {
       /** @description In characters, from 1. */
@@ -914,6 +1226,78 @@ export interface components {
       /** @description The nodes that the rule would have preferred. */
       refused: components["schemas"]["Refused"][];
       rule: string;
+    };
+    /** @description A node's worker. Its figures are those of its last report, and null until there are any. */
+    Worker: {
+      /** @description Where other workers reach it. */
+      address: string;
+      /**
+       * Format: double
+       * @description The seconds that its operators compute in a second.
+       */
+      busy_share: number | null;
+      /**
+       * Format: double
+       * @description Null if unlimited.
+       */
+      capacity: number | null;
+      coordinate: components["schemas"]["Coordinate"] | null;
+      /** @description Whether plans avoid its node: since it was failed by hand, is gone, or is held down. */
+      failed: boolean;
+      /**
+       * Format: double
+       * @description The rows per second that arrive.
+       */
+      load: number | null;
+      /**
+       * Format: double
+       * @description The capacity that plans assume since an overload.
+       */
+      lowered_capacity: number | null;
+      /** Format: int64 */
+      memory_bytes: number | null;
+      node: string;
+      /** @description Whether it has had too much for ten seconds on end. */
+      overloaded: boolean;
+      peers: components["schemas"]["WorkerPeer"][];
+      /**
+       * Format: double
+       * @description What the running queries have reserved.
+       */
+      predicted_load: number;
+      state: components["schemas"]["WorkerState"];
+    };
+    /** @description The way from a worker to another. */
+    WorkerPeer: {
+      /** @description Whether plans avoid it. */
+      cut: boolean;
+      /**
+       * Format: double
+       * @description Half the round trip.
+       */
+      latency_ms: number | null;
+      node: string;
+      /**
+       * Format: double
+       * @description The topology's.
+       */
+      predicted_latency_ms: number | null;
+      /** @description Why no connection can be opened. */
+      problem: string | null;
+      /**
+       * Format: int64
+       * @description Since it last answered.
+       */
+      silent_ms: number;
+    };
+    /**
+     * @description Whether a worker reports. A silent one is late, or has not been heard since the coordinator's start.
+     * @enum {string}
+     */
+    WorkerState: "alive" | "silent" | "gone";
+    Workers: {
+      /** @description By node. */
+      workers: components["schemas"]["Worker"][];
     };
   };
   responses: never;
@@ -1344,6 +1728,37 @@ export interface operations {
       };
     };
   };
+  get_execution: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        id: number;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description How it stands. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ExecutionDetail"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
   parse_query: {
     parameters: {
       query?: never;
@@ -1516,6 +1931,64 @@ export interface operations {
       };
     };
   };
+  get_measurements: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The measurements. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Measurements"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  adopt_measurements: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description They are stored. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
   get_node: {
     parameters: {
       query: {
@@ -1572,6 +2045,35 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["NodePage"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  list_workers: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description All of them. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Workers"];
         };
       };
       /** @description The request was refused, and nothing has changed. */

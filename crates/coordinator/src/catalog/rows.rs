@@ -17,6 +17,7 @@ pub(super) const CHANGES: Table = Table("changes");
 pub(super) const POLICIES: Table = Table("policies");
 pub(super) const QUERIES: Table = Table("queries");
 pub(super) const PLANS: Table = Table("plans");
+pub(super) const RUNS: Table = Table("runs");
 
 impl Table {
     pub(super) fn put(self, database: &Connection, key: impl ToSql, content: &[u8]) -> Result<()> {

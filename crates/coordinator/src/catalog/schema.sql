@@ -1,10 +1,11 @@
 -- Version 1. In every table, `crc` is the CRC-32 of `content`, since SQLite checks only its own structure.
 
--- JSON under `topology` (how to read the files), `failed` (ids) and `last_query` (an id).
+-- JSON under `topology` (how to read the files), `folder` (where their paths start), `failed` (ids),
+-- `overlay` (what monitoring has found wrong), `workers` (by node), `measurements` and `last_query` (an id).
 CREATE TABLE settings (key TEXT PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
 -- The topology's files as they came: `topology`, `links`, `streams`, `rtt` and `table:PATH`.
 CREATE TABLE files (key TEXT PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
--- The batches of changes since, in order.
+-- The batches of changes since, in order. One that comes from workers is `amendment ` and JSON.
 CREATE TABLE changes (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
 -- The files of the policies that are not built in.
 CREATE TABLE policies (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
@@ -12,6 +13,12 @@ CREATE TABLE policies (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEG
 CREATE TABLE queries (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
 -- The plan JSON of each running query. It is also the reservation, so the two cannot disagree.
 CREATE TABLE plans (
+    key INTEGER PRIMARY KEY REFERENCES queries ON DELETE CASCADE,
+    content BLOB NOT NULL,
+    crc INTEGER NOT NULL
+);
+-- Each query that workers execute or have finished: its nonce, its epochs and its figures.
+CREATE TABLE runs (
     key INTEGER PRIMARY KEY REFERENCES queries ON DELETE CASCADE,
     content BLOB NOT NULL,
     crc INTEGER NOT NULL

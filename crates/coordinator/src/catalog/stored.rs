@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 use rusqlite::types::Null;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tributary_engine::PlanFile;
 use tributary_formats::{PlanFormat, PolicyFile, TableOptions};
 
 use super::QueryRow;
-use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, SETTINGS, json};
+use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, RUNS, SETTINGS, json};
+use crate::control::{Known, Memory};
+use crate::network::Network;
+use crate::overlay::Overlay;
 use crate::problem::{Result, internal};
 use crate::source::{Source, SourceFile};
 use crate::state::{Earlier, Entry};
@@ -20,7 +24,10 @@ const TABLE_PREFIX: &str = "table:";
 pub(crate) struct Stored {
     pub(crate) source: Option<Source>,
     pub(crate) changes: Vec<Vec<u8>>,
+    pub(crate) folder: Option<String>,
     pub(crate) failed: BTreeSet<String>,
+    pub(crate) overlay: Overlay,
+    pub(crate) memory: Memory,
     pub(crate) policies: Vec<Vec<u8>>,
     pub(crate) queries: Vec<Earlier>,
     /// No id is given twice.
@@ -31,11 +38,17 @@ pub(crate) enum Edit<'a> {
     /// It also ends the changes to the one before.
     Topology(&'a Source),
     Changes(&'a [u8]),
-    Failed(BTreeSet<String>),
+    Folder(Option<String>),
+    /// All that has failed in it.
+    Failed(&'a Network),
     Policy(PolicyFile),
     Query(&'a Entry),
     LastQuery(u64),
     Stop(u64),
+    Workers(&'a BTreeMap<String, Known>),
+    /// These two are JSON.
+    Run(u64, &'a [u8]),
+    Measurements(&'a [u8]),
 }
 
 /// A source without its files' content.
@@ -58,15 +71,28 @@ impl Stored {
             Ok(Earlier { id: id as u64, row: json(&row)?, plan })
         };
         let queries: Vec<_> = QUERIES.all(database)?;
+        let runs: Vec<(i64, _)> = RUNS.all(database)?;
+        let memory = Memory {
+            workers: setting(&settings, "workers")?,
+            runs: runs.iter().map(|(id, it)| Ok((*id as u64, json(it)?))).collect::<Result<_>>()?,
+            measurements: setting(&settings, "measurements")?,
+        };
         Ok(Self {
             source: source(database)?,
             changes: in_order(CHANGES.all(database)?),
-            failed: settings.get("failed").map_or(Ok(BTreeSet::new()), |it| json(it))?,
+            folder: setting(&settings, "folder")?,
+            failed: setting(&settings, "failed")?,
+            overlay: setting(&settings, "overlay")?,
+            memory,
             policies: in_order(POLICIES.all(database)?),
             queries: queries.into_iter().map(earlier).collect::<Result<_>>()?,
-            last_query: settings.get("last_query").map_or(Ok(0), |it| json(it))?,
+            last_query: setting(&settings, "last_query")?,
         })
     }
+}
+
+fn setting<T: Default + DeserializeOwned>(all: &BTreeMap<String, Vec<u8>>, key: &str) -> Result<T> {
+    all.get(key).map_or_else(|| Ok(T::default()), |it| json(it))
 }
 
 pub(super) fn source(database: &Connection) -> Result<Option<Source>> {
@@ -90,7 +116,14 @@ impl Edit<'_> {
             // SQLite gives a row without a key the next one.
             Self::Changes(text) => CHANGES.put(database, Null, text),
             Self::Policy(file) => POLICIES.put_json(database, Null, file),
-            Self::Failed(ids) => SETTINGS.put_json(database, "failed", ids),
+            Self::Folder(folder) => SETTINGS.put_json(database, "folder", folder),
+            Self::Failed(network) => {
+                SETTINGS.put_json(database, "failed", &network.failed_by_hand)?;
+                SETTINGS.put_json(database, "overlay", &network.overlay)
+            }
+            Self::Workers(known) => SETTINGS.put_json(database, "workers", known),
+            Self::Run(id, json) => RUNS.put(database, *id as i64, json),
+            Self::Measurements(json) => SETTINGS.put(database, "measurements", json),
             Self::LastQuery(id) => SETTINGS.put_json(database, "last_query", id),
             Self::Stop(id) => QUERIES.delete(database, *id as i64),
             Self::Query(entry) => {

@@ -6,6 +6,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use tributary_protocol::REPORT_PATH;
 
 use super::App;
 use crate::access::Access;
@@ -39,7 +40,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     }
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
     app.monitor.count(method, route, status, seconds);
-    if method != "GET" || status >= 400 {
+    if method != "GET" && route != REPORT_PATH || status >= 400 {
         tracing::info!(method, route, status, seconds, "a request is answered");
     }
     response
@@ -48,6 +49,9 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
 /// The page and the API's description hold no data, and any site may link to them.
 fn admit(access: &Access, request: &Request) -> Result<()> {
     let (path, headers) = (request.uri().path(), request.headers());
+    if path == REPORT_PATH {
+        return access.check_worker(headers);
+    }
     access.check_host(headers)?;
     if path.starts_with("/api/") || path == "/metrics" {
         access.check_origin(headers)?;

@@ -9,16 +9,18 @@ mod policies;
 mod queries;
 mod status;
 mod topology;
+mod workers;
 
 use std::sync::Arc;
 
 use axum::http::header;
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Serialize;
 use tokio::sync::{Semaphore, watch};
+use tributary_protocol::REPORT_PATH;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -34,8 +36,9 @@ const MAX_LISTENERS: usize = 256;
 
 /// What every handler can reach.
 struct Shared {
-    coordinator: Coordinator,
+    coordinator: Arc<Coordinator>,
     access: Access,
+    most_workers: usize,
     monitor: Monitor,
     /// Each kind of work has its own gate, so that none waits behind another.
     planners: Gate,
@@ -80,8 +83,9 @@ impl App {
 }
 
 pub(crate) fn router(
-    coordinator: Coordinator,
+    coordinator: Arc<Coordinator>,
     access: Access,
+    most_workers: usize,
     stopping: watch::Receiver<()>,
 ) -> Router {
     let app = App(Arc::new(Shared {
@@ -93,11 +97,13 @@ pub(crate) fn router(
         monitor: Monitor::new(),
         coordinator,
         access,
+        most_workers,
         stopping,
     }));
     let (api, described) = api().split_for_parts();
     let document = document::complete(&described);
     api.route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
+        .route(REPORT_PATH, post(workers::report))
         .with_state(app.clone())
         .merge(crate::page::router())
         .fallback(async || Code::NotFound.because("there is no such route; see /openapi.json"))
@@ -116,6 +122,8 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(topology::get_node))
         .routes(routes!(topology::change_topology))
         .routes(routes!(topology::set_failure))
+        .routes(routes!(workers::get_measurements, workers::adopt_measurements))
+        .routes(routes!(workers::list_workers))
         .routes(routes!(policies::list_policies, policies::add_policy))
         .routes(routes!(placements::parse_query))
         .routes(routes!(placements::dry_run))
@@ -124,7 +132,8 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(placements::get_map))
         .routes(routes!(comparisons::compare))
         .routes(routes!(queries::list_queries, queries::submit_query))
-        .routes(routes!(queries::get_query, queries::stop_query));
+        .routes(routes!(queries::get_query, queries::stop_query))
+        .routes(routes!(workers::get_execution));
     let root = OpenApiRouter::with_openapi(document::outline());
     root.nest("/api/v1", version_1).routes(routes!(status::metrics))
 }

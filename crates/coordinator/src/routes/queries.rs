@@ -24,7 +24,7 @@ struct Queries {
 pub(super) async fn list_queries(State(app): State<App>) -> Result<Response> {
     app.read(|coordinator| {
         let state = coordinator.state();
-        Ok(Queries { queries: state.queries.values().map(|entry| Query::of(entry)).collect() })
+        Ok(Queries { queries: state.queries.values().map(|it| coordinator.view(it)).collect() })
     })
     .await
 }
@@ -38,7 +38,7 @@ pub(super) async fn submit_query(
     Body(request): Body<PlanRequest>,
 ) -> Result<Response> {
     app.behind(&app.planners, |coordinator| {
-        let query = Query::of(&*coordinator.submit(request)?);
+        let query = coordinator.view(&*coordinator.submit(request)?);
         let location = [(header::LOCATION, format!("/api/v1/queries/{}", query.id))];
         Ok((StatusCode::CREATED, location, Json(query)))
     })
@@ -50,7 +50,7 @@ pub(super) async fn submit_query(
     responses((status = OK, description = "The query.", body = Query)),
 )]
 pub(super) async fn get_query(State(app): State<App>, Id(id): Id<u64>) -> Result<Json<Query>> {
-    Ok(Json(Query::of(app.coordinator.state().entry(id)?)))
+    Ok(Json(app.coordinator.view(app.coordinator.state().entry(id)?)))
 }
 
 /// Stops a query and frees what it took. Waiting queries that now fit resume.

@@ -30,7 +30,7 @@ pub(super) struct Health {
 /// The data of a `change` event. Both count from the coordinator's start.
 #[derive(Serialize, ToSchema)]
 struct Revisions {
-    /// It grows with every write.
+    /// It grows with every event.
     revision: u64,
     topology_revision: u64,
 }
@@ -42,7 +42,8 @@ pub(super) async fn health(State(app): State<App>) -> Json<Health> {
     Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION"), needs_token, planning })
 }
 
-/// Sends the event `change` at once, and after every write. A burst of writes may give only one.
+/// Sends the event `change` at once, and after every write and every change in the state of a
+/// worker or an execution. A burst may give only one, and figures alone give none.
 #[utoipa::path(get, path = "/events", responses(
     (status = OK, description = "Server-sent events.", body = Revisions, content_type = "text/event-stream"),
 ))]
@@ -70,7 +71,7 @@ pub(super) async fn events(State(app): State<App>) -> Result<Response> {
 pub(super) async fn metrics(State(app): State<App>) -> Result<Response> {
     let shared = app.clone();
     app.behind(&app.readers, move |coordinator| {
-        let text = shared.monitor.text(&coordinator.state(), shared.planners.running())?;
+        let text = shared.monitor.text(coordinator, shared.planners.running())?;
         Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
     })
     .await

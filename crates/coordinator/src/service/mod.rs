@@ -3,10 +3,12 @@
 mod queries;
 mod restore;
 mod topology;
+mod workers;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::watch;
 use tributary_engine::hosting;
@@ -17,11 +19,13 @@ use tributary_place::governor::Policy;
 use crate::allowed::Allowed;
 use crate::books::Books;
 use crate::catalog::{Database, Edit};
+use crate::control::Control;
 use crate::placed::Sight;
 use crate::problem::{Code, Result};
 use crate::recent::Recent;
 use crate::request::PlanRequest;
-use crate::state::State;
+use crate::state::{Entry, State};
+use crate::views::Query;
 
 /// What the operator has chosen.
 pub struct Settings {
@@ -33,6 +37,10 @@ pub struct Settings {
     pub allowed: Allowed,
     /// How many placements may be computed at once.
     pub planners: usize,
+    /// How long a worker may be silent. The other times of monitoring follow it.
+    pub worker_timeout: Duration,
+    /// Whether workers delay what they send by the topology's latencies.
+    pub emulate_latency: bool,
 }
 
 /// The topology, the policies and the queries, and the catalog that keeps them.
@@ -40,6 +48,7 @@ pub struct Coordinator {
     pub(crate) settings: Settings,
     database: Mutex<Database>,
     state: watch::Sender<Arc<State>>,
+    control: Mutex<Control>,
     recent: Mutex<Recent>,
     last_query: AtomicU64,
 }
@@ -47,7 +56,7 @@ pub struct Coordinator {
 /// The right to write, and the state that will follow if it is committed.
 struct Turn<'a> {
     database: MutexGuard<'a, Database>,
-    published: &'a watch::Sender<Arc<State>>,
+    coordinator: &'a Coordinator,
     next: State,
 }
 
@@ -67,7 +76,7 @@ impl Turn<'_> {
         }
         self.next.revision += 1;
         let state = Arc::new(self.next);
-        self.published.send_replace(state.clone());
+        self.coordinator.state.send_replace(state.clone());
         Ok(state)
     }
 }
@@ -88,7 +97,19 @@ impl Coordinator {
 
     fn turn(&self) -> Turn<'_> {
         let database = lock(&self.database);
-        Turn { database, published: &self.state, next: State::clone(&self.state()) }
+        Turn { database, coordinator: self, next: State::clone(&self.state()) }
+    }
+
+    pub(crate) fn view(&self, entry: &Entry) -> Query {
+        Query::of(entry, &self.control())
+    }
+
+    /// Adds a policy unless one has its rules already, and returns the name to submit queries with.
+    pub fn ensure_policy(&self, policy: &Policy) -> Result<String> {
+        match self.state().policies.twin_of(policy) {
+            Some(twin) => Ok(twin.name().to_owned()),
+            None => self.add_policy(policy).map(|()| policy.name().to_owned()),
+        }
     }
 
     pub(crate) fn add_policy(&self, policy: &Policy) -> Result<()> {

@@ -22,6 +22,11 @@ impl Coordinator {
         self.submit(PlanRequest { query: Some(sql.to_owned()), ..PlanRequest::default() }).map(drop)
     }
 
+    /// Submits a query as `POST /queries` does, and returns its id.
+    pub fn submit_query(&self, request: PlanRequest) -> Result<u64> {
+        self.submit(request).map(|entry| entry.id)
+    }
+
     /// Plans on a snapshot, while others write. Only if they have taken what the plan needs is it
     /// made again, and then in this write's turn, so that no submission is overtaken for ever.
     pub(crate) fn submit(&self, mut request: PlanRequest) -> Result<Arc<Entry>> {

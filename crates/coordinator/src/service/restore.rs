@@ -10,7 +10,9 @@ use tributary_model::Limits;
 use tributary_place::governor::Policy;
 
 use super::{Coordinator, Settings};
+use crate::amendment::Amendment;
 use crate::catalog::{Database, Folder, Stored};
+use crate::control::{Control, Memory, Times};
 use crate::network::Network;
 use crate::problem::{Result, internal};
 use crate::state::State;
@@ -21,12 +23,15 @@ impl Coordinator {
         let folder = settings.data.as_deref().map(Folder::lock).transpose()?;
         let (mut state, mut touched, mut last_query) = (State::default(), Vec::new(), 0);
         state.limits = settings.limits;
+        let mut memory = Memory::default();
         if let Some(folder) = &folder {
-            let stored = folder.read()?;
-            last_query = stored.last_query;
+            let mut stored = folder.read()?;
+            (last_query, memory) = (stored.last_query, std::mem::take(&mut stored.memory));
             (state, touched) = restore(stored, settings.limits).map_err(|it| folder.damaged(it))?;
         }
+        let times = Times::of(settings.worker_timeout);
         let coordinator = Self {
+            control: Mutex::new(Control::new(times, settings.emulate_latency, memory)),
             settings,
             database: Mutex::new(Database::open(folder)?),
             state: watch::Sender::new(Arc::new(state)),
@@ -47,7 +52,8 @@ fn restore(stored: Stored, limits: Limits) -> Result<(State, Vec<u64>)> {
         let policy = Policy::new(&name, &description, &paths, &assignment).map_err(internal)?;
         policies.add(policy).map_err(internal)?;
     }
-    let mut state = State { limits, policies: Arc::new(policies), ..State::default() };
+    let mut state =
+        State { limits, policies: Arc::new(policies), folder: stored.folder, ..State::default() };
     let Some(mut source) = stored.source else {
         let problem = || internal("it has queries and no topology");
         return stored.queries.is_empty().then_some((state, Vec::new())).ok_or_else(problem);
@@ -55,8 +61,11 @@ fn restore(stored: Stored, limits: Limits) -> Result<(State, Vec<u64>)> {
     let file = source.read(&|path| Err(internal(format!("the table {path} is missing"))))?;
     let mut network = Network::new(&source, file)?;
     for batch in &stored.changes {
-        network = network.after(&network.parse_changes(batch)?.changes)?;
+        network = match Amendment::in_batch(batch)? {
+            Some(amendment) => network.amended(&amendment)?,
+            None => network.after(&network.parse_changes(batch)?.changes)?,
+        };
     }
-    let touched = state.settle(network.failing(&stored.failed)?, stored.queries)?;
+    let touched = state.settle(network.failing(stored.failed, stored.overlay)?, stored.queries)?;
     Ok((state, touched))
 }

@@ -1,16 +1,18 @@
 //! Writes to the topology, and the repairs that follow from them.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
-use tributary_engine::PlanFile;
-use tributary_formats::{Contents, PlanFormat};
+use tributary_formats::Contents;
 
 use super::{Coordinator, Turn};
-use crate::catalog::{Edit, QueryRow};
+use crate::catalog::Edit;
 use crate::network::Network;
-use crate::problem::{Result, bad_input, internal};
+use crate::overlay::Overlay;
+use crate::problem::{Result, bad_input};
 use crate::source::Source;
-use crate::state::{Earlier, Entry};
+use crate::state::State;
 use crate::views::{self, Changed};
 
 type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), String>;
@@ -18,9 +20,13 @@ type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), Str
 impl Coordinator {
     /// Serves the operator's own files, whose tables `load` fetches. If the catalog was started
     /// from the same, it keeps the changes that were made since.
-    pub fn adopt(&self, mut source: Source, load: Loader) -> Result<()> {
+    ///
+    /// The relative paths of sources and sinks start in `folder`, which must be absolute.
+    pub fn adopt(&self, mut source: Source, folder: Option<&Path>, load: Loader) -> Result<()> {
         let file = source.read(&|path| load(path).map(|(_, bytes)| bytes).map_err(bad_input))?;
-        let (network, turn) = (Network::new(&source, file)?, self.turn());
+        let (network, mut turn) = (Network::new(&source, file)?, self.turn());
+        let folder = folder.map(text_of);
+        let has_moved = std::mem::replace(&mut turn.next.folder, folder.clone()) != folder;
         for warning in views::remarks(&network) {
             tracing::warn!(warning, "about the topology");
         }
@@ -36,9 +42,14 @@ impl Coordinator {
             stored == source
         };
         if turn.database.source()?.is_some_and(same_file) {
-            return Ok(());
+            return match has_moved {
+                true => turn.commit(vec![Edit::Folder(folder)], &[]).map(drop),
+                false => Ok(()),
+            };
         }
-        turn.switch_to(network, Some(Edit::Topology(&source)), Vec::new()).map(drop)
+        let network = turn.next.carry_overlay(network);
+        let edits = vec![Edit::Topology(&source), Edit::Folder(folder)];
+        turn.switch_to(network, edits, Vec::new()).map(drop)
     }
 
     /// Serves a client's files, which may name only what the operator has allowed.
@@ -48,7 +59,10 @@ impl Coordinator {
         Contents::of(&file).connections.endpoints().try_for_each(|it| allowed.check(&it))?;
         let network = Network::new(&source, file)?;
         let warnings = views::remarks(&network);
-        self.turn().switch_to(network, Some(Edit::Topology(&source)), warnings)
+        let (mut turn, folder) = (self.turn(), allowed.folder().map(text_of));
+        turn.next.folder.clone_from(&folder);
+        let network = turn.next.carry_overlay(network);
+        turn.switch_to(network, vec![Edit::Topology(&source), Edit::Folder(folder)], warnings)
     }
 
     pub(crate) fn change(&self, text: &[u8]) -> Result<Changed> {
@@ -59,46 +73,62 @@ impl Coordinator {
         }
         let network = turn.next.network()?.after(&batch.changes)?;
         let warnings = batch.warnings.into_iter().take(20).collect();
-        turn.switch_to(network, Some(Edit::Changes(text)), warnings)
+        turn.switch_to(network, vec![Edit::Changes(text)], warnings)
     }
 
     pub(crate) fn set_failed(&self, id: &str, has_failed: bool) -> Result<Changed> {
         let turn = self.turn();
         let before = turn.next.network()?;
         before.find(id)?;
-        let mut failed = before.failed_ids();
+        let (mut failed, mut overlay) = (before.failed_by_hand.clone(), before.overlay.clone());
         if has_failed {
             failed.insert(id.to_owned());
         } else {
             failed.remove(id);
+            overlay.down.remove(id);
         }
-        let network = before.failing(&failed)?;
-        turn.switch_to(network, None, Vec::new())
+        let network = before.failing(failed, overlay)?;
+        turn.switch_to(network, Vec::new(), Vec::new())
     }
 }
 
 impl Turn<'_> {
-    fn switch_to(
+    pub(super) fn switch_to(
         mut self,
         network: Network,
-        edit: Option<Edit>,
+        edits: Vec<Edit>,
         warnings: Vec<String>,
     ) -> Result<Changed> {
-        let (started, nodes) = (Instant::now(), network.live.topology.node_count());
-        let edits = edit.into_iter().chain([Edit::Failed(network.failed_ids())]).collect();
-        let earlier = self.next.queries.values().map(|it| earlier(it)).collect::<Result<_>>()?;
-        let touched = self.next.settle(network, earlier)?;
-        let state = self.commit(edits, &touched)?;
-        tracing::info!(nodes, queries_touched = touched.len(), "the topology has changed");
-        let queries = touched.iter().map(|id| views::Query::of(&state.queries[id])).collect();
+        let (started, coordinator) = (Instant::now(), self.coordinator);
+        let touched = self.next.move_to(network)?;
+        let state = self.commit_network(edits, &touched)?;
+        let queries = touched.iter().map(|id| coordinator.view(&state.queries[id])).collect();
         let seconds = started.elapsed().as_secs_f64();
         Ok(Changed { revision: state.topology_revision, queries, warnings, seconds })
     }
+
+    /// Also stores what has failed in the next state's network.
+    pub(super) fn commit_network(self, edits: Vec<Edit>, touched: &[u64]) -> Result<Arc<State>> {
+        let network = self.next.network()?.clone();
+        let state =
+            self.commit(edits.into_iter().chain([Edit::Failed(&network)]).collect(), touched)?;
+        let nodes = network.live.topology.node_count();
+        tracing::info!(nodes, queries_touched = touched.len(), "the topology has changed");
+        Ok(state)
+    }
 }
 
-/// A plan's file names nodes by their ids, which outlast a change as their numbers do not.
-fn earlier(entry: &Entry) -> Result<Earlier> {
-    let bytes = entry.standing.as_ref().ok().map(|it| it.file(PlanFormat::Json)).transpose()?;
-    let plan = bytes.map(|bytes| PlanFile::parse("the plan", bytes)).transpose();
-    Ok(Earlier { id: entry.id, row: QueryRow::of(entry), plan: plan.map_err(internal)? })
+impl State {
+    /// Workers that are gone stay so under a new topology, if that leaves it a node.
+    fn carry_overlay(&self, network: Network) -> Network {
+        let down = self.network.as_ref().map(|old| old.overlay.down.clone());
+        let down = down.filter(|down| !down.is_empty());
+        let carried =
+            down.and_then(|down| network.under(Overlay { down, ..Overlay::default() }).ok());
+        carried.unwrap_or(network)
+    }
+}
+
+fn text_of(folder: &Path) -> String {
+    folder.to_string_lossy().into_owned()
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use tributary_engine::{Catalog, OperatorMove};
 use utoipa::ToSchema;
 
-use super::Metrics;
+use super::{Execution, Metrics};
+use crate::control::Control;
 use crate::problem::Problem;
 use crate::state::Entry;
 
@@ -27,6 +28,7 @@ pub(crate) struct Query {
     metrics: Option<Metrics>,
     /// What its last repair did.
     moves: Option<Moves>,
+    execution: Execution,
 }
 
 /// Whether a query holds a placement. Later releases may add states.
@@ -69,7 +71,7 @@ pub(crate) struct Changed {
 }
 
 impl Query {
-    pub(crate) fn of(entry: &Entry) -> Self {
+    pub(crate) fn of(entry: &Entry, control: &Control) -> Self {
         let (request, placed) = (&entry.request, entry.standing.as_ref().ok());
         let strategy = placed.map(|placed| &placed.strategy).or(request.strategy.as_ref());
         Self {
@@ -82,6 +84,7 @@ impl Query {
             placement: entry.placement_id(),
             metrics: placed.map(|placed| Metrics::of(placed)),
             moves: entry.moves.clone(),
+            execution: Execution::of(entry, control),
         }
     }
 }

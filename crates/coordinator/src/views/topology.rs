@@ -176,7 +176,7 @@ impl Topology {
             streams: network.live.streams.iter().map(Stream::of).collect(),
             sinks: whole.sinks.iter().map(sink).collect(),
             examples: queries.enumerate().map(Example::of).collect(),
-            failed: network.failed_ids().into_iter().collect(),
+            failed: network.failed_by_hand.union(&network.overlay.down).cloned().collect(),
             reserved: Reserved {
                 slots: books.slots.total() as u64,
                 load: books.load.total(),

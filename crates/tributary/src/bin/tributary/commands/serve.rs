@@ -2,10 +2,13 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::Args;
 use tributary::Limits;
-use tributary_coordinator::{Access, Allowed, Coordinator, Server, Settings, Source, SourceFile};
+use tributary_coordinator::{
+    Access, Allowed, Coordinator, Server, Settings, Source, SourceFile, Tls, USUAL_WORKER_TIMEOUT,
+};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -13,6 +16,7 @@ use crate::flags::{LimitFlags, TableFlags};
 use crate::{input, queries};
 
 const TOKEN_VARIABLE: &str = "TRIBUTARY_TOKEN";
+const WORKER_TOKEN_VARIABLE: &str = "TRIBUTARY_WORKER_TOKEN";
 const USUAL_DATA: &str = "tributary-data";
 const RIDE_SHARING: &str = include_str!("../../../../../../examples/ride-sharing.yaml");
 
@@ -49,6 +53,26 @@ pub(crate) struct ServerFlags {
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
     planners: u16,
 
+    /// Take a worker for dead after this long without a report [default: 2.5]
+    #[arg(long, value_name = "SECONDS", value_parser = worker_timeout, help_heading = "Workers")]
+    worker_timeout: Option<Duration>,
+
+    /// Have workers delay what they send by the topology's latencies
+    #[arg(long, help_heading = "Workers")]
+    emulate_latency: bool,
+
+    /// Demand the bearer token in this file from workers [default: $TRIBUTARY_WORKER_TOKEN, or the ordinary token]
+    #[arg(long, value_name = "FILE", help_heading = "Workers")]
+    worker_token_file: Option<PathBuf>,
+
+    /// Speak HTTPS, with the certificate chain in this PEM file
+    #[arg(long, value_name = "FILE", requires = "tls_key", help_heading = "Access")]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = "Access")]
+    tls_key: Option<PathBuf>,
+
     /// Demand this bearer token; other users of the machine can see it [default: $TRIBUTARY_TOKEN]
     #[arg(long, help_heading = "Access")]
     token: Option<String>,
@@ -75,6 +99,11 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     first.ok_or("write HOST:PORT, as in 127.0.0.1:7470")
 }
 
+fn worker_timeout(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (1.0..=3600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give 1 to 3600 seconds")
+}
+
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let limits = flags.limits.over(Limits::new())?;
     let queries = queries::flags::given(&flags.query, console)?;
@@ -88,7 +117,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let data = flags.server.data.clone().unwrap_or(USUAL_DATA.into());
     let (server, coordinator) = flags.server.open(Some(data), limits, console)?;
     if let Some((source, path)) = source.zip(flags.topology.as_ref()) {
-        coordinator.adopt(source, &|table| input::table_beside(path, table, console))?;
+        adopt(&coordinator, source, (path, &flags.table), console)?;
     }
     queries.iter().try_for_each(|query| coordinator.ensure_query(query.sql()))?;
     listen(server, coordinator, console)
@@ -97,20 +126,40 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 pub(crate) fn demo(flags: &ServerFlags, console: &Console) -> Result<Verdict, Failure> {
     let (server, coordinator) = flags.open(flags.data.clone(), Limits::new(), console)?;
     let topology = SourceFile { name: "ride-sharing.yaml".to_owned(), bytes: RIDE_SHARING.into() };
-    coordinator.adopt(Source::new(topology), &|table| Err(format!("there is no {table}")))?;
+    coordinator.adopt(Source::new(topology), None, &|table| Err(format!("there is no {table}")))?;
     listen(server, coordinator, console)
 }
 
 fn listen(server: Server, coordinator: Coordinator, console: &Console) -> Result<Verdict, Failure> {
-    console.result(&format!("Listening on http://{}", server.address()), false)?;
+    console.result(&format!("Listening on {}", server.url()), false)?;
     server.run(coordinator);
     Ok(Verdict::Valid)
 }
 
-fn source(path: &Path, flags: &TableFlags, console: &Console) -> Result<Source, Failure> {
+/// Paths of sources and sinks start beside the file that has the streams.
+pub(crate) fn adopt(
+    coordinator: &Coordinator,
+    source: Source,
+    (path, flags): (&Path, &TableFlags),
+    console: &Console,
+) -> Result<(), Failure> {
+    let with_streams = std::path::absolute(flags.streams.as_deref().unwrap_or(path))?;
+    let folder = with_streams.parent().map(|it| it.canonicalize().unwrap_or(it.to_owned()));
+    let load = |table: &str| input::table_beside(path, table, console);
+    Ok(coordinator.adopt(source, folder.as_deref(), &load)?)
+}
+
+fn file(path: &Path, console: &Console) -> Result<SourceFile, Failure> {
+    input::read(path, console).map(|(name, bytes)| SourceFile { name, bytes })
+}
+
+pub(crate) fn source(
+    path: &Path,
+    flags: &TableFlags,
+    console: &Console,
+) -> Result<Source, Failure> {
     input::at_most_one_dash(&flags.inputs(path))?;
-    let read =
-        |path: &Path| input::read(path, console).map(|(name, bytes)| SourceFile { name, bytes });
+    let read = |path: &Path| file(path, console);
     let beside = |path: &Option<PathBuf>| path.as_deref().map(read).transpose();
     Ok(Source {
         links: beside(&flags.links)?,
@@ -130,23 +179,42 @@ impl ServerFlags {
         limits: Limits,
         console: &Console,
     ) -> Result<(Server, Coordinator), Failure> {
-        let access = Access::new(self.token(console)?, &self.allow_host)?;
+        let own = match &self.token {
+            Some(token) => Some(token.clone()),
+            None => token(self.token_file.as_deref(), TOKEN_VARIABLE, console)?,
+        };
+        let workers = token(self.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
+        let access = Access::new(own, &self.allow_host)?.for_workers(workers)?;
         let allowed = Allowed::new(self.allow_files.as_deref(), self.allow_address.clone())?;
-        let server = Server::bind(self.listen, access)?;
+        let mut server = Server::bind(self.listen, access)?.catching_signals()?;
+        if let Some((chain, key)) = self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
+            server = server.secured(Tls::new(&file(chain, console)?, &file(key, console)?)?);
+        }
         console.finish();
         let logs = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
         // With standard error closed there is nobody left to tell.
         logs.with_writer(std::io::stderr).log_internal_errors(false).init();
-        let settings = Settings { data, limits, allowed, planners: self.planners.into() };
+        let settings = Settings {
+            data,
+            limits,
+            allowed,
+            planners: self.planners.into(),
+            worker_timeout: self.worker_timeout.unwrap_or(USUAL_WORKER_TIMEOUT),
+            emulate_latency: self.emulate_latency,
+        };
         Ok((server, Coordinator::open(settings)?))
     }
+}
 
-    fn token(&self, console: &Console) -> Result<Option<String>, Failure> {
-        let Some(path) = &self.token_file else {
-            let inherited = || std::env::var_os(TOKEN_VARIABLE).map(|it| it.display().to_string());
-            return Ok(self.token.clone().or_else(inherited));
-        };
-        let (name, bytes) = input::read(path, console)?;
-        Ok(Some(tributary_formats::decode_text(&name, bytes)?.trim().to_owned()))
-    }
+/// The one in a file, or else the one in a variable.
+pub(crate) fn token(
+    path: Option<&Path>,
+    variable: &str,
+    console: &Console,
+) -> Result<Option<String>, Failure> {
+    let Some(path) = path else {
+        return Ok(std::env::var_os(variable).map(|it| it.display().to_string()));
+    };
+    let (name, bytes) = input::read(path, console)?;
+    Ok(Some(tributary_formats::decode_text(&name, bytes)?.trim().to_owned()))
 }

@@ -1,0 +1,167 @@
+//! The dispatcher: keeps a run for each query that workers can execute, and says what is new.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use super::epoch::Deployable;
+use super::lowering::Lowering;
+use super::roster::Known;
+use super::run::{Context, Run};
+use super::standing::Letter;
+use super::times::Ms;
+use super::{Control, Unsaved};
+use crate::catalog::Edit;
+use crate::placed::Placed;
+use crate::state::{Entry, State};
+use crate::views::ExecutionDetail;
+
+/// How often figures that change all the time are stored.
+const SAVE_EVERY: Ms = 30_000;
+
+/// A placement, and its tasks or why it has none.
+pub(super) struct Translation {
+    placed: Weak<Placed>,
+    result: Result<Arc<Deployable>, String>,
+}
+
+/// What a round has decided. No worker may see it before it is stored.
+#[derive(Default)]
+pub(crate) struct News {
+    workers: Option<BTreeMap<String, Known>>,
+    measurements: Option<Vec<u8>>,
+    /// By query, as JSON.
+    runs: Vec<(u64, Vec<u8>)>,
+    letters: Vec<Letter>,
+    /// Whether more than figures has changed.
+    pub(crate) is_event: bool,
+}
+
+impl News {
+    /// A query may have been stopped since.
+    pub(crate) fn edits(&self, state: &State) -> Vec<Edit<'_>> {
+        let runs = self.runs.iter().filter(|(id, _)| state.queries.contains_key(id));
+        let runs = runs.map(|(id, json)| Edit::Run(*id, json));
+        let workers = self.workers.iter().map(Edit::Workers);
+        runs.chain(workers).chain(self.measurements.as_deref().map(Edit::Measurements)).collect()
+    }
+}
+
+impl Control {
+    /// One round, at the time of the last [`watch`](Self::watch). `wall_ms` counts from 1970.
+    pub(crate) fn dispatch(&mut self, wall_ms: u64, state: &State) -> Option<News> {
+        let network = state.network.as_ref().filter(|_| !self.is_unused())?;
+        self.locate(network);
+        let before = self.runs.len();
+        self.runs.retain(|id, _| state.queries.contains_key(id));
+        self.translations.retain(|id, _| state.queries.contains_key(id));
+        self.has_news |= self.runs.len() < before;
+        state.queries.values().for_each(|entry| self.advance(entry, wall_ms, state));
+
+        let has_reports = self.roster.0.values().any(|worker| worker.heard > self.saved_at);
+        self.unsaved.figures |= has_reports && self.now - self.saved_at >= SAVE_EVERY;
+        let is_event = std::mem::take(&mut self.has_news)
+            || self.unsaved.workers
+            || self.runs.values().any(|run| run.has_news);
+        let letters = if is_event { self.letters(network) } else { Vec::new() };
+        (is_event || self.unsaved.figures).then(|| News { letters, is_event, ..self.save(state) })
+    }
+
+    fn advance(&mut self, entry: &Entry, wall_ms: u64, state: &State) {
+        if self.runs.get(&entry.id).is_some_and(|run| run.outcome.is_some()) {
+            return;
+        }
+        let wanted = self.wanted(entry, state);
+        let Self { now, ref times, ref roster, ref mut counts, ref mut runs, .. } = *self;
+        let Some(run) = runs.get_mut(&entry.id) else { return };
+        let mut cx = Context { now, wall_ms, times, roster, counts };
+        if !run.is_complete(&cx) {
+            return run.step(wanted.as_ref(), &mut cx);
+        }
+        let outcome = ExecutionDetail::of(entry, self).into_final();
+        self.runs.entry(entry.id).and_modify(|run| run.finish(outcome));
+        self.translations.remove(&entry.id);
+    }
+
+    /// A query's plan, if it can be deployed now. Only then is it lowered, since it may be huge.
+    fn wanted(&mut self, entry: &Entry, state: &State) -> Option<Arc<Deployable>> {
+        let placed = entry.standing.as_ref().ok()?;
+        if self.lacking(placed).next().is_some() {
+            return None;
+        }
+        if self.translation(entry).is_none() {
+            let lowering = Lowering {
+                view: placed.plan()?.view(),
+                network: &placed.network,
+                sink: entry.request.sink.as_deref(),
+                folder: state.folder.as_deref(),
+            };
+            let result = lowering.lower().map(|lowered| {
+                let run = self.runs.entry(entry.id).or_insert_with(|| Run::new(entry.id));
+                let admitted = run.identity.admit(&lowered).or_else(|| {
+                    *run = Run::new(entry.id);
+                    run.identity.admit(&lowered)
+                });
+                Deployable::new(admitted.unwrap_or(lowered))
+            });
+            let placed = Arc::downgrade(placed);
+            self.translations.insert(entry.id, Translation { placed, result });
+            self.has_news = true;
+        }
+        // Without any source it would finish at once, and for good.
+        let has_source = |plan: &&Arc<Deployable>| !plan.lowered.lacks_all_sources();
+        self.translation(entry)?.as_ref().ok().filter(has_source).cloned()
+    }
+
+    /// The tasks of a query's present placement, or why it has none, once it has been lowered.
+    pub(crate) fn translation(&self, entry: &Entry) -> Option<&Result<Arc<Deployable>, String>> {
+        let (placed, known) = entry.standing.as_ref().ok().zip(self.translations.get(&entry.id))?;
+        (known.placed.as_ptr() == Arc::as_ptr(placed)).then_some(&known.result)
+    }
+
+    /// The nodes of a placement that have no live worker.
+    pub(crate) fn lacking<'a>(&self, placed: &'a Placed) -> impl Iterator<Item = &'a str> {
+        let hosts = placed.hosts.iter().map(|&node| placed.network.live.topology.id(node));
+        hosts.filter(|node| self.roster.live(node).is_none())
+    }
+
+    fn save(&mut self, state: &State) -> News {
+        let Unsaved { workers, figures } = std::mem::take(&mut self.unsaved);
+        let mut news = News { workers: workers.then(|| self.roster.known()), ..News::default() };
+        for (&id, run) in &mut self.runs {
+            if std::mem::take(&mut run.has_news) || figures && run.outcome.is_none() {
+                news.runs.extend(serde_json::to_vec(run).map(|json| (id, json)));
+            }
+        }
+        if figures {
+            news.measurements = serde_json::to_vec(self.measure(state)).ok();
+            self.saved_at = self.now;
+        }
+        news
+    }
+
+    /// The latest figures, to be stored when the coordinator stops.
+    pub(crate) fn last_words(&mut self, state: &State) -> News {
+        self.unsaved.figures = !self.is_unused();
+        self.save(state)
+    }
+
+    /// Hands the workers their orders, now that these are stored.
+    pub(crate) fn publish(&mut self, news: News) {
+        for Letter { node, incarnation, orders } in news.letters {
+            let Some(worker) = self.roster.same(&node, incarnation) else { continue };
+            worker.mailbox.send_if_modified(|mail| {
+                let is_new = mail.as_ref().is_none_or(|old| old.version != orders.version);
+                *mail = Some(Arc::new(orders));
+                is_new
+            });
+        }
+    }
+
+    /// What could not be stored is news again in the next round.
+    pub(crate) fn retract(&mut self, news: &News) {
+        self.unsaved.workers = true;
+        for (id, _) in &news.runs {
+            self.runs.entry(*id).and_modify(|run| run.has_news = true);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! One deployment of a run: a plan, and the worker processes that were given it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol::{Operator, OperatorReport, RunId, Start, Task, TaskState};
+
+use super::identity::fingerprint;
+use super::lowering::Lowered;
+use super::roster::Roster;
+use super::tally::Tally;
+use super::times::Ms;
+
+/// A plan that can be deployed.
+pub(crate) struct Deployable {
+    pub(crate) lowered: Lowered,
+    /// Of its tasks.
+    pub(super) fingerprint: u64,
+}
+
+/// The catalog keeps only its number. Its workers go on with their tasks without being told again.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Epoch {
+    pub(crate) number: u64,
+    #[serde(skip)]
+    pub(crate) plan: Option<Arc<Deployable>>,
+    /// The incarnation on each node. Any other would take the task up in the middle, without its state.
+    #[serde(skip)]
+    pub(super) crew: BTreeMap<String, u64>,
+    #[serde(skip)]
+    pub(super) start: Option<Start>,
+    /// When it was sent out, and later when it started.
+    #[serde(skip)]
+    pub(super) since: Ms,
+    /// Set once a newer one has started.
+    #[serde(skip)]
+    pub(super) retire_at: Option<Ms>,
+}
+
+impl Deployable {
+    pub(super) fn new(lowered: Lowered) -> Arc<Self> {
+        Arc::new(Self { fingerprint: fingerprint(&lowered.tasks), lowered })
+    }
+}
+
+impl Epoch {
+    pub(super) fn new(number: u64, plan: &Arc<Deployable>, roster: &Roster, now: Ms) -> Self {
+        let member = |node: &String| Some((node.clone(), roster.live(node)?.known.incarnation));
+        let crew = plan.lowered.tasks.keys().filter_map(member).collect();
+        Self { number, plan: Some(plan.clone()), crew, since: now, ..Self::default() }
+    }
+
+    pub(super) fn has_plan(&self, plan: &Deployable) -> bool {
+        self.plan.as_ref().is_some_and(|own| own.fingerprint == plan.fingerprint)
+    }
+
+    /// A node of its plan whose worker is not the one with the task.
+    pub(super) fn stranger(&self, roster: &Roster) -> Option<&String> {
+        let is_crew = |node: &String| self.crew.get(node).and_then(|&it| roster.same(node, it));
+        self.plan.as_ref()?.lowered.tasks.keys().find(|node| is_crew(node).is_none())
+    }
+
+    /// How the task of each of its crew stands, if that reports one.
+    pub(super) fn states<'a>(
+        &'a self,
+        run: RunId,
+        roster: &'a Roster,
+    ) -> impl Iterator<Item = (&'a String, Option<&'a TaskState>)> {
+        self.crew.iter().map(move |(node, &incarnation)| {
+            let report = roster.same(node, incarnation).and_then(|worker| worker.run(run));
+            let task = report.and_then(|it| it.tasks.iter().find(|it| it.epoch == self.number));
+            (node, task.map(|task| &task.state))
+        })
+    }
+
+    /// A node whose task has failed, and why.
+    pub(super) fn failure(&self, run: RunId, roster: &Roster) -> Option<(String, String)> {
+        self.states(run, roster).find_map(|(node, state)| match state {
+            Some(TaskState::Failed(reason)) => Some((node.clone(), reason.clone())),
+            _ => None,
+        })
+    }
+
+    pub(super) fn operators(
+        &self,
+        tally: &Tally,
+    ) -> Vec<(&String, &Operator, Option<OperatorReport>)> {
+        let mut all = Vec::new();
+        for (node, task) in self.plan.iter().flat_map(|plan| &plan.lowered.tasks) {
+            let tasks = tally.parts.get(node).into_iter().flat_map(|part| &part.latest.tasks);
+            let reports = tasks.filter(|it| it.epoch == self.number).flat_map(|it| &it.operators);
+            let counts: BTreeMap<_, _> = reports.map(|it| (it.id, *it)).collect();
+            all.extend(task.operators.iter().map(|it| (node, it, counts.get(&it.id).copied())));
+        }
+        all.sort_by_key(|(_, operator, _)| operator.id);
+        all
+    }
+
+    pub(super) fn task(&self, node: &str, incarnation: u64) -> Option<Task> {
+        self.crew.get(node).filter(|&&it| it == incarnation)?;
+        let task = self.plan.as_ref()?.lowered.tasks.get(node)?.clone();
+        Some(Task { epoch: self.number, start: self.start.clone(), ..task })
+    }
+}

@@ -1,0 +1,59 @@
+//! What must stay the same throughout a run, so that rows which are sent again are the same rows.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol::{Input, Output};
+
+use super::lowering::Lowered;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Identity {
+    /// Of the text, the schemas and the sink's settings.
+    query: Option<u64>,
+    /// By step and name.
+    sources: BTreeMap<String, FirstSeen>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FirstSeen {
+    settings: u64,
+    /// A generator's rows follow from these two.
+    number: u32,
+    rate: f64,
+}
+
+/// Never 0, and the same in every build, since the catalog keeps some. It is FNV-1a of the JSON.
+pub(super) fn fingerprint(value: &impl Serialize) -> u64 {
+    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    let bytes = serde_json::to_vec(value).unwrap_or_default();
+    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, mix).max(1)
+}
+
+impl Identity {
+    /// A plan with the number and the rate that each source had at first, if it continues this run.
+    pub(super) fn admit(&mut self, plan: &Lowered) -> Option<Lowered> {
+        let mut plan = plan.clone();
+        for task in plan.tasks.values_mut() {
+            for operator in &mut task.operators {
+                if let Some(sink) = &operator.sink {
+                    let is_file = matches!(sink.spec.output, Output::File(_));
+                    let folder = sink.folder.as_ref().filter(|_| is_file);
+                    let query = fingerprint(&(&task.sql, &task.streams, &sink.spec, folder));
+                    (*self.query.get_or_insert(query) == query).then_some(())?;
+                }
+                if let Some(source) = &mut operator.source {
+                    let is_file = matches!(source.spec.input, Input::File(_));
+                    let folder = source.folder.as_ref().filter(|_| is_file);
+                    let settings = fingerprint(&(&source.spec, folder));
+                    let new = FirstSeen { settings, number: source.number, rate: source.rate };
+                    let key = format!("{}/{}", operator.step, source.name);
+                    let first = self.sources.entry(key).or_insert(new);
+                    (first.settings == settings).then_some(())?;
+                    (source.number, source.rate) = (first.number, first.rate);
+                }
+            }
+        }
+        Some(plan)
+    }
+}

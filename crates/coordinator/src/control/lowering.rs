@@ -1,0 +1,220 @@
+//! From a placed query to the task of each node.
+
+use std::collections::{BTreeMap, HashMap};
+
+use tributary_formats::{Connections, Contents, QueryPlan};
+use tributary_model::query::Operation;
+use tributary_model::text::quoted;
+use tributary_model::{NodeId, OperatorKind as Kind, Stream};
+use tributary_protocol::{
+    Absent, Operator, Origin, Port, SinkDuty, SinkSpec, SourceDuty, StreamSchema, Task,
+};
+
+use super::origins;
+use crate::network::Network;
+
+/// A plan as workers take it, and what the planner expects of it.
+#[derive(Clone)]
+pub(crate) struct Lowered {
+    /// By node, without an epoch.
+    pub(crate) tasks: BTreeMap<String, Task>,
+    /// All that the query reads, the absent ones too.
+    pub(crate) sources: Vec<Feed>,
+    pub(super) sink: String,
+    /// Whether it has a second copy of anything.
+    pub(super) is_redundant: bool,
+    /// The rows per second that each operator should emit.
+    pub(crate) rates: Vec<f64>,
+    /// The rows and the bytes per second that should go from one node to another.
+    pub(crate) links: BTreeMap<(String, String), [f64; 2]>,
+}
+
+/// One source of one of a query's steps.
+#[derive(Clone)]
+pub(crate) struct Feed {
+    pub(crate) stream: String,
+    pub(crate) node: String,
+    pub(crate) duty: SourceDuty,
+    /// Whether its node has failed.
+    pub(crate) is_absent: bool,
+}
+
+/// A plan for one query, and what it was made for.
+pub(super) struct Lowering<'a> {
+    pub(super) view: QueryPlan<'a>,
+    pub(super) network: &'a Network,
+    /// The sink or node that the request named.
+    pub(super) sink: Option<&'a str>,
+    pub(super) folder: Option<&'a str>,
+}
+
+/// What messages call the source that comes after so many others of its stream on a node.
+pub(crate) fn source_name(node: &str, ordinal: u32) -> String {
+    if ordinal == 0 { node.to_owned() } else { format!("{node}#{}", ordinal + 1) }
+}
+
+/// For each of a stream's sources, how many come before it on its node.
+pub(crate) fn ordinals(stream: &Stream) -> Vec<u32> {
+    let mut seen = HashMap::new();
+    let next = |node| *seen.entry(node).and_modify(|it| *it += 1).or_insert(0);
+    stream.sources.iter().map(|source| source.node).map(next).collect()
+}
+
+impl Lowered {
+    pub(super) fn is_unpaced(&self) -> bool {
+        self.sources.iter().any(|feed| feed.duty.spec.input.is_unpaced())
+    }
+
+    pub(crate) fn lacks_all_sources(&self) -> bool {
+        !self.sources.is_empty() && self.sources.iter().all(|feed| feed.is_absent)
+    }
+
+    /// The nodes that one sends to, some of them repeatedly.
+    pub(super) fn targets(&self, node: &str) -> impl Iterator<Item = &String> {
+        let operators = self.tasks.get(node).into_iter().flat_map(|task| &task.operators);
+        operators.flat_map(|operator| &operator.readers).filter_map(|port| port.node.as_ref())
+    }
+}
+
+impl Lowering<'_> {
+    /// The error says why workers cannot run the plan.
+    pub(super) fn lower(&self) -> Result<Lowered, String> {
+        let QueryPlan { plan, flows, jobs, .. } = self.view;
+        let sources = self.feeds();
+        let blank = Task {
+            epoch: 0,
+            sql: jobs[0].query.sql.clone(),
+            streams: self.schemas(),
+            is_finite: sources.iter().all(|feed| feed.duty.spec.input.is_finite()),
+            operators: Vec::new(),
+            start: None,
+        };
+        let mut tasks = BTreeMap::new();
+        for (operator, placed) in self.operators(&sources)?.into_iter().zip(plan.operators()) {
+            let task = tasks.entry(self.id(placed.node)).or_insert_with(|| blank.clone());
+            task.operators.push(operator);
+        }
+        let links = flows.links.iter().map(|link| {
+            let [from, to] = [link.from, link.to].map(|node| self.id(NodeId::new(node)));
+            ((from, to), [link.rate, link.bytes_per_s])
+        });
+        Ok(Lowered {
+            tasks,
+            sources,
+            sink: self.id(jobs[0].sink),
+            is_redundant: plan.roles.iter().any(|role| role.copy > 0 || role.drops_duplicates),
+            rates: flows.rate.clone(),
+            links: links.collect(),
+        })
+    }
+
+    fn id(&self, node: NodeId) -> String {
+        self.view.scenario.topology.id(node).to_owned()
+    }
+
+    fn connections(&self) -> &Connections {
+        &Contents::of(self.network.workload.file()).connections
+    }
+
+    fn schemas(&self) -> Vec<StreamSchema> {
+        let schema = |&stream: &usize| {
+            let Stream { name, schema, .. } = &self.view.scenario.streams[stream];
+            let columns = schema.iter().map(|it| {
+                (it.name.clone(), it.data_type.name().to_owned(), it.nullable, it.distinct)
+            });
+            StreamSchema { name: name.clone(), columns: columns.collect() }
+        };
+        self.view.jobs[0].query.stream_names.keys().map(schema).collect()
+    }
+
+    fn feeds(&self) -> Vec<Feed> {
+        let (whole, mut feeds) = (&self.network.whole, Vec::new());
+        for (logical, step) in self.view.jobs[0].query.steps.iter().zip(0..) {
+            let Operation::Source(stream) = logical.operation else { continue };
+            let stream = &whole.streams[stream];
+            for (source, ordinal) in stream.sources.iter().zip(ordinals(stream)) {
+                let node = whole.topology.id(source.node);
+                let (number, spec) = self.connections().source(&stream.name, node, ordinal);
+                let duty = SourceDuty {
+                    origin: Origin::of_source(step, node, ordinal),
+                    name: source_name(node, ordinal),
+                    number,
+                    rate: source.rate,
+                    spec,
+                    folder: self.folder.map(str::to_owned),
+                };
+                let is_absent = self.network.live_number(source.node.index()).is_none();
+                feeds.push(Feed {
+                    stream: stream.name.clone(),
+                    node: node.into(),
+                    duty,
+                    is_absent,
+                });
+            }
+        }
+        feeds
+    }
+
+    fn operators(&self, feeds: &[Feed]) -> Result<Vec<Operator>, String> {
+        let plan = self.view.plan;
+        let node = |operator: u32| plan.operators()[operator as usize].node;
+        let origins = origins::count(plan).map_err(|aggregate| {
+            format!(
+                "the aggregate on {} would count rows twice, since two copies of a stream reach it in different partial aggregates; choose a policy without all-paths or without aggregation-tree",
+                quoted(&self.id(node(aggregate)))
+            )
+        })?;
+        // Within a step, these are in the order of the live stream's sources.
+        let present: Vec<_> = feeds.iter().filter(|it| !it.is_absent).map(|it| &it.duty).collect();
+        let port = |operator: u32, from: u32| Port {
+            operator,
+            node: (node(operator) != node(from)).then(|| self.id(node(operator))),
+        };
+        let mut operators: Vec<Operator> = Vec::new();
+        for (placed, id) in plan.operators().iter().zip(0..) {
+            let (role, inputs) = (plan.role(id as usize), plan.inputs(id as usize));
+            let step = role.duties[0].step;
+            let source = || {
+                let first = present.partition_point(|duty| duty.origin.step < step);
+                present[first + placed.replica as usize].clone()
+            };
+            inputs.iter().for_each(|&it| operators[it as usize].readers.push(port(id, it)));
+            operators.push(Operator {
+                id,
+                kind: role.kind.name().to_owned(),
+                step,
+                inputs: inputs.iter().map(|&input| port(input, id)).collect(),
+                readers: Vec::new(),
+                origins: origins[id as usize],
+                drops_duplicates: role.drops_duplicates,
+                source: (role.kind == Kind::Source).then(source),
+                sink: (role.kind == Kind::Sink).then(|| self.sink_duty(feeds)),
+            });
+        }
+        Ok(operators)
+    }
+
+    fn sink_duty(&self, feeds: &[Feed]) -> SinkDuty {
+        let absent = feeds.iter().filter(|feed| feed.is_absent).map(|feed| &feed.duty);
+        SinkDuty {
+            query: self.view.jobs[0].name.clone(),
+            spec: self.sink_spec(),
+            folder: self.folder.map(str::to_owned),
+            absent: absent
+                .map(|it| Absent { step: it.origin.step, name: it.name.clone() })
+                .collect(),
+        }
+    }
+
+    /// Of the scenario's sinks on the plan's last node, the one that is named, or else the only one.
+    fn sink_spec(&self) -> SinkSpec {
+        let job = &self.view.jobs[0];
+        let there = self.view.scenario.sinks.iter().filter(|sink| sink.node == job.sink);
+        let there: Vec<&str> = there.map(|sink| &*sink.name).collect();
+        let names = [self.sink, self.network.sink.as_deref(), job.query.into.as_deref()];
+        let is_there = |name: &&str| there.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let only = there.first().copied().filter(|_| there.len() == 1);
+        let name = names.into_iter().flatten().find(is_there).or(only);
+        name.map(|name| self.connections().sink(name)).unwrap_or_default()
+    }
+}

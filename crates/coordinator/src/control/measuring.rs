@@ -1,0 +1,73 @@
+//! Gathers what workers have measured into what the catalog keeps of it.
+
+use std::collections::BTreeMap;
+
+use tributary_model::OperatorKind as Kind;
+use tributary_protocol::SourceState;
+
+use super::Control;
+use super::run::Run;
+use crate::measurements::Measurements;
+use crate::state::State;
+
+impl Control {
+    /// The latest of each figure. One that is not measured any more keeps its last value.
+    pub(crate) fn measure(&mut self, state: &State) -> &Measurements {
+        let Self { measurements, roster, runs, .. } = self;
+        for (node, worker) in roster.0.iter().filter(|(_, worker)| worker.is_live()) {
+            let coordinate = worker.report.coordinate.map(|it| (node.clone(), it.into()));
+            measurements.coordinates.extend(coordinate);
+            let peers = worker.report.peers.iter();
+            let one_way = peers.filter_map(|it| Some((it.node.clone(), it.rtt_ms?.max(0.0) / 2.0)));
+            measurements.latencies_ms.entry(node.clone()).or_default().extend(one_way);
+        }
+        for (&query, run) in &*runs {
+            take_rates(run, measurements);
+            measurements.selectivities.entry(query).or_default().extend(selectivities(run));
+        }
+        let has_worker = |node: &String| roster.0.contains_key(node);
+        measurements.coordinates.retain(|node, _| has_worker(node));
+        measurements.latencies_ms.retain(|from, peers| {
+            peers.retain(|to, _| has_worker(to));
+            has_worker(from) && !peers.is_empty()
+        });
+        measurements
+            .selectivities
+            .retain(|id, it| state.queries.contains_key(id) && !it.is_empty());
+        let streams = state.network.iter().flat_map(|network| &network.whole.streams);
+        measurements.rates.retain(|name, _| streams.clone().any(|stream| stream.name == *name));
+        measurements
+    }
+}
+
+/// How fast an unpaced source goes says nothing about its stream.
+fn take_rates(run: &Run, measurements: &mut Measurements) {
+    let plan = run.epochs.last().and_then(|epoch| epoch.plan.as_ref());
+    let feeds = plan.into_iter().flat_map(|plan| &plan.lowered.sources);
+    for feed in feeds.filter(|feed| !feed.is_absent && !feed.duty.spec.input.is_unpaced()) {
+        let (origin, Some(part)) = (feed.duty.origin, run.tally.parts.get(&feed.node)) else {
+            continue;
+        };
+        let mut sources = part.latest.sources.iter();
+        let is_open = sources.any(|it| it.origin == origin && it.state != SourceState::Ended);
+        if let Some(rate) = part.source_rate(origin).filter(|_| is_open) {
+            let of_stream = measurements.rates.entry(feed.stream.clone()).or_default();
+            of_stream.insert(feed.duty.name.clone(), rate);
+        }
+    }
+}
+
+/// By step, over all instances in the newest epoch.
+fn selectivities(run: &Run) -> impl Iterator<Item = (u32, f64)> {
+    let mut rows = BTreeMap::<u32, [f64; 2]>::new();
+    for (_, operator, counts) in run.operators() {
+        let kind = Kind::from_name(&operator.kind);
+        if let (Some(Kind::Filter | Kind::Join), Some(counts)) = (kind, counts) {
+            let [read, emitted] = rows.entry(operator.step).or_default();
+            *read += counts.rows_in as f64;
+            *emitted += counts.rows_out as f64;
+        }
+    }
+    let busy = rows.into_iter().filter(|(_, [read, _])| *read > 0.0);
+    busy.map(|(step, [read, emitted])| (step, emitted / read))
+}

@@ -1,0 +1,208 @@
+//! The dispatcher and monitoring, as plain data: reports and the time go in, and orders come out.
+//!
+//! `docs/monitoring.md` has the rules.
+
+mod dispatch;
+mod epoch;
+mod identity;
+mod lowering;
+mod measuring;
+mod meter;
+mod origins;
+mod outages;
+mod overload;
+mod probation;
+mod roster;
+mod run;
+mod standing;
+mod tally;
+mod times;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use tokio::sync::watch;
+use tributary_protocol::{Lead, Report, RunId, SourceState};
+
+pub(crate) use self::dispatch::News;
+use self::dispatch::Translation;
+pub(crate) use self::lowering::{Feed, Lowered, ordinals, source_name};
+use self::outages::Outages;
+use self::overload::Overloads;
+pub(crate) use self::roster::{Known, Mail, Roster, Worker};
+pub(crate) use self::run::Run;
+pub(crate) use self::tally::Counter;
+pub use self::times::USUAL_WORKER_TIMEOUT;
+pub(crate) use self::times::{Clock, Ms, Times};
+use crate::measurements::Measurements;
+use crate::network::Network;
+use crate::overlay::Overlay;
+use crate::problem::Result;
+use crate::state::State;
+
+pub(crate) struct Control {
+    times: Times,
+    emulates_latency: bool,
+    now: Ms,
+    pub(crate) roster: Roster,
+    /// The network that was looked at last, and the position in its `whole` of each worker's node.
+    network: Weak<Network>,
+    pub(crate) positions: BTreeMap<String, usize>,
+    /// By query.
+    pub(crate) runs: BTreeMap<u64, Run>,
+    translations: BTreeMap<u64, Translation>,
+    outages: Outages,
+    overloads: Overloads,
+    measurements: Measurements,
+    pub(crate) counts: Counts,
+    /// Whether orders may have to change.
+    has_news: bool,
+    unsaved: Unsaved,
+    saved_at: Ms,
+}
+
+/// What the catalog holds for the dispatcher and monitoring.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub(crate) workers: BTreeMap<String, Known>,
+    pub(crate) runs: BTreeMap<u64, Run>,
+    pub(crate) measurements: Measurements,
+}
+
+/// Since the start.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub(crate) deployments: u64,
+    pub(crate) rollbacks: u64,
+    /// Changes that monitoring has made to the network.
+    pub(crate) repairs: u64,
+}
+
+#[derive(Default)]
+struct Unsaved {
+    workers: bool,
+    figures: bool,
+}
+
+/// What monitoring would have plans assume.
+pub(crate) struct Wish {
+    /// It holds only for this network.
+    pub(crate) network: Arc<Network>,
+    pub(crate) overlay: Overlay,
+    /// Whether it is dropped if a query would lose its placement.
+    pub(crate) is_optional: bool,
+}
+
+/// A report that waits for its answer.
+pub(crate) struct Ticket {
+    node: String,
+    incarnation: u64,
+    /// Which of the worker's reports it is.
+    number: u64,
+    pub(crate) mailbox: watch::Receiver<Mail>,
+}
+
+impl Control {
+    pub(crate) fn new(times: Times, emulates_latency: bool, memory: Memory) -> Self {
+        let Memory { workers, mut runs, measurements } = memory;
+        runs.values_mut().for_each(Run::restore);
+        Self {
+            times,
+            emulates_latency,
+            now: 0,
+            roster: Roster(workers.into_iter().map(|it| (it.0, Worker::new(it.1, 0))).collect()),
+            network: Weak::new(),
+            positions: BTreeMap::new(),
+            runs,
+            translations: BTreeMap::new(),
+            outages: Outages::default(),
+            overloads: Overloads::default(),
+            measurements,
+            counts: Counts::default(),
+            has_news: false,
+            unsaved: Unsaved::default(),
+            saved_at: 0,
+        }
+    }
+
+    /// Takes a report in, and registers its worker if that is new. Its node must exist.
+    pub(crate) fn hear(&mut self, report: Report) -> Result<Ticket> {
+        let (node, incarnation) = (report.worker.node.clone(), report.worker.incarnation);
+        if !self.roster.knows(&report.worker)? {
+            tracing::info!(node, address = report.worker.address, "a worker has registered");
+            self.roster.0.remove(&node);
+            (self.unsaved.workers, self.network) = (true, Weak::new());
+        }
+        let known = || Known { address: report.worker.address.clone(), incarnation };
+        let worker = self.roster.0.entry(node.clone());
+        let worker = worker.or_insert_with(|| Worker::new(known(), self.now));
+        if !worker.is_past(&report) {
+            for part in &report.runs {
+                let run = self.runs.get_mut(&part.id.query);
+                if let Some(run) = run.filter(|run| run.id() == part.id && run.outcome.is_none()) {
+                    run.tally.take(&report, part);
+                }
+            }
+            worker.hear(report, self.now, &self.times);
+            self.has_news |= worker.observe(self.now, &self.times);
+        }
+        let (number, mailbox) = (worker.reports, worker.mailbox.subscribe());
+        Ok(Ticket { node, incarnation, number, mailbox })
+    }
+
+    /// The connection of a report has closed before the answer.
+    pub(crate) fn hang_up(&mut self, ticket: &Ticket) {
+        let worker = self.roster.0.get_mut(&ticket.node);
+        if let Some(worker) = worker.filter(|it| it.known.incarnation == ticket.incarnation) {
+            worker.hang_up(ticket.number, self.now);
+        }
+    }
+
+    /// For the runs in which a worker has an idle source.
+    pub(crate) fn leads(&self, ticket: &Ticket) -> Vec<(RunId, Lead)> {
+        let worker = self.roster.same(&ticket.node, ticket.incarnation);
+        let parts = worker.into_iter().flat_map(|worker| &worker.report.runs);
+        let idle = parts.filter(|it| it.sources.iter().any(|it| it.state == SourceState::Idle));
+        let runs =
+            idle.filter_map(|it| self.runs.get(&it.id.query).filter(|run| run.id() == it.id));
+        runs.flat_map(|run| run.tally.leads().map(|lead| (run.id(), lead))).collect()
+    }
+
+    /// Moves the time on, and says how the network should change for what the workers show.
+    pub(crate) fn watch(&mut self, now: Ms, state: &State) -> Option<Wish> {
+        self.now = now;
+        let network = state.network.clone().filter(|_| !self.is_unused())?;
+        self.forget_restored(&network);
+        self.locate(&network);
+        for (node, worker) in &mut self.roster.0 {
+            if worker.observe(now, &self.times) {
+                tracing::warn!(node, state = ?worker.state, "a worker does not report");
+                self.has_news = true;
+            }
+        }
+        let mut overlay = network.overlay.clone();
+        self.review_nodes(&network, &mut overlay);
+        self.review_links(&network, &mut overlay);
+        self.review_loads(&network, &mut overlay);
+        let is_optional = overlay == network.overlay;
+        if is_optional {
+            overlay.limits.extend([self.relief(state, &network)?]);
+        }
+        Some(Wish { network, overlay, is_optional })
+    }
+
+    fn is_unused(&self) -> bool {
+        self.roster.0.is_empty() && self.runs.is_empty() && !self.unsaved.workers
+    }
+
+    /// Finds the workers' nodes, and drops the workers of those that have left the topology.
+    pub(crate) fn locate(&mut self, network: &Arc<Network>) {
+        if self.network.as_ptr() == Arc::as_ptr(network) {
+            return;
+        }
+        self.positions = network.positions(self.roster.0.keys());
+        self.unsaved.workers |= self.positions.len() < self.roster.0.len();
+        self.roster.0.retain(|node, _| self.positions.contains_key(node));
+        (self.network, self.has_news) = (Arc::downgrade(network), true);
+    }
+}

@@ -1,0 +1,99 @@
+//! How many different streams each operator of a plan waits for.
+
+use std::collections::BTreeSet;
+
+use tributary_model::{OperatorKind as Kind, Plan};
+
+/// Where a stream begins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stream {
+    Source(u32),
+    /// Of a join or an aggregation, by its step: both copies emit the same.
+    Result(u32),
+    /// Of a partial aggregate or a merge.
+    Partial(u32),
+}
+
+/// The stream that begins at an operator of a plan for one query, unless that only passes rows on.
+fn begins_at(plan: &Plan, operator: u32) -> Option<Stream> {
+    let role = plan.role(operator as usize);
+    match role.kind {
+        Kind::Source => Some(Stream::Source(operator)),
+        Kind::Join | Kind::Aggregate | Kind::Sink => Some(Stream::Result(role.duties[0].step)),
+        Kind::PartialAggregate | Kind::Merge => Some(Stream::Partial(operator)),
+        _ => None,
+    }
+}
+
+fn awaited_by(plan: &Plan, operator: u32) -> BTreeSet<Stream> {
+    let (mut streams, mut seen) = (BTreeSet::new(), BTreeSet::new());
+    let mut open = plan.inputs(operator as usize).to_vec();
+    while let Some(input) = open.pop() {
+        match begins_at(plan, input) {
+            Some(stream) => _ = streams.insert(stream),
+            None if seen.insert(input) => open.extend(plan.inputs(input as usize)),
+            None => {}
+        }
+    }
+    streams
+}
+
+/// The count for each operator. The error is an aggregate that would count some rows twice, since
+/// their two copies reach it within different partial aggregates.
+pub(super) fn count(plan: &Plan) -> Result<Vec<u32>, u32> {
+    let operators = 0..plan.operators().len() as u32;
+    let streams = |operator| begins_at(plan, operator).map(|_| awaited_by(plan, operator));
+    let awaited: Vec<_> = operators.clone().map(|it| streams(it).unwrap_or_default()).collect();
+    for aggregate in operators.filter(|&it| plan.role(it as usize).kind == Kind::Aggregate) {
+        let (mut open, mut seen) = (vec![aggregate], BTreeSet::new());
+        while let Some(reader) = open.pop() {
+            for &stream in &awaited[reader as usize] {
+                match stream {
+                    _ if !seen.insert(stream) => return Err(aggregate),
+                    Stream::Partial(operator) => open.push(operator),
+                    _ => {}
+                }
+            }
+        }
+    }
+    Ok(awaited.iter().map(|streams| streams.len() as u32).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use Kind::{Aggregate, Filter, Forward, Merge, PartialAggregate, Sink, Source};
+    use tributary_model::{Duty, NodeId, Operator, Role};
+
+    use super::*;
+
+    fn counts(operators: &[(Kind, u32, &[u32])]) -> Result<Vec<u32>, u32> {
+        let mut plan = Plan::default();
+        for (&(kind, step, inputs), role) in operators.iter().zip(0..) {
+            let duties = vec![Duty { job: 0, step }];
+            plan.roles.push(Role { kind, duties, copy: 0, drops_duplicates: true });
+            plan.push(Operator { role, node: NodeId::new(0), replica: 0 }, inputs.iter().copied());
+        }
+        count(&plan)
+    }
+
+    const SOURCE: (Kind, u32, &[u32]) = (Source, 0, &[]);
+
+    #[test]
+    fn two_routes_and_two_copies_count_once() {
+        let twins = [SOURCE, SOURCE, (Filter, 1, &[0, 1]), (Filter, 1, &[0]), (Sink, 2, &[2, 3])];
+        assert_eq!(counts(&twins), Ok(vec![0, 0, 0, 0, 2]));
+        let [first, second] = [(Aggregate, 1, &[0, 1][..]); 2];
+        let copies = [SOURCE, SOURCE, first, second, (Forward, 1, &[3]), (Sink, 2, &[2, 4])];
+        assert_eq!(counts(&copies), Ok(vec![0, 0, 2, 2, 0, 1]));
+    }
+
+    #[test]
+    fn a_partial_aggregate_stands_for_its_sources_and_may_not_hide_a_duplicate() {
+        let tree = |last: &'static [u32]| {
+            let below = [SOURCE, SOURCE, SOURCE, (PartialAggregate, 1, &[0, 1]), (Merge, 1, &[3])];
+            counts(&[&below[..], &[(Aggregate, 1, last), (Sink, 2, &[5])]].concat())
+        };
+        assert_eq!(tree(&[2, 4]), Ok(vec![0, 0, 0, 2, 1, 2, 1]));
+        assert_eq!(tree(&[1, 2, 4]), Err(5));
+    }
+}

@@ -1,0 +1,124 @@
+//! Each worker's standing orders: its tasks, and its peers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tributary_model::{Columns, NodeId};
+use tributary_protocol::{Orders, Peer, RunOrders, Standing};
+
+use super::Control;
+use super::identity::fingerprint;
+use super::run::Run;
+use crate::network::Network;
+
+/// How many peers a worker measures beside those that it sends to.
+const SPARE_PEERS: usize = 3;
+
+/// The orders for one worker process.
+pub(super) struct Letter {
+    pub(super) node: String,
+    pub(super) incarnation: u64,
+    pub(super) orders: Orders,
+}
+
+#[derive(Default)]
+struct Draft<'a> {
+    runs: Vec<RunOrders>,
+    targets: BTreeSet<&'a str>,
+    /// Whether it may have a task from before a restart, whose targets only the worker knows.
+    keeps_peers: bool,
+}
+
+/// The live workers by the hashes of their ids. One that comes or goes changes few others' peers.
+type Ring<'a> = Vec<(u64, &'a str)>;
+
+impl Control {
+    pub(super) fn letters(&self, network: &Network) -> Vec<Letter> {
+        let heard = self.roster.0.iter().filter(|(_, worker)| worker.reports > 0);
+        let mut drafts = heard.map(|(node, _)| (node.as_str(), Draft::default())).collect();
+        self.runs.values().for_each(|run| self.list(run, &mut drafts));
+        let live = self.roster.0.iter().filter(|(_, worker)| worker.is_live());
+        let mut ring: Ring = live.map(|(node, _)| (scatter(node, 0), node.as_str())).collect();
+        ring.sort_unstable();
+        let letter = |(node, draft): (&str, Draft)| {
+            let peers = self.peers(node, &draft, network, &ring);
+            let standing = Standing { runs: draft.runs, peers };
+            let version = fingerprint(&standing);
+            let orders = Orders { version, standing: Some(standing), leads: Vec::new() };
+            Letter { node: node.into(), incarnation: self.roster.0[node].known.incarnation, orders }
+        };
+        drafts.into_iter().map(letter).collect()
+    }
+
+    /// A worker keeps a run for as long as that lasts, since rows, progress and counts live in it.
+    fn list<'a>(&self, run: &'a Run, drafts: &mut BTreeMap<&str, Draft<'a>>) {
+        let holders = run.tally.parts.iter().map(|(node, part)| (node, &part.incarnation));
+        let members: BTreeSet<_> = run.listed().flat_map(|it| &it.crew).chain(holders).collect();
+        for (node, &incarnation) in members {
+            let is_current = self.roster.same(node, incarnation).is_some();
+            let Some(draft) = drafts.get_mut(node.as_str()).filter(|_| is_current) else {
+                continue;
+            };
+            draft.runs.push(RunOrders {
+                id: run.id(),
+                epochs: run.listed().map(|epoch| epoch.number).collect(),
+                tasks: run.listed().filter_map(|epoch| epoch.task(node, incarnation)).collect(),
+            });
+            for epoch in run.listed() {
+                match &epoch.plan {
+                    Some(it) => draft.targets.extend(it.lowered.targets(node).map(String::as_str)),
+                    None => draft.keeps_peers = true,
+                }
+            }
+        }
+    }
+
+    fn peers(&self, node: &str, draft: &Draft, network: &Network, ring: &Ring) -> Vec<Peer> {
+        let mut peers = draft.targets.clone();
+        let spare = self.spare_peers(node, network, ring);
+        peers.extend(spare.into_iter().filter(|it| !draft.targets.contains(it)).take(SPARE_PEERS));
+        let cut = network.overlay.cut.iter().filter(|(from, _)| from == node);
+        peers.extend(cut.map(|(_, to)| to.as_str()));
+        let reported = self.roster.0[node].report.peers.iter().filter(|_| draft.keeps_peers);
+        peers.extend(reported.map(|peer| peer.node.as_str()));
+        let peer = |to: &str| {
+            let address = self.roster.0.get(to)?.known.address.clone();
+            let delay_ms = self.latency_ms(network, node, to).filter(|_| self.emulates_latency);
+            Some(Peer { node: to.to_owned(), address, delay_ms: delay_ms.unwrap_or(0.0) })
+        };
+        peers.into_iter().filter_map(peer).collect()
+    }
+
+    /// Live workers that one may measure, the first choices first.
+    fn spare_peers<'a>(&self, node: &str, network: &'a Network, ring: &Ring<'a>) -> Vec<&'a str> {
+        let topology = &network.whole.topology;
+        if let Some(graph) = &Columns::of(topology).space.graph {
+            let links =
+                self.positions.get(node).into_iter().flat_map(|&at| graph.leaving(at as u32));
+            let ends = links.map(|link| topology.id(NodeId::new(graph.edges()[link as usize].to)));
+            return ends.filter(|end| self.roster.live(end).is_some()).collect();
+        }
+        let mut chosen = Vec::new();
+        for choice in 1..=SPARE_PEERS {
+            let point = scatter(node, choice);
+            let (before, after) = ring.split_at(ring.partition_point(|&(hash, _)| hash < point));
+            let mut around = after.iter().chain(before).map(|&(_, other)| other);
+            let next = around.find(|other| *other != node && !chosen.contains(other));
+            chosen.extend(next);
+        }
+        chosen
+    }
+
+    /// The topology's one-way latency between two nodes that have workers.
+    pub(crate) fn latency_ms(&self, network: &Network, from: &str, to: &str) -> Option<f64> {
+        let (&from, &to) = self.positions.get(from).zip(self.positions.get(to))?;
+        let space = &Columns::of(&network.whole.topology).space;
+        let is_linked =
+            |graph: &tributary_model::Graph| graph.find(from as u32, to as u32).is_some();
+        space.graph.as_deref().is_none_or(is_linked).then(|| space.latency_ms(from, to))
+    }
+}
+
+/// Ids differ in their last bytes, which reach a fingerprint's high bits only when it is taken again.
+fn scatter(node: &str, choice: usize) -> u64 {
+    fingerprint(&fingerprint(&(node, choice)))
+}

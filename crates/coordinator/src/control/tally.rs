@@ -1,0 +1,143 @@
+//! What the workers have reported of one run, added up over their restarts.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol::{Lead, Origin, Progress, Report, RunReport, SinkReport, Traffic};
+
+use super::meter::Meter;
+use crate::views::Notice;
+
+const MAX_NOTICES: usize = 200;
+/// A source's rate may become the topology's, so it is a mean over a longer time.
+const SOURCE_SPAN_MS: u64 = 10_000;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Counter {
+    RowsTo(String),
+    BytesTo(String),
+    /// By epoch and operator.
+    RowsIn(u64, u32),
+    RowsOut(u64, u32),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    /// By node.
+    pub(crate) parts: BTreeMap<String, Part>,
+    pub(super) progress: Progress,
+    /// By step, the highest ever.
+    leads: BTreeMap<u32, u64>,
+    pub(crate) notices: VecDeque<Notice>,
+}
+
+/// One node's part in a run.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub(super) incarnation: u64,
+    pub(crate) latest: RunReport,
+    /// Of the node's earlier workers.
+    earlier: Totals,
+    last_notice: u64,
+    #[serde(skip)]
+    meter: Meter<Counter>,
+    #[serde(skip)]
+    sources: Meter<Origin, SOURCE_SPAN_MS>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    /// By the node that it went to.
+    pub(crate) sent: BTreeMap<String, Traffic>,
+    pub(crate) rows: u64,
+    pub(crate) incomplete_rows: u64,
+}
+
+impl Part {
+    fn new(incarnation: u64, latest: RunReport, earlier: Totals) -> Self {
+        let (meter, sources) = Default::default();
+        Self { incarnation, latest, earlier, last_notice: 0, meter, sources }
+    }
+
+    fn take(&mut self, uptime_ms: u64, run: &RunReport) {
+        let sent = run.sent.iter().flat_map(|(to, it)| {
+            [(Counter::RowsTo(to.clone()), it.rows), (Counter::BytesTo(to.clone()), it.bytes)]
+        });
+        let operators = run.tasks.iter().flat_map(|task| {
+            task.operators.iter().flat_map(|it| {
+                let (epoch, id) = (task.epoch, it.id);
+                [
+                    (Counter::RowsIn(epoch, id), it.rows_in),
+                    (Counter::RowsOut(epoch, id), it.rows_out),
+                ]
+            })
+        });
+        self.meter.add(uptime_ms, sent.chain(operators));
+        self.sources.add(uptime_ms, run.sources.iter().map(|it| (it.origin, it.counts.rows)));
+        self.latest.clone_from(run);
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        let mut totals = self.earlier.clone();
+        let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
+        for (to, traffic) in &self.latest.sent {
+            let sum = totals.sent.entry(to.clone()).or_default();
+            add(&mut sum.rows, traffic.rows);
+            add(&mut sum.bytes, traffic.bytes);
+            add(&mut sum.messages, traffic.messages);
+        }
+        if let Some(sink) = &self.latest.sink {
+            add(&mut totals.rows, sink.rows);
+            add(&mut totals.incomplete_rows, sink.incomplete_rows);
+        }
+        totals
+    }
+
+    pub(crate) fn per_second(&self, counter: &Counter) -> Option<f64> {
+        self.meter.per_second(counter)
+    }
+
+    pub(crate) fn source_rate(&self, origin: Origin) -> Option<f64> {
+        self.sources.per_second(&origin)
+    }
+}
+
+impl Tally {
+    /// `run` is one of the report's.
+    pub(super) fn take(&mut self, report: &Report, run: &RunReport) {
+        let (node, incarnation) = (&report.worker.node, report.worker.incarnation);
+        let new = |earlier| Part::new(incarnation, run.clone(), earlier);
+        let part = self.parts.entry(node.clone()).or_insert_with(|| new(Totals::default()));
+        if part.incarnation != incarnation {
+            *part = new(part.totals());
+        }
+        part.take(report.uptime_ms, run);
+        for notice in &run.notices {
+            if notice.number > part.last_notice {
+                part.last_notice = notice.number;
+                let number = self.notices.back().map_or(1, |last| last.number + 1);
+                let (node, text) = (node.clone(), notice.text.clone());
+                self.notices.push_back(Notice { number, node, text });
+            }
+        }
+        self.notices.drain(..self.notices.len().saturating_sub(MAX_NOTICES));
+        for Lead { step, watermark } in run.sources.iter().filter_map(|source| source.lead) {
+            let highest = self.leads.entry(step).or_default();
+            *highest = watermark.max(*highest);
+        }
+        for &(origin, position) in &run.progress {
+            match self.progress.binary_search_by_key(&origin, |known| known.0) {
+                Ok(at) => self.progress[at].1 = position.max(self.progress[at].1),
+                Err(at) => self.progress.insert(at, (origin, position)),
+            }
+        }
+    }
+
+    pub(super) fn leads(&self) -> impl Iterator<Item = Lead> {
+        self.leads.iter().map(|(&step, &watermark)| Lead { step, watermark })
+    }
+
+    pub(super) fn sink_on(&self, node: &str) -> Option<&SinkReport> {
+        self.parts.get(node)?.latest.sink.as_ref()
+    }
+}

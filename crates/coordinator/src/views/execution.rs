@@ -1,0 +1,173 @@
+//! What the workers make of a query.
+
+use serde::{Deserialize, Serialize};
+use tributary_model::text::{listed, quoted};
+use utoipa::ToSchema;
+
+use super::figures::{LinkFigures, OperatorFigures, SourceFigures};
+use super::results::{ResultLatency, Results};
+use crate::control::{Control, Run};
+use crate::placed::Placed;
+use crate::state::Entry;
+
+const MAX_LACKING: usize = 20;
+
+/// How a query's execution stands.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Execution {
+    state: ExecutionState,
+    /// The newest epoch that runs, in whatever state; of a finished query, its last.
+    epoch: Option<u64>,
+    /// What it waits for, or why it has failed.
+    reason: Option<String>,
+    /// The node whose worker reported the failure.
+    node: Option<String>,
+    /// The first 20 nodes of its plan that have no live worker.
+    lacking_workers: Vec<String>,
+}
+
+/// Later releases may add states.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum ExecutionState {
+    NoWorkers,
+    Deploying,
+    Running,
+    Finished,
+    Failed,
+}
+
+/// A query's results and figures. Those of a finished query stay as they were at its end.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct ExecutionDetail {
+    execution: Execution,
+    results: Results,
+    latency: ResultLatency,
+    sources: Vec<SourceFigures>,
+    /// Those of the plan, and any other that has carried something.
+    links: Vec<LinkFigures>,
+    /// Those of the newest epoch.
+    operators: Vec<OperatorFigures>,
+    /// The last 200.
+    notices: Vec<Notice>,
+    /// The last 20.
+    deployments: Vec<Deployment>,
+}
+
+/// Something that a worker has to say, as about a malformed row.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Notice {
+    /// From 1, in the order in which they came.
+    pub(crate) number: u64,
+    pub(crate) node: String,
+    pub(crate) text: String,
+}
+
+/// One attempt to put a plan on the workers.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Deployment {
+    pub(crate) epoch: u64,
+    pub(crate) cause: String,
+    /// When it began, in milliseconds since 1970.
+    pub(crate) at_ms: u64,
+    /// Until it started or was rolled back.
+    pub(crate) took_ms: Option<u64>,
+    pub(crate) state: DeploymentState,
+    /// Why it was rolled back.
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum DeploymentState {
+    Preparing,
+    Started,
+    RolledBack,
+}
+
+impl Execution {
+    pub(crate) fn of(entry: &Entry, control: &Control) -> Self {
+        let run = control.runs.get(&entry.id);
+        if let Some(outcome) = run.and_then(|run| run.outcome.as_ref()) {
+            return outcome.execution.clone();
+        }
+        let placed = entry.standing.as_ref().ok();
+        let lacking = placed.into_iter().flat_map(|placed| control.lacking(placed));
+        let lacking_workers: Vec<_> = lacking.take(MAX_LACKING).map(str::to_owned).collect();
+        let epoch = run.and_then(|run| run.epochs.last()).map(|epoch| epoch.number);
+        let setback = run.and_then(|run| run.setback.as_ref());
+        let (reason, node) =
+            (setback.map(|it| it.reason.clone()), setback.and_then(|it| it.node.clone()));
+        let waits = |state, reason: &str| (state, Some(reason.to_owned()));
+        let (state, reason) = match (placed, control.translation(entry)) {
+            _ if node.is_some() => (ExecutionState::Failed, reason),
+            (None, _) if epoch.is_some() => waits(
+                ExecutionState::Running,
+                "it has no placement, so its last epoch goes on as far as it can",
+            ),
+            (None, _) => waits(ExecutionState::NoWorkers, "it waits for a placement"),
+            (Some(placed), _) if !lacking_workers.is_empty() => {
+                waits(ExecutionState::NoWorkers, &awaited(placed, &lacking_workers))
+            }
+            (_, Some(Err(refusal))) => waits(ExecutionState::Failed, refusal),
+            (_, Some(Ok(plan))) if plan.lowered.lacks_all_sources() => {
+                waits(ExecutionState::NoWorkers, "the nodes of all its sources have failed")
+            }
+            (_, Some(Ok(_))) if run.is_some_and(Run::is_settled) => (ExecutionState::Running, None),
+            _ => (ExecutionState::Deploying, reason),
+        };
+        Self { state, epoch, reason, node, lacking_workers }
+    }
+}
+
+fn awaited(placed: &Placed, lacking: &[String]) -> String {
+    let sink = placed.plan().map(|plan| placed.network.live.topology.id(plan.view().jobs[0].sink));
+    match lacking {
+        [only] if Some(only.as_str()) == sink => {
+            format!("it waits for a worker on {}, which holds its sink", quoted(only))
+        }
+        _ => format!("it waits for workers on {}", listed(lacking.iter().map(String::as_str))),
+    }
+}
+
+impl ExecutionDetail {
+    pub(crate) fn of(entry: &Entry, control: &Control) -> Self {
+        let unstarted = Run::default();
+        let run = control.runs.get(&entry.id).unwrap_or(&unstarted);
+        if let Some(outcome) = &run.outcome {
+            return outcome.clone();
+        }
+        let running = run.epochs.last().and_then(|epoch| epoch.plan.as_ref());
+        let plan = running.or_else(|| control.translation(entry)?.as_ref().ok());
+        let plan = plan.map(|plan| &plan.lowered);
+        let feeds = plan.into_iter().flat_map(|plan| &plan.sources);
+        Self {
+            execution: Execution::of(entry, control),
+            results: Results::of(run),
+            latency: ResultLatency::of(run, entry),
+            sources: feeds.map(|feed| SourceFigures::of(feed, run)).collect(),
+            links: LinkFigures::all(run, plan),
+            operators: OperatorFigures::all(run),
+            notices: run.tally.notices.iter().cloned().collect(),
+            deployments: run.deployments.iter().cloned().collect(),
+        }
+    }
+
+    /// A run's result rows, the incomplete ones, and the rows and the bytes over all links.
+    pub(crate) fn totals(run: &Run) -> [f64; 4] {
+        let (results, links) = match &run.outcome {
+            Some(outcome) => (outcome.results.clone(), outcome.links.clone()),
+            None => (Results::of(run), LinkFigures::all(run, None)),
+        };
+        let sum =
+            |of: fn(&LinkFigures) -> u64| links.iter().fold(0.0, |sum, it| sum + of(it) as f64);
+        [results.rows as f64, results.incomplete_rows as f64, sum(|it| it.rows), sum(|it| it.bytes)]
+    }
+
+    pub(crate) fn into_final(self) -> Self {
+        let (state, epoch) = (ExecutionState::Finished, self.execution.epoch);
+        let execution =
+            Execution { state, epoch, reason: None, node: None, lacking_workers: vec![] };
+        Self { execution, ..self }
+    }
+}

@@ -1,0 +1,114 @@
+//! The workers, with what they measure beside what the topology and the plans say.
+
+use serde::Serialize;
+use tributary_model::NodeId;
+use tributary_protocol::PeerReport;
+use utoipa::ToSchema;
+
+use super::finite;
+use crate::control::{self, Control};
+use crate::measurements::Coordinate;
+use crate::network::Network;
+use crate::state::State;
+
+#[derive(Default, Serialize, ToSchema)]
+pub(crate) struct Workers {
+    /// By node.
+    workers: Vec<Worker>,
+}
+
+/// Whether a worker reports. A silent one is late, or has not been heard since the coordinator's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WorkerState {
+    Alive,
+    Silent,
+    Gone,
+}
+
+/// A node's worker. Its figures are those of its last report, and null until there are any.
+#[derive(Serialize, ToSchema)]
+struct Worker {
+    node: String,
+    state: WorkerState,
+    /// Where other workers reach it.
+    address: String,
+    /// Whether plans avoid its node: since it was failed by hand, is gone, or is held down.
+    failed: bool,
+    /// The seconds that its operators compute in a second.
+    busy_share: Option<f64>,
+    memory_bytes: Option<u64>,
+    /// The rows per second that arrive.
+    load: Option<f64>,
+    /// What the running queries have reserved.
+    predicted_load: f64,
+    /// Null if unlimited.
+    capacity: Option<f64>,
+    /// Whether it has had too much for ten seconds on end.
+    overloaded: bool,
+    /// The capacity that plans assume since an overload.
+    lowered_capacity: Option<f64>,
+    coordinate: Option<Coordinate>,
+    peers: Vec<WorkerPeer>,
+}
+
+/// The way from a worker to another.
+#[derive(Serialize, ToSchema)]
+struct WorkerPeer {
+    node: String,
+    /// Half the round trip.
+    latency_ms: Option<f64>,
+    /// The topology's.
+    predicted_latency_ms: Option<f64>,
+    /// Since it last answered.
+    silent_ms: u64,
+    /// Whether plans avoid it.
+    cut: bool,
+    /// Why no connection can be opened.
+    problem: Option<String>,
+}
+
+impl Workers {
+    pub(crate) fn of(control: &mut Control, state: &State) -> Self {
+        let Some(network) = &state.network else { return Self::default() };
+        control.locate(network);
+        let view = |(node, worker)| Worker::of(node, worker, control, state, network);
+        Self { workers: control.roster.0.iter().map(view).collect() }
+    }
+}
+
+impl Worker {
+    fn of(
+        node: &String,
+        worker: &control::Worker,
+        control: &Control,
+        state: &State,
+        network: &Network,
+    ) -> Self {
+        let (position, report) = (control.positions[node], &worker.report);
+        let live = network.live_number(position);
+        let peer = |it: &PeerReport| WorkerPeer {
+            node: it.node.clone(),
+            latency_ms: it.rtt_ms.map(|ms| ms / 2.0),
+            predicted_latency_ms: control.latency_ms(network, node, &it.node),
+            silent_ms: it.silent_ms,
+            cut: network.overlay.cut.contains(&(node.clone(), it.node.clone())),
+            problem: it.problem.clone(),
+        };
+        Self {
+            node: node.clone(),
+            state: worker.state,
+            address: worker.known.address.clone(),
+            failed: live.is_none(),
+            busy_share: worker.busy_share(),
+            memory_bytes: Some(report.memory_bytes).filter(|&bytes| bytes > 0),
+            load: worker.received(|_| true),
+            predicted_load: live.map_or(0.0, |node| state.books.load.get(node)),
+            capacity: finite(network.whole.topology.capacity(NodeId::new(position as u32))),
+            overloaded: control.is_overloaded(node),
+            lowered_capacity: network.overlay.limits.get(node).copied(),
+            coordinate: report.coordinate.map(Coordinate::from),
+            peers: report.peers.iter().map(peer).collect(),
+        }
+    }
+}
