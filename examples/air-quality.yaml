@@ -102,7 +102,7 @@ streams:
       - {name: no2, type: float32}
       - {name: pm10, type: float32}
     sources:
-      - {tier: sensor, rate: 50}
+      - {tier: sensor, rate: 50, generate: {columns: {station: source}}}
 
 sinks:
   - {name: alerts, node: town-hall}

@@ -87,11 +87,14 @@ streams:
       - {name: speed, type: float32}
       - {name: rented, type: boolean}
     sources:
-      - {node: [car-1, car-2, car-3, car-4], rate: 20}
+      - node: [car-1, car-2, car-3, car-4]
+        rate: 20
+        generate: &city
+          columns: {vehicle: source, lat: {min: 52.4, max: 52.6}, lon: {min: 13.2, max: 13.6}}
   - name: scooter_positions
     schema: *position
     sources:
-      - {node: [scooter-1, scooter-2, scooter-3, scooter-4], rate: 10}
+      - {node: [scooter-1, scooter-2, scooter-3, scooter-4], rate: 10, generate: *city}
   - name: trips
     schema:
       - {name: trip_ts, type: uint64}
@@ -100,7 +103,9 @@ streams:
       - {name: metres, type: uint32}
       - {name: finished, type: boolean}
     sources:
-      - {tier: sensor, rate: 1}
+      - tier: sensor
+        rate: 1
+        generate: {columns: {trip_vehicle: source, metres: {min: 200, max: 20000}}}
   - name: telemetry
     schema:
       - {name: ts, type: uint64}
@@ -110,14 +115,18 @@ streams:
       - {name: battery_percent, type: float32}
       - {name: fault_code, type: uint16}
     sources:
-      - {tier: sensor, rate: 200}
+      - tier: sensor
+        rate: 200
+        generate: {columns: {vehicle: source, fault_code: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 17]}}
   - name: heartbeats
     schema:
       - {name: beat_ts, type: uint64}
       - {name: beat_vehicle, type: uint32, distinct: 8}
       - {name: signal_dbm, type: int16}
     sources:
-      - {tier: sensor, rate: 1}
+      - tier: sensor
+        rate: 1
+        generate: {columns: {beat_vehicle: source, signal_dbm: {min: -102, max: -50}}}
 
 sinks:
   - {name: live_map, node: cloud}

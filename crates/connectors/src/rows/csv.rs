@@ -148,6 +148,6 @@ impl Csv {
         let starts_with_text = first.is_some_and(|at| table.columns[at].column.data_type.is_text());
         record.bytes().all(|byte| byte == self.separator || b" \t".contains(&byte))
             || record.starts_with("# ") && !starts_with_text
-            || self.header.as_deref() == Some(record)
+            || self.header.as_deref() == Some(record.trim_start_matches('\u{FEFF}'))
     }
 }

@@ -75,7 +75,10 @@ pub(super) fn by_position(records: &[&str], table: &mut Table) -> Result<Settled
     {
         return Err((first, cause));
     }
-    Ok((with_marks(Csv::by_position(separator, columns), records, table), 0))
+    // Excel's way to name the separator.
+    let is_hint = |it: &&str| columns > 1 && it.len() == 5 && it.starts_with("sep=");
+    let skipped = usize::from(records.first().is_some_and(is_hint));
+    Ok((with_marks(Csv::by_position(separator, columns), records, table), skipped))
 }
 
 /// A single column has no separator to show, and `1,5` may as well be two cells.

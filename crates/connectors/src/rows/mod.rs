@@ -62,7 +62,8 @@ impl Decoder {
         self.may_be_legacy = !sample.iter().any(|(_, bytes)| is_unicode(bytes));
         let texts: Vec<_> =
             sample.iter().map(|it| text_of(&it.1, true).unwrap_or_default()).collect();
-        let records: Vec<&str> = texts.iter().map(|it| bare(it)).collect();
+        let records: Vec<&str> =
+            texts.iter().zip(sample).map(|(text, it)| bare(text, it.0)).collect();
         let settled = self.check_start(&records).and_then(|()| {
             match layout::settle(&records, self.format, &mut self.table)? {
                 Some(settled) => Ok(settled),
@@ -107,7 +108,7 @@ impl Decoder {
     pub(crate) fn take(&mut self, Record { line, bytes }: Record) {
         self.bytes += bytes.map_or(0, <[u8]>::len);
         let pushed = match bytes.map(|bytes| text_of(bytes, self.may_be_legacy)) {
-            Some(Some(text)) => self.push(bare(&text)),
+            Some(Some(text)) => self.push(bare(&text, line)),
             Some(None) => Err("it is not UTF-8".into()),
             None => Err(format!("it is longer than {} MiB", lines::MAX_RECORD_BYTES >> 20)),
         };
@@ -194,7 +195,7 @@ fn text_of(bytes: &[u8], may_be_legacy: bool) -> Option<Cow<'_, str>> {
 
 /// Without a byte-order mark, and without the Ctrl-Z that DOS tools end a file with.
 #[inline]
-fn bare(record: &str) -> &str {
-    let record = record.strip_prefix('\u{FEFF}').unwrap_or(record);
+fn bare(record: &str, line: u64) -> &str {
+    let record = if line == 1 { record.trim_start_matches('\u{FEFF}') } else { record };
     record.strip_suffix('\x1A').unwrap_or(record)
 }
