@@ -1,0 +1,248 @@
+//! One edge of a plan between two nodes: in order, without loss, and with a bounded number of bytes
+//! on the way. Zenoh drops what it cannot deliver, and says nothing. No network is in here.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol::Progress;
+
+/// The most that may be sent and not yet consumed. It fits into Zenoh's queue for a link.
+pub(crate) const WINDOW_BYTES: usize = 768 << 10;
+/// A segment fits into one of Zenoh's batches.
+const SEGMENT_BYTES: usize = 48 << 10;
+/// What a segment is taken to cost beside its payload.
+const OVERHEAD_BYTES: usize = 128;
+/// How long a sender waits for a receipt before it asks.
+const ASK_AFTER: Duration = Duration::from_millis(250);
+/// A receiver saves its receipts up for this long.
+const RECEIPT_DELAY: Duration = Duration::from_millis(50);
+/// Receipts may be lost too, so a whole one is repeated this often.
+const RECEIPT_REPEAT: Duration = Duration::from_secs(1);
+
+/// From the sender. A segment's payload follows it in the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Downstream {
+    Segment { number: u64, is_last: bool },
+    Ask(Question),
+}
+
+/// "Have you got this many?" It travels behind the segments, so only a loss makes the answer no,
+/// and a slow link never gets anything twice.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Question {
+    /// How often the sender has gone back.
+    round: u32,
+    sent: u64,
+}
+
+/// From the receiver.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    received: u64,
+    consumed: u64,
+    answers: Option<Question>,
+    /// The sink's, for the origins that this channel carries.
+    pub(crate) progress: Progress,
+}
+
+struct Segment {
+    message: Arc<Vec<u8>>,
+    from: usize,
+}
+
+impl Segment {
+    fn payload(&self) -> &[u8] {
+        &self.message[self.from..self.message.len().min(self.from + SEGMENT_BYTES)]
+    }
+
+    fn cost(&self) -> usize {
+        self.payload().len() + OVERHEAD_BYTES
+    }
+}
+
+pub(crate) struct Sender {
+    /// From number `consumed` on.
+    segments: VecDeque<Segment>,
+    consumed: u64,
+    received: u64,
+    sent: u64,
+    round: u32,
+    bytes: usize,
+    bytes_sent: usize,
+    /// Since it last sent with nothing on the way, had a new receipt, or asked.
+    waiting_since: Instant,
+    /// Since it was last empty, or something was consumed.
+    stuck_since: Instant,
+}
+
+impl Sender {
+    pub(crate) fn new(now: Instant) -> Self {
+        Self {
+            segments: VecDeque::new(),
+            consumed: 0,
+            received: 0,
+            sent: 0,
+            round: 0,
+            bytes: 0,
+            bytes_sent: 0,
+            waiting_since: now,
+            stuck_since: now,
+        }
+    }
+
+    /// All that is not consumed yet, whether it is sent or waits for room.
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn stuck_for(&self, now: Instant) -> Duration {
+        now - self.stuck_since
+    }
+
+    pub(crate) fn enqueue(&mut self, message: Vec<u8>, now: Instant) {
+        if self.segments.is_empty() {
+            self.stuck_since = now;
+        }
+        let message = Arc::new(message);
+        for from in (0..message.len()).step_by(SEGMENT_BYTES) {
+            let segment = Segment { message: message.clone(), from };
+            self.bytes += segment.cost();
+            self.segments.push_back(segment);
+        }
+    }
+
+    pub(crate) fn take_receipt(&mut self, receipt: &Receipt, now: Instant) {
+        let queued = self.consumed + self.segments.len() as u64;
+        if receipt.received > self.received && receipt.received <= queued {
+            (self.received, self.waiting_since) = (receipt.received, now);
+        }
+        let is_loss = |asked: Question| asked.round == self.round && self.received < asked.sent;
+        if receipt.answers.is_some_and(is_loss) {
+            self.round += 1;
+            self.seek(self.received);
+        } else if self.sent < self.received {
+            self.seek(self.received);
+        }
+        while self.consumed < receipt.consumed.min(self.received) {
+            let cost = self.segments.pop_front().map_or(0, |segment| segment.cost());
+            (self.bytes, self.bytes_sent) = (self.bytes - cost, self.bytes_sent - cost);
+            (self.consumed, self.stuck_since) = (self.consumed + 1, now);
+        }
+    }
+
+    fn seek(&mut self, number: u64) {
+        self.sent = number;
+        let sent = self.segments.iter().take((number - self.consumed) as usize);
+        self.bytes_sent = sent.map(Segment::cost).sum();
+    }
+
+    /// The next thing to send, with its payload.
+    pub(crate) fn poll(&mut self, now: Instant) -> Option<(Downstream, &[u8])> {
+        let next = self.segments.get((self.sent - self.consumed) as usize);
+        if let Some(segment) = next.filter(|_| self.bytes_sent < WINDOW_BYTES) {
+            if self.sent == self.received {
+                self.waiting_since = now;
+            }
+            let is_last = segment.from + SEGMENT_BYTES >= segment.message.len();
+            let head = Downstream::Segment { number: self.sent, is_last };
+            (self.sent, self.bytes_sent) = (self.sent + 1, self.bytes_sent + segment.cost());
+            return Some((head, segment.payload()));
+        }
+        self.due().filter(|&due| due <= now)?;
+        self.waiting_since = now;
+        Some((Downstream::Ask(Question { round: self.round, sent: self.sent }), &[]))
+    }
+
+    /// When it has something to send, if nothing happens before.
+    pub(crate) fn due(&self) -> Option<Instant> {
+        (self.received < self.sent).then(|| self.waiting_since + ASK_AFTER)
+    }
+}
+
+pub(crate) struct Receiver {
+    /// Each with whether it ends its message.
+    segments: VecDeque<(Vec<u8>, bool)>,
+    message: Vec<u8>,
+    received: u64,
+    question: Option<Question>,
+    has_news: bool,
+    bytes_freed: usize,
+    last_receipt: Instant,
+    last_whole_receipt: Instant,
+}
+
+impl Receiver {
+    pub(crate) fn new(now: Instant) -> Self {
+        Self {
+            segments: VecDeque::new(),
+            message: Vec::new(),
+            received: 0,
+            question: None,
+            has_news: false,
+            bytes_freed: 0,
+            last_receipt: now,
+            last_whole_receipt: now,
+        }
+    }
+
+    pub(crate) fn take(&mut self, head: Downstream, payload: Vec<u8>) {
+        match head {
+            Downstream::Segment { number, is_last } if number == self.received => {
+                self.segments.push_back((payload, is_last));
+                (self.received, self.has_news) = (number + 1, true);
+            }
+            Downstream::Segment { .. } => {}
+            Downstream::Ask(question) => self.question = Some(question),
+        }
+    }
+
+    /// Consumes segments up to the end of the next message.
+    pub(crate) fn pop(&mut self) -> Option<Vec<u8>> {
+        while let Some((payload, is_last)) = self.segments.pop_front() {
+            self.bytes_freed += payload.len() + OVERHEAD_BYTES;
+            self.has_news = true;
+            if self.message.is_empty() {
+                self.message = payload;
+            } else {
+                self.message.extend_from_slice(&payload);
+            }
+            if is_last {
+                return Some(std::mem::take(&mut self.message));
+            }
+        }
+        None
+    }
+
+    /// The sink's progress may have changed.
+    pub(crate) fn note_news(&mut self) {
+        self.has_news = true;
+    }
+
+    pub(crate) fn due(&self) -> Instant {
+        match self.has_news {
+            _ if self.question.is_some() || self.bytes_freed >= WINDOW_BYTES / 4 => self.last_receipt,
+            true => self.last_receipt + RECEIPT_DELAY,
+            false => self.last_whole_receipt + RECEIPT_REPEAT,
+        }
+    }
+
+    /// A receipt, if one is due. `progress` is told whether to repeat what it has said before.
+    pub(crate) fn poll(&mut self, now: Instant, progress: impl FnOnce(bool) -> Progress) -> Option<Receipt> {
+        if now < self.due() {
+            return None;
+        }
+        let is_whole = now >= self.last_whole_receipt + RECEIPT_REPEAT;
+        if is_whole {
+            self.last_whole_receipt = now;
+        }
+        (self.has_news, self.bytes_freed, self.last_receipt) = (false, 0, now);
+        let (received, answers) = (self.received, self.question.take());
+        let consumed = received - self.segments.len() as u64;
+        Some(Receipt { received, consumed, answers, progress: progress(is_whole) })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,160 @@
+//! The operators of one task, wired as the plan says. No thread, clock or network is in here.
+
+mod frontier;
+mod seen;
+mod windowed;
+
+use foldhash::HashMap;
+use tributary_model::OperatorKind as Kind;
+use tributary_model::query::Query;
+use tributary_operators::Transform;
+use tributary_protocol::{Operator, OperatorReport};
+
+pub(crate) use self::seen::Seen;
+use self::windowed::Windowed;
+pub(crate) use self::windowed::note_gap;
+use crate::chunk::Chunk;
+use crate::error::{Error, Result};
+use crate::timing::Timing;
+
+/// Where chunks leave a flow.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Exit {
+    /// From one operator to another on a node.
+    Link { from: u32, to: u32, node: String },
+    Sink,
+}
+
+/// A chunk on its way out, with the position of its exit.
+pub(crate) type Leaving = Vec<(usize, Chunk)>;
+
+pub(crate) struct Flow {
+    /// In the task's order.
+    stages: Vec<Stage>,
+    pub(crate) exits: Vec<Exit>,
+}
+
+struct Stage {
+    work: Work,
+    seen: Option<Seen>,
+    readers: Vec<Reader>,
+    /// Those that its rows lead to. There are several only where a redundant copy begins.
+    exits: Vec<usize>,
+    counts: OperatorReport,
+}
+
+enum Work {
+    Pass,
+    Transform(Transform),
+    Windowed(Box<Windowed>),
+}
+
+#[derive(Clone, Copy)]
+enum Reader {
+    Stage(usize),
+    Exit(usize),
+}
+
+impl Flow {
+    pub(crate) fn new(query: &Query, operators: &[Operator]) -> Result<Self> {
+        let position: HashMap<_, _> = operators.iter().map(|it| it.id).zip(0..).collect();
+        let mut flow = Self { stages: Vec::new(), exits: Vec::new() };
+        for (at, operator) in operators.iter().enumerate() {
+            let mut exit = |exit| {
+                flow.exits.push(exit);
+                Some(Reader::Exit(flow.exits.len() - 1))
+            };
+            let mut readers = Vec::from_iter(operator.sink.as_ref().and_then(|_| exit(Exit::Sink)));
+            for port in &operator.readers {
+                let reader = match port.node.clone() {
+                    Some(node) => exit(Exit::Link { from: operator.id, to: port.operator, node }),
+                    None => position.get(&port.operator).filter(|&&it| it > at).copied().map(Reader::Stage),
+                };
+                readers.push(reader.ok_or_else(|| Error::fault("an operator's reader is missing"))?);
+            }
+            flow.stages.push(Stage::new(query, operator, readers)?);
+        }
+        for at in (0..flow.stages.len()).rev() {
+            let exits = flow.stages[at].readers.iter().flat_map(|reader| match *reader {
+                Reader::Stage(reader) => flow.stages[reader].exits.clone(),
+                Reader::Exit(exit) => vec![exit],
+            });
+            let mut exits: Vec<_> = exits.collect();
+            exits.sort_unstable();
+            exits.dedup();
+            flow.stages[at].exits = exits;
+        }
+        Ok(flow)
+    }
+
+    pub(crate) fn exits_of(&self, stage: usize) -> &[usize] {
+        &self.stages[stage].exits
+    }
+
+    /// The stages that emit when they are asked to, and not when they are given something.
+    pub(crate) fn windowed_stages(&self) -> Vec<usize> {
+        let is_windowed = |&at: &usize| matches!(self.stages[at].work, Work::Windowed(_));
+        (0..self.stages.len()).filter(is_windowed).collect()
+    }
+
+    pub(crate) fn counts(&self) -> Vec<OperatorReport> {
+        self.stages.iter().map(|stage| stage.counts).collect()
+    }
+
+    pub(crate) fn push(&mut self, at: usize, chunk: Chunk, timing: &Timing, out: &mut Leaving) -> Result<()> {
+        let stage = &mut self.stages[at];
+        let admitted = match &mut stage.seen {
+            Some(seen) => seen.admit(chunk),
+            None => Some(chunk),
+        };
+        let Some(chunk) = admitted else { return Ok(()) };
+        stage.counts.rows_in += chunk.len();
+        let chunk = match &mut stage.work {
+            Work::Pass => chunk,
+            Work::Transform(transform) => {
+                Chunk::new(chunk.head, chunk.rows.map(|rows| transform.apply(&rows)).transpose()?)
+            }
+            Work::Windowed(windowed) => return windowed.add(chunk, timing),
+        };
+        self.hand_on(at, chunk, timing, out)
+    }
+
+    /// Lets a windowed stage emit one chunk, and says whether it had one.
+    pub(crate) fn emit(&mut self, at: usize, timing: &Timing, out: &mut Leaving) -> Result<bool> {
+        let Work::Windowed(windowed) = &mut self.stages[at].work else { return Ok(false) };
+        let Some(chunk) = windowed.emit(timing)? else { return Ok(false) };
+        self.hand_on(at, chunk, timing, out).map(|()| true)
+    }
+
+    fn hand_on(&mut self, at: usize, chunk: Chunk, timing: &Timing, out: &mut Leaving) -> Result<()> {
+        if chunk.rows.is_none() && !chunk.head.must_arrive {
+            return Ok(());
+        }
+        self.stages[at].counts.rows_out += chunk.len();
+        let readers = self.stages[at].readers.len();
+        for (reader, chunk) in std::iter::repeat_n(chunk, readers).enumerate() {
+            match self.stages[at].readers[reader] {
+                Reader::Stage(stage) => self.push(stage, chunk, timing, out)?,
+                Reader::Exit(exit) => out.push((exit, chunk)),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Stage {
+    fn new(query: &Query, operator: &Operator, readers: Vec<Reader>) -> Result<Self> {
+        let step = operator.step as usize;
+        let work = match Kind::from_name(&operator.kind).filter(|_| step < query.steps.len()) {
+            Some(Kind::Source | Kind::Forward) => Work::Pass,
+            Some(Kind::Filter | Kind::Project | Kind::Union | Kind::Sink) => {
+                Work::Transform(Transform::new(query, step)?)
+            }
+            Some(kind) => Work::Windowed(Box::new(Windowed::new(query, operator, kind)?)),
+            None => return Err(Error::fault("an operator fits no step")),
+        };
+        let drops_duplicates = operator.drops_duplicates || matches!(work, Work::Windowed(_));
+        let counts = OperatorReport { id: operator.id, ..OperatorReport::default() };
+        Ok(Self { work, seen: drops_duplicates.then(Seen::default), readers, exits: Vec::new(), counts })
+    }
+}

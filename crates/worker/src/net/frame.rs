@@ -1,0 +1,50 @@
+//! What workers send each other.
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol::{Coordinate, RunId};
+
+use crate::channel::{Downstream, Receipt};
+
+/// A task, in few bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct TaskKey {
+    query: u64,
+    nonce: u32,
+    epoch: u64,
+}
+
+impl TaskKey {
+    pub(crate) fn new(run: RunId, epoch: u64) -> Self {
+        Self { query: run.query, nonce: (run.nonce ^ (run.nonce >> 32)) as u32, epoch }
+    }
+}
+
+/// From one operator of a plan to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Edge {
+    pub(crate) from: u32,
+    pub(crate) to: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Frame {
+    Downstream(TaskKey, Edge, Downstream),
+    Receipt(TaskKey, Edge, Receipt),
+    /// With the sender's own clock, in microseconds.
+    Ping(u64),
+    Pong(u64, Coordinate),
+}
+
+impl Frame {
+    pub(crate) fn encode(&self, payload: &[u8]) -> Vec<u8> {
+        // Writing these types into memory cannot fail.
+        let bytes = Vec::with_capacity(payload.len() + 32);
+        let mut bytes = postcard::to_extend(self, bytes).unwrap_or_default();
+        bytes.extend_from_slice(payload);
+        bytes
+    }
+
+    pub(super) fn decode(bytes: &[u8]) -> Option<(Self, &[u8])> {
+        postcard::take_from_bytes(bytes).ok()
+    }
+}

@@ -1,0 +1,162 @@
+//! A worker's part in one run of a query: its sources and its sink, and a task for each epoch.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tributary_connectors::Files;
+use tributary_model::Stream;
+use tributary_model::query::{Column, DataType, Query};
+use tributary_protocol::{Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, Task, TaskState};
+use tributary_sql::Estimates;
+
+use crate::error::{Error, Result};
+use crate::net::{Net, TaskKey};
+use crate::settings::Printing;
+use crate::shared::{Shared, lock, spawn};
+use crate::sink::Sink;
+use crate::source::Source;
+use crate::task::{Event, Handle, Intake, Mailbox, Parts, Pump};
+
+/// What all of a worker's runs use.
+pub(crate) struct Site {
+    pub(crate) net: Arc<Net>,
+    pub(crate) files: Files,
+    pub(crate) printing: Printing,
+    pub(crate) busy_us: Arc<AtomicU64>,
+}
+
+pub(crate) struct Run {
+    id: RunId,
+    site: Arc<Site>,
+    /// From the first task on whose query compiles.
+    shared: Option<Arc<Shared>>,
+    sources: BTreeMap<Origin, Arc<Source>>,
+    sink: Option<Sink>,
+    epochs: BTreeMap<u64, Epoch>,
+}
+
+struct Epoch {
+    task: Arc<Handle>,
+    /// Until it starts.
+    intakes: Vec<(Arc<Source>, Intake)>,
+}
+
+impl Run {
+    pub(crate) fn new(id: RunId, site: Arc<Site>) -> Self {
+        Self { id, site, shared: None, sources: BTreeMap::new(), sink: None, epochs: BTreeMap::new() }
+    }
+
+    pub(crate) fn obey(&mut self, orders: &RunOrders) {
+        self.stop_epochs(|epoch| !orders.epochs.contains(&epoch));
+        for task in &orders.tasks {
+            if !self.epochs.contains_key(&task.epoch) {
+                let (mailbox, events) = Mailbox::new();
+                let handle = Handle::new(task.epoch, mailbox);
+                let intakes = self.prepare(task, &handle, events).map_err(|error| handle.fail(error));
+                self.epochs.insert(task.epoch, Epoch { task: handle, intakes: intakes.unwrap_or_default() });
+            }
+            let handle = self.epochs[&task.epoch].task.clone();
+            if let Some(start) = task.start.as_ref().filter(|_| !handle.is_started() && !handle.is_stopped()) {
+                self.start(task, &handle, start).unwrap_or_else(|error| handle.fail(error));
+            }
+        }
+    }
+
+    fn stop_epochs(&mut self, is_over: impl Fn(u64) -> bool) {
+        for (epoch, Epoch { task, .. }) in self.epochs.extract_if(.., |&epoch, _| is_over(epoch)) {
+            task.stop();
+            self.site.net.detach(TaskKey::new(self.id, epoch));
+            self.shared.iter().for_each(|shared| drop(lock(&shared.listeners).remove(&epoch)));
+        }
+    }
+
+    /// Does all that can fail, and nothing that shows outside.
+    fn prepare(&mut self, task: &Task, handle: &Arc<Handle>, events: mpsc::Receiver<Event>) -> Result<Vec<(Arc<Source>, Intake)>> {
+        let shared = match &self.shared {
+            Some(shared) => shared.clone(),
+            None => self.shared.insert(Arc::new(Shared::new(compile(task)?))).clone(),
+        };
+        if !task.is_finite {
+            shared.timing.check_endless()?;
+        }
+        let Site { net, files, printing, busy_us } = &*self.site;
+        let mut sources = Vec::new();
+        for duty in task.operators.iter().filter_map(|operator| operator.source.as_ref()) {
+            if !shared.timing.is_source(duty.origin) {
+                return Err(Error::fault("a source fits no step"));
+            }
+            let new = || Source::new(duty.clone(), shared.clone(), files.clone());
+            let source = self.sources.entry(duty.origin).or_insert_with(new);
+            source.check()?;
+            sources.push(source.clone());
+        }
+        let mut chute = None;
+        if let Some(duty) = task.operators.iter().find_map(|operator| operator.sink.as_ref()) {
+            let sink = match self.sink.take().filter(|sink| !sink.has_failed()) {
+                Some(sink) => sink,
+                None => Sink::new(duty, shared.clone(), files, *printing)?,
+            };
+            chute = Some(self.sink.insert(sink).chute(handle));
+        }
+        let (key, failed) = (TaskKey::new(self.id, task.epoch), handle.clone());
+        lock(&shared.listeners).insert(task.epoch, handle.mailbox.clone());
+        let parts = Parts { key, handle: handle.clone(), events, shared, net: net.clone(), busy_us: busy_us.clone() };
+        let (pump, intakes) = Pump::new(parts, &task.operators, chute)?;
+        spawn("task", move || pump.run(), move |error| failed.fail(error))?;
+        net.attach(key, handle.mailbox.clone());
+        Ok(sources.into_iter().zip(intakes).collect())
+    }
+
+    fn start(&mut self, task: &Task, handle: &Arc<Handle>, start: &Start) -> Result<()> {
+        self.shared.iter().for_each(|shared| shared.learn(&start.progress));
+        for operator in &task.operators {
+            if let Some((sink, duty)) = self.sink.as_ref().zip(operator.sink.clone()) {
+                sink.open(handle.clone(), duty, operator.origins, start.is_first);
+            }
+        }
+        handle.start();
+        let intakes = self.epochs.get_mut(&task.epoch).map(|it| std::mem::take(&mut it.intakes));
+        intakes.into_iter().flatten().try_for_each(|(source, intake)| source.feed(intake, start))
+    }
+
+    pub(crate) fn follow(&self, lead: Lead) {
+        self.shared.iter().for_each(|shared| shared.follow(lead));
+    }
+
+    pub(crate) fn report(&self) -> RunReport {
+        let tasks: Vec<_> = self.epochs.values().map(|epoch| epoch.task.report()).collect();
+        let shared = self.shared.as_deref();
+        let is_asked = tasks.iter().any(|task| task.state == TaskState::Prepared);
+        RunReport {
+            id: self.id,
+            tasks,
+            progress: shared.filter(|_| is_asked).map(Shared::progress).unwrap_or_default(),
+            sent: shared.iter().flat_map(|shared| lock(&shared.sent).clone()).collect(),
+            received_rows: shared.map_or(0, |it| it.received_rows.load(Ordering::Relaxed)),
+            sources: self.sources.values().map(|source| source.report()).collect(),
+            sink: self.sink.as_ref().map(Sink::report),
+            notices: shared.map(Shared::notices).unwrap_or_default(),
+        }
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.stop_epochs(|_| true);
+        self.sources.values().for_each(|source| source.close());
+    }
+}
+
+fn compile(task: &Task) -> Result<Query> {
+    let stream = |StreamSchema { name, columns }: &StreamSchema| {
+        let column = |(name, data_type, nullable, distinct): (String, String, _, _)| {
+            Some(Column { name, data_type: DataType::from_name(&data_type)?, nullable, distinct })
+        };
+        let schema = columns.iter().cloned().map(column).collect::<Option<_>>();
+        let schema = schema.ok_or_else(|| Error::fault("a column has an unknown type"))?;
+        Ok(Stream { name: name.clone(), schema, sources: Vec::new() })
+    };
+    let streams = task.streams.iter().map(stream).collect::<Result<Vec<_>>>()?;
+    tributary_sql::parse(&task.sql, &streams, &Estimates::new()).map_err(Error::new)
+}

@@ -1,0 +1,55 @@
+//! What the operator chooses for a worker.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use tributary_protocol::Joining;
+
+/// How a worker starts.
+#[derive(Clone)]
+pub struct Settings {
+    /// The coordinator's URL, or its `HOST:PORT`.
+    pub coordinator: String,
+    /// Its node's id.
+    pub node: String,
+    /// Where it takes rows from other workers. Port 0 picks a free one.
+    pub listen: SocketAddr,
+    /// The `HOST:PORT` at which they reach it, if not there.
+    pub advertise: Option<String>,
+    /// Nodes that it reaches at another `HOST:PORT` than they advertise.
+    pub reach: Vec<(String, String)>,
+    /// Replaces the topology's.
+    pub slots: Option<u32>,
+    /// Replaces the topology's.
+    pub capacity: Option<f64>,
+    /// How to add its node, if the topology lacks it.
+    pub joining: Option<Joining>,
+    /// What it shows the coordinator and other workers, and demands of those.
+    pub token: Option<String>,
+    /// The certificates, in PEM, that the coordinator's and other workers' must be signed by.
+    pub authority: Option<PathBuf>,
+    /// With it, rows travel over TLS.
+    pub identity: Option<Identity>,
+    /// The only folder in which it opens files.
+    pub files: Option<PathBuf>,
+    /// How its sinks print.
+    pub printing: Printing,
+}
+
+/// Two files in PEM.
+#[derive(Clone)]
+pub struct Identity {
+    /// A certificate for the host that the worker advertises.
+    pub certificate: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
+}
+
+/// How sinks print.
+#[derive(Clone, Copy, Default)]
+pub struct Printing {
+    /// Whether each line starts with its query's name.
+    pub is_labelled: bool,
+    /// Whether standard output is taken.
+    pub to_stderr: bool,
+}

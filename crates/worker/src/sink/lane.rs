@@ -1,0 +1,58 @@
+//! What the sink knows of one epoch.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use tributary_protocol::{Absent, END, Gap, Origin};
+
+use crate::chunk::Head;
+use crate::flow::note_gap;
+use crate::task::Handle;
+use crate::timing::Timing;
+
+pub(super) struct Lane {
+    pub(super) task: Arc<Handle>,
+    pub(super) absent: Vec<Absent>,
+    origins: usize,
+    /// The windows that this epoch computes without all rows of a source.
+    gaps: HashMap<Origin, Vec<Gap>>,
+    /// The origins that it has brought as far as the sink was.
+    level: HashSet<Origin>,
+    ended: HashSet<Origin>,
+}
+
+impl Lane {
+    pub(super) fn new(task: Arc<Handle>, absent: Vec<Absent>, origins: u32) -> Self {
+        let (gaps, level, ended) = Default::default();
+        Self { task, absent, origins: origins as usize, gaps, level, ended }
+    }
+
+    /// A source that the plan lacks is missing from every window.
+    pub(super) fn note_absent(&mut self, timing: &Timing) {
+        for Absent { step, name } in self.absent.iter().filter(|it| timing.next(it.step).is_some()) {
+            let gap = Gap { source: name.clone(), first_end: 0, last_end: END };
+            note_gap(self.gaps.entry(timing.top(Origin::of_step(*step))).or_default(), gap);
+        }
+    }
+
+    /// `written` is how far the sink has come with the chunk's origin.
+    pub(super) fn note(&mut self, head: &Head, written: u64) {
+        let gaps = self.gaps.entry(head.origin).or_default();
+        head.gaps.iter().for_each(|gap| note_gap(gaps, gap.clone()));
+        gaps.retain(|gap| gap.last_end > written);
+        self.level.extend((head.position >= written).then_some(head.origin));
+        self.ended.extend((head.position == END).then_some(head.origin));
+    }
+
+    pub(super) fn gaps(&self, origin: Origin) -> &[Gap] {
+        self.gaps.get(&origin).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn has_caught_up(&self) -> bool {
+        self.level.len() >= self.origins
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended.len() >= self.origins
+    }
+}

@@ -1,0 +1,106 @@
+//! The sink, which outlasts plans. It has its own thread, since writing may block.
+
+mod lane;
+mod scribe;
+mod tally;
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Weak, mpsc};
+
+use tributary_connectors::{Files, Writer};
+use tributary_protocol::{SinkDuty, SinkReport};
+
+use self::lane::Lane;
+use self::scribe::{Order, Scribe};
+use self::tally::Tally;
+use crate::chunk::Chunk;
+use crate::error::Result;
+use crate::settings::Printing;
+use crate::shared::{Shared, lock, spawn};
+use crate::task::Handle;
+
+pub(crate) struct Sink {
+    orders: mpsc::Sender<Order>,
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
+    tally: Mutex<Tally>,
+    /// They fail if the sink does.
+    tasks: Mutex<Vec<Weak<Handle>>>,
+    is_stopped: AtomicBool,
+}
+
+/// A task's way into the sink.
+pub(crate) struct Chute {
+    orders: mpsc::Sender<Order>,
+    gauge: Arc<Gauge>,
+}
+
+/// How much of a task's the sink has yet to write.
+struct Gauge {
+    task: Arc<Handle>,
+    bytes: AtomicUsize,
+}
+
+impl Sink {
+    /// Changes nothing outside until an epoch is opened.
+    pub(crate) fn new(duty: &SinkDuty, shared: Arc<Shared>, files: &Files, printing: Printing) -> Result<Self> {
+        let columns = shared.query.steps.last().map_or(&[][..], |sink| &sink.schema);
+        let mut writer = Writer::prepare(duty, columns, files)?;
+        if printing.is_labelled {
+            writer = writer.labelled();
+        }
+        if printing.to_stderr {
+            writer = writer.printing_to_stderr();
+        }
+        let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
+        lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
+        let (scribe, failed) = (Scribe::new(writer, shared, state.clone()), state.clone());
+        spawn("sink", move || scribe.run(&inbox), move |error| {
+            failed.is_stopped.store(true, Ordering::Release);
+            lock(&failed.tasks).iter().filter_map(Weak::upgrade).for_each(|it| it.fail(error.clone()));
+        })?;
+        Ok(Self { orders, state })
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.state.is_stopped.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn chute(&self, task: &Arc<Handle>) -> Chute {
+        let mut tasks = lock(&self.state.tasks);
+        tasks.retain(|task| task.strong_count() > 0);
+        tasks.push(Arc::downgrade(task));
+        let gauge = Arc::new(Gauge { task: task.clone(), bytes: AtomicUsize::new(0) });
+        Chute { orders: self.orders.clone(), gauge }
+    }
+
+    /// Before an epoch's first chunk. It reads `origins` streams.
+    pub(crate) fn open(&self, task: Arc<Handle>, duty: SinkDuty, origins: u32, is_first: bool) {
+        // If the thread has ended, the task has been told why.
+        drop(self.orders.send(Order::Open(Lane::new(task, duty.absent, origins), is_first)));
+    }
+
+    pub(crate) fn report(&self) -> SinkReport {
+        lock(&self.state.tally).report()
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        self.state.is_stopped.store(true, Ordering::Release);
+    }
+}
+
+impl Chute {
+    pub(crate) fn bytes(&self) -> usize {
+        self.gauge.bytes.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn push(&self, chunk: Chunk) {
+        self.gauge.bytes.fetch_add(chunk.bytes(), Ordering::AcqRel);
+        drop(self.orders.send(Order::Write(self.gauge.clone(), chunk)));
+    }
+}

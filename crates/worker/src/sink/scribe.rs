@@ -1,0 +1,121 @@
+//! The sink's thread: it writes each result once, and only then lets the sources forget it.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+
+use tributary_connectors::Writer;
+use tributary_model::text::{listed, quoted};
+use tributary_operators::Rows;
+use tributary_protocol::{END, Gap};
+
+use super::lane::Lane;
+use super::{Gauge, State};
+use crate::chunk::{Chunk, now_us};
+use crate::error::{Error, Result};
+use crate::flow::Seen;
+use crate::shared::{Shared, lock};
+
+pub(super) enum Order {
+    /// With whether it is the run's first.
+    Open(Lane, bool),
+    Write(Arc<Gauge>, Chunk),
+}
+
+pub(super) struct Scribe {
+    writer: Writer,
+    shared: Arc<Shared>,
+    state: Arc<State>,
+    seen: Seen,
+    lanes: BTreeMap<u64, Lane>,
+    is_started: bool,
+}
+
+impl Scribe {
+    pub(super) fn new(writer: Writer, shared: Arc<Shared>, state: Arc<State>) -> Self {
+        Self { writer, shared, state, seen: Seen::default(), lanes: BTreeMap::new(), is_started: false }
+    }
+
+    pub(super) fn run(mut self, orders: &mpsc::Receiver<Order>) -> Result<()> {
+        for order in orders {
+            match order {
+                _ if self.state.is_stopped.load(Ordering::Acquire) => break,
+                Order::Open(lane, is_first) => self.open(lane, is_first)?,
+                Order::Write(gauge, chunk) => {
+                    let bytes = chunk.bytes();
+                    self.take(gauge.task.epoch, chunk)?;
+                    gauge.bytes.fetch_sub(bytes, Ordering::AcqRel);
+                    gauge.task.mailbox.wake();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, mut lane: Lane, is_first: bool) -> Result<()> {
+        if !std::mem::replace(&mut self.is_started, true) {
+            self.writer.start(is_first)?;
+        }
+        // A sink that is new to the run has the others' word for what was written before.
+        self.shared.progress().into_iter().for_each(|(origin, at)| self.seen.skip_to(origin, at));
+        let last = self.lanes.values().next_back();
+        if !lane.absent.is_empty() && last.is_none_or(|last| last.absent != lane.absent) {
+            let names = listed(lane.absent.iter().map(|absent| absent.name.as_str()));
+            self.shared.notice(format!("results go on without the sources on {names}, which have failed"));
+        }
+        lane.note_absent(&self.shared.timing);
+        self.lanes.retain(|_, lane| !lane.task.is_stopped());
+        self.lanes.insert(lane.task.epoch, lane);
+        Ok(())
+    }
+
+    fn take(&mut self, epoch: u64, chunk: Chunk) -> Result<()> {
+        // What a stopped epoch had left over comes again in the next.
+        let Some(lane) = self.lanes.get_mut(&epoch) else { return Ok(()) };
+        let (origin, position) = (chunk.head.origin, chunk.head.position);
+        let written = self.seen.position(origin);
+        lane.note(&chunk.head, written);
+        let (gaps, has_caught_up, has_ended) = (lane.gaps(origin).to_vec(), lane.has_caught_up(), lane.has_ended());
+        if let Some(Chunk { head, rows }) = self.seen.admit(chunk) {
+            if let Some(rows) = rows {
+                lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
+                self.write(&rows, &gaps)?;
+            }
+            self.shared.learn(&[(origin, position)]);
+        }
+        let report = &mut lock(&self.state.tally).report;
+        report.caught_up = report.caught_up.max(if has_caught_up { epoch } else { 0 });
+        report.is_finished |= has_ended;
+        Ok(())
+    }
+
+    /// Writes each run of rows that miss the same sources.
+    fn write(&mut self, rows: &Rows, gaps: &[Gap]) -> Result<()> {
+        let ends = rows.times.as_ref().map_or(&[][..], |times| times.values());
+        let mut from = 0;
+        while from < rows.len() {
+            let end = ends.get(from).copied().unwrap_or(0);
+            let edges = gaps.iter().flat_map(|gap| [gap.first_end, gap.last_end.saturating_add(1)]);
+            let edge = edges.filter(|&edge| edge > end).min().unwrap_or(END);
+            let to = if ends.is_empty() { rows.len() } else { ends.partition_point(|&end| end < edge) };
+            let missed = gaps.iter().filter(|gap| (gap.first_end..=gap.last_end).contains(&end));
+            let mut missing: Vec<_> = missed.map(|gap| gap.source.clone()).collect();
+            missing.sort();
+            missing.dedup();
+            let batch = rows.batch.slice(from, to - from);
+            let keep_going = || !self.state.is_stopped.load(Ordering::Acquire);
+            let outcome = self.writer.write(&batch, &missing, &keep_going);
+            self.writer.notices().into_iter().for_each(|it| self.shared.notice(format!("the sink: {it}")));
+            outcome.map_err(Error::from)?;
+            let last_end = ends.get(to - 1).copied().unwrap_or(end);
+            let is_new = |source: &&String| lock(&self.state.tally).note_gap(source, [end, last_end]);
+            for source in missing.iter().filter(is_new) {
+                self.shared.notice(format!("windows miss rows of the source on {}, from the one that ends at {end}", quoted(source)));
+            }
+            lock(&self.state.tally).note_rows(Rows { batch, times: None }, missing);
+            from = to;
+        }
+        Ok(())
+    }
+}
+

@@ -1,0 +1,74 @@
+//! What the sink has done, for the coordinator to show.
+
+use std::collections::VecDeque;
+
+use tributary_connectors::cells;
+use tributary_operators::Rows;
+use tributary_protocol::{Gap, Latency, ResultRow, SinkReport};
+
+const LATEST_ROWS: usize = 20;
+const LATEST_GAPS: usize = 100;
+const LATEST_LATENCIES: usize = 256;
+const CELL_CHARS: usize = 80;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    /// Without `latest` and `latency`, which are worked out when they are asked for.
+    pub(super) report: SinkReport,
+    /// Enough of the last writes for [`LATEST_ROWS`], each with the sources that it misses.
+    latest: VecDeque<(Rows, Vec<String>)>,
+    latencies_us: VecDeque<u64>,
+}
+
+impl Tally {
+    pub(super) fn note_latency(&mut self, latency_us: u64) {
+        if self.latencies_us.len() == LATEST_LATENCIES {
+            self.latencies_us.pop_front();
+        }
+        self.latencies_us.push_back(latency_us);
+    }
+
+    /// Says whether a new stretch begins: the rows before these did not miss the source.
+    pub(super) fn note_gap(&mut self, source: &str, [first_end, last_end]: [u64; 2]) -> bool {
+        let goes_on = self.latest.back().is_some_and(|(_, it)| it.iter().any(|it| it == source));
+        let gaps = &mut self.report.gaps;
+        if let Some(gap) = gaps.iter_mut().rfind(|gap| goes_on && gap.source == source) {
+            gap.last_end = gap.last_end.max(last_end);
+            return false;
+        }
+        gaps.drain(..(gaps.len() + 1).saturating_sub(LATEST_GAPS));
+        gaps.push(Gap { source: source.to_owned(), first_end, last_end });
+        !goes_on
+    }
+
+    pub(super) fn note_rows(&mut self, rows: Rows, missing: Vec<String>) {
+        self.report.rows += rows.len() as u64;
+        self.report.incomplete_rows += if missing.is_empty() { 0 } else { rows.len() as u64 };
+        self.latest.push_back((rows, missing));
+        while self.latest.iter().skip(1).map(|(rows, _)| rows.len()).sum::<usize>() >= LATEST_ROWS {
+            self.latest.pop_front();
+        }
+    }
+
+    pub(super) fn report(&self) -> SinkReport {
+        let rows = self.latest.iter().flat_map(|entry| (0..entry.0.len()).map(move |row| (entry, row)));
+        let shown = |((rows, missing), row): (&(Rows, Vec<String>), usize)| {
+            let cut = |cell: String| match cell.char_indices().nth(CELL_CHARS) {
+                Some((end, _)) => format!("{}…", &cell[..end]),
+                None => cell,
+            };
+            let cells = cells(&rows.batch, row).into_iter().map(|cell| cell.map(cut)).collect();
+            ResultRow { cells, missing: missing.clone() }
+        };
+        let mut latest: Vec<_> = rows.rev().take(LATEST_ROWS).map(shown).collect();
+        latest.reverse();
+        let mut sorted = Vec::from(self.latencies_us.clone());
+        sorted.sort_unstable();
+        let latency = sorted.last().map(|&longest| Latency {
+            samples: sorted.len() as u32,
+            p50_ms: sorted[(sorted.len() - 1) / 2] as f64 / 1000.0,
+            max_ms: longest as f64 / 1000.0,
+        });
+        SinkReport { latest, latency, ..self.report.clone() }
+    }
+}

@@ -1,0 +1,95 @@
+//! The chunks that a source gives one epoch.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tributary_operators::Rows;
+use tributary_protocol::{END, Gap};
+
+use super::{BUFFER_BYTES, Source};
+use crate::chunk::{Chunk, Head, bytes_of, now_us};
+use crate::task::Intake;
+
+/// Where a filter leaves no row, the sink still hears of a source this often, and after so many
+/// bytes, so that the source's buffer empties.
+const SIGN_EVERY: (Duration, usize) = (Duration::from_secs(1), BUFFER_BYTES / 16);
+
+pub(super) struct Feed {
+    pub(super) source: Arc<Source>,
+    intake: Intake,
+    watermark: u64,
+    /// Since the last chunk that had to arrive.
+    unsigned: Option<(Instant, usize)>,
+}
+
+/// A piece after its source's clock has seen it.
+#[derive(Clone)]
+pub(super) struct Stamped {
+    /// From 1.
+    pub(super) position: u64,
+    pub(super) rows: Option<Rows>,
+    pub(super) watermark: u64,
+    pub(super) gaps: Vec<Gap>,
+}
+
+impl Feed {
+    pub(super) fn new(source: Arc<Source>, intake: Intake) -> Self {
+        Self { source, intake, watermark: 0, unsigned: None }
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.intake.task.is_stopped()
+    }
+
+    pub(super) fn epoch(&self) -> u64 {
+        self.intake.task.epoch
+    }
+
+    /// Waits for room. False if the task has stopped.
+    pub(super) fn send(&mut self, Stamped { position, rows, watermark, gaps }: Stamped) -> bool {
+        let origin = self.source.duty.origin;
+        let must_arrive = watermark > self.watermark || position == END || !gaps.is_empty();
+        let head = Head { origin, position, watermark, sent_us: now_us(), must_arrive, gaps };
+        let mut chunk = Chunk::new(head, rows);
+        let is_windowed = origin != self.source.top;
+        match &mut self.unsigned {
+            Some(_) if is_windowed => {}
+            Some((since, bytes)) if since.elapsed() < SIGN_EVERY.0 && *bytes < SIGN_EVERY.1 => {
+                *bytes += chunk.bytes();
+            }
+            _ => (self.unsigned, chunk.head.must_arrive) = (Some((Instant::now(), 0)), true),
+        }
+        self.watermark = watermark;
+        self.intake.send(chunk)
+    }
+}
+
+impl Stamped {
+    /// As the chunk that it becomes counts them.
+    pub(super) fn bytes(&self) -> usize {
+        bytes_of(self.rows.as_ref())
+    }
+
+    pub(super) fn end() -> Self {
+        Self { position: END, rows: None, watermark: END, gaps: Vec::new() }
+    }
+}
+
+/// What it takes for a source's pieces not to be needed any more.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    /// The sink's progress from which this piece and all before are not needed.
+    pub(super) release: u64,
+    /// The progress that the sink can make if the source sends nothing after this piece.
+    pub(super) promise: u64,
+}
+
+impl Source {
+    pub(super) fn terms(&self, position: u64, highest: u64, watermark: u64) -> Terms {
+        let (timing, step) = (&self.shared.timing, self.step());
+        match timing.next(step) {
+            None => Terms { release: position, promise: position },
+            Some(_) => Terms { release: timing.release(step, highest), promise: timing.promise(step, watermark) },
+        }
+    }
+}

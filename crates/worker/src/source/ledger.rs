@@ -1,0 +1,38 @@
+//! How far a file or a generator is ahead of the sink.
+
+use std::collections::VecDeque;
+
+/// What has been sent and may be needed again, with a mark `M` for reading on after each part.
+pub(super) struct Ledger<M> {
+    /// By the progress that releases them: the bytes sent up to there, and the mark.
+    entries: VecDeque<(u64, u64, M)>,
+    sent_bytes: u64,
+    released_bytes: u64,
+}
+
+impl<M> Ledger<M> {
+    pub(super) fn new() -> Self {
+        Self { entries: VecDeque::new(), sent_bytes: 0, released_bytes: 0 }
+    }
+
+    pub(super) fn enter(&mut self, release: u64, bytes: usize, mark: M) {
+        self.sent_bytes += bytes as u64;
+        self.entries.pop_back_if(|last| last.0 == release);
+        self.entries.push_back((release, self.sent_bytes, mark));
+    }
+
+    /// The mark after what this progress releases, if that is anything.
+    pub(super) fn release(&mut self, progress: u64) -> Option<M> {
+        let released = self.entries.partition_point(|entry| entry.0 <= progress);
+        let (_, bytes, mark) = self.entries.drain(..released).next_back()?;
+        self.released_bytes = bytes;
+        Some(mark)
+    }
+
+    /// The bytes that the sink can release without any more from this source. Only those count
+    /// against the buffer: to wait for a window that needs more rows would be to wait for ever.
+    pub(super) fn bytes_ahead(&self, promise: u64) -> u64 {
+        let closed = self.entries.partition_point(|entry| entry.0 <= promise);
+        closed.checked_sub(1).map_or(0, |last| self.entries[last].1 - self.released_bytes)
+    }
+}

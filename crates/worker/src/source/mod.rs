@@ -1,0 +1,145 @@
+//! A source, which outlasts plans and gives each epoch all that the sink may still need.
+//!
+//! Files and generators are read again (`replay`). What TCP and MQTT bring is kept (`tape`).
+
+mod clock;
+mod feed;
+mod ledger;
+mod recorder;
+mod replay;
+mod tape;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tributary_connectors::{Files, Piece, check_source};
+use tributary_model::query::Column;
+use tributary_model::text::quoted;
+use tributary_operators::Transform;
+use tributary_protocol::{Counts, Input, Lead, Origin, SourceDuty, SourceReport, SourceState, Start};
+
+use self::feed::Feed;
+use self::replay::Resume;
+use self::tape::Tape;
+use crate::error::{Error, Result};
+use crate::shared::{Shared, lock, spawn};
+use crate::task::Intake;
+
+/// The most that a source keeps, or runs ahead of the sink.
+const BUFFER_BYTES: usize = 64 << 20;
+/// So many malformed rows of a source get a notice each. All are counted.
+const MOST_COMPLAINTS: u64 = 5;
+
+pub(crate) struct Source {
+    duty: SourceDuty,
+    shared: Arc<Shared>,
+    files: Files,
+    /// What the sink counts its rows under.
+    top: Origin,
+    standing: Mutex<Standing>,
+    resume: Mutex<Resume>,
+    /// How far a file is out of order, once it has been read through for that.
+    disorder_ms: OnceLock<u64>,
+    tape: Mutex<Option<Arc<Tape>>>,
+}
+
+#[derive(Default)]
+struct Standing {
+    state: SourceState,
+    counts: Counts,
+    /// Pieces before this one are in `counts`, if they were sent at all.
+    pieces: u64,
+    /// By its own rows.
+    watermark: Option<u64>,
+}
+
+impl Source {
+    pub(crate) fn new(duty: SourceDuty, shared: Arc<Shared>, files: Files) -> Arc<Self> {
+        let top = shared.timing.top(duty.origin);
+        let (standing, resume, disorder_ms, tape) = Default::default();
+        Arc::new(Self { duty, shared, files, top, standing, resume, disorder_ms, tape })
+    }
+
+    /// Whether it can be read. This changes nothing.
+    pub(crate) fn check(&self) -> Result<()> {
+        Ok(check_source(&self.duty, self.schema(), &self.files)?)
+    }
+
+    /// Feeds a task from where the sink is, until either ends.
+    pub(crate) fn feed(self: &Arc<Self>, intake: Intake, start: &Start) -> Result<()> {
+        let (task, started_ms) = (intake.task.clone(), start.started_ms);
+        let tape = match self.duty.spec.input {
+            Input::File(_) | Input::Generate(_) => None,
+            Input::Tcp(_) | Input::Mqtt(_) => Some(self.tape(task.epoch, start.is_first)?),
+        };
+        let feed = Feed::new(self.clone(), intake);
+        let work = move || match tape {
+            Some(tape) => tape.play(feed),
+            None => replay::play(feed, started_ms),
+        };
+        spawn("source", work, move |error| task.fail(error))
+    }
+
+    fn tape(self: &Arc<Self>, epoch: u64, is_first: bool) -> Result<Arc<Tape>> {
+        let mut slot = lock(&self.tape);
+        if let Some(tape) = slot.as_ref().filter(|tape| !tape.has_failed()) {
+            return Ok(tape.clone());
+        }
+        Ok(slot.insert(recorder::start(self.clone(), epoch, is_first)?).clone())
+    }
+
+    /// Ends its connection.
+    pub(crate) fn close(&self) {
+        lock(&self.tape).take().iter().for_each(|tape| tape.close());
+    }
+
+    pub(crate) fn report(&self) -> SourceReport {
+        let Standing { state, counts, watermark, .. } = *lock(&self.standing);
+        let next = self.shared.timing.next(self.step()).zip(watermark);
+        let lead = next.map(|(next, watermark)| Lead { step: next.step as u32, watermark });
+        SourceReport { origin: self.duty.origin, name: self.duty.name.clone(), state, counts, lead }
+    }
+
+    fn step(&self) -> u32 {
+        self.duty.origin.step
+    }
+
+    fn schema(&self) -> &[Column] {
+        &self.shared.query.steps[self.step() as usize].schema
+    }
+
+    fn transform(&self, step: usize) -> Result<Transform> {
+        Transform::new(&self.shared.query, step).map_err(Error::from)
+    }
+
+    fn progress(&self) -> u64 {
+        self.shared.progress_of(self.top)
+    }
+
+    fn notice(&self, text: &str) {
+        self.shared.notice(format!("the source on {}: {text}", quoted(&self.duty.name)));
+    }
+
+    /// Counts a piece, unless an earlier epoch has.
+    fn count(&self, number: u64, piece: &Piece, late: u64, watermark: u64) {
+        let mut standing = lock(&self.standing);
+        if number < standing.pieces {
+            return;
+        }
+        let before = standing.counts;
+        (standing.pieces, standing.watermark) = (number + 1, Some(watermark));
+        standing.counts.rows += piece.batch.num_rows() as u64;
+        standing.counts.malformed += piece.malformed;
+        standing.counts.late += late;
+        drop(standing);
+        let complaints = piece.complaints.iter();
+        let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
+        complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
+        if late > 0 && before.late == 0 {
+            self.notice("rows come after their time has closed, and are left out; raise lateness_ms to wait for them");
+        }
+    }
+
+    fn set_state(&self, state: SourceState) {
+        lock(&self.standing).state = state;
+    }
+}

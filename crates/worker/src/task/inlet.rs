@@ -1,0 +1,87 @@
+//! Where chunks enter a task.
+
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use foldhash::HashMap;
+use tributary_protocol::Origin;
+
+use super::Handle;
+use crate::channel::Receiver;
+use crate::chunk::Chunk;
+use crate::error::{Error, Result};
+use crate::net::{Edge, Frame, Net, TaskKey};
+use crate::shared::{Shared, add};
+
+/// So many chunks may a source's thread be ahead of its task.
+const READ_AHEAD: usize = 2;
+
+pub(super) enum Inlet {
+    Source(mpsc::Receiver<Chunk>),
+    Link(Box<Inbound>),
+}
+
+pub(super) struct Inbound {
+    edge: Edge,
+    node: String,
+    pub(super) receiver: Receiver,
+    /// For what this edge carries, the sink's progress as it was last passed on.
+    told: HashMap<Origin, u64>,
+}
+
+/// A source's end of an inlet.
+pub(crate) struct Intake {
+    chunks: mpsc::SyncSender<Chunk>,
+    pub(crate) task: Arc<Handle>,
+}
+
+impl Intake {
+    /// Waits for room. False if the task has stopped.
+    pub(crate) fn send(&self, chunk: Chunk) -> bool {
+        let is_sent = self.chunks.send(chunk).is_ok();
+        self.task.mailbox.wake();
+        is_sent
+    }
+}
+
+impl Inlet {
+    pub(super) fn for_source(task: Arc<Handle>) -> (Self, Intake) {
+        let (chunks, receiver) = mpsc::sync_channel(READ_AHEAD);
+        (Self::Source(receiver), Intake { chunks, task })
+    }
+
+    pub(super) fn for_link(edge: Edge, node: String) -> Self {
+        let (receiver, told) = (Receiver::new(Instant::now()), HashMap::default());
+        Self::Link(Box::new(Inbound { edge, node, receiver, told }))
+    }
+
+    pub(super) fn pop(&mut self, shared: &Shared) -> Result<Option<Chunk>> {
+        let inbound = match self {
+            Self::Source(chunks) => return Ok(chunks.try_recv().ok()),
+            Self::Link(inbound) => inbound,
+        };
+        let Some(message) = inbound.receiver.pop() else { return Ok(None) };
+        let chunk = Chunk::decode(&message)
+            .map_err(|error| Error(format!("cannot read what {:?} sent: {error}", inbound.node)))?;
+        inbound.told.entry(shared.timing.top(chunk.head.origin)).or_default();
+        add(&shared.received_rows, chunk.len());
+        Ok(Some(chunk))
+    }
+}
+
+impl Inbound {
+    /// Sends a receipt if one is due, and says when the next one is.
+    pub(super) fn acknowledge(&mut self, task: TaskKey, shared: &Shared, net: &Net, now: Instant) -> Instant {
+        let progress = |is_whole| {
+            let news = self.told.iter_mut().filter_map(|(&top, told)| {
+                let before = std::mem::replace(told, shared.progress_of(top));
+                (is_whole || *told > before).then_some((top, *told))
+            });
+            news.collect()
+        };
+        if let Some(receipt) = self.receiver.poll(now, progress) {
+            net.reply(&self.node, Frame::Receipt(task, self.edge, receipt).encode(&[]));
+        }
+        self.receiver.due()
+    }
+}

@@ -1,0 +1,44 @@
+//! How other threads reach a task.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+
+use crate::channel::{Downstream, Receipt};
+use crate::net::Edge;
+
+pub(crate) enum Event {
+    /// A source has a chunk, the sink has room, or the run has progressed.
+    Wake,
+    Downstream(Edge, Downstream, Vec<u8>),
+    Receipt(Edge, Receipt),
+}
+
+/// Posting never blocks. The channels' windows bound what can be in it.
+#[derive(Clone)]
+pub(crate) struct Mailbox {
+    events: mpsc::Sender<Event>,
+    is_woken: Arc<AtomicBool>,
+}
+
+impl Mailbox {
+    pub(crate) fn new() -> (Self, mpsc::Receiver<Event>) {
+        let (events, receiver) = mpsc::channel();
+        (Self { events, is_woken: Arc::default() }, receiver)
+    }
+
+    /// A task that has stopped needs nothing any more.
+    pub(crate) fn post(&self, event: Event) {
+        drop(self.events.send(event));
+    }
+
+    pub(crate) fn wake(&self) {
+        if !self.is_woken.swap(true, Ordering::AcqRel) {
+            self.post(Event::Wake);
+        }
+    }
+
+    /// The task calls this before it looks at what it was woken for.
+    pub(super) fn rearm(&self) {
+        self.is_woken.swap(false, Ordering::AcqRel);
+    }
+}

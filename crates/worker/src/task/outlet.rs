@@ -1,0 +1,90 @@
+//! Where chunks leave a task.
+
+use std::time::{Duration, Instant};
+
+use tributary_protocol::Traffic;
+
+use crate::channel::{Sender, WINDOW_BYTES};
+use crate::chunk::Chunk;
+use crate::error::Result;
+use crate::net::{Edge, Frame, Net, TaskKey};
+use crate::shared::{Shared, lock};
+use crate::sink::Chute;
+
+/// The most that may wait at one outlet: the slower of two copies, or the windows of one watermark.
+const BACKLOG_BYTES: usize = 16 << 20;
+/// A copy that has the whole backlog and takes nothing for this long no longer holds up the other.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(1);
+
+pub(super) enum Outlet {
+    Sink(Chute),
+    Link(Box<Outbound>),
+    /// A copy that was given up.
+    Closed,
+}
+
+pub(super) struct Outbound {
+    edge: Edge,
+    node: String,
+    pub(super) sender: Sender,
+    /// Not yet added to the run's.
+    rows: u64,
+}
+
+impl Outlet {
+    pub(super) fn for_link(edge: Edge, node: String) -> Self {
+        Self::Link(Box::new(Outbound { edge, node, sender: Sender::new(Instant::now()), rows: 0 }))
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Sink(chute) => chute.bytes(),
+            Self::Link(outbound) => outbound.sender.bytes(),
+            Self::Closed => 0,
+        }
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        !matches!(self, Self::Closed) && self.bytes() < WINDOW_BYTES
+    }
+
+    pub(super) fn is_overfull(&self) -> bool {
+        self.bytes() >= BACKLOG_BYTES
+    }
+
+    pub(super) fn is_hopeless(&self, now: Instant) -> bool {
+        self.is_overfull() && matches!(self, Self::Link(it) if it.sender.stuck_for(now) > GIVE_UP_AFTER)
+    }
+
+    pub(super) fn push(&mut self, chunk: Chunk, now: Instant) -> Result<()> {
+        match self {
+            Self::Sink(chute) => chute.push(chunk),
+            Self::Link(outbound) => {
+                outbound.rows += chunk.len();
+                outbound.sender.enqueue(chunk.encode()?, now);
+            }
+            Self::Closed => {}
+        }
+        Ok(())
+    }
+}
+
+impl Outbound {
+    /// Sends what there is room for, and says when to call again.
+    pub(super) fn flush(&mut self, task: TaskKey, shared: &Shared, net: &Net, now: Instant) -> Option<Instant> {
+        let mut more = Traffic::default();
+        while let Some((head, payload)) = self.sender.poll(now) {
+            let frame = Frame::Downstream(task, self.edge, head).encode(payload);
+            (more.bytes, more.messages) = (more.bytes + frame.len() as u64, more.messages + 1);
+            net.send(&self.node, frame);
+        }
+        if more.messages > 0 {
+            let mut sent = lock(&shared.sent);
+            let total = sent.entry(self.node.clone()).or_default();
+            total.rows += std::mem::take(&mut self.rows);
+            total.bytes += more.bytes;
+            total.messages += more.messages;
+        }
+        self.sender.due()
+    }
+}

@@ -1,0 +1,184 @@
+//! A task's thread. An inlet is read only while what it leads to has room, so back-pressure follows
+//! the plan's edges, which form no cycle even where its nodes do.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use tributary_protocol::Operator;
+
+use super::inlet::{Inlet, Intake};
+use super::outlet::Outlet;
+use super::{Event, Handle};
+use crate::error::{Error, Result};
+use crate::flow::{Exit, Flow, Leaving};
+use crate::net::{Edge, Net, TaskKey};
+use crate::shared::{Shared, add, lock};
+use crate::sink::Chute;
+
+/// The longest sleep.
+const TICK: Duration = Duration::from_millis(250);
+
+/// What a task works with.
+pub(crate) struct Parts {
+    pub(crate) key: TaskKey,
+    pub(crate) handle: Arc<Handle>,
+    pub(crate) events: mpsc::Receiver<Event>,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) net: Arc<Net>,
+    /// The whole worker's time at work.
+    pub(crate) busy_us: Arc<AtomicU64>,
+}
+
+pub(crate) struct Pump {
+    parts: Parts,
+    flow: Flow,
+    windowed: Vec<usize>,
+    /// Each with the stage that reads it.
+    inlets: Vec<(Inlet, usize)>,
+    /// By the flow's exits.
+    outlets: Vec<Outlet>,
+    /// An edge's position among the inlets or the outlets.
+    edges: HashMap<Edge, usize>,
+    /// The run's count of advances when receipts were last told of them.
+    advances: u64,
+}
+
+impl Pump {
+    /// Also returns an intake for each source, in the operators' order.
+    pub(crate) fn new(parts: Parts, operators: &[Operator], mut chute: Option<Chute>) -> Result<(Self, Vec<Intake>)> {
+        let flow = Flow::new(&parts.shared.query, operators)?;
+        let (mut inlets, mut outlets, mut intakes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut edges = HashMap::default();
+        for (stage, operator) in operators.iter().enumerate() {
+            if operator.source.is_some() {
+                let (inlet, intake) = Inlet::for_source(parts.handle.clone());
+                inlets.push((inlet, stage));
+                intakes.push(intake);
+            }
+            for port in &operator.inputs {
+                let Some(node) = port.node.clone() else { continue };
+                let edge = Edge { from: port.operator, to: operator.id };
+                edges.insert(edge, inlets.len());
+                inlets.push((Inlet::for_link(edge, node), stage));
+            }
+        }
+        for exit in flow.exits.iter().cloned() {
+            outlets.push(match exit {
+                Exit::Link { from, to, node } => {
+                    edges.insert(Edge { from, to }, outlets.len());
+                    Outlet::for_link(Edge { from, to }, node)
+                }
+                Exit::Sink => Outlet::Sink(chute.take().ok_or(Error::fault("a task has two sinks"))?),
+            });
+        }
+        *lock(&parts.handle.counts) = flow.counts();
+        let windowed = flow.windowed_stages();
+        Ok((Self { parts, flow, windowed, inlets, outlets, edges, advances: 0 }, intakes))
+    }
+
+    pub(crate) fn run(mut self) -> Result<()> {
+        while !self.parts.handle.is_stopped() {
+            while let Ok(event) = self.parts.events.try_recv() {
+                self.take(event);
+            }
+            let started = Instant::now();
+            let has_worked = self.parts.handle.is_started() && self.turn(started)?;
+            if has_worked {
+                add(&self.parts.busy_us, started.elapsed().as_micros() as u64);
+                *lock(&self.parts.handle.counts) = self.flow.counts();
+            }
+            let wait = self.talk().saturating_duration_since(Instant::now());
+            if !has_worked && let Ok(event) = self.parts.events.recv_timeout(wait) {
+                self.take(event);
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, event: Event) {
+        match event {
+            Event::Wake => self.parts.handle.mailbox.rearm(),
+            Event::Downstream(edge, head, payload) => {
+                let inlet = self.edges.get(&edge).and_then(|&at| self.inlets.get_mut(at));
+                if let Some((Inlet::Link(inbound), _)) = inlet {
+                    inbound.receiver.take(head, payload);
+                }
+            }
+            Event::Receipt(edge, receipt) => {
+                self.parts.shared.learn(&receipt.progress);
+                let outlet = self.edges.get(&edge).and_then(|&at| self.outlets.get_mut(at));
+                if let Some(Outlet::Link(outbound)) = outlet {
+                    outbound.sender.take_receipt(&receipt, Instant::now());
+                }
+            }
+        }
+    }
+
+    /// Moves at most one chunk from each inlet and each window, and says whether any moved.
+    fn turn(&mut self, now: Instant) -> Result<bool> {
+        let (shared, mut leaving, mut has_worked) = (self.parts.shared.clone(), Leaving::new(), false);
+        for at in 0..self.inlets.len() {
+            let stage = self.inlets[at].1;
+            if self.may_feed(stage, now) && let Some(chunk) = self.inlets[at].0.pop(&shared)? {
+                self.flow.push(stage, chunk, &shared.timing, &mut leaving)?;
+                self.dispatch(&mut leaving, now)?;
+                has_worked = true;
+            }
+        }
+        for at in 0..self.windowed.len() {
+            let stage = self.windowed[at];
+            while !self.is_overfull(stage) && self.flow.emit(stage, &shared.timing, &mut leaving)? {
+                self.dispatch(&mut leaving, now)?;
+                has_worked = true;
+            }
+        }
+        Ok(has_worked)
+    }
+
+    fn is_overfull(&self, stage: usize) -> bool {
+        self.flow.exits_of(stage).iter().any(|&exit| self.outlets[exit].is_overfull())
+    }
+
+    /// Of two copies the faster sets the pace, until the slower has its whole backlog.
+    fn may_feed(&mut self, stage: usize, now: Instant) -> bool {
+        let exits = self.flow.exits_of(stage);
+        if !exits.iter().any(|&exit| self.outlets[exit].has_room()) {
+            return false;
+        }
+        for &exit in exits {
+            if self.outlets[exit].is_hopeless(now) {
+                self.outlets[exit] = Outlet::Closed;
+                self.parts.handle.is_limping.store(true, Ordering::Relaxed);
+            }
+        }
+        !self.is_overfull(stage)
+    }
+
+    fn dispatch(&mut self, leaving: &mut Leaving, now: Instant) -> Result<()> {
+        leaving.drain(..).try_for_each(|(exit, chunk)| self.outlets[exit].push(chunk, now))
+    }
+
+    /// Sends segments and receipts, and says when more are due.
+    fn talk(&mut self) -> Instant {
+        let (Parts { key, shared, net, .. }, now) = (&self.parts, Instant::now());
+        let advances = shared.advances.load(Ordering::Acquire);
+        let has_advanced = advances != std::mem::replace(&mut self.advances, advances);
+        let mut due = now + TICK;
+        for outlet in &mut self.outlets {
+            if let Outlet::Link(outbound) = outlet {
+                due = due.min(outbound.flush(*key, shared, net, now).unwrap_or(due));
+            }
+        }
+        for (inlet, _) in &mut self.inlets {
+            if let Inlet::Link(inbound) = inlet {
+                if has_advanced {
+                    inbound.receiver.note_news();
+                }
+                due = due.min(inbound.acknowledge(*key, shared, net, now));
+            }
+        }
+        due
+    }
+}
