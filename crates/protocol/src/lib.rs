@@ -46,3 +46,11 @@ pub struct RunId {
     /// Tells it from a run of the same id in another catalog, or on streams of other schemas.
     pub nonce: u64,
 }
+
+/// Whether a text is `HOST:PORT` and nothing more. Zenoh would take what follows a `#` for settings.
+pub fn is_address(text: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte);
+    text.rsplit_once(':').is_some_and(|(host, port)| {
+        !host.is_empty() && host.bytes().all(is_plain) && port.parse::<u16>().is_ok()
+    })
+}

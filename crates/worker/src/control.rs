@@ -38,12 +38,17 @@ impl Control {
     pub(crate) fn new(settings: &Settings) -> Result<Self> {
         let given = settings.coordinator.trim_end_matches('/');
         let scheme = if settings.authority.is_some() { "https" } else { "http" };
-        let url = if given.contains("://") { given.to_owned() } else { format!("{scheme}://{given}") };
-        let is_sound = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some();
+        let url =
+            if given.contains("://") { given.to_owned() } else { format!("{scheme}://{given}") };
+        let is_sound =
+            |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some();
         if !url.parse().is_ok_and(is_sound) {
-            return Err(Error(format!("{given:?} is no address; write HOST:PORT, or the URL that the coordinator prints")));
+            return Err(Error(format!(
+                "{given:?} is no address; write HOST:PORT, or the URL that the coordinator prints"
+            )));
         }
         let roots = settings.authority.as_deref().map_or(Ok(RootCerts::WebPki), authority)?;
+        #[allow(deprecated, reason = "Zenoh uses ring too, and a second provider is a long build")]
         let ring = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ring).root_certs(roots);
         let agent = Agent::config_builder()
@@ -64,10 +69,18 @@ impl Control {
         if let Some(authorization) = &self.authorization {
             request = request.header("authorization", authorization);
         }
-        let mut answer = request.content_type("application/json").send(&body).map_err(|it| self.unreached(&it))?;
+        let mut answer = request
+            .content_type("application/json")
+            .send(&body)
+            .map_err(|it| self.unreached(&it))?;
         let body = answer.body_mut().with_config().limit(MAX_ORDERS_BYTES).read_to_vec();
         let (body, status) = (body.map_err(|it| self.unreached(&it))?, answer.status().as_u16());
-        let foreign = || Error(format!("{} answers with status {status}, and not as a coordinator does", self.url));
+        let foreign = || {
+            Error(format!(
+                "{} answers with status {status}, and not as a coordinator does",
+                self.url
+            ))
+        };
         if status == 200 {
             return serde_json::from_slice(&body).map_err(|_| Trouble::Refused(foreign()));
         }
@@ -87,7 +100,10 @@ impl Control {
             other => matches!(other, ureq::Error::Tls(_) | ureq::Error::Rustls(_)),
         };
         if is_tls {
-            Trouble::Untrusted(Error(format!("TLS with {} has failed: {error}; --tls-ca names who may sign its certificate", self.url)))
+            Trouble::Untrusted(Error(format!(
+                "TLS with {} has failed: {error}; --tls-ca names who may sign its certificate",
+                self.url
+            )))
         } else {
             Trouble::Away(Error(format!("cannot reach the coordinator at {}: {error}", self.url)))
         }
@@ -95,7 +111,8 @@ impl Control {
 }
 
 fn authority(path: &Path) -> Result<RootCerts> {
-    let pem = std::fs::read(path).map_err(|it| Error(format!("cannot read {}: {it}", path.display())))?;
+    let pem =
+        std::fs::read(path).map_err(|it| Error(format!("cannot read {}: {it}", path.display())))?;
     let certificates = parse_pem(&pem).filter_map(|item| match item {
         Ok(PemItem::Certificate(certificate)) => Some(certificate),
         _ => None,

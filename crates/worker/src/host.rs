@@ -38,7 +38,9 @@ impl Worker {
                 "others can reach {listen}, so it needs a token; give --token-file FILE, or set TRIBUTARY_WORKER_TOKEN"
             )));
         } else if listen.ip().is_unspecified() && settings.advertise.is_none() {
-            return Err(Error(format!("other workers cannot connect to {listen}; say where they can with --advertise HOST:PORT")));
+            return Err(Error(format!(
+                "other workers cannot connect to {listen}; say where they can with --advertise HOST:PORT"
+            )));
         } else if settings.node.is_empty() {
             return Err(Error::new("a node's id cannot be empty"));
         }
@@ -49,7 +51,14 @@ impl Worker {
         let address = advertise.unwrap_or_else(|| net.address.to_string());
         let registration = Registration { node, incarnation, address, slots, capacity, joining };
         let site = Arc::new(Site { net, files, printing, busy_us: Arc::default() });
-        Ok(Self { registration, control, site, runs: BTreeMap::new(), seen: 0, born: Instant::now() })
+        Ok(Self {
+            registration,
+            control,
+            site,
+            runs: BTreeMap::new(),
+            seen: 0,
+            born: Instant::now(),
+        })
     }
 
     /// Works until `stop` is set, or the coordinator refuses it. While the coordinator is away, its
@@ -69,7 +78,8 @@ impl Worker {
                 Err(Trouble::Refused(error)) => return Err(error),
                 Err(Trouble::Untrusted(error)) if self.seen == 0 => return Err(error),
                 Err(Trouble::Conflict(error)) => {
-                    if conflict_since.get_or_insert_with(Instant::now).elapsed() > CONFLICT_PATIENCE {
+                    if conflict_since.get_or_insert_with(Instant::now).elapsed() > CONFLICT_PATIENCE
+                    {
                         return Err(error);
                     }
                     error

@@ -19,7 +19,6 @@ mod source;
 mod task;
 mod timing;
 
-
 pub use error::Error;
 pub use host::Worker;
 pub use settings::{Identity, Printing, Settings};

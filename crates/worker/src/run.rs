@@ -1,13 +1,15 @@
 //! A worker's part in one run of a query: its sources and its sink, and a task for each epoch.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, mpsc};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
 
 use tributary_connectors::Files;
 use tributary_model::Stream;
 use tributary_model::query::{Column, DataType, Query};
-use tributary_protocol::{Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, Task, TaskState};
+use tributary_protocol::{
+    Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, Task, TaskState,
+};
 use tributary_sql::Estimates;
 
 use crate::error::{Error, Result};
@@ -44,7 +46,14 @@ struct Epoch {
 
 impl Run {
     pub(crate) fn new(id: RunId, site: Arc<Site>) -> Self {
-        Self { id, site, shared: None, sources: BTreeMap::new(), sink: None, epochs: BTreeMap::new() }
+        Self {
+            id,
+            site,
+            shared: None,
+            sources: BTreeMap::new(),
+            sink: None,
+            epochs: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn obey(&mut self, orders: &RunOrders) {
@@ -53,11 +62,17 @@ impl Run {
             if !self.epochs.contains_key(&task.epoch) {
                 let (mailbox, events) = Mailbox::new();
                 let handle = Handle::new(task.epoch, mailbox);
-                let intakes = self.prepare(task, &handle, events).map_err(|error| handle.fail(error));
-                self.epochs.insert(task.epoch, Epoch { task: handle, intakes: intakes.unwrap_or_default() });
+                let intakes =
+                    self.prepare(task, &handle, events).map_err(|error| handle.fail(error));
+                self.epochs.insert(
+                    task.epoch,
+                    Epoch { task: handle, intakes: intakes.unwrap_or_default() },
+                );
             }
             let handle = self.epochs[&task.epoch].task.clone();
-            if let Some(start) = task.start.as_ref().filter(|_| !handle.is_started() && !handle.is_stopped()) {
+            if let Some(start) =
+                task.start.as_ref().filter(|_| !handle.is_started() && !handle.is_stopped())
+            {
                 self.start(task, &handle, start).unwrap_or_else(|error| handle.fail(error));
             }
         }
@@ -72,7 +87,12 @@ impl Run {
     }
 
     /// Does all that can fail, and nothing that shows outside.
-    fn prepare(&mut self, task: &Task, handle: &Arc<Handle>, events: mpsc::Receiver<Event>) -> Result<Vec<(Arc<Source>, Intake)>> {
+    fn prepare(
+        &mut self,
+        task: &Task,
+        handle: &Arc<Handle>,
+        events: mpsc::Receiver<Event>,
+    ) -> Result<Vec<(Arc<Source>, Intake)>> {
         let shared = match &self.shared {
             Some(shared) => shared.clone(),
             None => self.shared.insert(Arc::new(Shared::new(compile(task)?))).clone(),
@@ -101,7 +121,14 @@ impl Run {
         }
         let (key, failed) = (TaskKey::new(self.id, task.epoch), handle.clone());
         lock(&shared.listeners).insert(task.epoch, handle.mailbox.clone());
-        let parts = Parts { key, handle: handle.clone(), events, shared, net: net.clone(), busy_us: busy_us.clone() };
+        let parts = Parts {
+            key,
+            handle: handle.clone(),
+            events,
+            shared,
+            net: net.clone(),
+            busy_us: busy_us.clone(),
+        };
         let (pump, intakes) = Pump::new(parts, &task.operators, chute)?;
         spawn("task", move || pump.run(), move |error| failed.fail(error))?;
         net.attach(key, handle.mailbox.clone());

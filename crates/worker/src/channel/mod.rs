@@ -222,14 +222,20 @@ impl Receiver {
 
     pub(crate) fn due(&self) -> Instant {
         match self.has_news {
-            _ if self.question.is_some() || self.bytes_freed >= WINDOW_BYTES / 4 => self.last_receipt,
+            _ if self.question.is_some() || self.bytes_freed >= WINDOW_BYTES / 4 => {
+                self.last_receipt
+            }
             true => self.last_receipt + RECEIPT_DELAY,
             false => self.last_whole_receipt + RECEIPT_REPEAT,
         }
     }
 
     /// A receipt, if one is due. `progress` is told whether to repeat what it has said before.
-    pub(crate) fn poll(&mut self, now: Instant, progress: impl FnOnce(bool) -> Progress) -> Option<Receipt> {
+    pub(crate) fn poll(
+        &mut self,
+        now: Instant,
+        progress: impl FnOnce(bool) -> Progress,
+    ) -> Option<Receipt> {
         if now < self.due() {
             return None;
         }

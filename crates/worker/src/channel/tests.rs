@@ -26,7 +26,8 @@ impl Wire {
 
     fn step(&mut self, mut is_lost: impl FnMut() -> bool) {
         self.step += 1;
-        let (now, due) = (self.start + Duration::from_millis(10) * self.step, self.step + self.delay);
+        let (now, due) =
+            (self.start + Duration::from_millis(10) * self.step, self.step + self.delay);
         while let Some((head, payload)) = self.sender.poll(now) {
             self.payload_bytes += payload.len();
             self.down.extend((!is_lost()).then(|| (due, head, payload.to_vec())));

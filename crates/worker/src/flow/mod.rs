@@ -21,7 +21,11 @@ use crate::timing::Timing;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Exit {
     /// From one operator to another on a node.
-    Link { from: u32, to: u32, node: String },
+    Link {
+        from: u32,
+        to: u32,
+        node: String,
+    },
     Sink,
 }
 
@@ -68,9 +72,14 @@ impl Flow {
             for port in &operator.readers {
                 let reader = match port.node.clone() {
                     Some(node) => exit(Exit::Link { from: operator.id, to: port.operator, node }),
-                    None => position.get(&port.operator).filter(|&&it| it > at).copied().map(Reader::Stage),
+                    None => position
+                        .get(&port.operator)
+                        .filter(|&&it| it > at)
+                        .copied()
+                        .map(Reader::Stage),
                 };
-                readers.push(reader.ok_or_else(|| Error::fault("an operator's reader is missing"))?);
+                readers
+                    .push(reader.ok_or_else(|| Error::fault("an operator's reader is missing"))?);
             }
             flow.stages.push(Stage::new(query, operator, readers)?);
         }
@@ -101,7 +110,13 @@ impl Flow {
         self.stages.iter().map(|stage| stage.counts).collect()
     }
 
-    pub(crate) fn push(&mut self, at: usize, chunk: Chunk, timing: &Timing, out: &mut Leaving) -> Result<()> {
+    pub(crate) fn push(
+        &mut self,
+        at: usize,
+        chunk: Chunk,
+        timing: &Timing,
+        out: &mut Leaving,
+    ) -> Result<()> {
         let stage = &mut self.stages[at];
         let admitted = match &mut stage.seen {
             Some(seen) => seen.admit(chunk),
@@ -126,7 +141,13 @@ impl Flow {
         self.hand_on(at, chunk, timing, out).map(|()| true)
     }
 
-    fn hand_on(&mut self, at: usize, chunk: Chunk, timing: &Timing, out: &mut Leaving) -> Result<()> {
+    fn hand_on(
+        &mut self,
+        at: usize,
+        chunk: Chunk,
+        timing: &Timing,
+        out: &mut Leaving,
+    ) -> Result<()> {
         if chunk.rows.is_none() && !chunk.head.must_arrive {
             return Ok(());
         }
@@ -155,6 +176,12 @@ impl Stage {
         };
         let drops_duplicates = operator.drops_duplicates || matches!(work, Work::Windowed(_));
         let counts = OperatorReport { id: operator.id, ..OperatorReport::default() };
-        Ok(Self { work, seen: drops_duplicates.then(Seen::default), readers, exits: Vec::new(), counts })
+        Ok(Self {
+            work,
+            seen: drops_duplicates.then(Seen::default),
+            readers,
+            exits: Vec::new(),
+            counts,
+        })
     }
 }

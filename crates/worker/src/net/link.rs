@@ -57,14 +57,19 @@ impl Link {
     pub(super) fn open(peer: Peer, exchange: Arc<Exchange>) -> Result<Self> {
         let ((mail, inbox), health) = (mpsc::channel(), Arc::<Mutex<Health>>::default());
         let born = Instant::now();
-        let courier = Courier { peer: peer.clone(), exchange, mail: inbox, health: health.clone(), born };
+        let courier =
+            Courier { peer: peer.clone(), exchange, mail: inbox, health: health.clone(), born };
         let (answers, failed) = (mail.clone(), health.clone());
         spawn("link", move || courier.run(&answers), move |it| lock(&failed).problem = Some(it.0))?;
         Ok(Self { peer, mail, health, last_report: born, silent: Duration::ZERO })
     }
 
     pub(super) fn send(&self, bytes: Vec<u8>) {
-        drop(self.mail.send(Mail::Frame(Passing { since: Instant::now(), is_outgoing: true, bytes })));
+        drop(self.mail.send(Mail::Frame(Passing {
+            since: Instant::now(),
+            is_outgoing: true,
+            bytes,
+        })));
     }
 
     pub(super) fn report(&mut self) -> PeerReport {
@@ -119,10 +124,15 @@ impl Courier {
     fn connect(&self, answers: mpsc::Sender<Mail>) -> Result<(Session, KeyExpr<'static>)> {
         let session = self.exchange.credentials.connect(&self.peer.address)?;
         let pair = format!("{}/{}", hex(&self.peer.node), hex(&self.exchange.node));
-        let subscriber = session.declare_subscriber(format!("back/{pair}")).callback(move |sample| {
-            let bytes = sample.payload().to_bytes().into_owned();
-            drop(answers.send(Mail::Frame(Passing { since: Instant::now(), is_outgoing: false, bytes })));
-        });
+        let subscriber =
+            session.declare_subscriber(format!("back/{pair}")).callback(move |sample| {
+                let bytes = sample.payload().to_bytes().into_owned();
+                drop(answers.send(Mail::Frame(Passing {
+                    since: Instant::now(),
+                    is_outgoing: false,
+                    bytes,
+                })));
+            });
         subscriber.background().wait().map_err(plain)?;
         let key = session.declare_keyexpr(format!("to/{pair}")).wait().map_err(plain)?;
         Ok((session, key))
@@ -162,7 +172,8 @@ impl Courier {
         health.was_heard = true;
         match Frame::decode(bytes) {
             Some((Frame::Pong(sent_us, theirs), _)) => {
-                let round_trip = (arrived - self.born).saturating_sub(Duration::from_micros(sent_us));
+                let round_trip =
+                    (arrived - self.born).saturating_sub(Duration::from_micros(sent_us));
                 if health.round_trips_ms.len() == ROUND_TRIPS_KEPT {
                     health.round_trips_ms.pop_front();
                 }

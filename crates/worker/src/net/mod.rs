@@ -48,7 +48,9 @@ impl Exchange {
     /// Frames for a task that is not here belong to an epoch that is over.
     fn deliver(&self, frame: Frame, payload: &[u8]) {
         let (task, event) = match frame {
-            Frame::Downstream(task, edge, head) => (task, Event::Downstream(edge, head, payload.to_vec())),
+            Frame::Downstream(task, edge, head) => {
+                (task, Event::Downstream(edge, head, payload.to_vec()))
+            }
             Frame::Receipt(task, edge, receipt) => (task, Event::Receipt(edge, receipt)),
             Frame::Ping(_) | Frame::Pong(..) => return,
         };
@@ -62,22 +64,26 @@ impl Net {
     pub(crate) fn open(settings: &Settings, random: u64) -> Result<Self> {
         let credentials = Credentials::of(settings);
         let (session, address) = credentials.listen(settings.listen)?;
-        let (node, coordinate) = (settings.node.clone(), Mutex::new((vivaldi::first(random), false)));
-        let exchange = Arc::new(Exchange { node, credentials, tasks: Mutex::default(), coordinate });
+        let (node, coordinate) =
+            (settings.node.clone(), Mutex::new((vivaldi::first(random), false)));
+        let exchange =
+            Arc::new(Exchange { node, credentials, tasks: Mutex::default(), coordinate });
         let (answers, waiting) = mpsc::sync_channel::<(String, Vec<u8>)>(MOST_ANSWERS_WAITING);
         let (own, inbox, pongs) = (hex(&settings.node), exchange.clone(), answers.clone());
         // Blocking in here would stall the session.
-        let subscriber = session.declare_subscriber(format!("to/{own}/*")).callback(move |sample| {
-            match Frame::decode(&sample.payload().to_bytes()) {
-                Some((Frame::Ping(sent_us), _)) => {
-                    let sender = sample.key_expr().as_str().rsplit('/').next().unwrap_or_default();
-                    let pong = Frame::Pong(sent_us, lock(&inbox.coordinate).0).encode(&[]);
-                    drop(pongs.try_send((sender.to_owned(), pong)));
+        let subscriber =
+            session.declare_subscriber(format!("to/{own}/*")).callback(move |sample| {
+                match Frame::decode(&sample.payload().to_bytes()) {
+                    Some((Frame::Ping(sent_us), _)) => {
+                        let sender =
+                            sample.key_expr().as_str().rsplit('/').next().unwrap_or_default();
+                        let pong = Frame::Pong(sent_us, lock(&inbox.coordinate).0).encode(&[]);
+                        drop(pongs.try_send((sender.to_owned(), pong)));
+                    }
+                    Some((frame, payload)) => inbox.deliver(frame, payload),
+                    None => {}
                 }
-                Some((frame, payload)) => inbox.deliver(frame, payload),
-                None => {}
-            }
-        });
+            });
         subscriber.background().wait().map_err(plain)?;
         let answer = move || {
             for (sender, bytes) in waiting {

@@ -5,6 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use tributary_protocol::is_address;
 use zenoh::{Config, Session, Wait};
 
 use crate::error::{Error, Result};
@@ -35,7 +36,8 @@ impl Credentials {
 
     /// The session that other workers connect to, and its address.
     pub(super) fn listen(&self, wanted: SocketAddr) -> Result<(Session, SocketAddr)> {
-        let refused = |why: &dyn std::fmt::Display| Error(format!("cannot listen on {wanted}: {why}"));
+        let refused =
+            |why: &dyn std::fmt::Display| Error(format!("cannot listen on {wanted}: {why}"));
         // Zenoh reads passwords only from a file, and only as it opens. Nobody else can read this one.
         let passwords = self.password.as_ref().map(|password| {
             let mut file = tempfile::NamedTempFile::new()?;
@@ -45,13 +47,16 @@ impl Credentials {
         let mut tries = 0;
         loop {
             let free = TcpListener::bind(wanted).and_then(|listener| listener.local_addr());
-            let address = free.map_err(|it| refused(&format!("{it}; choose another with --listen")))?;
+            let address =
+                free.map_err(|it| refused(&format!("{it}; choose another with --listen")))?;
             let mut config = self.config("router", passwords.as_ref().map(|file| file.path()));
             config["listen"] = json!({"endpoints": [self.endpoint(&address.to_string())]});
             tries += 1;
             match open(&config) {
                 Ok(session) => return Ok((session, address)),
-                Err(error) if wanted.port() != 0 || tries == PORT_TRIES => return Err(refused(&error)),
+                Err(error) if wanted.port() != 0 || tries == PORT_TRIES => {
+                    return Err(refused(&error));
+                }
                 Err(_) => {}
             }
         }
@@ -59,6 +64,9 @@ impl Credentials {
 
     /// A session to another worker. Once it is open, it reconnects by itself.
     pub(super) fn connect(&self, address: &str) -> Result<Session> {
+        if !is_address(address) {
+            return Err(Error(format!("{address:?} is not HOST:PORT")));
+        }
         let mut config = self.config("client", None);
         let retry = json!({"period_init_ms": 100, "period_max_ms": 500});
         config["connect"] = json!({"endpoints": [self.endpoint(address)], "retry": retry});
@@ -74,7 +82,8 @@ impl Credentials {
         let (identity, user) = (self.identity.as_ref(), self.password.as_ref().map(|_| USER));
         // A put that waits for long on a frozen peer holds up the process's other sessions. It is
         // dropped instead, and its channel sends it again.
-        let congestion = json!({"drop": {"wait_before_drop": 300_000}, "block": {"wait_before_close": 500_000}});
+        let congestion =
+            json!({"drop": {"wait_before_drop": 300_000}, "block": {"wait_before_close": 500_000}});
         json!({
             "mode": mode,
             "listen": {"endpoints": []},

@@ -42,7 +42,8 @@ mod tests {
     #[test]
     fn nodes_find_the_latencies_of_a_plane() {
         let places = [[0.0, 0.0], [30.0, 0.0], [0.0, 40.0], [30.0, 40.0], [60.0, 20.0_f64]];
-        let truth = |a: usize, b: usize| (places[a][0] - places[b][0]).hypot(places[a][1] - places[b][1]);
+        let truth =
+            |a: usize, b: usize| (places[a][0] - places[b][0]).hypot(places[a][1] - places[b][1]);
         let pairs = || (0..5).flat_map(|a| (0..5).filter(move |&b| b != a).map(move |b| (a, b)));
         let mut nodes = [1, 4, 2, 5, 3].map(|fifth| first(u64::MAX / 5 * fifth));
         for (a, b) in (0..500).flat_map(|_| pairs()) {

@@ -29,7 +29,8 @@ impl Lane {
 
     /// A source that the plan lacks is missing from every window.
     pub(super) fn note_absent(&mut self, timing: &Timing) {
-        for Absent { step, name } in self.absent.iter().filter(|it| timing.next(it.step).is_some()) {
+        for Absent { step, name } in self.absent.iter().filter(|it| timing.next(it.step).is_some())
+        {
             let gap = Gap { source: name.clone(), first_end: 0, last_end: END };
             note_gap(self.gaps.entry(timing.top(Origin::of_step(*step))).or_default(), gap);
         }

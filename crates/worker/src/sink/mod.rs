@@ -46,7 +46,12 @@ struct Gauge {
 
 impl Sink {
     /// Changes nothing outside until an epoch is opened.
-    pub(crate) fn new(duty: &SinkDuty, shared: Arc<Shared>, files: &Files, printing: Printing) -> Result<Self> {
+    pub(crate) fn new(
+        duty: &SinkDuty,
+        shared: Arc<Shared>,
+        files: &Files,
+        printing: Printing,
+    ) -> Result<Self> {
         let columns = shared.query.steps.last().map_or(&[][..], |sink| &sink.schema);
         let mut writer = Writer::prepare(duty, columns, files)?;
         if printing.is_labelled {
@@ -58,10 +63,17 @@ impl Sink {
         let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
         let (scribe, failed) = (Scribe::new(writer, shared, state.clone()), state.clone());
-        spawn("sink", move || scribe.run(&inbox), move |error| {
-            failed.is_stopped.store(true, Ordering::Release);
-            lock(&failed.tasks).iter().filter_map(Weak::upgrade).for_each(|it| it.fail(error.clone()));
-        })?;
+        spawn(
+            "sink",
+            move || scribe.run(&inbox),
+            move |error| {
+                failed.is_stopped.store(true, Ordering::Release);
+                lock(&failed.tasks)
+                    .iter()
+                    .filter_map(Weak::upgrade)
+                    .for_each(|it| it.fail(error.clone()));
+            },
+        )?;
         Ok(Self { orders, state })
     }
 

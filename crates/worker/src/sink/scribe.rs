@@ -33,7 +33,14 @@ pub(super) struct Scribe {
 
 impl Scribe {
     pub(super) fn new(writer: Writer, shared: Arc<Shared>, state: Arc<State>) -> Self {
-        Self { writer, shared, state, seen: Seen::default(), lanes: BTreeMap::new(), is_started: false }
+        Self {
+            writer,
+            shared,
+            state,
+            seen: Seen::default(),
+            lanes: BTreeMap::new(),
+            is_started: false,
+        }
     }
 
     pub(super) fn run(mut self, orders: &mpsc::Receiver<Order>) -> Result<()> {
@@ -61,7 +68,8 @@ impl Scribe {
         let last = self.lanes.values().next_back();
         if !lane.absent.is_empty() && last.is_none_or(|last| last.absent != lane.absent) {
             let names = listed(lane.absent.iter().map(|absent| absent.name.as_str()));
-            self.shared.notice(format!("results go on without the sources on {names}, which have failed"));
+            self.shared
+                .notice(format!("results go on without the sources on {names}, which have failed"));
         }
         lane.note_absent(&self.shared.timing);
         self.lanes.retain(|_, lane| !lane.task.is_stopped());
@@ -75,7 +83,8 @@ impl Scribe {
         let (origin, position) = (chunk.head.origin, chunk.head.position);
         let written = self.seen.position(origin);
         lane.note(&chunk.head, written);
-        let (gaps, has_caught_up, has_ended) = (lane.gaps(origin).to_vec(), lane.has_caught_up(), lane.has_ended());
+        let (gaps, has_caught_up, has_ended) =
+            (lane.gaps(origin).to_vec(), lane.has_caught_up(), lane.has_ended());
         if let Some(Chunk { head, rows }) = self.seen.admit(chunk) {
             if let Some(rows) = rows {
                 lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
@@ -97,7 +106,8 @@ impl Scribe {
             let end = ends.get(from).copied().unwrap_or(0);
             let edges = gaps.iter().flat_map(|gap| [gap.first_end, gap.last_end.saturating_add(1)]);
             let edge = edges.filter(|&edge| edge > end).min().unwrap_or(END);
-            let to = if ends.is_empty() { rows.len() } else { ends.partition_point(|&end| end < edge) };
+            let to =
+                if ends.is_empty() { rows.len() } else { ends.partition_point(|&end| end < edge) };
             let missed = gaps.iter().filter(|gap| (gap.first_end..=gap.last_end).contains(&end));
             let mut missing: Vec<_> = missed.map(|gap| gap.source.clone()).collect();
             missing.sort();
@@ -105,12 +115,19 @@ impl Scribe {
             let batch = rows.batch.slice(from, to - from);
             let keep_going = || !self.state.is_stopped.load(Ordering::Acquire);
             let outcome = self.writer.write(&batch, &missing, &keep_going);
-            self.writer.notices().into_iter().for_each(|it| self.shared.notice(format!("the sink: {it}")));
+            self.writer
+                .notices()
+                .into_iter()
+                .for_each(|it| self.shared.notice(format!("the sink: {it}")));
             outcome.map_err(Error::from)?;
             let last_end = ends.get(to - 1).copied().unwrap_or(end);
-            let is_new = |source: &&String| lock(&self.state.tally).note_gap(source, [end, last_end]);
+            let is_new =
+                |source: &&String| lock(&self.state.tally).note_gap(source, [end, last_end]);
             for source in missing.iter().filter(is_new) {
-                self.shared.notice(format!("windows miss rows of the source on {}, from the one that ends at {end}", quoted(source)));
+                self.shared.notice(format!(
+                    "windows miss rows of the source on {}, from the one that ends at {end}",
+                    quoted(source)
+                ));
             }
             lock(&self.state.tally).note_rows(Rows { batch, times: None }, missing);
             from = to;
@@ -118,4 +135,3 @@ impl Scribe {
         Ok(())
     }
 }
-

@@ -51,7 +51,8 @@ impl Tally {
     }
 
     pub(super) fn report(&self) -> SinkReport {
-        let rows = self.latest.iter().flat_map(|entry| (0..entry.0.len()).map(move |row| (entry, row)));
+        let rows =
+            self.latest.iter().flat_map(|entry| (0..entry.0.len()).map(move |row| (entry, row)));
         let shown = |((rows, missing), row): (&(Rows, Vec<String>), usize)| {
             let cut = |cell: String| match cell.char_indices().nth(CELL_CHARS) {
                 Some((end, _)) => format!("{}…", &cell[..end]),

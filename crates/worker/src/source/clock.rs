@@ -60,7 +60,11 @@ impl Clock {
 
     /// The rows that are on time, with the columns that the query needs, and how many are late.
     /// `came_at` gives a row's ingestion time.
-    pub(super) fn admit(&mut self, batch: &RecordBatch, came_at: impl Fn(u64) -> u64) -> Result<(Rows, u64)> {
+    pub(super) fn admit(
+        &mut self,
+        batch: &RecordBatch,
+        came_at: impl Fn(u64) -> u64,
+    ) -> Result<(Rows, u64)> {
         let mut rows = self.prune.apply(&Rows { batch: batch.clone(), times: None })?;
         if self.goes_by_ingestion() {
             let times = (0..rows.len() as u64).map(|row| came_at(row).max(self.highest));

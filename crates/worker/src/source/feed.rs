@@ -89,7 +89,10 @@ impl Source {
         let (timing, step) = (&self.shared.timing, self.step());
         match timing.next(step) {
             None => Terms { release: position, promise: position },
-            Some(_) => Terms { release: timing.release(step, highest), promise: timing.promise(step, watermark) },
+            Some(_) => Terms {
+                release: timing.release(step, highest),
+                promise: timing.promise(step, watermark),
+            },
         }
     }
 }

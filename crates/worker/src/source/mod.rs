@@ -15,7 +15,9 @@ use tributary_connectors::{Files, Piece, check_source};
 use tributary_model::query::Column;
 use tributary_model::text::quoted;
 use tributary_operators::Transform;
-use tributary_protocol::{Counts, Input, Lead, Origin, SourceDuty, SourceReport, SourceState, Start};
+use tributary_protocol::{
+    Counts, Input, Lead, Origin, SourceDuty, SourceReport, SourceState, Start,
+};
 
 use self::feed::Feed;
 use self::replay::Resume;

@@ -37,7 +37,8 @@ pub(super) fn start(source: Arc<Source>, epoch: u64, is_first: bool) -> Result<A
     let clock = Clock::new(&source, source.duty.spec.lateness_ms.unwrap_or(0), 0)?;
     let (tape, position) = (Arc::new(Tape::default()), epoch.saturating_sub(1) << POSITION_BITS);
     let (last_row, lacks_the_past) = (Instant::now(), !is_first);
-    let recorder = Recorder { source, tape: tape.clone(), clock, position, last_row, lacks_the_past };
+    let recorder =
+        Recorder { source, tape: tape.clone(), clock, position, last_row, lacks_the_past };
     let failed = tape.clone();
     spawn("recorder", move || recorder.run(), move |error| failed.finish(Err(error)))?;
     Ok(tape)
@@ -122,7 +123,9 @@ impl Recorder {
     /// None if no window reads the source.
     fn gap(&self, from: u64, to: u64) -> Vec<Gap> {
         let (timing, step) = (&self.source.shared.timing, self.source.step());
-        Vec::from_iter(timing.next(step).map(|_| timing.gap(step, &self.source.duty.name, [from, to])))
+        Vec::from_iter(
+            timing.next(step).map(|_| timing.gap(step, &self.source.duty.name, [from, to])),
+        )
     }
 
     fn record(&mut self, rows: Option<Rows>, gaps: Vec<Gap>) {
@@ -131,6 +134,10 @@ impl Recorder {
         // A gap is needed for as long as rows of its times would be.
         let highest = self.clock.highest.max(watermark.saturating_sub(1));
         let terms = self.source.terms(position, highest, watermark);
-        self.tape.record(Entry { stamped: Stamped { position, rows, watermark, gaps }, terms, highest });
+        self.tape.record(Entry {
+            stamped: Stamped { position, rows, watermark, gaps },
+            terms,
+            highest,
+        });
     }
 }

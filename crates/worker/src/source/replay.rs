@@ -51,10 +51,11 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
             } else if terms.release <= source.progress() {
                 continue;
             }
-            let after = Resume { bookmark: reader.replay.bookmark(), highest: reader.clock.highest };
+            let after =
+                Resume { bookmark: reader.replay.bookmark(), highest: reader.clock.highest };
             if is_paced {
                 let last_row = after.bookmark.rows.saturating_sub(1);
-sleep_until(due_us(started_ms, source.duty.rate, last_row), &feed);
+                sleep_until(due_us(started_ms, source.duty.rate, last_row), &feed);
             }
             source.count(stamped.position, &piece, late, stamped.watermark);
             ledger.enter(terms.release, stamped.bytes(), after);
@@ -77,7 +78,8 @@ fn lateness_ms(feed: &Feed, started_ms: u64) -> Result<Option<u64>> {
     if known.is_some() || !is_measured {
         return Ok(known.or(Some(0)));
     }
-    let (mut reader, mut disorder_ms) = (Reader::open(source, Resume::default(), 0, started_ms)?, 0);
+    let (mut reader, mut disorder_ms) =
+        (Reader::open(source, Resume::default(), 0, started_ms)?, 0);
     while let Some(piece) = reader.replay.next()? {
         if feed.is_stopped() {
             return Ok(None);
@@ -88,7 +90,9 @@ fn lateness_ms(feed: &Feed, started_ms: u64) -> Result<Option<u64>> {
 }
 
 fn sleep_until(due_us: u64, feed: &Feed) {
-    while let Some(left_us @ 1..) = due_us.checked_sub(now_us()) && !feed.is_stopped() {
+    while let Some(left_us @ 1..) = due_us.checked_sub(now_us())
+        && !feed.is_stopped()
+    {
         std::thread::sleep(Duration::from_micros(left_us).min(PATIENCE));
     }
 }
@@ -112,8 +116,14 @@ fn await_room(ledger: &mut Ledger<Resume>, promise: u64, feed: &Feed) {
 
 impl<'a> Reader<'a> {
     fn open(source: &'a Source, from: Resume, lateness_ms: u64, started_ms: u64) -> Result<Self> {
-        let replay = Replay::open(&source.duty, source.schema(), &source.files, started_ms, from.bookmark)?;
-        Ok(Self { source, replay, clock: Clock::new(source, lateness_ms, from.highest)?, started_ms })
+        let replay =
+            Replay::open(&source.duty, source.schema(), &source.files, started_ms, from.bookmark)?;
+        Ok(Self {
+            source,
+            replay,
+            clock: Clock::new(source, lateness_ms, from.highest)?,
+            started_ms,
+        })
     }
 
     fn next(&mut self) -> Result<Option<Read>> {

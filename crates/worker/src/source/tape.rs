@@ -59,9 +59,12 @@ impl Reel {
         let promise = self.entries.back().map_or(0, |last| last.terms.promise);
         let sent = self.cursors.values().min().copied().unwrap_or(0);
         let may_go = |it: &mut Entry| it.terms.release > promise && it.stamped.position <= sent;
-        while self.bytes >= BUFFER_BYTES && let Some(entry) = self.pop_if(may_go) {
+        while self.bytes >= BUFFER_BYTES
+            && let Some(entry) = self.pop_if(may_go)
+        {
             let (release, highest) = (entry.terms.release, entry.highest);
-            let before = self.dropped.pop_back_if(|it| it.release == release).map_or(0, |it| it.rows);
+            let before =
+                self.dropped.pop_back_if(|it| it.release == release).map_or(0, |it| it.rows);
             let rows = before + entry.stamped.rows.map_or(0, |rows| rows.len() as u64);
             self.dropped.push_back(Dropped { release, highest, rows });
         }
@@ -108,7 +111,9 @@ impl Tape {
         reel.release(source.progress());
         reel.cursors.insert(epoch, 0);
         let lost: u64 = reel.dropped.iter_mut().map(|it| std::mem::take(&mut it.rows)).sum();
-        let gap = |last: &Dropped| source.shared.timing.gap(source.step(), &source.duty.name, [0, last.highest]);
+        let gap = |last: &Dropped| {
+            source.shared.timing.gap(source.step(), &source.duty.name, [0, last.highest])
+        };
         let mut gap = reel.dropped.back().map(gap);
         drop(reel);
         if lost > 0 {
@@ -143,7 +148,8 @@ impl Tape {
             } else if let Some(outcome) = &reel.outcome {
                 return outcome.as_ref().map(|()| Some(Stamped::end())).map_err(Error::clone);
             }
-            reel = self.changed.wait_timeout(reel, PATIENCE).unwrap_or_else(PoisonError::into_inner).0;
+            reel =
+                self.changed.wait_timeout(reel, PATIENCE).unwrap_or_else(PoisonError::into_inner).0;
         }
         Ok(None)
     }

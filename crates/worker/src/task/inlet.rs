@@ -71,7 +71,13 @@ impl Inlet {
 
 impl Inbound {
     /// Sends a receipt if one is due, and says when the next one is.
-    pub(super) fn acknowledge(&mut self, task: TaskKey, shared: &Shared, net: &Net, now: Instant) -> Instant {
+    pub(super) fn acknowledge(
+        &mut self,
+        task: TaskKey,
+        shared: &Shared,
+        net: &Net,
+        now: Instant,
+    ) -> Instant {
         let progress = |is_whole| {
             let news = self.told.iter_mut().filter_map(|(&top, told)| {
                 let before = std::mem::replace(told, shared.progress_of(top));

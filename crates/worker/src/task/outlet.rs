@@ -53,7 +53,8 @@ impl Outlet {
     }
 
     pub(super) fn is_hopeless(&self, now: Instant) -> bool {
-        self.is_overfull() && matches!(self, Self::Link(it) if it.sender.stuck_for(now) > GIVE_UP_AFTER)
+        self.is_overfull()
+            && matches!(self, Self::Link(it) if it.sender.stuck_for(now) > GIVE_UP_AFTER)
     }
 
     pub(super) fn push(&mut self, chunk: Chunk, now: Instant) -> Result<()> {
@@ -71,7 +72,13 @@ impl Outlet {
 
 impl Outbound {
     /// Sends what there is room for, and says when to call again.
-    pub(super) fn flush(&mut self, task: TaskKey, shared: &Shared, net: &Net, now: Instant) -> Option<Instant> {
+    pub(super) fn flush(
+        &mut self,
+        task: TaskKey,
+        shared: &Shared,
+        net: &Net,
+        now: Instant,
+    ) -> Option<Instant> {
         let mut more = Traffic::default();
         while let Some((head, payload)) = self.sender.poll(now) {
             let frame = Frame::Downstream(task, self.edge, head).encode(payload);

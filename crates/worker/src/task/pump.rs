@@ -47,7 +47,11 @@ pub(crate) struct Pump {
 
 impl Pump {
     /// Also returns an intake for each source, in the operators' order.
-    pub(crate) fn new(parts: Parts, operators: &[Operator], mut chute: Option<Chute>) -> Result<(Self, Vec<Intake>)> {
+    pub(crate) fn new(
+        parts: Parts,
+        operators: &[Operator],
+        mut chute: Option<Chute>,
+    ) -> Result<(Self, Vec<Intake>)> {
         let flow = Flow::new(&parts.shared.query, operators)?;
         let (mut inlets, mut outlets, mut intakes) = (Vec::new(), Vec::new(), Vec::new());
         let mut edges = HashMap::default();
@@ -70,7 +74,9 @@ impl Pump {
                     edges.insert(Edge { from, to }, outlets.len());
                     Outlet::for_link(Edge { from, to }, node)
                 }
-                Exit::Sink => Outlet::Sink(chute.take().ok_or(Error::fault("a task has two sinks"))?),
+                Exit::Sink => {
+                    Outlet::Sink(chute.take().ok_or(Error::fault("a task has two sinks"))?)
+                }
             });
         }
         *lock(&parts.handle.counts) = flow.counts();
@@ -118,10 +124,13 @@ impl Pump {
 
     /// Moves at most one chunk from each inlet and each window, and says whether any moved.
     fn turn(&mut self, now: Instant) -> Result<bool> {
-        let (shared, mut leaving, mut has_worked) = (self.parts.shared.clone(), Leaving::new(), false);
+        let (shared, mut leaving, mut has_worked) =
+            (self.parts.shared.clone(), Leaving::new(), false);
         for at in 0..self.inlets.len() {
             let stage = self.inlets[at].1;
-            if self.may_feed(stage, now) && let Some(chunk) = self.inlets[at].0.pop(&shared)? {
+            if self.may_feed(stage, now)
+                && let Some(chunk) = self.inlets[at].0.pop(&shared)?
+            {
                 self.flow.push(stage, chunk, &shared.timing, &mut leaving)?;
                 self.dispatch(&mut leaving, now)?;
                 has_worked = true;

@@ -42,7 +42,9 @@ enum Lies {
 pub(crate) fn window_of(operation: &Operation) -> Option<(Window, [Option<usize>; 2])> {
     match operation {
         Operation::Aggregate(it) => Some((it.window, [it.timestamp; 2])),
-        Operation::Join(it) => Some((it.window, it.timestamps.map_or([None; 2], |it| it.map(Some)))),
+        Operation::Join(it) => {
+            Some((it.window, it.timestamps.map_or([None; 2], |it| it.map(Some))))
+        }
         _ => None,
     }
 }

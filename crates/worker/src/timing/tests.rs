@@ -6,8 +6,14 @@ use super::*;
 
 /// Its source is step 0.
 fn timing(sql: &str) -> Timing {
-    let column = |name: &str| Column { name: name.into(), data_type: DataType::UInt64, nullable: false, distinct: None };
-    let stream = Stream { name: "s".into(), schema: vec![column("ts"), column("v")], sources: Vec::new() };
+    let column = |name: &str| Column {
+        name: name.into(),
+        data_type: DataType::UInt64,
+        nullable: false,
+        distinct: None,
+    };
+    let stream =
+        Stream { name: "s".into(), schema: vec![column("ts"), column("v")], sources: Vec::new() };
     Timing::of(&parse(sql, &[stream], &Estimates::new()).unwrap())
 }
 

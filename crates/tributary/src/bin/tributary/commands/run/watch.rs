@@ -1,0 +1,152 @@
+//! Follows the queries through the coordinator's API, and says what a user should know.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tributary_model::text::quoted;
+use tributary_protocol::HEARTBEAT;
+use ureq::Agent;
+
+use super::crew::Crew;
+use crate::console::Console;
+use crate::failure::Failure;
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// After a worker has ended, a query may wait for so long for somebody to start another.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) enum Ending {
+    Finished,
+    /// By `--for`, a signal, or a reader that has left.
+    Stopped,
+    /// A query has no placement or no workers any more.
+    Stuck(String),
+    Failed(String),
+}
+
+pub(super) struct Watch {
+    agent: Agent,
+    url: String,
+    pub(super) queries: Vec<Watched>,
+    /// When the first query started.
+    started: Option<Instant>,
+    pub(super) seconds: f64,
+}
+
+pub(super) struct Watched {
+    id: u64,
+    pub(super) name: String,
+    /// The API's last word on its execution.
+    pub(super) detail: Value,
+    /// The last notice, and the last epoch, that the user has been told of.
+    told: (u64, u64),
+    waiting_since: Option<Instant>,
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+impl Watch {
+    pub(super) fn new(url: &str, queries: Vec<(u64, String)>) -> Self {
+        let watched = |(id, name)| Watched { id, name, detail: Value::Null, told: (0, 1), waiting_since: None };
+        let agent = Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        let queries = queries.into_iter().map(watched).collect();
+        Self { agent, url: url.to_owned(), queries, started: None, seconds: 0.0 }
+    }
+
+    pub(super) fn until_the_end(&mut self, crew: &mut Crew, duration: Option<Duration>, stop: &AtomicBool, console: &Console) -> Result<Ending, Failure> {
+        let mut has_lost_a_worker = false;
+        while !stop.load(Ordering::Acquire) && duration.is_none_or(|it| self.seconds < it.as_secs_f64()) {
+            std::thread::sleep(LOOK_EVERY);
+            self.look(console)?;
+            for (node, status) in crew.departures() {
+                let message = format!("the worker of {} has ended ({status})", quoted(&node));
+                if status.code() == Some(2) && self.started.is_none() {
+                    return Ok(Ending::Failed(message));
+                }
+                console.say("warning", &message);
+                has_lost_a_worker = true;
+            }
+            if let Some(ending) = self.queries.iter_mut().find_map(|it| it.trouble(has_lost_a_worker)) {
+                if let Ending::Stuck(reason) = &ending {
+                    console.say("error", reason);
+                }
+                return Ok(ending);
+            } else if self.queries.iter().all(Watched::is_over) {
+                return Ok(Ending::Finished);
+            }
+        }
+        // Every worker reports once more in this time.
+        std::thread::sleep(HEARTBEAT);
+        self.look(console)?;
+        Ok(Ending::Stopped)
+    }
+
+    fn look(&mut self, console: &Console) -> Result<(), Failure> {
+        for query in self.queries.iter_mut().filter(|query| !query.is_over()) {
+            let mut answer = self.agent.get(format!("{}/api/v1/queries/{}/execution", self.url, query.id)).call()?;
+            let body = answer.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
+            match answer.status().as_u16() {
+                200 => query.detail = serde_json::from_slice(&body)?,
+                404 => query.detail["execution"]["state"] = "stopped".into(),
+                _ => continue,
+            }
+            query.tell(console);
+            if !query.detail["execution"]["epoch"].is_null() {
+                self.started.get_or_insert_with(Instant::now);
+            }
+        }
+        self.seconds = self.started.map_or(0.0, |started| started.elapsed().as_secs_f64());
+        Ok(())
+    }
+}
+
+impl Watched {
+    pub(super) fn state(&self) -> &str {
+        text(&self.detail["execution"]["state"])
+    }
+
+    /// It may have been stopped through the API.
+    fn is_over(&self) -> bool {
+        matches!(self.state(), "finished" | "stopped")
+    }
+
+    fn tell(&mut self, console: &Console) {
+        let say = |kind, message: &str| console.say(kind, &format!("{}: {message}", self.name));
+        let after = |entry: &Value, key, told| entry[key].as_u64().filter(|&number| number > told);
+        for deployment in list(&self.detail["deployments"]) {
+            if let Some(epoch) = after(deployment, "epoch", self.told.1).filter(|_| deployment["state"] == "started") {
+                say("note", &format!("epoch {epoch} runs, because {}", text(&deployment["cause"])));
+                self.told.1 = epoch;
+            }
+        }
+        for notice in list(&self.detail["notices"]) {
+            if let Some(number) = after(notice, "number", self.told.0) {
+                say("warning", text(&notice["text"]));
+                self.told.0 = number;
+            }
+        }
+    }
+
+    fn trouble(&mut self, has_lost_a_worker: bool) -> Option<Ending> {
+        let reason = self.detail["execution"]["reason"].as_str();
+        let about = |reason| format!("the query {}: {reason}", quoted(&self.name));
+        if self.state() == "failed" {
+            let reason = reason.unwrap_or_default();
+            let has_no_reader = reason.contains(tributary_worker::READER_LEFT);
+            return Some(if has_no_reader { Ending::Stopped } else { Ending::Failed(about(reason)) });
+        }
+        let Some(reason) = reason.filter(|_| has_lost_a_worker).map(about) else {
+            self.waiting_since = None;
+            return None;
+        };
+        let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
+        (waited > PATIENCE).then_some(Ending::Stuck(reason))
+    }
+}
