@@ -36,6 +36,9 @@ pub const REPORT_PATH: &str = "/internal/report";
 /// The longest that the coordinator holds an answer back while it has no news.
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 
+/// How a task fails when nobody reads what its sink prints any more, as after `| head`.
+pub const READER_LEFT: &str = "the reader of the printed results has left";
+
 /// One execution of a query, from its first row to its last, through any number of plans.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,

@@ -153,5 +153,8 @@ fn print(records: &Records, to_stderr: bool) -> Result<(), Error> {
         out.flush()
     };
     let written = if to_stderr { write(&mut io::stderr()) } else { write(&mut io::stdout()) };
-    written.map_err(|cause| Error(format!("cannot print the results: {cause}")))
+    written.map_err(|cause| match cause.kind() {
+        io::ErrorKind::BrokenPipe => Error(tributary_protocol::READER_LEFT.to_owned()),
+        _ => Error(format!("cannot print the results: {cause}")),
+    })
 }

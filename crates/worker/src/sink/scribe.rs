@@ -113,12 +113,13 @@ impl Scribe {
             missing.sort();
             missing.dedup();
             let batch = rows.batch.slice(from, to - from);
-            let keep_going = || !self.state.is_stopped.load(Ordering::Acquire);
+            let notices = self.writer.shared_notices();
+            let keep_going = || {
+                notices.take().into_iter().for_each(|it| self.shared.notice(format!("the sink: {it}")));
+                !self.state.is_stopped.load(Ordering::Acquire)
+            };
             let outcome = self.writer.write(&batch, &missing, &keep_going);
-            self.writer
-                .notices()
-                .into_iter()
-                .for_each(|it| self.shared.notice(format!("the sink: {it}")));
+            keep_going();
             outcome.map_err(Error::from)?;
             let last_end = ends.get(to - 1).copied().unwrap_or(end);
             let is_new =

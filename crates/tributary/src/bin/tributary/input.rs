@@ -81,12 +81,16 @@ pub(crate) fn scenario(
         console.step("matching and screening the measurements");
     }
     let file = read_scenario(&name, bytes, side, &options)?;
+    tell_assumptions(&file, console);
+    Ok(file)
+}
+
+pub(crate) fn tell_assumptions(file: &ScenarioFile, console: &Console) {
     // Weights mean nothing to a query.
-    let has_streams = !Contents::of(&file).scenario().streams.is_empty();
+    let has_streams = !Contents::of(file).scenario().streams.is_empty();
     let notes = file.table().notes().iter().filter(|it| !(has_streams && it.contains("--weight")));
     notes.for_each(|note| console.say("note", note));
     file.table().warnings().iter().for_each(|warning| console.say("warning", warning));
-    Ok(file)
 }
 
 /// Reads a table that a scenario names, from the scenario's folder.

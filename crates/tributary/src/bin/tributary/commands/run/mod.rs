@@ -13,6 +13,7 @@ use clap::Args;
 use tributary::{Catalog, Limits, ScenarioFile, Strategy};
 use tributary_coordinator::{Access, Allowed, Coordinator, PlanRequest, Server, Settings, USUAL_WORKER_TIMEOUT};
 use tributary_engine::hosting;
+use tributary_formats::Contents;
 use tributary_model::text::{count, quoted};
 use tributary_model::Columns;
 
@@ -90,7 +91,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let coordinator = flags.coordinator(console)?;
     let file = coordinator.topology_file()?;
     input::tell_assumptions(&file, console);
-    file.running_warnings().iter().for_each(|warning| console.say("warning", warning));
+    Contents::of(&file).connections.warnings().iter().for_each(|warning| console.say("warning", warning));
     let nodes = node_ids(&file)?;
     let mut queries = Vec::new();
     for request in flags.requests(&coordinator, file, console)? {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tributary_model::text::quoted;
-use tributary_protocol::HEARTBEAT;
+use tributary_protocol::{HEARTBEAT, READER_LEFT};
 use ureq::Agent;
 
 use super::crew::Crew;
@@ -122,7 +122,7 @@ impl Watched {
         let after = |entry: &Value, key, told| entry[key].as_u64().filter(|&number| number > told);
         for deployment in list(&self.detail["deployments"]) {
             if let Some(epoch) = after(deployment, "epoch", self.told.1).filter(|_| deployment["state"] == "started") {
-                say("note", &format!("epoch {epoch} runs, because {}", text(&deployment["cause"])));
+                say("note", &format!("epoch {epoch} runs: {}", text(&deployment["cause"])));
                 self.told.1 = epoch;
             }
         }
@@ -139,7 +139,7 @@ impl Watched {
         let about = |reason| format!("the query {}: {reason}", quoted(&self.name));
         if self.state() == "failed" {
             let reason = reason.unwrap_or_default();
-            let has_no_reader = reason.contains(tributary_worker::READER_LEFT);
+            let has_no_reader = reason.contains(READER_LEFT);
             return Some(if has_no_reader { Ending::Stopped } else { Ending::Failed(about(reason)) });
         }
         let Some(reason) = reason.filter(|_| has_lost_a_worker).map(about) else {
