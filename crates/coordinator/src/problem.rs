@@ -146,6 +146,13 @@ impl From<RepairError> for Problem {
     }
 }
 
+impl Problem {
+    /// Whether the input is sound, and has no placement.
+    pub fn is_refusal(&self) -> bool {
+        self.code == Code::NoPlacement
+    }
+}
+
 impl Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.message)

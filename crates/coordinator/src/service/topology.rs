@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tributary_formats::Contents;
+use tributary_formats::{Contents, ScenarioFile};
 
 use super::{Coordinator, Turn};
 use crate::catalog::Edit;
@@ -50,6 +50,11 @@ impl Coordinator {
         let network = turn.next.carry_overlay(network);
         let edits = vec![Edit::Topology(&source), Edit::Folder(folder)];
         turn.switch_to(network, edits, Vec::new()).map(drop)
+    }
+
+    /// The topology as it was read.
+    pub fn topology_file(&self) -> Result<ScenarioFile> {
+        Ok(self.state().network()?.workload.file().clone())
     }
 
     /// Serves a client's files, which may name only what the operator has allowed.

@@ -42,7 +42,8 @@ impl Server {
     pub(crate) fn with_variables(folder: &Folder, arguments: &str, set: &[(&str, &str)]) -> Self {
         let mut child = Command::new(env!("CARGO_BIN_EXE_tributary"))
             .current_dir(folder.path())
-            .args(arguments.split_whitespace().chain(["--listen", "127.0.0.1:0"]))
+            .args(arguments.split_whitespace())
+            .args((!arguments.contains("--listen")).then_some("--listen=127.0.0.1:0"))
             .env_remove("TRIBUTARY_TOKEN")
             .envs(set.iter().copied())
             .stdout(Stdio::piped())

@@ -55,7 +55,13 @@ impl Cluster {
     pub(crate) fn serve(folder: Folder, flags: &str) -> Self {
         let server = Server::start(&folder, &format!("serve scenario.yaml {flags}"));
         let serve = format!("serve scenario.yaml {flags} --listen {}", server.address);
-        Self { workers: BTreeMap::new(), api: server.client.clone(), server: Some(server), serve, folder }
+        Self {
+            workers: BTreeMap::new(),
+            api: server.client.clone(),
+            server: Some(server),
+            serve,
+            folder,
+        }
     }
 
     /// Serves it with a worker on every node, and waits until all have registered.
@@ -99,8 +105,12 @@ impl Cluster {
             || {
                 let known = self.api.get("workers");
                 let usable = known["workers"].as_array().unwrap().iter();
-                let usable: Vec<_> = usable.filter(|it| it["state"] == "alive" && it["failed"] == false).collect();
-                self.workers.keys().all(|id| usable.iter().any(|it| it["node"] == **id)).then_some(())
+                let usable: Vec<_> =
+                    usable.filter(|it| it["state"] == "alive" && it["failed"] == false).collect();
+                self.workers
+                    .keys()
+                    .all(|id| usable.iter().any(|it| it["node"] == **id))
+                    .then_some(())
             },
         );
     }
@@ -132,7 +142,11 @@ impl Cluster {
 
     /// Returns the query's figures once they are as wanted.
     #[track_caller]
-    pub(crate) fn await_execution(&self, query: &Value, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    pub(crate) fn await_execution(
+        &self,
+        query: &Value,
+        is_wanted: impl Fn(&Value) -> bool,
+    ) -> Value {
         eventually(
             || format!("{}: {}", query["query"], self.execution(query)),
             || Some(self.execution(query)).filter(&is_wanted),
@@ -143,14 +157,19 @@ impl Cluster {
     pub(crate) fn await_state(&self, query: &Value, state: &str) -> Value {
         let is_final = |now: &Value| now == state || now == "failed" || now == "finished";
         let figures = self.await_execution(query, |it| is_final(&it["execution"]["state"]));
-        assert_eq!(figures["execution"]["state"], state, "{}: {}", query["query"], figures["execution"]);
+        assert_eq!(
+            figures["execution"]["state"], state,
+            "{}: {}",
+            query["query"], figures["execution"]
+        );
         figures
     }
 
     /// The nodes on which the query's plan has operators of a kind.
     pub(crate) fn hosts(&self, query: &Value, kind: &str) -> Vec<String> {
         let plan = self.api.plan_of(query);
-        let operators = plan["operators"].as_array().unwrap().iter().filter(|it| it["kind"] == kind);
+        let operators =
+            plan["operators"].as_array().unwrap().iter().filter(|it| it["kind"] == kind);
         operators.map(|operator| operator["node"].as_str().unwrap().to_owned()).collect()
     }
 

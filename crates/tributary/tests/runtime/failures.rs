@@ -13,17 +13,22 @@ fn names(prefix: &str, count: u64) -> Vec<String> {
 
 /// Sensors without slots reach two gateways each, and those every hub. Only hubs can do a join.
 fn layers(sources: u64, gateways: u64, hubs: u64) -> Folder {
-    let [a, b, gateways, hubs] = [("a", sources), ("b", sources), ("g", gateways), ("h", hubs)].map(|(it, count)| names(it, count));
+    let [a, b, gateways, hubs] = [("a", sources), ("b", sources), ("g", gateways), ("h", hubs)]
+        .map(|(it, count)| names(it, count));
     let node = |slots| move |id| json!({"id": id, "slots": slots});
     let nodes = a.iter().chain(&b).map(node(0)).chain(gateways.iter().map(node(12)));
     let nodes = nodes.chain(hubs.iter().map(node(12))).chain([json!({"id": "sink", "slots": 0})]);
     let link = |from: &str, to: &str, ms: usize| json!({"from": from, "to": to, "latency_ms": ms});
     let mut links = Vec::new();
     for (sensor, at) in a.iter().chain(&b).zip(0..) {
-        links.extend([0, 1].map(|step| link(sensor, &gateways[(at + step) % gateways.len()], 1 + step)));
+        links.extend(
+            [0, 1].map(|step| link(sensor, &gateways[(at + step) % gateways.len()], 1 + step)),
+        );
     }
     for (hub, at) in hubs.iter().zip(1..) {
-        links.extend(gateways.iter().map(|gateway| link(gateway, hub, at)).chain([link(hub, "sink", 1)]));
+        links.extend(
+            gateways.iter().map(|gateway| link(gateway, hub, at)).chain([link(hub, "sink", 1)]),
+        );
     }
     Folder::with(&[("scenario.yaml", &meters::scenario(nodes.collect(), links, [&a, &b]))])
 }
@@ -66,7 +71,8 @@ fn thirty_workers_give_every_result_once_through_every_kind_of_failure() {
     cluster.await_workers();
     check(&cluster, "a thaw");
 
-    let links: String = names("g", 8).iter().map(|gateway| format!(" --link-from {gateway}=0.5")).collect();
+    let links: String =
+        names("g", 8).iter().map(|gateway| format!(" --link-from {gateway}=0.5")).collect();
     cluster.add_worker("new", &format!("--slots 12 --link-to sink=1{links}"));
     cluster.await_workers();
     cluster.api.set_failed(&busiest_hub(&cluster), true);
@@ -75,7 +81,10 @@ fn thirty_workers_give_every_result_once_through_every_kind_of_failure() {
 
     cluster.kill_coordinator();
     let reach = Job::Window.reach(&cluster);
-    eventually(|| "results without a coordinator".into(), || (Job::Window.reach(&cluster) > reach).then_some(()));
+    eventually(
+        || "results without a coordinator".into(),
+        || (Job::Window.reach(&cluster) > reach).then_some(()),
+    );
     cluster.kill("new");
     cluster.restart_coordinator();
     check(&cluster, "the coordinator's restart, and a death while it was away");
@@ -92,7 +101,8 @@ fn the_other_copy_carries_on_without_a_repair() {
     cluster.kill_coordinator();
     cluster.kill(&hub);
     let reach = Job::ALL.map(|job| job.reach(&cluster));
-    let has_gone_on = || Job::ALL.iter().zip(reach).all(|(job, was)| job.reach(&cluster) > was + 1000);
+    let has_gone_on =
+        || Job::ALL.iter().zip(reach).all(|(job, was)| job.reach(&cluster) > was + 1000);
     eventually(|| "the other copy".into(), || has_gone_on().then_some(()));
 
     cluster.restart_coordinator();
@@ -107,8 +117,13 @@ fn windows_that_miss_a_dead_source_say_so() {
     let query = cluster.submit(&Job::Window.sql(), "hierarchical");
     Job::check(&[Job::Window], &cluster, 2, "the start");
     let last_says = |cluster: &Cluster, missing: &str| {
-        let says = || cluster.rows("summed.csv").pop().filter(|row| row.rsplit(',').next() == Some(missing));
-        eventually(|| format!("a window that misses {missing:?}: {}", cluster.execution(&query)), says)
+        let says = || {
+            cluster.rows("summed.csv").pop().filter(|row| row.rsplit(',').next() == Some(missing))
+        };
+        eventually(
+            || format!("a window that misses {missing:?}: {}", cluster.execution(&query)),
+            says,
+        )
     };
 
     cluster.kill("a1");
@@ -120,7 +135,10 @@ fn windows_that_miss_a_dead_source_say_so() {
 
     let rows = cluster.rows("summed.csv");
     let whole = Job::Window.expected(2, time_of(rows.last().unwrap()) + 1);
-    assert!(rows.chunks(2).zip(0..).all(|(it, window)| time_of(&it[0]) == 500 * window), "{rows:?}");
+    assert!(
+        rows.chunks(2).zip(0..).all(|(it, window)| time_of(&it[0]) == 500 * window),
+        "{rows:?}"
+    );
     for row in rows {
         // Three of four sources have 15 odd and 15 even rows in each window.
         let lacks_a1 = row.ends_with(",a1") && row.split(',').nth(2) == Some("45");

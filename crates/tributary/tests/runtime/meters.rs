@@ -21,14 +21,16 @@ const MOST_CONNECTIONS: usize = 20;
 pub(crate) fn scenario(nodes: Vec<Value>, links: Vec<Value>, [a, b]: [&[String]; 2]) -> String {
     let rate = 1000 / STEP_MS;
     let columns = json!({"ts": "time", "n": "sequence", "id": "source"});
-    let generated = json!([{"node": a, "rate": rate, "generate": {"start_ms": 0, "columns": columns}}]);
+    let generated =
+        json!([{"node": a, "rate": rate, "generate": {"start_ms": 0, "columns": columns}}]);
     let served = |(node, id)| json!({"node": node, "rate": rate, "tcp": server(id).to_string(), "idle_ms": 600_000});
     let served: Vec<_> = b.iter().zip(0..).map(served).collect();
     let schema = json!(["ts", {"name": "n", "type": "uint64", "distinct": 10}, {"name": "id", "type": "uint64", "distinct": a.len()}]);
     let stream = |name, sources| json!({"name": name, "schema": schema, "sources": sources});
     let sink = |it: Job| json!({"name": it.name(), "node": "sink", "file": it.file(), "missing_column": true});
     let streams = [stream("a", generated), stream("b", served.into())];
-    json!({"nodes": nodes, "links": links, "streams": streams, "sinks": Job::ALL.map(sink)}).to_string()
+    json!({"nodes": nodes, "links": links, "streams": streams, "sinks": Job::ALL.map(sink)})
+        .to_string()
 }
 
 /// Each client gets the rows from the first on.
@@ -40,7 +42,9 @@ fn server(id: u64) -> SocketAddr {
             let started = Instant::now();
             thread::spawn(move || {
                 (0..MOST_ROWS).try_for_each(|n| {
-                    thread::sleep(Duration::from_millis(n * STEP_MS).saturating_sub(started.elapsed()));
+                    thread::sleep(
+                        Duration::from_millis(n * STEP_MS).saturating_sub(started.elapsed()),
+                    );
                     client.write_all(format!("{},{n},{id}\n", n * STEP_MS).as_bytes())
                 })
             });
@@ -82,7 +86,8 @@ impl Job {
 
     /// The results before a time, with `sources` in each stream. None misses a source.
     pub(crate) fn expected(self, sources: u64, before: u64) -> Vec<String> {
-        let rows = (0..before / STEP_MS).flat_map(|n| (0..sources).map(move |id| (n * STEP_MS, n, id)));
+        let rows =
+            (0..before / STEP_MS).flat_map(|n| (0..sources).map(move |id| (n * STEP_MS, n, id)));
         let group = |(start, odd): (u64, u64)| {
             let numbers = (start / STEP_MS..(start + 1500) / STEP_MS).filter(|n| n % 2 == odd);
             let (count, sum) = (numbers.clone().count() as u64, numbers.sum::<u64>());
@@ -94,7 +99,9 @@ impl Job {
                 passed.flat_map(|(ts, _, id)| vec![format!("{ts},{id},"); 2]).collect()
             }
             Self::Join => rows.map(|(ts, n, id)| format!("{ts},{id},{n},")).collect(),
-            Self::Window => (0..before).step_by(500).flat_map(|it| [(it, 0), (it, 1)]).map(group).collect(),
+            Self::Window => {
+                (0..before).step_by(500).flat_map(|it| [(it, 0), (it, 1)]).map(group).collect()
+            }
         };
         expected.sort();
         expected
@@ -118,9 +125,12 @@ impl Job {
                 rows.sort();
                 rows
             };
-            let what = || format!("{job:?} up to {before} after {after}: {}", cluster.api.get("queries"));
-            let written = eventually(what, || Some(written()).filter(|it| it.len() >= expected.len()));
-            let wrong = written.iter().zip(&expected).find(|(written, expected)| written != expected);
+            let what =
+                || format!("{job:?} up to {before} after {after}: {}", cluster.api.get("queries"));
+            let written =
+                eventually(what, || Some(written()).filter(|it| it.len() >= expected.len()));
+            let wrong =
+                written.iter().zip(&expected).find(|(written, expected)| written != expected);
             assert_eq!((wrong, written.len()), (None, expected.len()), "{job:?} after {after}");
         }
     }

@@ -115,7 +115,10 @@ impl Scribe {
             let batch = rows.batch.slice(from, to - from);
             let notices = self.writer.shared_notices();
             let keep_going = || {
-                notices.take().into_iter().for_each(|it| self.shared.notice(format!("the sink: {it}")));
+                notices
+                    .take()
+                    .into_iter()
+                    .for_each(|it| self.shared.notice(format!("the sink: {it}")));
                 !self.state.is_stopped.load(Ordering::Acquire)
             };
             let outcome = self.writer.write(&batch, &missing, &keep_going);

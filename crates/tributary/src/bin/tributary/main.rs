@@ -67,6 +67,10 @@ enum Command {
     Repair(commands::repair::Flags),
     /// Run the coordinator: a catalog of queries, a REST API and a web page
     Serve(commands::serve::Flags),
+    /// Run a scenario's queries on this machine, with a worker process for each node
+    Run(commands::run::Flags),
+    /// Be one node of a coordinator's topology, and run the operators placed on it
+    Worker(commands::worker::Flags),
     /// Serve the ride-sharing example, to try policies in a browser
     Demo(commands::serve::ServerFlags),
     /// Measure Tributary on this machine
@@ -102,6 +106,8 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Embed(flags) => commands::embed::run(&flags, console),
         Command::Repair(flags) => commands::repair::run(&flags, console),
         Command::Serve(flags) => commands::serve::run(&flags, console),
+        Command::Run(flags) => commands::run::run(&flags, console),
+        Command::Worker(flags) => commands::worker::run(&flags, console),
         Command::Demo(flags) => commands::serve::demo(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
     }

@@ -8,4 +8,13 @@ pub(crate) mod generate;
 pub(crate) mod place;
 pub(crate) mod policies;
 pub(crate) mod repair;
+#[cfg(feature = "runtime")]
+pub(crate) mod run;
 pub(crate) mod serve;
+#[cfg(not(feature = "runtime"))]
+pub(crate) mod without_runtime;
+#[cfg(feature = "runtime")]
+pub(crate) mod worker;
+
+#[cfg(not(feature = "runtime"))]
+pub(crate) use self::{without_runtime as run, without_runtime as worker};

@@ -15,8 +15,8 @@ use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
 use crate::{input, queries};
 
-const TOKEN_VARIABLE: &str = "TRIBUTARY_TOKEN";
-const WORKER_TOKEN_VARIABLE: &str = "TRIBUTARY_WORKER_TOKEN";
+pub(super) const TOKEN_VARIABLE: &str = "TRIBUTARY_TOKEN";
+pub(super) const WORKER_TOKEN_VARIABLE: &str = "TRIBUTARY_WORKER_TOKEN";
 const USUAL_DATA: &str = "tributary-data";
 const RIDE_SHARING: &str = include_str!("../../../../../../examples/ride-sharing.yaml");
 
@@ -94,7 +94,7 @@ pub(crate) struct ServerFlags {
     allow_address: Vec<String>,
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let first = text.to_socket_addrs().ok().and_then(|mut all| all.next());
     first.ok_or("write HOST:PORT, as in 127.0.0.1:7470")
 }
@@ -191,9 +191,7 @@ impl ServerFlags {
             server = server.secured(Tls::new(&file(chain, console)?, &file(key, console)?)?);
         }
         console.finish();
-        let logs = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
-        // With standard error closed there is nobody left to tell.
-        logs.with_writer(std::io::stderr).log_internal_errors(false).init();
+        log_as_json();
         let settings = Settings {
             data,
             limits,
@@ -217,4 +215,10 @@ pub(crate) fn token(
     };
     let (name, bytes) = input::read(path, console)?;
     Ok(Some(tributary_formats::decode_text(&name, bytes)?.trim().to_owned()))
+}
+
+pub(super) fn log_as_json() {
+    let logs = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+    // With standard error closed there is nobody left to tell.
+    logs.with_writer(std::io::stderr).log_internal_errors(false).init();
 }

@@ -9,11 +9,11 @@ use clap::Args;
 use tributary_protocol::Joining;
 use tributary_worker::{Identity, Printing, Settings, Worker};
 
-use super::serve::{TOKEN_VARIABLE, WORKER_TOKEN_VARIABLE, address, log_as_json, token_in};
+use super::serve::{TOKEN_VARIABLE, WORKER_TOKEN_VARIABLE, address, log_as_json, token};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Flags {
     /// The URL that `tributary serve` prints, or its HOST:PORT
     #[arg(long, value_name = "ADDR")]
@@ -66,7 +66,7 @@ pub(crate) struct Flags {
     print_to_stderr: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Joining as a new node")]
 struct JoiningFlags {
     /// A link from this node, with its latency; may be repeated
@@ -86,7 +86,7 @@ struct JoiningFlags {
     tier: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Access")]
 struct AccessFlags {
     /// Show the token in this file, and demand it of other workers [default: $TRIBUTARY_WORKER_TOKEN, or $TRIBUTARY_TOKEN]
@@ -131,12 +131,11 @@ fn reach(text: &str) -> Result<(String, String), &'static str> {
     Ok((id.to_owned(), host_and_port(address)?))
 }
 
-pub(crate) fn run(flags: Flags, console: &Console) -> Result<Verdict, Failure> {
-    let is_supervised = flags.supervised;
-    let settings = flags.settings(console)?;
+pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
+    let settings = flags.clone().settings(console)?;
     let stop = stop_on_signal()?;
     console.finish();
-    if is_supervised {
+    if flags.supervised {
         let stop = stop.clone();
         // The pipe closes however the parent ends, so no worker outlives it.
         std::thread::spawn(move || {
@@ -161,7 +160,8 @@ pub(super) fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
 impl Flags {
     fn settings(self, console: &Console) -> Result<Settings, Failure> {
         let AccessFlags { token_file, tls_ca, tls_cert, tls_key } = self.access;
-        let token = token_in(token_file.as_deref(), &[WORKER_TOKEN_VARIABLE, TOKEN_VARIABLE], console)?;
+        let own = token(token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
+        let token = own.or(token(None, TOKEN_VARIABLE, console)?);
         let JoiningFlags { link_to, link_from, position, tier } = self.joining;
         let joining = Joining { tier, position, links_to: link_to, links_from: link_from };
         Ok(Settings {

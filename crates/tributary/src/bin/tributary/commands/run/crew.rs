@@ -34,7 +34,8 @@ impl Crew {
             // Ctrl-C is for this process, which takes the last figures before it stops them.
             #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
-            let refused = |error| Failure(format!("cannot start the worker of {}: {error}", quoted(node)));
+            let refused =
+                |error| Failure(format!("cannot start the worker of {}: {error}", quoted(node)));
             crew.0.push((node.clone(), command.spawn().map_err(refused)?));
         }
         Ok(crew)

@@ -11,13 +11,15 @@ use std::time::Duration;
 
 use clap::Args;
 use tributary::{Catalog, Limits, ScenarioFile, Strategy};
-use tributary_coordinator::{Access, Allowed, Coordinator, PlanRequest, Server, Settings, USUAL_WORKER_TIMEOUT};
+use tributary_coordinator::{
+    Access, Allowed, Coordinator, PlanRequest, Server, Settings, USUAL_WORKER_TIMEOUT,
+};
 use tributary_engine::hosting;
 use tributary_formats::Contents;
-use tributary_model::text::{count, quoted};
 use tributary_model::Columns;
+use tributary_model::text::{count, quoted};
 
-use self::crew::{Crew, Briefing};
+use self::crew::{Briefing, Crew};
 use self::watch::{Ending, Watch};
 use super::serve::{self, WORKER_TOKEN_VARIABLE};
 use crate::console::Console;
@@ -84,14 +86,20 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
     let address = Some(serve::address(text)?).filter(|it| it.ip().to_canonical().is_loopback());
-    address.ok_or("`run` stays on this machine; across hosts use `tributary serve` and `tributary worker`")
+    address.ok_or(
+        "`run` stays on this machine; across hosts use `tributary serve` and `tributary worker`",
+    )
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let coordinator = flags.coordinator(console)?;
     let file = coordinator.topology_file()?;
     input::tell_assumptions(&file, console);
-    Contents::of(&file).connections.warnings().iter().for_each(|warning| console.say("warning", warning));
+    Contents::of(&file)
+        .connections
+        .warnings()
+        .iter()
+        .for_each(|warning| console.say("warning", warning));
     let nodes = node_ids(&file)?;
     let mut queries = Vec::new();
     for request in flags.requests(&coordinator, file, console)? {
@@ -108,12 +116,18 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 
     let stop = super::worker::stop_on_signal()?;
     let token = serve::token(None, WORKER_TOKEN_VARIABLE, console)?.map_or_else(new_token, Ok)?;
-    let server = Server::bind(flags.listen, Access::new(None, &[])?.for_workers(Some(token.clone()))?)?;
+    let server =
+        Server::bind(flags.listen, Access::new(None, &[])?.for_workers(Some(token.clone()))?)?;
     let url = server.url();
     let serving = server.spawn(Arc::new(coordinator));
     console.finish();
     console.say("note", &format!("starting {} workers; watch them at {url}", count(nodes.len())));
-    let briefing = Briefing { url: &url, token: &token, is_labelled: queries.len() > 1, prints_to_stderr: flags.json };
+    let briefing = Briefing {
+        url: &url,
+        token: &token,
+        is_labelled: queries.len() > 1,
+        prints_to_stderr: flags.json,
+    };
     let mut crew = Crew::start(&nodes, &briefing)?;
     let mut watch = Watch::new(&url, queries);
     let ending = watch.until_the_end(&mut crew, flags.duration, &stop, console)?;
@@ -124,7 +138,8 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     if let Ending::Failed(message) = ending {
         return Err(Failure(message));
     }
-    let text = if flags.json { summary::json(&watch, &ending) } else { summary::text(&watch, &ending) };
+    let text =
+        if flags.json { summary::json(&watch, &ending) } else { summary::text(&watch, &ending) };
     console.result(&text, false)?;
     Ok(Verdict::of(!matches!(ending, Ending::Stuck(_))))
 }
@@ -142,7 +157,8 @@ fn node_ids(file: &ScenarioFile) -> Result<Vec<String>, Failure> {
 
 /// Other users of the machine can reach loopback too.
 fn new_token() -> Result<String, Failure> {
-    let half = || getrandom::u64().map_err(|error| Failure(format!("cannot make a token: {error}")));
+    let half =
+        || getrandom::u64().map_err(|error| Failure(format!("cannot make a token: {error}")));
     Ok(format!("{:016x}{:016x}", half()?, half()?))
 }
 
@@ -162,13 +178,19 @@ impl Flags {
     }
 
     /// The queries as `place` would see them.
-    fn requests(&self, coordinator: &Coordinator, file: ScenarioFile, console: &Console) -> Result<Vec<PlanRequest>, Failure> {
+    fn requests(
+        &self,
+        coordinator: &Coordinator,
+        file: ScenarioFile,
+        console: &Console,
+    ) -> Result<Vec<PlanRequest>, Failure> {
         if !self.queries.has_queries(&file) {
             return Err(needs_a_query("`run`"));
         }
         let own = |path: &PathBuf| policy_file(path, &mut Catalog::new(), console);
         let policy = self.policy.as_ref().map(own).transpose()?;
-        let wishes = Wishes { sink: self.table.sink.as_deref(), policy: policy.as_ref(), catalog: None };
+        let wishes =
+            Wishes { sink: self.table.sink.as_deref(), policy: policy.as_ref(), catalog: None };
         let queries = self.queries.queries(&file, console)?;
         let workload = self.queries.workload(queries, file, wishes, console)?;
         let placed = hosting::records(&workload).iter().zip(hosting::policies(&workload));

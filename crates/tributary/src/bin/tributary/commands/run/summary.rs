@@ -31,9 +31,7 @@ pub(super) fn json(watch: &Watch, ending: &Ending) -> String {
         detail["name"] = query.name.clone().into();
         detail
     };
-    let link = |((from, to), [rows, bytes, messages]): (_, [usize; 3])| {
-        json!({"from": from, "to": to, "rows": rows, "bytes": bytes, "messages": messages})
-    };
+    let link = |((from, to), [rows, bytes, messages]): (_, [usize; 3])| json!({"from": from, "to": to, "rows": rows, "bytes": bytes, "messages": messages});
     let summary = json!({
         "finished": matches!(ending, Ending::Finished),
         "seconds": watch.seconds,
@@ -47,39 +45,66 @@ pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
     let seconds = watch.seconds;
     let mut lines = vec![match ending {
         Ending::Finished => format!("\nAll sources had ended after {seconds:.1} s."),
-        _ => format!("\nStopped after {seconds:.1} s. Windows that were still open are not written."),
+        _ => {
+            format!("\nStopped after {seconds:.1} s. Windows that were still open are not written.")
+        }
     }];
     lines.extend(watch.queries.iter().flat_map(query_lines));
     let row = |((from, to), traffic): (_, [usize; 3])| {
         [format!("{from} → {to}")].into_iter().chain(traffic.map(count)).collect()
     };
     let header = ["link"].into_iter().chain(TRAFFIC).map(String::from).collect();
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(links(watch).into_iter().map(row)).collect();
+    let rows: Vec<Vec<String>> =
+        [header].into_iter().chain(links(watch).into_iter().map(row)).collect();
     lines.push(String::new());
-    lines.extend(if rows.len() == 1 { vec!["Nothing has crossed a link.".to_owned()] } else { table(&rows) });
+    lines.extend(if rows.len() == 1 {
+        vec!["Nothing has crossed a link.".to_owned()]
+    } else {
+        table(&rows)
+    });
     lines.join("\n")
 }
 
 fn query_lines(query: &Watched) -> Vec<String> {
-    let (sources, results, latency) = (list(&query.detail["sources"]), &query.detail["results"], &query.detail["latency"]);
+    let (sources, results, latency) =
+        (list(&query.detail["sources"]), &query.detail["results"], &query.detail["latency"]);
     let total = |key| sources.iter().map(|source| number(&source[key])).sum::<usize>();
     let mut facts = vec![
-        ("read", format!("{} from {}", counted(total("rows"), "row"), counted(sources.len(), "source"))),
+        (
+            "read",
+            format!("{} from {}", counted(total("rows"), "row"), counted(sources.len(), "source")),
+        ),
         ("written", counted(number(&results["rows"]), "row")),
     ];
     let dropped = ["malformed", "late", "lost"].into_iter().filter(|key| total(key) > 0);
     facts.extend(dropped.map(|key| (key, format!("{}, left out", counted(total(key), "row")))));
     let absent = sources.iter().filter(|source| source["state"] == "absent");
-    facts.extend(absent.map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))));
+    facts.extend(
+        absent.map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))),
+    );
     if let rows @ 1.. = number(&results["incomplete_rows"]) {
-        facts.push(("incomplete", format!("{} from windows that miss a source", counted(rows, "row"))));
+        facts.push((
+            "incomplete",
+            format!("{} from windows that miss a source", counted(rows, "row")),
+        ));
     }
     facts.extend(list(&results["gaps"]).iter().map(|gap| {
         let source = quoted(word(&gap["source"]));
-        ("", format!("{source} is missing from those that end from {} to {}", gap["first_end"], gap["last_end"]))
+        (
+            "",
+            format!(
+                "{source} is missing from those that end from {} to {}",
+                gap["first_end"], gap["last_end"]
+            ),
+        )
     }));
-    if let Some((median, route)) = latency["p50_ms"].as_f64().zip(latency["predicted_max_ms"].as_f64()) {
-        facts.push(("latency", format!("{median:.1} ms at the median; the plan's slowest route has {route:.1} ms")));
+    if let Some((median, route)) =
+        latency["p50_ms"].as_f64().zip(latency["predicted_max_ms"].as_f64())
+    {
+        facts.push((
+            "latency",
+            format!("{median:.1} ms at the median; the plan's slowest route has {route:.1} ms"),
+        ));
     }
     let facts = facts.into_iter().map(|(name, value)| format!("  {name:<12}{value}"));
     [format!("\nThe query {}", quoted(&query.name))].into_iter().chain(facts).collect()

@@ -54,15 +54,29 @@ pub(super) fn text(value: &Value) -> &str {
 
 impl Watch {
     pub(super) fn new(url: &str, queries: Vec<(u64, String)>) -> Self {
-        let watched = |(id, name)| Watched { id, name, detail: Value::Null, told: (0, 1), waiting_since: None };
+        let watched = |(id, name)| Watched {
+            id,
+            name,
+            detail: Value::Null,
+            told: (0, 1),
+            waiting_since: None,
+        };
         let agent = Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
         let queries = queries.into_iter().map(watched).collect();
         Self { agent, url: url.to_owned(), queries, started: None, seconds: 0.0 }
     }
 
-    pub(super) fn until_the_end(&mut self, crew: &mut Crew, duration: Option<Duration>, stop: &AtomicBool, console: &Console) -> Result<Ending, Failure> {
+    pub(super) fn until_the_end(
+        &mut self,
+        crew: &mut Crew,
+        duration: Option<Duration>,
+        stop: &AtomicBool,
+        console: &Console,
+    ) -> Result<Ending, Failure> {
         let mut has_lost_a_worker = false;
-        while !stop.load(Ordering::Acquire) && duration.is_none_or(|it| self.seconds < it.as_secs_f64()) {
+        while !stop.load(Ordering::Acquire)
+            && duration.is_none_or(|it| self.seconds < it.as_secs_f64())
+        {
             std::thread::sleep(LOOK_EVERY);
             self.look(console)?;
             for (node, status) in crew.departures() {
@@ -73,7 +87,9 @@ impl Watch {
                 console.say("warning", &message);
                 has_lost_a_worker = true;
             }
-            if let Some(ending) = self.queries.iter_mut().find_map(|it| it.trouble(has_lost_a_worker)) {
+            if let Some(ending) =
+                self.queries.iter_mut().find_map(|it| it.trouble(has_lost_a_worker))
+            {
                 if let Ending::Stuck(reason) = &ending {
                     console.say("error", reason);
                 }
@@ -90,7 +106,10 @@ impl Watch {
 
     fn look(&mut self, console: &Console) -> Result<(), Failure> {
         for query in self.queries.iter_mut().filter(|query| !query.is_over()) {
-            let mut answer = self.agent.get(format!("{}/api/v1/queries/{}/execution", self.url, query.id)).call()?;
+            let mut answer = self
+                .agent
+                .get(format!("{}/api/v1/queries/{}/execution", self.url, query.id))
+                .call()?;
             let body = answer.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
             match answer.status().as_u16() {
                 200 => query.detail = serde_json::from_slice(&body)?,
@@ -121,7 +140,9 @@ impl Watched {
         let say = |kind, message: &str| console.say(kind, &format!("{}: {message}", self.name));
         let after = |entry: &Value, key, told| entry[key].as_u64().filter(|&number| number > told);
         for deployment in list(&self.detail["deployments"]) {
-            if let Some(epoch) = after(deployment, "epoch", self.told.1).filter(|_| deployment["state"] == "started") {
+            if let Some(epoch) =
+                after(deployment, "epoch", self.told.1).filter(|_| deployment["state"] == "started")
+            {
                 say("note", &format!("epoch {epoch} runs: {}", text(&deployment["cause"])));
                 self.told.1 = epoch;
             }
@@ -140,7 +161,11 @@ impl Watched {
         if self.state() == "failed" {
             let reason = reason.unwrap_or_default();
             let has_no_reader = reason.contains(READER_LEFT);
-            return Some(if has_no_reader { Ending::Stopped } else { Ending::Failed(about(reason)) });
+            return Some(if has_no_reader {
+                Ending::Stopped
+            } else {
+                Ending::Failed(about(reason))
+            });
         }
         let Some(reason) = reason.filter(|_| has_lost_a_worker).map(about) else {
             self.waiting_since = None;
