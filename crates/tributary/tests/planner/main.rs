@@ -1,0 +1,21 @@
+//! Placing, checking and repairing, through the library and on the command line.
+
+mod churn;
+mod cli;
+mod compare;
+mod devices;
+#[path = "../folder/mod.rs"]
+mod folder;
+mod links;
+mod measured_inputs;
+mod nemo_sgd;
+mod paper;
+mod properties;
+mod quality;
+mod queries;
+mod repair;
+mod repair_commands;
+mod scenarios;
+#[path = "../../../place/tests/strategies/size.rs"]
+mod size;
+mod wedge;
