@@ -16,6 +16,8 @@ mod roster;
 mod run;
 mod standing;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod times;
 
 use std::collections::BTreeMap;

@@ -33,7 +33,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let method = METHODS.into_iter().find(|it| *it == request.method()).unwrap_or("other");
     let mut response = match admit(&app.access, &request) {
         Ok(()) => next.run(request).await,
-        Err(problem) => problem.into_response(),
+        // Its body is not read, so the connection cannot be used again.
+        Err(problem) => ([(header::CONNECTION, "close")], problem).into_response(),
     };
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));

@@ -4,12 +4,15 @@ mod access;
 mod books;
 mod catalog;
 mod errors;
+#[path = "../../../coordinator/src/control/tests/fake.rs"]
+mod fake;
 #[path = "../folder/mod.rs"]
 mod folder;
 mod operation;
 mod planning;
 mod repairs;
 mod server;
+mod workers;
 
 /// Two ways from a meter to the cloud, with one slot on each.
 const FORK: &str = "

@@ -1,8 +1,11 @@
 //! What an operator relies on: the description, live updates, metrics, and stopping.
 
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::sync::Arc;
 
 use serde_json::json;
+use tributary_coordinator::{Access, Allowed, Coordinator, Settings, USUAL_WORKER_TIMEOUT};
 
 use crate::folder::Folder;
 use crate::server::Server;
@@ -77,4 +80,32 @@ fn a_terminated_server_finishes_its_requests_and_closes_its_catalog() {
     assert!(server.wait().success());
     assert!(!folder.path().join("tributary-data/catalog.sqlite-wal").exists());
     assert_eq!(Server::start(&folder, "serve").get("queries/1")["name"], "late");
+}
+
+#[test]
+fn a_server_on_a_thread_stops_with_its_handle_and_frees_its_catalog() {
+    let folder = Folder::new();
+    let settings = || Settings {
+        data: Some(folder.path().to_owned()),
+        limits: tributary::Limits::new(),
+        allowed: Allowed::new(None, Vec::new()).unwrap(),
+        planners: 1,
+        worker_timeout: USUAL_WORKER_TIMEOUT,
+        emulate_latency: false,
+    };
+    let access = Access::new(None, &[]).unwrap();
+    let server = tributary_coordinator::Server::bind(([127, 0, 0, 1], 0).into(), access).unwrap();
+    let mut connection = TcpStream::connect(server.url().trim_start_matches("http://")).unwrap();
+    let running = server.spawn(Arc::new(Coordinator::open(settings()).unwrap()));
+    write!(connection, "GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    let mut lines = BufReader::new(connection).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "HTTP/1.1 200 OK");
+
+    drop(running);
+    assert!(lines.count() > 0);
+    // Another test's child process shares the lock from its fork until its exec.
+    assert!((0..1000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        Coordinator::open(settings()).is_ok()
+    }));
 }

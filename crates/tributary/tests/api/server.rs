@@ -45,6 +45,7 @@ impl Server {
             .args(arguments.split_whitespace())
             .args((!arguments.contains("--listen")).then_some("--listen=127.0.0.1:0"))
             .env_remove("TRIBUTARY_TOKEN")
+            .env_remove("TRIBUTARY_WORKER_TOKEN")
             .envs(set.iter().copied())
             .stdout(Stdio::piped())
             .stderr(File::create(folder.path().join("log")).unwrap())
@@ -52,11 +53,13 @@ impl Server {
             .unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let address = line.trim().trim_start_matches("Listening on http://").to_owned();
+        let scheme = if arguments.contains("--tls-cert") { "https" } else { "http" };
+        let words = format!("Listening on {scheme}://");
+        let address = line.trim().trim_start_matches(&words).to_owned();
         let config = Agent::config_builder().http_status_as_error(false).proxy(None);
         let agent = config.timeout_global(Some(PATIENCE)).build().into();
         let server = Self { child, client: Client { address, agent, headers: Vec::new() } };
-        assert!(line.starts_with("Listening on http://127.0.0.1:"), "{}", folder.read("log"));
+        assert!(line.starts_with(&format!("{words}127.0.0.1:")), "{}", folder.read("log"));
         server
     }
 
