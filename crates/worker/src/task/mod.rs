@@ -53,7 +53,9 @@ impl Handle {
 
     pub(crate) fn fail(&self, error: Error) {
         if !self.is_stopped() {
-            tracing::error!(epoch = self.epoch, "{}", self.failure.get_or_init(|| error));
+            // A log line's arguments are evaluated only if somebody listens.
+            let failure = self.failure.get_or_init(|| error);
+            tracing::error!(epoch = self.epoch, "{failure}");
         }
         self.stop();
     }
