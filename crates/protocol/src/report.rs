@@ -77,8 +77,8 @@ pub struct PeerReport {
     pub node: String,
     /// The least of the last few round trips.
     pub rtt_ms: Option<f64>,
-    /// Since the peer last answered, or since it was first tried at this address. It is asked four
-    /// times a second. Time in which this worker itself stood still does not count.
+    /// Since the peer last answered, or since it was first tried at this address. It is asked
+    /// twice a second. Time in which this worker itself stood still does not count.
     pub silent_ms: u64,
     /// Why no connection could be opened, as with a wrong certificate.
     pub problem: Option<String>,

@@ -140,8 +140,8 @@ fn windows_that_miss_a_dead_source_say_so() {
         "{rows:?}"
     );
     for row in rows {
-        // Three of four sources have 15 odd and 15 even rows in each window.
-        let lacks_a1 = row.ends_with(",a1") && row.split(',').nth(2) == Some("45");
+        // Three of four sources have 3 odd and 3 even rows in each window.
+        let lacks_a1 = row.ends_with(",a1") && row.split(',').nth(2) == Some("9");
         assert!(lacks_a1 || whole.contains(&row), "{row}");
     }
 }

@@ -1,6 +1,6 @@
 //! Endless streams whose rows are known, three queries over them, and what those must give.
 //!
-//! Every source emits `ts, n, id`: row n has the time 50 n. The stream `a` is generated, and so read
+//! Every source emits `ts, n, id`: row n has the time 250 n. The stream `a` is generated, and so read
 //! again after a failure. The stream `b` comes over TCP, and so must be kept.
 
 use std::io::Write;
@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, eventually};
 
-const STEP_MS: u64 = 50;
+const STEP_MS: u64 = 250;
 /// Ten minutes.
-const MOST_ROWS: u64 = 12_000;
+const MOST_ROWS: u64 = 2400;
 const MOST_CONNECTIONS: usize = 20;
 
 /// The streams and the sinks, for as many sources in each stream as there are nodes in `a` and `b`.

@@ -13,7 +13,7 @@ use super::{Exchange, Frame, vivaldi};
 use crate::error::Result;
 use crate::shared::{lock, spawn};
 
-const PING_EVERY: Duration = Duration::from_millis(250);
+const PING_EVERY: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 /// Waiting for a core only ever adds to a round trip, so the least of so many counts.
 const ROUND_TRIPS_KEPT: usize = 8;
