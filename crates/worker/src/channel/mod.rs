@@ -15,9 +15,9 @@ const SEGMENT_BYTES: usize = 48 << 10;
 /// What a segment is taken to cost beside its payload.
 const OVERHEAD_BYTES: usize = 128;
 /// How long a sender waits for a receipt before it asks.
-const ASK_AFTER: Duration = Duration::from_millis(250);
-/// A receiver saves its receipts up for this long.
-const RECEIPT_DELAY: Duration = Duration::from_millis(50);
+const ASK_AFTER: Duration = Duration::from_millis(300);
+/// A receiver saves its news up for this long.
+const RECEIPT_DELAY: Duration = Duration::from_millis(100);
 /// Receipts may be lost too, so a whole one is repeated this often.
 const RECEIPT_REPEAT: Duration = Duration::from_secs(1);
 
@@ -167,9 +167,8 @@ pub(crate) struct Receiver {
     message: Vec<u8>,
     received: u64,
     question: Option<Question>,
-    has_news: bool,
+    news_since: Option<Instant>,
     bytes_freed: usize,
-    last_receipt: Instant,
     last_whole_receipt: Instant,
 }
 
@@ -180,18 +179,18 @@ impl Receiver {
             message: Vec::new(),
             received: 0,
             question: None,
-            has_news: false,
+            news_since: None,
             bytes_freed: 0,
-            last_receipt: now,
             last_whole_receipt: now,
         }
     }
 
-    pub(crate) fn take(&mut self, head: Downstream, payload: Vec<u8>) {
+    pub(crate) fn take(&mut self, head: Downstream, payload: Vec<u8>, now: Instant) {
         match head {
             Downstream::Segment { number, is_last } if number == self.received => {
                 self.segments.push_back((payload, is_last));
-                (self.received, self.has_news) = (number + 1, true);
+                self.received = number + 1;
+                self.note_news(now);
             }
             Downstream::Segment { .. } => {}
             Downstream::Ask(question) => self.question = Some(question),
@@ -199,10 +198,10 @@ impl Receiver {
     }
 
     /// Consumes segments up to the end of the next message.
-    pub(crate) fn pop(&mut self) -> Option<Vec<u8>> {
+    pub(crate) fn pop(&mut self, now: Instant) -> Option<Vec<u8>> {
         while let Some((payload, is_last)) = self.segments.pop_front() {
             self.bytes_freed += payload.len() + OVERHEAD_BYTES;
-            self.has_news = true;
+            self.note_news(now);
             if self.message.is_empty() {
                 self.message = payload;
             } else {
@@ -215,18 +214,17 @@ impl Receiver {
         None
     }
 
-    /// The sink's progress may have changed.
-    pub(crate) fn note_news(&mut self) {
-        self.has_news = true;
+    /// There is something to tell the sender.
+    pub(crate) fn note_news(&mut self, now: Instant) {
+        self.news_since.get_or_insert(now);
     }
 
     pub(crate) fn due(&self) -> Instant {
-        match self.has_news {
-            _ if self.question.is_some() || self.bytes_freed >= WINDOW_BYTES / 4 => {
-                self.last_receipt
-            }
-            true => self.last_receipt + RECEIPT_DELAY,
-            false => self.last_whole_receipt + RECEIPT_REPEAT,
+        let is_urgent = self.question.is_some() || self.bytes_freed >= WINDOW_BYTES / 4;
+        match self.news_since {
+            _ if is_urgent => self.last_whole_receipt,
+            Some(since) => since + RECEIPT_DELAY,
+            None => self.last_whole_receipt + RECEIPT_REPEAT,
         }
     }
 
@@ -243,7 +241,7 @@ impl Receiver {
         if is_whole {
             self.last_whole_receipt = now;
         }
-        (self.has_news, self.bytes_freed, self.last_receipt) = (false, 0, now);
+        (self.news_since, self.bytes_freed) = (None, 0);
         let (received, answers) = (self.received, self.question.take());
         let consumed = received - self.segments.len() as u64;
         Some(Receipt { received, consumed, answers, progress: progress(is_whole) })

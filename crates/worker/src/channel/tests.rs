@@ -24,7 +24,7 @@ impl Wire {
         Self { sender, receiver, down, up, start, step: 0, delay, payload_bytes: 0 }
     }
 
-    fn step(&mut self, mut is_lost: impl FnMut() -> bool) {
+    fn step(&mut self, mut is_lost: impl FnMut() -> bool) -> Instant {
         self.step += 1;
         let (now, due) =
             (self.start + Duration::from_millis(10) * self.step, self.step + self.delay);
@@ -33,21 +33,22 @@ impl Wire {
             self.down.extend((!is_lost()).then(|| (due, head, payload.to_vec())));
         }
         while let Some((_, head, payload)) = self.down.pop_front_if(|it| it.0 <= self.step) {
-            self.receiver.take(head, payload);
+            self.receiver.take(head, payload, now);
         }
         let receipt = self.receiver.poll(now, |_| Vec::new());
         self.up.extend(receipt.filter(|_| !is_lost()).map(|receipt| (due, receipt)));
         while let Some((_, receipt)) = self.up.pop_front_if(|it| it.0 <= self.step) {
             self.sender.take_receipt(&receipt, now);
         }
+        now
     }
 
     fn drain(&mut self, mut is_lost: impl FnMut() -> bool) -> Vec<Vec<u8>> {
         let mut arrived = Vec::new();
         while self.sender.bytes() > 0 {
             assert!(self.step < 1_000_000, "the channel is stuck");
-            self.step(&mut is_lost);
-            arrived.extend(std::iter::from_fn(|| self.receiver.pop()));
+            let now = self.step(&mut is_lost);
+            arrived.extend(std::iter::from_fn(|| self.receiver.pop(now)));
         }
         arrived
     }
@@ -79,7 +80,7 @@ fn a_slow_link_gets_nothing_twice() {
 #[test]
 fn a_receiver_that_consumes_nothing_gets_one_window() {
     let mut wire = Wire::new(1, &vec![vec![0; 10_000]; 1000]);
-    (0..1000).for_each(|_| wire.step(|| false));
+    (0..1000).for_each(|_| _ = wire.step(|| false));
     assert!((WINDOW_BYTES * 9 / 10..WINDOW_BYTES + 10_000).contains(&wire.payload_bytes));
     assert_eq!(wire.drain(|| false).len(), 1000);
 }

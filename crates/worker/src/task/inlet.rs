@@ -55,12 +55,12 @@ impl Inlet {
         Self::Link(Box::new(Inbound { edge, node, receiver, told }))
     }
 
-    pub(super) fn pop(&mut self, shared: &Shared) -> Result<Option<Chunk>> {
+    pub(super) fn pop(&mut self, shared: &Shared, now: Instant) -> Result<Option<Chunk>> {
         let inbound = match self {
             Self::Source(chunks) => return Ok(chunks.try_recv().ok()),
             Self::Link(inbound) => inbound,
         };
-        let Some(message) = inbound.receiver.pop() else { return Ok(None) };
+        let Some(message) = inbound.receiver.pop(now) else { return Ok(None) };
         let chunk = Chunk::decode(&message)
             .map_err(|error| Error(format!("cannot read what {:?} sent: {error}", inbound.node)))?;
         inbound.told.entry(shared.timing.top(chunk.head.origin)).or_default();
@@ -70,6 +70,13 @@ impl Inlet {
 }
 
 impl Inbound {
+    /// The sink has come further, though perhaps with nothing that this edge carries.
+    pub(super) fn note_progress(&mut self, shared: &Shared, now: Instant) {
+        if self.told.iter().any(|(&top, &told)| shared.progress_of(top) > told) {
+            self.receiver.note_news(now);
+        }
+    }
+
     /// Sends a receipt if one is due, and says when the next one is.
     pub(super) fn acknowledge(
         &mut self,

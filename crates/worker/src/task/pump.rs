@@ -109,7 +109,7 @@ impl Pump {
             Event::Downstream(edge, head, payload) => {
                 let inlet = self.edges.get(&edge).and_then(|&at| self.inlets.get_mut(at));
                 if let Some((Inlet::Link(inbound), _)) = inlet {
-                    inbound.receiver.take(head, payload);
+                    inbound.receiver.take(head, payload, Instant::now());
                 }
             }
             Event::Receipt(edge, receipt) => {
@@ -129,7 +129,7 @@ impl Pump {
         for at in 0..self.inlets.len() {
             let stage = self.inlets[at].1;
             if self.may_feed(stage, now)
-                && let Some(chunk) = self.inlets[at].0.pop(&shared)?
+                && let Some(chunk) = self.inlets[at].0.pop(&shared, now)?
             {
                 self.flow.push(stage, chunk, &shared.timing, &mut leaving)?;
                 self.dispatch(&mut leaving, now)?;
@@ -183,7 +183,7 @@ impl Pump {
         for (inlet, _) in &mut self.inlets {
             if let Inlet::Link(inbound) = inlet {
                 if has_advanced {
-                    inbound.receiver.note_news();
+                    inbound.note_progress(shared, now);
                 }
                 due = due.min(inbound.acknowledge(*key, shared, net, now));
             }
