@@ -4,6 +4,8 @@ mod devices;
 mod governor;
 mod paper;
 mod repair;
+#[cfg(feature = "runtime")]
+mod runtime;
 
 use clap::Subcommand;
 
@@ -20,6 +22,9 @@ pub(crate) enum Bench {
     Paper(Box<paper::Flags>),
     /// Time single changes on a live tree, beside a full placement
     Repair(repair::Flags),
+    /// Measure workers: throughput, memory, latency and recovery
+    #[cfg(feature = "runtime")]
+    Runtime(runtime::Flags),
 }
 
 pub(crate) fn run(bench: &Bench, console: &Console) -> Result<Verdict, Failure> {
@@ -27,6 +32,8 @@ pub(crate) fn run(bench: &Bench, console: &Console) -> Result<Verdict, Failure> 
         Bench::Devices(flags) => devices::run(flags, console),
         Bench::Governor(flags) => governor::run(flags, console),
         Bench::Repair(flags) => repair::run(flags, console),
+        #[cfg(feature = "runtime")]
+        Bench::Runtime(flags) => runtime::run(flags, console),
         Bench::Paper(flags) => paper::run(flags, console),
     }
 }

@@ -12,33 +12,53 @@ use crate::failure::Failure;
 const GRACE: Duration = Duration::from_secs(1);
 
 /// What every worker is told.
-pub(super) struct Briefing<'a> {
+pub(crate) struct Briefing<'a> {
     pub(super) url: &'a str,
     pub(super) token: &'a str,
     pub(super) is_labelled: bool,
     pub(super) prints_to_stderr: bool,
 }
 
+impl<'a> Briefing<'a> {
+    pub(crate) fn plain(url: &'a str, token: &'a str) -> Self {
+        Self { url, token, is_labelled: false, prints_to_stderr: false }
+    }
+}
+
 /// Those that have not been seen to end, each with its node.
-pub(super) struct Crew(Vec<(String, Child)>);
+pub(crate) struct Crew(Vec<(String, Child)>);
 
 impl Crew {
-    pub(super) fn start(nodes: &[String], briefing: &Briefing) -> Result<Self, Failure> {
-        let (program, mut crew) = (std::env::current_exe()?, Self(Vec::new()));
-        for node in nodes {
-            let mut command = Command::new(&program);
-            command.args(["worker", "--coordinator", briefing.url, "--id", node, "--supervised"]);
-            command.args((!briefing.is_labelled).then_some("--unlabelled"));
-            command.args(briefing.prints_to_stderr.then_some("--print-to-stderr"));
-            command.env(WORKER_TOKEN_VARIABLE, briefing.token).stdin(Stdio::piped());
-            // Ctrl-C is for this process, which takes the last figures before it stops them.
-            #[cfg(unix)]
-            std::os::unix::process::CommandExt::process_group(&mut command, 0);
-            let refused =
-                |error| Failure(format!("cannot start the worker of {}: {error}", quoted(node)));
-            crew.0.push((node.clone(), command.spawn().map_err(refused)?));
-        }
+    pub(crate) fn start(nodes: &[String], briefing: &Briefing) -> Result<Self, Failure> {
+        let mut crew = Self(Vec::new());
+        nodes.iter().try_for_each(|node| crew.add(node, &[], briefing))?;
         Ok(crew)
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        node: &str,
+        flags: &[String],
+        briefing: &Briefing,
+    ) -> Result<(), Failure> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command
+            .args(["worker", "--coordinator", briefing.url, "--id", node, "--supervised"])
+            .args(flags);
+        command.args((!briefing.is_labelled).then_some("--unlabelled"));
+        command.args(briefing.prints_to_stderr.then_some("--print-to-stderr"));
+        command.env(WORKER_TOKEN_VARIABLE, briefing.token).stdin(Stdio::piped());
+        // Ctrl-C is for this process, which takes the last figures before it stops them.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let refused =
+            |error| Failure(format!("cannot start the worker of {}: {error}", quoted(node)));
+        self.0.push((node.to_owned(), command.spawn().map_err(refused)?));
+        Ok(())
+    }
+
+    pub(crate) fn process_id(&self, node: &str) -> Option<u32> {
+        self.0.iter().find(|(it, _)| it == node).map(|(_, child)| child.id())
     }
 
     /// Those that have ended since this was last asked.

@@ -1,6 +1,7 @@
 //! `tributary run`: a coordinator in this process, and a worker process for each node.
 
-mod crew;
+pub(super) mod api;
+pub(super) mod crew;
 mod summary;
 mod watch;
 
@@ -156,7 +157,7 @@ fn node_ids(file: &ScenarioFile) -> Result<Vec<String>, Failure> {
 }
 
 /// Other users of the machine can reach loopback too.
-fn new_token() -> Result<String, Failure> {
+pub(super) fn new_token() -> Result<String, Failure> {
     let half =
         || getrandom::u64().map_err(|error| Failure(format!("cannot make a token: {error}")));
     Ok(format!("{:016x}{:016x}", half()?, half()?))

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use tributary_model::text::{count, counted, quoted};
 
-use super::watch::{Ending, Watch, Watched, list, text as word};
+use super::api::{list, text as word};
+use super::watch::{Ending, Watch, Watched};
 use crate::summary::table;
 
 const TRAFFIC: [&str; 3] = ["rows", "bytes", "messages"];

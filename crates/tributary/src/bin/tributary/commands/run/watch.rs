@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tributary_model::text::quoted;
 use tributary_protocol::{HEARTBEAT, READER_LEFT};
-use ureq::Agent;
 
+use super::api::{Api, list, text};
 use super::crew::Crew;
 use crate::console::Console;
 use crate::failure::Failure;
@@ -26,8 +26,7 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Watch {
-    agent: Agent,
-    url: String,
+    api: Api,
     pub(super) queries: Vec<Watched>,
     /// When the first query started.
     started: Option<Instant>,
@@ -44,14 +43,6 @@ pub(super) struct Watched {
     waiting_since: Option<Instant>,
 }
 
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 impl Watch {
     pub(super) fn new(url: &str, queries: Vec<(u64, String)>) -> Self {
         let watched = |(id, name)| Watched {
@@ -61,9 +52,8 @@ impl Watch {
             told: (0, 1),
             waiting_since: None,
         };
-        let agent = Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
         let queries = queries.into_iter().map(watched).collect();
-        Self { agent, url: url.to_owned(), queries, started: None, seconds: 0.0 }
+        Self { api: Api::new(url), queries, started: None, seconds: 0.0 }
     }
 
     pub(super) fn until_the_end(
@@ -106,15 +96,11 @@ impl Watch {
 
     fn look(&mut self, console: &Console) -> Result<(), Failure> {
         for query in self.queries.iter_mut().filter(|query| !query.is_over()) {
-            let mut answer = self
-                .agent
-                .get(format!("{}/api/v1/queries/{}/execution", self.url, query.id))
-                .call()?;
-            let body = answer.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
-            match answer.status().as_u16() {
-                200 => query.detail = serde_json::from_slice(&body)?,
-                404 => query.detail["execution"]["state"] = "stopped".into(),
-                _ => continue,
+            let answer = self.api.get(&format!("queries/{}/execution", query.id))?;
+            match answer["error"]["code"].as_str() {
+                None => query.detail = answer,
+                Some("not-found") => query.detail["execution"]["state"] = "stopped".into(),
+                Some(_) => continue,
             }
             query.tell(console);
             if !query.detail["execution"]["epoch"].is_null() {

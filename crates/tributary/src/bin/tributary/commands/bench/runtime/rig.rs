@@ -1,0 +1,67 @@
+//! This program, started in a temporary folder.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::commands::serve::{TOKEN_VARIABLE, WORKER_TOKEN_VARIABLE};
+use crate::failure::Failure;
+
+pub(super) const SCENARIO: &str = "scenario.yaml";
+
+pub(super) struct Rig(TempDir);
+
+/// Dropping it kills it.
+pub(super) struct Process(pub(super) Child);
+
+impl Rig {
+    pub(super) fn new(scenario: &str) -> Result<Self, Failure> {
+        let rig = Self(tempfile::tempdir()?);
+        std::fs::write(rig.path(SCENARIO), scenario)?;
+        Ok(rig)
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(super) fn command(&self, arguments: &[&str]) -> Result<Command, Failure> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.current_dir(self.0.path()).args(arguments).stdout(Stdio::piped());
+        command.env_remove(TOKEN_VARIABLE).env_remove(WORKER_TOKEN_VARIABLE);
+        Ok(command)
+    }
+
+    /// The summary of `tributary run`.
+    pub(super) fn run(&self, flags: &[&str]) -> Result<Value, Failure> {
+        let output = self.command(&["run", SCENARIO, "--json"])?.args(flags).output()?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        let failed = |_| {
+            Failure(format!("a run has failed: {}", said.lines().next_back().unwrap_or_default()))
+        };
+        serde_json::from_slice(&output.stdout).map_err(failed)
+    }
+}
+
+/// The first URL at the end of a line. What follows is read and dropped.
+pub(super) fn url_in(output: Option<impl Read + Send + 'static>) -> Result<String, Failure> {
+    let silent = || Failure("the coordinator has not started".to_owned());
+    let mut lines = BufReader::new(output.ok_or_else(silent)?).lines().map_while(Result::ok);
+    let url = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned()));
+    std::thread::spawn(move || lines.count());
+    url.ok_or_else(silent)
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop((self.0.kill(), self.0.wait()));
+    }
+}
+
+/// NaN where the summary has none.
+pub(super) fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or(f64::NAN)
+}

@@ -1,0 +1,45 @@
+//! A client for a coordinator on this machine.
+
+use serde_json::Value;
+use ureq::Agent;
+
+use crate::failure::Failure;
+
+pub(crate) struct Api {
+    agent: Agent,
+    url: String,
+}
+
+impl Api {
+    pub(crate) fn new(url: &str) -> Self {
+        let agent = Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        Self { agent, url: format!("{url}/api/v1") }
+    }
+
+    /// The answer, which may be an error's.
+    pub(crate) fn get(&self, path: &str) -> Result<Value, Failure> {
+        json(self.agent.get(format!("{}/{path}", self.url)).call()?.into_body())
+    }
+
+    pub(crate) fn post(&self, path: &str, body: &Value) -> Result<Value, Failure> {
+        let answer = json(
+            self.agent.post(format!("{}/{path}", self.url)).send(body.to_string())?.into_body(),
+        )?;
+        match answer["error"]["message"].as_str() {
+            Some(message) => Err(Failure(message.to_owned())),
+            None => Ok(answer),
+        }
+    }
+}
+
+fn json(body: ureq::Body) -> Result<Value, Failure> {
+    Ok(serde_json::from_reader(std::io::BufReader::new(body.into_reader()))?)
+}
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
