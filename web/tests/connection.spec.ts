@@ -12,7 +12,7 @@ test("the page asks for the token, and then works with it", async ({ page, start
   await field.fill(token);
   await field.press("Enter");
   await button(page, "Submit").click();
-  await expect(card(page, "Submitted queries")).toContainText("running");
+  await expect(card(page, "Submitted queries")).toContainText("placed");
 
   await page.reload();
   await expect(box(planned(page), "cloud")).toBeAttached();
@@ -26,7 +26,7 @@ test("the page says when the coordinator is gone, and catches up when it is back
   const first = await start(["demo"]);
   await openDemo(page, first);
   await button(page, "Submit").click();
-  await expect(card(page, "Submitted queries")).toContainText("running");
+  await expect(card(page, "Submitted queries")).toContainText("placed");
   await first.stop();
   await expect(page.getByText("this page may be out of date")).toBeVisible();
 
@@ -43,6 +43,8 @@ test("every page fits a phone, and loads only from the coordinator", async ({ pa
   await page.emulateMedia({ colorScheme: "dark" });
   await openDemo(page, coordinator);
   for (const [name, loaded] of [
+    ["Results", "Nothing is submitted"],
+    ["Workers", "No worker has reported"],
     ["Compare", "marks the best"],
     ["Tree map", "22 nodes in view"],
     ["Policies", "Compose a policy"],

@@ -96,7 +96,7 @@ test("the keyboard alone places a query, walks its plan and fails a node", async
   await keyboard.type("SELECT * FROM car_positions INTO live_map;");
   await tabTo(button(page, "Submit"));
   await keyboard.press("Enter");
-  await expect(card(page, "Execution plan")).toContainText("running");
+  await expect(card(page, "Execution plan")).toContainText("placed");
   await expect(box(planned(page), "cloud")).toBeAttached();
 
   await tabTo(planned(page));

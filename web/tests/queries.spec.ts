@@ -17,7 +17,7 @@ test("a query reserves its slots until it is stopped", async ({ page, start }) =
   await openDemo(page, await start(["demo"]));
   await button(page, "Submit").click();
   await expect(card(page, "Submitted queries").getByRole("listitem")).toContainText(
-    /tracking.*running/,
+    /tracking.*placed/,
   );
   await expect(box(network(page), "car-1")).toContainText(/[1-6] of 6 slots reserved/);
 
@@ -72,6 +72,6 @@ test("a query that is cut off waits with the reason, and resumes", async ({ page
   await expect(card(page, "Query").getByRole("alert")).toContainText("No valid placement");
 
   await button(page, "Restore node").click();
-  await expect(card(page, "Submitted queries").getByRole("listitem")).toContainText("running");
+  await expect(card(page, "Submitted queries").getByRole("listitem")).toContainText("placed");
   await expect(box(planned(page), "tower")).toBeAttached();
 });

@@ -75,7 +75,7 @@ test("HTML, quotes and SQL in names and queries stay text", async ({ page, start
   await expect(card(page, "Submitted queries")).toContainText("waiting");
   await noMarkup();
   await button(page, "Restore node").click();
-  await expect(card(page, "Submitted queries")).toContainText("running");
+  await expect(card(page, "Submitted queries")).toContainText("placed");
 
   await goTo(page, "Compare");
   await expect(card(page, "Workload")).toContainText(sql);

@@ -2,6 +2,8 @@ import { signal } from "@preact/signals";
 
 export const PAGES = {
   plan: "Plan",
+  results: "Results",
+  workers: "Workers",
   compare: "Compare",
   map: "Tree map",
   policies: "Policies",

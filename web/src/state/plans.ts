@@ -1,7 +1,7 @@
 import { computed, signal } from "@preact/signals";
 import { answer, api } from "../api/client.ts";
 import { revision, topologyRevision } from "../api/live.ts";
-import type { Placement, PlanRequest } from "../api/types.ts";
+import type { Placement, PlanRequest, Query } from "../api/types.ts";
 import { queries } from "./catalog.ts";
 import { draft } from "./draft.ts";
 import { page } from "./page.ts";
@@ -47,6 +47,12 @@ export function preview(request: PlanRequest = draft.value) {
   draft.value = request;
   subject.value = { preview: request };
   previewed.reload();
+}
+
+/** Shows a submitted query's plan, and puts its text in the editor. */
+export function watch({ id, query, name, strategy }: Query) {
+  draft.value = { query, name, strategy };
+  subject.value = { query: id };
 }
 
 export async function submit() {

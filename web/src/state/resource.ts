@@ -11,8 +11,13 @@ export interface Loaded<K, T> {
 /**
  * Loads whenever the signals behind `wanted` give another key, and is empty while they give none.
  * One request runs at a time, so a burst of changes costs two and answers never overtake.
+ * With `keepsData`, an error stands beside the last data instead of replacing it.
  */
-export function resource<K, T>(wanted: () => K | undefined, load: (key: K) => Promise<T>) {
+export function resource<K, T>(
+  wanted: () => K | undefined,
+  load: (key: K) => Promise<T>,
+  { keepsData = false } = {},
+) {
   const state = signal<Loaded<K, T>>({ loading: false });
   const attempt = signal(0);
   let next: K | undefined;
@@ -25,7 +30,10 @@ export function resource<K, T>(wanted: () => K | undefined, load: (key: K) => Pr
       next = undefined;
       const outcome = await load(key).then(
         (data) => ({ data }),
-        (error: unknown) => ({ error: error as Error }),
+        (error: unknown) => ({
+          error: error as Error,
+          data: keepsData ? state.peek().data : undefined,
+        }),
       );
       state.value = { key, ...outcome, loading: true };
     }

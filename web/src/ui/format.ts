@@ -26,3 +26,17 @@ export const sentence = (text: string) =>
 /** How much of a limit is taken. A limit that is absent is unlimited. */
 export const share = (used: number, limit: number | null) =>
   `${figure(used)} of ${figure(limit ?? Infinity)}`;
+
+export function bytes(count: number) {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const power = units.findLastIndex((_, at) => at === 0 || count >= 1000 ** at);
+  return `${figure(count / 1000 ** power)} ${units[power] ?? ""}`;
+}
+
+/** A dash stands for what is not known. */
+export const known = (value: number | null, show = figure) => (value === null ? "–" : show(value));
+
+/** The first few names, and how many more there are. */
+export const listed = (names: string[], most = 3) =>
+  names.slice(0, most).join(", ") +
+  (names.length > most ? ` and ${figure(names.length - most)} more` : "");

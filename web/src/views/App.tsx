@@ -9,11 +9,15 @@ import { Inspector } from "./Inspector.tsx";
 import { MapPage } from "./MapPage.tsx";
 import { PlanPage } from "./plan/PlanPage.tsx";
 import { PoliciesPage } from "./PoliciesPage.tsx";
+import { ResultsPage } from "./results/ResultsPage.tsx";
 import { SignIn } from "./SignIn.tsx";
 import { TopologyPage } from "./topology/TopologyPage.tsx";
+import { WorkersPage } from "./workers/WorkersPage.tsx";
 
 const VIEWS = {
   plan: PlanPage,
+  results: ResultsPage,
+  workers: WorkersPage,
   compare: ComparePage,
   map: MapPage,
   policies: PoliciesPage,

@@ -5,9 +5,11 @@ import type { NodeDetail } from "../api/types.ts";
 import { chooseNode, chosenNode, page } from "../state/page.ts";
 import { execution, renew, tree } from "../state/plans.ts";
 import { resource } from "../state/resource.ts";
-import { counted, figure, ms, sentence, share } from "../ui/format.ts";
+import { counted, figure, ms, sentence } from "../ui/format.ts";
+import { Gauge } from "../ui/Gauge.tsx";
 import { Await, Failure } from "../ui/states.tsx";
 import { useAction } from "../ui/useAction.ts";
+import { WorkerFacts } from "./workers/WorkerFacts.tsx";
 
 function shownPlacement() {
   if (page.value === "plan") return execution.value?.data?.id;
@@ -27,20 +29,6 @@ const detail = resource(
 function retry() {
   renew();
   detail.reload();
-}
-
-function Gauge({ label, used, limit }: { label: string; used: number; limit: number | null }) {
-  return (
-    <div class="gauge">
-      <span class="muted">{label}</span>
-      <span>{share(used, limit)}</span>
-      {limit !== null && (
-        <div class={`bar ${used > 0 && used >= limit ? "full" : ""}`}>
-          <div style={{ width: `${limit > 0 ? Math.min(used / limit, 1) * 100 : 0}%` }} />
-        </div>
-      )}
-    </div>
-  );
 }
 
 function Hosted({ name, query, operator }: NodeDetail["operators"][number]) {
@@ -92,11 +80,11 @@ function Facts({ node, operators, more_operators, tree: inTree }: NodeDetail) {
     <>
       {!inTree && <Gauge label="Slots" used={node.slots_used} limit={node.slots} />}
       <Gauge
-        label={inTree ? "Load" : "Load, rows/s"}
+        label={inTree ? "Load" : "Predicted load, rows/s"}
         used={inTree?.load ?? node.load}
         limit={node.capacity}
       />
-      {inTree && <InTree {...inTree} />}
+      {inTree ? <InTree {...inTree} /> : <WorkerFacts node={node.id} />}
       {!inTree && operators.length === 0 && <small>No operator is placed here.</small>}
       <ul class="rows" aria-label="Operators">
         {operators.map((hosted, at) => (

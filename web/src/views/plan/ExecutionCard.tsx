@@ -12,8 +12,9 @@ import { Await, Empty, explain, Warnings } from "../../ui/states.tsx";
 import { Stats } from "../../ui/Stats.tsx";
 import { Download } from "../Download.tsx";
 import { labelled, type MeasureKey } from "../measures.ts";
+import { StateBadge } from "../StateBadge.tsx";
 import { drawable, executionDiagram } from "./diagrams.ts";
-import { repairOf, StateBadge } from "./SubmittedCard.tsx";
+import { repairOf } from "./SubmittedCard.tsx";
 
 const FIGURES: MeasureKey[] = [
   "latency_ms.mean",

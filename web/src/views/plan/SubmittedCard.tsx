@@ -1,16 +1,13 @@
 import { answer, api } from "../../api/client.ts";
 import type { Query } from "../../api/types.ts";
 import { queries } from "../../state/catalog.ts";
-import { draft } from "../../state/draft.ts";
-import { subject, watched } from "../../state/plans.ts";
+import { showResults } from "../../state/figures.ts";
+import { watch, watched } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
 import { counted, ms } from "../../ui/format.ts";
 import { Await, Empty, explain, Failure } from "../../ui/states.tsx";
 import { useAction } from "../../ui/useAction.ts";
-
-export function StateBadge({ query: { state } }: { query: Query }) {
-  return <span class={`badge ${state === "running" ? "good" : "warn"}`}>{state}</span>;
-}
+import { StateBadge } from "../StateBadge.tsx";
 
 export function repairOf({ moves }: Query) {
   if (!moves) return undefined;
@@ -27,19 +24,23 @@ export function repairOf({ moves }: Query) {
 }
 
 function Row({ query }: { query: Query }) {
-  const { id, name, strategy, metrics, reason } = query;
+  const { id, name, strategy, metrics, reason, execution } = query;
+  const facts = [
+    strategy,
+    metrics && `${ms(metrics.latency_ms.mean)} mean latency`,
+    metrics && execution.state === "no-workers" && "waits for workers",
+  ];
   const stop = useAction();
-  const watch = () => {
-    draft.value = { query: query.query, name, strategy };
-    subject.value = { query: id };
-  };
   return (
     <li class="submitted" aria-current={watched.value?.id === id}>
       <div class="row">
-        <button class="link" title="Show its plan" onClick={watch}>
+        <button class="link" title="Show its plan" onClick={() => watch(query)}>
           {name}
         </button>
         <StateBadge query={query} />
+        <button class="small" aria-label={`Results of ${name}`} onClick={() => showResults(query)}>
+          Results
+        </button>
         <button
           class="small"
           aria-label={`Stop ${name}`}
@@ -51,9 +52,7 @@ function Row({ query }: { query: Query }) {
           Stop
         </button>
       </div>
-      <small>
-        {metrics ? `${strategy} · ${ms(metrics.latency_ms.mean)} mean latency` : strategy}
-      </small>
+      <small>{facts.filter(Boolean).join(" · ")}</small>
       <small role="status">{reason ? explain(reason) : repairOf(query)}</small>
       <Failure error={stop.error} />
     </li>
@@ -67,7 +66,8 @@ export function SubmittedCard() {
         {(all) =>
           all.length === 0 ? (
             <Empty title="Nothing is submitted">
-              A submitted query reserves its resources, and is repaired when a node fails.
+              A submitted query reserves its resources, runs on the workers, and is repaired when a
+              node fails.
             </Empty>
           ) : (
             <ul class="rows capped">

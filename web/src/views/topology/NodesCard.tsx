@@ -2,11 +2,14 @@ import { signal } from "@preact/signals";
 import { answer, api } from "../../api/client.ts";
 import { revision } from "../../api/live.ts";
 import type { Node } from "../../api/types.ts";
-import { chooseNode, page } from "../../state/page.ts";
+import { page } from "../../state/page.ts";
 import { resource } from "../../state/resource.ts";
 import { Card } from "../../ui/Card.tsx";
-import { figure, share } from "../../ui/format.ts";
+import { share } from "../../ui/format.ts";
+import { Pager } from "../../ui/Pager.tsx";
 import { Await, Empty } from "../../ui/states.tsx";
+import { type Column, Table } from "../../ui/Table.tsx";
+import { NodeLink } from "../NodeLink.tsx";
 
 const PAGE_SIZE = 25;
 
@@ -20,48 +23,19 @@ const found = resource(
   ({ query }) => answer(api.GET("/api/v1/topology/nodes", { params: { query } })),
 );
 
-function Row({ id, tier, failed, slots, slots_used, load, capacity }: Node) {
-  return (
-    <tr>
-      <th scope="row">
-        <button class="link" onClick={() => chooseNode(id)}>
-          {id}
-        </button>{" "}
-        {failed && <span class="badge bad">failed</span>}
-      </th>
-      <td>{tier ?? "–"}</td>
-      <td>{share(slots_used, slots)}</td>
-      <td>{share(load, capacity)}</td>
-    </tr>
-  );
-}
-
-function Pager({ total }: { total: number }) {
-  const { offset } = asked.value;
-  if (offset === 0 && total <= PAGE_SIZE) return null;
-  const turn = (label: string, to: number, possible: boolean) => (
-    <button
-      class="small"
-      disabled={!possible}
-      onClick={() => (asked.value = { ...asked.value, offset: to })}
-    >
-      {label}
-    </button>
-  );
-  return (
-    <div class="row">
-      <small>
-        {figure(offset + 1)} to {figure(Math.min(offset + PAGE_SIZE, total))} of {figure(total)}
-      </small>
-      {turn(
-        "Previous",
-        Math.min(offset, Math.ceil(total / PAGE_SIZE) * PAGE_SIZE) - PAGE_SIZE,
-        offset > 0,
-      )}
-      {turn("Next", offset + PAGE_SIZE, offset + PAGE_SIZE < total)}
-    </div>
-  );
-}
+const COLUMNS: Column<Node>[] = [
+  {
+    title: "Node",
+    cell: ({ id, failed }) => (
+      <>
+        <NodeLink id={id} /> {failed && <span class="badge bad">failed</span>}
+      </>
+    ),
+  },
+  { title: "Tier", cell: ({ tier }) => tier ?? "–" },
+  { title: "Slots reserved", cell: ({ slots_used, slots }) => share(slots_used, slots) },
+  { title: "Load reserved", cell: ({ load, capacity }) => share(load, capacity) },
+];
 
 export function NodesCard() {
   const search = (
@@ -83,25 +57,13 @@ export function NodesCard() {
             <Empty title="No node has such a name" />
           ) : (
             <>
-              <div class="scrolls">
-                <table>
-                  <thead>
-                    <tr>
-                      {["Node", "Tier", "Slots reserved", "Load reserved"].map((name) => (
-                        <th key={name} scope="col">
-                          {name}
-                        </th>
-                      ))}
-                    </tr>
-                  </thead>
-                  <tbody>
-                    {nodes.map((node) => (
-                      <Row key={node.id} {...node} />
-                    ))}
-                  </tbody>
-                </table>
-              </div>
-              <Pager total={total} />
+              <Table label="Nodes" columns={COLUMNS} rows={nodes} keyOf={({ id }) => id} />
+              <Pager
+                total={total}
+                size={PAGE_SIZE}
+                offset={asked.value.offset}
+                onTurn={(offset) => (asked.value = { ...asked.value, offset })}
+              />
             </>
           )
         }

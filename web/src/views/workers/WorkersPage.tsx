@@ -1,0 +1,123 @@
+import type { Worker, WorkerPeer } from "../../api/types.ts";
+import { topology } from "../../state/catalog.ts";
+import { workers } from "../../state/figures.ts";
+import { Card } from "../../ui/Card.tsx";
+import { bytes, figure, known, ms, percent, share } from "../../ui/format.ts";
+import { Empty } from "../../ui/states.tsx";
+import { Stats } from "../../ui/Stats.tsx";
+import { beside, type Column, PagedTable, troubledFirst } from "../../ui/Table.tsx";
+import { Hop, NodeLink } from "../NodeLink.tsx";
+import { Polled } from "../Polled.tsx";
+import { AdoptCard } from "./AdoptCard.tsx";
+import { isAiling, isBroken, PeerTrouble, WorkerBadges } from "./badges.tsx";
+import { StartWorkers } from "./StartWorkers.tsx";
+
+type Link = WorkerPeer & { from: string };
+
+const LOAD = "Load, rows/s";
+
+const WORKERS: Column<Worker>[] = [
+  {
+    title: "Node",
+    cell: (worker) => (
+      <>
+        <NodeLink id={worker.node} /> <WorkerBadges {...worker} />
+      </>
+    ),
+  },
+  ...beside<Worker>(LOAD, (it) => [it.load, it.predicted_load]),
+  {
+    group: LOAD,
+    title: "Capacity",
+    cell: ({ capacity, lowered_capacity }) => (
+      <>
+        {figure(capacity ?? Infinity)}
+        {lowered_capacity !== null && (
+          <small class="under">lowered to {figure(lowered_capacity)}</small>
+        )}
+      </>
+    ),
+  },
+  { title: "Busy", class: "varying", cell: (it) => known(it.busy_share, percent) },
+  { title: "Memory", class: "varying", cell: (it) => known(it.memory_bytes, bytes) },
+];
+
+const LINKS: Column<Link>[] = [
+  {
+    title: "Link",
+    cell: (link) => (
+      <>
+        <Hop from={link.from} to={link.node} /> <PeerTrouble {...link} />
+      </>
+    ),
+  },
+  ...beside<Link>(undefined, (it) => [it.latency_ms, it.predicted_latency_ms], ms),
+];
+
+function Fleet({ all }: { all: Worker[] }) {
+  const links = all.flatMap(({ node, peers }) => peers.map((peer) => ({ ...peer, from: node })));
+  const count = (which: (worker: Worker) => boolean) => all.filter(which).length;
+  const nodes = topology.state.value.data?.node_count ?? all.length;
+  return (
+    <div class="split even">
+      <Card title="Workers" class="dense">
+        <Stats
+          entries={[
+            [
+              "Nodes with a live worker",
+              share(
+                count(({ state }) => state === "alive"),
+                nodes,
+              ),
+            ],
+            ["Silent", figure(count(({ state }) => state === "silent"))],
+            ["Gone", figure(count(({ state }) => state === "gone"))],
+            ["Overloaded", figure(count(({ overloaded }) => overloaded))],
+            ["Cut links", figure(links.filter(({ cut }) => cut).length)],
+          ]}
+        />
+        <PagedTable
+          label="Workers"
+          columns={WORKERS}
+          rows={troubledFirst(all, isAiling)}
+          keyOf={({ node }) => node}
+          size={15}
+        />
+      </Card>
+      <div class="stack">
+        <Card title="Link latency" note="one way" class="dense">
+          {links.length === 0 ? (
+            <Empty title="No link is measured yet" />
+          ) : (
+            <PagedTable
+              label="Link latency"
+              columns={LINKS}
+              rows={troubledFirst(links, isBroken)}
+              keyOf={({ from, node }) => JSON.stringify([from, node])}
+            />
+          )}
+        </Card>
+        <AdoptCard />
+      </div>
+    </div>
+  );
+}
+
+export function WorkersPage() {
+  return (
+    <Polled state={workers.state.value} doing="Loading workers">
+      {(all) =>
+        all.length > 0 ? (
+          <Fleet all={all} />
+        ) : (
+          <Card title="Workers">
+            <Empty title="No worker has reported">
+              Workers run the submitted queries, and measure load and latency.
+            </Empty>
+            <StartWorkers />
+          </Card>
+        )
+      }
+    </Polled>
+  );
+}

@@ -1,0 +1,35 @@
+import type { Worker, WorkerPeer } from "../../api/types.ts";
+import { duration, sentence } from "../../ui/format.ts";
+
+const TONES = { alive: "good", silent: "warn", gone: "bad" };
+
+/** A peer is asked four times a second. */
+const SILENT_MS = 1000;
+
+export const isAiling = ({ state, failed, overloaded }: Worker) =>
+  state !== "alive" || failed || overloaded;
+
+export const isBroken = ({ cut, silent_ms, problem }: WorkerPeer) =>
+  cut || silent_ms > SILENT_MS || problem !== null;
+
+export function WorkerBadges({ state, failed, overloaded }: Worker) {
+  return (
+    <>
+      <span class={`badge ${TONES[state]}`}>{state}</span>{" "}
+      {failed && state !== "gone" && <span class="badge bad">failed</span>}{" "}
+      {overloaded && <span class="badge warn">overloaded</span>}
+    </>
+  );
+}
+
+export function PeerTrouble({ cut, silent_ms, problem }: WorkerPeer) {
+  return (
+    <>
+      {cut && <span class="badge bad">cut</span>}{" "}
+      {silent_ms > SILENT_MS && (
+        <span class="badge warn">silent for {duration(silent_ms / 1000)}</span>
+      )}
+      {problem !== null && <small class="under">{sentence(problem)}</small>}
+    </>
+  );
+}
