@@ -12,21 +12,31 @@ export function generate(nodes: number, file: string) {
   return file;
 }
 
-async function launch(command: string[], address: string) {
-  const child = spawn(binary, [...command, "--listen", address]);
-  let log = "";
-  child.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
+function begin(command: string[]) {
+  const child = spawn(binary, command);
   const closed = once(child, "close");
   const stop = async () => {
     child.kill("SIGKILL");
     await closed;
   };
-  for await (const line of createInterface(child.stdout)) {
-    const url = /^Listening on (\S+)/.exec(line)?.[1];
-    if (url) return { url, stop };
-  }
-  await closed;
-  throw new Error(`the coordinator did not start: ${log}`);
+  return { child, closed, stop };
+}
+
+async function launch(command: string[], address: string) {
+  const { child, closed, stop } = begin([...command, "--listen", address]);
+  let log = "";
+  const url = await new Promise<string>((found, failed) => {
+    // `run` keeps its standard output for results.
+    for (const output of [child.stdout, child.stderr]) {
+      createInterface(output).on("line", (line) => {
+        log += `${line}\n`;
+        const named = /(?:^Listening on|watch them at) (\S+)/.exec(line)?.[1];
+        if (named) found(named);
+      });
+    }
+    closed.then(() => failed(new Error(`the coordinator did not start: ${log}`)), failed);
+  });
+  return { url, stop };
 }
 
 type Coordinator = Awaited<ReturnType<typeof launch>>;
@@ -34,6 +44,8 @@ type Coordinator = Awaited<ReturnType<typeof launch>>;
 /** Each test starts the real binary for itself, and fails on any script error or breach of the CSP. */
 export const test = base.extend<{
   start: (command: string[], address?: string) => Promise<Coordinator>;
+  /** Starts a worker, and gives what kills it. */
+  work: (url: string, node: string) => () => Promise<void>;
 }>({
   start: async ({ page }, use) => {
     const [started, faults]: [Coordinator[], string[]] = [[], []];
@@ -50,5 +62,17 @@ export const test = base.extend<{
     });
     await Promise.all(started.map(({ stop }) => stop()));
     expect(faults).toEqual([]);
+  },
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from the pattern.
+  work: async ({}, use) => {
+    const stops: (() => Promise<void>)[] = [];
+    await use((url, node) => {
+      const { child, stop } = begin(["worker", "--coordinator", url, "--id", node]);
+      child.stdout.resume();
+      child.stderr.resume();
+      stops.push(stop);
+      return stop;
+    });
+    await Promise.all(stops.map((stop) => stop()));
   },
 });

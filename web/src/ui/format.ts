@@ -21,7 +21,7 @@ export const counted = (count: number, one: string, many = `${one}s`) =>
 
 /** The server's messages are written for a terminal, in lower case and without a full stop. */
 export const sentence = (text: string) =>
-  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!…]$/.test(text) ? "" : ".");
 
 /** How much of a limit is taken. A limit that is absent is unlimited. */
 export const share = (used: number, limit: number | null) =>

@@ -28,7 +28,7 @@ function Row({ query }: { query: Query }) {
   const facts = [
     strategy,
     metrics && `${ms(metrics.latency_ms.mean)} mean latency`,
-    metrics && execution.state === "no-workers" && "waits for workers",
+    metrics && execution.state === "no-workers" && "no workers",
   ];
   const stop = useAction();
   return (

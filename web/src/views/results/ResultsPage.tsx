@@ -104,8 +104,8 @@ function QueryResults({ all, query }: { all: Query[]; query: Query }) {
         title="Execution"
         note={note}
         actions={
-          <button class="small" onClick={showPlan}>
-            Show its plan
+          <button class="small" title="Show its plan" onClick={showPlan}>
+            Plan
           </button>
         }
       >

@@ -54,6 +54,9 @@ const LINKS: Column<LinkFigures>[] = [
   { title: "Sent", class: "varying", cell: (it) => bytes(it.bytes) },
 ];
 
+// In a plan nothing goes into a source, or out of a sink.
+const NONE: [null, null] = [null, null];
+
 const OPERATORS: Column<OperatorFigures>[] = [
   {
     title: "Operator",
@@ -63,9 +66,15 @@ const OPERATORS: Column<OperatorFigures>[] = [
       </>
     ),
   },
-  ...beside<OperatorFigures>("Rows/s in", (it) => [it.rate_in, it.predicted_rate_in]),
-  ...beside<OperatorFigures>("Rows/s out", (it) => [it.rate_out, it.predicted_rate_out]),
-  ...beside<OperatorFigures>("Selectivity", (it) => [it.selectivity, it.predicted_selectivity]),
+  ...beside<OperatorFigures>("Rows/s in", (it) =>
+    it.kind === "source" ? NONE : [it.rate_in, it.predicted_rate_in],
+  ),
+  ...beside<OperatorFigures>("Rows/s out", (it) =>
+    it.kind === "sink" ? NONE : [it.rate_out, it.predicted_rate_out],
+  ),
+  ...beside<OperatorFigures>("Selectivity", (it) =>
+    it.kind === "source" ? NONE : [it.selectivity, it.predicted_selectivity],
+  ),
 ];
 
 interface Props<T> {
@@ -93,7 +102,7 @@ const isTroubled = ({ state, malformed, late, lost }: SourceFigures) =>
 export function FiguresCards({ sources, links, operators }: ExecutionDetail) {
   return (
     <>
-      <div class="halves">
+      <div class="halves uneven">
         <FiguresCard
           title="Sources"
           columns={SOURCES}
@@ -117,7 +126,7 @@ export function LatencyCard({ latency }: ExecutionDetail) {
   return (
     <Card
       title="Latency"
-      note={samples > 0 && `of the last ${counted(samples, "result")}`}
+      note={samples > 0 && `from ${counted(samples, "sample")}`}
       class="latency"
     >
       <Stats

@@ -47,7 +47,7 @@ export function NoticesCard({ notices }: ExecutionDetail) {
         {notices.toReversed().map(({ number, node, text }) => (
           <li key={number}>
             <h3>{node}</h3>
-            <small>{text}</small>
+            <small>{sentence(text)}</small>
           </li>
         ))}
       </ol>

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { answer, api } from "../../api/client.ts";
 import type { Changed } from "../../api/types.ts";
 import { Card } from "../../ui/Card.tsx";
@@ -10,7 +10,9 @@ export function AdoptCard() {
   const { run, busy, error } = useAction();
   const [isAsking, setAsking] = useState(false);
   const [changed, setChanged] = useState<Changed>();
+  const opener = useRef<HTMLButtonElement>(null);
   const adopt = async () => {
+    opener.current?.focus();
     setAsking(false);
     setChanged(await answer(api.POST("/api/v1/topology/measurements")));
   };
@@ -24,7 +26,7 @@ export function AdoptCard() {
         Makes the measured latencies and source rates the topology's own, and repairs the plans that
         no longer fit. On one machine, they describe only its loopback.
       </small>
-      <button aria-expanded={isAsking} aria-disabled={busy} onClick={ask}>
+      <button ref={opener} aria-expanded={isAsking} aria-disabled={busy} onClick={ask}>
         Adopt measurements
       </button>
       {isAsking && (

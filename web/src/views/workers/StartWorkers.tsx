@@ -10,7 +10,8 @@ export function StartWorkers() {
         <pre class="sql">tributary run SCENARIO</pre>
       </div>
       <small>
-        Both need a build with <code>--features runtime</code>.
+        Both need a build with <code>--features runtime</code>. If the coordinator has a token, a
+        worker needs <code>--token-file</code>.
       </small>
     </div>
   );

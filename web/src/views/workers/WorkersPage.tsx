@@ -14,8 +14,6 @@ import { StartWorkers } from "./StartWorkers.tsx";
 
 type Link = WorkerPeer & { from: string };
 
-const LOAD = "Load, rows/s";
-
 const WORKERS: Column<Worker>[] = [
   {
     title: "Node",
@@ -25,10 +23,10 @@ const WORKERS: Column<Worker>[] = [
       </>
     ),
   },
-  ...beside<Worker>(LOAD, (it) => [it.load, it.predicted_load]),
+  ...beside<Worker>("Load, rows/s", (it) => [it.load, it.predicted_load]),
   {
-    group: LOAD,
     title: "Capacity",
+    class: "varying",
     cell: ({ capacity, lowered_capacity }) => (
       <>
         {figure(capacity ?? Infinity)}
@@ -64,7 +62,7 @@ function Fleet({ all }: { all: Worker[] }) {
         <Stats
           entries={[
             [
-              "Nodes with a live worker",
+              "Live nodes",
               share(
                 count(({ state }) => state === "alive"),
                 nodes,
