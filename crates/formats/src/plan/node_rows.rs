@@ -35,7 +35,9 @@ pub(super) fn write(plan: &Measured, table: &NodeTable, out: &mut dyn Write) -> 
             row,
             &parents.iter().map(|&it| plan.id(it)).collect::<Vec<_>>().join(BETWEEN_PARENTS),
         );
-        for figure in [plan.routes.depth[index].into(), plan.routes.latency_ms[index]] {
+        // To the picosecond, or 6.6 + 6.3 would read 12.899999999999999.
+        let latency_ms = (plan.routes.latency_ms[index] * 1e9).round() / 1e9;
+        for figure in [plan.routes.depth[index].into(), latency_ms] {
             row.push(',');
             if role != Role::Idle {
                 push_number(row, figure);

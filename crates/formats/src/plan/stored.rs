@@ -1,5 +1,8 @@
 //! A plan as it was read, before it meets a topology.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use tributary_model::{
     Columns, Findings, IdLookup, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
 };
@@ -102,16 +105,18 @@ impl StoredPlan {
 pub(crate) struct Names<'a> {
     pub(super) nodes: &'a Columns,
     lookup: IdLookup<'a>,
+    /// Each is reported once, however often the file names it.
+    unknown: RefCell<HashSet<String>>,
 }
 
 impl<'a> Names<'a> {
     pub(crate) fn of(nodes: &'a Columns) -> Self {
-        Self { nodes, lookup: nodes.ids.lookup() }
+        Self { nodes, lookup: nodes.ids.lookup(), unknown: RefCell::default() }
     }
 
     pub(crate) fn find(&self, id: &str, findings: &mut Findings) -> Option<NodeId> {
         let node = self.lookup.find(id);
-        if node.is_none() {
+        if node.is_none() && self.unknown.borrow_mut().insert(id.to_owned()) {
             findings.add(ViolationKind::UnknownNode, || {
                 // Each suggestion reads every id, which is not worth seconds in a large network.
                 let ids = self.nodes.ids.iter().take(if self.nodes.ids.len() <= 100_000 {

@@ -50,7 +50,7 @@ fn the_tree_depends_neither_on_the_subgroup_width_nor_on_the_threads() {
 
 #[test]
 fn the_devices_agree_up_to_a_hundred_thousand_nodes() {
-    let result = Folder::new().json("bench devices --nodes 1000,100000 --repeat 1 --json", 0);
+    let result = Folder::new().json("bench devices --sizes 1000,100000 --repeat 1 --json", 0);
     assert_eq!(result["agree"], true);
     assert_eq!(result["sizes"][1]["gpu"]["valid"], true);
 }

@@ -175,3 +175,25 @@ fn a_site_is_plain_text_among_coordinates_and_no_changes_are_fine() {
     assert!(folder.read("m.csv").contains("\na,14,3,0,1,ham\n"));
     assert_eq!(folder.json("repair n.csv old.json --changes none --json", 0)["moves"], 0);
 }
+
+#[test]
+fn a_repair_writes_a_row_for_each_node_that_is_left() {
+    let changes = "{\"op\": \"remove-node\", \"id\": \"hub\"}\n\
+        {\"op\": \"update-node\", \"id\": \"spare\", \"address\": \"h9\"}";
+    let pairs = "from,to,latency_ms\nhub,sink,1\nspare,sink,5\n\
+        a,hub,1\nb,hub,1\n007,hub,1\na,spare,1\nb,spare,1\n007,spare,1\n";
+    for network in ["", "--rtt pairs.csv --measured-only", "--links pairs.csv"] {
+        let folder = Folder::with(&[("n.csv", NODES), ("c.jsonl", changes), ("pairs.csv", pairs)]);
+        folder.run(&format!("place n.csv {network} --effort low --out old.json"), 0);
+        folder.run(
+            &format!("repair n.csv old.json {network} --changes c.jsonl --out-nodes r.csv"),
+            0,
+        );
+        let rows = folder.read("r.csv");
+        assert_eq!(rows.lines().count(), 6, "{rows}");
+        assert!(
+            rows.lines().any(|row| row.contains(",source,spare,") && row.ends_with(",h9")),
+            "{rows}"
+        );
+    }
+}

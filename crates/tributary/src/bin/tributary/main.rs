@@ -3,6 +3,7 @@
 mod changed_links;
 mod commands;
 mod console;
+mod examples;
 mod failure;
 mod flags;
 mod input;
@@ -16,7 +17,7 @@ mod summary;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -51,7 +52,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make a synthetic node table
+    /// Make a synthetic node table or scenario
     Generate(commands::generate::Flags),
     /// Place queries on a topology, or without any build an aggregation tree
     Place(commands::place::Flags),
@@ -76,10 +77,16 @@ enum Command {
     /// Measure Tributary on this machine
     #[command(subcommand)]
     Bench(commands::bench::Bench),
+    /// Print a script that completes commands and flags in a shell
+    Completions(commands::completions::Flags),
+}
+
+fn program() -> clap::Command {
+    examples::add_to(Cli::command())
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&program().get_matches()).unwrap_or_else(|error| error.exit());
     let console = Console::new();
     let outcome = run(cli, &console);
     console.finish();
@@ -110,5 +117,6 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Worker(flags) => commands::worker::run(&flags, console),
         Command::Demo(flags) => commands::serve::demo(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
+        Command::Completions(flags) => commands::completions::run(&flags),
     }
 }

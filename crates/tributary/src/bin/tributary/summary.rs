@@ -56,6 +56,12 @@ pub(crate) fn text(topology: &Topology, tree: Option<&Tree>, report: &Report) ->
         lines.push(String::new());
         let figures = [metrics.latency_ms, metrics.direct_ms, metrics.delta_ms];
         lines.extend(latency_table("this tree", metrics.forwarders.is_some(), figures));
+        let [own, direct, delta] = figures.map(|it| it.mean);
+        if Columns::of(topology).space.measured.is_some() && (own - direct - delta).abs() > 0.001 {
+            lines.push(
+                "  The last two rows leave out sources with no measurement to the sink.".to_owned(),
+            );
+        }
         lines.push(String::new());
         let capacity = match topology.capacity(tree.sink()) {
             f64::INFINITY => "no limit".to_owned(),

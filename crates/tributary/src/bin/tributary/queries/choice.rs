@@ -20,8 +20,18 @@ pub(crate) enum Named {
 
 impl Named {
     pub(crate) fn parser() -> impl TypedValueParser<Value = Self> {
+        Self::among(Strategy::ALL)
+    }
+
+    /// Without the strategies that can only build a tree.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn parser_for_queries() -> impl TypedValueParser<Value = Self> {
+        Self::among(&[Strategy::Wedge, Strategy::NemoSgd, Strategy::Optimal])
+    }
+
+    fn among(strategies: &'static [Strategy]) -> impl TypedValueParser<Value = Self> {
         let catalog = Catalog::built_in();
-        let strategies = Strategy::ALL.iter().map(|strategy| strategy.name());
+        let strategies = strategies.iter().map(|strategy| strategy.name());
         let names = strategies.chain(catalog.policies().iter().map(Policy::name));
         PossibleValuesParser::new(names).try_map(move |name| Self::find(&name, catalog))
     }

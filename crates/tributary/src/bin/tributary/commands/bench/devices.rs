@@ -33,7 +33,7 @@ pub(crate) struct Flags {
         value_delimiter = ',',
         default_value = "1000,10000,100000,1000000"
     )]
-    nodes: Vec<usize>,
+    sizes: Vec<usize>,
 
     /// The regime of the generated topologies
     #[arg(long, default_value_t, value_parser = one_of(Regime::ALL, Regime::name))]
@@ -87,7 +87,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let started = Instant::now();
     let gpu = Gpu::open().map_err(Failure)?;
     let open_seconds = started.elapsed().as_secs_f64();
-    let rows = flags.nodes.iter().map(|&nodes| compare(nodes, &gpu, flags, console));
+    let rows = flags.sizes.iter().map(|&nodes| compare(nodes, &gpu, flags, console));
     let rows = rows.collect::<Result<Vec<Row>, Failure>>()?;
     let comparison = Comparison {
         gpu: gpu.name(),

@@ -1,5 +1,6 @@
 //! `tributary repair`.
 
+mod node_rows;
 mod queries;
 
 use std::path::{Path, PathBuf};
@@ -40,6 +41,10 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "FILE")]
     out: Vec<PathBuf>,
 
+    /// Write a CSV row per node: its part in the plan, where it sends, and its load
+    #[arg(long, value_name = "FILE")]
+    out_nodes: Option<PathBuf>,
+
     /// Write the node table with the changes applied; with links or queries a scenario, as .yaml or .json
     #[arg(long, value_name = "FILE")]
     out_topology: Option<PathBuf>,
@@ -66,7 +71,8 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    let (plan_files, tables) = (PlanFiles::new(&flags.out)?, [&flags.out_topology, &flags.out_rtt]);
+    let plan_files = PlanFiles::new(&flags.out)?;
+    let tables = [&flags.out_nodes, &flags.out_topology, &flags.out_rtt];
     flags.out_rtt.as_deref().map_or(Ok(()), refuse_other_than_csv)?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(tables.into_iter().flatten()).map(PathBuf::as_path).collect();
@@ -121,6 +127,10 @@ fn mend_tree(
     let seconds = started.elapsed().as_secs_f64();
     let placement = Placement::new(&topology, tree, &options)?.read_with(table.options().clone());
     plan_files.stage(&placement, &mut outputs, console)?;
+    if let Some(path) = &flags.out_nodes {
+        let repaired = (&topology, placement.tree());
+        outputs.stage(path, |out| node_rows::write((table, &batch), repaired, &options, out))?;
+    }
     if let Some(path) = flags.out_topology.as_ref().filter(|_| has_links) {
         changed_links::stage(path, (&file, old.sink()), &batch.changes, &mut outputs)?;
     } else if let Some(path) = &flags.out_topology {

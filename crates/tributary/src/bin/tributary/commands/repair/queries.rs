@@ -73,6 +73,9 @@ pub(super) fn run(
     }
     let seconds = started.elapsed().as_secs_f64();
     setting.plan_files.stage_queries(&plan, &mut setting.outputs, console)?;
+    if let Some(path) = &flags.out_nodes {
+        setting.outputs.stage(path, |out| plan.write_nodes(out))?;
+    }
     stage_topology(flags, &plan, (&batches, syntax.flatten()), &mut setting.outputs, console)?;
     setting.outputs.commit()?;
 

@@ -34,12 +34,13 @@ use crate::queries::flags::{QueryFlags, Wishes, needs_a_query};
 const MAX_NODES: usize = 300;
 
 #[derive(Args)]
+#[command(mut_arg("no_query", |flag| flag.hide(true)))]
 pub(crate) struct Flags {
     /// A scenario or a NebulaStream topology, or - for standard input
     scenario: PathBuf,
 
     /// A policy, or wedge, nemo-sgd or optimal [default: each query's own policy, or hierarchical]
-    #[arg(long, value_parser = Named::parser())]
+    #[arg(long, value_parser = Named::parser_for_queries())]
     strategy: Option<Named>,
 
     /// Place the queries under the policy in this file; see `tributary policies`
@@ -50,7 +51,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "NAME", value_parser = tree_strategies())]
     tree_strategy: Option<Strategy>,
 
-    /// Seed every random choice of the placement
+    /// Seed of every random choice of the placement
     #[arg(long, default_value_t = 0)]
     seed: u64,
 

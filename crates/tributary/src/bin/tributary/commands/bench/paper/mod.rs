@@ -30,7 +30,7 @@ use crate::output::Outputs;
 #[derive(Args)]
 pub(crate) struct Flags {
     /// Add every node table (.csv) in this folder to the quality experiment
-    #[arg(long, value_name = "FOLDER")]
+    #[arg(long, value_name = "DIR")]
     instances: Option<PathBuf>,
 
     /// Repeat everything with this many seeds, counting up from --seed

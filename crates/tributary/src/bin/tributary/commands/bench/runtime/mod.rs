@@ -33,13 +33,13 @@ enum Measure {
     /// Each worker's memory over a long run, with fast sources and a slow sink
     Memory {
         /// How long
-        #[arg(long, value_name = "N", default_value_t = 600, value_parser = clap::value_parser!(u64).range(10..=1_000_000))]
+        #[arg(long = "for", value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u64).range(10..=1_000_000))]
         seconds: u64,
     },
     /// The air-quality example: bytes at the sink, and measured beside predicted latency
     Latency {
         /// How long each run takes
-        #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u64).range(3..=3600))]
+        #[arg(long = "for", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(3..=3600))]
         seconds: u64,
     },
     /// How long results pause when one of 30 workers is killed or frozen
