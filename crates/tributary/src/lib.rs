@@ -55,3 +55,7 @@ pub use tributary_place::governor::{
 pub use tributary_place::nemo_sgd::NemoSgdSettings;
 pub use tributary_place::repair::{Move, Repair, RepairError};
 pub use tributary_place::{Effort, GenerateError, Generator, Refusal, Regime, Shape, UnknownName};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tutorials/own-algorithm.md")]
+struct Tutorial;

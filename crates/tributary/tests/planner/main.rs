@@ -7,6 +7,7 @@ mod devices;
 #[path = "../folder/mod.rs"]
 mod folder;
 mod links;
+mod manual;
 mod measured_inputs;
 mod nemo_sgd;
 mod paper;
