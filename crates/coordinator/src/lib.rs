@@ -1,6 +1,6 @@
 //! Tributary as a service: the catalog, the dispatcher, the REST API and the web page.
 //!
-//! This crate is internal: programs use the API, which `docs/coordinator.md` describes.
+//! This crate is internal: programs use the API, which `docs/api.md` describes.
 
 mod access;
 mod allowed;

@@ -1,7 +1,7 @@
 //! Readers, writers and pictures: bytes in, [`std::io::Write`] out.
 //!
 //! This crate knows no file system and no strategies. It is internal: programs use the `tributary`
-//! crate. `docs/formats.md` describes the formats.
+//! crate. `docs/README.md` lists the pages on each format.
 
 mod batches;
 mod changes;

@@ -1,6 +1,6 @@
 //! NEMO-SGD on a GPU, through wgpu.
 //!
-//! The CPU back end in `tributary-place` is the specification, and `docs/gpu.md` is the map. This
+//! The CPU back end in `tributary-place` is the specification, and `docs/nemo-sgd.md` is the map. This
 //! crate is internal: programs use the `tributary` crate.
 
 mod buffers;

@@ -1,5 +1,5 @@
 //! Trees on networks of links, where every row of a tree is a real link, and a node either merges
-//! what it receives or forwards it. `docs/links.md` describes the method.
+//! what it receives or forwards it. `docs/trees.md` describes the method.
 //!
 //! Each strategy hands over to its counterpart here when its request is on links.
 
