@@ -2,6 +2,7 @@
 
 mod files;
 mod generator;
+mod mosquitto;
 mod mqtt;
 mod reading;
 mod sinks;

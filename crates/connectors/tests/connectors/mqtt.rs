@@ -1,46 +1,14 @@
 //! Both directions, against a real Mosquitto and its own clients.
 
 use std::io::{BufRead, BufReader};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use tributary_protocol::Mqtt;
 
 use super::*;
-
-struct Mosquitto {
-    folder: TempDir,
-    port: u16,
-    process: Option<Child>,
-}
+use crate::mosquitto::Mosquitto;
 
 impl Mosquitto {
-    fn new(settings: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let usual = "log_type subscribe\nmax_queued_messages 0\nset_tcp_nodelay true";
-        let (folder, _) = folder_with(format!("listener {port} 127.0.0.1\n{usual}\n{settings}\n"));
-        let mut broker = Self { folder, port, process: None };
-        broker.start();
-        broker
-    }
-
-    fn start(&mut self) {
-        let spawn = |program| {
-            let log = fs::File::create(self.folder.path().join("log")).unwrap();
-            Command::new(program).arg("-c").arg(self.folder.path().join("in")).stderr(log).spawn()
-        };
-        let process = spawn("mosquitto").or_else(|_| spawn("/usr/sbin/mosquitto"));
-        self.process = Some(process.expect("this test needs Mosquitto; scripts/test installs it"));
-        wait_until(|| TcpStream::connect(("127.0.0.1", self.port)).is_ok());
-    }
-
-    fn stop(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            _ = process.kill();
-            _ = process.wait();
-        }
-    }
-
     fn topic(&self, topic: &str, format: Option<RowFormat>) -> Mqtt {
         Mqtt { address: format!("127.0.0.1:{}", self.port), topic: topic.into(), format }
     }
@@ -56,27 +24,11 @@ impl Mosquitto {
         writer
     }
 
-    fn has_subscriber(&self) -> bool {
-        fs::read_to_string(self.folder.path().join("log")).unwrap().contains(" 1 air/")
-    }
-
     fn await_subscription(&self, live: &mut Live) {
         wait_until(|| {
             assert_eq!(live.next(Duration::ZERO), Heard::Quiet);
-            self.has_subscriber()
+            self.has_subscriber("air/")
         });
-    }
-
-    fn client(&self, program: &str, topic: &str) -> Command {
-        let mut command = Command::new(program);
-        command.args(["-h", "127.0.0.1", "-p", &self.port.to_string(), "-q", "1", "-t", topic]);
-        command
-    }
-}
-
-impl Drop for Mosquitto {
-    fn drop(&mut self) {
-        self.stop();
     }
 }
 
@@ -120,7 +72,7 @@ fn a_sink_publishes_a_message_for_each_row() {
     let broker = Mosquitto::new(OPEN);
     let mut client = broker.client("mosquitto_sub", "air/x");
     let mut client = client.args(["-C", "3", "-W", "60"]).stdout(Stdio::piped()).spawn().unwrap();
-    wait_until(|| broker.has_subscriber());
+    wait_until(|| broker.has_subscriber("air/x"));
     put(&mut broker.publisher("air/x", None), "1,a,1\n2,b,");
     put(&mut broker.publisher("air/x", Some(RowFormat::Csv)), "3,c,3");
     let lines = BufReader::new(client.stdout.take().unwrap()).lines().map(Result::unwrap);
@@ -158,9 +110,8 @@ fn a_source_that_is_not_read_stops_reading_and_says_so() {
     let broker = Mosquitto::new(OPEN);
     let mut live = broker.subscriber("air/x", AIR);
     broker.await_subscription(&mut live);
-    let (mut writer, long) =
-        (broker.client("mosquitto_pub", "air/x"), broker.folder.path().join("row"));
-    fs::write(&long, "x".repeat(1_100_000)).unwrap();
+    let (folder, _) = folder_with("x".repeat(1_100_000));
+    let (mut writer, long) = (broker.client("mosquitto_pub", "air/x"), folder.path().join("in"));
     assert!(writer.arg("-f").arg(long).args(["--repeat", "24"]).status().unwrap().success());
     let (mut records, mut notices) = (0, Vec::new());
     while records < 24 {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,29 @@ impl Process {
         let kill = format!("kill -{name} {}", self.0.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
+
+    /// Its exit status, or none after a signal.
+    #[track_caller]
+    pub(crate) fn await_end(&mut self) -> Option<i32> {
+        eventually(|| "a process to end".into(), || self.0.try_wait().unwrap()).code()
+    }
+}
+
+/// The program in a folder, without a token from the environment.
+pub(crate) fn program(folder: &Folder, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tributary"));
+    command.current_dir(folder.path()).args(arguments.split_whitespace());
+    command.env_remove("TRIBUTARY_TOKEN").env_remove("TRIBUTARY_WORKER_TOKEN");
+    command
+}
+
+/// The connection of a TCP source.
+#[track_caller]
+pub(crate) fn accept(server: &TcpListener) -> TcpStream {
+    server.set_nonblocking(true).unwrap();
+    let (connection, _) = eventually(|| "a source to connect".into(), || server.accept().ok());
+    connection.set_nonblocking(false).and(connection.set_read_timeout(Some(PATIENCE))).unwrap();
+    connection
 }
 
 /// Polls until `found` has something. `what` is for the message if it never does.
@@ -85,15 +109,9 @@ impl Cluster {
     /// It prints to the folder's file `ID.out`, and logs to `ID.log`.
     pub(crate) fn add_worker(&mut self, id: &str, flags: &str) {
         let file = |kind| File::create(self.folder.path().join(format!("{id}.{kind}"))).unwrap();
-        let child = Command::new(env!("CARGO_BIN_EXE_tributary"))
-            .current_dir(self.folder.path())
-            .args(["worker", "--coordinator", &self.api.address, "--id", id])
-            .args(flags.split_whitespace())
-            .env_remove("TRIBUTARY_TOKEN")
-            .env_remove("TRIBUTARY_WORKER_TOKEN")
-            .stdout(file("out"))
-            .stderr(file("log"))
-            .spawn();
+        let arguments = format!("worker --coordinator {} --id {id} {flags}", self.api.address);
+        let child =
+            program(&self.folder, &arguments).stdout(file("out")).stderr(file("log")).spawn();
         self.workers.insert(id.to_owned(), Process(child.unwrap()));
     }
 

@@ -1,11 +1,19 @@
 //! Workers, as processes of the real binary on loopback.
 
+mod batch_engine;
 mod cluster;
+mod credentials;
+mod deployment;
 mod failures;
 #[path = "../folder/mod.rs"]
 mod folder;
 mod meters;
+#[path = "../../../connectors/tests/connectors/mosquitto.rs"]
+mod mosquitto;
+mod nebulastream;
 mod proxy;
+mod queue;
+mod run;
 #[path = "../api/server.rs"]
 #[allow(dead_code, reason = "the API's tests use the rest")]
 mod server;

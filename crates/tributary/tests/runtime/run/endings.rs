@@ -1,0 +1,66 @@
+//! However `run` ends, it has the right status and leaves no worker behind.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use super::{Run, diamond};
+use crate::folder::Folder;
+
+fn endless() -> Folder {
+    let sources = "{node: [a, b], rate: 50, generate: {columns: {v: [4711]}}}";
+    Folder::with(&[("scenario.yaml", &diamond(sources, "SELECT * FROM s INTO screen"))])
+}
+
+#[test]
+fn an_interrupt_brings_the_summary() {
+    let folder = endless();
+    let run = Run::start(&folder, "");
+    run.await_words("stdout", ",4711\n");
+    run.process.signal("INT");
+    let printed = run.end(Some(0)).stdout;
+    assert!(printed.contains("Stopped after") && printed.contains("near → sink"), "{printed}");
+}
+
+#[test]
+fn it_stops_when_its_time_is_up() {
+    let printed = Run::start(&endless(), "--for 0.3").end(Some(0)).stdout;
+    assert!(printed.contains("Stopped after"), "{printed}");
+}
+
+#[test]
+fn no_worker_outlives_a_kill() {
+    let folder = endless();
+    let run = Run::start(&folder, "");
+    run.await_words("stdout", ",4711\n");
+    run.process.signal("KILL");
+    run.end(None);
+}
+
+#[test]
+fn it_ends_quietly_when_its_reader_leaves() {
+    let folder = endless();
+    let mut run = Run::printing_to(Stdio::piped(), &folder, "");
+    let head = BufReader::new(run.process.0.stdout.take().unwrap()).lines().next();
+    assert_eq!(head.unwrap().unwrap(), "ts,v");
+    let said = run.end(Some(0)).stderr;
+    assert!(!said.contains("error") && !said.contains("panic"), "{said}");
+}
+
+#[test]
+fn a_missing_file_is_bad_input_and_leaves_the_old_results_alone() {
+    let scenario = diamond("{node: [a, b], file: '{node}.csv'}", "SELECT * FROM s INTO file");
+    let folder =
+        Folder::with(&[("scenario.yaml", &scenario), ("a.csv", "1,2\n"), ("out.csv", "precious")]);
+    let said = Run::start(&folder, "").end(Some(2)).stderr;
+    assert!(said.contains("b.csv") && said.contains("No such file"), "{said}");
+    assert_eq!(folder.read("out.csv"), "precious");
+}
+
+#[test]
+fn a_query_without_a_placement_starts_nothing() {
+    let scenario = diamond("{node: b}", "SELECT * FROM s WHERE v > 1 INTO file");
+    let folder = Folder::with(&[("scenario.yaml", &scenario)]);
+    let said = Run::start(&folder, "--pin filter=b").end(Some(1)).stderr;
+    assert!(said.contains("slot") && !said.contains("workers"), "{said}");
+    assert_eq!(folder.names(), ["scenario.yaml", "stdout"]);
+}
