@@ -64,10 +64,26 @@ impl Siting<'_> {
 
     /// Whether all that the site reads could arrive over the network.
     fn is_roomy(&self, node: u32) -> bool {
+        self.books.room(self.cx.network, node) >= self.rows_in()
+    }
+
+    /// Whether all could arrive at an origin that its own sources do not bring.
+    fn is_roomy_for_the_rest(&self, origin: u32) -> bool {
+        let own = self.cx.layout.legs.iter().map(|leg| match leg.origin {
+            Origin::Site(_) => 0.0,
+            Origin::Shared => f64::INFINITY,
+            Origin::Stream(stream) => {
+                let sources = self.cx.network.scenario.streams[stream].sources.iter();
+                sources.filter(|it| it.node.index() as u32 == origin).map(|it| it.rate).sum()
+            }
+        });
+        self.books.room(self.cx.network, origin) + own.sum::<f64>() >= self.rows_in()
+    }
+
+    fn rows_in(&self) -> f64 {
         let (steps, site) = (&self.cx.job.query.steps, &self.cx.layout.sites[self.site]);
         let rows: f64 = steps[site.step].inputs.iter().map(|&input| steps[input].rate).sum();
-        let rows = site.combiner.map_or(rows, |part| self.cx.layout.part(part).passes(0.0, rows));
-        self.books.room(self.cx.network, node) >= rows
+        site.combiner.map_or(rows, |part| self.cx.layout.part(part).passes(0.0, rows))
     }
 
     /// The reader's own node, where that needs no rating: no other is nearer to the sink.
@@ -150,7 +166,8 @@ impl Siting<'_> {
         }
     }
 
-    pub(super) fn ranked(&self) -> Vec<u32> {
+    /// Origins count as roomy, since their own rows need no link, unless it `is_wary`.
+    pub(super) fn ranked(&self, is_wary: bool) -> Vec<u32> {
         let (cx, origins, toward) = (self.cx, self.origins(), self.field(self.reader, true));
         let affordable = cx.budget.total / 8 / cx.network.core_size().max(1);
         let stride = origins.len().div_ceil(affordable.clamp(FEWEST_SAMPLES, MOST_SAMPLES)).max(1);
@@ -168,7 +185,8 @@ impl Siting<'_> {
             let tie = if is_early { f64::from(NONE) - rank } else { rank };
             let cost = Cost { main: weight_in * arriving + weight_out * onward, tie };
             let is_origin = origins.len() <= MOST_SAMPLES && origins.contains(&node);
-            Some((!self.is_roomy(node) && !is_origin, cost.key(), node))
+            let may_fit = is_origin && (!is_wary || self.is_roomy_for_the_rest(node));
+            Some((!self.is_roomy(node) && !may_fit, cost.key(), node))
         };
         let reached = fields.first().map_or(&toward.settled, |field| &field.settled);
         cx.budget.spend(reached.len() * (1 + fields.len() / 4));

@@ -53,6 +53,8 @@ struct Climb<'a, 'b> {
     furthest: usize,
     last_steps: usize,
     chances: usize,
+    /// Whether origins are ranked by the room that they have.
+    is_wary: bool,
 }
 
 /// Adds one copy of the job to `base`.
@@ -72,6 +74,7 @@ pub(super) fn solve<'a>(
         furthest: 0,
         last_steps: 0,
         chances: LAST_CHANCES,
+        is_wary: false,
     };
     let mut choice = vec![0; cx.layout.sites.len()];
     climb.try_choice(&choice);
@@ -89,6 +92,12 @@ pub(super) fn solve<'a>(
                 }
             }
         }
+    }
+    // Many small origins can use up the budget before the first node with room has had its turn.
+    if climb.best.is_none() && !cx.only_intact {
+        climb.is_wary = true;
+        climb.ranked.clear();
+        climb.try_choice(&vec![0; choice.len()]);
     }
     climb.best.ok_or_else(|| climb.stuck.unwrap_or(Stuck::Site(0)))
 }
@@ -116,7 +125,7 @@ impl<'a> Climb<'a, '_> {
 
     /// The node of each of the first sites, where `choice` says which candidate it takes.
     fn nodes(&mut self, choice: &[usize]) -> Result<Vec<u32>, usize> {
-        let (cx, books) = (self.cx, &self.base.books);
+        let (cx, books, is_wary) = (self.cx, &self.base.books, self.is_wary);
         let mut nodes = vec![cx.job.sink.index() as u32];
         for (site, &wanted) in choice.iter().enumerate().skip(1) {
             let reader = nodes[cx.layout.sites[site].reader.unwrap_or(0)];
@@ -136,7 +145,7 @@ impl<'a> Climb<'a, '_> {
                 Some(&node) => Some(node),
                 None => {
                     let ranked =
-                        self.ranked.entry((site, reader)).or_insert_with(|| siting.ranked());
+                        self.ranked.entry((site, reader)).or_insert_with(|| siting.ranked(is_wary));
                     ranked.iter().copied().filter(has_slot).nth(wanted - known.len())
                 }
             };

@@ -199,3 +199,22 @@ fn only_nebulastream_files_are_held_to_its_count_of_slots() {
     assert!(folder.read("back.yaml").contains("SEC) INTO alerts"));
     assert!(!folder.read("back.yaml").contains("[near, far]"));
 }
+
+#[test]
+fn a_far_node_with_room_comes_before_sources_that_cannot_take_the_others() {
+    let sensors = (0..8).map(
+        |at| json!({"id": at.to_string(), "tier": "sensor", "x": 30, "y": 6 * at, "capacity": 12}),
+    );
+    let others = [
+        json!({"id": "sink", "x": 0, "y": 20, "capacity": 30}),
+        json!({"id": "depot", "x": 400, "y": 20}),
+    ];
+    let stream = |name| json!({"name": name, "schema": ["ts", "v"], "sources": [{"tier": "sensor", "rate": 100}]});
+    let scenario = json!({"nodes": sensors.chain(others).collect::<Vec<_>>(), "streams": [stream("a"), stream("b")]});
+    let folder = Folder::with(&[("net.json", &scenario.to_string())]);
+    let sql = "SELECT MAX(v) FROM (SELECT * FROM a UNION SELECT * FROM b) WINDOW TUMBLING(ts, SIZE 1 SEC)";
+    let said =
+        stderr(&folder.query("place net.json --strategy low-latency --out plan.json", sql, 0));
+    assert!(!said.contains("warning"), "{said}");
+    assert_eq!(hosts(&folder.plan("plan.json"), "aggregate"), ["depot"]);
+}
