@@ -20,9 +20,11 @@ use crate::queue::{NO_FAILURES, operators, run_all};
 const SENSORS: [&str; 6] = ["s0", "s1", "s2", "s3", "s4", "s5"];
 const DOUBLED_TREE: &str = "doubled-tree";
 
-/// `TRIBUTARY_SEEDS` asks for more than one.
+/// `TRIBUTARY_SEEDS=0..10` asks for more than the first.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("TRIBUTARY_SEEDS").map_or(1, |count| count.parse().unwrap())
+    let range = std::env::var("TRIBUTARY_SEEDS").unwrap_or("0..1".into());
+    let (from, to) = range.split_once("..").unwrap();
+    from.parse().unwrap()..to.parse().unwrap()
 }
 
 /// Each sensor reaches a near and a far gateway, and those both hubs. Every third sensor has no slot.
