@@ -172,12 +172,12 @@ impl Query {
     /// The number chooses the shape. Few read the big stream, since that takes most of the time.
     pub(super) fn new(number: usize, random: &mut Random) -> Self {
         let input = match number % SHAPES {
-            0 if number % 3 == 0 => same(branch("big", random)),
+            0 if number.is_multiple_of(3) => same(branch("big", random)),
             0 | 1 => same(branch("one", random)),
             2 => same(format!("{} UNION ALL {}", branch("one", random), branch("two", random))),
             3 => inner_window(random),
             _ => join(random),
         };
-        aggregation(&input, number % SHAPES > 0 && random.random_bool(0.3), random)
+        aggregation(&input, !number.is_multiple_of(SHAPES) && random.random_bool(0.3), random)
     }
 }
