@@ -46,6 +46,8 @@ pub struct Task {
     pub streams: Vec<StreamSchema>,
     /// Whether every source of the query is sure to end.
     pub is_finite: bool,
+    /// Whether the plan lacks a source because its node has failed.
+    pub lacks_sources: bool,
     /// Each after those of its inputs that are on this node.
     pub operators: Vec<Operator>,
     /// Given once every worker of the plan has prepared its task.
@@ -88,7 +90,8 @@ pub struct Operator {
     /// For a join, an aggregate, a partial aggregate, a merge and the sink, how many different
     /// streams it waits for: the sources, results of windows, partial aggregates and merges from
     /// which only filters, projections, unions and forwarders lead to it. One that comes over two
-    /// routes counts once, and so do the two copies of a join or an aggregate.
+    /// routes counts once, and so do the two copies of a join or an aggregate. One that no source
+    /// feeds does not count.
     pub origins: u32,
     /// Whether it may get a stream twice, and passes it on once.
     pub drops_duplicates: bool,

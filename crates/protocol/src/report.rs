@@ -91,7 +91,7 @@ pub struct RunReport {
     pub id: RunId,
     /// By epoch.
     pub tasks: Vec<TaskReport>,
-    /// As far as it knows. Empty unless a task is prepared and not started.
+    /// As far as it knows. Empty unless the sink is here, or a task is prepared and not started.
     pub progress: Progress,
     /// By the node that it went to, over all epochs.
     pub sent: Vec<(String, Traffic)>,
@@ -228,7 +228,7 @@ pub struct Gap {
     pub source: String,
     /// The end of the first such window.
     pub first_end: u64,
-    /// The end of the last.
+    /// The end of the last; [`END`](crate::END) if that is all later ones.
     pub last_end: u64,
 }
 

@@ -78,6 +78,8 @@ impl Worker {
                 Err(Trouble::Refused(error)) => return Err(error),
                 Err(Trouble::Untrusted(error)) if self.seen == 0 => return Err(error),
                 Err(Trouble::Conflict(error)) => {
+                    // Its successor may be writing the same results.
+                    (self.runs, self.seen) = (BTreeMap::new(), 0);
                     if conflict_since.get_or_insert_with(Instant::now).elapsed() > CONFLICT_PATIENCE
                     {
                         return Err(error);

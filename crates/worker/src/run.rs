@@ -144,7 +144,10 @@ impl Run {
         }
         handle.start();
         let intakes = self.epochs.get_mut(&task.epoch).map(|it| std::mem::take(&mut it.intakes));
-        intakes.into_iter().flatten().try_for_each(|(source, intake)| source.feed(intake, start))
+        intakes
+            .into_iter()
+            .flatten()
+            .try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))
     }
 
     pub(crate) fn follow(&self, lead: Lead) {
@@ -154,7 +157,9 @@ impl Run {
     pub(crate) fn report(&self) -> RunReport {
         let tasks: Vec<_> = self.epochs.values().map(|epoch| epoch.task.report()).collect();
         let shared = self.shared.as_deref();
-        let is_asked = tasks.iter().any(|task| task.state == TaskState::Prepared);
+        // A sink's successor may have nobody else to ask, as about a source on the same node.
+        let is_asked =
+            self.sink.is_some() || tasks.iter().any(|task| task.state == TaskState::Prepared);
         RunReport {
             id: self.id,
             tasks,

@@ -53,6 +53,12 @@ impl Generator {
         self.rows.div_ceil(self.piece_rows)
     }
 
+    /// A narrower column would wrap around.
+    pub(super) fn never_falls(&self, column: usize) -> bool {
+        matches!(self.rules.get(column), Some((Rule::Time { .. } | Rule::Sequence, _)))
+            && self.table.columns[column].column.data_type.bytes() == 8
+    }
+
     pub(super) fn rows_before(&self, piece: u64) -> u64 {
         piece.saturating_mul(self.piece_rows).min(self.rows)
     }

@@ -91,6 +91,11 @@ impl Replay {
         self.bookmark
     }
 
+    /// Whether it is sure that no row has less in a column than the row before.
+    pub fn never_falls(&self, column: usize) -> bool {
+        matches!(&self.reader, Reader::Generator(generator) if generator.never_falls(column))
+    }
+
     /// Makes this piece the next, or goes to the end if there are fewer. Says whether it could: a
     /// generator can, forward or back and at no cost, and a file cannot.
     pub fn skip_to(&mut self, piece: u64) -> bool {

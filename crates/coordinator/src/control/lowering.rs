@@ -86,6 +86,7 @@ impl Lowering<'_> {
             sql: jobs[0].query.sql.clone(),
             streams: self.schemas(),
             is_finite: sources.iter().all(|feed| feed.duty.spec.input.is_finite()),
+            lacks_sources: sources.iter().any(|feed| feed.is_absent),
             operators: Vec::new(),
             start: None,
         };

@@ -25,11 +25,13 @@ fn begins_at(plan: &Plan, operator: u32) -> Option<Stream> {
     }
 }
 
-fn awaited_by(plan: &Plan, operator: u32) -> BTreeSet<Stream> {
+/// A window without a source would never close, so nobody waits for it.
+fn awaited_by(plan: &Plan, operator: u32, is_fed: &[bool]) -> BTreeSet<Stream> {
     let (mut streams, mut seen) = (BTreeSet::new(), BTreeSet::new());
     let mut open = plan.inputs(operator as usize).to_vec();
     while let Some(input) = open.pop() {
         match begins_at(plan, input) {
+            _ if !is_fed[input as usize] => {}
             Some(stream) => _ = streams.insert(stream),
             None if seen.insert(input) => open.extend(plan.inputs(input as usize)),
             None => {}
@@ -42,7 +44,12 @@ fn awaited_by(plan: &Plan, operator: u32) -> BTreeSet<Stream> {
 /// their two copies reach it within different partial aggregates.
 pub(super) fn count(plan: &Plan) -> Result<Vec<u32>, u32> {
     let operators = 0..plan.operators().len() as u32;
-    let streams = |operator| begins_at(plan, operator).map(|_| awaited_by(plan, operator));
+    let mut is_fed: Vec<bool> = Vec::new();
+    for operator in 0..plan.operators().len() {
+        let reads_any = plan.inputs(operator).iter().any(|&input| is_fed[input as usize]);
+        is_fed.push(reads_any || plan.role(operator).kind == Kind::Source);
+    }
+    let streams = |operator| begins_at(plan, operator).map(|_| awaited_by(plan, operator, &is_fed));
     let awaited: Vec<_> = operators.clone().map(|it| streams(it).unwrap_or_default()).collect();
     for aggregate in operators.filter(|&it| plan.role(it as usize).kind == Kind::Aggregate) {
         let (mut open, mut seen) = (vec![aggregate], BTreeSet::new());
@@ -85,6 +92,12 @@ mod tests {
         let [first, second] = [(Aggregate, 1, &[0, 1][..]); 2];
         let copies = [SOURCE, SOURCE, first, second, (Forward, 1, &[3]), (Sink, 2, &[2, 4])];
         assert_eq!(counts(&copies), Ok(vec![0, 0, 2, 2, 0, 1]));
+    }
+
+    #[test]
+    fn nobody_waits_for_a_window_without_a_source() {
+        let windows = [SOURCE, (Aggregate, 1, &[0]), (Aggregate, 3, &[]), (Sink, 4, &[1, 2])];
+        assert_eq!(counts(&windows), Ok(vec![0, 1, 0, 1]));
     }
 
     #[test]

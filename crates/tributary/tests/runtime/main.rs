@@ -11,6 +11,7 @@ mod meters;
 #[path = "../../../connectors/tests/connectors/mosquitto.rs"]
 mod mosquitto;
 mod nebulastream;
+mod outages;
 mod proxy;
 mod queue;
 mod run;

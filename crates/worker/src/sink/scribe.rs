@@ -7,7 +7,8 @@ use std::sync::{Arc, mpsc};
 use tributary_connectors::Writer;
 use tributary_model::text::{listed, quoted};
 use tributary_operators::Rows;
-use tributary_protocol::{END, Gap};
+use tributary_operators::slices::first_start_open_at;
+use tributary_protocol::{END, Gap, Origin};
 
 use super::lane::Lane;
 use super::{Gauge, State};
@@ -15,6 +16,7 @@ use crate::chunk::{Chunk, now_us};
 use crate::error::{Error, Result};
 use crate::flow::Seen;
 use crate::shared::{Shared, lock};
+use crate::timing::window_of;
 
 pub(super) enum Order {
     /// With whether it is the run's first.
@@ -71,6 +73,8 @@ impl Scribe {
             self.shared
                 .notice(format!("results go on without the sources on {names}, which have failed"));
         }
+        // Its streams may have no sources at all.
+        lock(&self.state.tally).report.is_finished |= lane.has_ended() && lane.absent.is_empty();
         lane.note_absent(&self.shared.timing);
         self.lanes.retain(|_, lane| !lane.task.is_stopped());
         self.lanes.insert(lane.task.epoch, lane);
@@ -90,12 +94,28 @@ impl Scribe {
                 lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
                 self.write(&rows, &gaps)?;
             }
+            gaps.iter().for_each(|gap| self.tell(gap, origin, [written, position]));
             self.shared.learn(&[(origin, position)]);
         }
         let report = &mut lock(&self.state.tally).report;
         report.caught_up = report.caught_up.max(if has_caught_up { epoch } else { 0 });
         report.is_finished |= has_ended;
         Ok(())
+    }
+
+    /// Notes the part of a gap that lies between two positions. Those windows may have had no rows.
+    fn tell(&self, gap: &Gap, origin: Origin, [written, position]: [u64; 2]) {
+        let step = self.shared.query.steps.get(origin.step as usize);
+        let Some((window, _)) = step.and_then(|step| window_of(&step.operation)) else { return };
+        let next_end = first_start_open_at(window, written).saturating_add(window.size_ms);
+        let (first_end, last_end) = (gap.first_end.max(next_end), gap.last_end.min(position));
+        let part = Gap { source: gap.source.clone(), first_end, last_end };
+        if first_end <= last_end && lock(&self.state.tally).note_gap(part, written) {
+            let source = quoted(&gap.source);
+            self.shared.notice(format!(
+                "windows miss rows of the source on {source}, from the one that ends at {first_end}"
+            ));
+        }
     }
 
     /// Writes each run of rows that miss the same sources.
@@ -124,15 +144,6 @@ impl Scribe {
             let outcome = self.writer.write(&batch, &missing, &keep_going);
             keep_going();
             outcome.map_err(Error::from)?;
-            let last_end = ends.get(to - 1).copied().unwrap_or(end);
-            let is_new =
-                |source: &&String| lock(&self.state.tally).note_gap(source, [end, last_end]);
-            for source in missing.iter().filter(is_new) {
-                self.shared.notice(format!(
-                    "windows miss rows of the source on {}, from the one that ends at {end}",
-                    quoted(source)
-                ));
-            }
             lock(&self.state.tally).note_rows(Rows { batch, times: None }, missing);
             from = to;
         }

@@ -7,7 +7,7 @@ use tributary_operators::Rows;
 use tributary_protocol::{Gap, Latency, ResultRow, SinkReport};
 
 const LATEST_ROWS: usize = 20;
-const LATEST_GAPS: usize = 100;
+const LATEST_GAPS: usize = 1000;
 const LATEST_LATENCIES: usize = 256;
 const CELL_CHARS: usize = 80;
 
@@ -28,17 +28,17 @@ impl Tally {
         self.latencies_us.push_back(latency_us);
     }
 
-    /// Says whether a new stretch begins: the rows before these did not miss the source.
-    pub(super) fn note_gap(&mut self, source: &str, [first_end, last_end]: [u64; 2]) -> bool {
-        let goes_on = self.latest.back().is_some_and(|(_, it)| it.iter().any(|it| it == source));
+    /// Says whether a new stretch begins. `written` is the end of the window before.
+    pub(super) fn note_gap(&mut self, gap: Gap, written: u64) -> bool {
         let gaps = &mut self.report.gaps;
-        if let Some(gap) = gaps.iter_mut().rfind(|gap| goes_on && gap.source == source) {
-            gap.last_end = gap.last_end.max(last_end);
+        let goes_on = |known: &&mut Gap| known.source == gap.source && known.last_end >= written;
+        if let Some(known) = gaps.iter_mut().rfind(goes_on) {
+            known.last_end = known.last_end.max(gap.last_end);
             return false;
         }
         gaps.drain(..(gaps.len() + 1).saturating_sub(LATEST_GAPS));
-        gaps.push(Gap { source: source.to_owned(), first_end, last_end });
-        !goes_on
+        gaps.push(gap);
+        true
     }
 
     pub(super) fn note_rows(&mut self, rows: Rows, missing: Vec<String>) {

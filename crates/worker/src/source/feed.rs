@@ -8,16 +8,22 @@ use tributary_protocol::{END, Gap};
 
 use super::{BUFFER_BYTES, Source};
 use crate::chunk::{Chunk, Head, bytes_of, now_us};
+use crate::shared::PATIENCE;
 use crate::task::Intake;
 
 /// Where a filter leaves no row, the sink still hears of a source this often, and after so many
 /// bytes, so that the source's buffer empties.
 const SIGN_EVERY: (Duration, usize) = (Duration::from_secs(1), BUFFER_BYTES / 16);
 
+/// Once all sources have ended, a query is over for good. So they give one that is absent this
+/// long to come back before they say so.
+const WAIT_FOR_ABSENT: Duration = Duration::from_secs(10);
+
 pub(super) struct Feed {
     pub(super) source: Arc<Source>,
     intake: Intake,
     watermark: u64,
+    may_end_at: Instant,
     /// Since the last chunk that had to arrive.
     unsigned: Option<(Instant, usize)>,
 }
@@ -33,8 +39,10 @@ pub(super) struct Stamped {
 }
 
 impl Feed {
-    pub(super) fn new(source: Arc<Source>, intake: Intake) -> Self {
-        Self { source, intake, watermark: 0, unsigned: None }
+    pub(super) fn new(source: Arc<Source>, intake: Intake, others_are_absent: bool) -> Self {
+        let may_end_at =
+            Instant::now() + if others_are_absent { WAIT_FOR_ABSENT } else { Duration::ZERO };
+        Self { source, intake, watermark: 0, may_end_at, unsigned: None }
     }
 
     pub(super) fn is_stopped(&self) -> bool {
@@ -47,6 +55,9 @@ impl Feed {
 
     /// Waits for room. False if the task has stopped.
     pub(super) fn send(&mut self, Stamped { position, rows, watermark, gaps }: Stamped) -> bool {
+        while position == END && Instant::now() < self.may_end_at && !self.is_stopped() {
+            std::thread::sleep(PATIENCE);
+        }
         let origin = self.source.duty.origin;
         let must_arrive = watermark > self.watermark || position == END || !gaps.is_empty();
         let head = Head { origin, position, watermark, sent_us: now_us(), must_arrive, gaps };

@@ -67,13 +67,18 @@ impl Source {
     }
 
     /// Feeds a task from where the sink is, until either ends.
-    pub(crate) fn feed(self: &Arc<Self>, intake: Intake, start: &Start) -> Result<()> {
+    pub(crate) fn feed(
+        self: &Arc<Self>,
+        intake: Intake,
+        start: &Start,
+        others_are_absent: bool,
+    ) -> Result<()> {
         let (task, started_ms) = (intake.task.clone(), start.started_ms);
         let tape = match self.duty.spec.input {
             Input::File(_) | Input::Generate(_) => None,
             Input::Tcp(_) | Input::Mqtt(_) => Some(self.tape(task.epoch, start.is_first)?),
         };
-        let feed = Feed::new(self.clone(), intake);
+        let feed = Feed::new(self.clone(), intake, others_are_absent);
         let work = move || match tape {
             Some(tape) => tape.play(feed),
             None => replay::play(feed, started_ms),

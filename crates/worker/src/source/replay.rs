@@ -12,6 +12,7 @@ use super::{BUFFER_BYTES, Source};
 use crate::chunk::now_us;
 use crate::error::Result;
 use crate::shared::{PATIENCE, lock};
+use crate::timing::Next;
 
 /// A place to read on from.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +40,9 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
     let source = feed.source.clone();
     let is_paced = !source.duty.spec.input.is_unpaced();
     let is_silent = is_paced && source.duty.rate <= 0.0;
-    if !is_silent && source.progress() < END {
+    if is_silent {
+        source.notice("its rate is 0, so it emits nothing");
+    } else if source.progress() < END {
         let Some(lateness_ms) = lateness_ms(&feed, started_ms)? else { return Ok(()) };
         let resume = *lock(&source.resume);
         let mut reader = Reader::open(&source, resume, lateness_ms, started_ms)?;
@@ -141,6 +144,13 @@ impl<'a> Reader<'a> {
     /// A generator that has run for long need not make all its rows again after a restart. It
     /// jumps ever further while the piece there is released, and then ever less far.
     fn skip_released(&mut self) -> Result<()> {
+        let may_fall = |next: &Next| {
+            next.column
+                .is_some_and(|it| !(next.projections.is_empty() && self.replay.never_falls(it)))
+        };
+        if self.source.shared.timing.next(self.source.step()).is_some_and(may_fall) {
+            return Ok(());
+        }
         let (progress, mut at) = (self.source.progress(), self.replay.bookmark().pieces);
         let (mut stride, mut is_growing) = (1_u64, true);
         while progress > 0 && stride > 0 && self.replay.skip_to(at.saturating_add(stride - 1)) {

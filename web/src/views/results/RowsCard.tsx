@@ -26,10 +26,11 @@ function columnsOf({ columns }: Results): Column<ResultRow>[] {
   }));
 }
 
-const gapText = ({ source, first_end, last_end }: Results["gaps"][number]) =>
-  first_end === last_end
-    ? `the window that ends at ${last_end} misses ${source}`
-    : `the windows that end from ${first_end} to ${last_end} miss ${source}`;
+const gapText = ({ source, first_end, last_end }: Results["gaps"][number]) => {
+  if (first_end === last_end) return `the window that ends at ${last_end} misses ${source}`;
+  const until = Number.isSafeInteger(last_end) ? `to ${last_end}` : "on";
+  return `the windows that end from ${first_end} ${until} miss ${source}`;
+};
 
 export function RowsCard({ results, execution }: ExecutionDetail) {
   const [held, hold] = useState<Results>();

@@ -64,3 +64,19 @@ fn a_query_without_a_placement_starts_nothing() {
     assert!(said.contains("slot") && !said.contains("workers"), "{said}");
     assert_eq!(folder.names(), ["scenario.yaml", "stdout"]);
 }
+
+#[test]
+fn a_sink_may_not_write_over_the_source_of_another_node() {
+    let scenario = diamond("{node: a, file: ./out.csv}", "SELECT * FROM s INTO file");
+    let folder = Folder::with(&[("scenario.yaml", &scenario), ("out.csv", "1,2\n")]);
+    let said = Run::start(&folder, "").end(Some(2)).stderr;
+    assert!(said.contains("which is an input"), "{said}");
+    assert_eq!(folder.read("out.csv"), "1,2\n");
+}
+
+#[test]
+fn a_stream_without_sources_ends_at_once() {
+    let scenario = diamond("", "SELECT COUNT(*) FROM s WINDOW TUMBLING(ts, SIZE 1 SEC) INTO file");
+    let folder = Folder::with(&[("scenario.yaml", &scenario)]);
+    assert_eq!(super::summary(&folder, "")["queries"][0]["results"]["rows"], 0);
+}

@@ -1,9 +1,13 @@
 //! A client for a coordinator on this machine.
 
+use std::time::Duration;
+
 use serde_json::Value;
 use ureq::Agent;
 
 use crate::failure::Failure;
+
+const ANSWER_TIME: Duration = Duration::from_secs(60);
 
 pub(crate) struct Api {
     agent: Agent,
@@ -12,7 +16,12 @@ pub(crate) struct Api {
 
 impl Api {
     pub(crate) fn new(url: &str) -> Self {
-        let agent = Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        let agent = Agent::config_builder()
+            .proxy(None)
+            .http_status_as_error(false)
+            .timeout_global(Some(ANSWER_TIME))
+            .build()
+            .into();
         Self { agent, url: format!("{url}/api/v1") }
     }
 

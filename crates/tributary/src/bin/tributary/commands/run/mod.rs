@@ -2,6 +2,7 @@
 
 pub(super) mod api;
 pub(super) mod crew;
+mod sinks;
 mod summary;
 mod watch;
 
@@ -18,7 +19,7 @@ use tributary_coordinator::{
 use tributary_engine::hosting;
 use tributary_formats::Contents;
 use tributary_model::Columns;
-use tributary_model::text::{count, quoted};
+use tributary_model::text::{count, counted, quoted};
 
 use self::crew::{Briefing, Crew};
 use self::watch::{Ending, Watch};
@@ -103,6 +104,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         .iter()
         .for_each(|warning| console.say("warning", warning));
     let nodes = node_ids(&file)?;
+    sinks::check(&file, flags.table.streams.as_deref().unwrap_or(&flags.scenario))?;
     let mut queries = Vec::new();
     for request in flags.requests(&coordinator, file, console)? {
         let name = request.name.clone().unwrap_or_default();
@@ -123,7 +125,8 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let url = server.url();
     let serving = server.spawn(Arc::new(coordinator));
     console.finish();
-    console.say("note", &format!("starting {} workers; watch them at {url}", count(nodes.len())));
+    console
+        .say("note", &format!("starting {}; watch them at {url}", counted(nodes.len(), "worker")));
     let briefing = Briefing {
         url: &url,
         token: &token,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use tributary_model::text::{count, counted, quoted};
+use tributary_protocol::END;
 
 use super::api::{list, text as word};
 use super::watch::{Ending, Watch, Watched};
@@ -45,6 +46,9 @@ pub(super) fn json(watch: &Watch, ending: &Ending) -> String {
 pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
     let seconds = watch.seconds;
     let mut lines = vec![match ending {
+        Ending::Finished if watch.queries.iter().any(|it| absent(it).next().is_some()) => {
+            format!("\nThe sources that had not failed had ended after {seconds:.1} s.")
+        }
         Ending::Finished => format!("\nAll sources had ended after {seconds:.1} s."),
         _ => {
             format!("\nStopped after {seconds:.1} s. Windows that were still open are not written.")
@@ -66,6 +70,10 @@ pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
     lines.join("\n")
 }
 
+fn absent(query: &Watched) -> impl Iterator<Item = &Value> {
+    list(&query.detail["sources"]).iter().filter(|source| source["state"] == "absent")
+}
+
 fn query_lines(query: &Watched) -> Vec<String> {
     let (sources, results, latency) =
         (list(&query.detail["sources"]), &query.detail["results"], &query.detail["latency"]);
@@ -79,9 +87,8 @@ fn query_lines(query: &Watched) -> Vec<String> {
     ];
     let dropped = ["malformed", "late", "lost"].into_iter().filter(|key| total(key) > 0);
     facts.extend(dropped.map(|key| (key, format!("{}, left out", counted(total(key), "row")))));
-    let absent = sources.iter().filter(|source| source["state"] == "absent");
     facts.extend(
-        absent.map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))),
+        absent(query).map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))),
     );
     if let rows @ 1.. = number(&results["incomplete_rows"]) {
         facts.push((
@@ -90,14 +97,10 @@ fn query_lines(query: &Watched) -> Vec<String> {
         ));
     }
     facts.extend(list(&results["gaps"]).iter().map(|gap| {
-        let source = quoted(word(&gap["source"]));
-        (
-            "",
-            format!(
-                "{source} is missing from those that end from {} to {}",
-                gap["first_end"], gap["last_end"]
-            ),
-        )
+        let (source, first, last) =
+            (quoted(word(&gap["source"])), &gap["first_end"], &gap["last_end"]);
+        let until = if *last == END { "on".to_owned() } else { format!("to {last}") };
+        ("missing", format!("{source}, in the windows that end from {first} {until}"))
     }));
     if let Some((median, route)) =
         latency["p50_ms"].as_f64().zip(latency["predicted_max_ms"].as_f64())

@@ -16,6 +16,9 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// After a worker has ended, a query may wait for so long for somebody to start another.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// A shorter wait is a repair in progress.
+const TELL_AFTER: Duration = Duration::from_secs(2);
+
 pub(super) enum Ending {
     Finished,
     /// By `--for`, a signal, or a reader that has left.
@@ -40,7 +43,8 @@ pub(super) struct Watched {
     pub(super) detail: Value,
     /// The last notice, and the last epoch, that the user has been told of.
     told: (u64, u64),
-    waiting_since: Option<Instant>,
+    /// With whether the user has been told why.
+    waiting_since: Option<(Instant, bool)>,
 }
 
 impl Watch {
@@ -78,7 +82,7 @@ impl Watch {
                 has_lost_a_worker = true;
             }
             if let Some(ending) =
-                self.queries.iter_mut().find_map(|it| it.trouble(has_lost_a_worker))
+                self.queries.iter_mut().find_map(|it| it.trouble(has_lost_a_worker, console))
             {
                 if let Ending::Stuck(reason) = &ending {
                     console.say("error", reason);
@@ -141,7 +145,7 @@ impl Watched {
         }
     }
 
-    fn trouble(&mut self, has_lost_a_worker: bool) -> Option<Ending> {
+    fn trouble(&mut self, has_lost_a_worker: bool, console: &Console) -> Option<Ending> {
         let reason = self.detail["execution"]["reason"].as_str();
         let about = |reason| format!("the query {}: {reason}", quoted(&self.name));
         if self.state() == "failed" {
@@ -153,11 +157,16 @@ impl Watched {
                 Ending::Failed(about(reason))
             });
         }
-        let Some(reason) = reason.filter(|_| has_lost_a_worker).map(about) else {
+        // Before the first epoch, it only waits for the workers to start.
+        let has_begun = has_lost_a_worker || !self.detail["execution"]["epoch"].is_null();
+        let Some(reason) = reason.filter(|_| has_begun).map(about) else {
             self.waiting_since = None;
             return None;
         };
-        let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
-        (waited > PATIENCE).then_some(Ending::Stuck(reason))
+        let (since, is_told) = self.waiting_since.get_or_insert_with(|| (Instant::now(), false));
+        if since.elapsed() > TELL_AFTER && !std::mem::replace(is_told, true) {
+            console.say("warning", &reason);
+        }
+        (has_lost_a_worker && since.elapsed() > PATIENCE).then_some(Ending::Stuck(reason))
     }
 }
