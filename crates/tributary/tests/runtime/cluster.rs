@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command};
+use std::sync::RwLock;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -13,6 +14,9 @@ use crate::server::{Client, Server};
 
 /// It only keeps a broken runtime from hanging the tests.
 const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Tests that keep both cores busy read this. One whose many workers must not miss a heartbeat writes it.
+pub(crate) static CORES: RwLock<()> = RwLock::new(());
 
 pub(crate) struct Cluster {
     workers: BTreeMap<String, Process>,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, eventually};
+use crate::cluster::{CORES, Cluster, eventually};
 use crate::folder::Folder;
 use crate::meters::{self, Job, time_of};
 use crate::proxy::Proxy;
@@ -47,6 +47,7 @@ fn hub_of(cluster: &Cluster, query: &Value) -> String {
 
 #[test]
 fn thirty_workers_give_every_result_once_through_every_kind_of_failure() {
+    let _alone = CORES.write();
     let mut cluster = Cluster::start(layers(8, 8, 5), "");
     assert_eq!(cluster.api.get("workers")["workers"].as_array().unwrap().len(), 30);
     let queries = submit_all(&cluster, "hierarchical");

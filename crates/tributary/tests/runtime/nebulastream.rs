@@ -100,6 +100,7 @@ fn difference(cluster: &Cluster, case: &Value) -> Option<String> {
 fn check(network: Value, hosts: &[&str]) -> Vec<Value> {
     let (cases, catalog) = (cases(), Catalog::new());
     assert_eq!(cases.len(), 152);
+    let _busy = crate::cluster::CORES.read();
     let cluster = Cluster::start(with_cases(network, hosts, &cases), NO_FAILURES);
     let request = |(number, case): (usize, &Value)| {
         let policy = &catalog.policies()[number % catalog.policies().len()];

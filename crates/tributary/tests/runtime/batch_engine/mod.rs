@@ -99,6 +99,7 @@ fn check(mut scenario: Value, seed: u64) -> Vec<(String, Value)> {
     scenario["sinks"] = cases.iter().map(sink).collect();
     scenario["streams"] = data::streams(&folder, &database, &mut random);
     fs::write(folder.path().join("scenario.yaml"), scenario.to_string()).unwrap();
+    let _busy = crate::cluster::CORES.read();
     let cluster = Cluster::start(folder, NO_FAILURES);
     let rules = ["replicate", "aggregation-tree"];
     let policy = json!({"name": DOUBLED_TREE, "paths": ["all-paths"], "assignment": rules});
