@@ -126,6 +126,15 @@ impl Network {
         found.map(|(id, position)| (id.to_owned(), position)).collect()
     }
 
+    /// Whether plans have more nodes or more links to choose from.
+    pub(crate) fn has_more_than(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|it| {
+            let nodes = Columns::of(&it.live.topology);
+            (nodes.ids.len(), nodes.space.graph.as_ref().map_or(0, |graph| graph.edges().len()))
+        });
+        ours.0 > theirs.0 || ours.1 > theirs.1
+    }
+
     /// A node's position in `whole`.
     pub(crate) fn find(&self, id: &str) -> Result<usize> {
         let missing = || Code::NotFound.because(format!("there is no node {}", quoted(id)));

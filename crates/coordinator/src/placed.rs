@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::{Arc, OnceLock};
 
-use tributary_engine::ExecutionPlan;
+use tributary_engine::{ExecutionPlan, hosting};
 use tributary_formats::{Plan, PlanFormat, PlanOptions};
 use tributary_model::{NodeId, Report, Tree};
 
@@ -53,6 +53,15 @@ impl Placed {
             Outcome::Query(plan) => Some(plan),
             Outcome::Tree(_) => None,
         }
+    }
+
+    /// How many single failures stop it, if its policy asks for a second copy.
+    pub(crate) fn exposure(&self) -> Option<usize> {
+        let plan = self.plan()?;
+        let mut rules = hosting::policies(plan.workload()).iter().flat_map(|it| it.rules());
+        let failures = &plan.metrics().failures;
+        let is_doubled = rules.any(|rule| rule.name == "all-paths");
+        is_doubled.then_some(failures.fatal_node_count + failures.fatal_link_count)
     }
 
     pub(crate) fn atlas(&self) -> &Atlas {

@@ -111,8 +111,9 @@ impl State {
     /// Puts queries on a new network. Every plan that still holds stays as it is; then the others
     /// are repaired around those; and last come the queries that were waiting, the oldest first.
     ///
-    /// Returns the ids of those that were repaired, have to wait now, or resumed.
+    /// Returns the ids of those that were repaired or reinforced, have to wait now, or resumed.
     pub(crate) fn settle(&mut self, network: Network, earlier: Vec<Earlier>) -> Result<Vec<u64>> {
+        let has_grown = self.network.as_ref().is_some_and(|before| network.has_more_than(before));
         (self.network, self.books) = (Some(Arc::new(network)), Arc::default());
         self.topology_revision += 1;
         let (mut broken, mut waiting, mut touched) = (Vec::new(), Vec::new(), Vec::new());
@@ -137,7 +138,30 @@ impl State {
             touched.push(id);
         }
         touched.extend(self.resume(waiting)?);
+        if has_grown {
+            for entry in self.queries.values().cloned().collect::<Vec<_>>() {
+                if self.reinforce(&entry)? && !touched.contains(&entry.id) {
+                    touched.push(entry.id);
+                }
+            }
+        }
         Ok(touched)
+    }
+
+    /// A repair may have cost a query its second copy. It is placed afresh if that survives more.
+    fn reinforce(&mut self, entry: &Entry) -> Result<bool> {
+        let Ok(placed) = &entry.standing else { return Ok(false) };
+        let Some(exposure @ 1..) = placed.exposure() else { return Ok(false) };
+        let mut others = Books::clone(&self.books);
+        others.free(&placed.reservation);
+        let fresh = Site { books: &others, ..self.site()? }.place_query(&entry.request).ok();
+        let Some(safer) = fresh.filter(|it| it.exposure() < Some(exposure)) else {
+            return Ok(false);
+        };
+        self.books = Arc::new(others);
+        let (id, request) = (entry.id, entry.request.clone());
+        self.enter(Entry { id, request, standing: Ok(Arc::new(safer)), moves: None });
+        Ok(true)
     }
 
     pub(crate) fn waiting(&self) -> Vec<(u64, PlanRequest)> {

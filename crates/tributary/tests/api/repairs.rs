@@ -34,6 +34,23 @@ fn a_failure_repairs_the_query_and_a_restored_node_is_as_it_was() {
 }
 
 #[test]
+fn a_query_gets_its_second_copy_back_with_a_node_that_returns() {
+    let (_folder, server) = Server::on(FORK);
+    let mut request = filter("doubled");
+    request["strategy"] = "fault-tolerance".into();
+    let query = server.post("queries", &request, 201);
+    let fatal = || {
+        server.get(&format!("queries/{}", query["id"]))["metrics"]["failures"]["fatal_nodes"].take()
+    };
+    server.set_failed("near", true);
+    assert_eq!(fatal(), json!(["far"]));
+    assert_eq!(states(&server.set_failed("near", false)), [("doubled", "running")]);
+    assert_eq!(fatal(), json!([]));
+    server.stop(&query);
+    assert!(list(&server.get("topology")["nodes"]).iter().all(|node| node["slots_used"] == 0));
+}
+
+#[test]
 fn a_query_without_room_waits_and_resumes_and_the_others_stay() {
     let (_folder, server) = Server::on(FORK);
     let [_, on_far] = ["first", "second"].map(|name| server.post("queries", &filter(name), 201));

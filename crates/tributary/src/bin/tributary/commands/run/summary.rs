@@ -51,7 +51,9 @@ pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
         }
         Ending::Finished => format!("\nAll sources had ended after {seconds:.1} s."),
         _ => {
-            format!("\nStopped after {seconds:.1} s. Windows that were still open are not written.")
+            format!(
+                "\nStopped after {seconds:.1} s. Open windows are not written, and the counts lack about the last second."
+            )
         }
     }];
     lines.extend(watch.queries.iter().flat_map(query_lines));
