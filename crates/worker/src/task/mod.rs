@@ -1,5 +1,6 @@
 //! One epoch of a run on this worker: a thread that moves chunks through its operators.
 
+mod front;
 mod inlet;
 mod mailbox;
 mod outlet;

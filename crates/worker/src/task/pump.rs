@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use tributary_protocol::Operator;
 
+use super::front::Front;
 use super::inlet::{Inlet, Intake};
 use super::outlet::Outlet;
 use super::{Event, Handle};
@@ -37,6 +38,8 @@ pub(crate) struct Pump {
     windowed: Vec<usize>,
     /// Each with the stage that reads it.
     inlets: Vec<(Inlet, usize)>,
+    /// By inlet.
+    fronts: Vec<Front>,
     /// By the flow's exits.
     outlets: Vec<Outlet>,
     /// An edge's position among the inlets or the outlets.
@@ -81,7 +84,8 @@ impl Pump {
         }
         *lock(&parts.handle.counts) = flow.counts();
         let windowed = flow.windowed_stages();
-        Ok((Self { parts, flow, windowed, inlets, outlets, edges, advances: 0 }, intakes))
+        let fronts = inlets.iter().map(|_| Front::default()).collect();
+        Ok((Self { parts, flow, windowed, inlets, fronts, outlets, edges, advances: 0 }, intakes))
     }
 
     pub(crate) fn run(mut self) -> Result<()> {
@@ -122,15 +126,26 @@ impl Pump {
         }
     }
 
-    /// Moves at most one chunk from each inlet and each window, and says whether any moved.
+    /// Moves at most one chunk from each inlet and each window, and says whether any moved. An
+    /// inlet is passed over only while one that is behind it has chunks, so none waits for ever.
     fn turn(&mut self, now: Instant) -> Result<bool> {
         let (shared, mut leaving, mut has_worked) =
             (self.parts.shared.clone(), Leaving::new(), false);
-        for at in 0..self.inlets.len() {
-            let stage = self.inlets[at].1;
-            if self.may_feed(stage, now)
+        let mut order: Vec<_> = (0..self.inlets.len()).collect();
+        order.sort_by_key(|&at| self.fronts[at].watermark);
+        // By step, the lowest watermark of an inlet that has had a chunk.
+        let mut behind = HashMap::default();
+        for at in order {
+            let (stage, place) = (self.inlets[at].1, self.fronts[at].place());
+            let is_ahead = |(step, watermark)| behind.get(&step).is_some_and(|&it| it < watermark);
+            if !place.is_some_and(is_ahead)
+                && self.may_feed(stage, now)
                 && let Some(chunk) = self.inlets[at].0.pop(&shared, now)?
             {
+                if let Some((step, watermark)) = place {
+                    behind.entry(step).or_insert(watermark);
+                }
+                self.fronts[at].note(&chunk.head, &shared.timing);
                 self.flow.push(stage, chunk, &shared.timing, &mut leaving)?;
                 self.dispatch(&mut leaving, now)?;
                 has_worked = true;
