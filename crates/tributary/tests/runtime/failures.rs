@@ -78,6 +78,15 @@ fn thirty_workers_give_every_result_once_through_every_kind_of_failure() {
     cluster.await_workers();
     cluster.api.set_failed(&busiest_hub(&cluster), true);
     assert_eq!(busiest_hub(&cluster), "new");
+    // The old epoch would pass the check too. Operators' figures are those of the newest.
+    for query in &queries {
+        cluster.await_execution(query, |figures| {
+            let operators = figures["operators"].as_array().unwrap();
+            let has_read =
+                |key, value| operators.iter().any(|it| it[key] == value && it["rows_in"] != 0);
+            has_read("node", "new") && has_read("kind", "sink")
+        });
+    }
     check(&cluster, "a new node");
 
     cluster.kill_coordinator();
