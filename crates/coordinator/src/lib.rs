@@ -30,7 +30,7 @@ mod views;
 
 pub use access::Access;
 pub use allowed::Allowed;
-pub use control::USUAL_WORKER_TIMEOUT;
+pub use control::{USUAL_WORKER_TIMEOUT, ordinals};
 pub use problem::Problem;
 pub use request::PlanRequest;
 pub use server::{Running, Server};

@@ -136,13 +136,8 @@ impl Writer {
         }
     }
 
-    /// Takes what the user should know, as about an outage.
-    pub fn notices(&mut self) -> Vec<String> {
-        self.notices.take()
-    }
-
-    /// The same notices, for `keep_going` or another thread: an outage is news while it lasts.
-    pub fn shared_notices(&self) -> Notices {
+    /// What the user should know. `keep_going` can take them, since an outage is news while it lasts.
+    pub fn notices(&self) -> Notices {
         self.notices.clone()
     }
 }

@@ -93,7 +93,7 @@ fn both_directions_outlast_a_restart_of_the_broker() {
 
     broker.stop();
     hear_notice(&mut live, "rows may be missed");
-    let notices = writer.shared_notices();
+    let notices = writer.notices();
     let until_told = || !notices.take().iter().any(|it| it.contains("results wait"));
     assert_refused(writer.write(&batch(AIR, "1,lost,"), &[], &until_told), "stopped");
     assert_eq!(live.next(Duration::from_millis(600)), Heard::Quiet);
@@ -102,7 +102,7 @@ fn both_directions_outlast_a_restart_of_the_broker() {
     broker.await_subscription(&mut live);
     put(&mut writer, "2,b,2");
     assert_eq!(rows(&hear(&mut live, 1)), ["2|b|2.0"]);
-    assert!(writer.notices().is_empty());
+    assert!(writer.notices().take().is_empty());
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn a_pipe_holds_the_sink_back_and_gets_whole_lines() {
     assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
     assert_refused(check_source(&file_source("pipe"), &schema(AIR), &files), "use tcp");
     let mut writer = started(&file_sink("pipe", RowFormat::Csv), AIR, &files, true);
-    assert!(writer.notices()[0].contains("waits for a reader"));
+    assert!(writer.notices().take()[0].contains("waits for a reader"));
     let line = format!("1,{},2.0", "x".repeat(1000));
     let many = batch(AIR, &format!("{line}\n").repeat(500));
     assert_refused(writer.write(&many, &[], &|| false), "stopped");

@@ -54,7 +54,7 @@ pub(crate) fn source_name(node: &str, ordinal: u32) -> String {
 }
 
 /// For each of a stream's sources, how many come before it on its node.
-pub(crate) fn ordinals(stream: &Stream) -> Vec<u32> {
+pub fn ordinals(stream: &Stream) -> Vec<u32> {
     let mut seen = HashMap::new();
     let next = |node| *seen.entry(node).and_modify(|it| *it += 1).or_insert(0);
     stream.sources.iter().map(|source| source.node).map(next).collect()

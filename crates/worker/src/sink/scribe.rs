@@ -121,7 +121,7 @@ impl Scribe {
     /// Writes each run of rows that miss the same sources.
     fn write(&mut self, rows: &Rows, gaps: &[Gap]) -> Result<()> {
         let ends = rows.times.as_ref().map_or(&[][..], |times| times.values());
-        let mut from = 0;
+        let (notices, mut from) = (self.writer.notices(), 0);
         while from < rows.len() {
             let end = ends.get(from).copied().unwrap_or(0);
             let edges = gaps.iter().flat_map(|gap| [gap.first_end, gap.last_end.saturating_add(1)]);
@@ -133,7 +133,6 @@ impl Scribe {
             missing.sort();
             missing.dedup();
             let batch = rows.batch.slice(from, to - from);
-            let notices = self.writer.shared_notices();
             let keep_going = || {
                 notices
                     .take()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tributary::ScenarioFile;
+use tributary_coordinator::ordinals;
 use tributary_formats::Contents;
 use tributary_model::text::quoted;
 use tributary_protocol::{Input, Output};
@@ -37,9 +38,7 @@ pub(super) fn check(file: &ScenarioFile, beside: &Path) -> Result<(), Failure> {
 fn source_files(contents: &Contents, folder: &Path) -> Vec<PathBuf> {
     let (scenario, mut files) = (contents.scenario(), Vec::new());
     for stream in &scenario.streams {
-        let mut counts = HashMap::new();
-        for source in &stream.sources {
-            let ordinal = *counts.entry(source.node).and_modify(|count| *count += 1).or_insert(0);
+        for (source, ordinal) in stream.sources.iter().zip(ordinals(stream)) {
             let (_, spec) = contents.connections.source(
                 &stream.name,
                 scenario.topology.id(source.node),
