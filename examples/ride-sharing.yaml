@@ -138,32 +138,32 @@ sinks:
 query:
   # Customers see the free vehicles move.
   - name: tracking
-    policy: low-latency
-    sql: |
+    strategy: low-latency
+    query: |
       SELECT vehicle, lat, lon FROM car_positions WHERE NOT rented
       UNION
       SELECT vehicle, lat, lon FROM scooter_positions WHERE NOT rented
       INTO live_map
   # No finished trip may be lost.
   - name: billing
-    policy: fault-tolerance
+    strategy: fault-tolerance
     selectivity: 0.05
-    sql: |
+    query: |
       SELECT customer, trip_vehicle, 100 + metres / 40 AS cents FROM trips WHERE finished
       INTO invoices
   # Motors report in bursts while they run.
   - name: statistics
-    policy: high-throughput
-    sql: |
+    strategy: high-throughput
+    query: |
       SELECT vehicle, AVG(motor_celsius) AS heat, MAX(vibration) AS shaking
       FROM telemetry WHERE vibration > 0
       GROUP BY vehicle WINDOW SLIDING(ts, SIZE 1 MIN, ADVANCE BY 10 SEC)
       INTO dashboard
   # A weak signal together with a fault calls for a visit, but there is no hurry.
   - name: health
-    policy: min-resource
+    strategy: min-resource
     selectivity: 0.02
-    sql: |
+    query: |
       SELECT vehicle, fault_code, signal_dbm
       FROM (SELECT * FROM telemetry WHERE fault_code > 0)
       INNER JOIN (SELECT * FROM heartbeats WHERE signal_dbm < -100)
@@ -171,9 +171,9 @@ query:
       INTO operations
   # Watching the batteries must not empty them.
   - name: batteries
-    policy: min-energy
+    strategy: min-energy
     selectivity: 0.1
-    sql: |
+    query: |
       SELECT vehicle, MIN(battery_percent) AS lowest FROM telemetry WHERE battery_percent < 20
       GROUP BY vehicle WINDOW TUMBLING(ts, SIZE 1 MIN)
       INTO charging

@@ -27,13 +27,14 @@ mod source;
 mod state;
 mod tls;
 mod views;
+mod wording;
 
 pub use access::Access;
 pub use allowed::Allowed;
-pub use control::{USUAL_WORKER_TIMEOUT, ordinals};
+pub use control::USUAL_WORKER_TIMEOUT;
 pub use problem::Problem;
 pub use request::PlanRequest;
 pub use server::{Running, Server};
-pub use service::{Coordinator, Settings};
+pub use service::{Coordinator, QueryFiles, Settings};
 pub use source::{Source, SourceFile};
 pub use tls::Tls;

@@ -38,7 +38,11 @@ impl Monitor {
         let (mut registry, state) = (Registry::with_prefix("tributary"), coordinator.state());
         register_workers(&mut registry, &coordinator.control());
         registry.register("http_requests", "Requests answered", self.requests.clone());
-        registry.register("http_request_seconds", "Time until the answer", self.seconds.clone());
+        registry.register(
+            "http_request_duration_seconds",
+            "Time until the answer",
+            self.seconds.clone(),
+        );
         let running = state.queries.values().filter(|entry| entry.standing.is_ok()).count();
         let network = state.network.as_ref();
         let [whole, live] = network.map_or([0; 2], |network| {
@@ -55,8 +59,12 @@ impl Monitor {
             ("queries_running", "Queries with a placement", running as f64),
             ("queries_waiting", "Queries without one", (state.queries.len() - running) as f64),
             ("reserved_slots", "Slots that running queries take", books.slots.total()),
-            ("reserved_rows_per_second", "Load reserved on nodes", books.load.total()),
-            ("reserved_bytes_per_second", "Traffic reserved on links", books.bytes_per_s.total()),
+            ("reserved_load_rows_per_second", "Load reserved on nodes", books.load.total()),
+            (
+                "reserved_traffic_bytes_per_second",
+                "Traffic reserved on links",
+                books.bytes_per_s.total(),
+            ),
             ("placements_in_progress", "Placements being computed", planning as f64),
         ] {
             registry.register(name, help, ConstGauge::new(value));
@@ -77,7 +85,7 @@ fn register_workers(registry: &mut Registry, control: &Control) {
         ("workers_silent", "Workers that are late", workers(WorkerState::Silent)),
         ("workers_gone", "Workers that have left or died", workers(WorkerState::Gone)),
         ("result_rows", "Rows that the present queries have written", totals[0]),
-        ("result_rows_incomplete", "Those from windows that miss a source", totals[1]),
+        ("result_incomplete_rows", "Those from windows that miss a source", totals[1]),
         ("link_rows", "Rows that have crossed links for the present queries", totals[2]),
         ("link_bytes", "Bytes that have crossed links for the present queries", totals[3]),
     ] {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tributary_engine::{Workload, hosting};
+use tributary_engine::{Workload, internal};
 use tributary_formats::{ChangeFile, Contents, ScenarioFile};
 use tributary_model::text::quoted;
 use tributary_model::{Change, Columns, NodeId, Scenario, Sink};
@@ -104,8 +104,8 @@ impl Network {
         };
         let existing = failed.iter().map(|&at| ids.get(at)).filter(|id| by_hand.contains(*id));
         let failed_by_hand = existing.map(str::to_owned).collect();
-        let workload = hosting::moved_to(&self.workload, live.clone());
-        let tree_sink = hosting::sink(&workload, self.sink.as_deref()).ok();
+        let workload = internal::moved_to(&self.workload, live.clone());
+        let tree_sink = internal::sink(&workload, self.sink.as_deref()).ok();
         let tree_sink = tree_sink.map(|node| live.topology.id(node).to_owned());
         let (name, sink) = (self.name.clone(), self.sink.clone());
         Ok(Self { name, whole, live, workload, failed, failed_by_hand, overlay, sink, tree_sink })

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::{Arc, OnceLock};
 
-use tributary_engine::{ExecutionPlan, hosting};
+use tributary_engine::{ExecutionPlan, internal};
 use tributary_formats::{Plan, PlanFormat, PlanOptions};
 use tributary_model::{NodeId, Report, Tree};
 
@@ -58,7 +58,7 @@ impl Placed {
     /// How many single failures stop it, if its policy asks for a second copy.
     pub(crate) fn exposure(&self) -> Option<usize> {
         let plan = self.plan()?;
-        let mut rules = hosting::policies(plan.workload()).iter().flat_map(|it| it.rules());
+        let mut rules = internal::policies(plan.workload()).iter().flat_map(|it| it.rules());
         let failures = &plan.metrics().failures;
         let is_doubled = rules.any(|rule| rule.name == "all-paths");
         is_doubled.then_some(failures.fatal_node_count + failures.fatal_link_count)

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use tributary_engine::{Catalog, ExecutionPlan, PlaceOptions, PlanFile, Strategy, hosting, place};
+use tributary_engine::{Catalog, ExecutionPlan, PlaceOptions, PlanFile, Strategy, internal, place};
 use tributary_model::{Limits, NodeId};
 
 use crate::books::Books;
@@ -63,11 +63,11 @@ impl Site<'_> {
         let (started, Network { workload, sink, .. }) = (Instant::now(), &**self.network);
         let strategy = request.strategy_without_query(self.policies)?;
         let sink = request.sink.as_ref().or(sink.as_ref()).map(String::as_str);
-        let sink = hosting::sink(workload, sink).map_err(bad_input)?;
+        let sink = internal::sink(workload, sink).map_err(bad_input)?;
         let placement = place(workload.topology(), sink, &self.options(request, strategy))?;
         let placement = placement.read_with(workload.file().table().options().clone());
         let (tree, report) = (placement.tree().clone(), placement.report().clone());
-        let judged = JudgedTree { tree, report, options: hosting::options_of(&placement) };
+        let judged = JudgedTree { tree, report, options: internal::options_of(&placement) };
         let placed = self.placed(Outcome::Tree(Box::new(judged)), strategy.name().to_owned());
         let (seconds, warnings) = (started.elapsed().as_secs_f64(), placement.warnings().to_vec());
         Ok(Placed { seconds, warnings, ..placed })
@@ -80,7 +80,7 @@ impl Site<'_> {
     fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {
         let compiled = request.compile(self.network, self.policies)?;
         let rest = self.books.rest_of(&self.network.live, &self.limits)?;
-        Ok(Compiled { workload: hosting::moved_to(&compiled.workload, rest), ..compiled })
+        Ok(Compiled { workload: internal::moved_to(&compiled.workload, rest), ..compiled })
     }
 
     /// The planner saw only the rest, so its figures are not the topology's.
@@ -96,7 +96,7 @@ impl Site<'_> {
         let warnings = plan.warnings().to_vec();
         let plan = match self.books.is_empty() {
             true => plan,
-            false => hosting::judged_on(plan, &self.network.workload)?,
+            false => internal::judged_on(plan, &self.network.workload)?,
         };
         let placed = self.placed(Outcome::Query(Box::new(plan)), strategy);
         Ok(Placed { seconds: started.elapsed().as_secs_f64(), warnings, ..placed })
@@ -104,7 +104,7 @@ impl Site<'_> {
 
     fn placed(&self, outcome: Outcome, strategy: String) -> Placed {
         let (reservation, hosts) = match &outcome {
-            Outcome::Query(plan) => (Books::of(plan.view().flows), hosts(plan)),
+            Outcome::Query(plan) => (Books::of(internal::view(plan).flows), hosts(plan)),
             Outcome::Tree(_) => Default::default(),
         };
         Placed {
@@ -124,6 +124,10 @@ impl Site<'_> {
 fn hosts(plan: &ExecutionPlan) -> Vec<NodeId> {
     let topology = plan.workload().topology();
     let mut is_host = vec![false; topology.node_count()];
-    plan.view().plan.operators().iter().for_each(|operator| is_host[operator.node.index()] = true);
+    internal::view(plan)
+        .plan
+        .operators()
+        .iter()
+        .for_each(|operator| is_host[operator.node.index()] = true);
     topology.nodes().filter(|node| is_host[node.index()]).collect()
 }

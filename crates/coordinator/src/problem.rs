@@ -6,11 +6,13 @@ use std::ops::Range;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tributary_engine::PlaceError;
 use tributary_place::repair::RepairError;
 use tributary_sql::SqlError;
 use utoipa::ToSchema;
+
+use crate::wording::with_keys;
 
 pub(crate) type Result<T> = std::result::Result<T, Problem>;
 
@@ -25,6 +27,7 @@ pub(crate) struct ErrorBody {
 pub struct Problem {
     pub(crate) code: Code,
     /// The cause, for a person. Its wording may change.
+    #[serde(serialize_with = "for_a_client")]
     pub(crate) message: String,
     /// Where the SQL is at fault.
     pub(crate) span: Option<Span>,
@@ -73,7 +76,13 @@ pub(crate) struct Refusal {
     reason: String,
     /// How much finds no room. Null if that has no bound.
     short_by: Option<f64>,
+    #[serde(serialize_with = "for_a_client")]
     pub(crate) remedy: String,
+}
+
+/// The operator gets the same problems on the command line, where the flags are right.
+fn for_a_client<S: Serializer>(text: &str, out: S) -> std::result::Result<S::Ok, S::Error> {
+    out.serialize_str(&with_keys(text))
 }
 
 impl Code {
@@ -150,6 +159,12 @@ impl Problem {
     /// Whether the input is sound, and has no placement.
     pub fn is_refusal(&self) -> bool {
         self.code == Code::NoPlacement
+    }
+
+    /// All of it as one text, for a client.
+    pub(crate) fn with_remedy(&self) -> String {
+        let remedy = self.refusal.as_ref().map(|refusal| format!(". {}", refusal.remedy));
+        with_keys(&format!("{self}{}", remedy.unwrap_or_default()))
     }
 }
 

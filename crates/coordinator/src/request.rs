@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_engine::{Catalog, Query, QueryError, Strategy, Workload, hosting};
+use tributary_engine::{Catalog, Query, QueryError, Strategy, Workload, internal};
 use tributary_model::text::quoted;
 use tributary_place::governor::Policy;
 use utoipa::ToSchema;
@@ -70,7 +70,7 @@ impl PlanRequest {
 
     /// A tree strategy stands for `hierarchical` with its trees, as on the command line.
     fn choice<'a>(&self, policies: &'a Catalog) -> Result<(&'a Policy, Strategy, &'a str)> {
-        let name = self.strategy.as_deref().unwrap_or(Catalog::usual().name());
+        let name = self.strategy.as_deref().unwrap_or(internal::usual_policy().name());
         let find = |name| policies.find(name).map_err(bad_input);
         let trees = match self.tree_strategy.as_deref().map(|name| (name, name.parse())) {
             None => Strategy::Wedge,
@@ -81,8 +81,8 @@ impl PlanRequest {
             }
         };
         match name.parse() {
-            Ok(it @ Strategy::Optimal) => Ok((find(hosting::LIKE_OPTIMAL)?, it, it.name())),
-            Ok(strategy) => Ok((Catalog::usual(), strategy, strategy.name())),
+            Ok(it @ Strategy::Optimal) => Ok((find(internal::LIKE_OPTIMAL)?, it, it.name())),
+            Ok(strategy) => Ok((internal::usual_policy(), strategy, strategy.name())),
             Err(_) => find(name).map(|policy| (policy, trees, policy.name())),
         }
     }

@@ -35,7 +35,7 @@ pub struct Embedding {
 ///
 /// let later = Measurements::new([("d", "a", 40.0), ("d", "b", 50.0), ("d", "c", 30.0)])?;
 /// let second = embed_into(first.topology(), &later)?;
-/// assert_eq!(second.position(a), first.position(a));
+/// assert_eq!(second.topology().position(a), first.topology().position(a));
 /// assert_eq!(second.topology().id(d), "d");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -140,16 +140,6 @@ impl Embedding {
         &self.topology
     }
 
-    /// A node's coordinates in milliseconds. Panics if it is not one of the topology's.
-    pub fn position(&self, node: NodeId) -> Vec<f64> {
-        Columns::of(&self.topology).space.axes.iter().map(|axis| axis[node.index()]).collect()
-    }
-
-    /// The latency that a node adds to each of its links.
-    pub fn height_ms(&self, node: NodeId) -> f64 {
-        Columns::of(&self.topology).space.height.get(node.index()).copied().unwrap_or(0.0)
-    }
-
     /// How well the coordinates predict. [`embed_into`] does not judge that.
     pub fn accuracy(&self) -> Option<&Accuracy> {
         self.accuracy.as_ref()
@@ -166,8 +156,6 @@ impl Embedding {
     }
 
     /// Writes a node table of ids, coordinates and heights.
-    ///
-    /// [`NodeTable::write_changed`](crate::NodeTable::write_changed) keeps a table's other columns.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         tributary_formats::write_positions(out, &self.topology)
     }

@@ -19,22 +19,21 @@ pub use live::{LiveTree, place_from};
 pub use measured::{measured_topology, read_topology};
 pub use options::PlaceOptions;
 pub use placement::{PlaceError, Placement, place};
-pub use queries::hosting;
+pub use queries::internal;
 pub use queries::{
     Catalog, Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile,
     Query, QueryError, Workload, read_policy,
 };
-pub use scenario::read_scenario;
+pub use scenario::{read_changes, read_scenario};
 pub use strategy::Strategy;
 
 use tributary_formats::{
     Matrix, NodeTable, PlanFormat, ReadError, ScenarioFile, SideFiles, TableOptions,
 };
 use tributary_model::{
-    Change, Limits, Measurements, Metrics, Node, NodeId, Report, Topology, Tree, Violation,
-    ViolationKind, check,
+    Change, Limits, Measurements, Metrics, Node, NodeId, OperatorKind, PlanMetrics, PlanReport,
+    Report, Topology, Tree, Violation, ViolationKind, check,
 };
-use tributary_model::{OperatorKind, PlanMetrics, PlanReport};
 use tributary_place::baselines::NemoSettings;
 use tributary_place::coordinates::{Accuracy, EmbedOptions};
 use tributary_place::governor::{Explanation, Phase, Policy, RouteExplanation};

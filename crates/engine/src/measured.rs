@@ -4,26 +4,7 @@ use tributary_formats::Placing;
 
 use crate::{Matrix, Node, NodeTable, ReadError, TableOptions, Topology};
 
-/// Reads a node table with the latencies of `rtt`, or without one whatever makes a topology: a
-/// table with positions, Consul's coordinates, or a matrix alone.
-///
-/// The matrix is matched by node id or by the table's `site` column, and by row order if it has no
-/// labels. `name` stands for the file in messages.
-///
-/// ```
-/// use tributary::{Matrix, PlaceOptions, TableOptions, place, read_topology};
-///
-/// let nodes = "id,site,capacity\ncloud,oslo,1\ngateway,rome,8\ncamera,rome,0";
-/// let pings = "from,to,rtt\nrome,oslo,40\noslo,rome,41";
-/// let options = TableOptions::new().site_latency_ms(2.0);
-/// let rtt = Matrix::parse("pings.csv", pings.into(), &options)?;
-/// let table = read_topology("nodes.csv", nodes.into(), Some(rtt), &options)?;
-///
-/// let placement = place(table.topology(), table.find("cloud")?, &PlaceOptions::new())?;
-/// assert_eq!(placement.metrics().latency_ms.max, 42.0);
-/// assert_eq!(placement.metrics().estimated_links, 0);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// As [`read_scenario`](crate::read_scenario), for a node table or a matrix alone.
 pub fn read_topology(
     name: &str,
     bytes: Vec<u8>,

@@ -27,7 +27,7 @@ pub enum PlaceError {
     #[error("{0}")]
     Device(String),
     /// The judge rejected the placement. If Tributary made it, that is a fault in Tributary.
-    #[error("the judge rejected the placement, which is a fault in Tributary: {0}")]
+    #[error("the judge rejected the placement: {0}")]
     Rejected(String),
 }
 
@@ -80,7 +80,9 @@ pub fn place<'a>(
 }
 
 impl<'a> Placement<'a> {
-    /// Judges a repaired tree by the options' limits. Its plan names the strategy `repair`.
+    /// Judges any tree by the options' limits, so that it can be written. It must be valid.
+    ///
+    /// Its plan names the strategy `repair`.
     pub fn new(
         topology: &'a Topology,
         tree: Tree,

@@ -6,8 +6,6 @@ use crate::document::{Document, Keys, Value};
 use crate::error::Fault;
 use crate::{ReadError, encoding};
 
-/// The version of policy files.
-const FORMAT: f64 = 1.0;
 const MAX_BYTES: usize = 1 << 20;
 const KEYS: Keys<5> =
     [&["format"], &["name"], &["description"], &["paths", "path"], &["assignment", "assignments"]];
@@ -28,6 +26,9 @@ pub struct PolicyFile {
 }
 
 impl PolicyFile {
+    /// The version of policy files.
+    pub const FORMAT: u32 = 1;
+
     /// Also returns a warning for each key that has no effect. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<(Self, Vec<String>), ReadError> {
         if bytes.len() > MAX_BYTES {
@@ -41,9 +42,9 @@ impl PolicyFile {
     fn read(root: Value) -> Result<Self, Fault> {
         // Another version may have other keys, and then the version is the better explanation.
         if let Some(format) = root.get("format")
-            && format.number("format", 1.0..=f64::MAX)? != FORMAT
+            && format.number("format", 1.0..=f64::MAX)? != f64::from(Self::FORMAT)
         {
-            let problem = format!("this release reads policies of format {FORMAT}");
+            let problem = format!("this release reads policies of format {}", Self::FORMAT);
             return Err(format.fault(problem + "; open it with a newer Tributary"));
         }
         let [_, name, description, paths, assignment] = root.record("a policy", &KEYS)?;

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use crate::NodeId;
+
 /// The most one-way links in a topology.
 pub const MAX_EDGES: usize = 200_000_000;
 
@@ -21,6 +23,26 @@ pub struct Edge {
     pub latency_ms: f64,
     /// Infinite when unlimited.
     pub bandwidth_mbps: f64,
+}
+
+/// A one-way link of a topology.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NetworkLink {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// How long data takes.
+    pub latency_ms: f64,
+    /// Infinite when it has no limit.
+    pub bandwidth_mbps: f64,
+}
+
+impl NetworkLink {
+    pub(crate) fn of(&Edge { from, to, latency_ms, bandwidth_mbps }: &Edge) -> Self {
+        Self { from: NodeId::new(from), to: NodeId::new(to), latency_ms, bandwidth_mbps }
+    }
 }
 
 impl Edge {

@@ -21,7 +21,7 @@ mod topology;
 mod tree;
 
 pub use change::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
-pub use graph::{BYTES_PER_MEGABIT, Edge, Graph, MAX_EDGES};
+pub use graph::{BYTES_PER_MEGABIT, Edge, Graph, MAX_EDGES, NetworkLink};
 pub use ids::{IdLookup, Ids, NodeId};
 pub use judge::{Findings, Report, Routes, TOLERANCE, Violation, ViolationKind, check};
 pub use limits::Limits;

@@ -73,7 +73,6 @@ pub struct Metrics {
     /// Nodes that merge what they receive, the sink apart.
     pub aggregators: usize,
     /// On links: the nodes that pass on what they receive as it is.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarders: Option<usize>,
     /// Streams that go to more than one parent.
     pub split_streams: usize,

@@ -175,6 +175,8 @@ pub struct Operator {
 pub struct Plan {
     /// The roles that the operators refer to.
     pub roles: Vec<Role>,
+    /// What a file calls each operator. Empty if they go by their numbers.
+    pub ids: Vec<u64>,
     operators: Vec<Operator>,
     inputs: Vec<u32>,
     input_ends: Vec<u32>,

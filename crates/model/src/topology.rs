@@ -1,6 +1,6 @@
 //! The nodes of a network, their limits and their positions.
 
-use crate::{Ids, NodeId, Space};
+use crate::{Ids, NetworkLink, NodeId, Space};
 
 /// The most nodes that a topology holds.
 pub const MAX_NODES: usize = 100_000_000;
@@ -255,6 +255,28 @@ impl Topology {
     /// The rate of a node's own stream.
     pub fn weight(&self, node: NodeId) -> f64 {
         self.0.weight[node.index()]
+    }
+
+    /// The most operators that a node can run, unless it has no limit.
+    pub fn slots(&self, node: NodeId) -> Option<u32> {
+        (!self.0.slots.is_empty()).then(|| self.0.slots[node.index()]).filter(|&it| it != u32::MAX)
+    }
+
+    /// A node's coordinates in milliseconds. Latitude and longitude have become a point in space.
+    ///
+    /// Beside measurements they are estimates, and on links they may all be 0.
+    pub fn position(&self, node: NodeId) -> Vec<f64> {
+        self.0.space.axes.iter().map(|axis| axis[node.index()]).collect()
+    }
+
+    /// The latency that a node adds to each of its links, where latencies follow from coordinates.
+    pub fn height_ms(&self, node: NodeId) -> f64 {
+        if self.0.space.height.is_empty() { 0.0 } else { self.0.space.height[node.index()] }
+    }
+
+    /// The only links that exist, unless every node reaches every other.
+    pub fn links(&self) -> Option<impl ExactSizeIterator<Item = NetworkLink>> {
+        Some(self.0.space.graph.as_ref()?.edges().iter().map(NetworkLink::of))
     }
 
     /// How long data takes from one node straight to another; an estimate where measurements lack.

@@ -27,8 +27,8 @@ mod simd;
 pub mod wedge;
 
 pub use generate::{GenerateError, Generator, Regime, Shape, fog_scenario};
-pub use named::UnknownName;
+pub use named::{UnknownName, unknown_name};
 pub use points::Points;
 pub use problem::{NO_PARENT, Problem, tree_of};
 pub use refine::{Effort, refine};
-pub use request::{Failure, Placed, Progress, Refusal, Request};
+pub use request::{Failure, Placed, Progress, Refusal, Request, refusal};

@@ -5,11 +5,9 @@
 #[error("{0}")]
 pub struct UnknownName(String);
 
-impl UnknownName {
-    #[doc(hidden)]
-    pub fn new(what: &str, name: &str, known: &[&str]) -> Self {
-        Self(format!("there is no {what} {name:?}; choose from {}", known.join(", ")))
-    }
+/// The error for a name of a `what` that is none of the `known` ones.
+pub fn unknown_name(what: &str, name: &str, known: &[&str]) -> UnknownName {
+    UnknownName(format!("there is no {what} {name:?}; choose from {}", known.join(", ")))
 }
 
 /// Gives an enum `ALL`, `name`, `Display` and `FromStr` from one list.
@@ -39,7 +37,7 @@ macro_rules! named {
 
             fn from_str(name: &str) -> Result<Self, Self::Err> {
                 let known = Self::ALL.iter().find(|value| value.name().eq_ignore_ascii_case(name));
-                known.copied().ok_or_else(|| $crate::UnknownName::new($what, name, &[$($name),+]))
+                known.copied().ok_or_else(|| $crate::unknown_name($what, name, &[$($name),+]))
             }
         }
     };

@@ -50,22 +50,22 @@ pub enum Failure {
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Refusal {
-    /// True if no valid tree exists; false if the search gave up.
+    /// True if no valid placement exists; false if the search gave up.
     pub proven: bool,
     /// Which limit binds, and where.
     pub reason: String,
-    /// How much load finds no room, in the unit of the weights.
+    /// By how much the limit is missed, in its own unit.
     pub short_by: f64,
     /// What to change.
     pub remedy: String,
 }
 
-impl Refusal {
-    #[doc(hidden)]
-    pub fn new(proven: bool, reason: String, short_by: f64, remedy: &str) -> Self {
-        Self { proven, reason, short_by, remedy: remedy.to_owned() }
-    }
+/// Makes a refusal in another crate. As a method it would be public.
+pub fn refusal(proven: bool, reason: String, short_by: f64, remedy: &str) -> Refusal {
+    Refusal { proven, reason, short_by, remedy: remedy.to_owned() }
+}
 
+impl Refusal {
     /// These nodes, of which there is at least one, have no usable link toward the sink.
     pub(crate) fn cut_off(nodes: &Columns, senders: &[usize], proven: bool) -> Self {
         let measured_only = nodes.space.measured.as_ref().is_some_and(|it| it.measured_only);

@@ -23,34 +23,40 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`NodeTable`] reads a topology from a file's bytes, [`Generator`] makes a synthetic one, and
-//! [`check`] judges any tree, whoever made it. Where latencies are measured, [`read_topology`] and
-//! [`measured_topology`] plan on the measurements, and [`embed`] turns them into coordinates.
-//! [`LiveTree`] and [`place_from`] keep a tree good while its network changes.
+//! [`read_scenario`] reads any kind of topology from a file's bytes, and [`Generator`] makes a
+//! synthetic one. [`check`] judges any [`Tree`], be it your own or one from [`read_tree`]. Where
+//! latencies are measured, [`measured_topology`] plans on the measurements, and [`embed`] turns them
+//! into coordinates. [`LiveTree`] and [`place_from`] keep a tree good while its network changes.
 //!
-//! For whole SQL queries, [`read_scenario`] reads a network with its streams, and a [`Workload`]
-//! places each [`Query`] under a [`Policy`] from the [`Catalog`]. The [`ExecutionPlan`] can be
-//! explained, written and repaired.
+//! For whole SQL queries, a [`Workload`] places each [`Query`] on a scenario under a [`Policy`] from
+//! the [`Catalog`]. The [`ExecutionPlan`] can be explained, written and repaired.
+//!
+//! # What is promised
+//!
+//! What this crate exports stays. The crates `tributary-*` behind it may change at any time, as may
+//! the wording of messages and the output of `Debug`. A later release may find another plan for the
+//! same input. Figures, reports and options implement serde's `Serialize` with the keys that the
+//! command line prints.
 
 pub use tributary_engine::{
     Catalog, Decision, Device, EmbedError, Embedding, ExecutionPlan, Explained, LiveTree, Moves,
     OperatorMove, PlaceError, PlaceOptions, PlacedOperator, Placement, PlanFile, Query, QueryError,
-    Strategy, Workload, embed, embed_into, measured_topology, place, place_from, read_policy,
-    read_scenario, read_topology,
+    Strategy, Workload, embed, embed_into, measured_topology, place, place_from, read_changes,
+    read_policy, read_scenario,
 };
 pub use tributary_formats::{
     DecimalMark, Field, Matrix, NodeTable, PlanFormat, ReadAs, ReadError, ScenarioFile, SideFiles,
-    TableOptions, Unit,
+    TableOptions, Unit, read_tree,
 };
 pub use tributary_model::{
-    Change, Latencies, Limits, MeasurementError, Measurements, Metrics, Node, NodeId, Report,
-    Topology, TopologyError, Tree, TreeLink, Violation, ViolationKind, check,
+    Change, Failures, Latencies, Limits, MeasurementError, Measurements, Metrics, NetworkLink,
+    Node, NodeId, OperatorKind, PlanMetrics, PlanReport, Report, Topology, TopologyError, Tree,
+    TreeLink, Violation, ViolationKind, check,
 };
-pub use tributary_model::{Failures, OperatorKind, PlanMetrics, PlanReport};
 pub use tributary_place::baselines::NemoSettings;
 pub use tributary_place::coordinates::{Accuracy, EmbedOptions};
 pub use tributary_place::governor::{
-    Explanation, Phase, Policy, PolicyError, RULES, Refused, RouteExplanation, Rule,
+    Explanation, Phase, Policy, PolicyError, RULES, RefusedNode, RouteExplanation, Rule,
 };
 pub use tributary_place::nemo_sgd::NemoSgdSettings;
 pub use tributary_place::repair::{Move, Repair, RepairError};

@@ -35,7 +35,7 @@ impl Worker {
         let listen = settings.listen;
         if !listen.ip().to_canonical().is_loopback() && settings.token.is_none() {
             return Err(Error(format!(
-                "others can reach {listen}, so it needs a token; give --token-file FILE, or set TRIBUTARY_WORKER_TOKEN"
+                "others can reach {listen}, so it needs a token; give --worker-token-file FILE, or set TRIBUTARY_WORKER_TOKEN"
             )));
         } else if listen.ip().is_unspecified() && settings.advertise.is_none() {
             return Err(Error(format!(

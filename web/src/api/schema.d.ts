@@ -371,13 +371,10 @@ export interface components {
     Changed: {
       /** @description The queries that were repaired, have to wait now, or resumed. */
       queries: components["schemas"]["Query"][];
-      /**
-       * Format: int64
-       * @description The topology's revision now.
-       */
-      revision: number;
       /** Format: double */
       seconds: number;
+      /** Format: int64 */
+      topology_revision: number;
       warnings: string[];
     };
     /**
@@ -406,18 +403,26 @@ export interface components {
     Comparison: {
       entries: components["schemas"]["ComparisonEntry"][];
     };
-    /** @description One dry run. */
+    /** @description One dry run, under the keys of `tributary compare --json`. */
     ComparisonEntry: {
       /** @description The paths in `metrics` on which no valid entry is better, and some are worse. */
       best: string[];
-      error: components["schemas"]["Problem"] | null;
       metrics: components["schemas"]["Metrics"] | null;
+      /** @description The policy or strategy. */
+      name: string;
+      /** @description What else to know. */
+      notes: string[];
       /** @description The id of its placement. */
       placement: string | null;
-      /** Format: double */
-      seconds: number;
-      strategy: string;
-      valid: boolean;
+      /** @description Why there is no placement. */
+      reason: string | null;
+      /**
+       * Format: double
+       * @description How long it took to make the placement and judge it.
+       */
+      seconds: number | null;
+      status: components["schemas"]["ComparisonStatus"];
+      violations: components["schemas"]["Violation"][];
     };
     ComparisonRequest: {
       /** @description Its own strategy does not count. */
@@ -425,6 +430,11 @@ export interface components {
       /** @description By default every policy, or for a tree the usual strategies. */
       strategies?: string[] | null;
     };
+    /**
+     * @description A refused strategy found no valid placement, and a skipped one does not suit the request.
+     * @enum {string}
+     */
+    ComparisonStatus: "valid" | "breaks-limits" | "refused" | "skipped";
     /** @description A Vivaldi coordinate. The distance of two, with both heights, estimates their one-way latency. */
     Coordinate: {
       /**
@@ -537,15 +547,14 @@ export interface components {
        * Format: int64
        * @description The end of the first such window, in event time.
        */
-      first_end: number;
+      first_end_ms: number;
       /** Format: int64 */
-      last_end: number;
+      last_end_ms: number;
       source: string;
     };
     Health: {
       needs_token: boolean;
-      /** @description How many placements are being computed. */
-      planning: number;
+      placements_in_progress: number;
       /** @description Always `ok`. */
       status: string;
       version: string;
@@ -557,14 +566,13 @@ export interface components {
       counts: number[];
     };
     HostedOperator: {
-      /** @description The query's name. */
-      name: string;
       operator: components["schemas"]["Operator"];
       /**
        * Format: int64
        * @description The id of the running query; null in a dry run.
        */
-      query: number | null;
+      query_id: number | null;
+      query_name: string;
     };
     /** @description A distribution over the sources, in milliseconds. */
     Latencies: {
@@ -621,7 +629,7 @@ export interface components {
     Map: {
       /** @description x0, y0, x1 and y1 of all nodes. */
       bounds: number[];
-      cells: number;
+      cells_per_side: number;
       /** @description Whether `nodes` has every node in view. */
       complete: boolean;
       /** @description Column, row, nodes and their mean latency for each cell that has any, unless `complete`. */
@@ -683,6 +691,7 @@ export interface components {
       energy_mw: number | null;
       estimated_links: number;
       failures: components["schemas"]["Failures"] | null;
+      forwarders: number | null;
       latency_ms: components["schemas"]["Latencies"];
       nodes: number;
       nodes_used: number | null;
@@ -718,11 +727,11 @@ export interface components {
     /** @description What a repair did to the operators that take a slot. Each list has at most 1,000. */
     Moves: {
       added: components["schemas"]["Move"][];
-      kept: number;
+      kept_count: number;
       moved: components["schemas"]["Move"][];
       removed: components["schemas"]["Move"][];
       /** @description Sources whose stream crosses other nodes than before. */
-      rerouted: number;
+      rerouted_count: number;
     };
     /**
      * @description Where latencies come from.
@@ -881,7 +890,7 @@ export interface components {
       topology_revision: number;
       /** @description Only the baselines that ignore limits can break one. */
       valid: boolean;
-      violations: string[];
+      violations: components["schemas"]["Violation"][];
       warnings: string[];
     };
     /** @enum {string} */
@@ -946,6 +955,7 @@ export interface components {
     };
     /** @description A submitted query. */
     Query: {
+      error: components["schemas"]["Problem"] | null;
       execution: components["schemas"]["Execution"];
       /**
        * Format: int64
@@ -958,7 +968,6 @@ export interface components {
       /** @description The id of its placement, while it runs. */
       placement: string | null;
       query: string;
-      reason: components["schemas"]["Problem"] | null;
       state: components["schemas"]["QueryState"];
       strategy: string;
     };
@@ -967,9 +976,9 @@ export interface components {
       name: string;
       /** @description What the rates assume. */
       notes: string[];
+      query: string;
       /** @description The node that gets the result. */
       sink: string;
-      sql: string;
       steps: components["schemas"]["Step"][];
     };
     /**
@@ -989,14 +998,12 @@ export interface components {
        */
       short_by: number | null;
     };
-    Refused: {
+    RefusedNode: {
       node: string;
-      why: string;
+      reason: string;
     };
     /** @description Sums over all running queries. */
     Reserved: {
-      /** Format: double */
-      bytes_per_s: number;
       /**
        * Format: double
        * @description Rows per second that arrive at nodes.
@@ -1004,6 +1011,11 @@ export interface components {
       load: number;
       /** Format: int64 */
       slots: number;
+      /**
+       * Format: double
+       * @description Summed over the links.
+       */
+      traffic_bytes_per_s: number;
     };
     /** @description From when the last source closed a window, or a source sent a row, until the sink had the result. */
     ResultLatency: {
@@ -1025,7 +1037,7 @@ export interface components {
        * Format: int32
        * @description How many of the latest results were measured.
        */
-      samples: number;
+      sample_count: number;
     };
     ResultRow: {
       /** @description As text, cut short if long. NULL is null. */
@@ -1075,11 +1087,11 @@ export interface components {
       source: number;
     };
     Rule: {
+      description: string;
       name: string;
       /** @description The assignment rules that no policy may have beside it. */
       opposes: string[];
       phase: components["schemas"]["Phase"];
-      summary: string;
     };
     Sink: {
       name: string;
@@ -1145,10 +1157,10 @@ export interface components {
     };
     /** @description A way to build a tree. */
     Strategy: {
+      description: string;
       keeps_limits: boolean;
       name: string;
       places_queries: boolean;
-      summary: string;
     };
     Stream: {
       name: string;
@@ -1159,11 +1171,11 @@ export interface components {
       rate: number;
       schema: components["schemas"]["Column"][];
       /** @description Those on nodes that have not failed. */
-      sources: number;
+      source_count: number;
     };
     Tier: {
       name: string;
-      nodes: number;
+      node_count: number;
     };
     /** @description The network, its streams and its load. */
     Topology: {
@@ -1180,17 +1192,17 @@ export interface components {
       node_count: number;
       nodes: components["schemas"]["Node"][];
       reserved: components["schemas"]["Reserved"];
-      /** Format: int64 */
-      revision: number;
       /** @description The node that a tree leads to. */
       sink: string | null;
       sinks: components["schemas"]["Sink"][];
       streams: components["schemas"]["Stream"][];
       tiers: components["schemas"]["Tier"][];
+      /** Format: int64 */
+      topology_revision: number;
       warnings: string[];
     };
     TreeNode: {
-      children: number;
+      child_count: number;
       /** Format: int32 */
       depth: number;
       /** Format: double */
@@ -1205,11 +1217,26 @@ export interface components {
     Upload: {
       /** Format: double */
       capacity?: number | null;
+      /** @description From a field, such as `capacity`, to the column that holds it. */
+      columns?: {
+        [key: string]: string;
+      } | null;
+      /** @description `point` or `comma`. */
+      decimal?: string | null;
+      /** Format: double */
+      km_per_ms?: number | null;
       links?: string | null;
+      measured_only?: boolean | null;
       /** @description What messages call it. */
       name?: string | null;
+      /** @description `nodes`, `matrix`, `pairs` or `links`. */
+      read_as?: string | null;
+      real_zeros?: boolean | null;
       rtt?: string | null;
+      segment?: string | null;
       sink?: string | null;
+      /** Format: double */
+      site_latency_ms?: number | null;
       streams?: string | null;
       /**
        * @description A topology of any kind.
@@ -1218,13 +1245,23 @@ export interface components {
        *     camera,3,4
        */
       text: string;
+      /** @description `ms`, `s` or `us`. */
+      unit?: string | null;
       /** Format: double */
       weight?: number | null;
+    };
+    /** @description All the places where one rule is broken. */
+    Violation: {
+      count: number;
+      /** @description The first few places, in words. */
+      examples: string[];
+      /** @description As `tributary check` names it, such as `overload`. */
+      kind: string;
     };
     Why: {
       reason: string;
       /** @description The nodes that the rule would have preferred. */
-      refused: components["schemas"]["Refused"][];
+      refused: components["schemas"]["RefusedNode"][];
       rule: string;
     };
     /** @description A node's worker. Its figures are those of its last report, and null until there are any. */
@@ -1283,7 +1320,7 @@ export interface components {
        */
       predicted_latency_ms: number | null;
       /** @description Why no connection can be opened. */
-      problem: string | null;
+      reason: string | null;
       /**
        * Format: int64
        * @description Since it last answered.
@@ -1472,7 +1509,7 @@ export interface operations {
         x1?: number;
         y1?: number;
         /** @description The columns of the density grid, and its rows; 128 by default. */
-        cells?: number;
+        cells_per_side?: number;
         /** @description The most nodes, and the most links; 1,500 by default. */
         budget?: number;
       };
@@ -1992,7 +2029,10 @@ export interface operations {
   get_node: {
     parameters: {
       query: {
-        /** @example cloud */
+        /**
+         * @description It is no part of the path, since it is any text, and clients would drop `..` from that.
+         * @example cloud
+         */
         id: string;
         /** @description The node as this placement has it, in place of all running queries. */
         placement?: string;

@@ -25,5 +25,6 @@ export type Revisions = Schemas["Revisions"];
 export type SourceFigures = Schemas["SourceFigures"];
 export type Topology = Schemas["Topology"];
 export type Upload = Schemas["Upload"];
+export type Violation = Schemas["Violation"];
 export type Worker = Schemas["Worker"];
 export type WorkerPeer = Schemas["WorkerPeer"];

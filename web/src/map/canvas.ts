@@ -18,7 +18,7 @@ const ZOOM_RANGE = [0.5, 100_000] as const;
 export const slowest = ({ histogram }: Placement) => histogram.bin_ms * histogram.counts.length;
 
 function fetchDetail(id: string, [x0, y0, x1, y1]: Extent | []) {
-  const query = { x0, y0, x1, y1, cells: CELLS, budget: BUDGET };
+  const query = { x0, y0, x1, y1, cells_per_side: CELLS, budget: BUDGET };
   return answer(api.GET("/api/v1/placements/{id}/map", { params: { path: { id }, query } }));
 }
 

@@ -28,7 +28,8 @@ export function ramp(colour: Theme) {
   };
 }
 
-function paintDensity(pen: Pen, { density, cells, view }: MapDetail, camera: Camera, look: Look) {
+function paintDensity(pen: Pen, detail: MapDetail, camera: Camera, look: Look) {
+  const { density, cells_per_side: cells, view } = detail;
   if (density.length === 0) return;
   const shade = ramp(look.colour);
   const densest = density.reduce((most, cell) => Math.max(most, cell[2] ?? 0), 1);

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { problemOf } from "../api/client.ts";
-import type { Problem } from "../api/types.ts";
+import type { Problem, Violation } from "../api/types.ts";
 import type { Loaded } from "../state/resource.ts";
-import { sentence } from "./format.ts";
+import { figure, sentence } from "./format.ts";
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
@@ -26,6 +26,11 @@ export function Loading({ what }: { what: string }) {
 export function explain({ message, refusal }: Problem) {
   const parts = refusal ? [refusal.reason, refusal.remedy] : [message];
   return parts.filter(Boolean).map(sentence).join(" ");
+}
+
+export function violationText({ count, examples }: Violation) {
+  const more = count - examples.length;
+  return [...examples, ...(more > 0 ? [`and ${figure(more)} more like these`] : [])].join("; ");
 }
 
 export function Failure({ error, retry }: { error: Error | undefined; retry?: () => void }) {

@@ -8,8 +8,8 @@ import { open, page } from "../state/page.ts";
 import { preview, treeStrategy } from "../state/plans.ts";
 import { resource } from "../state/resource.ts";
 import { Card } from "../ui/Card.tsx";
-import { duration } from "../ui/format.ts";
-import { Await, explain } from "../ui/states.tsx";
+import { duration, sentence } from "../ui/format.ts";
+import { Await } from "../ui/states.tsx";
 import { type MeasureKey, MEASURES } from "./measures.ts";
 import { Examples } from "./plan/QueryCard.tsx";
 
@@ -70,7 +70,7 @@ function showPlan(strategy: string) {
 }
 
 function Row({ entry, columns }: { entry: Comparison["entries"][number]; columns: MeasureKey[] }) {
-  const { strategy, metrics, best, error, valid, seconds } = entry;
+  const { name, status, metrics, best, reason, seconds } = entry;
   const cell = (key: MeasureKey) => {
     const text = (metrics && MEASURES[key].text(metrics)) ?? "–";
     if (!best.includes(key)) return text;
@@ -86,23 +86,23 @@ function Row({ entry, columns }: { entry: Comparison["entries"][number]; columns
   return (
     <tr>
       <th scope="row">
-        {error ? (
-          strategy
+        {reason ? (
+          name
         ) : (
-          <button class="link" title="Show its plan" onClick={() => showPlan(strategy)}>
-            {strategy}
+          <button class="link" title="Show its plan" onClick={() => showPlan(name)}>
+            {name}
           </button>
         )}{" "}
-        {!error && !valid && <span class="badge bad">breaks limits</span>}
+        {status === "breaks-limits" && <span class="badge bad">breaks limits</span>}
       </th>
-      {error ? (
+      {reason ? (
         <td class="text muted" colSpan={columns.length}>
-          {explain(error)}
+          {sentence(reason)}
         </td>
       ) : (
         columns.map((key) => <td key={key}>{cell(key)}</td>)
       )}
-      <td>{duration(seconds)}</td>
+      <td>{seconds === null ? "–" : duration(seconds)}</td>
     </tr>
   );
 }
@@ -127,7 +127,7 @@ function Table({ entries }: Comparison) {
           </thead>
           <tbody>
             {entries.map((entry) => (
-              <Row key={entry.strategy} entry={entry} columns={columns} />
+              <Row key={entry.name} entry={entry} columns={columns} />
             ))}
           </tbody>
         </table>
@@ -143,8 +143,7 @@ function Entrants({ catalog }: { catalog: Policies }) {
     ? [...catalog.policies, ...catalog.strategies.filter((each) => each.places_queries)]
     : catalog.strategies;
   const { key, data } = comparison.state.value;
-  const shown =
-    key?.kind === kind.value ? data?.entries.map(({ strategy }) => strategy) : undefined;
+  const shown = key?.kind === kind.value ? data?.entries.map(({ name }) => name) : undefined;
   const chosen = picked.value[kind.value] ?? shown ?? [];
   const toggle = (name: string) => {
     const next = chosen.includes(name) ? chosen.filter((each) => each !== name) : [...chosen, name];

@@ -31,10 +31,10 @@ function retry() {
   detail.reload();
 }
 
-function Hosted({ name, query, operator }: NodeDetail["operators"][number]) {
+function Hosted({ query_id, query_name, operator }: NodeDetail["operators"][number]) {
   const { kind, binding, text, rate, copy, why } = operator;
   const facts = [
-    query !== null && name,
+    query_id !== null && query_name,
     copy > 0 && "second copy",
     kind !== "sink" && `${figure(rate)} rows/s`,
   ];
@@ -51,19 +51,25 @@ function Hosted({ name, query, operator }: NodeDetail["operators"][number]) {
       </small>
       {why.refused.map((refused) => (
         <small key={refused.node}>
-          Not on {refused.node}: {refused.why}
+          Not on {refused.node}: {refused.reason}
         </small>
       ))}
     </li>
   );
 }
 
-function InTree({ role, depth, children, latency_ms, parents }: NonNullable<NodeDetail["tree"]>) {
+function InTree({
+  role,
+  depth,
+  child_count,
+  latency_ms,
+  parents,
+}: NonNullable<NodeDetail["tree"]>) {
   if (role === "idle") return <small>It has no part in this tree.</small>;
   return (
     <div class="stack tight">
       <p>
-        <strong>{role}</strong> at depth {depth}, with {counted(children, "child", "children")}
+        <strong>{role}</strong> at depth {depth}, with {counted(child_count, "child", "children")}
         {role !== "sink" && `, ${ms(latency_ms)} from the sink`}
       </p>
       {parents.map((parent) => (

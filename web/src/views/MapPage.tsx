@@ -7,7 +7,7 @@ import { chooseNode, chosenNode } from "../state/page.ts";
 import { tree, treeStrategy } from "../state/plans.ts";
 import { Card } from "../ui/Card.tsx";
 import { counted, duration, figure, ms } from "../ui/format.ts";
-import { Await, Empty, Warnings } from "../ui/states.tsx";
+import { Await, Empty, Warnings, violationText } from "../ui/states.tsx";
 import { Stats } from "../ui/Stats.tsx";
 import { theme } from "../ui/theme.ts";
 import { Download } from "./Download.tsx";
@@ -70,7 +70,7 @@ function Figures({ placement }: { placement: Placement }) {
             ]),
           ]}
         />
-        <Warnings lines={placement.violations.slice(0, 3)} tone="bad" />
+        <Warnings lines={placement.violations.slice(0, 3).map(violationText)} tone="bad" />
         <Warnings lines={placement.warnings} />
       </Card>
     </div>

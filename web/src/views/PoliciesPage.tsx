@@ -36,7 +36,8 @@ function Choice({
       {type === "radio" ? <input type="radio" {...input} /> : <input type="checkbox" {...input} />}
       <span>{rule.name}</span>
       <small id={`about-${rule.name}`}>
-        {rule.summary} {checked && against && <span class="badge warn">yields to {against}</span>}
+        {rule.description}{" "}
+        {checked && against && <span class="badge warn">yields to {against}</span>}
       </small>
     </label>
   );

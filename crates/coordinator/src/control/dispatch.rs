@@ -89,13 +89,7 @@ impl Control {
             return None;
         }
         if self.translation(entry).is_none() {
-            let lowering = Lowering {
-                view: placed.plan()?.view(),
-                network: &placed.network,
-                sink: entry.request.sink.as_deref(),
-                folder: state.folder.as_deref(),
-            };
-            let result = lowering.lower().map(|lowered| {
+            let result = Lowering::of(entry, state)?.lower().map(|lowered| {
                 let run = self.runs.entry(entry.id).or_insert_with(|| Run::new(entry.id));
                 let admitted = run.identity.admit(&lowered).or_else(|| {
                     *run = Run::new(entry.id);

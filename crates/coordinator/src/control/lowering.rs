@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use tributary_engine::internal;
 use tributary_formats::{Connections, Contents, QueryPlan};
 use tributary_model::query::Operation;
 use tributary_model::text::quoted;
@@ -12,6 +13,7 @@ use tributary_protocol::{
 
 use super::origins;
 use crate::network::Network;
+use crate::state::{Entry, State};
 
 /// A plan as workers take it, and what the planner expects of it.
 #[derive(Clone)]
@@ -40,12 +42,12 @@ pub(crate) struct Feed {
 }
 
 /// A plan for one query, and what it was made for.
-pub(super) struct Lowering<'a> {
-    pub(super) view: QueryPlan<'a>,
-    pub(super) network: &'a Network,
+pub(crate) struct Lowering<'a> {
+    view: QueryPlan<'a>,
+    network: &'a Network,
     /// The sink or node that the request named.
-    pub(super) sink: Option<&'a str>,
-    pub(super) folder: Option<&'a str>,
+    sink: Option<&'a str>,
+    folder: Option<&'a str>,
 }
 
 /// What messages call the source that comes after so many others of its stream on a node.
@@ -54,7 +56,7 @@ pub(crate) fn source_name(node: &str, ordinal: u32) -> String {
 }
 
 /// For each of a stream's sources, how many come before it on its node.
-pub fn ordinals(stream: &Stream) -> Vec<u32> {
+pub(crate) fn ordinals(stream: &Stream) -> Vec<u32> {
     let mut seen = HashMap::new();
     let next = |node| *seen.entry(node).and_modify(|it| *it += 1).or_insert(0);
     stream.sources.iter().map(|source| source.node).map(next).collect()
@@ -76,7 +78,14 @@ impl Lowered {
     }
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    /// For a query that has a placement.
+    pub(crate) fn of(entry: &'a Entry, state: &'a State) -> Option<Self> {
+        let placed = entry.standing.as_ref().ok()?;
+        let (sink, folder) = (entry.request.sink.as_deref(), state.folder.as_deref());
+        Some(Self { view: internal::view(placed.plan()?), network: &placed.network, sink, folder })
+    }
+
     /// The error says why workers cannot run the plan.
     pub(super) fn lower(&self) -> Result<Lowered, String> {
         let QueryPlan { plan, flows, jobs, .. } = self.view;
@@ -102,11 +111,15 @@ impl Lowering<'_> {
         Ok(Lowered {
             tasks,
             sources,
-            sink: self.id(jobs[0].sink),
+            sink: self.sink_node(),
             is_redundant: plan.roles.iter().any(|role| role.copy > 0 || role.drops_duplicates),
             rates: flows.rate.clone(),
             links: links.collect(),
         })
+    }
+
+    pub(crate) fn sink_node(&self) -> String {
+        self.id(self.view.jobs[0].sink)
     }
 
     fn id(&self, node: NodeId) -> String {
@@ -128,7 +141,7 @@ impl Lowering<'_> {
         self.view.jobs[0].query.stream_names.keys().map(schema).collect()
     }
 
-    fn feeds(&self) -> Vec<Feed> {
+    pub(crate) fn feeds(&self) -> Vec<Feed> {
         let (whole, mut feeds) = (&self.network.whole, Vec::new());
         for (logical, step) in self.view.jobs[0].query.steps.iter().zip(0..) {
             let Operation::Source(stream) = logical.operation else { continue };
@@ -208,7 +221,7 @@ impl Lowering<'_> {
     }
 
     /// Of the scenario's sinks on the plan's last node, the one that is named, or else the only one.
-    fn sink_spec(&self) -> SinkSpec {
+    pub(crate) fn sink_spec(&self) -> SinkSpec {
         let job = &self.view.jobs[0];
         let there = self.view.scenario.sinks.iter().filter(|sink| sink.node == job.sink);
         let there: Vec<&str> = there.map(|sink| &*sink.name).collect();

@@ -28,8 +28,7 @@ use tributary_protocol::{Lead, Report, RunId, SourceState};
 
 pub(crate) use self::dispatch::News;
 use self::dispatch::Translation;
-pub use self::lowering::ordinals;
-pub(crate) use self::lowering::{Feed, Lowered, source_name};
+pub(crate) use self::lowering::{Feed, Lowered, Lowering, ordinals, source_name};
 use self::outages::Outages;
 use self::overload::Overloads;
 pub(crate) use self::roster::{Known, Mail, Roster, Worker};

@@ -1,7 +1,5 @@
 //! Several policies or strategies on one request, side by side.
 
-use std::time::Instant;
-
 use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
@@ -13,12 +11,12 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::extract::Body;
-use crate::placed::{Outcome, Sight};
-use crate::problem::{Problem, Result, bad_input};
+use crate::placed::Sight;
+use crate::problem::{Code, Result, bad_input};
 use crate::request::PlanRequest;
 use crate::service::Coordinator;
 use crate::state;
-use crate::views::Metrics;
+use crate::views::{Metrics, Violation};
 
 const MAX_ENTRIES: usize = 32;
 
@@ -44,20 +42,37 @@ struct Comparison {
     entries: Vec<ComparisonEntry>,
 }
 
-/// One dry run.
+/// One dry run, under the keys of `tributary compare --json`.
 #[derive(Serialize, ToSchema)]
 struct ComparisonEntry {
-    strategy: String,
+    /// The policy or strategy.
+    name: String,
+    status: Status,
     /// The id of its placement.
     placement: Option<String>,
-    seconds: f64,
-    valid: bool,
-    metrics: Option<Metrics>,
     /// The paths in `metrics` on which no valid entry is better, and some are worse.
     best: Vec<&'static str>,
-    error: Option<Problem>,
+    metrics: Option<Metrics>,
+    violations: Vec<Violation>,
+    /// Why there is no placement.
+    reason: Option<String>,
+    /// What else to know.
+    notes: Vec<String>,
+    /// How long it took to make the placement and judge it.
+    seconds: Option<f64>,
     #[serde(skip)]
     plan_metrics: Option<PlanMetrics>,
+}
+
+/// A refused strategy found no valid placement, and a skipped one does not suit the request.
+#[derive(PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schema(as = ComparisonStatus)]
+enum Status {
+    Valid,
+    BreaksLimits,
+    Refused,
+    Skipped,
 }
 
 /// Makes a dry run under each policy or strategy, all on the same state.
@@ -82,9 +97,8 @@ fn run(coordinator: &Coordinator, asked: ComparisonRequest) -> Result<Comparison
         return Err(bad_input(format!("a comparison has at most {MAX_ENTRIES} strategies")));
     }
     let entry = |name: String| {
-        let (started, strategy) = (Instant::now(), Some(name.clone()));
-        let sight = coordinator.dry_run(&state, &PlanRequest { strategy, ..request.clone() });
-        ComparisonEntry::of(name, sight, started.elapsed().as_secs_f64())
+        let request = PlanRequest { strategy: Some(name.clone()), ..request.clone() };
+        ComparisonEntry::of(name, coordinator.dry_run(&state, &request))
     };
     let mut entries: Vec<_> = names.into_iter().map(entry).collect();
     mark_best(&mut entries);
@@ -103,26 +117,32 @@ fn usual(state: &state::State, request: &PlanRequest) -> Result<Vec<String>> {
 }
 
 impl ComparisonEntry {
-    fn of(strategy: String, sight: Result<Sight>, seconds: f64) -> Self {
-        let placed = sight.as_ref().ok().map(|sight| &sight.placed);
+    fn of(name: String, sight: Result<Sight>) -> Self {
+        let placed = sight.as_ref().ok().map(|sight| &*sight.placed);
+        let violations = placed.map(Violation::all).unwrap_or_default();
         Self {
-            strategy,
+            name,
+            status: match &sight {
+                Ok(_) if violations.is_empty() => Status::Valid,
+                Ok(_) => Status::BreaksLimits,
+                Err(problem) if problem.code == Code::NoPlacement => Status::Refused,
+                Err(_) => Status::Skipped,
+            },
             placement: sight.as_ref().ok().map(|sight| sight.id.clone()),
-            seconds,
-            valid: placed.is_some_and(|placed| match &placed.outcome {
-                Outcome::Query(plan) => plan.report().is_valid(),
-                Outcome::Tree(judged) => judged.report.is_valid(),
-            }),
-            metrics: placed.map(|placed| Metrics::of(placed)),
             best: Vec::new(),
+            metrics: placed.map(Metrics::of),
+            violations,
+            reason: sight.as_ref().err().map(|problem| problem.with_remedy()),
+            notes: placed.map(|placed| placed.warnings.clone()).unwrap_or_default(),
+            seconds: placed.map(|placed| placed.seconds),
             plan_metrics: placed.and_then(|placed| Some(placed.plan()?.metrics().clone())),
-            error: sight.err(),
         }
     }
 }
 
 fn mark_best(entries: &mut [ComparisonEntry]) {
-    let mut valid: Vec<_> = entries.iter_mut().filter(|entry| entry.valid).collect();
+    let mut valid: Vec<_> =
+        entries.iter_mut().filter(|entry| entry.status == Status::Valid).collect();
     let plans: Vec<_> = valid.iter().filter_map(|entry| entry.plan_metrics.clone()).collect();
     valid.iter_mut().zip(&plans).for_each(|(entry, own)| entry.best = Measure::won_by(own, &plans));
     for (key, figure) in TREE_FIGURES.into_iter().filter(|_| plans.is_empty()) {

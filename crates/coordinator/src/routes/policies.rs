@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use tributary_engine::{self as engine, Catalog, hosting};
+use tributary_engine::{self as engine, internal};
 use tributary_formats::PolicyFile;
 use tributary_place::governor::{self, RULES};
 use utoipa::ToSchema;
@@ -37,7 +37,7 @@ struct Policy {
 struct Rule {
     name: &'static str,
     phase: Phase,
-    summary: &'static str,
+    description: &'static str,
     /// The assignment rules that no policy may have beside it.
     opposes: Vec<&'static str>,
 }
@@ -53,7 +53,7 @@ enum Phase {
 #[derive(Serialize, ToSchema)]
 struct Strategy {
     name: &'static str,
-    summary: &'static str,
+    description: &'static str,
     places_queries: bool,
     keeps_limits: bool,
 }
@@ -97,8 +97,11 @@ pub(super) async fn add_policy(
     Body(new): Body<NewPolicy>,
 ) -> Result<Response> {
     let description = new.description.unwrap_or_default();
-    if new.format.is_some_and(|format| format != 1) {
-        return Err(bad_input("this release reads policies of format 1"));
+    if new.format.is_some_and(|format| format != PolicyFile::FORMAT) {
+        return Err(bad_input(format!(
+            "this release reads policies of format {}",
+            PolicyFile::FORMAT
+        )));
     } else if description.len() > MAX_DESCRIPTION_BYTES {
         return Err(bad_input(format!("a description has at most {MAX_DESCRIPTION_BYTES} bytes")));
     }
@@ -113,9 +116,9 @@ pub(super) async fn add_policy(
 
 impl Policy {
     fn of(policy: &governor::Policy) -> Self {
-        let PolicyFile { name, paths, assignment, .. } = hosting::policy_file(policy);
-        let built_in = Catalog::built_in().twin_of(policy).is_some();
-        Self { name, description: policy.description().to_owned(), paths, assignment, built_in }
+        let PolicyFile { name, description, paths, assignment } = internal::policy_file(policy);
+        let built_in = internal::twin_of(policy, internal::built_in()).is_some();
+        Self { name, description, paths, assignment, built_in }
     }
 }
 
@@ -123,7 +126,12 @@ impl Rule {
     fn of(rule: &governor::Rule) -> Self {
         let phase =
             if rule.phase == governor::Phase::Paths { Phase::Paths } else { Phase::Assignment };
-        Self { name: rule.name, phase, summary: rule.summary, opposes: rule.opposes.to_vec() }
+        Self {
+            name: rule.name,
+            phase,
+            description: rule.description,
+            opposes: rule.opposes.to_vec(),
+        }
     }
 }
 
@@ -131,8 +139,8 @@ impl Strategy {
     fn of(strategy: engine::Strategy) -> Self {
         Self {
             name: strategy.name(),
-            summary: hosting::summary(strategy),
-            places_queries: hosting::places_queries(strategy),
+            description: internal::description(strategy),
+            places_queries: internal::places_queries(strategy),
             keeps_limits: strategy.keeps_limits(),
         }
     }

@@ -23,8 +23,7 @@ pub(super) struct Health {
     status: &'static str,
     version: &'static str,
     needs_token: bool,
-    /// How many placements are being computed.
-    planning: usize,
+    placements_in_progress: usize,
 }
 
 /// The data of a `change` event. Both count from the coordinator's start.
@@ -38,8 +37,13 @@ struct Revisions {
 /// Says that the coordinator answers. It needs no token.
 #[utoipa::path(get, path = "/health", responses((status = OK, description = "It does.", body = Health)))]
 pub(super) async fn health(State(app): State<App>) -> Json<Health> {
-    let (needs_token, planning) = (app.access.needs_token(), app.planners.running());
-    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION"), needs_token, planning })
+    let (needs_token, placements_in_progress) = (app.access.needs_token(), app.planners.running());
+    Json(Health {
+        status: "ok",
+        version: env!("CARGO_PKG_VERSION"),
+        needs_token,
+        placements_in_progress,
+    })
 }
 
 /// Sends the event `change` at once, and after every write and every change in the state of a

@@ -1,13 +1,13 @@
 //! Reading, replacing and changing the topology.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tributary_formats::TableOptions;
+use tributary_formats::{DecimalMark, Field, ReadAs, TableOptions, Unit};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
@@ -38,6 +38,40 @@ struct Upload {
     sink: Option<String>,
     capacity: Option<f64>,
     weight: Option<f64>,
+    /// From a field, such as `capacity`, to the column that holds it.
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    columns: Option<BTreeMap<Field, String>>,
+    /// `ms`, `s` or `us`.
+    #[schema(value_type = Option<String>)]
+    unit: Option<Unit>,
+    /// `point` or `comma`.
+    #[schema(value_type = Option<String>)]
+    decimal: Option<DecimalMark>,
+    /// `nodes`, `matrix`, `pairs` or `links`.
+    #[schema(value_type = Option<String>)]
+    read_as: Option<ReadAs>,
+    segment: Option<String>,
+    km_per_ms: Option<f64>,
+    site_latency_ms: Option<f64>,
+    real_zeros: Option<bool>,
+    measured_only: Option<bool>,
+}
+
+impl Upload {
+    fn options(&self) -> TableOptions {
+        let columns = self.columns.iter().flatten();
+        let mut it = columns.fold(TableOptions::new(), |it, (field, name)| it.column(*field, name));
+        it = self.capacity.into_iter().fold(it, TableOptions::capacity);
+        it = self.weight.into_iter().fold(it, TableOptions::weight);
+        it = self.unit.into_iter().fold(it, TableOptions::unit);
+        it = self.decimal.into_iter().fold(it, TableOptions::decimal);
+        it = self.read_as.into_iter().fold(it, TableOptions::read_as);
+        it = self.segment.iter().fold(it, TableOptions::segment);
+        it = self.km_per_ms.into_iter().fold(it, TableOptions::km_per_ms);
+        it = self.site_latency_ms.into_iter().fold(it, TableOptions::site_latency_ms);
+        it = self.real_zeros.into_iter().fold(it, TableOptions::real_zeros);
+        self.measured_only.into_iter().fold(it, TableOptions::measured_only)
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -65,6 +99,7 @@ pub(super) struct Paging {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WhichNode {
+    /// It is no part of the path, since it is any text, and clients would drop `..` from that.
     #[param(example = "cloud")]
     id: String,
     /// The node as this placement has it, in place of all running queries.
@@ -154,19 +189,19 @@ fn source(bytes: Vec<u8>) -> Result<Source> {
     if !keys.is_ok_and(|keys| keys.contains_key("text")) {
         return Ok(Source::new(SourceFile { name: UNNAMED.to_owned(), bytes }));
     }
-    let Upload { text, name, links, streams, rtt, sink, capacity, weight } =
-        extract::object(&bytes)?;
+    let upload: Upload = extract::object(&bytes)?;
+    let (options, Upload { text, name, links, streams, rtt, sink, .. }) =
+        (upload.options(), upload);
     let name = name.as_deref().unwrap_or(UNNAMED);
     if name.len() > MAX_NAME_BYTES {
         return Err(bad_input(format!("a topology's name has at most {MAX_NAME_BYTES} bytes")));
     }
     let file = |name: &str, text: String| SourceFile { name: name.to_owned(), bytes: text.into() };
-    let options = capacity.into_iter().fold(TableOptions::new(), TableOptions::capacity);
     Ok(Source {
         links: links.map(|text| file("links", text)),
         streams: streams.map(|text| file("streams", text)),
         rtt: rtt.map(|text| file("rtt", text)),
-        options: weight.into_iter().fold(options, TableOptions::weight),
+        options,
         sink,
         ..Source::new(file(name, text))
     })

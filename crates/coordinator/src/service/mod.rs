@@ -11,11 +11,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tributary_engine::hosting;
+use tributary_engine::internal;
 use tributary_model::Limits;
 use tributary_model::text::quoted;
 use tributary_place::governor::Policy;
 
+pub use self::queries::QueryFiles;
 use crate::allowed::Allowed;
 use crate::books::Books;
 use crate::catalog::{Database, Edit};
@@ -106,7 +107,7 @@ impl Coordinator {
 
     /// Adds a policy unless one has its rules already, and returns the name to submit queries with.
     pub fn ensure_policy(&self, policy: &Policy) -> Result<String> {
-        match self.state().policies.twin_of(policy) {
+        match internal::twin_of(policy, &self.state().policies) {
             Some(twin) => Ok(twin.name().to_owned()),
             None => self.add_policy(policy).map(|()| policy.name().to_owned()),
         }
@@ -116,9 +117,7 @@ impl Coordinator {
         let mut turn = self.turn();
         let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
         added.map_err(|error| Code::Conflict.because(error))?;
-        let mut file = hosting::policy_file(policy);
-        policy.description().clone_into(&mut file.description);
-        turn.commit(vec![Edit::Policy(file)], &[]).map(drop)
+        turn.commit(vec![Edit::Policy(internal::policy_file(policy))], &[]).map(drop)
     }
 
     /// Places a request beside a state's queries, and reserves nothing.

@@ -4,14 +4,26 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use tributary_model::text::count;
+use tributary_protocol::{Input, Output};
 
 use super::Coordinator;
 use crate::catalog::Edit;
+use crate::control::{Feed, Lowering};
 use crate::problem::{Code, Result, internal};
 use crate::request::PlanRequest;
 use crate::state::Entry;
 
 const MAX_QUERIES: usize = 10_000;
+
+/// The files that a query's workers open, as its scenario spells them.
+pub struct QueryFiles {
+    /// Those of its sources.
+    pub read: Vec<String>,
+    /// That of its sink, unless it has another output.
+    pub written: Option<String>,
+    /// The id of its sink's node.
+    pub writer: String,
+}
 
 impl Coordinator {
     /// Submits a query of the operator's, unless the catalog has one of the same text.
@@ -25,6 +37,22 @@ impl Coordinator {
     /// Submits a query as `POST /queries` does, and returns its id.
     pub fn submit_query(&self, request: PlanRequest) -> Result<u64> {
         self.submit(request).map(|entry| entry.id)
+    }
+
+    /// The files of a query that has a placement.
+    pub fn files_of(&self, id: u64) -> Option<QueryFiles> {
+        let state = self.state();
+        let lowering = Lowering::of(state.queries.get(&id)?, &state)?;
+        let file = |feed: Feed| match feed.duty.spec.input {
+            Input::File(input) => Some(input.path),
+            _ => None,
+        };
+        let written = match lowering.sink_spec().output {
+            Output::File(output) => Some(output.path),
+            _ => None,
+        };
+        let read = lowering.feeds().into_iter().filter_map(file).collect();
+        Some(QueryFiles { read, written, writer: lowering.sink_node() })
     }
 
     /// Plans on a snapshot, while others write. Only if they have taken what the plan needs is it

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 use tributary_engine::Catalog;
-use tributary_formats::PolicyFile;
+use tributary_engine::internal::compose;
 use tributary_model::Limits;
-use tributary_place::governor::Policy;
 
 use super::{Coordinator, Settings};
 use crate::amendment::Amendment;
@@ -47,10 +46,8 @@ impl Coordinator {
 fn restore(stored: Stored, limits: Limits) -> Result<(State, Vec<u64>)> {
     let mut policies = Catalog::new();
     for bytes in stored.policies {
-        let PolicyFile { name, description, paths, assignment } =
-            serde_json::from_slice(&bytes).map_err(internal)?;
-        let policy = Policy::new(&name, &description, &paths, &assignment).map_err(internal)?;
-        policies.add(policy).map_err(internal)?;
+        let file = serde_json::from_slice(&bytes).map_err(internal)?;
+        compose(&file).and_then(|policy| policies.add(policy)).map_err(internal)?;
     }
     let mut state =
         State { limits, policies: Arc::new(policies), folder: stored.folder, ..State::default() };

@@ -109,7 +109,7 @@ impl Turn<'_> {
         let state = self.commit_network(edits, &touched)?;
         let queries = touched.iter().map(|id| coordinator.view(&state.queries[id])).collect();
         let seconds = started.elapsed().as_secs_f64();
-        Ok(Changed { revision: state.topology_revision, queries, warnings, seconds })
+        Ok(Changed { topology_revision: state.topology_revision, queries, warnings, seconds })
     }
 
     /// Also stores what has failed in the next state's network.

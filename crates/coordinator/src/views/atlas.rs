@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use tributary_engine::ExecutionPlan;
+use tributary_engine::{ExecutionPlan, internal};
 use tributary_model::{Columns, OperatorKind, Routes};
 use utoipa::ToSchema;
 
@@ -116,7 +116,8 @@ fn survey_plan(plan: &ExecutionPlan, nodes: &Columns, spots: &mut [Spot]) -> Sur
             to_sink_ms[input] = to_sink_ms[input].min(to_sink_ms[id] + link_ms);
         }
     }
-    let (flows, mut carried, mut latencies_ms) = (plan.view().flows, Vec::new(), Vec::new());
+    let (flows, mut carried, mut latencies_ms) =
+        (internal::view(plan).flows, Vec::new(), Vec::new());
     for (operator, latency_ms) in operators.iter().zip(to_sink_ms) {
         let is_source = operator.kind == OperatorKind::Source;
         let below = operator.inputs.iter().map(|&input| carried[input as usize]);

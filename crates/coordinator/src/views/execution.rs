@@ -1,6 +1,7 @@
 //! What the workers make of a query.
 
 use serde::{Deserialize, Serialize};
+use tributary_engine::internal;
 use tributary_model::text::{listed, quoted};
 use utoipa::ToSchema;
 
@@ -121,7 +122,9 @@ impl Execution {
 }
 
 fn awaited(placed: &Placed, lacking: &[String]) -> String {
-    let sink = placed.plan().map(|plan| placed.network.live.topology.id(plan.view().jobs[0].sink));
+    let sink = placed
+        .plan()
+        .map(|plan| placed.network.live.topology.id(internal::view(plan).jobs[0].sink));
     match lacking {
         [only] if Some(only.as_str()) == sink => {
             format!("it waits for a worker on {}, which holds its sink", quoted(only))

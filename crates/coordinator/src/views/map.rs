@@ -24,7 +24,7 @@ pub(crate) struct Viewport {
     y1: Option<f64>,
     /// The columns of the density grid, and its rows; 128 by default.
     #[param(minimum = 1, maximum = 256)]
-    cells: Option<usize>,
+    cells_per_side: Option<usize>,
     /// The most nodes, and the most links; 1,500 by default.
     #[param(maximum = 5000)]
     budget: Option<usize>,
@@ -37,7 +37,7 @@ pub(crate) struct Map {
     bounds: [f64; 4],
     view: [f64; 4],
     nodes_in_view: usize,
-    cells: usize,
+    cells_per_side: usize,
     /// Column, row, nodes and their mean latency for each cell that has any, unless `complete`.
     density: Vec<[f64; 4]>,
     /// Whether `nodes` has every node in view.
@@ -76,9 +76,11 @@ impl Map {
         if !nodes.space.has_positions() {
             return Err(bad_input("the topology has no positions, so there is no map"));
         }
-        let (cells, budget) = (viewport.cells.unwrap_or(128), viewport.budget.unwrap_or(1500));
+        let (cells, budget) =
+            (viewport.cells_per_side.unwrap_or(128), viewport.budget.unwrap_or(1500));
         if !(1..=MAX_CELLS).contains(&cells) || budget > MAX_BUDGET {
-            let problem = format!("cells is 1 to {MAX_CELLS}, and budget at most {MAX_BUDGET}");
+            let problem =
+                format!("cells_per_side is 1 to {MAX_CELLS}, and budget at most {MAX_BUDGET}");
             return Err(Code::BadRequest.because(problem));
         }
         let atlas = placed.atlas();
@@ -100,7 +102,7 @@ impl Map {
             bounds: atlas.bounds,
             view,
             nodes_in_view,
-            cells,
+            cells_per_side: cells,
             density: if complete { Vec::new() } else { density },
             complete,
             nodes: choose(shown, |node| spot(**node), view, budget).into_iter().map(node).collect(),

@@ -1,7 +1,7 @@
-//! The judge's figures, under the keys that the command line gives them.
+//! The judge's figures and violations, under the keys that the command line gives them.
 
 use serde::Serialize;
-use tributary_model::{self as model, PlanMetrics};
+use tributary_model::{self as model, PlanMetrics, ViolationKind};
 use utoipa::ToSchema;
 
 use super::finite;
@@ -30,6 +30,7 @@ pub(crate) struct Metrics {
     traffic_bytes_per_s: Option<f64>,
     energy_mw: Option<f64>,
     failures: Option<Failures>,
+    forwarders: Option<usize>,
     split_streams: Option<usize>,
     overloaded: Option<usize>,
 }
@@ -53,6 +54,28 @@ struct Failures {
     fatal_link_count: usize,
     fatal_nodes: Vec<String>,
     fatal_links: Vec<[String; 2]>,
+}
+
+/// All the places where one rule is broken.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Violation {
+    /// As `tributary check` names it, such as `overload`.
+    #[schema(value_type = String)]
+    kind: ViolationKind,
+    count: usize,
+    /// The first few places, in words.
+    examples: Vec<String>,
+}
+
+impl Violation {
+    pub(crate) fn all(placed: &Placed) -> Vec<Self> {
+        let violations = match &placed.outcome {
+            Outcome::Query(plan) => plan.report().violations(),
+            Outcome::Tree(judged) => judged.report.violations(),
+        };
+        let view = |model::Violation { kind, count, examples, .. }| Self { kind, count, examples };
+        violations.iter().cloned().map(view).collect()
+    }
 }
 
 impl From<model::Latencies> for Latencies {
@@ -114,6 +137,7 @@ impl Metrics {
             peak_utilisation: finite(tree.peak_utilisation),
             sink_load: tree.sink_load,
             traffic: tree.traffic,
+            forwarders: tree.forwarders,
             split_streams: Some(tree.split_streams),
             overloaded: Some(tree.overloaded),
             ..Self::default()

@@ -15,7 +15,7 @@ mod workers;
 pub(crate) use self::atlas::Atlas;
 pub(crate) use self::execution::{Deployment, DeploymentState, Execution, ExecutionDetail, Notice};
 pub(crate) use self::map::{Map, Viewport};
-pub(crate) use self::metrics::Metrics;
+pub(crate) use self::metrics::{Metrics, Violation};
 pub(crate) use self::node::NodeDetail;
 pub(crate) use self::placement::{Placement, QueryPlan};
 pub(crate) use self::query::{Changed, Moves, Query};

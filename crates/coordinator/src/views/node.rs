@@ -1,7 +1,7 @@
 //! One node: its load, and what runs on it and why.
 
 use serde::Serialize;
-use tributary_engine::hosting;
+use tributary_engine::internal;
 use tributary_model::{NodeId, Routes};
 use utoipa::ToSchema;
 
@@ -28,9 +28,8 @@ pub(crate) struct NodeDetail {
 #[derive(Serialize, ToSchema)]
 struct HostedOperator {
     /// The id of the running query; null in a dry run.
-    query: Option<u64>,
-    /// The query's name.
-    name: String,
+    query_id: Option<u64>,
+    query_name: String,
     operator: Operator,
 }
 
@@ -39,7 +38,7 @@ struct TreeNode {
     role: Role,
     /// Several if its stream is split.
     parents: Vec<String>,
-    children: usize,
+    child_count: usize,
     load: f64,
     depth: u32,
     latency_ms: f64,
@@ -67,7 +66,7 @@ impl NodeDetail {
         Ok(detail)
     }
 
-    fn add(&mut self, query: Option<u64>, sight: &Sight, node: NodeId) {
+    fn add(&mut self, query_id: Option<u64>, sight: &Sight, node: NodeId) {
         let Some(plan) = sight.placed.plan() else { return };
         let here = plan.operators().enumerate().filter(|(_, operator)| operator.node == node);
         let mut ids: Vec<usize> = here.map(|(id, _)| id).collect();
@@ -77,10 +76,13 @@ impl NodeDetail {
         if ids.is_empty() {
             return;
         }
-        let name = hosting::records(plan.workload())[0].name.as_deref().unwrap_or_default();
+        let name = internal::records(plan.workload())[0].name.as_deref().unwrap_or_default();
         explained(sight, |reasons: Reasons| {
-            let hosted =
-                |id| HostedOperator { query, name: name.into(), operator: reasons.operator(id) };
+            let hosted = |id| HostedOperator {
+                query_id,
+                query_name: name.into(),
+                operator: reasons.operator(id),
+            };
             self.operators.extend(ids.into_iter().map(hosted));
         });
     }
@@ -94,7 +96,7 @@ impl TreeNode {
         Some(Self {
             role: placed.atlas().spots[at].role,
             parents: parents.map(|it| placed.network.live.topology.id(it.parent).into()).collect(),
-            children: judged.tree.links().iter().filter(|link| link.parent == node).count(),
+            child_count: judged.tree.links().iter().filter(|link| link.parent == node).count(),
             load: routes.received[at],
             depth: routes.depth[at],
             latency_ms: routes.latency_ms[at],

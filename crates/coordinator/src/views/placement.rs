@@ -1,15 +1,15 @@
 //! A placement: its operators on their nodes, and the reasons for them.
 
 use serde::Serialize;
-use tributary_engine::{ExecutionPlan, Strategy, Workload, hosting};
+use tributary_engine::{ExecutionPlan, Strategy, Workload, internal};
 use tributary_formats as formats;
 use tributary_model::OperatorKind;
 use tributary_place::governor::{self, Explainer};
 use utoipa::ToSchema;
 
-use super::Metrics;
 use super::atlas::Histogram;
-use crate::placed::{Outcome, Sight};
+use super::{Metrics, Violation};
+use crate::placed::Sight;
 
 const MAX_OPERATORS: usize = 2000;
 const MAX_ROUTED_SOURCES: usize = 200;
@@ -26,7 +26,7 @@ pub(crate) struct Placement {
     seconds: f64,
     /// Only the baselines that ignore limits can break one.
     valid: bool,
-    violations: Vec<String>,
+    violations: Vec<Violation>,
     warnings: Vec<String>,
     metrics: Metrics,
     query_plan: Option<QueryPlan>,
@@ -49,7 +49,7 @@ enum PlacementKind {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct QueryPlan {
     name: String,
-    sql: String,
+    query: String,
     /// The node that gets the result.
     sink: String,
     steps: Vec<Step>,
@@ -99,13 +99,13 @@ struct Why {
     rule: &'static str,
     reason: String,
     /// The nodes that the rule would have preferred.
-    refused: Vec<Refused>,
+    refused: Vec<RefusedNode>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Refused {
+struct RefusedNode {
     node: String,
-    why: String,
+    reason: String,
 }
 
 /// The way of one copy of a source's stream.
@@ -122,11 +122,11 @@ struct Route {
 
 impl QueryPlan {
     pub(crate) fn of(workload: &Workload) -> Self {
-        let record = hosting::records(workload)[0].clone();
+        let record = internal::records(workload)[0].clone();
         let steps = record.steps.into_iter();
         Self {
             name: record.name.unwrap_or_default(),
-            sql: record.sql,
+            query: record.sql,
             sink: record.sink.unwrap_or_default(),
             steps: steps
                 .map(|it| Step { kind: it.kind, text: it.text, inputs: it.inputs, rate: it.rate })
@@ -139,10 +139,8 @@ impl QueryPlan {
 impl Placement {
     pub(crate) fn of(sight: &Sight) -> Self {
         let (placed, plan) = (&sight.placed, sight.placed.plan());
-        let (kind, violations) = match &placed.outcome {
-            Outcome::Query(plan) => (PlacementKind::Query, plan.report().violations()),
-            Outcome::Tree(judged) => (PlacementKind::Tree, judged.report.violations()),
-        };
+        let kind = if plan.is_some() { PlacementKind::Query } else { PlacementKind::Tree };
+        let violations = Violation::all(placed);
         let count = plan.map_or(0, |plan| plan.operators().len());
         let list = |reasons: Reasons| {
             let operators = (0..count.min(MAX_OPERATORS)).map(|id| reasons.operator(id));
@@ -156,7 +154,7 @@ impl Placement {
             topology_revision: placed.topology_revision,
             seconds: placed.seconds,
             valid: violations.is_empty(),
-            violations: violations.iter().map(ToString::to_string).collect(),
+            violations,
             warnings: placed.warnings.clone(),
             metrics: Metrics::of(placed),
             query_plan: plan.map(|plan| QueryPlan::of(plan.workload())),
@@ -176,19 +174,21 @@ pub(super) struct Reasons<'a> {
 /// Asks about a query's placement. The slots of other queries count, since those may be the reason.
 pub(super) fn explained<T>(sight: &Sight, ask: impl FnOnce(Reasons) -> T) -> Option<T> {
     let plan = sight.placed.plan()?;
-    let (view, mut flows) = (plan.view(), plan.view().flows.clone());
+    let (view, mut flows) = (internal::view(plan), internal::view(plan).flows.clone());
     sight.books.slots.iter().for_each(|(node, slots)| flows.slots[node as usize] = slots as u32);
     let by_rules = view.strategy != Strategy::Optimal.name();
-    let policies: Vec<_> = hosting::policies(plan.workload()).iter().filter(|_| by_rules).collect();
+    let policies: Vec<_> =
+        internal::policies(plan.workload()).iter().filter(|_| by_rules).collect();
     let explainer = governor::explain(view.scenario, view.jobs, &policies, view.plan, &flows);
     Some(ask(Reasons { plan, explainer }))
 }
 
 impl Reasons<'_> {
     pub(super) fn operator(&self, id: usize) -> Operator {
-        let (view, why) = (self.plan.view(), self.explainer.operator(id));
+        let (view, why) = (internal::view(self.plan), self.explainer.operator(id));
         let (operator, role) = (view.plan.operators()[id], view.plan.role(id));
-        let refused = why.refused.into_iter().map(|it| Refused { node: it.node, why: it.why });
+        let refused =
+            why.refused.into_iter().map(|it| RefusedNode { node: it.node, reason: it.reason });
         Operator {
             id,
             kind: role.kind.name(),

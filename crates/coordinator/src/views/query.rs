@@ -1,7 +1,7 @@
 //! Submitted queries, and what a change did to them.
 
 use serde::{Deserialize, Serialize};
-use tributary_engine::{Catalog, OperatorMove};
+use tributary_engine::{OperatorMove, internal};
 use utoipa::ToSchema;
 
 use super::{Execution, Metrics};
@@ -22,7 +22,7 @@ pub(crate) struct Query {
     strategy: String,
     state: QueryState,
     /// Why it waits.
-    reason: Option<Problem>,
+    error: Option<Problem>,
     /// The id of its placement, while it runs.
     placement: Option<String>,
     metrics: Option<Metrics>,
@@ -42,9 +42,9 @@ enum QueryState {
 /// What a repair did to the operators that take a slot. Each list has at most 1,000.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Moves {
-    kept: usize,
+    kept_count: usize,
     /// Sources whose stream crosses other nodes than before.
-    rerouted: usize,
+    rerouted_count: usize,
     moved: Vec<Move>,
     added: Vec<Move>,
     removed: Vec<Move>,
@@ -62,8 +62,7 @@ struct Move {
 /// What a write to the topology did.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Changed {
-    /// The topology's revision now.
-    pub(crate) revision: u64,
+    pub(crate) topology_revision: u64,
     /// The queries that were repaired, have to wait now, or resumed.
     pub(crate) queries: Vec<Query>,
     pub(crate) warnings: Vec<String>,
@@ -78,9 +77,9 @@ impl Query {
             id: entry.id,
             name: request.name.clone().unwrap_or_default(),
             query: request.query.clone().unwrap_or_default(),
-            strategy: strategy.map_or(Catalog::usual().name(), String::as_str).to_owned(),
+            strategy: strategy.map_or(internal::usual_policy().name(), String::as_str).to_owned(),
             state: if placed.is_some() { QueryState::Running } else { QueryState::Waiting },
-            reason: entry.standing.as_ref().err().cloned(),
+            error: entry.standing.as_ref().err().cloned(),
             placement: entry.placement_id(),
             metrics: placed.map(|placed| Metrics::of(placed)),
             moves: entry.moves.clone(),
@@ -99,6 +98,12 @@ impl Moves {
         };
         let [moved, added, removed] = [&moves.moved, &moves.added, &moves.removed]
             .map(|list| list.iter().take(MAX_LISTED).map(one).collect());
-        Self { kept: moves.kept, rerouted: moves.rerouted, moved, added, removed }
+        Self {
+            kept_count: moves.kept_count,
+            rerouted_count: moves.rerouted_count,
+            moved,
+            added,
+            removed,
+        }
     }
 }

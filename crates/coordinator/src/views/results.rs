@@ -33,15 +33,15 @@ struct ResultRow {
 struct Gap {
     source: String,
     /// The end of the first such window, in event time.
-    first_end: u64,
-    last_end: u64,
+    first_end_ms: u64,
+    last_end_ms: u64,
 }
 
 /// From when the last source closed a window, or a source sent a row, until the sink had the result.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub(super) struct ResultLatency {
     /// How many of the latest results were measured.
-    samples: u32,
+    sample_count: u32,
     p50_ms: Option<f64>,
     max_ms: Option<f64>,
     /// The plan's mean route.
@@ -55,8 +55,11 @@ impl Results {
         let protocol::SinkReport { columns, latest, gaps, .. } =
             run.sink().cloned().unwrap_or_default();
         let row = |protocol::ResultRow { cells, missing }| ResultRow { cells, missing };
-        let gap =
-            |protocol::Gap { source, first_end, last_end }| Gap { source, first_end, last_end };
+        let gap = |protocol::Gap { source, first_end, last_end }| Gap {
+            source,
+            first_end_ms: first_end,
+            last_end_ms: last_end,
+        };
         let totals: Vec<_> = run.tally.parts.values().map(|part| part.totals()).collect();
         Self {
             columns,
@@ -77,7 +80,7 @@ impl ResultLatency {
         let plan = entry.standing.as_ref().ok().and_then(|placed| placed.plan());
         let predicted = plan.map(|plan| plan.metrics().latency_ms);
         Self {
-            samples: measured.map_or(0, |it| it.samples),
+            sample_count: measured.map_or(0, |it| it.samples),
             p50_ms: measured.map(|it| it.p50_ms),
             max_ms: measured.map(|it| it.max_ms),
             predicted_mean_ms: predicted.map(|it| it.mean),

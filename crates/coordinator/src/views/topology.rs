@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tributary_formats::{Contents, QuerySpec};
-use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, Scenario};
+use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario};
 use utoipa::ToSchema;
 
 use super::finite;
@@ -12,6 +12,7 @@ use crate::books::Books;
 use crate::network::Network;
 use crate::problem::Result;
 use crate::state::State;
+use crate::wording::with_keys;
 
 /// A larger topology is only summed up.
 const MAX_NODES: usize = 500;
@@ -22,7 +23,7 @@ const MAX_EXAMPLES: usize = 100;
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Topology {
     name: String,
-    revision: u64,
+    topology_revision: u64,
     network: NetworkKind,
     has_positions: bool,
     node_count: usize,
@@ -55,14 +56,14 @@ enum NetworkKind {
 #[derive(Serialize, ToSchema)]
 struct Tier {
     name: String,
-    nodes: usize,
+    node_count: usize,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Stream {
     name: String,
     /// Those on nodes that have not failed.
-    sources: usize,
+    source_count: usize,
     /// Rows per second.
     rate: f64,
     schema: Vec<Column>,
@@ -97,7 +98,8 @@ struct Reserved {
     slots: u64,
     /// Rows per second that arrive at nodes.
     load: f64,
-    bytes_per_s: f64,
+    /// Summed over the links.
+    traffic_bytes_per_s: f64,
 }
 
 /// A limit that is null is unlimited.
@@ -142,7 +144,7 @@ pub(crate) fn remarks(network: &Network) -> Vec<String> {
     table
         .warnings()
         .iter()
-        .cloned()
+        .map(|warning| with_keys(warning))
         .chain(table.notes().iter().filter(matters).map(plain))
         .collect()
 }
@@ -162,7 +164,7 @@ impl Topology {
         let queries = Contents::of(network.workload.file()).queries.iter().take(MAX_EXAMPLES);
         Ok(Self {
             name: network.name.clone(),
-            revision: state.topology_revision,
+            topology_revision: state.topology_revision,
             network: match (&nodes.space.graph, &nodes.space.measured) {
                 (Some(_), _) => NetworkKind::Links,
                 (_, Some(_)) => NetworkKind::Matrix,
@@ -180,7 +182,7 @@ impl Topology {
             reserved: Reserved {
                 slots: books.slots.total() as u64,
                 load: books.load.total(),
-                bytes_per_s: books.bytes_per_s.total(),
+                traffic_bytes_per_s: books.bytes_per_s.total(),
             },
             warnings: remarks(network),
             complete,
@@ -191,10 +193,10 @@ impl Topology {
 }
 
 fn tiers(Scenario { tiers, .. }: &Scenario) -> Vec<Tier> {
-    let empty = |tier: &model::Tier| Tier { name: tier.name.clone(), nodes: 0 };
+    let empty = |tier: &model::Tier| Tier { name: tier.name.clone(), node_count: 0 };
     let mut counted: Vec<Tier> = tiers.kinds.iter().map(empty).collect();
     for &tier in &tiers.of_node {
-        counted.get_mut(usize::from(tier)).into_iter().for_each(|tier| tier.nodes += 1);
+        counted.get_mut(usize::from(tier)).into_iter().for_each(|tier| tier.node_count += 1);
     }
     counted
 }
@@ -208,7 +210,7 @@ impl Stream {
         let schema = stream.schema.iter().map(column).collect();
         Self {
             name: stream.name.clone(),
-            sources: stream.sources.len(),
+            source_count: stream.sources.len(),
             rate: stream.rate(),
             schema,
         }
@@ -217,9 +219,9 @@ impl Stream {
 
 impl Example {
     fn of((position, spec): (usize, &QuerySpec)) -> Self {
-        let QuerySpec { sql, name, policy, selectivity, pin } = spec.clone();
+        let QuerySpec { sql, name, strategy, selectivity, pins } = spec.clone();
         let name = name.unwrap_or_else(|| format!("q{position}"));
-        Self { name, query: sql, strategy: policy, selectivity, pins: pin }
+        Self { name, query: sql, strategy, selectivity, pins }
     }
 }
 
@@ -233,7 +235,7 @@ impl Node {
             tier: network.whole.tiers.of(at).map(|tier| tier.name.clone()),
             x,
             y,
-            slots: nodes.slots.get(at).copied().filter(|&slots| slots != u32::MAX),
+            slots: network.whole.topology.slots(NodeId::new(at as u32)),
             capacity: finite(nodes.capacity[at]),
             weight: nodes.weight[at],
             slots_used: live.map_or(0, |node| books.slots.get(node) as u32),

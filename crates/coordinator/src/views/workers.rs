@@ -65,7 +65,7 @@ struct WorkerPeer {
     /// Whether plans avoid it.
     cut: bool,
     /// Why no connection can be opened.
-    problem: Option<String>,
+    reason: Option<String>,
 }
 
 impl Workers {
@@ -93,7 +93,7 @@ impl Worker {
             predicted_latency_ms: control.latency_ms(network, node, &it.node),
             silent_ms: it.silent_ms,
             cut: network.overlay.cut.contains(&(node.clone(), it.node.clone())),
-            problem: it.problem.clone(),
+            reason: it.problem.clone(),
         };
         Self {
             node: node.clone(),

@@ -48,24 +48,58 @@ pub fn read_policy(name: &str, bytes: Vec<u8>) -> Result<(Policy, Vec<String>), 
     Ok((compose(&file).map_err(|error| error.about(name))?, warnings))
 }
 
-pub(super) fn compose(file: &PolicyFile) -> Result<Policy, QueryError> {
+/// The policy that a file describes.
+pub fn compose(file: &PolicyFile) -> Result<Policy, QueryError> {
     Policy::new(&file.name, &file.description, &file.paths, &file.assignment)
         .map_err(QueryError::new)
 }
 
 /// What a plan keeps of a policy.
-pub fn record(policy: &Policy) -> PolicyFile {
+pub(super) fn record(policy: &Policy) -> PolicyFile {
+    PolicyFile { description: String::new(), ..policy_file(policy) }
+}
+
+/// The file that describes a policy.
+pub fn policy_file(policy: &Policy) -> PolicyFile {
     let names = |phase| {
         let rules = policy.rules().iter().filter(|rule| rule.phase == phase);
         rules.map(|rule| rule.name.to_owned()).collect()
     };
-    let (name, description) = (policy.name().to_owned(), String::new());
+    let (name, description) = (policy.name().to_owned(), policy.description().to_owned());
     PolicyFile {
         name,
         description,
         paths: names(Phase::Paths),
         assignment: names(Phase::Assignment),
     }
+}
+
+/// The built-in policies.
+pub fn built_in() -> &'static Catalog {
+    static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+        let mut catalog = Catalog(Vec::new());
+        for text in BUILT_IN {
+            let read = read_policy("a built-in policy", text.into());
+            read.and_then(|(policy, _)| catalog.add(policy)).expect("every test reads these");
+        }
+        catalog
+    });
+    &CATALOG
+}
+
+/// The file of the built-in policy with this name.
+pub fn built_in_file(name: &str) -> Result<&'static str, QueryError> {
+    built_in().position(name).map(|at| BUILT_IN[at])
+}
+
+/// The policy of a query that names none: `hierarchical`.
+pub fn usual_policy() -> &'static Policy {
+    built_in().find("hierarchical").expect("it is built in")
+}
+
+/// The policy of a catalog that has the same set of rules as this one.
+pub fn twin_of<'a>(policy: &Policy, catalog: &'a Catalog) -> Option<&'a Policy> {
+    catalog.0.iter().find(|other| other.has_rules_of(policy))
 }
 
 impl Default for Catalog {
@@ -77,30 +111,7 @@ impl Default for Catalog {
 impl Catalog {
     /// The built-in policies.
     pub fn new() -> Self {
-        Self::built_in().clone()
-    }
-
-    /// The same, without a copy.
-    pub fn built_in() -> &'static Self {
-        static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-            let mut catalog = Catalog(Vec::new());
-            for text in BUILT_IN {
-                let read = read_policy("a built-in policy", text.into());
-                read.and_then(|(policy, _)| catalog.add(policy)).expect("every test reads these");
-            }
-            catalog
-        });
-        &CATALOG
-    }
-
-    /// The policy of a query that names none: `hierarchical`.
-    pub fn usual() -> &'static Policy {
-        Self::built_in().find("hierarchical").expect("it is built in")
-    }
-
-    /// The file of the built-in policy with this name.
-    pub fn file_of(name: &str) -> Result<&'static str, QueryError> {
-        Self::built_in().position(name).map(|at| BUILT_IN[at])
+        built_in().clone()
     }
 
     /// Adds a policy, unless its name or its set of rules is taken.
@@ -109,7 +120,7 @@ impl Catalog {
         if self.position(policy.name()).is_ok() || policy.name().parse::<Strategy>().is_ok() {
             return Err(QueryError::new(format!("the name {name} is taken; choose another")));
         }
-        if let Some(twin) = self.twin_of(&policy) {
+        if let Some(twin) = twin_of(&policy, self) {
             let twin = quoted(twin.name());
             return Err(QueryError::new(format!("the policy {name} has the rules of {twin}")));
         }
@@ -120,11 +131,6 @@ impl Catalog {
     /// The policy with this name, in any letter case.
     pub fn find(&self, name: &str) -> Result<&Policy, QueryError> {
         self.position(name).map(|at| &self.0[at])
-    }
-
-    /// The policy that has the same set of rules as this one.
-    pub fn twin_of(&self, policy: &Policy) -> Option<&Policy> {
-        self.0.iter().find(|other| other.has_rules_of(policy))
     }
 
     /// The built-in policies, and then those that were added.

@@ -65,7 +65,7 @@ impl<'a> Compiler<'a> {
         let policy = match (&query.policy_name, &given.policy) {
             (None, Some(file)) => catalog::compose(file),
             (Some(name), _) => catalog.find(name).cloned(),
-            (None, None) => Ok(Catalog::usual().clone()),
+            (None, None) => Ok(catalog::usual_policy().clone()),
         };
         let policy = policy.map_err(|error| error.about(&subject))?;
         let mut record = QueryRecord {

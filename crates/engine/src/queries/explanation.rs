@@ -31,7 +31,7 @@ pub struct Decision<T> {
     /// The id of its node.
     pub node: String,
     /// The name of the first query that it serves.
-    pub query: String,
+    pub query_name: String,
     /// Its step in that query.
     pub step: usize,
     /// That step, as SQL.
@@ -82,7 +82,7 @@ impl ExecutionPlan {
                 id,
                 kind: role.kind,
                 node: workload.topology().id(plan.operators()[id].node).to_owned(),
-                query: workload.jobs[job].name.clone(),
+                query_name: workload.jobs[job].name.clone(),
                 step,
                 text: workload.records[job].steps[step].text.clone(),
                 why: why(id),

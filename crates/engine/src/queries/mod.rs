@@ -4,7 +4,7 @@ mod catalog;
 mod compile;
 mod error;
 mod explanation;
-pub mod hosting;
+pub mod internal;
 mod moves;
 mod nebulastream;
 mod plan;

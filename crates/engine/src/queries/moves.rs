@@ -16,7 +16,7 @@ use crate::OperatorKind;
 #[non_exhaustive]
 pub struct Moves {
     /// How many operators are where they were.
-    pub kept: usize,
+    pub kept_count: usize,
     /// Those that have left their node, and whose step has a new instance elsewhere.
     pub moved: Vec<OperatorMove>,
     /// The other new ones.
@@ -24,7 +24,7 @@ pub struct Moves {
     /// The other ones that are gone.
     pub removed: Vec<OperatorMove>,
     /// How many sources have a stream that crosses other nodes than before.
-    pub rerouted: usize,
+    pub rerouted_count: usize,
 }
 
 /// An operator that came, went or moved.
@@ -32,7 +32,7 @@ pub struct Moves {
 #[non_exhaustive]
 pub struct OperatorMove {
     /// The name of the first query that it serves.
-    pub query: String,
+    pub query_name: String,
     /// Its step in that query.
     pub step: usize,
     /// What it does.
@@ -54,7 +54,8 @@ impl Moves {
                 by_step.entry((job, step, kind)).or_default()[side].push(ids.get(node.index()));
             }
         }
-        let mut moves = Self { kept: changes.kept, rerouted: changes.rerouted, ..Self::default() };
+        let mut moves =
+            Self { kept_count: changes.kept, rerouted_count: changes.rerouted, ..Self::default() };
         for ((job, step, kind), [before, now]) in by_step {
             for at in 0..before.len().max(now.len()) {
                 let [from, to] = [&before, &now].map(|ids| ids.get(at).map(|&id| id.to_owned()));
@@ -63,8 +64,8 @@ impl Moves {
                     (_, None) => &mut moves.removed,
                     _ => &mut moves.moved,
                 };
-                let query = workload.jobs[job as usize].name.clone();
-                list.push(OperatorMove { query, step: step as usize, kind, from, to });
+                let query_name = workload.jobs[job as usize].name.clone();
+                list.push(OperatorMove { query_name, step: step as usize, kind, from, to });
             }
         }
         moves

@@ -9,11 +9,10 @@ use tributary_model::{Flows, Plan, check_plan};
 use tributary_place::Request;
 use tributary_place::governor::{self, Planned, Prior, Task};
 
-use super::{Catalog, Workload, catalog, hosting};
+use super::{Workload, catalog, internal};
 use crate::device::CPU;
 use crate::{
-    NodeId, OperatorKind, PlaceError, PlaceOptions, PlanFormat, PlanMetrics, PlanReport, Policy,
-    Strategy,
+    NodeId, OperatorKind, PlaceError, PlaceOptions, PlanFormat, PlanMetrics, PlanReport, Strategy,
 };
 
 /// Queries, with every operator on a node, that the judge has checked.
@@ -89,7 +88,7 @@ impl Workload {
             (self.clone().without_policies(), Strategy::Optimal.name())
         } else {
             settings["tree_strategy"] = options.strategy.name().into();
-            (self.clone(), if is_repair { "repair" } else { self.policy_name() })
+            (self.clone(), if is_repair { "repair" } else { internal::policy_name(self) })
         };
         options.tell(&"judging the plan");
         let stored =
@@ -110,9 +109,9 @@ impl Workload {
             Strategy::Optimal if is_repair => {
                 Some("optimal places afresh; a policy can start from an old plan".to_owned())
             }
-            suitable if hosting::places_queries(suitable) => options.limits.problem(),
+            suitable if internal::places_queries(suitable) => options.limits.problem(),
             other => Some(format!(
-                "{other} is a baseline for one aggregation tree, and knows no other operator; place queries with a policy, wedge, nemo-sgd or optimal, or place the tree alone with --no-query"
+                "{other} is a baseline for one aggregation tree, and knows no other operator; place queries with a policy, wedge, nemo-sgd or optimal, or place the tree alone (--no-query, or a request without a query)"
             )),
         }
     }
@@ -124,14 +123,8 @@ impl Workload {
         PlanOptions { sink, limits, table, ..PlanOptions::default() }
     }
 
-    /// The name of the queries' policy, or `mixed`.
-    pub fn policy_name(&self) -> &str {
-        let mut names = self.policies.iter().map(Policy::name);
-        names.next().filter(|first| names.all(|name| name == *first)).unwrap_or("mixed")
-    }
-
     fn without_policies(mut self) -> Self {
-        if let Ok(stand_in) = Catalog::built_in().find(catalog::LIKE_OPTIMAL) {
+        if let Ok(stand_in) = catalog::built_in().find(catalog::LIKE_OPTIMAL) {
             self.policies.fill(stand_in.clone());
         }
         self.records.iter_mut().for_each(|record| record.policy = None);
@@ -201,9 +194,7 @@ impl ExecutionPlan {
         self.view().write_nodes(out)
     }
 
-    /// For Tributary's own commands, and no promise.
-    #[doc(hidden)]
-    pub fn view(&self) -> QueryPlan<'_> {
+    pub(super) fn view(&self) -> QueryPlan<'_> {
         let Self { workload, plan, report, strategy, options, .. } = self;
         let (metrics, flows) =
             report.metrics().zip(Flows::of(report)).expect("it was checked when it was judged");

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use tributary_formats::{AnyPlan, QueryRecord, StoredQueryPlan};
+use tributary_formats::{QueryRecord, StoredQueryPlan};
 
-use super::{ExecutionPlan, Query, QueryError, Workload, catalog};
-use crate::{Limits, PlanReport, Strategy};
+use super::{ExecutionPlan, Query, Workload, catalog};
+use crate::{Limits, PlanReport, ReadError, Strategy};
 
 /// A well-formed plan JSON of queries, whoever wrote it.
 ///
@@ -19,7 +19,7 @@ use crate::{Limits, PlanReport, Strategy};
 /// ";
 /// let plan = r#"{
 ///   "format": 1,
-///   "queries": [{"sql": "SELECT * FROM power WHERE watts > 900", "sink": "cloud"}],
+///   "queries": [{"query": "SELECT * FROM power WHERE watts > 900", "sink": "cloud"}],
 ///   "operators": [
 ///     {"id": 1, "kind": "source", "node": "meter"},
 ///     {"id": 2, "kind": "filter", "node": "meter", "inputs": [1]},
@@ -30,30 +30,17 @@ use crate::{Limits, PlanReport, Strategy};
 /// let plan = PlanFile::parse("plan.json", plan.into())?;
 /// let workload = Workload::new(file).with_queries(&plan.queries(), &Catalog::new())?;
 ///
-/// let judged = workload.check(&plan, plan.limits()).expect("every row arrives");
+/// let judged = workload.check(&plan, plan.limits())?;
 /// assert!(judged.report().violations()[0].to_string().contains("take 1 slot, and it has 0"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct PlanFile(pub(super) StoredQueryPlan);
 
-#[doc(hidden)]
-impl From<StoredQueryPlan> for PlanFile {
-    fn from(stored: StoredQueryPlan) -> Self {
-        Self(stored)
-    }
-}
-
 impl PlanFile {
     /// Reads a plan. `name` stands for the file in messages.
-    pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, QueryError> {
-        match AnyPlan::parse(name, bytes, true).map_err(QueryError::new)? {
-            AnyPlan::Queries(stored) => Ok(Self(stored)),
-            AnyPlan::Tree(_) => {
-                Err(QueryError::new("this is an aggregation tree, not a plan for queries")
-                    .about(name))
-            }
-        }
+    pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
+        StoredQueryPlan::parse(name, bytes).map(Self)
     }
 
     /// Its queries, with their policies and pins. A hand-written plan may have none.
@@ -65,19 +52,6 @@ impl PlanFile {
             ..Query::stored(record.clone())
         };
         self.0.queries.iter().map(query).collect()
-    }
-
-    /// Some queries, each with the policy, pins and selectivity that the same SQL has in this plan,
-    /// unless it has its own. Also returns how many of them the plan has.
-    pub fn complete(&self, queries: Vec<Query>) -> (Vec<Query>, usize) {
-        let (stored, mut queries) = (self.queries(), queries);
-        let partners = self.partners(queries.iter().map(|query| &query.record));
-        for (earlier, now) in stored.iter().zip(&partners) {
-            if let Some(query) = now.map(|now| &mut queries[now as usize]) {
-                *query = query.clone().or(earlier);
-            }
-        }
-        (queries, partners.iter().flatten().count())
     }
 
     /// For each of its queries, the position of the one among `now` that has the same text, but for

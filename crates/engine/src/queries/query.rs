@@ -37,9 +37,9 @@ impl Query {
     /// The queries that a scenario brings.
     pub fn all_in(file: &ScenarioFile) -> Vec<Self> {
         let query = |spec: &QuerySpec| {
-            let QuerySpec { sql, name, policy, selectivity, pin: pins } = spec.clone();
+            let QuerySpec { sql, name, strategy, selectivity, pins } = spec.clone();
             let record = QueryRecord { sql, name, selectivity, pins, ..QueryRecord::default() };
-            Self { policy_name: policy, ..Self::stored(record) }
+            Self { policy_name: strategy, ..Self::stored(record) }
         };
         Contents::of(file).queries.iter().map(query).collect()
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use tributary_model::text::{count, counted, quoted};
 use tributary_model::{Columns, Ids, Pin, Plan, Scenario, Sink};
-use tributary_place::changed;
 use tributary_place::governor::{self, Prior};
+use tributary_place::{changed, refusal};
 
-use super::{Catalog, ExecutionPlan, PlanFile, Query, Workload, catalog};
-use crate::{Change, Moves, NodeId, PlaceError, PlaceOptions, Refusal, RepairError};
+use super::{ExecutionPlan, PlanFile, Query, Workload, catalog};
+use crate::{Change, Moves, NodeId, PlaceError, PlaceOptions, RepairError};
 
 /// A plan from before, and what has become of its queries.
 struct Earlier<'a> {
@@ -96,12 +96,7 @@ impl Workload {
                 let (moved, allowed) = (counted(moves.moved.len(), "operator"), count(most));
                 let reason = format!("the repair moves {moved}, and may move {allowed}");
                 let short_by = (moves.moved.len() - most) as f64;
-                Err(RepairError::Refused(Refusal::new(
-                    false,
-                    reason,
-                    short_by,
-                    "Raise --max-moves.",
-                )))
+                Err(RepairError::Refused(refusal(false, reason, short_by, "Raise --max-moves.")))
             }
         }
     }
@@ -127,7 +122,7 @@ impl Workload {
         }
         scenario.sinks.truncate(declared);
         let bare = Self::on(self.file.clone(), Some(Arc::new(scenario)));
-        let compiled = bare.with_queries(&queries, Catalog::built_in());
+        let compiled = bare.with_queries(&queries, catalog::built_in());
         compiled.map_err(|error| RepairError::Unsuitable(error.to_string()))
     }
 
@@ -142,7 +137,7 @@ impl Workload {
                     let [name, id] = [&job.name, id].map(quoted);
                     let reason = format!("the query {name} is pinned to {id}, which has left");
                     let remedy = "Pin it elsewhere, with place --from and --pin.";
-                    return Err(RepairError::Refused(Refusal::new(true, reason, 1.0, remedy)));
+                    return Err(RepairError::Refused(refusal(true, reason, 1.0, remedy)));
                 }
             }
         }

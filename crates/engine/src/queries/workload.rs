@@ -7,7 +7,7 @@ use tributary_formats::{Contents, QueryRecord};
 use tributary_model::text::{count, quoted};
 use tributary_model::{Job, Scenario};
 
-use super::compile::{Compiler, pinned_steps, unpinnable};
+use super::compile::Compiler;
 use super::{Catalog, Query, QueryError, catalog};
 use crate::{Policy, ScenarioFile, Topology};
 
@@ -92,21 +92,6 @@ impl Workload {
         self.policies.fill(policy.clone());
         self.records.iter_mut().for_each(|record| record.policy = Some(catalog::record(policy)));
         self
-    }
-
-    /// Adds a [pin](Query::pin) to each query that has such steps. One must have.
-    pub fn pinned(&self, steps: &str, place: &str) -> Result<Self, QueryError> {
-        let (mut queries, mut is_used) = (Vec::new(), false);
-        for (job, query) in self.jobs.iter().zip(self.queries()) {
-            let applies = !pinned_steps(&job.query, steps).map_err(QueryError::new)?.is_empty();
-            is_used |= applies;
-            queries.push(if applies { query.pin(steps, place) } else { query });
-        }
-        match &self.jobs[..] {
-            _ if is_used => self.with_queries(&queries, Catalog::built_in()),
-            [only] => Err(QueryError::new(unpinnable(&only.query, steps))),
-            _ => Err(QueryError::new(format!("no query has a step {} to pin", quoted(steps)))),
-        }
     }
 
     /// Its queries, each with its name, policy and sink settled.

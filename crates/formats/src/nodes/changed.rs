@@ -18,55 +18,51 @@ use crate::table::cell::{push_number, push_text, unguarded};
 /// Text by node id and column title.
 type NewCells = BTreeMap<String, BTreeMap<String, String>>;
 
-impl NodeTable {
-    /// Writes `topology` as a node table with all of this table's columns.
-    ///
-    /// Nodes are matched by id. `cells` holds text by id and column title, for columns that a
-    /// topology has no use for; it replaces this table's, and a new title adds a column. The result
-    /// reads back as `topology` with the same options, and if that is measured, with its matrix.
-    pub fn write_changed(
-        &self,
-        topology: &Topology,
-        cells: &BTreeMap<String, BTreeMap<String, String>>,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let nodes = Columns::of(topology);
-        let places = self.site_labels(nodes)?;
-        let mut columns = self.columns_for(nodes)?;
-        let mut site = self.site;
-        let titles: BTreeSet<&str> =
-            cells.values().flat_map(|it| it.keys()).map(|it| &**it).collect();
-        let mut position_of = |title| self.text_column(&mut columns, &mut site, title);
-        let positions: BTreeMap<_, _> =
-            titles.into_iter().map(|it| (it, position_of(it))).collect();
-        if places.iter().any(Option::is_some) {
-            position_of("site");
-        }
-        let mut header = String::new();
-        push_row(&mut header, &columns, |row, column| push_text(row, &column.title));
-        out.write_all(header.as_bytes())?;
-
-        let lookup = Columns::of(self.topology()).ids.lookup();
-        write_rows(out, nodes.ids.len(), |row, node| {
-            let id = nodes.ids.get(node);
-            let before = lookup.find(id);
-            let old = before.map(|node| self.cells(node)).unwrap_or_default();
-            let text = |at: usize| {
-                let place = places.get(node).copied().flatten().filter(|_| site == Some(at));
-                let kept = old.get(at).map(|cell| unguarded(cell));
-                place.or_else(|| new_cell(cells, id, &positions, at)).or(kept).unwrap_or_default()
-            };
-            push_row(row, &columns, |row, column| match column.field {
-                Some(Field::Id) => push_text(row, id),
-                Some(field) if self.stays_empty(column, before, number(nodes, field, node)) => {}
-                Some(field) => {
-                    self.push_value(row, field, number(nodes, field, node), column.scale)
-                }
-                None => push_text(row, text(column.position)),
-            });
-        })
+/// Writes `topology` as a node table with all of `table`'s columns.
+///
+/// Nodes are matched by id. `cells` holds text by id and column title, for columns that a
+/// topology has no use for; it replaces `table`'s, and a new title adds a column. The result
+/// reads back as `topology` with the same options, and if that is measured, with its matrix.
+pub fn write_changed_table(
+    table: &NodeTable,
+    topology: &Topology,
+    cells: &BTreeMap<String, BTreeMap<String, String>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let nodes = Columns::of(topology);
+    let places = table.site_labels(nodes)?;
+    let mut columns = table.columns_for(nodes)?;
+    let mut site = table.site;
+    let titles: BTreeSet<&str> = cells.values().flat_map(|it| it.keys()).map(|it| &**it).collect();
+    let mut position_of = |title| table.text_column(&mut columns, &mut site, title);
+    let positions: BTreeMap<_, _> = titles.into_iter().map(|it| (it, position_of(it))).collect();
+    if places.iter().any(Option::is_some) {
+        position_of("site");
     }
+    let mut header = String::new();
+    push_row(&mut header, &columns, |row, column| push_text(row, &column.title));
+    out.write_all(header.as_bytes())?;
 
+    let lookup = Columns::of(table.topology()).ids.lookup();
+    write_rows(out, nodes.ids.len(), |row, node| {
+        let id = nodes.ids.get(node);
+        let before = lookup.find(id);
+        let old = before.map(|node| table.cells(node)).unwrap_or_default();
+        let text = |at: usize| {
+            let place = places.get(node).copied().flatten().filter(|_| site == Some(at));
+            let kept = old.get(at).map(|cell| unguarded(cell));
+            place.or_else(|| new_cell(cells, id, &positions, at)).or(kept).unwrap_or_default()
+        };
+        push_row(row, &columns, |row, column| match column.field {
+            Some(Field::Id) => push_text(row, id),
+            Some(field) if table.stays_empty(column, before, number(nodes, field, node)) => {}
+            Some(field) => table.push_value(row, field, number(nodes, field, node), column.scale),
+            None => push_text(row, text(column.position)),
+        });
+    })
+}
+
+impl NodeTable {
     /// The field that a change means by a key, and the milliseconds per unit of its value.
     pub(crate) fn meaning_of(&self, key: &str) -> (Option<Field>, f64) {
         let key = crate::table::Title::new(key).key;

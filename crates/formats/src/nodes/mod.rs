@@ -16,6 +16,7 @@ mod write;
 
 use tributary_model::{Ids, NodeId, Scenario, Tiers, Topology};
 
+pub use self::changed::write_changed_table;
 pub use self::field::Field;
 pub(crate) use self::listed::NodeList;
 pub(crate) use self::measured::{Fitted, do_without_matrix, read_decoded};

@@ -140,7 +140,7 @@ impl TableOptions {
 
     /// Takes each option that is not set here from `fallback`.
     #[must_use]
-    pub fn or(self, fallback: &Self) -> Self {
+    pub(crate) fn or(self, fallback: &Self) -> Self {
         // Coordinates chosen here replace degrees chosen there, and the other way round.
         let chooses = |kind: fn(Field) -> bool| self.columns.keys().any(|&field| kind(field));
         let replaced = |field: Field| {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -91,54 +92,70 @@ pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
     }
 }
 
-impl<'de> Deserialize<'de> for Operators {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self::default())
-    }
+/// Hands over each operator as it comes, since a list of a million would own as many allocations.
+pub(crate) fn each_operator<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+    take: impl FnMut(T) -> Result<(), String>,
+) -> Result<(), D::Error> {
+    deserializer.deserialize_seq(Each(take, PhantomData))
 }
 
-/// Operators go into flat arrays as they come, since a million entries would each own allocations.
-impl<'de> Visitor<'de> for Operators {
-    type Value = Self;
+struct Each<F, T>(F, PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>, F: FnMut(T) -> Result<(), String>> Visitor<'de> for Each<F, T> {
+    type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("a list of operators")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
-        while let Some(entry) = entries.next_element::<Entry>()? {
-            let refuse = |what: &str| {
-                let id = entry.id;
-                Error::custom(format!(
-                    "operator {id} {what}; the plan of an aggregation tree has no such operator"
-                ))
-            };
-            let kind = match &*entry.kind {
-                "source" => Kind::Source,
-                "merge" => Kind::Merge,
-                "forward" => Kind::Forward,
-                "sink" => Kind::Sink,
-                other => {
-                    return Err(refuse(&format!(
-                        "is a {}, not a source, merge, forward or sink",
-                        quoted(other)
-                    )));
-                }
-            };
-            if entry.replica != 0 || entry.copy != 0 {
-                return Err(refuse("is a further replica or copy"));
-            }
-            if entry.queries.as_ref().is_some_and(|queries| queries != &[0]) {
-                return Err(refuse("does not serve exactly query 0"));
-            }
-            let position = self.list.len();
-            self.list.push(Operator { id: entry.id, kind, rate: entry.rate });
-            self.hosts.push(&entry.node);
-            self.inputs.extend(entry.inputs.iter().map(|&input| (position, input)));
-            if !entry.parts.is_empty() {
-                self.parts.insert(position, entry.parts);
-            }
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
+        while let Some(entry) = entries.next_element()? {
+            self.0(entry).map_err(Error::custom)?;
         }
-        Ok(self)
+        Ok(())
+    }
+}
+
+impl<'de> Deserialize<'de> for Operators {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut operators = Self::default();
+        each_operator(deserializer, |entry| operators.take(entry))?;
+        Ok(operators)
+    }
+}
+
+impl Operators {
+    fn take(&mut self, entry: Entry) -> Result<(), String> {
+        let refuse = |what: &str| {
+            let id = entry.id;
+            Err(format!(
+                "operator {id} {what}; the plan of an aggregation tree has no such operator"
+            ))
+        };
+        let kind = match &*entry.kind {
+            "source" => Kind::Source,
+            "merge" => Kind::Merge,
+            "forward" => Kind::Forward,
+            "sink" => Kind::Sink,
+            other => {
+                let other = quoted(other);
+                return refuse(&format!("is a {other}, not a source, merge, forward or sink"));
+            }
+        };
+        if entry.replica != 0 || entry.copy != 0 {
+            return refuse("is a further replica or copy");
+        }
+        if entry.queries.as_ref().is_some_and(|queries| queries != &[0]) {
+            return refuse("does not serve exactly query 0");
+        }
+        let position = self.list.len();
+        self.list.push(Operator { id: entry.id, kind, rate: entry.rate });
+        self.hosts.push(&entry.node);
+        self.inputs.extend(entry.inputs.iter().map(|&input| (position, input)));
+        if !entry.parts.is_empty() {
+            self.parts.insert(position, entry.parts);
+        }
+        Ok(())
     }
 }

@@ -18,7 +18,7 @@ use tributary_model::{
     Columns, Limits, Metrics, NodeId, Report, Routes, TOLERANCE, Topology, Tree,
 };
 
-pub use self::stored::StoredPlan;
+pub use self::stored::{StoredPlan, read_tree};
 use crate::error::refusal;
 use crate::{NodeTable, TableOptions, picture};
 
@@ -29,7 +29,7 @@ pub(crate) const FORMAT: u64 = 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PlanFormat {
-    /// `node,parent,load`, one row per link.
+    /// One row per link. A tree has `node,parent,load`.
     Csv,
     /// Operators, options and metrics.
     Json,
@@ -71,6 +71,13 @@ pub struct PlanOptions {
     pub device: String,
     /// The strategy's own settings.
     pub settings: serde_json::Value,
+}
+
+impl PlanOptions {
+    /// How to read the topology again: as is `given`, and otherwise as it was read for the plan.
+    pub fn reading(&self, given: TableOptions) -> TableOptions {
+        given.or(&self.table)
+    }
 }
 
 /// A judged tree, ready to be written.

@@ -101,6 +101,22 @@ impl StoredPlan {
     }
 }
 
+/// Reads a tree on a topology from a tree CSV or a plan JSON. It still has to be judged.
+///
+/// `name` stands for the file in messages.
+pub fn read_tree(
+    name: &str,
+    bytes: Vec<u8>,
+    topology: &Topology,
+    sink: NodeId,
+) -> Result<Tree, ReadError> {
+    if sink.index() >= topology.node_count() {
+        return Err(ReadError::new("the sink is not a node of this topology"));
+    }
+    let tree = StoredPlan::parse(name, bytes)?.resolve(topology, sink);
+    tree.map_err(|report| ReadError::in_file(name, &report.violations()[0]))
+}
+
 /// Finds the nodes that a file names.
 pub(crate) struct Names<'a> {
     pub(super) nodes: &'a Columns,

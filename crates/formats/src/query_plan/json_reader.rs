@@ -1,21 +1,19 @@
 //! Reads the JSON of placed queries. Unknown keys are ignored, so that later releases can add some.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use foldhash::HashMap;
-use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tributary_model::{Ids, OperatorKind};
 
 use super::{QueryRecord, StoredQueryPlan};
 use crate::error::quoted;
-use crate::plan::json_reader::parse_versioned;
+use crate::plan::json_reader::{each_operator, parse_versioned};
 use crate::{PlanOptions, ReadError, StoredPlan, encoding};
 
 /// A tree has these only as ids, so most trees need no second reading.
-const TELLTALES: [&str; 6] =
-    ["\"sql\"", "\"filter\"", "\"project\"", "\"union\"", "\"join\"", "aggregate\""];
+const TELLTALES: [&str; 7] =
+    ["\"sql\"", "\"query\"", "\"filter\"", "\"project\"", "\"union\"", "\"join\"", "aggregate\""];
 
 /// A plan file of either kind.
 #[derive(Clone, Debug)]
@@ -130,6 +128,18 @@ impl AnyPlan {
     }
 }
 
+impl StoredQueryPlan {
+    /// Reads a plan that is no tree's. `name` stands for the file in messages.
+    pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
+        match AnyPlan::parse(name, bytes, true)? {
+            AnyPlan::Queries(plan) => Ok(plan),
+            AnyPlan::Tree(_) => {
+                Err(ReadError::in_file(name, "this is an aggregation tree, not a plan for queries"))
+            }
+        }
+    }
+}
+
 impl PlanFile {
     fn is_of_queries(&self, has_queries: bool) -> bool {
         use OperatorKind::{Forward, Merge, Sink, Source};
@@ -147,7 +157,7 @@ impl PlanFile {
             let problem = if let Some(kind) = kind.filter(|kind| kind != "sql") {
                 format!("is of the kind {}; this release reads \"sql\" and \"tree\"", quoted(&kind))
             } else if record.sql.trim().is_empty() {
-                "has no \"sql\"".to_owned()
+                "has no \"query\"".to_owned()
             } else if job_of.insert(id, position).is_some() {
                 "is there twice".to_owned()
             } else {
@@ -163,22 +173,11 @@ impl PlanFile {
 
 impl<'de> Deserialize<'de> for Entries {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Entries {
-    type Value = Self;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a list of operators")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
-        let (mut claims, mut hosts) = (HashMap::default(), HashMap::default());
-        while let Some(entry) = entries.next_element::<OperatorEntry>()? {
+        let (mut all, mut claims, mut hosts) =
+            (Self::default(), HashMap::default(), HashMap::default());
+        each_operator(deserializer, |entry: OperatorEntry| {
             let OperatorEntry { id, replica, copy, queries, steps, drops_duplicates, .. } = entry;
-            let refuse = |problem: String| Error::custom(format!("operator {id} {problem}"));
+            let refuse = |problem: String| format!("operator {id} {problem}");
             let kind = OperatorKind::from_name(&entry.kind)
                 .ok_or_else(|| refuse(format!("is of the unknown kind {}", quoted(&entry.kind))))?;
             if copy > 1 {
@@ -190,17 +189,18 @@ impl<'de> Visitor<'de> for Entries {
             }
             let claim = Claim { kind, copy, drops_duplicates, queries, steps };
             let claim = *claims.entry(claim).or_insert_with_key(|claim: &Claim| {
-                self.claims.push(claim.clone());
-                self.claims.len() as u32 - 1
+                all.claims.push(claim.clone());
+                all.claims.len() as u32 - 1
             });
             let host = *hosts.entry(entry.node).or_insert_with_key(|id: &Cow<str>| {
-                self.hosts.push(id);
-                self.hosts.len() as u32 - 1
+                all.hosts.push(id);
+                all.hosts.len() as u32 - 1
             });
-            self.inputs.extend(entry.inputs);
-            let inputs_end = self.inputs.len() as u32;
-            self.list.push(Entry { id, claim, host, replica, inputs_end });
-        }
-        Ok(self)
+            all.inputs.extend(entry.inputs);
+            let inputs_end = all.inputs.len() as u32;
+            all.list.push(Entry { id, claim, host, replica, inputs_end });
+            Ok(())
+        })?;
+        Ok(all)
     }
 }

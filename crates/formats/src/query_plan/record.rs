@@ -15,6 +15,7 @@ pub struct QueryRecord {
     /// What messages call it.
     pub name: Option<String>,
     /// Its text.
+    #[serde(rename = "query")]
     pub sql: String,
     /// The policy that placed it; none under `optimal`.
     pub policy: Option<PolicyFile>,

@@ -79,6 +79,7 @@ impl StoredQueryPlan {
         }
         let (mut plan, mut number_of) = (Plan::default(), vec![0; operators.len()]);
         plan.roles = roles;
+        plan.ids = wired.order.iter().map(|&at| self.entries.list[at as usize].id).collect();
         for position in wired.order.iter().map(|&position| position as usize) {
             let inputs = wired.inputs(position).iter().map(|&input| number_of[input as usize]);
             number_of[position] = plan.push(operators[position], inputs);

@@ -49,7 +49,7 @@ impl<'a> Top<'a> {
             && format.number("format", 1.0..=f64::MAX)? > f64::from(FORMAT)
         {
             return Err(format.fault(format!(
-                "this scenario is of format {}, and this Tributary reads up to {FORMAT}; update it",
+                "this scenario is of format {}, and this release reads format {FORMAT}; open it with a newer Tributary",
                 format.key()
             )));
         }

@@ -2,32 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::document::{Keys, Value};
 use crate::error::{Fault, quoted};
 
-const QUERY: Keys<5> =
-    [&["sql", "query"], &["name"], &["policy"], &["selectivity"], &["pin", "pins"]];
+/// The keys of the API's requests.
+const QUERY: Keys<5> = [&["query"], &["name"], &["strategy"], &["selectivity"], &["pins"]];
 
 /// A query's text, and what its author says about placing it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct QuerySpec {
     /// The statement.
     pub sql: String,
     /// What messages call it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The policy that places it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub policy: Option<String>,
+    /// The name of the policy that places it.
+    pub strategy: Option<String>,
     /// The share of rows that each of its filters lets through, from 0 to 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selectivity: Option<f64>,
     /// By a kind of operator or a step's number: a node's id, or `tier:NAME`.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub pin: BTreeMap<String, String>,
+    pub pins: BTreeMap<String, String>,
 }
 
 /// Reads one query, or a list.
@@ -47,15 +40,19 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
     if !query.is_map() {
         return Ok(QuerySpec { sql: query.text("a query")?.to_owned(), ..QuerySpec::default() });
     }
-    let [sql, name, policy, selectivity, pins] = query.record("a query", &QUERY)?;
+    // As an unknown key it would get only a warning, and the query another policy.
+    if let Some(policy) = query.get("policy") {
+        return Err(policy.fault("a query names its policy as in strategy: low-latency"));
+    }
+    let [sql, name, strategy, selectivity, given_pins] = query.record("a query", &QUERY)?;
     let text =
         |value: Option<Value>, key| value.map(|it| it.text(key).map(String::from)).transpose();
-    let mut pin = BTreeMap::new();
-    if let Some(pins) = pins {
-        pins.for_each_entry("pin", |step, place, is_merged| {
-            if !pin.contains_key(step.key()) {
+    let mut pins = BTreeMap::new();
+    if let Some(given) = given_pins {
+        given.for_each_entry("pins", |step, place, is_merged| {
+            if !pins.contains_key(step.key()) {
                 let place = place.text("a pin, as in n3 or \"tier:fog\",")?;
-                pin.insert(step.key().to_owned(), place.to_owned());
+                pins.insert(step.key().to_owned(), place.to_owned());
             } else if !is_merged {
                 return Err(step.fault(format!("{} is pinned twice", quoted(step.key()))));
             }
@@ -63,10 +60,10 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
         })?;
     }
     Ok(QuerySpec {
-        sql: query.needs(sql, "a query", "sql")?.text("sql")?.to_owned(),
+        sql: query.needs(sql, "a query", "query")?.text("query")?.to_owned(),
         name: text(name, "name")?,
-        policy: text(policy, "policy")?,
+        strategy: text(strategy, "strategy")?,
         selectivity: selectivity.map(|it| it.number("selectivity", 0.0..=1.0)).transpose()?,
-        pin,
+        pins,
     })
 }

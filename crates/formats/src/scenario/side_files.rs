@@ -1,5 +1,7 @@
 //! What may come beside a topology.
 
+use std::fmt;
+
 use crate::Matrix;
 
 /// A file's name for messages, and its bytes.
@@ -13,6 +15,17 @@ pub struct SideFiles<'a> {
     pub(super) links: Option<File>,
     pub(super) streams: Option<File>,
     loader: Option<Loader<'a>>,
+}
+
+impl fmt::Debug for SideFiles<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [links, streams] = [&self.links, &self.streams].map(|it| it.as_ref().map(|it| &it.0));
+        out.debug_struct("SideFiles")
+            .field("rtt", &self.rtt.as_ref().map(|matrix| &matrix.name))
+            .field("links", &links)
+            .field("streams", &streams)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> SideFiles<'a> {

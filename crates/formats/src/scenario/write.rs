@@ -300,13 +300,13 @@ fn push_query(row: &mut String, syntax: Syntax, query: &QuerySpec) {
     }
     syntax.push_map(row, |map| {
         query.name.iter().for_each(|name| map.text("name", name));
-        query.policy.iter().for_each(|policy| map.text("policy", policy));
+        query.strategy.iter().for_each(|name| map.text("strategy", name));
         query.selectivity.inspect(|&share| map.number("selectivity", share));
-        if !query.pin.is_empty() {
-            syntax.push_map(map.key("pin"), |pins| {
-                query.pin.iter().for_each(|(step, place)| pins.text(step, place))
+        if !query.pins.is_empty() {
+            syntax.push_map(map.key("pins"), |pins| {
+                query.pins.iter().for_each(|(step, place)| pins.text(step, place))
             });
         }
-        map.text("sql", &query.sql);
+        map.text("query", &query.sql);
     });
 }

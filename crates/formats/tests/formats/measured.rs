@@ -42,7 +42,7 @@ fn changed(table: &NodeTable, topology: &Topology, cells: &[(&str, &str, &str)])
     for &(id, title, text) in cells {
         by_id.entry(id.into()).or_default().insert(title.into(), text.into());
     }
-    table.write_changed(topology, &by_id, &mut out).unwrap();
+    tributary_formats::write_changed_table(table, topology, &by_id, &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
@@ -80,7 +80,7 @@ fn nodes_that_the_matrix_lacks_are_named() {
 
     let stored = read("id,x,y\noslo,0,0", Some(SITES), &TableOptions::new()).unwrap();
     let json = serde_json::to_string(stored.options()).unwrap();
-    let stored = TableOptions::new().or(&serde_json::from_str(&json).unwrap());
+    let stored: TableOptions = serde_json::from_str(&json).unwrap();
     assert_has(&read("id,x,y\noslo,0,0", None, &stored).unwrap_err(), &["--rtt MATRIX"]);
     assert!(read(SITES, None, &stored).is_ok());
 }

@@ -201,7 +201,11 @@ fn options_fall_back_and_survive_json() {
         json,
         r#"{"columns":{"x4":"b","lat":"a","weight":"w"},"capacity":1.0,"weight":2.0}"#
     );
-    let merged = columns(&[("x", "c")]).capacity(5.0).or(&serde_json::from_str(&json).unwrap());
+    let plan = tributary_formats::PlanOptions {
+        table: serde_json::from_str(&json).unwrap(),
+        ..Default::default()
+    };
+    let merged = plan.reading(columns(&[("x", "c")]).capacity(5.0));
     assert_eq!(
         merged,
         columns(&[("x", "c"), ("x4", "b"), ("weight", "w")]).capacity(5.0).weight(2.0)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// A rule that a tree breaks.
+/// A rule that a tree or a plan breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -50,7 +50,7 @@ impl ViolationKind {
     }
 }
 
-/// All the places where a tree breaks one rule.
+/// All the places where a tree or a plan breaks one rule.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Violation {

@@ -8,6 +8,8 @@ mod figures;
 mod loads;
 mod wiring;
 
+use std::fmt;
+
 use self::delivery::Deliveries;
 pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
 use self::loads::Loads;
@@ -43,6 +45,19 @@ impl PlanReport {
     }
 }
 
+/// A plan that gives a wrong result is an error, and this says why.
+impl fmt::Display for PlanReport {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let faults: Vec<String> = self.violations.iter().map(Violation::to_string).collect();
+        match self.is_valid() {
+            true => out.write_str("the plan is valid"),
+            false => write!(out, "the plan is not valid: {}", faults.join("; ")),
+        }
+    }
+}
+
+impl std::error::Error for PlanReport {}
+
 impl Flows {
     /// The figures behind a report's metrics.
     pub fn of(report: &PlanReport) -> Option<&Self> {
@@ -75,7 +90,8 @@ impl Case<'_> {
     /// An operator, for a message.
     fn name(&self, operator: usize) -> String {
         let kind = self.plan.role(operator).kind.name();
-        format!("the {kind} {operator} on {:?}", self.nodes.ids.get(self.node(operator)))
+        let id = self.plan.ids.get(operator).copied().unwrap_or(operator as u64);
+        format!("the {kind} {id} on {:?}", self.nodes.ids.get(self.node(operator)))
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Accuracy {
     pub p90_relative_error: Option<f64>,
     /// The share of measured triangles in which one side is longer than the other two together.
     /// Sampled on a large input; `None` if no triangle was found.
-    pub triangle_violations: Option<f64>,
+    pub triangle_violation_share: Option<f64>,
 }
 
 impl Accuracy {
@@ -55,7 +55,7 @@ impl Accuracy {
             held_out: selection.0.contains(&Role::HeldOut),
             median_relative_error: quantile(&mut errors, 0.5),
             p90_relative_error: quantile(&mut errors, 0.9),
-            triangle_violations: triangle_violations(pairs, random),
+            triangle_violation_share: triangle_violations(pairs, random),
         }
     }
 }

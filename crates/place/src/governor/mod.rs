@@ -49,7 +49,7 @@ use tributary_model::{Job, Limits, Plan, Scenario};
 pub use self::changes::{Instance, PlanChanges, changes};
 use self::context::Atlas;
 pub use self::exact::optimal;
-pub use self::explain::{Explainer, Explanation, Refused, RouteExplanation, explain};
+pub use self::explain::{Explainer, Explanation, RefusedNode, RouteExplanation, explain};
 use self::ladder::Stage;
 use self::layout::sources_below;
 use self::network::Network;

@@ -1,6 +1,6 @@
 //! The hyperparameters that a user may override.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The most groups that k-means forms. Times the dimensions, it is at most [`MAX_CENTRE_VALUES`].
 pub const MAX_GROUPS: usize = 4096;
@@ -8,8 +8,7 @@ pub const MAX_GROUPS: usize = 4096;
 pub const MAX_CENTRE_VALUES: usize = 16_384;
 
 /// Overrides for NEMO-SGD. What is left unset, a portfolio of trials explores.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct NemoSgdSettings {
     #[serde(skip_serializing_if = "Option::is_none")]

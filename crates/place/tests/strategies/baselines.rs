@@ -152,7 +152,7 @@ fn the_sweep_keeps_the_best_of_its_settings() {
     let request = request(&topology);
     let p90 =
         |settings| valid(&request, &nemo_plus(&request, &settings).unwrap().tree).latency_ms.p90;
-    let each = [0.1, 0.3, 0.5, 0.7, 0.9].map(|step| p90(NemoSettings::new().step(step)));
+    let each = [0.1, 0.3, 0.5, 0.7, 0.9].map(|step| p90(NemoSettings::new().pull(step)));
     assert!((each.into_iter().fold(f64::MAX, f64::min) - p90(NemoSettings::new())).abs() < 1e-4);
 }
 
@@ -163,7 +163,7 @@ fn nemo_fills_the_node_at_the_rest_point() {
     let nodes = [relay(0.0).capacity(1.0), relay(30.0), relay(70.0), source(-5.0), source(5.0)];
     let topology = Topology::new(nodes).unwrap();
     for (step, relay) in [(0.7, 1), (0.3, 2)] {
-        let placed = nemo(&request(&topology), &NemoSettings::new().groups(1).step(step)).unwrap();
+        let placed = nemo(&request(&topology), &NemoSettings::new().groups(1).pull(step)).unwrap();
         assert_eq!(placed.tree.links_from(NodeId::new(3))[0].parent, NodeId::new(relay));
     }
 }
@@ -172,7 +172,7 @@ fn nemo_fills_the_node_at_the_rest_point() {
 fn settings_and_sizes_out_of_range_are_unsuitable() {
     let unsuitable = |outcome| matches!(outcome, Err(Failure::Unsuitable(_)));
     let (small, base) = (generated(9, Regime::Even), NemoSettings::new());
-    for settings in [base.groups(0), base.step(f32::NAN), base.merge_factor(1.5)] {
+    for settings in [base.groups(0), base.pull(f32::NAN), base.merge_factor(1.5)] {
         assert!(unsuitable(nemo(&request(&small), &settings)));
         assert!(unsuitable(nemo_plus(&request(&small), &settings)));
     }

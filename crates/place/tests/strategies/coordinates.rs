@@ -45,7 +45,7 @@ fn each_truth_is_found_within_its_limit() {
             let found = embedded(truth.height.len(), &full(&truth, 0.0), options.seed(seed));
             let [_, p90] = errors(&found.space, &truth);
             assert!(p90 < limit, "{name}, seed {seed}: {p90}");
-            assert_eq!(found.accuracy.triangle_violations, Some(0.0), "{name}");
+            assert_eq!(found.accuracy.triangle_violation_share, Some(0.0), "{name}");
             assert_eq!(found.warnings, [""; 0], "{name}");
         }
     }
@@ -81,7 +81,7 @@ fn the_error_is_taken_on_pairs_that_the_fit_did_not_see() {
 
 #[test]
 fn triangles_are_counted_where_all_three_sides_were_measured() {
-    let share = |cells| embedded(4, cells, EmbedOptions::new()).accuracy.triangle_violations;
+    let share = |cells| embedded(4, cells, EmbedOptions::new()).accuracy.triangle_violation_share;
     let cells = [(0, 1, 5.0), (2, 1, 5.0), (1, 3, 5.0), (0, 2, 12.0), (3, 2, 6.0)];
     assert_eq!(
         [share(&cells[..3]), share(&cells[..4]), share(&cells)],

@@ -52,7 +52,7 @@ pub(crate) fn audit(client: &Client) -> usize {
 
 fn assert_empty(client: &Client) {
     let topology = client.get("topology");
-    assert_eq!(topology["reserved"], json!({"slots": 0, "load": 0.0, "bytes_per_s": 0.0}));
+    assert_eq!(topology["reserved"], json!({"slots": 0, "load": 0.0, "traffic_bytes_per_s": 0.0}));
     assert!(list(&topology["nodes"]).iter().all(|it| it["load"] == 0.0 && it["slots_used"] == 0));
     assert!(list(&topology["links"]).iter().all(|it| it["used_mbps"] == 0.0));
     assert_eq!(client.get("queries")["queries"], json!([]));

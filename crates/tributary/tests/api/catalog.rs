@@ -21,7 +21,7 @@ fn catalog(folder: &Folder) -> PathBuf {
 
 fn everything(client: &Client) -> [Value; 3] {
     let mut topology = client.get("topology");
-    topology["revision"].take();
+    topology["topology_revision"].take();
     [topology, client.get("policies"), client.get("queries")]
 }
 
@@ -184,16 +184,30 @@ fn sample() -> Folder {
 #[test]
 fn a_catalog_of_version_1_is_read() {
     let folder = sample();
-    let server = Server::start(&folder, "serve");
+    // Its workers are not taken for gone while the test looks.
+    let server = Server::start(&folder, "serve --worker-timeout 3600");
     let [topology, policies, queries] = everything(&server);
-    assert_eq!(
-        (&topology["failed"], &topology["nodes"][2]["capacity"]),
-        (&json!(["near"]), &json!(70.0))
-    );
+    let of_each = |items: &Value, pointer| -> Value {
+        list(items).iter().map(|it| it.pointer(pointer).cloned().unwrap_or_default()).collect()
+    };
+    assert_eq!(topology["failed"], json!(["near", "new"]));
+    assert_eq!(of_each(&topology["nodes"], "/slots"), json!([0, 1, 0, 0, 1, 0]));
+    assert_eq!([2, 3].map(|at| &topology["nodes"][at]["capacity"]), [70.0, 500.0]);
+    let joined = list(&topology["links"]).iter().find(|link| link["from"] == "new").unwrap();
+    let measured = server.get("topology/measurements")["latencies_ms"]["new"]["cloud"].take();
+    assert!(measured.is_f64() && joined["latency_ms"] == measured, "{joined}");
     assert_eq!(list(&policies["policies"]).last().unwrap()["description"], "Room for bursts.");
-    let states: Vec<_> = list(&queries["queries"]).iter().map(|it| &it["state"]).collect();
-    assert_eq!(states, ["running", "waiting"]);
-    assert_eq!(queries["queries"][0]["moves"]["moved"][0]["to"], "far");
+    assert_eq!(list(&server.get("workers")["workers"]).len(), 5);
+
+    let queries = &queries["queries"];
+    assert_eq!(of_each(queries, "/state"), json!(["running", "waiting", "running"]));
+    assert_eq!(of_each(queries, "/strategy"), json!(["low-latency", "wide", "low-latency"]));
+    assert_eq!(of_each(queries, "/moves/moved/0/to"), json!(["spare", null, null]));
+    assert_eq!(of_each(queries, "/execution/epoch"), json!([1, null, 1]));
+    let finished = server.get("queries/1/execution");
+    assert_eq!(finished["execution"]["state"], "finished");
+    assert_eq!(of_each(&finished["results"]["latest"], "/cells/0"), json!(["1", "2"]));
+    assert_eq!(server.get("queries/3/execution")["results"]["rows"], 2);
     assert!(!folder.read("log").contains("a query"), "the stored plan was not kept");
 }
 

@@ -46,6 +46,17 @@ fn a_fault_in_sql_has_its_place_in_the_units_of_an_editor() {
 }
 
 #[test]
+fn a_message_names_a_key_in_place_of_a_flag_and_an_upload_has_that_key() {
+    let (_folder, server) = Server::on(FORK);
+    let mut upload = json!({"text": "id,x,y,capcity\nsink,0,0,7\na,3,4,0"});
+    let message = server.send("PUT", "topology", &upload.to_string()).error(422, "bad-input");
+    assert!(message.contains("`columns`") && !message.contains("--"), "{message}");
+    upload["columns"] = json!({"capacity": "capcity"});
+    server.send("PUT", "topology", &upload.to_string()).json(200);
+    assert_eq!(server.get("topology")["nodes"][0]["capacity"], 7.0);
+}
+
+#[test]
 fn deep_queries_are_placed_up_to_the_limit_and_refused_beyond() {
     let (_folder, server) = Server::on(FORK);
     let nested =

@@ -55,14 +55,14 @@ fn reads_and_writes_are_answered_while_a_placement_runs() {
     let long = json!({"request": {}, "strategies": vec!["wedge"; 32]}).to_string();
     let mut connection = server.announce("POST /api/v1/comparisons", long.len());
     connection.write_all(long.as_bytes()).unwrap();
-    assert!((0..10_000).any(|_| server.get("health")["planning"] == 1));
+    assert!((0..10_000).any(|_| server.get("health")["placements_in_progress"] == 1));
 
     for path in ["topology", "topology/node?id=n7", "queries", "policies"] {
         server.get(path);
     }
     let policy = json!({"name": "wide", "paths": ["widest"], "assignment": ["shared-nodes"]});
     server.post("policies", &policy, 201);
-    assert_eq!(server.get("health")["planning"], 1);
+    assert_eq!(server.get("health")["placements_in_progress"], 1);
 }
 
 #[test]

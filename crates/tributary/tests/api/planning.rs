@@ -84,10 +84,25 @@ fn a_composed_policy_places_queries_and_joins_comparisons() {
 
     let asked = json!({"request": request, "strategies": ["mst", "nemo-sgd"]});
     let entries = &server.post("comparisons", &asked, 200)["entries"];
-    assert_eq!(
-        (&entries[0]["error"]["code"], &entries[1]["valid"]),
-        (&json!("bad-input"), &json!(true))
-    );
+    assert_eq!([&entries[0]["status"], &entries[1]["status"]], ["skipped", "valid"]);
+    assert!(entries[0]["reason"].as_str().unwrap().contains("baseline"), "{entries}");
+}
+
+#[test]
+fn a_comparison_has_the_keys_and_the_values_of_the_command_line() {
+    let (folder, server) = Server::on("id,x,y,capacity\nsink,0,0,1\na,3,4,5\nb,6,8,0");
+    let asked = json!({"request": {}, "strategies": ["wedge", "direct"]});
+    let served = server.post("comparisons", &asked, 200);
+    let printed = folder.json("compare scenario.yaml --strategies wedge,direct --json", 0);
+    assert_eq!(served["entries"][1]["status"], "breaks-limits");
+    for (served, printed) in list(&served["entries"]).iter().zip(list(&printed["entries"])) {
+        for key in ["name", "status", "violations", "reason", "notes"] {
+            assert_eq!(served.get(key).unwrap(), printed.get(key).unwrap(), "{key}");
+        }
+        for (key, figure) in printed["metrics"].as_object().unwrap() {
+            assert_eq!(served["metrics"].get(key), Some(figure), "{key}");
+        }
+    }
 }
 
 fn sum(numbers: impl Iterator<Item = Value>) -> f64 {
@@ -107,13 +122,13 @@ fn a_large_topology_is_paged_and_its_tree_is_mapped_at_a_level_of_detail() {
     let tree = server.post("placements", &json!({"strategy": "nemo-sgd"}), 200);
     assert_eq!(sum(list(&tree["histogram"]["counts"]).iter().cloned()), 4999.0);
     let id = tree["id"].as_str().unwrap();
-    let map = server.get(&format!("placements/{id}/map?cells=16&budget=50"));
+    let map = server.get(&format!("placements/{id}/map?cells_per_side=16&budget=50"));
     assert_eq!(sum(list(&map["density"]).iter().map(|cell| cell[2].clone())), 5000.0);
     assert_eq!([&map["nodes"], &map["links"]].map(|it| list(it).len()), [50, 50]);
     assert_eq!([&map["nodes"][0]["role"], &map["nodes"][1]["role"]], ["sink", "aggregator"]);
 
     // Each cell of a coarse grid that has any node shows one, however far from the sink.
-    let coarse = server.get(&format!("placements/{id}/map?cells=5&budget=50"));
+    let coarse = server.get(&format!("placements/{id}/map?cells_per_side=5&budget=50"));
     let [x0, y0, x1, y1] = [0, 1, 2, 3].map(|side| coarse["view"][side].as_f64().unwrap());
     let cell = |at: &Value, low: f64, high: f64| {
         ((at.as_f64().unwrap() - low) / (high - low) * 5.0).min(4.0) as u8

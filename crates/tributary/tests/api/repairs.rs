@@ -58,7 +58,7 @@ fn a_query_without_room_waits_and_resumes_and_the_others_stay() {
 
     let changed = server.set_failed("near", true);
     assert_eq!(states(&changed), [("first", "waiting")]);
-    let reason = &changed["queries"][0]["reason"];
+    let reason = &changed["queries"][0]["error"];
     assert!(reason["refusal"]["reason"].as_str().unwrap().contains("slot"), "{reason}");
     assert_eq!(server.plan_of(&on_far)["operators"], operators);
     assert_eq!(states(&server.set_failed("near", false)), [("first", "running")]);
@@ -75,7 +75,7 @@ fn a_query_waits_through_a_topology_that_lacks_its_stream() {
     let (_folder, server) = Server::on(FORK);
     server.post("queries", &filter("only"), 201);
     let changed = server.send("PUT", "topology", "id,x,y\nsink,0,0\na,1,1").json(200);
-    assert_eq!(changed["queries"][0]["reason"]["code"], "bad-query");
+    assert_eq!(changed["queries"][0]["error"]["code"], "bad-query");
     assert_eq!(states(&server.send("PUT", "topology", FORK).json(200)), [("only", "running")]);
 }
 
@@ -103,7 +103,7 @@ fn the_demos_queries_stay_valid_through_every_single_failure() {
         server.set_failed(node, true);
         for query in list(&server.get("queries")["queries"]) {
             if query["state"] == "waiting" {
-                assert_eq!(query["reason"]["code"], "no-placement", "{node}: {query}");
+                assert_eq!(query["error"]["code"], "no-placement", "{node}: {query}");
                 continue;
             }
             let plan = server.plan_of(query);

@@ -6,6 +6,7 @@ mod compare;
 mod devices;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod library;
 mod links;
 mod manual;
 mod measured_inputs;
@@ -19,4 +20,5 @@ mod repair_commands;
 mod scenarios;
 #[path = "../../../place/tests/strategies/size.rs"]
 mod size;
+mod stored;
 mod wedge;

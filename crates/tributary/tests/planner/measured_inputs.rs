@@ -70,7 +70,10 @@ fn embed_writes_a_table_that_place_reads() {
     let folder = Folder::with(&[("m.csv", &grid_pairs())]);
     let summary = folder.json("embed m.csv --neighbours 8 --seed 3 --json --out n.csv", 0);
     assert!(summary["accuracy"]["median_relative_error"].as_f64().unwrap() < 0.05, "{summary}");
-    assert_eq!((&summary["nodes"], &summary["bad_nodes"]), (&25.into(), &serde_json::json!([])));
+    assert_eq!(
+        (&summary["node_count"], &summary["bad_nodes"]),
+        (&25.into(), &serde_json::json!([]))
+    );
     assert!(folder.read("n.csv").starts_with("id,x,y,height\nn0,"));
     folder.run("place n.csv --sink n0 --capacity 4", 0);
     let text = stdout(&folder.run("embed m.csv --dimensions 3 --out o.csv", 0));

@@ -12,6 +12,11 @@ fn placed(changes: &str) -> Folder {
     folder
 }
 
+/// How many nodes or operators a summary says have moved.
+pub(crate) fn moved(summary: &serde_json::Value) -> usize {
+    summary["moves"]["moved"].as_array().unwrap().len()
+}
+
 #[test]
 fn a_repair_writes_a_plan_that_fits_the_table_it_writes() {
     let changes = "\u{feff}{\"op\": \"drain-node\", \"id\": \"hub\", \"why\": \"disk\"}\r\n\r\n\
@@ -23,7 +28,9 @@ fn a_repair_writes_a_plan_that_fits_the_table_it_writes() {
         let command =
             format!("repair n.csv {old} --changes c.jsonl --out new.json --out-topology m.csv");
         let summary = folder.json(&format!("{command} --compare-fresh --json"), 0);
-        assert!(summary["moved"].as_array().unwrap().iter().any(|it| it["from"][0] == "hub"));
+        assert!(
+            summary["moves"]["moved"].as_array().unwrap().iter().any(|it| it["from"][0] == "hub")
+        );
         assert!(summary["fresh"]["gap"].as_f64().unwrap().abs() < 0.1, "{summary}");
         assert_eq!(folder.json("check m.csv new.json --json", 0)["metrics"], summary["metrics"]);
         let table = folder.read("m.csv");
@@ -70,7 +77,7 @@ fn from_works_out_the_changes_itself() {
         std::fs::write(folder.path().join("later.csv"), later).unwrap();
         let summary = folder.json(&format!("place later.csv --from {old} --json"), 0);
         let names = |list: &str| {
-            summary[list]
+            summary["moves"][list]
                 .as_array()
                 .unwrap()
                 .iter()
@@ -78,10 +85,7 @@ fn from_works_out_the_changes_itself() {
                 .collect::<String>()
         };
         assert!(names("left").contains("\"b\"") && names("left").contains("hub"), "{summary}");
-        assert!(
-            names("joined").contains("new") && summary["moves"].as_u64() <= Some(2),
-            "{summary}"
-        );
+        assert!(names("joined").contains("new") && moved(&summary) <= 2, "{summary}");
         let refusal = folder.json(&format!("place later.csv --from {old} --max-moves 0 --json"), 1);
         assert_eq!(refusal["valid"], false);
     }
@@ -93,9 +97,9 @@ fn from_moves_a_node_only_for_the_minimum_gain() {
     let later = NODES.replace("hub,10,0", "hub,10,-9").replace("spare,10,9", "spare,10,0");
     std::fs::write(folder.path().join("later.csv"), later).unwrap();
     let moves = |gain: u32| {
-        folder.json(&format!("place later.csv --from old.json --min-gain {gain} --json"), 0)["moves"].take()
+        moved(&folder.json(&format!("place later.csv --from old.json --min-gain {gain} --json"), 0))
     };
-    assert!(moves(50) == 0 && moves(1).as_u64() >= Some(1));
+    assert!(moves(50) == 0 && moves(1) >= 1);
 }
 
 #[test]
@@ -133,7 +137,7 @@ fn gateways_at_sites_are_placed_in_three_levels_and_then_stay() {
     let first = folder.json(&format!("{place} --out old.json --out old.csv --json"), 0);
     assert!(first["metrics"]["delta_ms"]["mean"].as_f64() < Some(2.0), "{first}");
     for old in ["old.json", "old.csv"] {
-        assert_eq!(folder.json(&format!("{place} --from {old} --json"), 0)["moves"], 0);
+        assert_eq!(moved(&folder.json(&format!("{place} --from {old} --json"), 0)), 0);
     }
     let outputs = "--out new.json --out-topology m.csv --out-rtt q.csv --json";
     let repaired =
@@ -173,7 +177,7 @@ fn a_site_is_plain_text_among_coordinates_and_no_changes_are_fine() {
     folder.run("place n.csv --out old.json", 0);
     folder.run("repair n.csv old.json --changes c.jsonl --out-topology m.csv", 0);
     assert!(folder.read("m.csv").contains("\na,14,3,0,1,ham\n"));
-    assert_eq!(folder.json("repair n.csv old.json --changes none --json", 0)["moves"], 0);
+    assert_eq!(moved(&folder.json("repair n.csv old.json --changes none --json", 0)), 0);
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_worker_without_the_token_or_without_trust_is_bad_usage() {
     let deployment = Deployment::new();
     fs::write(deployment.folder.path().join("wrong.token"), "made-up").unwrap();
     for (from, to, words) in [
-        ("--token-file worker.token", "", "token is missing or wrong"),
+        ("--worker-token-file worker.token", "", "token is missing or wrong"),
         ("worker.token", "wrong.token", "token is missing or wrong"),
         ("worker.token", "admin.token", "token is missing or wrong"),
         ("--tls-ca ca.pem", "", "--tls-ca"),

@@ -68,7 +68,7 @@ fn the_windows_that_a_join_loses_are_named_although_they_have_no_rows() {
         ["gaps"][0]
         .take();
     assert_eq!(gap["source"], "b");
-    assert_eq!(gap["first_end"], 100 * cluster.rows("out.csv").len() + 200);
+    assert_eq!(gap["first_end_ms"], 100 * cluster.rows("out.csv").len() + 200);
 }
 
 #[test]

@@ -8,7 +8,7 @@ import { execution, preview, watched } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
 import { duration } from "../../ui/format.ts";
 import { Legend } from "../../ui/Legend.tsx";
-import { Await, Empty, explain, Warnings } from "../../ui/states.tsx";
+import { Await, Empty, explain, Warnings, violationText } from "../../ui/states.tsx";
 import { Stats } from "../../ui/Stats.tsx";
 import { Download } from "../Download.tsx";
 import { labelled, type MeasureKey } from "../measures.ts";
@@ -56,8 +56,8 @@ function Drawing({ placement }: { placement: Placement }) {
 }
 
 function Body() {
-  const reason = watched.value?.reason;
-  if (reason) return <Empty title="This query waits until it fits again">{explain(reason)}</Empty>;
+  const error = watched.value?.error;
+  if (error) return <Empty title="This query waits until it fits again">{explain(error)}</Empty>;
   if (!execution.value) {
     return (
       <Empty title="No plan yet">
@@ -80,7 +80,7 @@ function Body() {
             ]}
           />
           {watched.value?.moves && <p class="notice good">{repairOf(watched.value)}</p>}
-          <Warnings lines={placement.violations} tone="bad" />
+          <Warnings lines={placement.violations.map(violationText)} tone="bad" />
           <Warnings lines={placement.warnings} />
           <Drawing placement={placement} />
         </>

@@ -54,7 +54,7 @@ function PolicyMenu() {
   const { strategy } = draft.value;
   const about =
     catalog?.policies.find(({ name }) => name === strategy)?.description ??
-    catalog?.strategies.find(({ name }) => name === strategy)?.summary;
+    catalog?.strategies.find(({ name }) => name === strategy)?.description;
   return (
     <div class="stack tight">
       <div class="inline">

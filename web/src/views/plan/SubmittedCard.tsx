@@ -15,7 +15,7 @@ export function repairOf({ moves }: Query) {
     .slice(0, 3)
     .map(({ kind, from, to }) => `${kind} from ${from ?? "nowhere"} to ${to ?? "nowhere"}`);
   const parts = [
-    `${counted(moves.rerouted, "source")} rerouted`,
+    `${counted(moves.rerouted_count, "source")} rerouted`,
     `${counted(moves.moved.length, "operator")} moved${moved.length > 0 ? ` (${moved.join(", ")})` : ""}`,
     moves.added.length > 0 && `${moves.added.length} added`,
     moves.removed.length > 0 && `${moves.removed.length} removed`,
@@ -24,7 +24,7 @@ export function repairOf({ moves }: Query) {
 }
 
 function Row({ query }: { query: Query }) {
-  const { id, name, strategy, metrics, reason, execution } = query;
+  const { id, name, strategy, metrics, error, execution } = query;
   const facts = [
     strategy,
     metrics && `${ms(metrics.latency_ms.mean)} mean latency`,
@@ -53,7 +53,7 @@ function Row({ query }: { query: Query }) {
         </button>
       </div>
       <small>{facts.filter(Boolean).join(" · ")}</small>
-      <small role="status">{reason ? explain(reason) : repairOf(query)}</small>
+      <small role="status">{error ? explain(error) : repairOf(query)}</small>
       <Failure error={stop.error} />
     </li>
   );

@@ -54,7 +54,7 @@ function Hindrance({ execution: { state, reason, node, lacking_workers }, ...que
   const lines = [
     node !== null && `It failed on ${node}.`,
     reason && sentence(reason),
-    query.reason && explain(query.reason),
+    query.error && explain(query.error),
   ].filter(Boolean);
   if (lines.length === 0) return null;
   return (

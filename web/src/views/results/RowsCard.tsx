@@ -26,10 +26,10 @@ function columnsOf({ columns }: Results): Column<ResultRow>[] {
   }));
 }
 
-const gapText = ({ source, first_end, last_end }: Results["gaps"][number]) => {
-  if (first_end === last_end) return `the window that ends at ${last_end} misses ${source}`;
-  const until = Number.isSafeInteger(last_end) ? `to ${last_end}` : "on";
-  return `the windows that end from ${first_end} ${until} miss ${source}`;
+const gapText = ({ source, first_end_ms: first, last_end_ms: last }: Results["gaps"][number]) => {
+  if (first === last) return `the window that ends at ${last} misses ${source}`;
+  const until = Number.isSafeInteger(last) ? `to ${last}` : "on";
+  return `the windows that end from ${first} ${until} miss ${source}`;
 };
 
 export function RowsCard({ results, execution }: ExecutionDetail) {

@@ -122,11 +122,11 @@ export function FiguresCards({ sources, links, operators }: ExecutionDetail) {
 }
 
 export function LatencyCard({ latency }: ExecutionDetail) {
-  const { samples, p50_ms, max_ms, predicted_mean_ms, predicted_max_ms } = latency;
+  const { sample_count, p50_ms, max_ms, predicted_mean_ms, predicted_max_ms } = latency;
   return (
     <Card
       title="Latency"
-      note={samples > 0 && `from ${counted(samples, "sample")}`}
+      note={sample_count > 0 && `from ${counted(sample_count, "sample")}`}
       class="latency"
     >
       <Stats

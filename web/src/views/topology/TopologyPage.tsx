@@ -20,14 +20,14 @@ export function sizeOf({ node_count, link_count, network }: Topology) {
 function Summary({ tiers, reserved, warnings, failed }: Topology) {
   const perTier = tiers
     .slice(0, 12)
-    .map(({ name, nodes }): [string, string] => [`Tier ${name}`, figure(nodes)]);
+    .map(({ name, node_count }): [string, string] => [`Tier ${name}`, figure(node_count)]);
   return (
     <>
       <Stats
         entries={[
           ...perTier,
           ["Slots reserved", figure(reserved.slots)],
-          ["Traffic reserved", `${figure(reserved.bytes_per_s / 1000)} kB/s`],
+          ["Traffic reserved", `${figure(reserved.traffic_bytes_per_s / 1000)} kB/s`],
         ]}
       />
       <Warnings lines={warnings} />
@@ -55,12 +55,12 @@ function StreamsCard({ streams }: Topology) {
         </Empty>
       )}
       <ul class="rows">
-        {streams.map(({ name, sources, rate, schema }) => (
+        {streams.map(({ name, source_count, rate, schema }) => (
           <li key={name} class="stack tight">
             <div class="row">
               <h3>{name}</h3>
               <small>
-                {counted(sources, "source")}, {figure(rate)} rows/s
+                {counted(source_count, "source")}, {figure(rate)} rows/s
               </small>
             </div>
             <code class="muted">{schema.map((column) => column.name).join(", ")}</code>

@@ -11,7 +11,7 @@ export function StartWorkers() {
       </div>
       <small>
         Both need a build with <code>--features runtime</code>. If the coordinator has a token, a
-        worker needs <code>--token-file</code>.
+        worker needs <code>--worker-token-file</code>.
       </small>
     </div>
   );

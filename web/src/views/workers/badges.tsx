@@ -9,8 +9,8 @@ const SILENT_MS = 1000;
 export const isAiling = ({ state, failed, overloaded }: Worker) =>
   state !== "alive" || failed || overloaded;
 
-export const isBroken = ({ cut, silent_ms, problem }: WorkerPeer) =>
-  cut || silent_ms > SILENT_MS || problem !== null;
+export const isBroken = ({ cut, silent_ms, reason }: WorkerPeer) =>
+  cut || silent_ms > SILENT_MS || reason !== null;
 
 export function WorkerBadges({ state, failed, overloaded }: Worker) {
   return (
@@ -22,14 +22,14 @@ export function WorkerBadges({ state, failed, overloaded }: Worker) {
   );
 }
 
-export function PeerTrouble({ cut, silent_ms, problem }: WorkerPeer) {
+export function PeerTrouble({ cut, silent_ms, reason }: WorkerPeer) {
   return (
     <>
       {cut && <span class="badge bad">cut</span>}{" "}
       {silent_ms > SILENT_MS && (
         <span class="badge warn">silent for {duration(silent_ms / 1000)}</span>
       )}
-      {problem !== null && <small class="under">{sentence(problem)}</small>}
+      {reason !== null && <small class="under">{sentence(reason)}</small>}
     </>
   );
 }

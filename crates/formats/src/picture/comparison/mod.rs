@@ -141,7 +141,7 @@ pub struct Comparison {
     /// The topology's file.
     pub topology: String,
     /// How many nodes it has.
-    pub nodes: usize,
+    pub node_count: usize,
     /// The sink's id.
     pub sink: String,
     /// The seed of every strategy.
@@ -170,9 +170,9 @@ impl Comparison {
 
     /// What all entries have in common, in one line.
     pub fn setting(&self) -> String {
-        let Self { nodes, sink, seed, limits, .. } = self;
+        let Self { node_count, sink, seed, limits, .. } = self;
         let parts = [
-            Some(format!("{}, sink {sink:?}, seed {seed}", counted(*nodes, "node"))),
+            Some(format!("{}, sink {sink:?}, seed {seed}", counted(*node_count, "node"))),
             self.refined.then(|| "strategies refined".to_owned()),
         ];
         parts.into_iter().flatten().chain(limits_in_words(limits)).collect::<Vec<_>>().join(", ")

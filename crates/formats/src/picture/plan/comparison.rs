@@ -84,7 +84,7 @@ pub struct PlanComparison {
     /// The topology's file.
     pub topology: String,
     /// How many nodes it has.
-    pub nodes: usize,
+    pub node_count: usize,
     /// The queries' texts.
     pub queries: Vec<String>,
     /// The seed of every policy.
@@ -119,7 +119,7 @@ impl PlanComparison {
             1 => "1 query".to_owned(),
             several => format!("{} queries", tributary_model::text::count(several)),
         };
-        let first = format!("{}, {queries}, seed {}", counted(self.nodes, "node"), self.seed);
+        let first = format!("{}, {queries}, seed {}", counted(self.node_count, "node"), self.seed);
         [first].into_iter().chain(limits_in_words(&self.limits)).collect::<Vec<_>>().join(", ")
     }
 }

@@ -24,12 +24,12 @@ streams:
 sinks: [{name: out, node: cloud, mqtt: {address: broker.test, topic: air}}]
 query:
   - SELECT * FROM air INTO out
-  - sql: |
+  - query: |
       SELECT ts FROM air
     name: second
-    policy: min-energy
+    strategy: min-energy
     selectivity: 0.25
-    pin: {filter: 007, 4: "tier:fog"}
+    pins: {filter: 007, 4: "tier:fog"}
 "#;
 
 #[test]
@@ -53,7 +53,7 @@ fn a_scenario_keeps_ids_as_text_and_says_what_it_assumed() {
     assert_eq!((zone.data_type, zone.distinct, zone.nullable), (DataType::UInt16, Some(4.0), true));
     let second = &Contents::of(&file).queries[1];
     assert_eq!((&*second.sql, second.selectivity), ("SELECT ts FROM air\n", Some(0.25)));
-    assert_eq!([&second.pin["filter"], &second.pin["4"]], ["007", "tier:fog"]);
+    assert_eq!([&second.pins["filter"], &second.pins["4"]], ["007", "tier:fog"]);
     assert_eq!(
         [sink(&file, None), sink(&file, Some("OUT")), sink(&file, Some("no"))],
         ["cloud", "cloud", "no"]

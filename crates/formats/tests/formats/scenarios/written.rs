@@ -72,7 +72,7 @@ proptest! {
         let json = serde_json::json!({
             "nodes": [{"id": text}, {"id": "sink"}], "links": [{"from": text, "to": "sink"}],
             "streams": [{"name": text, "schema": [text], "sources": [{"node": text}]}],
-            "query": [text, {"sql": text, "name": text, "pin": {"filter": text}}],
+            "query": [text, {"query": text, "name": text, "pins": {"filter": text}}],
         });
         assert_reads_back(&read(&json.to_string()));
     }

@@ -63,7 +63,7 @@ impl Setup<'_> {
     }
 
     /// Phase 2: springs to the group and to the sink, which is the origin, rest at
-    /// centroid + step · (sink − centroid).
+    /// centroid + step · (sink − centroid). The authors' step is our setting `pull`.
     fn rest_point(&self, group: &[u32], step: f32) -> Origin {
         let axes = self.problem.points.axes.iter();
         Origin::at(axes.map(|axis| (1.0 - step) * grouping::mean(axis, group)))

@@ -117,7 +117,7 @@ impl Nemo<'_> {
             given.or(large.then_some(when_large)).map_or(SWEPT.to_vec(), |value| vec![value])
         };
         let factors = values(self.settings.merge_factor, LARGE_MERGE_FACTOR);
-        let steps = values(self.settings.step, LARGE_STEP).into_iter();
+        let steps = values(self.settings.pull, LARGE_STEP).into_iter();
         steps.flat_map(|step| factors.iter().map(move |&factor| (step, factor))).collect()
     }
 }

@@ -1,18 +1,17 @@
 //! NEMO's hyperparameters.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::nemo_sgd::MAX_GROUPS;
 
 /// Overrides for NEMO and NEMO+. What is left unset is swept.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct NemoSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) groups: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) step: Option<f32>,
+    pub(super) pull: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) merge_factor: Option<f32>,
 }
@@ -31,8 +30,8 @@ impl NemoSettings {
 
     /// How far a virtual aggregator rests from its group toward the sink, from 0 to 1.
     #[must_use]
-    pub fn step(self, step: f32) -> Self {
-        Self { step: Some(step), ..self }
+    pub fn pull(self, pull: f32) -> Self {
+        Self { pull: Some(pull), ..self }
     }
 
     /// How many groups a level forms for each group of the level below, from 0 to 1.
@@ -45,7 +44,7 @@ impl NemoSettings {
         if let Some(groups) = self.groups.filter(|&n| !(1..=MAX_GROUPS).contains(&(n as usize))) {
             return Err(format!("groups must lie between 1 and {MAX_GROUPS}, not at {groups}"));
         }
-        let shares = [("step", self.step), ("the merge factor", self.merge_factor)];
+        let shares = [("pull", self.pull), ("the merge factor", self.merge_factor)];
         shares.into_iter().try_for_each(|(name, share)| match share {
             Some(share) if !(0.0..=1.0).contains(&share) => {
                 Err(format!("{name} must lie between 0 and 1, not at {share}"))

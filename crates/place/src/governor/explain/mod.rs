@@ -21,17 +21,17 @@ pub struct Explanation {
     /// What it decided, in a sentence.
     pub reason: String,
     /// The nodes that the rule would have preferred.
-    pub refused: Vec<Refused>,
+    pub refused: Vec<RefusedNode>,
 }
 
 /// A node that did not get an operator.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Refused {
+pub struct RefusedNode {
     /// Its id.
     pub node: String,
     /// Why not.
-    pub why: String,
+    pub reason: String,
 }
 
 /// The way of one copy of a source's stream.

@@ -4,12 +4,16 @@ use tributary_model::query::Operation;
 use tributary_model::text::{amount, counted, quoted};
 use tributary_model::{OperatorKind as Kind, Pin};
 
-use super::{Explainer, Explanation, Refused, Subject, measure};
+use super::{Explainer, Explanation, RefusedNode, Subject, measure};
 use crate::governor::Policy;
 use crate::governor::layout::{sources_below, tree_for};
 use crate::governor::rules::{Stance, Tactics};
 
-fn because(rule: &'static str, reason: impl Into<String>, refused: Vec<Refused>) -> Explanation {
+fn because(
+    rule: &'static str,
+    reason: impl Into<String>,
+    refused: Vec<RefusedNode>,
+) -> Explanation {
     Explanation { rule, reason: reason.into(), refused }
 }
 

@@ -3,7 +3,7 @@
 use tributary_model::OperatorKind as Kind;
 use tributary_model::text::{amount, counted};
 
-use super::{Explainer, Refused, Subject};
+use super::{Explainer, RefusedNode, Subject};
 use crate::governor::NONE;
 
 /// How many refused nodes an explanation lists.
@@ -53,7 +53,7 @@ impl Explainer<'_> {
         subject: &Subject,
         nodes: Vec<(usize, bool)>,
         otherwise: &str,
-    ) -> Vec<Refused> {
+    ) -> Vec<RefusedNode> {
         let inputs = self.plan.inputs(subject.operator);
         let read: f64 = inputs.iter().map(|&input| self.flows.rate[input as usize]).sum();
         let needs_all = matches!(subject.kind, Kind::Union | Kind::Join | Kind::Aggregate);
@@ -76,9 +76,9 @@ impl Explainer<'_> {
             } else {
                 otherwise.to_owned()
             };
-            Refused { node: self.nodes.ids.get(node).to_owned(), why }
+            RefusedNode { node: self.nodes.ids.get(node).to_owned(), reason: why }
         };
-        let mut refused: Vec<Refused> = nodes.into_iter().map(refuse).collect();
+        let mut refused: Vec<RefusedNode> = nodes.into_iter().map(refuse).collect();
         refused.dedup();
         refused
     }

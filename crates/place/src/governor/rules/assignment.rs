@@ -2,8 +2,8 @@
 
 use super::{Phase, Rule, Stance, Wishes};
 
-const fn rule(name: &'static str, summary: &'static str, apply: fn(&mut Wishes)) -> Rule {
-    Rule { name, phase: Phase::Assignment, summary, opposes: &[], apply }
+const fn rule(name: &'static str, description: &'static str, apply: fn(&mut Wishes)) -> Rule {
+    Rule { name, phase: Phase::Assignment, description, opposes: &[], apply }
 }
 
 pub(super) const NON_BLOCKING_NEAR_SOURCE: Rule = Rule {

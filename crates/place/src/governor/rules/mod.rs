@@ -29,7 +29,7 @@ pub struct Rule {
     /// The phase that it guides.
     pub phase: Phase,
     /// What it does, in a sentence.
-    pub summary: &'static str,
+    pub description: &'static str,
     /// The assignment rules that no policy may have beside it.
     pub opposes: &'static [&'static str],
     #[serde(skip)]

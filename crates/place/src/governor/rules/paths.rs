@@ -2,8 +2,8 @@
 
 use super::{Goal, Phase, Rule, Wishes};
 
-const fn rule(name: &'static str, summary: &'static str, apply: fn(&mut Wishes)) -> Rule {
-    Rule { name, phase: Phase::Paths, summary, opposes: &[], apply }
+const fn rule(name: &'static str, description: &'static str, apply: fn(&mut Wishes)) -> Rule {
+    Rule { name, phase: Phase::Paths, description, opposes: &[], apply }
 }
 
 pub(super) const LOWEST_LATENCY: Rule =

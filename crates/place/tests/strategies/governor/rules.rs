@@ -287,7 +287,7 @@ fn an_explanation_names_the_rule_and_the_nodes_that_were_refused() {
     let explainer = explain(&case.scenario, &case.jobs, &policies, &judged.plan, &judged.flows);
     let filter = explainer.operator(2);
     let refused: Vec<_> =
-        filter.refused.iter().map(|it| format!("{}: {}", it.node, it.why)).collect();
+        filter.refused.iter().map(|it| format!("{}: {}", it.node, it.reason)).collect();
     assert_eq!(
         (filter.rule, refused.join("; ").as_str()),
         ("non-blocking-near-source", "m: it has no slot; s: it has no slot")

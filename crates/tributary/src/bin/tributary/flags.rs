@@ -1,8 +1,10 @@
 //! Flags that several commands share.
 
 use std::fmt::{Debug, Display};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -107,6 +109,16 @@ fn choice<T: Copy + Send + Sync>(
 ) -> impl TypedValueParser<Value = T> {
     let value = |text: String| all.iter().find(|it| it.0 == text).map(|it| it.1).ok_or("unknown");
     PossibleValuesParser::new(all.iter().map(|it| it.0)).try_map(value)
+}
+
+/// Parses a time in seconds, with or without an `s`.
+pub(crate) fn seconds(range: RangeInclusive<f64>) -> impl TypedValueParser<Value = Duration> {
+    move |text: &str| {
+        let number = text.strip_suffix('s').unwrap_or(text).parse().ok();
+        number.filter(|number| range.contains(number)).map(Duration::from_secs_f64).ok_or_else(
+            || format!("write a number of seconds, from {} to {}", range.start(), range.end()),
+        )
+    }
 }
 
 fn column(text: &str) -> Result<(Field, String), String> {

@@ -26,9 +26,14 @@ pub(crate) fn is_dash(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// What messages call an input.
+pub(crate) fn name_of(path: &Path) -> String {
+    if is_dash(path) { "standard input".to_owned() } else { path.display().to_string() }
+}
+
 /// A file's name for messages, and its bytes.
 pub(crate) fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
-    let name = if is_dash(path) { "standard input".to_owned() } else { path.display().to_string() };
+    let name = name_of(path);
     console.step(&format!("reading {name}"));
     if let (true, Ok(mut inputs)) = (path.is_file(), READ.lock()) {
         inputs.push(path.to_owned());
@@ -61,11 +66,11 @@ pub(crate) fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), 
 pub(crate) fn scenario(
     path: &Path,
     flags: &TableFlags,
-    stored: Option<&TableOptions>,
+    stored: Option<&PlanOptions>,
     console: &Console,
 ) -> Result<ScenarioFile, Failure> {
     at_most_one_dash(&flags.inputs(path))?;
-    let options = stored.into_iter().fold(flags.options(), TableOptions::or);
+    let options = stored.into_iter().fold(flags.options(), |given, stored| stored.reading(given));
     let (name, bytes) = read(path, console)?;
     let mut side = SideFiles::new().loader(|table| table_beside(path, table, console));
     if let Some(path) = &flags.links {
@@ -114,7 +119,7 @@ pub(crate) fn node_table(
     stored: Option<&PlanOptions>,
     console: &Console,
 ) -> Result<(NodeTable, NodeId), Failure> {
-    for_a_tree(scenario(path, flags, stored.map(|stored| &stored.table), console)?, flags, stored)
+    for_a_tree(scenario(path, flags, stored, console)?, flags, stored)
 }
 
 /// What a tree needs of a scenario: its nodes, and the sink.

@@ -1,6 +1,5 @@
 //! The command line.
 
-mod changed_links;
 mod commands;
 mod console;
 mod examples;

@@ -7,10 +7,10 @@ use tributary_model::text::{count, counted};
 
 use crate::console::Console;
 use crate::flags::set;
-use crate::summary::milliseconds;
+use crate::summary::{and_more, milliseconds};
 
 /// The summary lists this many nodes of each kind; `--json` lists all.
-pub(crate) const LISTED: usize = 20;
+const LISTED: usize = 20;
 
 #[derive(Args)]
 #[command(next_help_heading = "Moving nodes")]
@@ -25,11 +25,11 @@ pub(crate) struct MoveFlags {
 
     /// Also place afresh, and say how far the result is from that
     #[arg(long)]
-    pub(crate) compare_fresh: bool,
+    compare_fresh: bool,
 }
 
 /// The report, for people and for programs.
-pub(crate) struct Moves {
+pub(crate) struct MoveReport {
     pub(crate) text: String,
     pub(crate) json: Value,
 }
@@ -58,44 +58,41 @@ impl MoveFlags {
         (topology, placement): (&Topology, &Placement),
         options: &PlaceOptions,
         console: &Console,
-    ) -> Moves {
+    ) -> MoveReport {
         repair.warnings.iter().for_each(|warning| console.say("warning", warning));
         let Repair { moved, joined, left, .. } = repair;
-        let json = json!({"moves": moved.len(), "moved": moved, "joined": joined, "left": left, "warnings": repair.warnings});
+        let moves = json!({"moved": moved, "joined": joined, "left": left});
         let mut lines = vec![format!(
             "{} moved, {} joined the tree, and {} left it.",
             counted(moved.len(), "node"),
             count(joined.len()),
             count(left.len())
         )];
-        for list in [moved, joined, left] {
-            lines.extend(list.iter().take(LISTED).map(line));
-            lines.extend(
-                (list.len() > LISTED).then(|| {
-                    format!("  and {} more; --json lists all", count(list.len() - LISTED))
-                }),
-            );
-        }
-        let mut moves = Moves { text: lines.join("\n"), json };
-        if self.compare_fresh {
-            console.step("placing afresh, to compare");
-            let fresh = place(topology, placement.tree().sink(), options);
-            let means =
-                fresh.map(|fresh| [placement, &fresh].map(|it| it.metrics().latency_ms.mean));
-            moves.add_fresh(means, console);
-        }
-        moves
+        lines.extend([moved, joined, left].into_iter().flat_map(|list| listed(list, line)));
+        let json = json!({"moves": moves, "warnings": repair.warnings});
+        let means_ms = || {
+            let fresh = place(topology, placement.tree().sink(), options)?;
+            Ok([placement, &fresh].map(|it| it.metrics().latency_ms.mean))
+        };
+        self.compared(MoveReport { text: lines.join("\n"), json }, means_ms, console)
     }
-}
 
-impl Moves {
-    /// Adds how the mean latency compares with that of a fresh placement, which comes second.
-    pub(crate) fn add_fresh(&mut self, means_ms: Result<[f64; 2], PlaceError>, console: &Console) {
-        match means_ms {
+    /// If asked to, adds how the mean latency compares with a fresh placement's, which comes second.
+    pub(crate) fn compared(
+        &self,
+        mut report: MoveReport,
+        means_ms: impl FnOnce() -> Result<[f64; 2], PlaceError>,
+        console: &Console,
+    ) -> MoveReport {
+        if !self.compare_fresh {
+            return report;
+        }
+        console.step("placing afresh, to compare");
+        match means_ms() {
             Ok([ours, fresh]) => {
                 let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
-                self.json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
-                self.text += &format!(
+                report.json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
+                report.text += &format!(
                     "\nThe mean latency is {:+.2}% from a fresh placement's {} ms.",
                     (1e4 * gap).round() / 100.0 + 0.0,
                     milliseconds(fresh)
@@ -104,7 +101,13 @@ impl Moves {
             Err(error) => console
                 .say("warning", &format!("there is no fresh placement to compare with: {error}")),
         }
+        report
     }
+}
+
+/// A line for each of the first few, and one for the rest.
+pub(crate) fn listed<T>(list: &[T], line: impl Fn(&T) -> String) -> impl Iterator<Item = String> {
+    list.iter().take(LISTED).map(line).chain(and_more(list.len(), LISTED))
 }
 
 fn line(Move { node, from, to, .. }: &Move) -> String {

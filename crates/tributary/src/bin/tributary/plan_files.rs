@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tributary::{ExecutionPlan, Limits, Placement, PlanFormat};
+use tributary_engine::internal;
 use tributary_formats::{Contents, Syntax};
 
 use crate::console::Console;
@@ -72,7 +73,7 @@ impl<'a> PlanFiles<'a> {
         plan.warnings().iter().for_each(|warning| console.say("warning", warning));
         let is_for_nebulastream = Contents::of(plan.workload().file()).nebulastream.is_some()
             || self.0.iter().any(|(_, format)| format.is_none());
-        if is_for_nebulastream && let Some(warning) = plan.view().nebulastream_warning() {
+        if is_for_nebulastream && let Some(warning) = internal::view(plan).nebulastream_warning() {
             console.say("warning", &warning);
         }
         for &(path, format) in &self.0 {

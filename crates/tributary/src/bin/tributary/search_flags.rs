@@ -6,7 +6,7 @@ use clap::Args;
 use tributary::{Device, Effort, NemoSettings, NemoSgdSettings, PlaceOptions, Strategy};
 
 use crate::console::Console;
-use crate::flags::{one_of, set};
+use crate::flags::{one_of, seconds, set};
 
 const OVERRIDES: &str = "Overrides for the NEMO strategies, which otherwise tune themselves";
 
@@ -25,14 +25,14 @@ pub(crate) struct SearchFlags {
     pub(crate) seed: u64,
 
     /// How long optimal searches for a proof [default: 10]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds(0.0..=1e7), allow_negative_numbers = true)]
     time_limit: Option<Duration>,
 
     /// How many groups k-means forms on the first level
     #[arg(long, value_name = "N", help_heading = OVERRIDES)]
     groups: Option<u32>,
 
-    /// nemo-sgd: how far an aggregator rests from its group toward the sink, from 0 to 1
+    /// How far an aggregator rests from its group toward the sink, from 0 to 1
     #[arg(long, value_name = "SHARE", allow_negative_numbers = true, help_heading = OVERRIDES)]
     pull: Option<f32>,
 
@@ -52,19 +52,9 @@ pub(crate) struct SearchFlags {
     #[arg(long, help_heading = OVERRIDES)]
     no_sink_fill: bool,
 
-    /// nemo, nemo-plus: how far an aggregator rests from its group toward the sink, from 0 to 1
-    #[arg(long, value_name = "SHARE", allow_negative_numbers = true, help_heading = OVERRIDES)]
-    step: Option<f32>,
-
     /// nemo, nemo-plus: the groups of each further level, as a share of those below
     #[arg(long, value_name = "SHARE", allow_negative_numbers = true, help_heading = OVERRIDES)]
     merge_factor: Option<f32>,
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse::<f64>().ok();
-    let within = seconds.filter(|seconds| (0.0..=1e7).contains(seconds));
-    within.map(Duration::from_secs_f64).ok_or("write a number of seconds, from 0 to 10,000,000")
 }
 
 impl SearchFlags {
@@ -84,7 +74,7 @@ impl SearchFlags {
         nemo_sgd = set(nemo_sgd, self.penalty, NemoSgdSettings::penalty);
         nemo_sgd = set(nemo_sgd, self.trials, NemoSgdSettings::trials);
         let mut nemo = set(NemoSettings::new(), self.groups, NemoSettings::groups);
-        nemo = set(nemo, self.step, NemoSettings::step);
+        nemo = set(nemo, self.pull, NemoSettings::pull);
         nemo = set(nemo, self.merge_factor, NemoSettings::merge_factor);
         let console = console.clone();
         set(PlaceOptions::new(), self.time_limit, PlaceOptions::time_limit)
@@ -106,12 +96,11 @@ impl SearchFlags {
             ("--effort", self.effort.is_some(), anneals),
             ("--time-limit", self.time_limit.is_some(), strategy == Strategy::Optimal),
             ("--groups", self.groups.is_some(), is_sgd || is_nemo),
-            ("--pull", self.pull.is_some(), is_sgd),
+            ("--pull", self.pull.is_some(), is_sgd || is_nemo),
             ("--penalty", self.penalty.is_some(), is_sgd),
             ("--trials", self.trials.is_some(), is_sgd),
             ("--map-within-group", self.map_within_group, is_sgd),
             ("--no-sink-fill", self.no_sink_fill, is_sgd),
-            ("--step", self.step.is_some(), is_nemo),
             ("--merge-factor", self.merge_factor.is_some(), is_nemo),
         ];
         flags.into_iter().filter(|&(_, given, used)| given && !used).map(|flag| flag.0).collect()

@@ -16,16 +16,21 @@ pub(crate) fn json(
     report: &Report,
     more: Value,
 ) -> String {
-    let mut object = json!({
+    let object = json!({
         "valid": report.is_valid(),
         "sink": tree.map(|tree| topology.id(tree.sink())),
         "metrics": report.metrics(),
         "violations": report.violations(),
     });
+    merged(object, more).to_string()
+}
+
+/// The keys of two objects. Those of `more` win.
+pub(crate) fn merged(mut object: Value, more: Value) -> Value {
     if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
         object.extend(more);
     }
-    object.to_string()
+    object
 }
 
 /// Says why there is no tree.
@@ -113,6 +118,11 @@ pub(crate) fn latency_table(
         row(if has_links { "shortest route" } else { "direct to sink" }, direct),
         row("delta", delta),
     ])
+}
+
+/// The line that ends a list of which only the first are shown.
+pub(crate) fn and_more(all: usize, shown: usize) -> Option<String> {
+    (all > shown).then(|| format!("  and {} more; --json lists all", count(all - shown)))
 }
 
 /// Three decimals, and no minus sign on a zero.

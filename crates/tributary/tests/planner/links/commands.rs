@@ -1,6 +1,7 @@
 //! The command line on a node table and a link table.
 
 use crate::folder::{Folder, stderr, stdout};
+use crate::repair_commands::moved;
 
 const NODES: &str = "id,weight,slots,capacity\nsink,0,,2\nrouter,0,0,\nhub,0,,2\nspare,0,,\na,1,0,\nb,1,0,\nc,1,0,\n";
 const LINKS: &str = "from,to,latency_ms\nrouter,sink,10\nhub,router,1\nspare,router,3\n\
@@ -63,14 +64,14 @@ fn a_repair_moves_only_what_was_cut_off() {
     let repair = "repair nodes.csv t.json --links links.csv --changes changes.jsonl --json";
     let from = |plan| format!("place nodes.csv --links fewer.csv --from {plan} --json");
     for command in [repair.to_owned(), from("t.json"), from("t.csv")] {
-        let moved = &folder.json(&command, 0)["moved"];
+        let moves = &folder.json(&command, 0)["moves"]["moved"];
         assert_eq!(
-            moved.to_string(),
+            moves.to_string(),
             r#"[{"from":["hub"],"node":"b","to":["spare"]}]"#,
             "{command}"
         );
     }
-    assert_eq!(folder.json(&format!("{} --min-gain 1", from("t.csv")), 0)["moves"], 2);
+    assert_eq!(moved(&folder.json(&format!("{} --min-gain 1", from("t.csv")), 0)), 2);
     folder.run(&format!("{repair} --max-moves 0"), 1);
     folder.run(&format!("{repair} --out-topology new.csv"), 2);
     folder.run(&format!("{repair} --out new.json --out-topology new.yaml"), 0);

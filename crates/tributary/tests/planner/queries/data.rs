@@ -109,12 +109,15 @@ fn the_handover_trace_replays_with_a_valid_plan_after_each_batch() {
         "query": "SELECT MAX(v) AS most FROM s WHERE v > 3 WINDOW TUMBLING(ts, SIZE 1 SEC)",
     });
     let folder = Folder::with(&[("net.json", &scenario.to_string()), ("trace.json", &trace)]);
-    for policy in Catalog::built_in().policies() {
+    for policy in Catalog::new().policies() {
         folder.run(&format!("place net.json --strategy {} --out plan.json", policy.name()), 0);
         let outputs = "--out last.json --out-topology last.yaml --json";
         let summary =
             folder.json(&format!("repair net.json plan.json --changes trace.json {outputs}"), 0);
-        assert_eq!((&summary["batches"], &summary["rerouted"]), (&json!(120), &json!(1200)));
+        assert_eq!(
+            (&summary["batch_count"], &summary["moves"]["rerouted_count"]),
+            (&json!(120), &json!(1200))
+        );
         assert_eq!(
             stderr(&folder.run("check last.yaml last.json", 0)).matches("warning").count(),
             0

@@ -1,7 +1,6 @@
 //! The placements that NebulaStream's own tests and the Governor paper expect.
 
 use serde_json::json;
-use tributary::Catalog;
 
 use super::{hosts, routes};
 use crate::folder::{Folder, stderr};
@@ -42,7 +41,11 @@ fn placed(folder: &Folder, strategy: &str, kind: &str) -> String {
 }
 
 fn strategies() -> impl Iterator<Item = &'static str> {
-    Catalog::built_in().policies().iter().map(|policy| policy.name()).chain(["optimal"])
+    tributary_engine::internal::built_in()
+        .policies()
+        .iter()
+        .map(|policy| policy.name())
+        .chain(["optimal"])
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn queries_come_from_flags_and_files_and_replace_the_scenarios() {
     folder.query("place net.yaml --query @two.sql --out plan.json", "SELECT ts FROM heat", 0);
     let plan = folder.plan("plan.json");
     assert_eq!((hosts(&plan, "sink").len(), hosts(&plan, "filter").len()), (3, 0));
-    assert_eq!(plan["queries"][0]["sql"], WINDOW);
+    assert_eq!(plan["queries"][0]["query"], WINDOW);
 
     folder.write("bad.sql", "SELECT * FROM heat;\n\nSELECT degres FROM heat");
     folder.complains("place net.yaml --query @bad.sql", 2, "bad.sql, line 3, column 8");
@@ -102,9 +102,11 @@ fn each_query_has_its_own_policy_unless_a_flag_overrides_them() {
     let folder = example("ride-sharing");
     let own = folder.json("place net.yaml --json", 0);
     assert_eq!(own["strategy"], "mixed");
-    assert_ne!(own["queries"][0]["policy"], own["queries"][1]["policy"]);
+    assert_ne!(own["queries"][0]["strategy"], own["queries"][1]["strategy"]);
     let all = folder.json("place net.yaml --strategy min-energy --json", 0);
-    assert!(all["queries"].as_array().unwrap().iter().all(|query| query["policy"] == "min-energy"));
+    assert!(
+        all["queries"].as_array().unwrap().iter().all(|query| query["strategy"] == "min-energy")
+    );
 }
 
 #[test]
@@ -130,7 +132,7 @@ fn a_printed_policy_is_the_start_of_ones_own_and_the_plan_keeps_it() {
     assert_eq!(routes(&summary), ["a far cloud", "b far cloud"]);
     folder.write("none.jsonl", "");
     let repaired = folder.json("repair net.yaml plan.json --changes none.jsonl --json", 0);
-    assert_eq!(repaired["queries"][0]["policy"], "mine");
+    assert_eq!(repaired["queries"][0]["strategy"], "mine");
 }
 
 #[test]

@@ -19,14 +19,31 @@ fn only_what_a_change_touches_moves_and_the_written_files_agree() {
     let folder = placed("", r#"{"op": "remove-link", "from": "a", "to": "near"}"#);
     let outputs = "--out new.json --out-topology new.yaml --compare-fresh --json";
     let summary = folder.json(&format!("{REPAIR} {outputs}"), 0);
-    let moved = json!([{"query": "q0", "step": 1, "kind": "filter", "from": "near", "to": "far"}]);
-    assert_eq!((&summary["moved"], &summary["kept"]), (&moved, &json!(1)));
-    assert_eq!((&summary["rerouted"], &summary["fresh"]["gap"]), (&json!(1), &json!(0.0)));
+    let moved =
+        json!([{"query_name": "q0", "step": 1, "kind": "filter", "from": "near", "to": "far"}]);
+    assert_eq!((&summary["moves"]["moved"], &summary["moves"]["kept_count"]), (&moved, &json!(1)));
+    assert_eq!(
+        (&summary["moves"]["rerouted_count"], &summary["fresh"]["gap"]),
+        (&json!(1), &json!(0.0))
+    );
     assert_eq!(folder.json("check new.yaml new.json --json", 0)["metrics"], summary["metrics"]);
     folder.run("check new.yaml plan.json", 1);
     assert!(stdout(&folder.run(REPAIR, 0)).contains("moved from \"near\" to \"far\""));
     folder.complains(&format!("{REPAIR} --max-moves 0"), 1, "moves 1 operator");
     folder.complains(&format!("{REPAIR} --out-topology new.csv"), 2, ".yaml or .json");
+}
+
+#[test]
+fn the_rows_of_nodes_are_those_after_the_changes() {
+    let folder = placed("--strategy min-resource", r#"{"op": "remove-node", "id": "near"}"#);
+    folder.run(&format!("{REPAIR} --out-nodes rows.csv"), 0);
+    let rows = "id,tier,operators,sends_to,slots_used,slots,load,capacity
+a,sensor,source,far,0,0,0,
+b,sensor,source,far,0,0,0,
+far,fog,filter,cloud,1,4,200,
+cloud,cloud,sink,,0,4,100,
+";
+    assert_eq!(folder.read("rows.csv"), rows);
 }
 
 #[test]
@@ -76,7 +93,10 @@ fn a_mobility_trace_is_replayed_batch_by_batch() {
         |updates: &[_]| json!({"initial_parents": [["near", "a"]], "topology_updates": updates});
     let folder = placed("", &trace(&updates).to_string());
     let summary = folder.json(&format!("{REPAIR} --json"), 0);
-    assert_eq!((&summary["batches"], &summary["rerouted"]), (&json!(2), &json!(2)));
+    assert_eq!(
+        (&summary["batch_count"], &summary["moves"]["rerouted_count"]),
+        (&json!(2), &json!(2))
+    );
 
     updates.push(batch(30, &[event("near", "remove")]));
     folder.write("changes.jsonl", &trace(&updates).to_string());
@@ -86,15 +106,16 @@ fn a_mobility_trace_is_replayed_batch_by_batch() {
 #[test]
 fn an_unchanged_network_moves_nothing_under_any_policy() {
     let folder = example("ride-sharing");
-    for policy in tributary::Catalog::built_in().policies() {
+    for policy in tributary::Catalog::new().policies() {
         let arguments = format!("place net.yaml --strategy {} --out plan.json", policy.name());
         folder.run(&arguments, 0);
-        folder.write("bare.yaml", &folder.read("net.yaml").replace("policy:", "# policy:"));
+        folder.write("bare.yaml", &folder.read("net.yaml").replace("strategy:", "# strategy:"));
         let summary = folder.json("place bare.yaml --from plan.json --json", 0);
-        assert_eq!(summary["queries"][0]["policy"], policy.name());
-        let changed = [&summary["moved"], &summary["added"], &summary["removed"]];
+        assert_eq!(summary["queries"][0]["strategy"], policy.name());
+        let changed =
+            [&summary["moves"]["moved"], &summary["moves"]["added"], &summary["moves"]["removed"]];
         assert_eq!(
-            (changed, &summary["rerouted"]),
+            (changed, &summary["moves"]["rerouted_count"]),
             ([&json!([]); 3], &json!(0)),
             "{}",
             policy.name()
@@ -110,13 +131,13 @@ fn place_from_follows_an_edited_scenario() {
 
     let without_far: Vec<&str> = DIAMOND.lines().filter(|line| !line.contains("far")).collect();
     folder.write("less.yaml", &without_far.join("\n"));
-    assert_eq!(from("less.yaml")["moved"][0]["from"], "far");
+    assert_eq!(from("less.yaml")["moves"]["moved"][0]["from"], "far");
 
     folder.write("more.yaml", &DIAMOND.replace("query: ", &format!("query:\n  - {WINDOW}\n  - ")));
     let summary = from("more.yaml");
     assert_eq!(
-        (&summary["moves"], &summary["queries"][1]["policy"]),
-        (&json!(0), &json!("high-throughput"))
+        (&summary["moves"]["moved"], &summary["queries"][1]["strategy"]),
+        (&json!([]), &json!("high-throughput"))
     );
 
     folder.run("place net.yaml --from plan.json --strategy low-latency --out new.json", 0);

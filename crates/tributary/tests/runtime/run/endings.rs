@@ -75,6 +75,18 @@ fn a_sink_may_not_write_over_the_source_of_another_node() {
 }
 
 #[test]
+fn a_sink_may_write_the_file_of_a_stream_that_no_query_reads_and_the_summary_names_it() {
+    let later = "streams: [{name: later, schema: [ts, v], sources: [{node: b, file: out.csv}]}, ";
+    let scenario = diamond("{node: a, file: in.csv}", "SELECT * FROM s INTO file")
+        .replace("streams: [", later);
+    let files = [("scenario.yaml", &*scenario), ("in.csv", "1,2\n"), ("out.csv", "3,4\n")];
+    let folder = Folder::with(&files);
+    let printed = Run::start(&folder, "").end(Some(0)).stdout;
+    assert!(printed.contains("1 row to out.csv"), "{printed}");
+    assert!(folder.read("out.csv").lines().nth(1).unwrap().starts_with("1,2"));
+}
+
+#[test]
 fn a_stream_without_sources_ends_at_once() {
     let scenario = diamond("", "SELECT COUNT(*) FROM s WINDOW TUMBLING(ts, SIZE 1 SEC) INTO file");
     let folder = Folder::with(&[("scenario.yaml", &scenario)]);

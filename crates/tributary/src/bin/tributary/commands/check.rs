@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tributary::{Limits, PlanFile, ScenarioFile, check};
+use tributary_engine::internal;
 use tributary_formats::{AnyPlan, StoredPlan};
 
 use crate::console::Console;
@@ -40,9 +41,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let plan = flags.queries.read_plan(&flags.plan, console)?;
     let stored = plan.options();
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let file = input::scenario(&flags.topology, &flags.table, stored.map(|it| &it.table), console)?;
+    let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
     match plan {
-        AnyPlan::Queries(plan) => judge_queries(flags, (file, &plan.into()), limits, console),
+        AnyPlan::Queries(plan) => {
+            judge_queries(flags, (file, &internal::plan_file(plan)), limits, console)
+        }
         AnyPlan::Tree(plan) => judge_tree(flags, (file, &plan), limits, console),
     }
 }

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 use tributary::{Accuracy, EmbedOptions, Embedding, embed, embed_into};
+use tributary_formats::write_changed_table;
 use tributary_model::text::{count, counted};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{FileFlags, set};
-use crate::input::{self, is_dash};
+use crate::input;
 use crate::output::{Outputs, refuse_other_than_csv};
+use crate::plan_files::written;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -72,7 +74,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     embedding.warnings().iter().for_each(|warning| console.say("warning", warning));
     console.step(&format!("writing {}", flags.out.display()));
     outputs.stage(&flags.out, |out| match &table {
-        Some(table) => table.write_changed(embedding.topology(), &BTreeMap::new(), out),
+        Some(table) => write_changed_table(table, embedding.topology(), &BTreeMap::new(), out),
         None => embedding.write(out),
     })?;
     outputs.commit()?;
@@ -88,7 +90,7 @@ fn summary(embedding: &Embedding, kept: usize, flags: &Flags) -> String {
     let bad: Vec<&str> = embedding.bad_nodes().iter().map(|&node| topology.id(node)).collect();
     if flags.json {
         let warnings = embedding.warnings();
-        return json!({"nodes": nodes, "located": located, "accuracy": accuracy, "bad_nodes": bad, "warnings": warnings}).to_string();
+        return json!({"node_count": nodes, "located_count": located, "accuracy": accuracy, "bad_nodes": bad, "warnings": warnings}).to_string();
     }
     let mut lines = vec![match flags.into {
         Some(_) => format!(
@@ -103,10 +105,7 @@ fn summary(embedding: &Embedding, kept: usize, flags: &Flags) -> String {
         lines.extend(facts(accuracy, &bad).map(|(name, value)| format!("  {name:<23}{value}")));
         lines.push(String::new());
     }
-    lines.push(match is_dash(&flags.out) {
-        true => "Wrote standard output.".to_owned(),
-        false => format!("Wrote {}.", flags.out.display()),
-    });
+    lines.push(written(&[&flags.out], false));
     lines.join("\n")
 }
 
@@ -121,7 +120,7 @@ fn facts(accuracy: &Accuracy, bad: &[&str]) -> [(&'static str, String); 4] {
     let pairs =
         format!("{} fitted, {} {unseen}", count(accuracy.pairs_used), count(accuracy.pairs_unseen));
     let violations =
-        accuracy.triangle_violations.map(|share| format!("{} of triangles", percent(share)));
+        accuracy.triangle_violation_share.map(|share| format!("{} of triangles", percent(share)));
     let mut names: Vec<_> = bad.iter().take(MOST_NAMED).map(|id| format!("{id:?}")).collect();
     names.extend(
         (bad.len() > MOST_NAMED).then(|| format!("and {} more", count(bad.len() - MOST_NAMED))),

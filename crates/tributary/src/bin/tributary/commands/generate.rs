@@ -137,7 +137,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
     let Flags { nodes, regime, shape, seed, .. } = *flags;
     let summary = if flags.json {
-        serde_json::json!({"nodes": nodes, "regime": regime.name(), "shape": shape.name(), "seed": seed, "sink": "sink", "files": names}).to_string()
+        serde_json::json!({"node_count": nodes, "regime": regime.name(), "shape": shape.name(), "seed": seed, "sink": "sink", "files": names}).to_string()
     } else {
         let place =
             if is_dash(&flags.out) { "standard output".to_owned() } else { names.join(", ") };

@@ -3,9 +3,12 @@
 use clap::Args;
 use serde_json::{Value, json};
 use tributary::{Catalog, Phase, Policy, RULES};
+use tributary_engine::internal;
+use tributary_formats::PolicyFile;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
+use crate::summary::merged;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -21,7 +24,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let catalog = Catalog::new();
     let text = match (&flags.name, flags.json) {
         (Some(name), true) => as_json(catalog.find(name)?).to_string(),
-        (Some(name), false) => Catalog::file_of(name)?.trim_end().to_owned(),
+        (Some(name), false) => internal::built_in_file(name)?.trim_end().to_owned(),
         (None, true) => {
             let policies: Vec<Value> = catalog.policies().iter().map(as_json).collect();
             json!({"rules": RULES, "policies": policies}).to_string()
@@ -32,16 +35,9 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     Ok(Verdict::Valid)
 }
 
-fn rules_of(policy: &Policy, phase: Phase) -> Vec<&'static str> {
-    policy.rules().iter().filter(|rule| rule.phase == phase).map(|rule| rule.name).collect()
-}
-
 /// A policy file in JSON.
 fn as_json(policy: &Policy) -> Value {
-    json!({
-        "format": 1, "name": policy.name(), "description": policy.description(),
-        "paths": rules_of(policy, Phase::Paths), "assignment": rules_of(policy, Phase::Assignment),
-    })
+    merged(json!({"format": PolicyFile::FORMAT}), json!(internal::policy_file(policy)))
 }
 
 fn listing(catalog: &Catalog) -> String {
@@ -55,14 +51,14 @@ fn listing(catalog: &Catalog) -> String {
     ] {
         lines.push(title.to_owned());
         let rules = RULES.iter().filter(|rule| rule.phase == phase);
-        lines.extend(rules.map(|rule| format!("  {:<26}{}", rule.name, rule.summary)));
+        lines.extend(rules.map(|rule| format!("  {:<26}{}", rule.name, rule.description)));
         lines.push(String::new());
     }
     lines.push("Policies, for --strategy NAME:".to_owned());
     for policy in catalog.policies() {
-        let rules = [Phase::Paths, Phase::Assignment].map(|it| rules_of(policy, it).join(", "));
-        lines.push(format!("  {:<26}{}", policy.name(), policy.description()));
-        lines.push(format!("  {:<28}{}", "", rules.join("; ")));
+        let PolicyFile { name, description, paths, assignment } = internal::policy_file(policy);
+        lines.push(format!("  {name:<26}{description}"));
+        lines.push(format!("  {:<28}{}; {}", "", paths.join(", "), assignment.join(", ")));
     }
     lines.push("\nFor one of your own: tributary policies NAME > mine.yaml, edit it, and place with --policy mine.yaml.".to_owned());
     lines.join("\n")

@@ -12,7 +12,7 @@ use tributary_coordinator::{
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
-use crate::flags::{LimitFlags, TableFlags};
+use crate::flags::{LimitFlags, TableFlags, seconds};
 use crate::{input, queries};
 
 pub(super) const TOKEN_VARIABLE: &str = "TRIBUTARY_TOKEN";
@@ -54,7 +54,7 @@ pub(crate) struct ServerFlags {
     planners: u16,
 
     /// Take a worker for dead after this long without a report [default: 2.5]
-    #[arg(long, value_name = "SECONDS", value_parser = worker_timeout, help_heading = "Workers")]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds(1.0..=3600.0), help_heading = "Workers")]
     worker_timeout: Option<Duration>,
 
     /// Have workers delay what they send by the topology's latencies
@@ -97,11 +97,6 @@ pub(crate) struct ServerFlags {
 pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let first = text.to_socket_addrs().ok().and_then(|mut all| all.next());
     first.ok_or("write HOST:PORT, as in 127.0.0.1:7470")
-}
-
-fn worker_timeout(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (1.0..=3600.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give 1 to 3600 seconds")
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {

@@ -91,7 +91,7 @@ struct JoiningFlags {
 struct AccessFlags {
     /// Show the token in this file, and demand it of other workers [default: $TRIBUTARY_WORKER_TOKEN, or $TRIBUTARY_TOKEN]
     #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
+    worker_token_file: Option<PathBuf>,
 
     /// Trust these certificates (PEM) to sign the coordinator's and other workers' [default: the public ones]
     #[arg(long, value_name = "FILE")]
@@ -159,8 +159,8 @@ pub(super) fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
 
 impl Flags {
     fn settings(self, console: &Console) -> Result<Settings, Failure> {
-        let AccessFlags { token_file, tls_ca, tls_cert, tls_key } = self.access;
-        let own = token(token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
+        let AccessFlags { worker_token_file, tls_ca, tls_cert, tls_key } = self.access;
+        let own = token(worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
         let token = own.or(token(None, TOKEN_VARIABLE, console)?);
         let JoiningFlags { link_to, link_from, position, tier } = self.joining;
         let joining = Joining { tier, position, links_to: link_to, links_from: link_from };

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tributary::{Catalog, Device, Policy, QueryError, Strategy, read_policy};
+use tributary_engine::internal;
 
 use super::flags::needs_a_query;
 use crate::console::Console;
@@ -30,7 +31,7 @@ impl Named {
     }
 
     fn among(strategies: &'static [Strategy]) -> impl TypedValueParser<Value = Self> {
-        let catalog = Catalog::built_in();
+        let catalog = internal::built_in();
         let strategies = strategies.iter().map(|strategy| strategy.name());
         let names = strategies.chain(catalog.policies().iter().map(Policy::name));
         PossibleValuesParser::new(names).try_map(move |name| Self::find(&name, catalog))
@@ -57,11 +58,11 @@ impl Named {
 
     /// The policy of all queries, and the strategy beside it. A tree strategy stands for
     /// `hierarchical` with its trees.
-    pub(crate) fn for_queries(&self, trees: Strategy) -> Result<(Policy, Strategy), Failure> {
-        Ok(match self {
+    pub(crate) fn for_queries(&self, trees: Strategy) -> (Policy, Strategy) {
+        match self {
             Self::Policy(policy) => (policy.clone(), trees),
-            Self::Strategy(strategy) => (Catalog::usual().clone(), *strategy),
-        })
+            Self::Strategy(strategy) => (internal::usual_policy().clone(), *strategy),
+        }
     }
 }
 
@@ -93,7 +94,7 @@ pub(crate) fn policy_file(
     let is_honest = |twin: &&Policy| {
         catalog.find(policy.name()).ok().is_none_or(|named| named.name() == twin.name())
     };
-    match catalog.twin_of(&policy).filter(is_honest) {
+    match internal::twin_of(&policy, catalog).filter(is_honest) {
         Some(twin) => console.say("note", &format!("{name} has the rules of {}", twin.name())),
         None => catalog.add(policy.clone()).map_err(|error| Failure(format!("{name}: {error}")))?,
     }

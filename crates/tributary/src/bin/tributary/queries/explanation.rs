@@ -21,7 +21,7 @@ pub(crate) fn text(plan: &ExecutionPlan) -> String {
     };
     let mut lines = vec!["Why these routes:".to_owned()];
     let is_alike = |a: &Decision<Vec<RouteExplanation>>, b: &Decision<Vec<RouteExplanation>>| {
-        (&a.query, a.step, &a.why[0].reason) == (&b.query, b.step, &b.why[0].reason)
+        (&a.query_name, a.step, &a.why[0].reason) == (&b.query_name, b.step, &b.why[0].reason)
     };
     explained.routes.chunk_by(is_alike).for_each(|alike| routes(&mut lines, alike));
     lines.extend(more(explained.more_routes));
@@ -29,7 +29,7 @@ pub(crate) fn text(plan: &ExecutionPlan) -> String {
         lines.push("\nWhy these nodes:".to_owned());
     }
     let is_alike = |a: &Decision<Explanation>, b: &Decision<Explanation>| {
-        (&a.query, a.step, a.kind, &a.why) == (&b.query, b.step, b.kind, &b.why)
+        (&a.query_name, a.step, a.kind, &a.why) == (&b.query_name, b.step, b.kind, &b.why)
     };
     explained.operators.chunk_by(is_alike).for_each(|alike| operators(&mut lines, alike));
     lines.extend(more(explained.more_operators));
@@ -37,9 +37,13 @@ pub(crate) fn text(plan: &ExecutionPlan) -> String {
 }
 
 fn heading<T>(decision: &Decision<T>) -> String {
-    let Decision { query, step, kind, text, .. } = decision;
-    let line =
-        format!("  {}, step {step}: {} {}", shortened(query, 32), kind.name(), shortened(text, 70));
+    let Decision { query_name, step, kind, text, .. } = decision;
+    let line = format!(
+        "  {}, step {step}: {} {}",
+        shortened(query_name, 32),
+        kind.name(),
+        shortened(text, 70)
+    );
     line.trim_end().to_owned()
 }
 
@@ -62,6 +66,6 @@ fn operators(lines: &mut Vec<String>, alike: &[Decision<Explanation>]) {
     lines.extend([heading(&alike[0]), format!("    on {}", nodes.join(", "))]);
     lines.push(format!("    [{}] {}", why.rule, why.reason));
     lines.extend(
-        why.refused.iter().map(|it| format!("    not on {}: {}", quoted(&it.node), it.why)),
+        why.refused.iter().map(|it| format!("    not on {}: {}", quoted(&it.node), it.reason)),
     );
 }

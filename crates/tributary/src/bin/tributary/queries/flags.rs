@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use tributary::{Catalog, PlanFile, Policy, Query, ScenarioFile, Workload};
+use tributary_engine::internal;
 use tributary_formats::{AnyPlan, Contents};
 
 use crate::console::Console;
@@ -135,7 +136,7 @@ impl QueryFlags {
     ) -> Result<Workload, Failure> {
         let mut queries = plan.queries();
         if queries.is_empty() || !self.query.is_empty() {
-            queries = plan.complete(self.queries(&file, console)?).0;
+            queries = internal::completed(self.queries(&file, console)?, plan).0;
         }
         if queries.is_empty() {
             return Err(needs_a_query("a plan with such operators"));
@@ -152,7 +153,7 @@ impl QueryFlags {
         console: &Console,
     ) -> Result<Vec<Query>, Failure> {
         let ((queries, shared), stored) =
-            (old.complete(self.queries(file, console)?), old.queries());
+            (internal::completed(self.queries(file, console)?, old), old.queries());
         if shared > 0 || !self.query.is_empty() || stored.is_empty() {
             return Ok(queries);
         }
@@ -182,7 +183,7 @@ impl QueryFlags {
         let catalog = catalog.cloned().unwrap_or_default();
         let mut workload = Workload::new(file).with_queries(&queries, &catalog)?;
         for (steps, place) in &self.pin {
-            workload = workload.pinned(steps, place)?;
+            workload = internal::pinned(&workload, steps, place)?;
         }
         workload.notes().iter().take(10).for_each(|note| console.say("note", note));
         Ok(workload)

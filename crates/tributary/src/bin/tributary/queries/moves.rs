@@ -5,7 +5,7 @@ use tributary::{ExecutionPlan, Moves, OperatorMove, PlaceOptions};
 use tributary_model::text::{count, counted, quoted};
 
 use crate::console::Console;
-use crate::moves::{LISTED, MoveFlags, Moves as Report};
+use crate::moves::{MoveFlags, MoveReport, listed};
 
 /// Sums up the moves of all batches, of which `plan` is the end.
 pub(crate) fn report(
@@ -13,15 +13,15 @@ pub(crate) fn report(
     plan: &ExecutionPlan,
     (flags, options): (&MoveFlags, &PlaceOptions),
     console: &Console,
-) -> Report {
+) -> MoveReport {
     let all =
         |list: fn(&Moves) -> &Vec<OperatorMove>| batches.iter().flat_map(list).collect::<Vec<_>>();
     let (moved, added, removed) = (all(|it| &it.moved), all(|it| &it.added), all(|it| &it.removed));
-    let rerouted: usize = batches.iter().map(|batch| batch.rerouted).sum();
-    let kept = batches.last().map_or(0, |batch| batch.kept);
-    let json = json!({
-        "moves": moved.len(), "moved": moved, "added": added, "removed": removed,
-        "kept": kept, "rerouted": rerouted, "batches": batches.len(),
+    let rerouted: usize = batches.iter().map(|batch| batch.rerouted_count).sum();
+    let kept = batches.last().map_or(0, |batch| batch.kept_count);
+    let moves = json!({
+        "moved": moved, "added": added, "removed": removed,
+        "kept_count": kept, "rerouted_count": rerouted,
     });
     let mut lines = vec![format!(
         "{} moved, {} came and {} went; {} took another route.",
@@ -31,26 +31,21 @@ pub(crate) fn report(
         counted(rerouted, "source"),
     )];
     for list in [moved, added, removed] {
-        lines.extend(list.iter().copied().take(LISTED).map(line));
-        if let Some(more @ 1..) = list.len().checked_sub(LISTED) {
-            lines.push(format!("  and {} more; --json lists all", count(more)));
-        }
+        lines.extend(listed(&list, |it| line(it)));
     }
-    let mut report = Report { text: lines.join("\n"), json };
-    if flags.compare_fresh {
-        console.step("placing afresh, to compare");
-        let fresh = plan.workload().place(options);
-        let means = fresh.map(|fresh| [plan, &fresh].map(|it| it.metrics().latency_ms.mean));
-        report.add_fresh(means, console);
-    }
-    report
+    let json = json!({"moves": moves, "batch_count": batches.len()});
+    let means_ms = || {
+        let fresh = plan.workload().place(options)?;
+        Ok([plan, &fresh].map(|it| it.metrics().latency_ms.mean))
+    };
+    flags.compared(MoveReport { text: lines.join("\n"), json }, means_ms, console)
 }
 
-fn line(OperatorMove { query, step, kind, from, to, .. }: &OperatorMove) -> String {
+fn line(OperatorMove { query_name, step, kind, from, to, .. }: &OperatorMove) -> String {
     let what = match [from, to].map(|node| node.as_deref().map(quoted)) {
         [Some(from), Some(to)] => format!("moved from {from} to {to}"),
         [Some(from), None] => format!("left {from}"),
         [None, to] => format!("came to {}", to.unwrap_or_default()),
     };
-    format!("  the {} of {}, step {step}, {what}", kind.name(), quoted(query))
+    format!("  the {} of {}, step {step}, {what}", kind.name(), quoted(query_name))
 }

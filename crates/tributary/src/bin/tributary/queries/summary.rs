@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use tributary::{ExecutionPlan, PlanReport};
+use tributary_engine::internal;
 use tributary_formats::{QueryPlan, plan_facts, shortened};
 use tributary_model::Columns;
-use tributary_model::text::count;
 
-use crate::summary::{latency_table, milliseconds};
+use crate::summary::{and_more, latency_table, merged, milliseconds};
 
 /// The summary has a line for this many queries; `--json` has all.
 const LISTED_QUERIES: usize = 20;
@@ -19,11 +19,11 @@ pub(crate) fn json(report: &PlanReport, plan: Option<&ExecutionPlan>, more: Valu
     let mut object = json!({
         "valid": report.is_valid(), "metrics": report.metrics(), "violations": report.violations(),
     });
-    if let Some(view) = plan.map(ExecutionPlan::view) {
+    if let Some(view) = plan.map(internal::view) {
         let query = |id: usize| {
             let (job, record) = (&view.jobs[id], &view.records[id]);
             json!({
-                "id": id, "name": job.name, "policy": record.policy.as_ref().map(|it| &it.name),
+                "id": id, "name": job.name, "strategy": strategy_of(&view, id),
                 "sink": record.sink, "latency_ms": view.flows.job_latency_ms[id],
             })
         };
@@ -31,10 +31,7 @@ pub(crate) fn json(report: &PlanReport, plan: Option<&ExecutionPlan>, more: Valu
         (object["strategy"], object["limits"]) = (json!(view.strategy), json!(view.options.limits));
         object["sink"] = json!(view.options.sink);
     }
-    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
-        object.extend(more);
-    }
-    object.to_string()
+    merged(object, more).to_string()
 }
 
 /// The verdict and the figures as text.
@@ -45,7 +42,7 @@ pub(crate) fn text(report: &PlanReport, plan: Option<&ExecutionPlan>) -> String 
     };
     let violations = report.violations().iter().map(|violation| format!("  - {violation}"));
     let mut parts = vec![[verdict.to_owned()].into_iter().chain(violations).collect::<Vec<_>>()];
-    if let Some(view) = plan.map(ExecutionPlan::view) {
+    if let Some(view) = plan.map(internal::view) {
         let has_links = Columns::of(&view.scenario.topology).space.graph.is_some();
         let figures = [view.metrics.latency_ms, view.metrics.direct_ms, view.metrics.delta_ms];
         parts.push(latency_table("this plan", has_links, figures));
@@ -61,19 +58,22 @@ pub(crate) fn text(report: &PlanReport, plan: Option<&ExecutionPlan>) -> String 
     parts.iter().map(|lines| lines.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
 
+/// The name of a query's policy, or `optimal`.
+fn strategy_of<'a>(view: &QueryPlan<'a>, query: usize) -> &'a str {
+    view.records[query].policy.as_ref().map_or(view.strategy, |policy| &policy.name)
+}
+
 fn queries(view: &QueryPlan) -> Vec<String> {
     let row = |id: usize| {
         let (job, latency) = (&view.jobs[id], view.flows.job_latency_ms[id]);
-        let policy = view.records[id].policy.as_ref().map_or(view.strategy, |policy| &policy.name);
-        let [name, policy, sink] = [&job.name, policy, view.scenario.topology.id(job.sink)]
-            .map(|text| shortened(text, LONGEST_NAME));
+        let [name, policy, sink] =
+            [&job.name, strategy_of(view, id), view.scenario.topology.id(job.sink)]
+                .map(|text| shortened(text, LONGEST_NAME));
         [name, policy, sink, milliseconds(latency.mean), milliseconds(latency.max)]
     };
     let rows = (0..view.jobs.len().min(LISTED_QUERIES)).map(row);
     let mut lines = columns(["query", "policy", "sink", "mean ms", "max ms"], rows);
-    if let Some(more @ 1..) = view.jobs.len().checked_sub(LISTED_QUERIES) {
-        lines.push(format!("  and {} more; --json lists all", count(more)));
-    }
+    lines.extend(and_more(view.jobs.len(), LISTED_QUERIES));
     lines
 }
 

@@ -5,7 +5,7 @@ mod own_plan;
 mod policies;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use tributary::{
@@ -19,7 +19,7 @@ use self::own_plan::OwnPlan;
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
-use crate::input::{self, is_dash};
+use crate::input::{self, is_dash, name_of};
 use crate::output::Outputs;
 use crate::queries::choice::tree_strategies;
 use crate::queries::flags::{QueryFlags, needs_a_query};
@@ -97,7 +97,7 @@ fn trees(
     }
     let comparison = Comparison {
         topology: name_of(&flags.topology),
-        nodes: contest.topology.node_count(),
+        node_count: contest.topology.node_count(),
         sink: contest.topology.id(sink).to_owned(),
         seed: flags.lineup.search.seed,
         refined: flags.lineup.refine,
@@ -116,10 +116,6 @@ fn trees(
     };
     console.result(&text, outputs.take_stdout)?;
     Ok(Verdict::of(comparison.entries.iter().any(|entry| entry.status == Status::Valid)))
-}
-
-fn name_of(input: &Path) -> String {
-    if is_dash(input) { "standard input".to_owned() } else { input.display().to_string() }
 }
 
 fn check_files(flags: &Flags) -> Result<Outputs, Failure> {

@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use tributary::{Catalog, Limits, PlaceError, PlanFile, Policy, ScenarioFile, Strategy, Workload};
+use tributary_engine::internal;
 use tributary_formats::comparison::Status;
 use tributary_formats::{PlanComparison, PlanEntry};
 
 use super::own_plan::{OwnPlan, check_names};
-use super::{Flags, name_of, text};
+use super::{Flags, text};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
-use crate::input;
+use crate::input::{self, name_of};
 use crate::output::Outputs;
 use crate::queries::choice::{Named, policy_file, usual_on};
 use crate::queries::flags::Wishes;
@@ -39,7 +40,7 @@ pub(super) fn run(
         Wishes { sink: flags.table.sink.as_deref(), policy: None, catalog: Some(&catalog) };
     let queries = flags.queries.queries(&file, console)?;
     let workload = flags.queries.workload(queries, file, wishes, console)?;
-    if workload.policy_name() == "mixed" && flags.lineup.strategies.is_empty() {
+    if internal::policy_name(&workload) == "mixed" && flags.lineup.strategies.is_empty() {
         entrants.push(Entrant {
             name: AS_GIVEN.to_owned(),
             file: None,
@@ -54,7 +55,7 @@ pub(super) fn run(
     let own = flags.plan.iter().map(|plan| contest.judge(plan)).collect::<Result<Vec<_>, _>>()?;
     let comparison = PlanComparison {
         topology: name_of(&flags.topology),
-        nodes: workload.topology().node_count(),
+        node_count: workload.topology().node_count(),
         queries: workload.queries().iter().map(|query| query.sql().to_owned()).collect(),
         seed: flags.lineup.search.seed,
         limits,
@@ -87,7 +88,7 @@ fn entrants(
     }
     let mut entrants: Vec<Entrant> = Vec::new();
     for named in named {
-        let (policy, strategy) = named.for_queries(trees)?;
+        let (policy, strategy) = named.for_queries(trees);
         let (name, policy) = (named.name().to_owned(), Some(policy));
         entrants.retain(|earlier| earlier.name != name);
         entrants.push(Entrant { name, file: None, policy, strategy });
@@ -118,7 +119,7 @@ impl Contest<'_> {
         let mut entry = match workload.place(&options) {
             Ok(plan) => {
                 let seconds = Some(started.elapsed().as_secs_f64());
-                let drawn = self.flags.report.as_ref().map(|_| plan.view());
+                let drawn = self.flags.report.as_ref().map(|_| internal::view(&plan));
                 let mut entry = PlanEntry::judged(&name, plan.report(), drawn);
                 (entry.seconds, entry.notes) = (seconds, plan.warnings().to_vec());
                 entry
@@ -139,11 +140,11 @@ impl Contest<'_> {
             Ok(plan) => PlanEntry::judged(
                 name,
                 plan.report(),
-                self.flags.report.as_ref().map(|_| plan.view()),
+                self.flags.report.as_ref().map(|_| internal::view(&plan)),
             ),
             Err(report) => PlanEntry::judged(name, &report, None),
         };
-        if stored.complete(self.workload.queries()).1 < stored.queries().len() {
+        if internal::completed(self.workload.queries(), &stored).1 < stored.queries().len() {
             entry.notes.push("it was made for other queries, and is judged on these".to_owned());
         }
         if stored.limits() != self.limits {

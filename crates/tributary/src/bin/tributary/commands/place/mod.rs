@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 use tributary::{
     Limits, NodeId, PlaceError, PlaceOptions, Placement, Refusal, Repair, RepairError,
     ScenarioFile, Strategy, Topology, place, place_from,
 };
+use tributary_engine::internal;
 use tributary_formats::{AnyPlan, StoredPlan};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
 use crate::input;
-use crate::moves::{MoveFlags, Moves};
+use crate::moves::{MoveFlags, MoveReport};
 use crate::output::Outputs;
 use crate::plan_files::{PlanFiles, Setting, written};
 use crate::queries::choice::{Named, tree_strategies, usual_on};
@@ -99,11 +100,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let old = flags.from.as_deref().map(|it| flags.queries.read_plan(it, console)).transpose()?;
     let stored = old.as_ref().and_then(AnyPlan::options);
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let file = input::scenario(&flags.topology, &flags.table, stored.map(|it| &it.table), console)?;
+    let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
     let setting = Setting { plan_files, paths, outputs, limits };
     match old {
         Some(AnyPlan::Queries(old)) => {
-            queries::run(flags, setting, (file, Some(old.into())), console)
+            queries::run(flags, setting, (file, Some(internal::plan_file(old))), console)
         }
         Some(AnyPlan::Tree(old)) => tree(flags, setting, (file, Some(old)), console),
         None if flags.queries.has_queries(&file) => {
@@ -205,20 +206,18 @@ struct Run {
     strategy: Strategy,
     limits: Limits,
     seconds: f64,
-    moves: Option<Moves>,
+    moves: Option<MoveReport>,
 }
 
 impl Run {
     fn json(self, flags: &Flags, topology: &Topology, placement: &Placement) -> String {
-        let mut more = json!({
+        let more = json!({
             "strategy": if self.moves.is_some() { "repair" } else { self.strategy.name() },
             "refined": flags.refine, "device": placement.device(), "seed": flags.search.seed,
             "limits": self.limits, "seconds": self.seconds, "warnings": placement.warnings(),
             "proven_optimal": placement.is_proven_optimal(),
         });
-        if let Some(Value::Object(moves)) = self.moves.map(|moves| moves.json) {
-            moves.into_iter().for_each(|(key, value)| more[key] = value);
-        }
+        let more = self.moves.map(|moves| moves.json).into_iter().fold(more, summary::merged);
         summary::json(topology, Some(placement.tree()), placement.report(), more)
     }
 

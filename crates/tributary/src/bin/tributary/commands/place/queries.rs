@@ -7,10 +7,12 @@ use tributary::{
     Catalog, ExecutionPlan, Moves, PlaceError, PlaceOptions, PlanFile, Policy, Refusal,
     RepairError, ScenarioFile, Strategy, Workload,
 };
+use tributary_engine::internal;
 
 use super::Flags;
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
+use crate::moves::MoveReport;
 use crate::plan_files::{Setting, written};
 use crate::queries::choice::{policy_file, usual_on};
 use crate::queries::flags::Wishes;
@@ -42,7 +44,7 @@ pub(super) fn run(
             let name = if strategy == Strategy::Optimal {
                 strategy.name()
             } else {
-                workload.policy_name()
+                internal::policy_name(&workload)
             };
             return crate::summary::refusal(&refusal, name, flags.json, &setting.outputs, console);
         }
@@ -75,7 +77,10 @@ fn choose(
     let trees = flags.tree_strategy.or(old.and_then(PlanFile::tree_strategy));
     let trees = trees.unwrap_or(usual_on(flags.search.device));
     let (policy, strategy) = match (&flags.strategy, &flags.policy) {
-        (Some(named), _) => named.for_queries(trees).map(|(policy, it)| (Some(policy), it))?,
+        (Some(named), _) => {
+            let (policy, strategy) = named.for_queries(trees);
+            (Some(policy), strategy)
+        }
         (None, Some(path)) => (Some(policy_file(path, &mut Catalog::new(), console)?), trees),
         (None, None) => (None, trees),
     };
@@ -104,14 +109,10 @@ fn attempt(
     })
 }
 
-fn json(
-    flags: &Flags,
-    plan: &ExecutionPlan,
-    seconds: f64,
-    moved: Option<crate::moves::Moves>,
-) -> String {
+fn json(flags: &Flags, plan: &ExecutionPlan, seconds: f64, moved: Option<MoveReport>) -> String {
     let mut more = moved.map_or_else(|| json!({}), |moved| moved.json);
-    (more["device"], more["seed"]) = (json!(plan.view().options.device), json!(flags.search.seed));
+    (more["device"], more["seed"]) =
+        (json!(internal::view(plan).options.device), json!(flags.search.seed));
     (more["seconds"], more["warnings"]) = (json!(seconds), json!(plan.warnings()));
     more["proven_optimal"] = plan.is_proven_optimal().into();
     if flags.explain {
@@ -120,13 +121,8 @@ fn json(
     summary::json(plan.report(), Some(plan), more)
 }
 
-fn text(
-    flags: &Flags,
-    plan: &ExecutionPlan,
-    seconds: f64,
-    moved: Option<crate::moves::Moves>,
-) -> String {
-    let by = match plan.view().strategy {
+fn text(flags: &Flags, plan: &ExecutionPlan, seconds: f64, moved: Option<MoveReport>) -> String {
+    let by = match internal::view(plan).strategy {
         "mixed" => "each query's own policy",
         name => name,
     };

@@ -1,5 +1,6 @@
 //! `tributary repair`.
 
+mod changed_topology;
 mod node_rows;
 mod queries;
 
@@ -10,12 +11,16 @@ use clap::Args;
 use serde_json::json;
 use tributary::{
     Limits, LiveTree, Matrix, NodeTable, PlaceOptions, Placement, Repair, RepairError,
-    ScenarioFile, Topology, Tree, Violation, place_from, read_topology,
+    ScenarioFile, Topology, Tree, Violation, place_from,
 };
-use tributary_formats::{AnyPlan, ChangeFile, StoredPlan, write_measurements};
+use tributary_engine::{internal, read_topology};
+use tributary_formats::{
+    AnyPlan, ChangeFile, StoredPlan, Syntax, write_changed_table, write_measurements,
+};
 use tributary_model::Columns;
 use tributary_model::text::counted;
 
+use self::changed_topology::{syntax_of, write_scenario};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
@@ -23,7 +28,7 @@ use crate::moves::MoveFlags;
 use crate::output::{Outputs, refuse_other_than_csv};
 use crate::plan_files::{PlanFiles, Setting, written};
 use crate::queries::flags::QueryFlags;
-use crate::{changed_links, input, summary};
+use crate::{input, summary};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -70,6 +75,17 @@ pub(crate) struct Flags {
     table: TableFlags,
 }
 
+impl Flags {
+    /// The language of `--out-topology`, if that is a scenario.
+    fn syntax_of_topology(
+        &self,
+        file: &ScenarioFile,
+        has_queries: bool,
+    ) -> Result<Option<Syntax>, Failure> {
+        self.out_topology.as_ref().map_or(Ok(None), |path| syntax_of(path, file, has_queries))
+    }
+}
+
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let plan_files = PlanFiles::new(&flags.out)?;
     let tables = [&flags.out_nodes, &flags.out_topology, &flags.out_rtt];
@@ -83,13 +99,15 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let plan = flags.queries.read_plan(&flags.plan, console)?;
     let stored = plan.options();
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let file = input::scenario(&flags.topology, &flags.table, stored.map(|it| &it.table), console)?;
+    let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
     if flags.out_rtt.is_some() && Columns::of(file.table().topology()).space.measured.is_none() {
         return Err(Failure("--out-rtt needs a topology of measured latencies".to_owned()));
     }
     let setting = Setting { plan_files, paths, outputs, limits };
     match plan {
-        AnyPlan::Queries(plan) => queries::run(flags, setting, (file, plan.into()), console),
+        AnyPlan::Queries(plan) => {
+            queries::run(flags, setting, (file, internal::plan_file(plan)), console)
+        }
         AnyPlan::Tree(plan) => mend_tree(flags, setting, (file, plan), console),
     }
 }
@@ -102,12 +120,7 @@ fn mend_tree(
 ) -> Result<Verdict, Failure> {
     plan_files.refuse_for_a_tree()?;
     flags.queries.refuse_for_a_tree()?;
-    let (table, has_links) =
-        (file.table(), Columns::of(file.table().topology()).space.graph.is_some());
-    match &flags.out_topology {
-        Some(path) if has_links => _ = changed_links::syntax_of(path)?,
-        path => path.iter().try_for_each(|path| refuse_other_than_csv(path))?,
-    }
+    let (table, syntax) = (file.table(), flags.syntax_of_topology(&file, false)?);
     let (old, options) = load(flags, (&file, plan), limits, console)?;
     let batch = input::changes(&flags.changes, table, console)?;
     console.step("repairing");
@@ -131,12 +144,11 @@ fn mend_tree(
         let repaired = (&topology, placement.tree());
         outputs.stage(path, |out| node_rows::write((table, &batch), repaired, &options, out))?;
     }
-    if let Some(path) = flags.out_topology.as_ref().filter(|_| has_links) {
-        changed_links::stage(path, (&file, old.sink()), &batch.changes, &mut outputs)?;
-    } else if let Some(path) = &flags.out_topology {
-        outputs.stage(path, |out| match &tables {
-            Some([nodes, _]) => out.write_all(nodes),
-            None => table.write_changed(&topology, &batch.cells, out),
+    if let Some(path) = &flags.out_topology {
+        outputs.stage(path, |out| match (syntax, &tables) {
+            (Some(syntax), _) => write_scenario((&file, old.sink()), &batch.changes, syntax, out),
+            (None, Some([nodes, _])) => out.write_all(nodes),
+            (None, None) => write_changed_table(table, &topology, &batch.cells, out),
         })?;
     }
     match (&flags.out_rtt, &tables) {
@@ -146,16 +158,14 @@ fn mend_tree(
     }
     outputs.commit()?;
 
-    let mut moves = flags.moves.report(&repair, (&topology, &placement), &options, console);
+    let moves = flags.moves.report(&repair, (&topology, &placement), &options, console);
     let (tree, report) = (Some(placement.tree()), placement.report());
     let text = if flags.json {
-        (moves.json["strategy"], moves.json["seconds"]) = (json!("repair"), json!(seconds));
-        summary::json(&topology, tree, report, moves.json)
+        let more = json!({"strategy": "repair", "limits": limits, "seconds": seconds});
+        summary::json(&topology, tree, report, summary::merged(moves.json, more))
     } else {
-        let (changes, verdict) = (
-            counted(batch.lines.chunk_by(|a, b| a == b).count(), "change"),
-            summary::text(&topology, tree, report),
-        );
+        let (changes, verdict) =
+            (counted(change_count(&batch), "change"), summary::text(&topology, tree, report));
         format!(
             "Applied {changes} in {seconds:.3} s. {}\n\n{verdict}\n\n{}",
             moves.text,
@@ -164,6 +174,14 @@ fn mend_tree(
     };
     console.result(&text, outputs.take_stdout)?;
     Ok(Verdict::Valid)
+}
+
+/// As they were written: a line that says `both_ways` is one.
+fn change_count(batch: &ChangeFile) -> usize {
+    match batch.lines.is_empty() {
+        true => batch.changes.len(),
+        false => batch.lines.chunk_by(|a, b| a == b).count(),
+    }
 }
 
 fn misfit(violations: &[Violation]) -> Failure {
@@ -223,7 +241,7 @@ fn apply(
         failed => return Ok(failed),
     };
     let (mut nodes, mut pairs) = (Vec::new(), Vec::new());
-    table.write_changed(&topology, &batch.cells, &mut nodes)?;
+    write_changed_table(table, &topology, &batch.cells, &mut nodes)?;
     write_measurements(&topology, &mut pairs)?;
     let rtt = Matrix::parse("the changed measurements", pairs.clone(), table.options())?;
     let changed = read_topology("the changed nodes", nodes.clone(), Some(rtt), table.options())?;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use tributary::{
     Matrix, NodeTable, PlaceOptions, Placement, ReadAs, SideFiles, Topology, Tree, read_scenario,
 };
-use tributary_formats::{ChangeFile, write_link_table, write_measurements};
+use tributary_formats::{ChangeFile, write_changed_table, write_link_table, write_measurements};
 use tributary_model::Columns;
 
 /// The rows need a table of the changed nodes, so that is written and read back.
@@ -18,7 +18,7 @@ pub(super) fn write(
     let (mut nodes, mut network, mut side) = (Vec::new(), Vec::new(), SideFiles::new());
     let (space, reading) =
         (&Columns::of(topology).space, table.options().clone().read_as(ReadAs::Nodes));
-    table.write_changed(topology, &batch.cells, &mut nodes)?;
+    write_changed_table(table, topology, &batch.cells, &mut nodes)?;
     if space.graph.is_some() {
         write_link_table(&mut network, topology)?;
         side = side.links("the changed links", network);

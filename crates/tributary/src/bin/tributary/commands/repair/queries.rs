@@ -7,20 +7,22 @@ use serde_json::json;
 use tributary::{
     Change, ExecutionPlan, Limits, PlaceOptions, PlanFile, RepairError, ScenarioFile, Topology,
 };
+use tributary_engine::internal;
 use tributary_formats::{
-    ChangeFile, Contents, MobilityTrace, ScenarioText, Syntax, write_measurements,
+    ChangeFile, Contents, MobilityTrace, ScenarioText, Syntax, write_changed_table,
+    write_measurements,
 };
 use tributary_model::Columns;
 use tributary_model::text::{amount, count, counted};
 
-use super::{Flags, misfit};
+use super::{Flags, change_count, misfit};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::set;
+use crate::input;
 use crate::output::Outputs;
 use crate::plan_files::{Setting, written};
 use crate::queries::{moves, summary};
-use crate::{changed_links, input};
 
 /// Changes that happen together.
 struct Batch {
@@ -35,7 +37,7 @@ pub(super) fn run(
     (file, stored): (ScenarioFile, PlanFile),
     console: &Console,
 ) -> Result<Verdict, Failure> {
-    let syntax = flags.out_topology.as_deref().map(|path| syntax_of(path, &file)).transpose()?;
+    let syntax = flags.syntax_of_topology(&file, true)?;
     let batches = read_batches(&flags.changes, &file, console)?;
     let workload =
         flags.queries.workload_of(&stored, file, flags.table.sink.as_deref(), console)?;
@@ -76,7 +78,7 @@ pub(super) fn run(
     if let Some(path) = &flags.out_nodes {
         setting.outputs.stage(path, |out| plan.write_nodes(out))?;
     }
-    stage_topology(flags, &plan, (&batches, syntax.flatten()), &mut setting.outputs, console)?;
+    stage_topology(flags, &plan, (&batches, syntax), &mut setting.outputs, console)?;
     setting.outputs.commit()?;
 
     let mut moves = moves::report(&moved, &plan, (&flags.moves, &options), console);
@@ -106,25 +108,19 @@ fn options(
         console.say("warning", &format!("{flag} has no effect here"));
     }
     let (options, progress) = (PlaceOptions::new().limits(limits), console.clone());
-    let options =
-        set(options.seed(plan.view().options.seed), stored.tree_strategy(), PlaceOptions::strategy);
+    let options = set(
+        options.seed(internal::view(plan).options.seed),
+        stored.tree_strategy(),
+        PlaceOptions::strategy,
+    );
     flags.moves.over(options).on_progress(move |step| progress.step(step))
 }
 
 fn extent(batches: &[Batch]) -> String {
-    match batches {
-        [only] if !only.file.lines.is_empty() => {
-            counted(only.file.lines.chunk_by(|a, b| a == b).count(), "change")
-        }
-        _ => {
-            let changes = counted(batches.iter().map(|it| it.file.changes.len()).sum(), "change");
-            match batches.len() {
-                0 | 1 => changes,
-                several => {
-                    format!("{changes} in {} batches, each ending in a valid plan,", count(several))
-                }
-            }
-        }
+    let changes = counted(batches.iter().map(|it| change_count(&it.file)).sum(), "change");
+    match batches.len() {
+        0 | 1 => changes,
+        several => format!("{changes} in {} batches, each ending in a valid plan,", count(several)),
     }
 }
 
@@ -165,13 +161,6 @@ fn missing_links(trace: &MobilityTrace, topology: &Topology) -> Vec<Change> {
     missing.map(|(child, parent)| Change::add_link(child, parent)).collect()
 }
 
-/// The language of `--out-topology`; none for a node table.
-fn syntax_of(path: &Path, file: &ScenarioFile) -> Result<Option<Syntax>, Failure> {
-    let has_links = Columns::of(file.table().topology()).space.graph.is_some();
-    let is_table = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-    if is_table && !has_links { Ok(None) } else { changed_links::syntax_of(path).map(Some) }
-}
-
 fn stage_topology(
     flags: &Flags,
     plan: &ExecutionPlan,
@@ -179,12 +168,12 @@ fn stage_topology(
     outputs: &mut Outputs,
     console: &Console,
 ) -> Result<(), Failure> {
-    let (scenario, origin) = (plan.view().scenario, Contents::of(plan.workload().file()));
+    let (scenario, origin) = (internal::view(plan).scenario, Contents::of(plan.workload().file()));
     if let Some(path) = &flags.out_topology {
         let cells = batches.first().map(|batch| batch.file.cells.clone()).unwrap_or_default();
         outputs.stage(path, |out| match syntax {
             Some(syntax) => ScenarioText::derived(scenario, origin).write(syntax, out),
-            None => origin.table.write_changed(&scenario.topology, &cells, out),
+            None => write_changed_table(&origin.table, &scenario.topology, &cells, out),
         })?;
     }
     match &flags.out_rtt {

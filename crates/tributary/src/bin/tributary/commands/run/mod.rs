@@ -16,17 +16,17 @@ use tributary::{Catalog, Limits, ScenarioFile, Strategy};
 use tributary_coordinator::{
     Access, Allowed, Coordinator, PlanRequest, Server, Settings, USUAL_WORKER_TIMEOUT,
 };
-use tributary_engine::hosting;
+use tributary_engine::internal;
 use tributary_formats::Contents;
 use tributary_model::Columns;
 use tributary_model::text::{count, counted, quoted};
 
 use self::crew::{Briefing, Crew};
-use self::watch::{Ending, Watch};
+use self::watch::{Ending, Watch, Watched};
 use super::serve::{self, WORKER_TOKEN_VARIABLE};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
-use crate::flags::{LimitFlags, TableFlags};
+use crate::flags::{LimitFlags, TableFlags, seconds};
 use crate::input;
 use crate::queries::choice::{Named, policy_file, tree_strategies};
 use crate::queries::flags::{QueryFlags, Wishes, needs_a_query};
@@ -57,7 +57,7 @@ pub(crate) struct Flags {
     seed: u64,
 
     /// Stop after this long [default: when all sources have ended]
-    #[arg(long = "for", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long = "for", value_name = "SECONDS", value_parser = seconds(0.001..=1e9))]
     duration: Option<Duration>,
 
     /// Delay what crosses a link by the topology's latency
@@ -82,11 +82,6 @@ pub(crate) struct Flags {
     table: TableFlags,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim_end_matches('s').parse().ok().filter(|&it: &f64| it > 0.0);
-    seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).ok_or("write seconds, as in 30")
-}
-
 fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
     let address = Some(serve::address(text)?).filter(|it| it.ip().to_canonical().is_loopback());
     address.ok_or(
@@ -104,12 +99,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         .iter()
         .for_each(|warning| console.say("warning", warning));
     let nodes = node_ids(&file)?;
-    sinks::check(&file, flags.table.streams.as_deref().unwrap_or(&flags.scenario))?;
     let mut queries = Vec::new();
     for request in flags.requests(&coordinator, file, console)? {
         let name = request.name.clone().unwrap_or_default();
         match coordinator.submit_query(request) {
-            Ok(id) => queries.push((id, name)),
+            Ok(id) => queries.push(Watched::new(id, name)),
             Err(problem) if problem.is_refusal() => {
                 console.say("error", &format!("the query {}: {problem}", quoted(&name)));
                 return Ok(Verdict::Invalid);
@@ -117,6 +111,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
             Err(problem) => return Err(problem.into()),
         }
     }
+    sinks::settle(
+        &mut queries,
+        &coordinator,
+        flags.table.streams.as_ref().unwrap_or(&flags.scenario),
+    )?;
 
     let stop = super::worker::stop_on_signal()?;
     let token = serve::token(None, WORKER_TOKEN_VARIABLE, console)?.map_or_else(new_token, Ok)?;
@@ -198,7 +197,7 @@ impl Flags {
             Wishes { sink: self.table.sink.as_deref(), policy: policy.as_ref(), catalog: None };
         let queries = self.queries.queries(&file, console)?;
         let workload = self.queries.workload(queries, file, wishes, console)?;
-        let placed = hosting::records(&workload).iter().zip(hosting::policies(&workload));
+        let placed = internal::records(&workload).iter().zip(internal::policies(&workload));
         let requests = placed.map(|(record, policy)| {
             let strategy = match &self.strategy {
                 Some(named) => named.name().to_owned(),

@@ -3,51 +3,41 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use tributary::ScenarioFile;
-use tributary_coordinator::ordinals;
-use tributary_formats::Contents;
+use tributary_coordinator::{Coordinator, QueryFiles};
 use tributary_model::text::quoted;
-use tributary_protocol::{Input, Output};
 
+use super::watch::Watched;
 use crate::failure::Failure;
 use crate::input;
 
-/// Refuses a sink's file that is an input, or that two nodes would write. Paths start `beside` a file.
-pub(super) fn check(file: &ScenarioFile, beside: &Path) -> Result<(), Failure> {
-    let (contents, folder) = (Contents::of(file), beside.parent().unwrap_or(Path::new("")));
-    let (sources, mut writers) = (source_files(contents, folder), HashMap::new());
-    for sink in &contents.scenario().sinks {
-        let Output::File(output) = contents.connections.sink(&sink.name).output else { continue };
-        let path = std::path::absolute(folder.join(&output.path))?;
+/// Tells each query the file that it writes. Refuses one that is an input, or that two nodes would
+/// write. Paths start `beside` a file.
+pub(super) fn settle(
+    queries: &mut [Watched],
+    coordinator: &Coordinator,
+    beside: &Path,
+) -> Result<(), Failure> {
+    let folder = beside.parent().unwrap_or(Path::new(""));
+    let files: Vec<_> = queries.iter().map(|query| coordinator.files_of(query.id)).collect();
+    let sources = files.iter().flatten().flat_map(|files| &files.read);
+    let sources: Vec<PathBuf> = sources.map(|path| folder.join(path)).collect();
+    let mut writers = HashMap::new();
+    for (query, files) in queries.iter_mut().zip(&files) {
+        let Some(QueryFiles { written: Some(written), writer, .. }) = files else { continue };
+        let path = folder.join(written);
         let is_it = |source: &PathBuf| same_file::is_same_file(source, &path).unwrap_or(false);
         let fault = if input::was_read(&path) || sources.iter().any(is_it) {
             "which is an input"
-        } else if *writers.entry(path).or_insert(sink.node) != sink.node {
+        } else if *writers.entry(std::path::absolute(&path)?).or_insert(writer) != writer {
             "as a sink on another node does"
         } else {
+            query.file = Some(path.display().to_string());
             continue;
         };
-        let [name, path] = [&sink.name, &output.path].map(|it| quoted(it));
+        let [name, path] = [&query.name, written].map(|it| quoted(it));
         return Err(Failure(format!(
-            "the sink {name} would write {path}, {fault}; choose another file"
+            "the query {name} would write {path}, {fault}; give its sink another file"
         )));
     }
     Ok(())
-}
-
-fn source_files(contents: &Contents, folder: &Path) -> Vec<PathBuf> {
-    let (scenario, mut files) = (contents.scenario(), Vec::new());
-    for stream in &scenario.streams {
-        for (source, ordinal) in stream.sources.iter().zip(ordinals(stream)) {
-            let (_, spec) = contents.connections.source(
-                &stream.name,
-                scenario.topology.id(source.node),
-                ordinal,
-            );
-            if let Input::File(input) = spec.input {
-                files.push(folder.join(input.path));
-            }
-        }
-    }
-    files
 }

@@ -30,7 +30,7 @@ fn links(watch: &Watch) -> BTreeMap<(&str, &str), [usize; 3]> {
 pub(super) fn json(watch: &Watch, ending: &Ending) -> String {
     let query = |query: &Watched| {
         let mut detail = query.detail.clone();
-        detail["name"] = query.name.clone().into();
+        (detail["name"], detail["file"]) = (json!(query.name), json!(query.file));
         detail
     };
     let link = |((from, to), [rows, bytes, messages]): (_, [usize; 3])| json!({"from": from, "to": to, "rows": rows, "bytes": bytes, "messages": messages});
@@ -80,12 +80,13 @@ fn query_lines(query: &Watched) -> Vec<String> {
     let (sources, results, latency) =
         (list(&query.detail["sources"]), &query.detail["results"], &query.detail["latency"]);
     let total = |key| sources.iter().map(|source| number(&source[key])).sum::<usize>();
+    let destination = query.file.as_ref().map(|file| format!(" to {file}")).unwrap_or_default();
     let mut facts = vec![
         (
             "read",
             format!("{} from {}", counted(total("rows"), "row"), counted(sources.len(), "source")),
         ),
-        ("written", counted(number(&results["rows"]), "row")),
+        ("written", counted(number(&results["rows"]), "row") + &destination),
     ];
     let dropped = ["malformed", "late", "lost"].into_iter().filter(|key| total(key) > 0);
     facts.extend(dropped.map(|key| (key, format!("{}, left out", counted(total(key), "row")))));
@@ -100,7 +101,7 @@ fn query_lines(query: &Watched) -> Vec<String> {
     }
     facts.extend(list(&results["gaps"]).iter().map(|gap| {
         let (source, first, last) =
-            (quoted(word(&gap["source"])), &gap["first_end"], &gap["last_end"]);
+            (quoted(word(&gap["source"])), &gap["first_end_ms"], &gap["last_end_ms"]);
         let until = if *last == END { "on".to_owned() } else { format!("to {last}") };
         ("missing", format!("{source}, in the windows that end from {first} {until}"))
     }));

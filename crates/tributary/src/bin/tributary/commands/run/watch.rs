@@ -37,8 +37,10 @@ pub(super) struct Watch {
 }
 
 pub(super) struct Watched {
-    id: u64,
+    pub(super) id: u64,
     pub(super) name: String,
+    /// The one that its sink writes.
+    pub(super) file: Option<String>,
     /// The API's last word on its execution.
     pub(super) detail: Value,
     /// The last notice, and the last epoch, that the user has been told of.
@@ -48,15 +50,7 @@ pub(super) struct Watched {
 }
 
 impl Watch {
-    pub(super) fn new(url: &str, queries: Vec<(u64, String)>) -> Self {
-        let watched = |(id, name)| Watched {
-            id,
-            name,
-            detail: Value::Null,
-            told: (0, 1),
-            waiting_since: None,
-        };
-        let queries = queries.into_iter().map(watched).collect();
+    pub(super) fn new(url: &str, queries: Vec<Watched>) -> Self {
         Self { api: Api::new(url), queries, started: None, seconds: 0.0 }
     }
 
@@ -117,7 +111,11 @@ impl Watch {
 }
 
 impl Watched {
-    pub(super) fn state(&self) -> &str {
+    pub(super) fn new(id: u64, name: String) -> Self {
+        Self { id, name, file: None, detail: Value::Null, told: (0, 1), waiting_since: None }
+    }
+
+    fn state(&self) -> &str {
         text(&self.detail["execution"]["state"])
     }
 
