@@ -7,7 +7,7 @@ use tributary_model::query::Operation;
 use super::NONE;
 use super::books::Books;
 use super::context::{Atlas, Context};
-use super::cost::{Cost, Goal, Pricing, Tolls};
+use super::cost::{Cost, Goal, Tolls};
 use super::field::Field;
 use super::layout::Origin;
 use super::rules::Stance;
@@ -99,9 +99,9 @@ impl Siting<'_> {
         if self.tolls.is_some() || budget.total > FEWEST_SAMPLES * network.core_size() {
             return None;
         }
-        let (origins, toward) = (self.origins(), self.field(self.reader, true));
+        let (origins, toward) = (self.origins(), self.cx.field(self.reader, self.tolls, true));
         let is_reached = |&node: &u32| {
-            let field = self.field(node, true);
+            let field = self.cx.field(node, self.tolls, true);
             origins.iter().all(|&origin| field.is_reached_by(network, origin))
         };
         let trunk = if origins.is_empty() {
@@ -139,25 +139,9 @@ impl Siting<'_> {
         origins
     }
 
-    fn field(&self, root: u32, is_toward: bool) -> Rc<Field> {
-        let (cx, pricing) = (self.cx, self.pricing());
-        match self.tolls {
-            Some(_) => Rc::new(cx.atlas.priced(root, &pricing, is_toward, cx.budget)),
-            None => cx.atlas.field(root, pricing.goal, is_toward, cx.budget),
-        }
-    }
-
-    fn pricing(&self) -> Pricing<'_> {
-        let goal = Some(self.cx.tactics.goal).filter(|goal| !goal.is_dynamic());
-        Pricing {
-            tolls: self.tolls,
-            ..Pricing::new(self.cx.network, goal.unwrap_or(Goal::Latency))
-        }
-    }
-
     /// The cheapest first hop to the reader, and the cost of the whole way.
     fn onward(&self, toward: &Field, node: u32) -> Option<(u32, f64)> {
-        let (network, pricing) = (self.cx.network, self.pricing());
+        let (network, pricing) = (self.cx.network, self.cx.pricing(self.tolls));
         let price = |hop| Some(pricing.hop(&self.cx.atlas.empty, node, hop, Atlas::UNIT));
         match toward.next(network, node) {
             _ if node == toward.root => Some((node, 0.0)),
@@ -168,11 +152,13 @@ impl Siting<'_> {
 
     /// Origins count as roomy, since their own rows need no link, unless it `is_wary`.
     pub(super) fn ranked(&self, is_wary: bool) -> Vec<u32> {
-        let (cx, origins, toward) = (self.cx, self.origins(), self.field(self.reader, true));
+        let (cx, origins, toward) =
+            (self.cx, self.origins(), self.cx.field(self.reader, self.tolls, true));
         let affordable = cx.budget.total / 8 / cx.network.core_size().max(1);
         let stride = origins.len().div_ceil(affordable.clamp(FEWEST_SAMPLES, MOST_SAMPLES)).max(1);
         let samples: Vec<u32> = origins.iter().copied().step_by(stride).collect();
-        let fields: Vec<Rc<Field>> = samples.iter().map(|&node| self.field(node, false)).collect();
+        let fields: Vec<Rc<Field>> =
+            samples.iter().map(|&node| self.cx.field(node, self.tolls, false)).collect();
         let (is_early, count) = (self.is_early(), samples.len().max(1) as f64);
         let (weight_in, weight_out) = match cx.tactics.goal {
             Goal::Energy => (self.bytes_in() / count, self.bytes_out()),

@@ -8,7 +8,7 @@ use tributary_model::Job;
 
 use super::Task;
 use super::books::{Books, Load};
-use super::cost::{Goal, Pricing};
+use super::cost::{Goal, Pricing, Tolls};
 use super::field::Field;
 use super::layout::Layout;
 use super::network::Network;
@@ -71,7 +71,7 @@ impl<'a> Atlas<'a> {
         is_toward: bool,
         budget: &Budget,
     ) -> Rc<Field> {
-        let goal = if goal.is_dynamic() || goal == Goal::Survival { Goal::Latency } else { goal };
+        let goal = goal.when_empty();
         let mut fields = self.fields.borrow_mut();
         if fields.len() * self.network.core.len() > REMEMBERED_NODES {
             fields.clear();
@@ -84,13 +84,7 @@ impl<'a> Atlas<'a> {
     }
 
     /// As [`Self::field`], at any prices.
-    pub(super) fn priced(
-        &self,
-        root: u32,
-        pricing: &Pricing,
-        is_toward: bool,
-        budget: &Budget,
-    ) -> Field {
+    fn priced(&self, root: u32, pricing: &Pricing, is_toward: bool, budget: &Budget) -> Field {
         let price = |from, hop| pricing.hop(&self.empty, from, hop, Self::UNIT);
         let field = match is_toward {
             true => Field::toward(self.network, root, |from, hop| Some(price(from, hop))),
@@ -123,6 +117,21 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// The ways to a node, or from it, by the job's goal. Those with tolls are its own.
+    pub(super) fn field(&self, root: u32, tolls: Option<&Tolls>, is_toward: bool) -> Rc<Field> {
+        match tolls {
+            Some(_) => {
+                Rc::new(self.atlas.priced(root, &self.pricing(tolls), is_toward, self.budget))
+            }
+            None => self.atlas.field(root, self.tactics.goal, is_toward, self.budget),
+        }
+    }
+
+    /// The prices of [`Self::field`].
+    pub(super) fn pricing<'t>(&'t self, tolls: Option<&'t Tolls>) -> Pricing<'t> {
+        Pricing { tolls, ..Pricing::new(self.network, self.tactics.goal.when_empty()) }
+    }
+
     /// Whether a part may run on a node, as far as pins go.
     #[inline]
     pub(super) fn allows(&self, part: u16, node: u32) -> bool {

@@ -28,6 +28,11 @@ impl Goal {
     pub(super) fn is_dynamic(self) -> bool {
         matches!(self, Self::Throughput | Self::Resources)
     }
+
+    /// What prices the ways through an empty network.
+    pub(super) fn when_empty(self) -> Self {
+        if self.is_dynamic() || self == Self::Survival { Self::Latency } else { self }
+    }
 }
 
 /// Compared by `main`, and then by `tie`. Neither is negative.

@@ -277,10 +277,21 @@ impl<'a> Draft<'a> {
         self.stations[next as usize].sibling = start.branch as u32;
         self.branches[start.branch].taps[start.twin] = next;
         let overload = self.flow(next, layout.rate_at(leg, branch.rate, start.stage));
-        excess.or(overload).map_or(Ok(()), |excess| {
+        if let Some(excess) = excess.or(overload) {
             self.unbook(start.branch, start.twin);
-            Err(excess)
-        })
+            return Err(excess);
+        }
+        self.withdraw_before_fork(start);
+        Ok(())
+    }
+
+    /// A branch that joined the operators that a twin leaves from would travel with that twin too.
+    fn withdraw_before_fork(&mut self, start: Start) {
+        let mut station = self.branches[start.branch].taps[0];
+        for _ in 0..start.stage {
+            station = self.station(station).next;
+            self.withdraw(station);
+        }
     }
 
     /// Takes a branch, or its twin, out again.

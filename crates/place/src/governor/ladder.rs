@@ -2,19 +2,19 @@
 
 use std::cell::RefCell;
 
-use tributary_model::text::{counted, quoted};
+use tributary_model::text::{counted, listed, quoted};
 
 use super::assembly::Assembly;
 use super::books::Books;
 use super::context::{Atlas, Budget, Context};
-use super::copies::solve_twice;
+use super::copies::{common_hosts, solve_twice};
 use super::draft::Draft;
 use super::layout::{Cut, Layout};
 use super::network::Network;
 use super::prior::OldJob;
 use super::routing::{Attempt, Stuck};
 use super::rules::{Stance, Tactics};
-use super::rungs::{Rung, UNGUIDED};
+use super::rungs::Rung;
 use super::score::shape;
 use super::siting::{Solved, solve};
 use super::{Task, refusal};
@@ -48,7 +48,7 @@ pub(super) struct Order<'a> {
 
 /// A rung's valid draft.
 struct Reached<'a> {
-    rung: usize,
+    rung: Rung,
     solved: Solved<'a>,
     /// Whether the tree strategy was asked, and found none.
     lacks_tree: bool,
@@ -77,7 +77,7 @@ impl Stage<'_> {
                 &Cut { all_once, builds_trees, row_bytes: &row_bytes, shared },
             )
         };
-        let rungs = self.rungs(order, !offers.is_empty(), &layout, &progress.books);
+        let (ruled, rungs) = self.rungs(order, !offers.is_empty(), &layout, &progress.books);
         let layouts: Vec<Layout> = rungs.iter().map(layout).collect();
         let budget = Budget::for_one_of(self.task.jobs.len());
         let most = self.task.limits.max_aggregators.map_or(usize::MAX, |most| most as usize);
@@ -97,22 +97,36 @@ impl Stage<'_> {
             aggregators_left: most.saturating_sub(progress.aggregators),
         };
         let reached = climb(&rungs, &context, &progress.books)?;
-        let mut warn =
-            |note: &str| progress.warnings.push(format!("the query {} {note}", quoted(&job.name)));
-        let lacks_tree = (reached.lacks_tree && !self.task.tree_is_wedge).then_some(UNGUIDED);
-        rungs[reached.rung].note.or(lacks_tree).into_iter().for_each(&mut warn);
-        if reached.solved.exposed > 0 {
-            let failures = counted(reached.solved.exposed, "single failure");
-            warn(&format!(
-                "would not survive {failures} that its sources have routes around, for lack of room for a second copy"
-            ));
-        }
+        let warning = |loss| format!("the query {} {loss}", quoted(&job.name));
+        progress.warnings.extend(self.losses(&ruled, &reached).into_iter().map(warning));
         let draft = reached.solved.draft;
         if most < usize::MAX {
             progress.aggregators += shape(&draft).1;
         }
         progress.books = progress.assembly.add(order.job, draft, &offers);
         Ok(())
+    }
+
+    /// Where a draft falls short of its policy.
+    fn losses(&self, ruled: &Rung, reached: &Reached) -> Vec<String> {
+        let Reached { rung, solved, lacks_tree } = reached;
+        let rung = Rung { is_guided: rung.is_guided && !lacks_tree, ..*rung };
+        let losses = rung.losses(ruled, self.task.tree_is_wedge);
+        let mut losses: Vec<String> = losses.into_iter().map(str::to_owned).collect();
+        if solved.exposed > 0 {
+            let failures = counted(solved.exposed, "single failure");
+            losses.push(format!(
+                "would not survive {failures} that its sources have routes around, for lack of room for a second copy"
+            ));
+        }
+        let common = common_hosts(&solved.draft);
+        if !common.is_empty() {
+            let hosts = listed(common.into_iter().map(|node| self.network.id(node)));
+            losses.push(format!(
+                "runs both copies of a step on {hosts}, and would stop if that failed"
+            ));
+        }
+        losses
     }
 }
 
@@ -122,33 +136,32 @@ fn climb<'a>(
     context: &dyn Fn(usize) -> Context<'a>,
     books: &Books,
 ) -> Result<Reached<'a>, Option<Refusal>> {
-    let (mut best, mut refusal): (Option<Reached>, _) = (None, None);
+    let (mut best, mut telling): (Option<Reached>, _) = (None, None);
     for (rung, way) in rungs.iter().enumerate() {
         let cx = context(rung);
-        if best.as_ref().is_some_and(|best| !may_beat(&cx, way, (&rungs[best.rung], &best.solved)))
-        {
+        if best.as_ref().is_some_and(|best| !may_beat(&cx, way, (&best.rung, &best.solved))) {
             continue;
         }
-        match reach(&cx, rung, books) {
+        match reach(&cx, *way, books) {
             Ok(mut reached) => {
                 let is_better = |best: &mut Reached<'a>| match way.tactics.makes_copies {
                     true => reached.solved.exposed < best.solved.exposed,
                     false => reached.solved.cost(&cx, None).beats(best.solved.cost(&cx, None)),
                 };
                 if best.as_mut().is_none_or(is_better) {
-                    best = Some(reached);
+                    (best, telling) = (Some(reached), None);
                 }
             }
             Err(stuck) => {
                 // A refusal is clearest about a rung that asks for no more than the limits do.
                 let is_telling = !way.keeps_old && way.tactics.non_blocking != Stance::Once;
-                if is_telling && best.is_none() && refusal.is_none() {
-                    refusal = Some(refusal::of(&cx, stuck));
+                if is_telling && best.is_none() && telling.is_none() {
+                    telling = Some((cx, stuck));
                 }
             }
         }
     }
-    best.ok_or(refusal)
+    best.ok_or_else(|| telling.map(|(cx, stuck)| refusal::of(&cx, stuck)))
 }
 
 /// Whether a rung is worth a try although an earlier one holds.
@@ -160,16 +173,17 @@ fn may_beat(cx: &Context, rung: &Rung, (held, solved): (&Rung, &Solved)) -> bool
     let Tactics { shares_instances, non_blocking, .. } = rung.tactics;
     let differs_in_slots = Tactics { shares_instances, non_blocking, ..held.tactics }
         == rung.tactics
-        && (rung.note, rung.reuses, rung.is_guided) == (held.note, held.reuses, false);
+        && held.tactics.non_blocking != Stance::Once
+        && (rung.reuses, rung.is_guided) == (held.reuses, false);
     let is_chosen = held.keeps_old || (held.is_guided && !cx.task.tree_is_wedge);
     solved.is_troubled && differs_in_slots && !is_chosen && cx.budget.affords(cx.budget.spent() / 2)
 }
 
-fn reach<'a>(cx: &Context<'a>, rung: usize, books: &Books) -> Result<Reached<'a>, Stuck<'a>> {
+fn reach<'a>(cx: &Context<'a>, rung: Rung, books: &Books) -> Result<Reached<'a>, Stuck<'a>> {
     let base = Draft::new(cx.network, cx.layout, books.clone());
     let solved = match cx.tactics.makes_copies {
         true => solve_twice(cx, &base),
-        false => solve(cx, &base, Attempt { nodes: &[], copy: 0, twins: false, tolls: None }),
+        false => solve(cx, &base, Attempt::PLAIN),
     };
     let lacks_tree = cx.is_guided && cx.guides.borrow().values().all(Option::is_none);
     solved.map(|solved| Reached { rung, solved, lacks_tree })

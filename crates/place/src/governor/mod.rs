@@ -31,6 +31,7 @@ mod polish;
 mod prior;
 mod queue;
 mod refusal;
+mod replay;
 mod routing;
 mod rules;
 mod rungs;

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use super::books::Load;
 use super::context::{Atlas, Context};
 use super::cost::{Goal, Pricing, Tolls};
-use super::draft::Draft;
+use super::draft::{Branch, Draft};
 use super::field::Field;
+use super::layout::Layout;
 use super::network::Hop;
 use super::tree::{self, Guide};
 
@@ -45,25 +46,8 @@ impl<'a> Paths<'a> {
     ) -> Self {
         let (layout, goal) = (cx.layout, cx.tactics.goal);
         let root = draft.station(draft.target(branches.start)).node;
-        let field = match tolls {
-            Some(_) => {
-                let pricing = Pricing { tolls, ..Pricing::new(cx.network, goal) };
-                Rc::new(cx.atlas.priced(root, &pricing, true, cx.budget))
-            }
-            None => cx.atlas.field(root, goal, true, cx.budget),
-        };
-        let (mut least, mut usual) =
-            (Load { rows: f64::INFINITY, bytes: f64::INFINITY }, Load::default());
-        for branch in &draft.branches[branches.clone()] {
-            let leg = &layout.legs[usize::from(branch.leg)];
-            for stage in 0..leg.carriers.len() {
-                let load = layout.load_at(leg, branch.rate, stage);
-                least =
-                    Load { rows: least.rows.min(load.rows), bytes: least.bytes.min(load.bytes) };
-            }
-            usual.bytes += layout.load_at(leg, branch.rate, leg.chain.len()).bytes;
-        }
-        usual.bytes /= branches.len() as f64;
+        let field = cx.field(root, tolls, true);
+        let (least, usual) = least_and_usual(layout, &draft.branches[branches.clone()]);
         let leg = &layout.legs[usize::from(draft.branches[branches.start].leg)];
         let is_guided = cx.is_guided && leg.combiner.is_some();
         let core_size = cx.network.core_size().max(1);
@@ -190,4 +174,20 @@ impl<'a> Paths<'a> {
         self.has_detoured = has_detoured.get();
         true
     }
+}
+
+/// The least that any of the branches puts on a link, and their mean bytes after their chains.
+fn least_and_usual(layout: &Layout, branches: &[Branch]) -> (Load, Load) {
+    let (mut least, mut usual) =
+        (Load { rows: f64::INFINITY, bytes: f64::INFINITY }, Load::default());
+    for branch in branches {
+        let leg = &layout.legs[usize::from(branch.leg)];
+        for stage in 0..leg.carriers.len() {
+            let load = layout.load_at(leg, branch.rate, stage);
+            least = Load { rows: least.rows.min(load.rows), bytes: least.bytes.min(load.bytes) };
+        }
+        usual.bytes += layout.load_at(leg, branch.rate, leg.chain.len()).bytes;
+    }
+    usual.bytes /= branches.len() as f64;
+    (least, usual)
 }

@@ -123,8 +123,8 @@ fn no_host(cx: &Context, step: usize) -> (String, f64, String) {
     (reason, 1.0, remedy.to_owned())
 }
 
-/// Overlooks one kind of limit at a time, and reports the one without which the branch has a way.
-fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String) {
+/// Overlooks one kind of limit at a time, and finds the one without which the branch has a way.
+fn binding_limit(cx: &Context, draft: &mut Draft, branch: usize) -> Option<Excess> {
     let (network, start) = (cx.network, Start { branch, twin: 0, stage: 0 });
     let site = draft.station(draft.target(branch)).node;
     let field = cx.atlas.field(site, Goal::Latency, true, cx.budget);
@@ -134,7 +134,7 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
         |excess| matches!(excess, Excess::Bandwidth { .. }),
         |_| true,
     ];
-    let excess = kinds.into_iter().find_map(|overlooks| {
+    kinds.into_iter().find_map(|overlooks| {
         let (pricing, mut search) = (Pricing::new(network, Goal::Latency), Search::default());
         let (old, banned, most_steps) = (None, NONE, 5_000_000);
         let ask = Question {
@@ -149,20 +149,41 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
             fines: None,
             most_steps,
         };
-        let end = search.run(&draft, &ask)?;
+        let end = search.run(draft, &ask)?;
         let excess = draft.book(start, &search.moves, end).err();
         draft.unbook(branch, 0);
         excess
-    });
+    })
+}
+
+fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String) {
+    let (network, site) = (cx.network, draft.station(draft.target(branch)).node);
+    let excess = binding_limit(cx, &mut draft, branch);
     let id = |node| quoted(network.id(node));
     let (excess, others) = excess.map(|it| with_followers(cx, &draft, branch, it)).unzip();
     let mut from = format!("the stream from {}", id(draft.branches[branch].node));
     if let Some(others @ 1..) = others {
         from += &format!(", with {} still to come that way,", counted(others, "other"));
     }
+    match excess {
+        Some(excess) => passed(network, excess, &from, site),
+        None => (
+            format!(
+                "{from} has no route to {} that passes the nodes that its operators may run on",
+                id(site)
+            ),
+            1.0,
+            "Check the pins, and the links between those nodes.".to_owned(),
+        ),
+    }
+}
+
+/// Words the limit that a stream, which `from` names, passes on its way to a site's node.
+fn passed(network: &Network, excess: Excess, from: &str, site: u32) -> (String, f64, String) {
+    let id = |node| quoted(network.id(node));
     let needed = |limit: f64, over: f64| amount(rounded(limit + over / network.usable));
     match excess {
-        Some(Excess::Slots { node, by }) => (
+        Excess::Slots { node, by } => (
             format!("{from} finds too few free slots for its operators on its way to {}", id(site)),
             by.into(),
             format!(
@@ -171,7 +192,7 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
                 id(node)
             ),
         ),
-        Some(Excess::Capacity { node, rows }) => {
+        Excess::Capacity { node, rows } => {
             let capacity = network.nodes.capacity[node as usize];
             (
                 format!(
@@ -186,7 +207,7 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
                 ),
             )
         }
-        Some(Excess::Bandwidth { link, bytes }) => {
+        Excess::Bandwidth { link, bytes } => {
             let (edge, mbps) = (network.edge(link), bytes / BYTES_PER_MEGABIT);
             let (ends, bandwidth) =
                 ([edge.from, edge.to].map(id).join(" to "), edge.bandwidth_mbps);
@@ -202,14 +223,6 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
                 ),
             )
         }
-        None => (
-            format!(
-                "{from} has no route to {} that passes the nodes that its operators may run on",
-                id(site)
-            ),
-            1.0,
-            "Check the pins, and the links between those nodes.".to_owned(),
-        ),
     }
 }
 

@@ -9,7 +9,7 @@ use super::cost::Tolls;
 use super::draft::{Branch, Draft, Move, Start};
 use super::network::Hop;
 use super::path_selection::Paths;
-use super::prior::{OldWay, Replay};
+use super::replay::{OldWay, Replay};
 use super::rules::Stance;
 use super::search::{Question, Search};
 
@@ -27,6 +27,11 @@ pub(super) struct Attempt<'a> {
     /// Whether each branch gets a redundant twin.
     pub(super) twins: bool,
     pub(super) tolls: Option<&'a Tolls>,
+}
+
+impl Attempt<'_> {
+    /// The first copy, without twins and tolls, and without its nodes yet.
+    pub(super) const PLAIN: Self = Self { nodes: &[], copy: 0, twins: false, tolls: None };
 }
 
 /// A draft in which every branch is booked.

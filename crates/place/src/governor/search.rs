@@ -16,7 +16,7 @@ use super::draft::{Draft, Move, Start};
 use super::field::Field;
 use super::layout::Leg;
 use super::network::{Hop, planned_ms};
-use super::prior::OldWay;
+use super::replay::OldWay;
 use super::rules::Stance;
 
 /// Among ways of equal cost, the stance counts before all other ties.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tributary_model::{Columns, Measured, NodeId, Space};
+use tributary_model::{Columns, Measured, NodeId, Space, Tree};
 
 use super::NONE;
 use super::context::Context;
@@ -34,6 +34,24 @@ pub(super) struct Guide {
 }
 
 impl Guide {
+    /// `hosts` has the node of each member of the tree, among so many nodes.
+    fn of(tree: &Tree, hosts: &[u32], nodes: usize) -> Self {
+        let mut receives = vec![false; hosts.len()];
+        tree.links().iter().for_each(|link| receives[link.parent.index()] = true);
+        let none = vec![NONE; nodes];
+        let mut guide =
+            Self { root: hosts[tree.sink().index()], as_leaf: none.clone(), as_aggregator: none };
+        for link in tree.links() {
+            let parents = if receives[link.node.index()] {
+                &mut guide.as_aggregator
+            } else {
+                &mut guide.as_leaf
+            };
+            parents[hosts[link.node.index()] as usize] = hosts[link.parent.index()];
+        }
+        guide
+    }
+
     pub(super) fn aggregates(&self, node: u32) -> bool {
         self.as_aggregator[node as usize] != NONE
     }
@@ -133,16 +151,7 @@ fn build(
     let (sink, seed, progress) = (NodeId::new(root), cx.task.seed, cx.task.progress);
     let tree =
         (cx.task.tree)(&Request { topology: &topology, sink, limits, seed, progress }).ok()?.tree;
-    let mut receives = vec![false; hosts.len()];
-    tree.links().iter().for_each(|link| receives[link.parent.index()] = true);
-    let none = vec![NONE; count as usize];
-    let mut guide = Guide { root, as_leaf: none.clone(), as_aggregator: none };
-    for link in tree.links() {
-        let parents =
-            if receives[link.node.index()] { &mut guide.as_aggregator } else { &mut guide.as_leaf };
-        parents[hosts[link.node.index()] as usize] = hosts[link.parent.index()];
-    }
-    Some(guide)
+    Some(Guide::of(&tree, &hosts, count as usize))
 }
 
 /// The network between these nodes. On links they must be all nodes, in order.

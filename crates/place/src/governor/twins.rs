@@ -9,7 +9,7 @@ use super::disjoint::Pairs;
 use super::draft::{Draft, Start};
 use super::needs::Needs;
 use super::network::Hop;
-use super::prior::Replay;
+use super::replay::Replay;
 use super::routing::Router;
 use super::rules::Stance;
 
@@ -87,7 +87,7 @@ impl Router<'_, '_> {
                 self.draft.unbook(branch, 1);
             }
         }
-        self.exposed = self.count_exposed(&routes);
+        self.exposed = self.count_exposed(&routes, replay.is_some());
         Ok(())
     }
 
@@ -109,10 +109,12 @@ impl Router<'_, '_> {
     }
 
     /// The nodes and links that some branch cannot do without, though the best routes of all could.
-    fn count_exposed(&self, routes: &Routes) -> usize {
+    fn count_exposed(&self, routes: &Routes, is_repair: bool) -> usize {
         let (draft, mut exposed) = (&self.draft, Needs::default());
+        // A repair keeps ways whatever they cross, and none of those counts as troubled.
         let is_short = |&branch: &usize| {
-            draft.branches[branch].taps[1] == NONE && routes.of(branch, 0) != routes.of(branch, 1)
+            let has_two_routes = routes.of(branch, 0) != routes.of(branch, 1);
+            is_repair || (draft.branches[branch].taps[1] == NONE && has_two_routes)
         };
         for branch in
             self.troubled.iter().copied().chain((0..draft.branches.len()).filter(is_short))

@@ -63,7 +63,7 @@ fn each_policy_is_best_on_its_own_measure() {
 }
 
 /// The inner nodes and links without which some source has no route at all.
-fn cuts(case: &Case) -> usize {
+pub(crate) fn cuts(case: &Case) -> usize {
     let graph = Columns::of(&case.scenario.topology).space.graph.clone().unwrap();
     let (sink, steps) = (case.jobs[0].sink.index() as u32, &case.jobs[0].query.steps);
     let streams = steps.iter().filter_map(|step| match step.operation {

@@ -12,7 +12,7 @@ pub(crate) fn cases(usual: u64) -> u64 {
     std::env::var("CASES").map_or(usual, |cases| cases.parse().unwrap())
 }
 
-const MIXED: [&str; 3] = [
+pub(crate) const MIXED: [&str; 3] = [
     "all-paths non-blocking-near-source replicate aggregation-tree",
     "widest share-operators aggregation-tree",
     "common-path non-blocking-near-source share-operators aggregation-tree",

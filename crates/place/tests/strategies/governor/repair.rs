@@ -5,7 +5,8 @@ use tributary_place::governor::{PlanChanges, Prior, changes};
 use tributary_place::{Refusal, changed};
 
 use super::case::{Case, Judged, POLICIES, WINDOW};
-use super::properties::cases;
+use super::measures::cuts;
+use super::properties::{MIXED, cases, fatal_by_removal};
 use super::random::Dice;
 
 /// The case after a batch, with its repaired plan.
@@ -72,10 +73,68 @@ fn nothing_moves_without_a_change_and_any_change_leaves_a_valid_plan_if_there_is
         for (name, _) in POLICIES {
             let Ok(old) = case.attempt(name, None) else { continue };
             let (_, same) = repair(&case, &old, name, &[]).1.unwrap();
-            let is_still = same.added.is_empty() && same.removed.is_empty() && same.rerouted == 0;
-            assert!(is_still, "{name}, seed {seed}: {same:?}\n{}", case.sketch());
+            assert!(is_still(&same), "{name}, seed {seed}: {same:?}\n{}", case.sketch());
             let (now, repaired) = repair(&case, &old, name, std::slice::from_ref(&change));
             assert!(repaired.is_ok() || now.attempt(name, None).is_err(), "{name}, seed {seed}");
+        }
+    }
+}
+
+fn says(judged: &Judged, words: &str) -> bool {
+    judged.warnings.iter().any(|warning| warning.contains(words))
+}
+
+fn is_still(changes: &PlanChanges) -> bool {
+    changes.added.is_empty() && changes.removed.is_empty() && changes.rerouted == 0
+}
+
+#[test]
+fn two_copies_that_end_up_on_one_node_get_a_warning() {
+    let case = Case::new("s:0 t:0 a b k:0", "s>a s>b t>a t>b a>k b>k", "s t", WINDOW);
+    let old = case.place("fault-tolerance");
+    assert_eq!((&*case.hosts(&old, Kind::Aggregate), old.warnings.len()), ("a b", 0));
+    let (now, repaired) = repair(&case, &old, "fault-tolerance", &[Change::remove_node("a")]);
+    let judged = repaired.unwrap().0;
+    assert_eq!(now.hosts(&judged, Kind::Aggregate), "b b");
+    assert!(says(&judged, "both copies of a step on \"b\""), "{:?}", judged.warnings);
+}
+
+#[test]
+fn a_tree_that_gives_way_to_twins_gets_a_warning_and_a_repair_keeps_both() {
+    // Each source has two routes, but no two whole copies can be kept apart.
+    let links = "s>a s>b t>b t>c u>c u>a a>k b>k c>k";
+    let case = Case::new("s t u a b c k", links, "s t u", WINDOW);
+    let old = case.place(MIXED[0]);
+    let (again, changes) = repair(&case, &old, MIXED[0], &[]).1.unwrap();
+    for judged in [&old, &again] {
+        assert_eq!(case.hosts(judged, Kind::PartialAggregate), "");
+        assert_eq!(judged.metrics.failures.survived_share, 1.0);
+        assert!(says(judged, "gives up its aggregation tree"), "{:?}", judged.warnings);
+    }
+    assert!(is_still(&changes), "{changes:?}");
+}
+
+#[test]
+fn two_copies_stay_as_they_are_without_a_change_and_a_repair_tells_what_it_exposes() {
+    // In the last three, a way that is kept makes a detour to reach a slot.
+    for seed in (0..cases(300)).chain([778, 1044, 1242]) {
+        let mut dice = Dice::new(seed);
+        let case = Case::of(dice.scenario(12)).with(dice.pick(&super::random::QUERIES));
+        let nodes = Columns::of(&case.scenario.topology);
+        let [from, to] = [(); 2].map(|()| nodes.ids.get(dice.below(nodes.ids.len() - 1)));
+        let sink = nodes.ids.get(nodes.ids.len() - 1);
+        let batch = [Change::drain_node(to), Change::add_link(from, sink)];
+        for name in ["fault-tolerance", MIXED[0]] {
+            let Ok(old) = case.attempt(name, None) else { continue };
+            let (_, same) = repair(&case, &old, name, &[]).1.unwrap();
+            assert!(is_still(&same), "{name}, seed {seed}: {same:?}\n{}", case.sketch());
+            if nodes.space.graph.is_some()
+                && let (now, Ok((new, _))) = repair(&case, &old, name, &batch)
+            {
+                let is_exposed = fatal_by_removal(&now, &new.plan) > cuts(&now);
+                let is_told = says(&new, "second copy") || says(&new, "exact solver");
+                assert!(is_told || !is_exposed, "{name}, seed {seed}\n{}", now.sketch());
+            }
         }
     }
 }
