@@ -27,7 +27,7 @@ impl Job {
     }
 
     /// Whether a step, with all below it, emits the same rows as a step of another job.
-    pub fn equals(&self, step: usize, other: &Self, other_step: usize) -> bool {
+    pub(crate) fn equals(&self, step: usize, other: &Self, other_step: usize) -> bool {
         let (ours, theirs) = (&self.query.steps[step], &other.query.steps[other_step]);
         ours.operation == theirs.operation
             && ours.inputs.len() == theirs.inputs.len()

@@ -20,6 +20,7 @@ mod piece;
 mod points;
 mod priced;
 mod problem;
+mod ranges;
 mod refine;
 pub mod repair;
 mod request;

@@ -32,6 +32,15 @@ pub struct Placed {
     pub warnings: Vec<String>,
 }
 
+/// The best tree that an exact search found.
+#[derive(Clone, Debug)]
+pub struct Solved {
+    /// The tree.
+    pub placed: Placed,
+    /// Whether no tree of whole streams has a lower mean latency.
+    pub proven: bool,
+}
+
 /// Why a strategy has no tree.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {

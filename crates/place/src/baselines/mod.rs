@@ -18,7 +18,8 @@ pub use self::direct::direct;
 pub use self::leach::leach;
 pub use self::mst::mst;
 pub use self::nemo::{NemoSettings, nemo, nemo_plus};
-pub use self::optimal::{Solved, optimal};
+pub use self::optimal::optimal;
+pub use crate::request::Solved;
 use crate::{Placed, Request, tree_of};
 
 /// The tree of these parents, with nothing to warn of.

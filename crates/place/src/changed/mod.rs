@@ -4,6 +4,7 @@
 
 mod attachments;
 mod clerk;
+mod error;
 mod ledger;
 mod links;
 mod network;
@@ -14,10 +15,10 @@ use tributary_model::{Change, Event, EventKind, NodeId, Scenario, Topology};
 
 use self::attachments::Attachments;
 pub(crate) use self::clerk::{Clerk, Done};
+pub use self::error::RepairError;
 pub(crate) use self::ledger::Ledger;
 pub(crate) use self::links::Links;
 pub(crate) use self::network::{Network, Record};
-use crate::repair::RepairError;
 
 /// What is wrong with a batch that removes a sink's node.
 pub(crate) const SINK_STAYS: &str =
@@ -41,7 +42,7 @@ pub fn apply(scenario: &Scenario, changes: &[Change]) -> Result<Scenario, Repair
 }
 
 /// As [`apply`], for a topology and its sink. Tiers and streams mean nothing to those.
-pub fn apply_to_topology(
+pub(crate) fn apply_to_topology(
     topology: &Topology,
     sink: NodeId,
     changes: &[Change],

@@ -30,8 +30,8 @@ use self::forest::Forest;
 use self::keeping::Wanted;
 use self::net::{NO_LINK, Net};
 use self::search::Miss;
-use crate::baselines::Solved;
 use crate::problem::{largest_parents, split_streams};
+use crate::request::Solved;
 use crate::{Effort, Failure, NO_PARENT, Placed, Refusal, Request};
 
 /// Beyond this many nodes, `optimal` would only ever run out of time.

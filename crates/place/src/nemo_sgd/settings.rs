@@ -68,17 +68,11 @@ impl NemoSgdSettings {
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {
-        let ranges = [
+        crate::ranges::check(&[
             ("groups", self.groups.map(f64::from), 1.0, MAX_GROUPS as f64),
             ("pull", self.pull.map(f64::from), 0.0, 1.0),
             ("penalty", self.penalty.map(f64::from), 0.0, 1000.0),
             ("trials", self.trials.map(f64::from), 1.0, 1024.0),
-        ];
-        ranges.into_iter().try_for_each(|(name, value, low, high)| match value {
-            Some(value) if !(low..=high).contains(&value) => {
-                Err(format!("{name} must lie between {low} and {high}, not at {}", value as f32))
-            }
-            _ => Ok(()),
-        })
+        ])
     }
 }

@@ -10,22 +10,21 @@ mod report;
 mod review;
 mod search;
 mod state;
+mod validity;
 
-use tributary_model::text::counted;
 use tributary_model::{Change, Event, Limits, NodeId, Topology, Tree, TreeLink};
 
 use self::events::Touched;
 pub use self::on_links::Linked;
 use self::polish::Detours;
-use self::replan::Fresh;
-use self::report::too_many_moves;
-pub use self::report::{Move, Repair, RepairError};
+pub use self::report::{Move, Repair};
 use self::review::LEAST_CREDIT;
 use self::search::{Preferences, Search};
 use self::state::State;
+pub use crate::changed::RepairError;
 use crate::changed::{Clerk, Network, SINK_STAYS};
 use crate::refine::PREFERRED_DEPTH;
-use crate::{Effort, Failure, Progress};
+use crate::{Effort, Progress};
 
 /// Unless the user says otherwise, a move must save this share of the mean direct latency.
 const MIN_GAIN_SHARE: f64 = 0.002;
@@ -222,74 +221,6 @@ impl Live {
         for &node in touched.iter().chain(self.state.origins.keys()) {
             self.detours.note(&self.state, node, self.preferences.min_gain_ms);
         }
-    }
-
-    /// First with the moves that keep latency low; if those are too many, with the fewest; and if
-    /// local moves find no room, from a fresh placement.
-    fn make_valid(
-        &mut self,
-        touched: &[u32],
-        most_moves: usize,
-        progress: Progress,
-    ) -> Result<Vec<String>, RepairError> {
-        let (mark, splits) = (self.state.mark(), self.state.split_streams());
-        let mut fewest = usize::MAX;
-        for is_frugal in [false, true] {
-            let mut search = self.search();
-            if is_frugal {
-                let preferences = &mut search.preferences;
-                preferences.min_gain_ms += 1e9 * preferences.tie_ms;
-                preferences.displacement_ms += preferences.min_gain_ms;
-            }
-            let orphans = search.cut_violations(touched);
-            search.hints = orphans
-                .iter()
-                .copied()
-                .filter(|&node| search.state.reaches_sink(node))
-                .take(8)
-                .collect();
-            let is_valid = search.adopt(orphans, 1).is_empty()
-                && self
-                    .policy
-                    .limits
-                    .max_aggregators
-                    .is_none_or(|most| self.state.aggregators() <= most as usize);
-            if is_valid && self.state.totals.moves <= most_moves {
-                let split = self.state.split_streams().saturating_sub(splits);
-                let warning = || {
-                    format!(
-                        "no node can take {} whole, so the tree splits it over several parents (--no-split refuses instead)",
-                        counted(split, "stream")
-                    )
-                };
-                return Ok((split > 0).then(warning).into_iter().collect());
-            }
-            fewest = if is_valid { fewest.min(self.state.totals.moves) } else { fewest };
-            self.state.roll_back(mark);
-            if !is_valid {
-                break;
-            }
-        }
-        if fewest == usize::MAX {
-            let mut fresh = self.fresh(progress)?;
-            self.search().take_over(&fresh);
-            self.search().go_back();
-            fewest = self.state.totals.moves;
-            fresh.warnings.push("local moves found no room, so the tree was placed afresh, keeping the old links that fit".to_owned());
-            if fewest <= most_moves {
-                return Ok(fresh.warnings);
-            }
-        }
-        Err(too_many_moves(fewest, most_moves))
-    }
-
-    fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {
-        Fresh::of(&self.state, self.policy.effort, self.policy.seed, progress).map_err(|failure| {
-            match failure {
-                Failure::Refused(refusal) => RepairError::Refused(refusal),
-                other => RepairError::Unsuitable(other.to_string()),
-            }
-        })
     }
 
     /// Derives anew what depends on the whole tree.

@@ -1,9 +1,10 @@
-//! What a repair did, or why it did nothing.
+//! What a repair did.
 
 use serde::Serialize;
 use tributary_model::text::{count, counted};
 use tributary_model::{NodeId, Topology, Tree};
 
+use super::RepairError;
 use super::state::State;
 use crate::Refusal;
 
@@ -31,27 +32,6 @@ pub struct Move {
     pub from: Vec<String>,
     /// Its parents now.
     pub to: Vec<String>,
-}
-
-/// Why a batch of changes was not applied. The network and the tree are as they were.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum RepairError {
-    /// A change makes no sense for the network as the changes before it left it.
-    #[error("change number {}: {problem}", index + 1)]
-    #[non_exhaustive]
-    BadChange {
-        /// Its place in the batch, from 0.
-        index: usize,
-        /// What is wrong with it.
-        problem: String,
-    },
-    /// No valid tree exists after the changes, or none was found within the limit on moves.
-    #[error(transparent)]
-    Refused(Refusal),
-    /// An option is out of range, or the tree to start from is not one.
-    #[error("{0}")]
-    Unsuitable(String),
 }
 
 /// The refusal of a repair that moves more nodes than it may.

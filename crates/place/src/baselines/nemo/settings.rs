@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::nemo_sgd::MAX_GROUPS;
+use crate::ranges;
 
 /// Overrides for NEMO and NEMO+. What is left unset is swept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -41,15 +42,10 @@ impl NemoSettings {
     }
 
     pub(super) fn validate(&self) -> Result<(), String> {
-        if let Some(groups) = self.groups.filter(|&n| !(1..=MAX_GROUPS).contains(&(n as usize))) {
-            return Err(format!("groups must lie between 1 and {MAX_GROUPS}, not at {groups}"));
-        }
-        let shares = [("pull", self.pull), ("the merge factor", self.merge_factor)];
-        shares.into_iter().try_for_each(|(name, share)| match share {
-            Some(share) if !(0.0..=1.0).contains(&share) => {
-                Err(format!("{name} must lie between 0 and 1, not at {share}"))
-            }
-            _ => Ok(()),
-        })
+        ranges::check(&[
+            ("groups", self.groups.map(f64::from), 1.0, MAX_GROUPS as f64),
+            ("pull", self.pull.map(f64::from), 0.0, 1.0),
+            ("the merge factor", self.merge_factor.map(f64::from), 0.0, 1.0),
+        ])
     }
 }

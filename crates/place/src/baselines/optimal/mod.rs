@@ -12,7 +12,8 @@ use tributary_model::text::count;
 use self::network::{Hop, Network};
 use self::program::Program;
 use crate::links::OnLinks;
-use crate::{Effort, Failure, NO_PARENT, Placed, Refusal, Request, tree_of, wedge};
+use crate::request::Solved;
+use crate::{Effort, Failure, NO_PARENT, Refusal, Request, tree_of, wedge};
 
 /// The program grows with the cube of the nodes. Beyond this, even its relaxation is slow.
 const MAX_NODES: usize = 60;
@@ -23,15 +24,6 @@ const BLIND_PER_FLOW: Duration = Duration::from_micros(30);
 const NARROW_SHARES: [f64; 3] = [1.0 / 64.0, 1.0 / 16.0, 1.0 / 4.0];
 /// Sums of latencies within this share of each other are equal.
 const PRECISION: f64 = 1e-7;
-
-/// The best tree that [`optimal`] found.
-#[derive(Clone, Debug)]
-pub struct Solved {
-    /// The tree.
-    pub placed: Placed,
-    /// Whether no tree of whole streams has a lower mean latency.
-    pub proven: bool,
-}
 
 /// Searches for the tree of whole streams with the least mean latency, for at most `time_limit`.
 ///
