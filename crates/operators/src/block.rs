@@ -15,7 +15,7 @@ pub(crate) const BATCH_ROWS: usize = 8192;
 pub(crate) const BATCH_BYTES: usize = 16 << 20;
 
 /// What an array takes besides its values.
-pub(crate) const ARRAY_BYTES: usize = 200;
+const ARRAY_BYTES: usize = 200;
 
 /// Arrays of one length. There may be none.
 #[derive(Clone)]

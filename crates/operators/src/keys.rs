@@ -113,12 +113,6 @@ impl Groups {
         self.words.len()
     }
 
-    pub(crate) fn bytes(&self) -> usize {
-        self.table.allocation_size()
-            + self.words.capacity() * size_of::<u64>()
-            + self.bytes.capacity()
-    }
-
     /// Replaces `numbers` with those of the keys in these rows.
     pub(crate) fn number(&mut self, keys: &Keys, rows: Range<usize>, numbers: &mut Vec<usize>) {
         numbers.clear();

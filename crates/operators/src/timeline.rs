@@ -10,12 +10,6 @@ use crate::block::Block;
 use crate::error::Result;
 use crate::slices::{first_start_open_at, slice_end, slice_start};
 
-/// What is kept for one slice.
-pub(crate) trait Held {
-    /// About the memory that it takes.
-    fn bytes(&self) -> usize;
-}
-
 /// Rows that lie in one slice, after the slice's start.
 pub(crate) type Run = (u64, Range<usize>);
 
@@ -26,16 +20,11 @@ pub(crate) struct Timeline<T> {
     slices: BTreeMap<u64, T>,
     /// The windows that start before this are done.
     next_start: u64,
-    bytes: usize,
 }
 
-impl<T: Held> Timeline<T> {
+impl<T> Timeline<T> {
     pub(crate) fn new(window: Window) -> Self {
-        Self { window, slices: BTreeMap::new(), next_start: 0, bytes: 0 }
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes + self.slices.len() * size_of::<(u64, T)>()
+        Self { window, slices: BTreeMap::new(), next_start: 0 }
     }
 
     /// The rows in an order in which each slice is one run. Those in no window are in no run.
@@ -78,24 +67,16 @@ impl<T: Held> Timeline<T> {
         make: impl FnOnce() -> Result<T>,
         change: impl FnOnce(&mut T) -> Result<()>,
     ) -> Result<()> {
-        let slice = match self.slices.entry(start) {
+        change(match self.slices.entry(start) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                let slice = entry.insert(make()?);
-                self.bytes += slice.bytes();
-                slice
-            }
-        };
-        weighed(&mut self.bytes, slice, change)
+            Entry::Vacant(entry) => entry.insert(make()?),
+        })
     }
 
     /// Removes the first slice if it ends by the watermark, and gives it with its start.
     pub(crate) fn pop_slice(&mut self, watermark: u64) -> Option<(u64, T)> {
         let first = self.slices.first_entry();
-        let (start, slice) =
-            first.filter(|it| slice_end(self.window, *it.key()) <= watermark)?.remove_entry();
-        self.bytes -= slice.bytes();
-        Some((start, slice))
+        Some(first.filter(|it| slice_end(self.window, *it.key()) <= watermark)?.remove_entry())
     }
 
     /// The first window that has rows and is not done, if it ends by the watermark.
@@ -112,7 +93,7 @@ impl<T: Held> Timeline<T> {
         mut visit: impl FnMut(&mut T) -> Result<()>,
     ) -> Result<()> {
         for (_, slice) in self.slices.range_mut(window.clone()) {
-            weighed(&mut self.bytes, slice, &mut visit)?;
+            visit(slice)?;
         }
         self.skip_to(window.start + self.window.advance_ms);
         Ok(())
@@ -128,16 +109,4 @@ impl<T: Held> Timeline<T> {
         self.next_start = start;
         while self.pop_slice(start).is_some() {}
     }
-}
-
-/// Keeps the total up with a change.
-fn weighed<T: Held>(
-    total: &mut usize,
-    slice: &mut T,
-    change: impl FnOnce(&mut T) -> Result<()>,
-) -> Result<()> {
-    *total -= slice.bytes();
-    let outcome = change(slice);
-    *total += slice.bytes();
-    outcome
 }

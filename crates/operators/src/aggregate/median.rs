@@ -13,10 +13,6 @@ use crate::keys::Buckets;
 pub(super) struct Values(Vec<(usize, f64)>);
 
 impl Values {
-    pub(super) fn bytes(&self) -> usize {
-        self.0.capacity() * size_of::<(usize, f64)>()
-    }
-
     pub(super) fn update(&mut self, values: &dyn Array, groups: &[usize]) {
         let values = groups.iter().zip(values.as_primitive::<Float64Type>());
         self.0.extend(values.filter_map(|(&group, value)| Some((group, value?))));

@@ -15,7 +15,7 @@ use crate::block::{Block, Gathered};
 use crate::error::{Error, Result};
 use crate::rows::Rows;
 use crate::shape::{Shape, step_at};
-use crate::timeline::{Held, Timeline};
+use crate::timeline::Timeline;
 
 /// A partial aggregate, a merge or a final aggregate. No row may come for a slice that it has closed.
 pub struct Aggregator {
@@ -46,15 +46,6 @@ impl Slice {
     }
 }
 
-impl Held for Slice {
-    fn bytes(&self) -> usize {
-        match self {
-            Self::Open(table) => table.bytes(),
-            Self::Closed(groups) => groups.bytes(),
-        }
-    }
-}
-
 impl Aggregator {
     /// For the step at this position.
     pub fn new(query: &Query, step: usize) -> Result<Self, Error> {
@@ -72,11 +63,6 @@ impl Aggregator {
             slices: Timeline::new(aggregate.window),
             numbers: Vec::new(),
         })
-    }
-
-    /// About the memory that its state takes.
-    pub fn bytes(&self) -> usize {
-        self.slices.bytes()
     }
 
     /// Takes rows of the step's input. Without a timestamp column they go by their `times`.

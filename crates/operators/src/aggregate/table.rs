@@ -7,7 +7,7 @@ use datafusion_expr::{EmitTo, GroupsAccumulator};
 
 use super::median::Values;
 use super::recipe::{Recipe, State};
-use crate::block::{ARRAY_BYTES, Block};
+use crate::block::Block;
 use crate::error::{Error, MAX_BYTES, Result};
 use crate::keys::{Groups, Keys};
 
@@ -38,14 +38,6 @@ impl Table {
         };
         let accumulators = recipe.states.iter().map(accumulator).collect::<Result<_>>()?;
         Ok(Self { groups: Groups::default(), accumulators })
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        let bytes = |accumulator: &Accumulator| match accumulator {
-            Accumulator::Fold(fold) => ARRAY_BYTES + fold.size(),
-            Accumulator::Values(values) => values.bytes(),
-        };
-        self.groups.bytes() + self.accumulators.iter().map(bytes).sum::<usize>()
     }
 
     /// Adds some rows of a batch that has an input for each state.

@@ -10,7 +10,7 @@ use crate::block::{Block, Gathered};
 use crate::error::{Error, Result};
 use crate::rows::Rows;
 use crate::shape::{Shape, step_at};
-use crate::timeline::{Held, Timeline};
+use crate::timeline::Timeline;
 
 /// So many blocks of fewer than so many bytes are made one, since their arrays outweigh their rows.
 const SMALL_BLOCKS: usize = 64;
@@ -30,32 +30,18 @@ struct Pile {
     blocks: Vec<Block>,
     /// How many of the last blocks are small.
     small: usize,
-    bytes: usize,
 }
 
 impl Pile {
     fn push(&mut self, block: Block) -> Result<()> {
         self.small = if block.bytes() < SMALL_BYTES { self.small + 1 } else { 0 };
-        self.bytes += weight(&block);
         self.blocks.push(block);
         if self.small == SMALL_BLOCKS {
             let small = self.blocks.split_off(self.blocks.len() - SMALL_BLOCKS);
-            let whole = Block::concat(&small)?;
-            self.bytes = self.bytes + weight(&whole) - small.iter().map(weight).sum::<usize>();
-            self.blocks.push(whole);
+            self.blocks.push(Block::concat(&small)?);
             self.small = 0;
         }
         Ok(())
-    }
-}
-
-fn weight(block: &Block) -> usize {
-    size_of::<Block>() + block.bytes()
-}
-
-impl Held for [Pile; 2] {
-    fn bytes(&self) -> usize {
-        self[0].bytes + self[1].bytes
     }
 }
 
@@ -74,11 +60,6 @@ impl Joiner {
             output,
             slices: Timeline::new(join.window),
         })
-    }
-
-    /// About the memory that its state takes.
-    pub fn bytes(&self) -> usize {
-        self.slices.bytes()
     }
 
     /// Takes rows of the left input (0) or the right (1). Without timestamp columns they go by

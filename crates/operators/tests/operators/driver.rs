@@ -81,7 +81,6 @@ impl Plan {
             }
             results.close(watermark, || tree[last].close_windows(watermark));
         }
-        assert!(tree.iter().all(|it| it.bytes() == 0));
         results.batches
     }
 }
@@ -97,7 +96,6 @@ fn join(query: &Query, at: usize, arrivals: Vec<Arrival>) -> Vec<Rows> {
         joiner.add(side, &rows).unwrap();
         results.close(watermark, || joiner.close_windows(watermark));
     }
-    assert_eq!(joiner.bytes(), 0);
     results.batches
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::UInt64Array;
+use arrow::array::{AsArray, UInt64Array};
+use arrow::datatypes::UInt64Type;
 use tributary_operators::slices::MAX_TIME;
 use tributary_operators::{Aggregator, Joiner, Rows};
 
@@ -119,24 +120,23 @@ fn each_row_may_have_a_slice_of_its_own() {
     assert!(batches.iter().all(|it| it.batch.column(0) == it.batch.column(1)));
 }
 
+/// How many arrays share the memory of the keys in [`numbered`] rows.
+fn holders(rows: &Rows) -> usize {
+    rows.batch.column(1).as_primitive::<UInt64Type>().values().inner().strong_count()
+}
+
 #[test]
-fn state_stays_flat_while_windows_close() {
-    let window = "WINDOW SLIDING(t, SIZE 5 MS, ADVANCE BY 2 MS)";
-    let mut medians = aggregator(&format!("SELECT MEDIAN(t) FROM s GROUP BY k {window}"));
-    let query =
-        parse(&format!("SELECT * FROM s JOIN r ON s.k = r.k {window}"), "t UINT64, k UINT64");
+fn rows_are_let_go_when_their_last_window_closes() {
+    let sql = "SELECT * FROM s JOIN r ON s.k = r.k WINDOW SLIDING(t, SIZE 5 MS, ADVANCE BY 2 MS)";
+    let query = parse(sql, "t UINT64, k UINT64");
     let mut joiner = Joiner::new(&query, window_step(&query)).unwrap();
-    let mut held = Vec::new();
-    for now in 0..40 {
-        let rows = numbered(50, |_| now);
-        medians.add_rows(&rows).unwrap();
-        joiner.add(now as usize % 2, &rows).unwrap();
-        while medians.close_windows(now).unwrap().is_some() {}
+    let batches: Vec<Rows> = (0..40).map(|now| numbered(50, |_| now)).collect();
+    for (rows, now) in batches.iter().zip(0..) {
+        joiner.add(now as usize % 2, rows).unwrap();
         while joiner.close_windows(now).unwrap().is_some() {}
-        held.push([medians.bytes(), joiner.bytes()]);
     }
-    assert_eq!(held[38], held[10]);
-    assert!(held[10].iter().all(|bytes| (3000..30_000).contains(bytes)), "{held:?}");
+    let held: Vec<usize> = (0..40).filter(|&at| holders(&batches[at]) > 1).collect();
+    assert_eq!(held, [36, 37, 38, 39]);
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn a_join_packs_rows_that_come_one_by_one() {
     let mut joiner = Joiner::new(&query, window_step(&query)).unwrap();
     let rows = numbered(1030, |_| 0);
     (0..rows.len()).for_each(|row| joiner.add(0, &crate::tables::slice(&rows, row, 1)).unwrap());
-    assert!(joiner.bytes() < 2 * rows.bytes());
+    assert_eq!(holders(&rows), 1 + 1030 % 64);
     joiner.add(1, &rows).unwrap();
     let result = joiner.close_windows(1000).unwrap().unwrap();
     assert_eq!(result.batch.column(0), rows.batch.column(1));
