@@ -1,7 +1,7 @@
 //! All that the coordinator knows at one moment. Readers hold on to one; a write makes the next.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
 
 use tributary_engine::{Catalog, PlanFile};
 use tributary_formats::PlanFormat;
@@ -16,6 +16,8 @@ use crate::problem::{Code, Result, internal};
 use crate::request::PlanRequest;
 use crate::views::Moves;
 
+static NO_BOOKS: LazyLock<Books> = LazyLock::new(Books::default);
+
 #[derive(Clone, Default)]
 pub(crate) struct State {
     /// Writes since the start.
@@ -27,6 +29,8 @@ pub(crate) struct State {
     pub(crate) folder: Option<String>,
     pub(crate) policies: Arc<Catalog>,
     pub(crate) queries: BTreeMap<u64, Arc<Entry>>,
+    /// The queries that have run to their end. They keep a placement to show, and reserve nothing.
+    pub(crate) finished: BTreeSet<u64>,
     /// The sum of the running queries' reservations.
     pub(crate) books: Arc<Books>,
 }
@@ -75,6 +79,17 @@ impl State {
         Ok(Site { network: self.network()?, topology_revision, policies, books, limits })
     }
 
+    /// A finished query is in nobody's way, and nobody is in its.
+    fn site_for(&self, id: u64) -> Result<Site<'_>> {
+        let books = if self.finished.contains(&id) { &NO_BOOKS } else { &*self.books };
+        Ok(Site { books, ..self.site()? })
+    }
+
+    /// The placement of a query, if that is in the books.
+    fn booked<'a>(&self, entry: &'a Entry) -> Option<&'a Placed> {
+        entry.standing.as_deref().ok().filter(|_| !self.finished.contains(&entry.id))
+    }
+
     pub(crate) fn entry(&self, id: u64) -> Result<&Arc<Entry>> {
         self.queries
             .get(&id)
@@ -83,23 +98,38 @@ impl State {
 
     pub(crate) fn sight(&self, entry: &Entry) -> Option<Sight> {
         let placed = entry.standing.as_ref().ok()?.clone();
-        Some(Sight { id: entry.placement_id()?, placed, books: self.books.clone() })
+        let mut books = self.books.clone();
+        if self.finished.contains(&entry.id) {
+            Arc::make_mut(&mut books).reserve(&placed.reservation);
+        }
+        Some(Sight { id: entry.placement_id()?, placed, books })
     }
 
     /// Adds a query, or replaces one that waits, and books what it takes.
     pub(crate) fn enter(&mut self, entry: Entry) {
-        if let Ok(placed) = &entry.standing {
+        if let Some(placed) = self.booked(&entry) {
             Arc::make_mut(&mut self.books).reserve(&placed.reservation);
         }
         self.queries.insert(entry.id, Arc::new(entry));
     }
 
     pub(crate) fn remove(&mut self, id: u64) -> Result<()> {
-        if let Ok(placed) = &self.entry(id)?.clone().standing {
-            Arc::make_mut(&mut self.books).free(&placed.reservation);
-        }
+        self.entry(id)?;
+        self.finish(id);
+        self.finished.remove(&id);
         self.queries.remove(&id);
         Ok(())
+    }
+
+    /// Frees what a query takes, for good. Returns whether it took anything.
+    pub(crate) fn finish(&mut self, id: u64) -> bool {
+        let Some(entry) = self.queries.get(&id).cloned() else { return false };
+        let booked = self.booked(&entry);
+        if let Some(placed) = booked {
+            Arc::make_mut(&mut self.books).free(&placed.reservation);
+        }
+        self.finished.insert(id);
+        booked.is_some()
     }
 
     /// [Settles](Self::settle) its own queries.
@@ -119,7 +149,7 @@ impl State {
         let (mut broken, mut waiting, mut touched) = (Vec::new(), Vec::new(), Vec::new());
         for Earlier { id, row, plan } in earlier {
             let QueryRow { request, moves, seconds, warnings } = row;
-            let site = self.site()?;
+            let site = self.site_for(id)?;
             match plan.map(|plan| (site.keep(&request, &plan), plan)) {
                 Some((Some(kept), _)) => {
                     let standing = Ok(Arc::new(Placed { seconds, warnings, ..kept }));
@@ -130,7 +160,7 @@ impl State {
             }
         }
         for (id, request, plan) in broken {
-            let (standing, moves) = match self.site()?.repair(&request, &plan) {
+            let (standing, moves) = match self.site_for(id)?.repair(&request, &plan) {
                 Ok((placed, moves)) => (Ok(Arc::new(placed)), Some(moves)),
                 Err(problem) => (Err(problem), None),
             };
@@ -150,7 +180,7 @@ impl State {
 
     /// A repair may have cost a query its second copy. It is placed afresh if that survives more.
     fn reinforce(&mut self, entry: &Entry) -> Result<bool> {
-        let Ok(placed) = &entry.standing else { return Ok(false) };
+        let Some(placed) = self.booked(entry) else { return Ok(false) };
         let Some(exposure @ 1..) = placed.exposure() else { return Ok(false) };
         let mut others = Books::clone(&self.books);
         others.free(&placed.reservation);
@@ -173,7 +203,7 @@ impl State {
     pub(crate) fn resume(&mut self, waiting: Vec<(u64, PlanRequest)>) -> Result<Vec<u64>> {
         let mut resumed = Vec::new();
         for (id, request) in waiting {
-            let standing = self.site()?.place_query(&request).map(Arc::new);
+            let standing = self.site_for(id)?.place_query(&request).map(Arc::new);
             resumed.extend(standing.is_ok().then_some(id));
             self.enter(Entry { id, request, standing, moves: None });
         }

@@ -61,8 +61,10 @@ pub struct Start {
     pub started_ms: u64,
     /// For each origin, the highest that any worker reported when it prepared this epoch.
     pub progress: Progress,
-    /// Whether no epoch of the run was started before. A sink's file is then emptied.
+    /// Whether no epoch of the run was started before.
     pub is_first: bool,
+    /// Whether no sink of the run is known to have started its output. Its file is then emptied.
+    pub empties_sink: bool,
 }
 
 /// A stream without its sources.

@@ -185,7 +185,7 @@ pub struct Counts {
     pub rows: u64,
     /// They did not fit the schema.
     pub malformed: u64,
-    /// They came after their slice of time had closed.
+    /// They came after their slice of time had closed, or their timestamp is NULL or negative.
     pub late: u64,
     /// They were needed again after a failure, and the buffer no longer held them.
     pub lost: u64,
@@ -194,6 +194,9 @@ pub struct Counts {
 /// A sink.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SinkReport {
+    /// Whether it has opened its output, and emptied that if it was told to.
+    #[serde(default)]
+    pub has_started: bool,
     /// Written.
     pub rows: u64,
     /// Those of them from windows that miss a source.

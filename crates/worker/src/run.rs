@@ -13,12 +13,15 @@ use tributary_protocol::{
 use tributary_sql::Estimates;
 
 use crate::error::{Error, Result};
+use crate::handle::Handle;
+use crate::mailbox::{Event, Mailbox};
 use crate::net::{Net, TaskKey};
 use crate::settings::Printing;
-use crate::shared::{Shared, lock, spawn};
+use crate::shared::Shared;
 use crate::sink::Sink;
 use crate::source::Source;
-use crate::task::{Event, Handle, Intake, Mailbox, Parts, Pump};
+use crate::task::{Intake, Parts, Pump};
+use crate::threads::{lock, spawn};
 
 /// What all of a worker's runs use.
 pub(crate) struct Site {
@@ -139,7 +142,7 @@ impl Run {
         self.shared.iter().for_each(|shared| shared.learn(&start.progress));
         for operator in &task.operators {
             if let Some((sink, duty)) = self.sink.as_ref().zip(operator.sink.clone()) {
-                sink.open(handle.clone(), duty, operator.origins, start.is_first);
+                sink.open(handle.clone(), duty, operator.origins, start.empties_sink);
             }
         }
         handle.start();

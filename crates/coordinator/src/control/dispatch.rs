@@ -32,6 +32,8 @@ pub(crate) struct News {
     /// By query, as JSON.
     runs: Vec<(u64, Vec<u8>)>,
     letters: Vec<Letter>,
+    /// The queries among those that have finished.
+    pub(crate) finished: Vec<u64>,
     /// Whether more than figures has changed.
     pub(crate) is_event: bool,
 }
@@ -124,6 +126,7 @@ impl Control {
         for (&id, run) in &mut self.runs {
             if std::mem::take(&mut run.has_news) || figures && run.outcome.is_none() {
                 news.runs.extend(serde_json::to_vec(run).map(|json| (id, json)));
+                news.finished.extend(run.outcome.is_some().then_some(id));
             }
         }
         if figures {

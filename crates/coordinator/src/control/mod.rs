@@ -142,7 +142,7 @@ impl Control {
             for part in &report.runs {
                 let run = self.runs.get_mut(&part.id.query);
                 if let Some(run) = run.filter(|run| run.id() == part.id && run.outcome.is_none()) {
-                    run.tally.take(&report, part);
+                    run.hear(&report, part);
                 }
             }
             worker.hear(report, self.now, &self.times);

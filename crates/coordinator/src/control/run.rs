@@ -1,16 +1,19 @@
 //! The life of one run: its epochs are prepared, started or rolled back, and retired, until it finishes.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tributary_model::text::{listed, quoted};
-use tributary_protocol::{Operator, OperatorReport, RunId, SinkReport, Start, TaskState};
+use tributary_protocol::{
+    Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start, TaskState,
+};
 
 use super::Counts;
 use super::epoch::{Deployable, Epoch};
 use super::identity::Identity;
+use super::lowering::Feed;
 use super::roster::Roster;
 use super::tally::Tally;
 use super::times::{Ms, Times, doubled};
@@ -51,6 +54,9 @@ pub(crate) struct Run {
     pub(crate) epochs: Vec<Epoch>,
     /// The sink's node in the epoch that started last.
     sink: String,
+    /// The sources of that epoch, the absent ones too, as stream, node and name.
+    #[serde(default)]
+    sources: BTreeSet<[String; 3]>,
     pub(crate) tally: Tally,
     pub(crate) deployments: VecDeque<Deployment>,
     /// Its last figures, once it has finished.
@@ -90,6 +96,14 @@ impl Run {
     /// An epoch that was being prepared when the coordinator stopped is not listed any more.
     pub(super) fn restore(&mut self) {
         self.close_log(DeploymentState::RolledBack, None, Some("the coordinator stopped".into()));
+    }
+
+    /// `part` is one of the report's.
+    pub(super) fn hear(&mut self, report: &Report, part: &RunReport) {
+        let was_unwritten = self.tally.is_unwritten();
+        self.tally.take(report, part);
+        // After a restart, too, the results must not be emptied again.
+        self.has_news |= was_unwritten && !self.tally.is_unwritten();
     }
 
     /// Those that workers should have.
@@ -253,7 +267,9 @@ impl Run {
     fn start(&mut self, epoch: Epoch, plan: &Deployable, cx: &mut Context) {
         let is_first = self.started_ms.is_none();
         let started_ms = *self.started_ms.get_or_insert(cx.wall_ms);
-        let start = Some(Start { started_ms, progress: self.tally.progress.clone(), is_first });
+        let (progress, empties_sink) = (self.tally.progress.clone(), self.tally.is_unwritten());
+        let start = Some(Start { started_ms, progress, is_first, empties_sink });
+        self.note_removed_sources(plan);
         // The plan of an epoch from before a restart is not known, and is likely the same.
         self.epochs.retain(|old| old.plan.as_deref().unwrap_or(plan).lowered.is_redundant);
         self.epochs.iter_mut().for_each(|old| _ = old.retire_at.get_or_insert(cx.now + OVERLAP));
@@ -262,6 +278,21 @@ impl Run {
         self.epochs.push(Epoch { start, since: cx.now, ..epoch });
         (self.sink, self.setback) = (plan.lowered.sink.clone(), None);
         cx.counts.deployments += 1;
+    }
+
+    /// A new epoch starts empty, and a source that has left cannot give it its rows again.
+    fn note_removed_sources(&mut self, plan: &Deployable) {
+        let key = |feed: &Feed| [&feed.stream, &feed.node, &feed.duty.name].map(String::clone);
+        let before =
+            std::mem::replace(&mut self.sources, plan.lowered.sources.iter().map(key).collect());
+        for [stream, node, name] in before.difference(&self.sources) {
+            let (stream, name) = (quoted(stream), quoted(name));
+            let text = format!(
+                "the source of {stream} on {name} was removed; results that were not yet written, as of open windows, miss its rows"
+            );
+            tracing::warn!(query = self.query, "{text}");
+            self.tally.tell(node, text);
+        }
     }
 
     fn roll_back(&mut self, epoch: &Epoch, reason: String, cx: &mut Context) {

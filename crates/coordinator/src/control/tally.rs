@@ -26,6 +26,9 @@ pub(crate) struct Tally {
     /// By node.
     pub(crate) parts: BTreeMap<String, Part>,
     pub(super) progress: Progress,
+    /// Whether any sink has reported that it has started.
+    #[serde(default)]
+    sink_has_started: bool,
     /// By step, the highest ever.
     leads: BTreeMap<u32, u64>,
     pub(crate) notices: VecDeque<Notice>,
@@ -115,12 +118,10 @@ impl Tally {
         for notice in &run.notices {
             if notice.number > part.last_notice {
                 part.last_notice = notice.number;
-                let number = self.notices.back().map_or(1, |last| last.number + 1);
-                let (node, text) = (node.clone(), notice.text.clone());
-                self.notices.push_back(Notice { number, node, text });
+                note(&mut self.notices, node, notice.text.clone());
             }
         }
-        self.notices.drain(..self.notices.len().saturating_sub(MAX_NOTICES));
+        self.sink_has_started |= run.sink.as_ref().is_some_and(|sink| sink.has_started);
         for Lead { step, watermark } in run.sources.iter().filter_map(|source| source.lead) {
             let highest = self.leads.entry(step).or_default();
             *highest = watermark.max(*highest);
@@ -133,6 +134,16 @@ impl Tally {
         }
     }
 
+    /// Whether an output that a sink finds is sure to hold nothing that the run would not write again.
+    pub(super) fn is_unwritten(&self) -> bool {
+        !self.sink_has_started && self.progress.iter().all(|&(_, position)| position == 0)
+    }
+
+    /// Adds a notice of the coordinator's own.
+    pub(super) fn tell(&mut self, node: &str, text: String) {
+        note(&mut self.notices, node, text);
+    }
+
     pub(super) fn leads(&self) -> impl Iterator<Item = Lead> {
         self.leads.iter().map(|(&step, &watermark)| Lead { step, watermark })
     }
@@ -140,4 +151,10 @@ impl Tally {
     pub(super) fn sink_on(&self, node: &str) -> Option<&SinkReport> {
         self.parts.get(node)?.latest.sink.as_ref()
     }
+}
+
+fn note(notices: &mut VecDeque<Notice>, node: &str, text: String) {
+    let number = notices.back().map_or(1, |last| last.number + 1);
+    notices.push_back(Notice { number, node: node.to_owned(), text });
+    notices.drain(..notices.len().saturating_sub(MAX_NOTICES));
 }

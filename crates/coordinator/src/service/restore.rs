@@ -26,7 +26,8 @@ impl Coordinator {
         if let Some(folder) = &folder {
             let mut stored = folder.read()?;
             (last_query, memory) = (stored.last_query, std::mem::take(&mut stored.memory));
-            (state, touched) = restore(stored, settings.limits).map_err(|it| folder.damaged(it))?;
+            (state, touched) =
+                restore(stored, &memory, settings.limits).map_err(|it| folder.damaged(it))?;
         }
         let times = Times::of(settings.worker_timeout);
         let coordinator = Self {
@@ -43,7 +44,7 @@ impl Coordinator {
 }
 
 /// Also returns the queries whose plans had to change, as under other limits.
-fn restore(stored: Stored, limits: Limits) -> Result<(State, Vec<u64>)> {
+fn restore(stored: Stored, memory: &Memory, limits: Limits) -> Result<(State, Vec<u64>)> {
     let mut policies = Catalog::new();
     for bytes in stored.policies {
         let file = serde_json::from_slice(&bytes).map_err(internal)?;
@@ -51,6 +52,8 @@ fn restore(stored: Stored, limits: Limits) -> Result<(State, Vec<u64>)> {
     }
     let mut state =
         State { limits, policies: Arc::new(policies), folder: stored.folder, ..State::default() };
+    let finished = memory.runs.iter().filter(|(_, run)| run.outcome.is_some());
+    state.finished = finished.map(|(&id, _)| id).collect();
     let Some(mut source) = stored.source else {
         let problem = || internal("it has queries and no topology");
         return stored.queries.is_empty().then_some((state, Vec::new())).ok_or_else(problem);

@@ -71,7 +71,10 @@ impl Coordinator {
         let mut turn = self.turn();
         let edits = news.edits(&turn.next);
         let stored = match news.is_event {
-            true => turn.commit(edits, &[]).map(drop),
+            true => turn
+                .release(&news.finished)
+                .and_then(|resumed| turn.commit(edits, &resumed))
+                .map(drop),
             false => turn.database.write(&edits),
         };
         match stored {
@@ -114,6 +117,13 @@ impl Coordinator {
 }
 
 impl Turn<'_> {
+    /// Frees what finished queries took. Returns the ids of those that waited, and run now.
+    fn release(&mut self, finished: &[u64]) -> Result<Vec<u64>> {
+        let freed = finished.iter().filter(|&&id| self.next.finish(id)).count();
+        let waiting = if freed > 0 { self.next.waiting() } else { Vec::new() };
+        self.next.resume(waiting)
+    }
+
     fn amend(self, amendment: &Amendment, warnings: Vec<String>) -> Result<Changed> {
         let network = self.next.network()?.amended(amendment)?;
         self.switch_to(network, vec![Edit::Changes(&amendment.to_batch()?)], warnings)

@@ -1,36 +1,22 @@
 //! Results stay exact while nodes, links and the coordinator fail.
 
+use std::io::Write;
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 
-use crate::cluster::{CORES, Cluster, eventually};
+use crate::cluster::{CORES, Cluster, accept, eventually};
 use crate::folder::Folder;
+use crate::layers::Layers;
 use crate::meters::{self, Job, time_of};
 use crate::proxy::Proxy;
 
-fn names(prefix: &str, count: u64) -> Vec<String> {
-    (0..count).map(|number| format!("{prefix}{number}")).collect()
-}
-
-/// Sensors without slots reach two gateways each, and those every hub. Only hubs can do a join.
+/// The sink has no slot, so only hubs can do a join.
 fn layers(sources: u64, gateways: u64, hubs: u64) -> Folder {
-    let [a, b, gateways, hubs] = [("a", sources), ("b", sources), ("g", gateways), ("h", hubs)]
-        .map(|(it, count)| names(it, count));
-    let node = |slots| move |id| json!({"id": id, "slots": slots});
-    let nodes = a.iter().chain(&b).map(node(0)).chain(gateways.iter().map(node(12)));
-    let nodes = nodes.chain(hubs.iter().map(node(12))).chain([json!({"id": "sink", "slots": 0})]);
-    let link = |from: &str, to: &str, ms: usize| json!({"from": from, "to": to, "latency_ms": ms});
-    let mut links = Vec::new();
-    for (sensor, at) in a.iter().chain(&b).zip(0..) {
-        links.extend(
-            [0, 1].map(|step| link(sensor, &gateways[(at + step) % gateways.len()], 1 + step)),
-        );
-    }
-    for (hub, at) in hubs.iter().zip(1..) {
-        links.extend(
-            gateways.iter().map(|gateway| link(gateway, hub, at)).chain([link(hub, "sink", 1)]),
-        );
-    }
-    Folder::with(&[("scenario.yaml", &meters::scenario(nodes.collect(), links, [&a, &b]))])
+    let layers = Layers::new(sources, gateways, hubs);
+    let nodes = layers.nodes(12).chain([json!({"id": "sink", "slots": 0})]).collect();
+    let [a, b] = &layers.sensors;
+    Folder::with(&[("scenario.yaml", &meters::scenario(nodes, layers.links(), [a, b]))])
 }
 
 fn submit_all(cluster: &Cluster, strategy: &str) -> [Value; 3] {
@@ -72,8 +58,7 @@ fn thirty_workers_give_every_result_once_through_every_kind_of_failure() {
     cluster.await_workers();
     check(&cluster, "a thaw");
 
-    let links: String =
-        names("g", 8).iter().map(|gateway| format!(" --link-from {gateway}=0.5")).collect();
+    let links: String = (0..8).map(|gateway| format!(" --link-from g{gateway}=0.5")).collect();
     cluster.add_worker("new", &format!("--slots 12 --link-to sink=1{links}"));
     cluster.await_workers();
     cluster.api.set_failed(&busiest_hub(&cluster), true);
@@ -154,6 +139,37 @@ fn windows_that_miss_a_dead_source_say_so() {
         let lacks_a1 = row.ends_with(",a1") && row.split(',').nth(2) == Some("9");
         assert!(lacks_a1 || whole.contains(&row), "{row}");
     }
+}
+
+#[test]
+fn a_restarted_generator_whose_times_may_fall_skips_no_row_that_is_still_needed() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let scenario = json!({
+        "nodes": [{"id": "a", "slots": 0}, "sink"],
+        "links": [{"from": "a", "to": "sink"}],
+        "streams": [{"name": "s", "schema": ["n"], "sources": [
+            {"node": "a", "rate": 10, "generate": {"rows": 9, "columns": {"n": "sequence"}}},
+            {"node": "sink", "tcp": server.local_addr().unwrap().to_string(), "idle_ms": 600_000},
+        ]}],
+        "sinks": [{"name": "out", "node": "sink", "file": "out.csv"}],
+    });
+    let mut cluster = Cluster::start(Folder::with(&[("scenario.yaml", &scenario.to_string())]), "");
+    // Row 5 lies far ahead, between rows whose window is written before the restart.
+    let times = "SELECT CASE WHEN n = 5 THEN n + 9000 ELSE n END AS t FROM s";
+    let sql =
+        format!("SELECT start, COUNT(*) FROM ({times}) WINDOW TUMBLING(t, SIZE 1 SEC) INTO out");
+    let query = cluster.submit(&sql, "low-latency");
+    let mut other = accept(&server);
+    other.write_all(b"4000\n").unwrap();
+    cluster.await_execution(&query, |it| it["results"]["rows"] == 1);
+
+    cluster.kill("a");
+    cluster.await_execution(&query, |it| it["sources"][0]["state"] == "absent");
+    cluster.add_worker("a", "");
+    cluster.await_execution(&query, |it| it["sources"][0]["state"] == "ended");
+    drop(other);
+    cluster.await_state(&query, "finished");
+    assert_eq!(cluster.rows("out.csv"), ["0,5", "4000,1", "9000,1"]);
 }
 
 /// Returns with every job running over the proxy, which stands for the link from `g0` to `h0`.

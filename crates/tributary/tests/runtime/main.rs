@@ -7,6 +7,8 @@ mod deployment;
 mod failures;
 #[path = "../folder/mod.rs"]
 mod folder;
+#[path = "../../src/bin/tributary/commands/bench/runtime/layers.rs"]
+mod layers;
 mod meters;
 #[path = "../../../connectors/tests/connectors/mosquitto.rs"]
 mod mosquitto;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tributary_protocol::{Coordinate, RunId};
 
-use crate::channel::{Downstream, Receipt};
+use crate::channel::{Downstream, Edge, Receipt};
 
 /// A task, in few bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,13 +17,6 @@ impl TaskKey {
     pub(crate) fn new(run: RunId, epoch: u64) -> Self {
         Self { query: run.query, nonce: (run.nonce ^ (run.nonce >> 32)) as u32, epoch }
     }
-}
-
-/// From one operator of a plan to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Edge {
-    pub(crate) from: u32,
-    pub(crate) to: u32,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

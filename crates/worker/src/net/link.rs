@@ -11,7 +11,7 @@ use zenoh::{Session, Wait};
 use super::session::{hex, plain};
 use super::{Exchange, Frame, vivaldi};
 use crate::error::Result;
-use crate::shared::{lock, spawn};
+use crate::threads::{lock, spawn};
 
 const PING_EVERY: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(200);

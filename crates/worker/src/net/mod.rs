@@ -15,13 +15,13 @@ use std::sync::{Arc, Mutex, mpsc};
 use tributary_protocol::{Coordinate, Peer, PeerReport};
 use zenoh::Wait;
 
-pub(crate) use self::frame::{Edge, Frame, TaskKey};
+pub(crate) use self::frame::{Frame, TaskKey};
 use self::link::Link;
 use self::session::{Credentials, hex, plain};
 use crate::error::Result;
+use crate::mailbox::{Event, Mailbox};
 use crate::settings::Settings;
-use crate::shared::{lock, spawn};
-use crate::task::{Event, Mailbox};
+use crate::threads::{lock, spawn};
 
 /// Answers beyond so many are dropped. All are repeated.
 const MOST_ANSWERS_WAITING: usize = 16_384;

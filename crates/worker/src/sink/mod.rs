@@ -15,9 +15,10 @@ use self::scribe::{Order, Scribe};
 use self::tally::Tally;
 use crate::chunk::Chunk;
 use crate::error::Result;
+use crate::handle::Handle;
 use crate::settings::Printing;
-use crate::shared::{Shared, lock, spawn};
-use crate::task::Handle;
+use crate::shared::Shared;
+use crate::threads::{lock, spawn};
 
 pub(crate) struct Sink {
     orders: mpsc::Sender<Order>,
@@ -90,9 +91,9 @@ impl Sink {
     }
 
     /// Before an epoch's first chunk. It reads `origins` streams.
-    pub(crate) fn open(&self, task: Arc<Handle>, duty: SinkDuty, origins: u32, is_first: bool) {
+    pub(crate) fn open(&self, task: Arc<Handle>, duty: SinkDuty, origins: u32, is_afresh: bool) {
         // If the thread has ended, the task has been told why.
-        drop(self.orders.send(Order::Open(Lane::new(task, duty.absent, origins), is_first)));
+        drop(self.orders.send(Order::Open(Lane::new(task, duty.absent, origins), is_afresh)));
     }
 
     pub(crate) fn report(&self) -> SinkReport {

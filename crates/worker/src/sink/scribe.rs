@@ -15,11 +15,12 @@ use super::{Gauge, State};
 use crate::chunk::{Chunk, now_us};
 use crate::error::{Error, Result};
 use crate::flow::Seen;
-use crate::shared::{Shared, lock};
+use crate::shared::Shared;
+use crate::threads::lock;
 use crate::timing::window_of;
 
 pub(super) enum Order {
-    /// With whether it is the run's first.
+    /// With whether the output begins anew.
     Open(Lane, bool),
     Write(Arc<Gauge>, Chunk),
 }
@@ -49,7 +50,7 @@ impl Scribe {
         for order in orders {
             match order {
                 _ if self.state.is_stopped.load(Ordering::Acquire) => break,
-                Order::Open(lane, is_first) => self.open(lane, is_first)?,
+                Order::Open(lane, is_afresh) => self.open(lane, is_afresh)?,
                 Order::Write(gauge, chunk) => {
                     let bytes = chunk.bytes();
                     self.take(gauge.task.epoch, chunk)?;
@@ -61,9 +62,10 @@ impl Scribe {
         Ok(())
     }
 
-    fn open(&mut self, mut lane: Lane, is_first: bool) -> Result<()> {
+    fn open(&mut self, mut lane: Lane, is_afresh: bool) -> Result<()> {
         if !std::mem::replace(&mut self.is_started, true) {
-            self.writer.start(is_first)?;
+            self.writer.start(is_afresh)?;
+            lock(&self.state.tally).report.has_started = true;
         }
         // A sink that is new to the run has the others' word for what was written before.
         self.shared.progress().into_iter().for_each(|(origin, at)| self.seen.skip_to(origin, at));

@@ -1,7 +1,7 @@
 //! A source's watermark, and which of its rows are late. Both follow from its own rows alone, so
 //! they are the same under every plan and in every replay.
 
-use arrow::array::{BooleanArray, BooleanBufferBuilder, RecordBatch, UInt64Array};
+use arrow::array::{Array, BooleanArray, BooleanBufferBuilder, RecordBatch, UInt64Array};
 use arrow::compute::filter_record_batch;
 use tributary_model::query::Window;
 use tributary_operators::slices::{slice_end, slice_start};
@@ -19,6 +19,14 @@ pub(super) struct Clock {
     pub(super) highest: u64,
     /// The start of a slice. Rows before it are late.
     pub(super) watermark: u64,
+}
+
+/// The rows of a piece that reach no window.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LeftOut {
+    pub(super) late: u64,
+    /// Their timestamp is NULL or negative.
+    pub(super) timeless: u64,
 }
 
 /// How to find a row's time.
@@ -58,19 +66,21 @@ impl Clock {
         }
     }
 
-    /// The rows that are on time, with the columns that the query needs, and how many are late.
+    /// The rows that are on time, with the columns that the query needs, and how many are not.
     /// `came_at` gives a row's ingestion time.
     pub(super) fn admit(
         &mut self,
         batch: &RecordBatch,
         came_at: impl Fn(u64) -> u64,
-    ) -> Result<(Rows, u64)> {
+    ) -> Result<(Rows, LeftOut)> {
         let mut rows = self.prune.apply(&Rows { batch: batch.clone(), times: None })?;
         if self.goes_by_ingestion() {
             let times = (0..rows.len() as u64).map(|row| came_at(row).max(self.highest));
             rows.times = Some(UInt64Array::from_iter_values(times));
         }
-        let Some((times, window)) = self.times(&rows)? else { return Ok((rows, 0)) };
+        let Some((times, window)) = self.times(&rows)? else {
+            return Ok((rows, LeftOut::default()));
+        };
         let late = self.find_late(&times, window);
         if !late.is_empty() {
             let mut is_kept = BooleanBufferBuilder::new(rows.len());
@@ -79,7 +89,7 @@ impl Clock {
             let is_kept = BooleanArray::new(is_kept.finish(), None);
             rows.batch = filter_record_batch(&rows.batch, &is_kept).map_err(Error::new)?;
         }
-        Ok((rows, late.len() as u64))
+        Ok((rows, LeftOut { late: late.len() as u64, timeless: times.null_count() as u64 }))
     }
 
     /// How far the rows of a batch lie behind the highest before them, at most.

@@ -19,12 +19,14 @@ use tributary_protocol::{
     Counts, Input, Lead, Origin, SourceDuty, SourceReport, SourceState, Start,
 };
 
+use self::clock::LeftOut;
 use self::feed::Feed;
 use self::replay::Resume;
 use self::tape::Tape;
 use crate::error::{Error, Result};
-use crate::shared::{Shared, lock, spawn};
+use crate::shared::Shared;
 use crate::task::Intake;
+use crate::threads::{lock, spawn};
 
 /// The most that a source keeps, or runs ahead of the sink.
 const BUFFER_BYTES: usize = 64 << 20;
@@ -48,6 +50,8 @@ pub(crate) struct Source {
 struct Standing {
     state: SourceState,
     counts: Counts,
+    /// The two parts of `counts.late`.
+    left_out: LeftOut,
     /// Pieces before this one are in `counts`, if they were sent at all.
     pieces: u64,
     /// By its own rows.
@@ -127,22 +131,27 @@ impl Source {
     }
 
     /// Counts a piece, unless an earlier epoch has.
-    fn count(&self, number: u64, piece: &Piece, late: u64, watermark: u64) {
+    fn count(&self, number: u64, piece: &Piece, left_out: LeftOut, watermark: u64) {
         let mut standing = lock(&self.standing);
         if number < standing.pieces {
             return;
         }
-        let before = standing.counts;
+        let (before, LeftOut { late, timeless }) = (standing.counts, standing.left_out);
         (standing.pieces, standing.watermark) = (number + 1, Some(watermark));
         standing.counts.rows += piece.batch.num_rows() as u64;
         standing.counts.malformed += piece.malformed;
-        standing.counts.late += late;
+        standing.counts.late += left_out.late + left_out.timeless;
+        standing.left_out =
+            LeftOut { late: late + left_out.late, timeless: timeless + left_out.timeless };
         drop(standing);
         let complaints = piece.complaints.iter();
         let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
-        if late > 0 && before.late == 0 {
+        if left_out.late > 0 && late == 0 {
             self.notice("rows come after their time has closed, and are left out; raise lateness_ms to wait for them");
+        }
+        if left_out.timeless > 0 && timeless == 0 {
+            self.notice("rows have a NULL or negative timestamp, so they are in no window; they are counted as late");
         }
     }
 

@@ -14,7 +14,7 @@ use super::feed::Stamped;
 use super::tape::{Entry, Tape};
 use crate::chunk::now_us;
 use crate::error::Result;
-use crate::shared::{PATIENCE, spawn};
+use crate::threads::{PATIENCE, spawn};
 
 const USUAL_IDLE: Duration = Duration::from_secs(10);
 /// After a piece of fewer rows than this, more are left to gather for so long. It keeps the
@@ -80,8 +80,8 @@ impl Recorder {
 
     fn take(&mut self, piece: &Piece) -> Result<()> {
         let now_ms = now_us() / 1000;
-        let (rows, late) = self.clock.admit(&piece.batch, |_| now_ms)?;
-        self.source.count(self.position + 1, piece, late, self.clock.watermark);
+        let (rows, left_out) = self.clock.admit(&piece.batch, |_| now_ms)?;
+        self.source.count(self.position + 1, piece, left_out, self.clock.watermark);
         if piece.batch.num_rows() == 0 {
             self.position += 1;
             self.pass_time();

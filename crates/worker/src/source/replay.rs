@@ -5,13 +5,13 @@ use std::time::Duration;
 use tributary_connectors::{Bookmark, Piece, Replay};
 use tributary_protocol::{END, Input, SourceState};
 
-use super::clock::Clock;
+use super::clock::{Clock, LeftOut};
 use super::feed::{Feed, Stamped, Terms};
 use super::ledger::Ledger;
 use super::{BUFFER_BYTES, Source};
 use crate::chunk::now_us;
 use crate::error::Result;
-use crate::shared::{PATIENCE, lock};
+use crate::threads::{PATIENCE, lock};
 use crate::timing::Next;
 
 /// A place to read on from.
@@ -31,7 +31,7 @@ struct Reader<'a> {
 
 struct Read {
     piece: Piece,
-    late: u64,
+    left_out: LeftOut,
     stamped: Stamped,
     terms: Terms,
 }
@@ -48,7 +48,7 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
         let mut reader = Reader::open(&source, resume, lateness_ms, started_ms)?;
         reader.skip_released()?;
         let mut ledger = Ledger::new();
-        while let Some(Read { piece, late, stamped, terms }) = reader.next()? {
+        while let Some(Read { piece, left_out, stamped, terms }) = reader.next()? {
             if feed.is_stopped() {
                 return Ok(());
             } else if terms.release <= source.progress() {
@@ -60,7 +60,7 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
                 let last_row = after.bookmark.rows.saturating_sub(1);
                 sleep_until(due_us(started_ms, source.duty.rate, last_row), &feed);
             }
-            source.count(stamped.position, &piece, late, stamped.watermark);
+            source.count(stamped.position, &piece, left_out, stamped.watermark);
             ledger.enter(terms.release, stamped.bytes(), after);
             feed.send(stamped);
             await_room(&mut ledger, terms.promise, &feed);
@@ -134,11 +134,11 @@ impl<'a> Reader<'a> {
         let Some(piece) = self.replay.next()? else { return Ok(None) };
         let (started_ms, rate) = (self.started_ms, self.source.duty.rate);
         let came_at = |row| due_us(started_ms, rate, first_row + row) / 1000;
-        let (rows, late) = self.clock.admit(&piece.batch, came_at)?;
+        let (rows, left_out) = self.clock.admit(&piece.batch, came_at)?;
         let (position, watermark) = (self.replay.bookmark().pieces, self.clock.watermark);
         let terms = self.source.terms(position, self.clock.highest, watermark);
         let stamped = Stamped { position, rows: Some(rows), watermark, gaps: Vec::new() };
-        Ok(Some(Read { piece, late, stamped, terms }))
+        Ok(Some(Read { piece, left_out, stamped, terms }))
     }
 
     /// A generator that has run for long need not make all its rows again after a restart. It

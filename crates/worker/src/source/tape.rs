@@ -8,7 +8,7 @@ use tributary_protocol::END;
 use super::BUFFER_BYTES;
 use super::feed::{Feed, Stamped, Terms};
 use crate::error::{Error, Result};
-use crate::shared::{PATIENCE, lock};
+use crate::threads::{PATIENCE, lock};
 
 #[derive(Default)]
 pub(super) struct Tape {

@@ -6,12 +6,13 @@ use std::time::Instant;
 use foldhash::HashMap;
 use tributary_protocol::Origin;
 
-use super::Handle;
-use crate::channel::Receiver;
+use crate::channel::{Edge, Receiver};
 use crate::chunk::Chunk;
 use crate::error::{Error, Result};
-use crate::net::{Edge, Frame, Net, TaskKey};
-use crate::shared::{Shared, add};
+use crate::handle::Handle;
+use crate::net::{Frame, Net, TaskKey};
+use crate::shared::Shared;
+use crate::threads::add;
 
 /// So many chunks may a source's thread be ahead of its task.
 const READ_AHEAD: usize = 2;

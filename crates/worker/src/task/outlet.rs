@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use tributary_protocol::Traffic;
 
-use crate::channel::{Sender, WINDOW_BYTES};
+use crate::channel::{Edge, Sender, WINDOW_BYTES};
 use crate::chunk::Chunk;
 use crate::error::Result;
-use crate::net::{Edge, Frame, Net, TaskKey};
-use crate::shared::{Shared, lock};
+use crate::net::{Frame, Net, TaskKey};
+use crate::shared::Shared;
 use crate::sink::Chute;
+use crate::threads::lock;
 
 /// The most that may wait at one outlet: the slower of two copies, or the windows of one watermark.
 const BACKLOG_BYTES: usize = 16 << 20;

@@ -11,12 +11,15 @@ use tributary_protocol::Operator;
 use super::front::Front;
 use super::inlet::{Inlet, Intake};
 use super::outlet::Outlet;
-use super::{Event, Handle};
+use crate::channel::Edge;
 use crate::error::{Error, Result};
 use crate::flow::{Exit, Flow, Leaving};
-use crate::net::{Edge, Net, TaskKey};
-use crate::shared::{Shared, add, lock};
+use crate::handle::Handle;
+use crate::mailbox::Event;
+use crate::net::{Net, TaskKey};
+use crate::shared::Shared;
 use crate::sink::Chute;
+use crate::threads::{add, lock};
 
 /// The longest sleep.
 const TICK: Duration = Duration::from_millis(250);

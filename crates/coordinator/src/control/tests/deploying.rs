@@ -138,6 +138,62 @@ fn a_finished_run_keeps_its_last_counts_over_all_workers_and_never_runs_again() 
 }
 
 #[test]
+fn a_finished_query_leaves_its_room_to_one_that_waits_and_takes_none_again() {
+    let mut world = World::running(&FORK.replace("slots: 2", "slots: 1"), "min-resource");
+    let (query, strategy) = ("SELECT * FROM power WHERE watts > 1".into(), "min-resource".into());
+    let request =
+        PlanRequest { query: Some(query), strategy: Some(strategy), ..Default::default() };
+    world.coordinator.submit_query(request).unwrap();
+    world.coordinator.set_failed("far", true).unwrap();
+    let stands = |world: &World| {
+        let state = world.coordinator.state();
+        ([1, 2].map(|id| state.queries[&id].standing.is_ok()), state.books.slots.total())
+    };
+    assert_eq!(stands(&world), ([true, false], 1.0));
+
+    world.run("cloud").sink.as_mut().unwrap().is_finished = true;
+    world.pass(500);
+    assert_eq!(stands(&world), ([true, true], 1.0));
+    world.coordinator.change(br#"{"op": "update-node", "id": "near", "capacity": 90}"#).unwrap();
+    assert_eq!(stands(&world), ([true, true], 1.0));
+    [1, 2].into_iter().for_each(|id| world.coordinator.stop(id).unwrap());
+    assert!(world.coordinator.state().books.is_empty());
+}
+
+#[test]
+fn a_sinks_file_is_emptied_until_a_sink_has_started_or_anything_is_written() {
+    for (has_started, written) in [(false, 0), (true, 0), (false, 1)] {
+        let mut world = World::running(FORK, "low-latency");
+        assert!(world.task("cloud").start.as_ref().unwrap().empties_sink);
+        world.run("cloud").sink.as_mut().unwrap().has_started = has_started;
+        world.run("meter").progress = vec![(Origin::of_source(0, "meter", 0), written)];
+        world.worker("cloud").report.is_leaving = true;
+        world.pass(STEP);
+        world.start("cloud");
+        world.pass(500);
+        let start = world.task("cloud").start.as_ref().unwrap();
+        assert_eq!((start.is_first, start.empties_sink), (false, !has_started && written == 0));
+    }
+}
+
+#[test]
+fn a_source_that_is_removed_gets_one_notice_and_one_that_fails_none() {
+    let mut world = World::running(FORK, "low-latency");
+    for is_failed in [true, false] {
+        world.coordinator.set_failed("other", is_failed).unwrap();
+        world.pass(500);
+    }
+    world.coordinator.change(br#"{"op": "remove-node", "id": "other"}"#).unwrap();
+    world.pass(500);
+    world.coordinator.set_failed("near", true).unwrap();
+    world.pass(500);
+    assert_eq!(world.stands(), json!(["running", 5]));
+    let notices = world.detail()["notices"].as_array().unwrap().clone();
+    assert_eq!(notices.len(), 1, "{notices:?}");
+    assert!(notices[0]["text"].as_str().unwrap().contains("\"power\" on \"other\" was removed"));
+}
+
+#[test]
 fn only_an_upload_with_another_schema_makes_another_run() {
     let mut world = World::running(FORK, "low-latency");
     let first = world.run("meter").id;

@@ -53,6 +53,24 @@ fn a_row_is_late_by_its_own_sources_lateness() {
     assert!(summary["queries"][0]["notices"].to_string().contains("raise lateness_ms"));
 }
 
+#[test]
+fn rows_without_a_time_and_a_source_without_a_rate_are_reported() {
+    let sources = "{node: a, file: in.csv}, {node: b, rate: 0, generate: {rows: 9}}";
+    let scenario =
+        diamond(sources, SUMS).replace("[ts, v]", "[{name: ts, type: int64, nullable: true}, v]");
+    let rows = "ts,v\n1,1\n,10\n-5,100\n2,2\n";
+    let folder = Folder::with(&[("scenario.yaml", &scenario), ("in.csv", rows)]);
+    let summary = summary(&folder, "");
+    assert_eq!(
+        (counts(&summary, "late"), counts(&summary, "rows")),
+        (json!([2, 0]), json!([4, 0]))
+    );
+    assert_eq!(sorted_rows(&folder.read("out.csv")), ["0,3,"]);
+    let notices = summary["queries"][0]["notices"].to_string();
+    assert!(notices.contains("NULL or negative") && notices.contains("rate is 0"), "{notices}");
+    assert!(!notices.contains("raise lateness_ms"), "{notices}");
+}
+
 /// Starts a query whose sources on `a` and `b` read from the connections that are returned.
 fn over_tcp<'a>(folder: &'a Folder, idle_ms: [u32; 2], sql: &str) -> (Run<'a>, [TcpStream; 2]) {
     let servers = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());

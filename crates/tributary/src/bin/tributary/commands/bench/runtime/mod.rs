@@ -1,6 +1,7 @@
 //! `tributary bench runtime`: real worker processes, on loopback.
 
 mod latency;
+mod layers;
 mod memory;
 mod recovery;
 mod rig;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Figures;
+use super::layers::Layers;
 use super::rig::{Process, Rig, SCENARIO, number, url_in};
 use crate::commands::run::api::{Api, list, text};
 use crate::commands::run::crew::{Briefing, Crew};
@@ -25,6 +26,8 @@ const QUERIES: [(&str, &str); 3] = [
 /// After each event, results are watched for this long.
 const WATCH: Duration = Duration::from_secs(10);
 const START_TIME: Duration = Duration::from_secs(60);
+/// More than the queries can take of one node.
+const ROOMY_SLOTS: u32 = 1000;
 
 type Act = fn(&mut Cluster) -> Result<(), Failure>;
 
@@ -40,37 +43,23 @@ const EVENTS: [(&str, Act); 6] = [
     ("the coordinator restarts", Cluster::restart_coordinator),
 ];
 
-/// Sensors of two streams, gateways and hubs. With the sink they are 30.
-fn layers() -> [Vec<String>; 4] {
-    [("a", 8), ("b", 8), ("g", 8), ("h", 5)]
-        .map(|(it, count)| (0..count).map(|at| format!("{it}{at}")).collect())
+/// With the sink, its nodes are 30.
+fn layers() -> Layers {
+    Layers::new(8, 8, 5)
 }
 
 fn scenario() -> Value {
-    let [a, b, gateways, hubs] = layers();
-    let link = |from: &str, to: &str, ms: usize| json!({"from": from, "to": to, "latency_ms": ms});
-    let mut links = Vec::new();
-    for (sensor, at) in a.iter().chain(&b).zip(0..) {
-        links.extend(
-            [0, 1].map(|step| link(sensor, &gateways[(at + step) % gateways.len()], 1 + step)),
-        );
-    }
-    for (hub, at) in hubs.iter().zip(1..) {
-        links.extend(
-            gateways.iter().map(|gateway| link(gateway, hub, at)).chain([link(hub, "sink", 1)]),
-        );
-    }
-    let sensors = a.iter().chain(&b).map(|id| json!({"id": id, "slots": 0}));
-    let others = gateways.iter().chain(&hubs).map(|id| json!({"id": id}));
+    let layers = layers();
+    let [a, b] = &layers.sensors;
     let stream = |name, nodes| {
         let sources =
             json!([{"node": nodes, "rate": 20, "generate": {"columns": {"id": "source"}}}]);
         json!({"name": name, "schema": ["ts", "id", "value"], "sources": sources})
     };
     json!({
-        "nodes": sensors.chain(others).chain([json!({"id": "sink"})]).collect::<Vec<_>>(),
-        "links": links,
-        "streams": [stream("a", &a), stream("b", &b)],
+        "nodes": layers.nodes(ROOMY_SLOTS).chain([json!({"id": "sink"})]).collect::<Vec<_>>(),
+        "links": layers.links(),
+        "streams": [stream("a", a), stream("b", b)],
         "sinks": QUERIES.map(|(name, _)| json!({"name": name, "node": "sink", "file": name})),
     })
 }
@@ -114,7 +103,8 @@ impl Cluster {
     fn start(policy: &str) -> Result<Self, Failure> {
         let (rig, token) = (Rig::new(&scenario().to_string())?, new_token()?);
         let (coordinator, url) = serve(&rig, "127.0.0.1:0", &token)?;
-        let nodes = [layers().concat(), vec!["sink".to_owned()]].concat();
+        let Layers { sensors: [a, b], gateways, hubs } = layers();
+        let nodes = [a, b, gateways, hubs, vec!["sink".to_owned()]].concat();
         let crew = Crew::start(&nodes, &Briefing::plain(&url, &token))?;
         let cluster = Self {
             crew,
@@ -152,7 +142,7 @@ impl Cluster {
             let plan = self.api.get(&format!("placements/q{id}/plan"))?;
             hosts.extend(list(&plan["operators"]).iter().map(|it| text(&it["node"]).to_owned()));
         }
-        let [.., hubs] = layers();
+        let hubs = layers().hubs;
         let busiest =
             hubs.into_iter().max_by_key(|hub| hosts.iter().filter(|it| *it == hub).count());
         Ok(busiest.unwrap_or_default())
@@ -173,7 +163,7 @@ impl Cluster {
 
     /// The busiest hub is then taken out, so that plans move to the new one.
     fn add_a_hub(&mut self) -> Result<(), Failure> {
-        let [_, _, gateways, _] = layers();
+        let gateways = layers().gateways;
         let links = gateways.iter().map(|gateway| format!("--link-from={gateway}=0.5"));
         let flags: Vec<_> = links.chain(["--link-to=sink=1".to_owned()]).collect();
         self.crew.add("new", &flags, &Briefing::plain(&self.url, &self.token))?;

@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
-use crate::channel::{Downstream, Receipt};
-use crate::net::Edge;
+use crate::channel::{Downstream, Edge, Receipt};
 
 pub(crate) enum Event {
     /// A source has a chunk, the sink has room, or the run has progressed.
@@ -38,7 +37,7 @@ impl Mailbox {
     }
 
     /// The task calls this before it looks at what it was woken for.
-    pub(super) fn rearm(&self) {
+    pub(crate) fn rearm(&self) {
         self.is_woken.swap(false, Ordering::AcqRel);
     }
 }
