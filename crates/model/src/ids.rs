@@ -39,6 +39,13 @@ impl Ids {
         self.ends.push(self.text.len());
     }
 
+    /// Makes room for so many more names, each up to twice as long as those so far.
+    pub fn reserve(&mut self, more: usize) {
+        // Room that is never written to takes no memory, so failing to get it does no harm.
+        let _ = self.text.try_reserve(2 * more * self.text.len().div_ceil(self.len().max(1)));
+        let _ = self.ends.try_reserve(more);
+    }
+
     /// Adds all of `other`'s names after these.
     pub fn append(&mut self, other: &Self) {
         let shift = self.text.len();
@@ -57,15 +64,25 @@ impl Ids {
     }
 
     /// The name at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start..self.ends[index]]
     }
 
+    /// All names in order, with nothing between them.
+    pub fn joined(&self) -> &str {
+        &self.text
+    }
+
     /// All names in order.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// The bytes of each name.
+    pub(crate) fn lengths(&self) -> impl Iterator<Item = usize> {
+        self.ends.iter().scan(0, |start, &end| Some(end - std::mem::replace(start, end)))
     }
 
     /// A table for many look-ups by name.
@@ -81,18 +98,28 @@ impl Ids {
 
     /// The earliest name that repeats, as the positions of its first and second use.
     ///
-    /// Sorting hashes streams through memory on all cores, where a hash table would miss the cache
-    /// once per name on one.
+    /// A hash table of all names would miss the cache once per name. A bit per hash fits into it,
+    /// and leaves only one name in ten to compare.
     pub(crate) fn first_duplicate(&self) -> Option<(usize, usize)> {
         let hasher = RandomState::default();
-        let hash = |index: usize| hasher.hash_one(self.get(index));
-        let mut hashes: Vec<u64> = (0..self.len()).into_par_iter().map(hash).collect();
-        hashes.par_sort_unstable();
-        if hashes.windows(2).all(|pair| pair[0] != pair[1]) {
-            return None;
+        let bits = (8 * self.len()).next_power_of_two().max(64);
+        let hash = |index: usize| (hasher.hash_one(self.get(index)) as usize & (bits - 1)) as u32;
+        let hashes: Vec<u32> =
+            (0..self.len()).into_par_iter().with_min_len(4096).map(hash).collect();
+        // For each 64 hashes, those seen once and those seen again.
+        let mut sightings = vec![[0u64; 2]; bits / 64];
+        for &hash in &hashes {
+            let ([once, again], bit) = (&mut sightings[hash as usize / 64], 1 << (hash % 64));
+            *again |= *once & bit;
+            *once |= bit;
         }
-        let mut seen = foldhash::HashMap::default();
-        self.iter().enumerate().find_map(|(second, id)| Some((seen.insert(id, second)?, second)))
+        let is_suspect = |hash: u32| sightings[hash as usize / 64][1] >> (hash % 64) & 1 == 1;
+        let suspects = hashes.par_iter().with_min_len(4096).positions(|&hash| is_suspect(hash));
+        let suspects: Vec<usize> = suspects.collect();
+        let mut seen = foldhash::HashMap::with_capacity_and_hasher(suspects.len(), hasher);
+        suspects
+            .into_iter()
+            .find_map(|second| Some((seen.insert(self.get(second), second)?, second)))
     }
 }
 

@@ -53,8 +53,15 @@ impl Space {
     }
 
     /// The best figure for the latency from one node to another, even if the link is unusable.
-    #[inline]
+    #[inline(always)]
     pub fn latency_ms(&self, from: usize, to: usize) -> f64 {
+        match (&self.graph, &self.measured) {
+            (None, None) => self.predicted_ms(from, to),
+            _ => self.looked_up_ms(from, to),
+        }
+    }
+
+    fn looked_up_ms(&self, from: usize, to: usize) -> f64 {
         match self.link(from, to) {
             Link::Known(ms) | Link::Estimated(ms) | Link::Distrusted(ms) => ms,
             Link::Unusable => self.predicted_ms(from, to),
@@ -62,9 +69,14 @@ impl Space {
     }
 
     /// The distance between two different nodes, plus both heights.
-    #[inline]
+    #[inline(always)]
     pub fn predicted_ms(&self, a: usize, b: usize) -> f64 {
-        let chord = self.axes.iter().map(|axis| (axis[a] - axis[b]).powi(2)).sum::<f64>().sqrt();
+        let square = |axis: &Vec<f64>| (axis[a] - axis[b]).powi(2);
+        let chord = match &self.axes[..] {
+            [xs, ys] => square(xs) + square(ys),
+            axes => axes.iter().map(square).sum(),
+        }
+        .sqrt();
         let distance = match self.globe_radius_ms {
             Some(radius) => 2.0 * radius * (chord / (2.0 * radius)).min(1.0).asin(),
             None => chord,

@@ -154,7 +154,7 @@ impl Columns {
         if !(1..=MAX_DIMENSIONS).contains(&self.space.axes.len()) {
             return Err(TopologyError::Dimensions(self.space.axes.len()));
         }
-        if let Some(node) = self.ids.iter().position(|id| !(1..=MAX_ID_BYTES).contains(&id.len())) {
+        if let Some(node) = self.ids.lengths().position(|it| !(1..=MAX_ID_BYTES).contains(&it)) {
             return Err(bad_value(node, format!("an id has 1 to {MAX_ID_BYTES} bytes")));
         }
         for axis in &self.space.axes {

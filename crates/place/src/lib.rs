@@ -25,6 +25,7 @@ mod refine;
 pub mod repair;
 mod request;
 mod simd;
+mod soonest;
 pub mod wedge;
 
 pub use generate::{GenerateError, Generator, Regime, Shape, fog_scenario};

@@ -22,7 +22,7 @@ pub(crate) struct Member {
 
 impl Member {
     /// A node with nothing below it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(problem: &Problem, node: u32) -> Self {
         let at = node as usize;
         Self {

@@ -42,7 +42,7 @@ impl Problem {
     /// capacities down, so that what fits here also fits the topology.
     pub(crate) fn within(topology: &Topology, sink: NodeId, limits: &Limits) -> Self {
         let (nodes, sink) = (Columns::of(topology), sink.index());
-        let all = || (0..topology.node_count()).into_par_iter();
+        let count = topology.node_count();
         let mut points = Points::centred(&nodes.space, sink);
         if limits.hop_cost_ms > 0.0 {
             // Half on the way in and half on the way out. Each source then pays half a hop too
@@ -52,24 +52,24 @@ impl Problem {
             points.height[sink] = 0.0;
         }
         let scale = units_per_load(nodes, sink);
-        let sends = |node| {
-            if node == sink { 1 } else { whole(nodes.sends(node) * scale).ceil().max(1.0) as u32 }
-        };
-        let send: Vec<u32> = all().map(sends).collect();
-        let total = send.iter().map(|&units| f64::from(units)).sum::<f64>();
+        let sends =
+            |node| if node == sink { 1 } else { at_least(whole(nodes.sends(node) * scale)) };
+        let send = column(count, sends);
+        let total = send.iter().map(|&units| u64::from(units)).sum::<u64>() as f64;
         let capacity = |node| match node == sink || nodes.has_slot(node) {
             true => whole(nodes.capacity[node] * (1.0 - limits.headroom) * scale).min(total) as u32,
             false => 0,
         };
         Self {
             sink: sink as u32,
-            to_sink: all()
-                .map(|node| if node == sink { 0.0 } else { points.latency(node, sink) })
-                .collect(),
+            to_sink: column(
+                count,
+                |node| if node == sink { 0.0 } else { points.latency(node, sink) },
+            ),
             points,
             send,
-            capacity: all().map(capacity).collect(),
-            is_source: all().map(|node| node != sink && nodes.weight[node] > 0.0).collect(),
+            capacity: column(count, capacity),
+            is_source: column(count, |node| node != sink && nodes.weight[node] > 0.0),
             max_depth: limits.max_depth.unwrap_or(u32::MAX),
             max_aggregators: limits.max_aggregators.unwrap_or(u32::MAX),
         }
@@ -208,9 +208,27 @@ pub(crate) fn split_streams(tree: &Tree) -> usize {
     tree.links().chunk_by(|a, b| a.node == b.node).filter(|parts| parts.len() > 1).count()
 }
 
+/// Each node's value, computed on all cores in loops that are plain enough to vectorise.
+fn column<T: Clone + Default + Send>(nodes: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    const CHUNK: usize = 1 << 14;
+    let mut column = vec![T::default(); nodes];
+    column.par_chunks_mut(CHUNK).enumerate().for_each(|(number, chunk)| {
+        chunk.iter_mut().zip(number * CHUNK..).for_each(|(entry, node)| *entry = value(node));
+    });
+    column
+}
+
+/// Rounds up to one unit or more. `ceil` is a call on processors that the build must allow for.
+#[inline]
+fn at_least(units: f64) -> u32 {
+    let down = units as u32;
+    down.saturating_add((f64::from(down) < units).into()).max(1)
+}
+
 /// Removes the noise that scaling leaves on a whole number, as in 0.3 × 10.
+#[inline]
 fn whole(value: f64) -> f64 {
-    let rounded = (value + 0.5) as u64 as f64;
+    let rounded = (value + 0.5) as i64 as f64;
     if (value - rounded).abs() <= 1e-12 * value { rounded } else { value }
 }
 
@@ -218,10 +236,10 @@ fn units_per_load(nodes: &Columns, sink: usize) -> f64 {
     let sends =
         || (0..nodes.weight.len()).filter(|&node| node != sink).map(|node| nodes.sends(node));
     let fits = |scale: f64| {
-        let is_whole = |value: f64| whole(value) == whole(value) as u64 as f64;
-        let others =
-            (0..nodes.weight.len()).into_par_iter().with_min_len(4096).filter(|&node| node != sink);
-        others.all(|node| is_whole(nodes.sends(node) * scale))
+        let is_whole = |value: f64| whole(value) == whole(value) as i64 as f64;
+        // Most tables have one weight throughout, which then needs one test.
+        let mut tested = f64::NAN;
+        sends().all(|send| send == std::mem::replace(&mut tested, send) || is_whole(send * scale))
     };
     let finest = (MAX_TOTAL_UNITS / sends().sum::<f64>()).min(1e300);
     let mut decimal = (-15..=9).map(|power| 10f64.powi(power)).take_while(|&scale| scale <= finest);

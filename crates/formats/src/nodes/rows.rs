@@ -61,7 +61,7 @@ impl NumberColumn {
         Some(format!("converted {unit} to milliseconds{how}"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, cell: &str, mark: DecimalMark) -> Option<f64> {
         let value = parse_number(cell, mark)? * self.scale;
         (self.range.contains(&value) && (self.field != Field::Slots || value.fract() == 0.0))
@@ -186,6 +186,15 @@ impl Rows for NodeRows<'_> {
         }
         self.count += 1;
         Ok(())
+    }
+
+    fn expect(&mut self, times: f64) {
+        let more = (self.count as f64 * times) as usize;
+        self.ids.reserve(more);
+        for values in &mut self.values {
+            // The guess may be far too high, and the column can still grow without it.
+            let _ = values.numbers.try_reserve(more);
+        }
     }
 
     fn append(&mut self, later: Self) {

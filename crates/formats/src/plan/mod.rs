@@ -161,6 +161,7 @@ pub(crate) enum Role {
 }
 
 impl Measured<'_> {
+    #[inline]
     pub(crate) fn id(&self, node: NodeId) -> &str {
         self.nodes.ids.get(node.index())
     }

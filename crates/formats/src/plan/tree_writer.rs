@@ -3,19 +3,24 @@
 use std::io::{self, Write};
 
 use super::Measured;
-use crate::batches::write_rows;
-use crate::table::cell::{push_number, push_text};
+use crate::batches::write_batches;
+use crate::table::cell::{is_plain, push_known, push_number};
 
 pub(super) fn write(plan: &Measured, out: &mut dyn Write) -> io::Result<()> {
     let links = plan.tree.links();
+    let all_are_plain = is_plain(plan.nodes.ids.joined());
     out.write_all(b"node,parent,load\n")?;
-    write_rows(out, links.len(), |row, index| {
-        let link = &links[index];
-        for end in [link.node, link.parent] {
-            push_text(row, plan.id(end));
-            row.push(',');
+    write_batches(out, links.len(), |text, rows| {
+        let links = &links[rows];
+        // In a loop of their own, the look-ups miss the cache together and not one after the other.
+        let parents: Vec<&str> = links.iter().map(|link| plan.id(link.parent)).collect();
+        for (link, parent) in links.iter().zip(parents) {
+            for end in [plan.id(link.node), parent] {
+                push_known(text, end, all_are_plain || is_plain(end));
+                text.push(',');
+            }
+            push_number(text, link.load);
+            text.push('\n');
         }
-        push_number(row, link.load);
-        row.push('\n');
     })
 }

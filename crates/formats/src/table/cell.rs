@@ -8,10 +8,26 @@ use std::fmt::Write;
 /// Appends text, guarded and quoted where needed.
 #[inline]
 pub fn push_text(out: &mut String, text: &str) {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
-    if !text.starts_with('-') && text.bytes().all(is_plain) {
-        return out.push_str(text);
+    push_known(out, text, is_plain(text));
+}
+
+/// Whether a text has only bytes that need no care, unless they come first.
+#[inline]
+pub(crate) fn is_plain(text: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() | matches!(byte, b'_' | b'.' | b'-');
+    text.bytes().fold(true, |all, byte| all & is_plain(byte))
+}
+
+/// As [`push_text`], for a part of a text that may have been found [plain](is_plain).
+#[inline(always)]
+pub(crate) fn push_known(out: &mut String, text: &str, is_plain: bool) {
+    match is_plain && !text.starts_with('-') {
+        true => out.push_str(text),
+        false => push_with_care(out, text),
     }
+}
+
+fn push_with_care(out: &mut String, text: &str) {
     let guard = if needs_guard(text) { "'" } else { "" };
     let needs_quotes = text.contains(|it: char| it.is_control() || matches!(it, ',' | ';' | '"'))
         || text.starts_with('#')

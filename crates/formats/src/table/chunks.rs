@@ -12,7 +12,7 @@ use crate::ReadError;
 use crate::error::Fault;
 
 const CHUNK_BYTES: usize = 128 << 10;
-const CHUNKS_IN_FLIGHT: usize = 32;
+const CHUNKS_PER_THREAD: usize = 6;
 
 /// What a reader makes of consecutive rows.
 pub(crate) trait Rows: Send + Sized {
@@ -21,6 +21,9 @@ pub(crate) trait Rows: Send + Sized {
 
     /// Hears that a chunk is complete, while still on the chunk's own thread.
     fn end_chunk(&mut self) {}
+
+    /// Hears that all rows will be about so many times these, to spare growing by copies.
+    fn expect(&mut self, _times: f64) {}
 
     /// Takes the rows that follow these.
     fn append(&mut self, later: Self);
@@ -39,26 +42,44 @@ impl Table {
     ) -> Result<(R, Comments), ReadError> {
         let (mut all, mut comments) = (empty(), Comments::default());
         let (mut done, end) = (self.body, self.text.len());
-        'parallel: while done < end {
-            let next = |&at: &usize| (at < end).then(|| line_end(&self.text, at + CHUNK_BYTES));
-            let cuts: Vec<_> =
-                std::iter::successors(Some(done), next).take(CHUNKS_IN_FLIGHT + 1).collect();
-            let read_chunk = |cut: &[usize]| {
-                let mut rows = empty();
-                let comments = self.read_range(cut[0]..cut[1], needed, &mut rows).ok()?;
-                rows.end_chunk();
-                Some((rows, comments, cut[1]))
+        let mut round = self.read_round(done, needed, &empty);
+        while let Some(&(.., round_end)) = round.last() {
+            let take = || {
+                for (rows, skipped, chunk_end) in round {
+                    all.append(rows);
+                    comments.append(skipped);
+                    if done == self.body {
+                        all.expect((end - done) as f64 / (chunk_end - done) as f64);
+                    }
+                    done = chunk_end;
+                }
             };
-            for chunk in cuts.par_windows(2).map(read_chunk).collect::<Vec<_>>() {
-                let Some((rows, skipped, chunk_end)) = chunk else { break 'parallel };
-                all.append(rows);
-                comments.append(skipped);
-                done = chunk_end;
-            }
+            round = rayon::join(take, || self.read_round(round_end, needed, &empty)).1;
         }
         comments
             .append(self.read_range(done..end, needed, &mut all).map_err(|it| self.locate(it))?);
         Ok((all, comments))
+    }
+
+    /// The next few chunks, each with its end, up to the first that fails.
+    fn read_round<R: Rows>(
+        &self,
+        start: usize,
+        needed: usize,
+        empty: &(impl Fn() -> R + Sync),
+    ) -> Vec<(R, Comments, usize)> {
+        let next =
+            |&at: &usize| (at < self.text.len()).then(|| line_end(&self.text, at + CHUNK_BYTES));
+        let chunks = CHUNKS_PER_THREAD * rayon::current_num_threads();
+        let cuts: Vec<_> = std::iter::successors(Some(start), next).take(chunks + 1).collect();
+        let read_chunk = |cut: &[usize]| {
+            let mut rows = empty();
+            let comments = self.read_range(cut[0]..cut[1], needed, &mut rows).ok()?;
+            rows.end_chunk();
+            Some((rows, comments, cut[1]))
+        };
+        let read: Vec<_> = cuts.par_windows(2).with_max_len(1).map(read_chunk).collect();
+        read.into_iter().map_while(|chunk| chunk).collect()
     }
 
     fn read_range(

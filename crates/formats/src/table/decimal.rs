@@ -5,6 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Table;
+use super::digits::short_decimal;
 use super::records::{BLANKS, Cells};
 use crate::ReadError;
 use crate::error::{Fault, quoted};
@@ -36,8 +37,14 @@ impl FromStr for DecimalMark {
 }
 
 /// Reads a number, which may be NaN or infinite.
-#[inline]
+#[inline(always)]
 pub fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
+    let byte = if mark == DecimalMark::Point { b'.' } else { b',' };
+    short_decimal(cell.as_bytes(), byte).or_else(|| parse_long(cell, mark))
+}
+
+#[inline(never)]
+fn parse_long(cell: &str, mark: DecimalMark) -> Option<f64> {
     if (mark == DecimalMark::Point || !cell.contains('.'))
         && let Ok(value) = fast_float2::parse(cell)
     {

@@ -3,6 +3,7 @@
 pub(crate) mod cell;
 mod chunks;
 pub(crate) mod decimal;
+mod digits;
 mod grid;
 mod layout;
 mod records;

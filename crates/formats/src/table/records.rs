@@ -73,6 +73,13 @@ impl<'a> Records<'a> {
             if cells.len() == MAX_CELLS {
                 return Err(Fault::in_row(start, format!("a row has at most {MAX_CELLS} cells")));
             }
+            if let Some((cell, is_last)) = self.bare_cell() {
+                cells.push(Cow::Borrowed(cell));
+                match is_last {
+                    true => return Ok(()),
+                    false => continue,
+                }
+            }
             self.skip_padding();
             if bytes.get(self.at) == Some(&b'"') {
                 let cell = self.quoted_cell();
@@ -92,6 +99,31 @@ impl<'a> Records<'a> {
                 Some(_) => self.at += usize::from(self.separator != BLANKS),
             }
         }
+    }
+
+    /// Passes a cell as programs write it, in ASCII without blanks or quotes, and says whether it
+    /// ends the row. Looking at eight bytes at once spares a mispredicted branch per cell.
+    #[inline]
+    fn bare_cell(&mut self) -> Option<(&'a str, bool)> {
+        const EACH: u64 = u64::MAX / 0xFF;
+        let (bytes, mut end) = (self.text.as_bytes(), self.at);
+        let stops = loop {
+            let word = u64::from_le_bytes(*bytes.get(end..)?.first_chunk()?);
+            // A borrow sets a byte's top bit. It may spoil later bytes, but never the first.
+            let low = word.wrapping_sub(EACH * u64::from(b'"' + 1));
+            let separators = (word ^ (EACH * u64::from(self.separator))).wrapping_sub(EACH);
+            match (word | low | separators) & (EACH * 0x80) {
+                0 => end += 8,
+                stops => break stops,
+            }
+        };
+        end += stops.trailing_zeros() as usize / 8;
+        let is_last = matches!(bytes[end], b'\n' | b'\r');
+        if !is_last && (bytes[end] != self.separator || matches!(self.separator, BLANKS | b'"')) {
+            return None;
+        }
+        let start = std::mem::replace(&mut self.at, end + 1);
+        Some((&self.text[start..end], is_last))
     }
 
     #[inline]
@@ -148,4 +180,29 @@ impl<'a> Records<'a> {
 pub(super) fn line_end(text: &str, from: usize) -> usize {
     let rest = text.as_bytes().get(from..).unwrap_or_default();
     memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |length| from + length + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_splits_the_same_wherever_it_stands() {
+        for (row, separator, expected) in [
+            ("a,,longer-than-eight,7\n", b',', &["a", "", "longer-than-eight", "7"][..]),
+            (" a ,b c,\"d,e\",f\"g,zürich,!\r", b',', &["a", "b c", "d,e", "f\"g", "zürich", "!"]),
+            ("1,5\t\tx;y\t\n", b'\t', &["1,5", "", "x;y", ""]),
+            ("a  b\tc\n", BLANKS, &["a", "b", "c"]),
+        ] {
+            // The last bytes of a text are read one by one.
+            for text in [row.to_owned(), row.repeat(3)] {
+                let (mut records, mut cells) =
+                    (Records::new(&text, 0..text.len(), separator), Cells::new());
+                while records.next_row(&mut cells).unwrap().is_some() {
+                    assert_eq!(cells, expected, "{text:?}");
+                }
+                assert_eq!(records.offset(), text.len());
+            }
+        }
+    }
 }

@@ -245,15 +245,17 @@ fn check_receivers(
     findings: &mut Findings,
 ) {
     for (node, &load) in received.iter().enumerate().filter(|(_, load)| **load > 0.0) {
-        let (id, capacity) = (nodes.ids.get(node), nodes.capacity[node]);
+        let (id, capacity) = (|| nodes.ids.get(node), nodes.capacity[node]);
         if node != tree.sink().index() && !nodes.has_slot(node) && forwards.get(node) != Some(&true)
         {
-            findings.add(ViolationKind::NoSlot, || format!("{id:?} aggregates but has no slot"));
+            findings
+                .add(ViolationKind::NoSlot, || format!("{:?} aggregates but has no slot", id()));
         }
         if load > capacity * (1.0 + TOLERANCE) {
             findings.add(ViolationKind::Overload, || {
                 format!(
-                    "{id:?} is overloaded: it receives {} and may take {}",
+                    "{:?} is overloaded: it receives {} and may take {}",
+                    id(),
                     amount(load),
                     amount(capacity)
                 )
@@ -261,7 +263,11 @@ fn check_receivers(
         } else if load > capacity * (1.0 - limits.headroom) * (1.0 + TOLERANCE) {
             findings.add(ViolationKind::Headroom, || {
                 let most = amount(capacity * (1.0 - limits.headroom));
-                format!("{id:?} receives {} and with its headroom may take {most}", amount(load))
+                format!(
+                    "{:?} receives {} and with its headroom may take {most}",
+                    id(),
+                    amount(load)
+                )
             });
         }
     }

@@ -50,8 +50,6 @@ enum Visit {
 }
 
 /// Fills in latencies and depths, but no loads, and reports cycles. Every link must be between known nodes.
-///
-/// The walk keeps its own stack, because a chain is as deep as the topology is large.
 pub(super) fn follow(
     nodes: &Columns,
     tree: &Tree,
@@ -63,17 +61,41 @@ pub(super) fn follow(
     // Apart from the walk, the look-ups do not wait for each other.
     let length = |link: &TreeLink| nodes.space.latency_ms(link.node.index(), link.parent.index());
     let lengths_ms: Vec<f64> = links.par_iter().with_min_len(4096).map(length).collect();
-    let mut first_link = vec![u32::MAX; count];
-    for (position, link) in links.iter().enumerate().rev() {
-        first_link[link.node.index()] = position as u32;
-    }
     let mut routes = Routes {
         latency_ms: vec![0.0; count],
         depth: vec![0; count],
         received: Vec::new(),
         forwards: forwards.to_vec(),
     };
-    let mut visit = vec![Visit::New; count];
+    let mut extend = |link: &TreeLink, length_ms: f64| {
+        let (node, parent) = (link.node.index(), link.parent.index());
+        let is_free = link.parent == tree.sink() || routes.forwards(parent);
+        let latency =
+            routes.latency_ms[parent] + if is_free { 0.0 } else { hop_cost_ms } + length_ms;
+        routes.latency_ms[node] = routes.latency_ms[node].max(latency);
+        routes.depth[node] = routes.depth[node].max(routes.depth[parent].saturating_add(1));
+    };
+    walk_receivers(nodes, tree, findings, |at| extend(&links[at], lengths_ms[at]));
+    // Most nodes are leaves, and need no order. For the others this changes nothing.
+    links.iter().zip(&lengths_ms).for_each(|(link, &length_ms)| extend(link, length_ms));
+    routes
+}
+
+/// Passes the position of each link that leaves a receiver, after all those above it.
+///
+/// The walk keeps its own stack, because a chain is as deep as the topology is large.
+fn walk_receivers(
+    nodes: &Columns,
+    tree: &Tree,
+    findings: &mut Findings,
+    mut pass: impl FnMut(usize),
+) {
+    let (count, links) = (nodes.ids.len(), tree.links());
+    let (mut first_link, mut visit) = (vec![u32::MAX; count], vec![Visit::Done; count]);
+    for (position, link) in links.iter().enumerate().rev() {
+        first_link[link.node.index()] = position as u32;
+        visit[link.parent.index()] = Visit::New;
+    }
     visit[tree.sink().index()] = Visit::Done;
     let mut stack = Vec::new();
     for start in 0..count {
@@ -96,16 +118,9 @@ pub(super) fn follow(
                     let (node, parent) = (nodes.ids.get(node), nodes.ids.get(parent));
                     format!("the link from {node:?} to {parent:?} closes a cycle")
                 }),
-                Visit::Done => {
-                    let is_free = link.parent == tree.sink() || routes.forwards(parent);
-                    let hop = if is_free { 0.0 } else { hop_cost_ms };
-                    let latency = routes.latency_ms[parent] + hop + lengths_ms[position];
-                    routes.latency_ms[node] = routes.latency_ms[node].max(latency);
-                    routes.depth[node] = routes.depth[node].max(routes.depth[parent] + 1);
-                }
+                Visit::Done => pass(position),
             }
             stack.push((node, position + 1));
         }
     }
-    routes
 }

@@ -1,9 +1,14 @@
 //! Phase 3: mapping a virtual aggregator to as many physical replicas as its load needs.
 
+use tributary_model::MAX_DIMENSIONS;
+
 use super::grid::{Near, keep_nearest};
 use super::level::{Group, Level};
-use crate::points::gather;
+use crate::Problem;
+use crate::buckets::{keyed, sort_keyed};
+use crate::points::{Points, gather};
 use crate::simd::{least, vectorised};
+use crate::soonest::{Choice, LANES};
 
 /// The most replicas of one virtual aggregator.
 pub const MAX_REPLICAS: usize = 256;
@@ -43,36 +48,79 @@ impl Level<'_> {
         claimed: &[bool],
     ) -> Vec<(u32, u32)> {
         let problem = &self.grid.problem;
-        let mut members: Vec<u32> =
-            group.members.iter().copied().filter(|&node| !claimed[node as usize]).collect();
         let urgency =
             |node: usize| self.carried[node] * problem.to_sink[node] / problem.send[node] as f32;
-        members.sort_by_cached_key(|&node| !urgency(node as usize).to_bits());
-        let (points, onward) =
-            (problem.points.gather(replicas), gather(&problem.to_sink, replicas));
-        let mut free = gather(self.free, replicas);
-        let (mut point, mut costs) = (vec![0.0; problem.dimensions()], vec![0.0; replicas.len()]);
+        let members = group.members.iter().filter(|&&node| !claimed[node as usize]);
+        let mut members: Vec<u64> =
+            members.map(|&node| keyed(!urgency(node as usize).to_bits(), node)).collect();
+        sort_keyed(&mut members);
+        let mut open = Replicas::new(problem, replicas, self.free);
         let mut links = Vec::with_capacity(members.len());
+        for member in members.into_iter().map(|entry| entry as u32) {
+            let inward = |&replica: &usize| {
+                self.stalls > 0 || open.onward_ms[replica] <= problem.to_sink[member as usize]
+            };
+            if let Some(replica) = open.soonest(problem, member as usize).filter(inward) {
+                open.free[replica] -= problem.send[member as usize];
+                links.push((member, replicas[replica]));
+            }
+        }
+        links
+    }
+}
+
+/// One group's replicas as columns, padded with some that have no room.
+struct Replicas {
+    count: usize,
+    points: Points,
+    onward_ms: Vec<f32>,
+    free: Vec<u32>,
+}
+
+impl Replicas {
+    fn new(problem: &Problem, replicas: &[u32], free: &[u32]) -> Self {
+        let mut padded = replicas.to_vec();
+        padded.resize(replicas.len().next_multiple_of(LANES), problem.sink);
+        let mut free = gather(free, replicas);
+        free.resize(padded.len(), 0);
+        let (points, onward_ms) =
+            (problem.points.gather(&padded), gather(&problem.to_sink, &padded));
+        Self { count: replicas.len(), points, onward_ms, free }
+    }
+
+    /// The replica with room through which a member reaches the sink soonest.
+    #[inline]
+    fn soonest(&self, problem: &Problem, member: usize) -> Option<usize> {
+        let Self { count, points, onward_ms, free: room } = self;
+        let send = problem.send[member];
+        if let [xs, ys] = &points.axes[..]
+            && points.globe_radius_ms.is_none()
+            && points.height.is_empty()
+        {
+            let point = [problem.points.axes[0][member], problem.points.axes[1][member]];
+            let choice = Choice {
+                point,
+                send,
+                count: *count,
+                axes: [xs, ys],
+                onward_ms,
+                room,
+                depths: None,
+            };
+            return choice.soonest().map(|(replica, _)| replica);
+        }
+        let (mut point, mut costs) = ([0.0; MAX_DIMENSIONS], [0.0; MAX_REPLICAS]);
+        let (point, costs) = (&mut point[..points.axes.len()], &mut costs[..room.len()]);
+        problem.points.read(member, point);
         vectorised(
             #[inline(always)]
             || {
-                for member in members {
-                    let send = problem.send[member as usize];
-                    problem.points.read(member as usize, &mut point);
-                    points.latencies_from(&point, &mut costs);
-                    for ((cost, onward), &free) in costs.iter_mut().zip(&onward).zip(&free) {
-                        *cost = if free >= send { *cost + onward } else { f32::INFINITY };
-                    }
-                    let inward = |&replica: &usize| {
-                        self.stalls > 0 || onward[replica] <= problem.to_sink[member as usize]
-                    };
-                    if let Some(replica) = least(&costs).filter(inward) {
-                        free[replica] -= send;
-                        links.push((member, replicas[replica]));
-                    }
+                points.latencies_from(point, costs);
+                for ((cost, onward), &free) in costs.iter_mut().zip(onward_ms).zip(room) {
+                    *cost = if free >= send { *cost + onward } else { f32::INFINITY };
                 }
+                least(costs)
             },
-        );
-        links
+        )
     }
 }

@@ -5,14 +5,15 @@
 
 use std::collections::BinaryHeap;
 
-use crate::Problem;
+use crate::problem::top_down;
+use crate::{NO_PARENT, Problem};
 
 /// Moves whole subtrees to the sink, by the latency saved per unit of load. `parents` form a tree.
 pub(super) fn fill_sink(problem: &Problem, parents: &mut [u32]) {
-    let (sink, order) = (problem.sink, crate::problem::top_down(problem.sink, parents));
+    let (sink, order) = (problem.sink, parents_first(problem.sink, parents));
     let taken: u32 = order
         .iter()
-        .take_while(|&&node| parents[node as usize] == sink)
+        .filter(|&&node| parents[node as usize] == sink)
         .map(|&node| problem.send[node as usize])
         .sum();
     let mut room = problem.capacity[sink as usize] - taken;
@@ -51,4 +52,22 @@ pub(super) fn fill_sink(problem: &Problem, parents: &mut [u32]) {
         room -= problem.send[node];
         parents[node] = sink;
     }
+}
+
+/// The receivers from the top down, and then the leaves in their own order, in which the
+/// processor's cache has them.
+fn parents_first(sink: u32, parents: &[u32]) -> Vec<u32> {
+    let mut receives = vec![false; parents.len()];
+    parents
+        .iter()
+        .filter(|&&parent| parent != NO_PARENT)
+        .for_each(|&parent| receives[parent as usize] = true);
+    let inner = parents
+        .iter()
+        .zip(&receives)
+        .map(|(&parent, &receives)| if receives { parent } else { NO_PARENT });
+    let mut order = top_down(sink, &inner.collect::<Vec<u32>>());
+    let is_leaf = |&node: &u32| !receives[node as usize] && parents[node as usize] != NO_PARENT;
+    order.extend((0..parents.len() as u32).filter(is_leaf));
+    order
 }

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::forest::Forest;
 use super::latency::{Latency, Packed, Table};
 use super::moves::Mover;
-use super::proposer::{Proposer, Shortlists};
+use super::proposer::Proposer;
+use super::shortlists::Shortlists;
 use crate::piece::Piece;
 
 /// The most members that are annealed together.

@@ -6,6 +6,9 @@ use crate::points::Points;
 
 pub(super) trait Latency: Clone + Sync {
     fn between(&self, child: u32, parent: u32) -> f32;
+
+    /// Sets `out` to the latencies from `child` to every member.
+    fn row(&self, child: u32, out: &mut [f32]);
 }
 
 /// Up to three coordinates and a height, side by side in one cache line.
@@ -27,10 +30,22 @@ impl Packed {
 impl Latency for Packed {
     #[inline(always)]
     fn between(&self, child: u32, parent: u32) -> f32 {
-        let (a, b) = (self.0[child as usize], self.0[parent as usize]);
-        let [x, y, z] = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
-        (x * x + y * y + z * z).sqrt() + (a[3] + b[3])
+        apart(self.0[child as usize], self.0[parent as usize])
     }
+
+    #[inline(always)]
+    fn row(&self, child: u32, out: &mut [f32]) {
+        let from = self.0[child as usize];
+        for (latency, &to) in out.iter_mut().zip(&self.0) {
+            *latency = apart(from, to);
+        }
+    }
+}
+
+#[inline(always)]
+fn apart(a: [f32; 4], b: [f32; 4]) -> f32 {
+    let [x, y, z] = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+    (x * x + y * y + z * z).sqrt() + (a[3] + b[3])
 }
 
 /// Every pair, a row per child.
@@ -66,5 +81,10 @@ impl Latency for Table {
     #[inline(always)]
     fn between(&self, child: u32, parent: u32) -> f32 {
         self.cells[child as usize * self.members + parent as usize]
+    }
+
+    #[inline(always)]
+    fn row(&self, child: u32, out: &mut [f32]) {
+        out.copy_from_slice(&self.cells[child as usize * self.members..][..self.members]);
     }
 }

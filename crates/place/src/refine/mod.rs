@@ -8,6 +8,7 @@ mod forest;
 mod latency;
 mod moves;
 mod proposer;
+mod shortlists;
 
 use rayon::prelude::*;
 

@@ -2,58 +2,11 @@
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use rayon::prelude::*;
 
 use super::forest::Forest;
 use super::latency::Latency;
+use super::shortlists::{LISTED, Shortlists};
 use crate::NO_PARENT;
-use crate::piece::Piece;
-
-/// The length of each list.
-const LISTED: usize = 32;
-
-/// For each member, the others that matter most to it, best first.
-pub(super) struct Shortlists(Vec<Lists>);
-
-struct Lists {
-    /// Those with room for it that lie most nearly on its way to the sink.
-    on_the_way: [u16; LISTED],
-    /// The nearest that have any room.
-    nearby: [u16; LISTED],
-}
-
-impl Shortlists {
-    pub(super) fn of(piece: &Piece, latency: &impl Latency) -> Self {
-        let members = &piece.members;
-        let lists = |keys: &mut Vec<u64>, member: usize| {
-            let mut best = |need: u32, onward: f32| {
-                keys.clear();
-                let mut worst = u64::MAX;
-                for (other, candidate) in members.iter().enumerate() {
-                    let cost =
-                        latency.between(member as u32, other as u32) + onward * candidate.floor_ms;
-                    // Among equals, each member starts at another, so that not all list the same.
-                    let turn = (other as u16).wrapping_sub(member as u16);
-                    let key = u64::from(cost.to_bits()) << 16 | u64::from(turn);
-                    if key < worst && candidate.room >= need && other != member {
-                        keys.push(key);
-                        if keys.len() == 3 * LISTED {
-                            worst = *keys.select_nth_unstable(LISTED).1;
-                            keys.truncate(LISTED);
-                        }
-                    }
-                }
-                keys.sort_unstable();
-                let listed = |rank: usize| keys.get(rank % keys.len().max(1));
-                std::array::from_fn(|rank| {
-                    listed(rank).map_or(0, |&key| (key as u16).wrapping_add(member as u16))
-                })
-            };
-            Lists { on_the_way: best(members[member].send, 1.0), nearby: best(1, 0.0) }
-        };
-        Self((0..members.len()).into_par_iter().map_init(Vec::new, lists).collect())
-    }
-}
 
 pub(super) struct Proposer<'a> {
     shortlists: &'a Shortlists,

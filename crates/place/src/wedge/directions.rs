@@ -2,44 +2,49 @@
 
 use rayon::prelude::*;
 
+use crate::buckets::{keyed, sort_keyed};
 use crate::points::Points;
 
 /// Orders `nodes` so that every run of `size` is a wedge.
 pub(crate) fn arrange(points: &Points, nodes: &[u32], size: usize) -> Vec<u32> {
-    let mut keyed: Vec<u64> = nodes.iter().map(|&node| node.into()).collect();
-    split(points, &mut keyed, size, points.axes.len() == 2);
-    keyed.into_iter().map(|entry| entry as u32).collect()
+    let mut entries: Vec<u64> = nodes.iter().map(|&node| node.into()).collect();
+    match &points.axes[..] {
+        [xs, ys] if nodes.len() > size => {
+            set_keys(&mut entries, |node| bearing(xs[node], ys[node]));
+            sort_keyed(&mut entries);
+        }
+        _ => split(points, &mut entries, size),
+    }
+    entries.into_iter().map(|entry| entry as u32).collect()
 }
 
-/// Each entry holds a key above its node.
-fn split(points: &Points, entries: &mut [u64], size: usize, by_bearing: bool) {
+/// Halves the entries by direction, again and again.
+fn split(points: &Points, entries: &mut [u64], size: usize) {
     if entries.len() <= size {
         return;
-    }
-    if by_bearing {
-        set_keys(entries, |node| bearing(points.axes[0][node], points.axes[1][node]));
-        return entries.par_sort_unstable();
     }
     let axis = widest_axis(points, entries);
     set_keys(entries, |node| 2.0 + direction(points, node, axis));
     let middle = entries.len().div_ceil(size) / 2 * size;
     entries.select_nth_unstable(middle);
     let (low, high) = entries.split_at_mut(middle);
-    rayon::join(|| split(points, low, size, false), || split(points, high, size, false));
+    rayon::join(|| split(points, low, size), || split(points, high, size));
 }
 
 /// Keys are not negative, so they order as their bits do.
 fn set_keys(entries: &mut [u64], key: impl Fn(usize) -> f32 + Sync) {
-    entries.par_iter_mut().with_min_len(4096).for_each(|entry| {
-        let node = *entry as u32;
-        *entry = u64::from(key(node as usize).to_bits()) << 32 | u64::from(node);
+    entries.par_chunks_mut(1 << 16).for_each(|entries| {
+        for entry in entries {
+            *entry = keyed(key(*entry as u32 as usize).to_bits(), *entry as u32);
+        }
     });
 }
 
 /// From 0 to 4 around the circle. It orders as the angle does, and is cheaper.
+#[inline]
 pub(crate) fn bearing(x: f32, y: f32) -> f32 {
     let across = x / (x.abs() + y.abs()).max(f32::MIN_POSITIVE);
-    if y >= 0.0 { 1.0 - across } else { 3.0 + across }
+    std::hint::select_unpredictable(y >= 0.0, 1.0 - across, 3.0 + across)
 }
 
 /// One coordinate of the unit vector toward a node.

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::open_parents::OpenParents;
 use crate::NO_PARENT;
+use crate::buckets::keyed;
 use crate::piece::{Member, Piece};
 use crate::simd::vectorised;
 
@@ -37,8 +38,10 @@ impl Inserted {
 
 pub(super) fn insert(piece: &Piece, recipe: Recipe) -> Inserted {
     let openers = openers(piece, recipe);
-    let mut inserted =
-        Inserted { parents: vec![NO_PARENT; piece.members.len()], order: Vec::new() };
+    let mut inserted = Inserted {
+        parents: vec![NO_PARENT; piece.members.len()],
+        order: Vec::with_capacity(piece.members.len()),
+    };
     if (piece.anchors() + openers.len()) * piece.members.len() > MAX_PAIRS {
         return inserted;
     }
@@ -70,22 +73,26 @@ fn queue(piece: &Piece, recipe: Recipe, mut openers: Vec<u32>) -> Vec<(u32, bool
     let member = |at: u32| &piece.members[at as usize];
     let mut is_opener = vec![false; piece.members.len()];
     openers.iter().for_each(|&at| is_opener[at as usize] = true);
-    let others = piece.anchors() as u32..piece.members.len() as u32;
+    let first = piece.anchors() as u32;
+    let others = first..piece.members.len() as u32;
     let leaves = others.filter(|&at| member(at).mass > 0 && !is_opener[at as usize]);
-    if !recipe.fit_first {
-        openers.sort_unstable();
+    let mut queue = Vec::with_capacity(piece.members.len());
+    if recipe.fit_first {
+        queue.extend(openers.iter().map(|&at| (at, true)));
+        queue.extend(leaves.map(|at| (at, false)));
+        queue[openers.len()..].sort_by_key(|&(at, _)| (!member(at).tail, !member(at).send));
+        return queue;
     }
-    let mut queue: Vec<_> = openers.into_iter().map(|at| (at, true)).collect();
-    queue.extend(leaves.map(|at| (at, false)));
     // Openers run ahead, so that leaves never use up the room. They run no farther, or outer
     // openers would take the room that inner leaves need.
-    let turn = |&(at, opens): &(u32, bool)| match (recipe.fit_first, opens) {
-        (false, true) => (0, (at - piece.anchors() as u32) / 3),
-        (false, false) => (0, at - piece.anchors() as u32),
-        (true, true) => (0, 0),
-        (true, false) => (!member(at).tail, !member(at).send),
-    };
-    queue.sort_by_key(turn);
+    openers.sort_unstable_by_key(|&at| Reverse(at));
+    for leaf in leaves {
+        while let Some(at) = openers.pop_if(|at| (*at - first) / 3 <= leaf - first) {
+            queue.push((at, true));
+        }
+        queue.push((leaf, false));
+    }
+    queue.extend(openers.iter().rev().map(|&at| (at, true)));
     queue
 }
 
@@ -93,7 +100,7 @@ fn queue(piece: &Piece, recipe: Recipe, mut openers: Vec<u32>) -> Vec<(u32, bool
 fn openers(piece: &Piece, recipe: Recipe) -> Vec<u32> {
     let mut anchors: Vec<&Member> = piece.members[..piece.anchors()].iter().collect();
     anchors.sort_by_key(|anchor| !anchor.floor_ms.to_bits());
-    let (mut openers, mut passed) = (Vec::new(), BinaryHeap::new());
+    let (mut openers, mut passed) = (Vec::new(), BinaryHeap::with_capacity(piece.members.len()));
     let (mut lacking, mut allowed) = (0.0, piece.max_aggregators);
     for (at, member) in piece.members.iter().enumerate().skip(piece.anchors()) {
         let reached = |anchor: &mut &Member| recipe.fit_first || anchor.floor_ms <= member.floor_ms;
@@ -105,12 +112,12 @@ fn openers(piece: &Piece, recipe: Recipe) -> Vec<u32> {
             // A parent's height is paid twice by all that it carries.
             let toll_ms = 2.0 * piece.points.height(at) + 64.0 * piece.link_charge_ms;
             let merit = member.gain() / if recipe.fit_first { 1.0 } else { toll_ms };
-            passed.push((merit.to_bits(), Reverse(at as u32)));
+            passed.push(keyed(merit.to_bits(), !(at as u32)));
         }
         let decides = !recipe.fit_first || at + 1 == piece.members.len();
         while decides
             && lacking > 0.0
-            && let Some((_, Reverse(best))) = passed.pop()
+            && let Some(best) = passed.pop().map(|entry| !(entry as u32))
         {
             if let Some(left) = allowed.checked_sub(piece.would_count(best as usize).into()) {
                 (lacking, allowed) = (lacking - piece.members[best as usize].room as f32, left);

@@ -52,8 +52,9 @@ pub(super) fn climb(
         && number + 2 <= problem.max_depth
     {
         let member = |&node: &u32| level.member(problem, node);
+        let gains = |node: &&u32| member(node).gain() > 1.0;
         let gainers: usize =
-            nodes.par_iter().map(|node| usize::from(member(node).gain() > 1.0)).sum();
+            nodes.par_chunks(4096).map(|nodes| nodes.iter().filter(gains).count()).sum();
         let sparse = WEDGE_GAINERS * nodes.len() / gainers.max(1);
         let usual = match number {
             1 => (nodes.len() / 64).clamp(128, WEDGE_NODES),
@@ -125,6 +126,7 @@ fn has_room<'a>(problem: &Problem, members: impl Iterator<Item = &'a Member>) ->
 }
 
 impl Level {
+    #[inline(always)]
     fn member(&self, problem: &Problem, node: u32) -> Member {
         match self.members.is_empty() {
             true => Member::of(problem, node),

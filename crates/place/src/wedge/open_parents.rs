@@ -3,9 +3,7 @@
 use crate::piece::Piece;
 use crate::points::Points;
 use crate::simd::least;
-
-/// The floats in the widest vector.
-const LANES: usize = 16;
+use crate::soonest::{Choice, LANES};
 
 /// The parents that still have room, as columns.
 pub(super) struct OpenParents<'a> {
@@ -53,14 +51,17 @@ impl<'a> OpenParents<'a> {
         }
         let best = match &self.points.axes[..] {
             [xs, ys] if piece.points.is_flat() => {
-                let point = [piece.points.axes[0][member], piece.points.axes[1][member]];
-                let columns = [&xs[..], ys, &self.onward_ms];
-                let (best, via_ms) = soonest_in_plane(
-                    point,
-                    columns,
-                    [&self.room, &self.depth],
-                    [joining.send, deepest],
-                )?;
+                let is_free = piece.max_depth == u32::MAX && !is_urgent;
+                let choice = Choice {
+                    point: [piece.points.axes[0][member], piece.points.axes[1][member]],
+                    send: joining.send,
+                    count: self.count,
+                    axes: [xs, ys],
+                    onward_ms: &self.onward_ms,
+                    room: &self.room,
+                    depths: (!is_free).then_some((&self.depth, deepest)),
+                };
+                let (best, via_ms) = choice.soonest()?;
                 self.via_ms[best] = via_ms;
                 best
             }
@@ -140,32 +141,4 @@ impl<'a> OpenParents<'a> {
                 .for_each(|it| it.resize(padded, 0));
         }
     }
-}
-
-/// [`OpenParents::soonest`] in one pass, for the case that a million nodes spend their time in.
-#[inline(always)]
-fn soonest_in_plane(
-    [x, y]: [f32; 2],
-    floats: [&[f32]; 3],
-    limits: [&[u32]; 2],
-    [send, deepest]: [u32; 2],
-) -> Option<(usize, f32)> {
-    let [xs, ys, onward_ms] = floats.map(|column| column.as_chunks::<LANES>().0);
-    let [room, depth] = limits.map(|column| column.as_chunks::<LANES>().0);
-    let (mut best, mut found) = ([f32::INFINITY.to_bits(); LANES], [0; LANES]);
-    let chunks = xs.iter().zip(ys).zip(onward_ms).zip(room.iter().zip(depth));
-    for ((((xs, ys), onward_ms), (room, depth)), start) in chunks.zip((0u32..).step_by(LANES)) {
-        for lane in 0..LANES {
-            let (across, along) = (xs[lane] - x, ys[lane] - y);
-            let via = ((across * across + along * along).sqrt() + onward_ms[lane]).to_bits();
-            let is_best = (room[lane] >= send) & (depth[lane] < deepest) & (via < best[lane]);
-            best[lane] = if is_best { via } else { best[lane] };
-            found[lane] = if is_best { start + lane as u32 } else { found[lane] };
-        }
-    }
-    let soonest = best.into_iter().fold(u32::MAX, u32::min);
-    let at = (0..LANES)
-        .map(|lane| if best[lane] == soonest { found[lane] } else { u32::MAX })
-        .fold(u32::MAX, u32::min);
-    (soonest < f32::INFINITY.to_bits()).then_some((at as usize, f32::from_bits(soonest)))
 }

@@ -1,6 +1,7 @@
 //! One wedge: which of its nodes go up a level, and who sends to whom among the rest.
 
 use super::insertion::{Inserted, Recipe, insert};
+use crate::buckets::{keyed, sort_keyed};
 use crate::piece::{Member, Piece};
 use crate::{NO_PARENT, Problem};
 
@@ -83,13 +84,13 @@ pub(super) fn settle(
 /// from the inside out, except that all pay an aggregator's height twice, and only those inside
 /// it pay for its distance.
 fn sort_outward(problem: &Problem, members: &mut Vec<Member>) {
-    let key = |(member, at): (&Member, u64)| {
+    let key = |(member, at): (&Member, u32)| {
         let height = problem.points.height(member.node as usize);
-        u64::from((member.floor_ms + 3.0 * height).to_bits()) << 32 | at
+        keyed((member.floor_ms + 3.0 * height).to_bits(), at)
     };
-    let mut keyed: Vec<u64> = members.iter().zip(0..).map(key).collect();
-    keyed.sort_unstable();
-    *members = keyed.into_iter().map(|entry| members[entry as u32 as usize]).collect();
+    let mut entries: Vec<u64> = members.iter().zip(0..).map(key).collect();
+    sort_keyed(&mut entries);
+    *members = entries.into_iter().map(|entry| members[entry as u32 as usize]).collect();
 }
 
 /// Removes the members that go up a level whatever happens. Returns them with the room that they
