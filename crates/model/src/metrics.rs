@@ -21,20 +21,22 @@ pub struct Latencies {
 }
 
 impl Latencies {
-    pub(crate) fn of(mut values: Vec<f64>) -> Self {
+    /// No value may be negative.
+    pub(crate) fn of(values: Vec<f64>) -> Self {
         if values.is_empty() {
             return Self::default();
         }
         let mean = values.iter().sum::<f64>() / values.len() as f64;
         let last = (values.len() - 1) as f64;
+        // Such floats order as their bits do, which are quicker to compare.
+        let mut bits: Vec<u64> = values.into_iter().map(|value| value.abs().to_bits()).collect();
         // Each selection leaves the larger values behind it, so the next searches only those.
         let mut settled = 0;
         let [p50, p90, p99, max] = [0.5, 0.9, 0.99, 1.0].map(|share| {
             let rank = share * last;
-            let (_, &mut low, above) =
-                values[settled..].select_nth_unstable_by(rank as usize - settled, f64::total_cmp);
+            let (_, &mut low, above) = bits[settled..].select_nth_unstable(rank as usize - settled);
             settled = rank as usize;
-            let high = above.iter().copied().reduce(f64::min).unwrap_or(low);
+            let [low, high] = [low, above.iter().copied().min().unwrap_or(low)].map(f64::from_bits);
             low + (high - low) * rank.fract()
         });
         Self { mean, p50, p90, p99, max }

@@ -154,6 +154,20 @@ impl Columns {
         if !(1..=MAX_DIMENSIONS).contains(&self.space.axes.len()) {
             return Err(TopologyError::Dimensions(self.space.axes.len()));
         }
+        let (values, duplicate) =
+            rayon::join(|| self.check_values(), || self.ids.first_duplicate());
+        values?;
+        match duplicate {
+            Some((first, second)) => Err(TopologyError::DuplicateId {
+                id: self.ids.get(first).to_owned(),
+                first: NodeId::new(first as u32),
+                second: NodeId::new(second as u32),
+            }),
+            None => Ok(Topology(self)),
+        }
+    }
+
+    fn check_values(&self) -> Result<(), TopologyError> {
         if let Some(node) = self.ids.lengths().position(|it| !(1..=MAX_ID_BYTES).contains(&it)) {
             return Err(bad_value(node, format!("an id has 1 to {MAX_ID_BYTES} bytes")));
         }
@@ -162,15 +176,7 @@ impl Columns {
         }
         within("a height", &self.space.height, 0.0, MAX_LATENCY_MS)?;
         within("a capacity", &self.capacity, 0.0, f64::INFINITY)?;
-        within("a weight", &self.weight, 0.0, MAX_WEIGHT)?;
-        match self.ids.first_duplicate() {
-            Some((first, second)) => Err(TopologyError::DuplicateId {
-                id: self.ids.get(first).to_owned(),
-                first: NodeId::new(first as u32),
-                second: NodeId::new(second as u32),
-            }),
-            None => Ok(Topology(self)),
-        }
+        within("a weight", &self.weight, 0.0, MAX_WEIGHT)
     }
 }
 

@@ -292,13 +292,14 @@ fn measure(
         Latencies::of(values)
     };
     let along_tree = |only_known| over_sources(only_known, &|node| routes.latency_ms[node]);
-    let (latency_ms, direct_ms) = rayon::join(
-        || along_tree(false),
-        || match nodes.space.graph.as_ref().map(|graph| graph.latencies_to(sink as u32)) {
-            Some(shortest_ms) => over_sources(false, &|node| shortest_ms[node]),
-            None => over_sources(only_some, &|node| nodes.space.latency_ms(node, sink)),
-        },
-    );
+    let direct = || match nodes.space.graph.as_ref().map(|graph| graph.latencies_to(sink as u32)) {
+        Some(shortest_ms) => over_sources(false, &|node| shortest_ms[node]),
+        None => over_sources(only_some, &|node| nodes.space.latency_ms(node, sink)),
+    };
+    let depth = || routes.depth.iter().copied().max().unwrap_or(0);
+    let traffic = || tree.links().iter().fold(0.0, |sum, link| sum + link.load);
+    let ((latency_ms, depth, traffic), direct_ms) =
+        rayon::join(|| (along_tree(false), depth(), traffic()), direct);
     let loaded = || routes.received.par_iter().enumerate().filter(|(_, load)| **load > 0.0);
     Metrics {
         nodes: nodes.ids.len(),
@@ -306,7 +307,7 @@ fn measure(
         latency_ms,
         direct_ms,
         delta_ms: if only_some { along_tree(true) } else { latency_ms }.minus(direct_ms),
-        depth: routes.depth.iter().copied().max().unwrap_or(0),
+        depth,
         aggregators: loaded().filter(|&(node, _)| node != sink && !routes.forwards(node)).count(),
         forwarders: (nodes.space.graph.is_some())
             .then(|| loaded().filter(|&(node, _)| routes.forwards(node)).count()),
@@ -317,6 +318,6 @@ fn measure(
             .map(|(node, load)| load / nodes.capacity[node])
             .reduce(|| 0.0, f64::max),
         sink_load: routes.received[sink],
-        traffic: tree.links().iter().fold(0.0, |sum, link| sum + link.load),
+        traffic,
     }
 }

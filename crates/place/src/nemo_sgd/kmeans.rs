@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::draw;
 use crate::points::{Points, gather};
-use crate::simd::{least, squared_distances, vectorised};
+use crate::simd::{squared_distances, vectorised};
 
 /// How many mini-batches move the centres.
 pub const KMEANS_BATCHES: u32 = 6;
@@ -72,13 +72,16 @@ pub(crate) fn nearest_centres(points: &Points, nodes: &[u32], centres: &[Vec<f32
 #[inline(always)]
 fn nearest_in_tile(tile: &[Vec<f32>], centres: &[Vec<f32>], nearest: &mut [u32]) {
     let mut point = vec![0.0; tile.len()];
-    let (mut squares, mut best) = ([0.0; TILE], [f32::INFINITY; TILE]);
+    let (mut squares, mut best) = ([0.0; TILE], [f32::INFINITY.to_bits(); TILE]);
+    // Centres come in rising order, so a nearer one is a higher one. If the compiler saw that a
+    // zero changes nothing, it would store under a mask, which takes AMD's cores five times as long.
+    let zero = std::hint::black_box(0);
     for centre in shortlist(tile, centres) {
         point.iter_mut().zip(centres).for_each(|(at, axis)| *at = axis[centre as usize]);
         squared_distances(tile, 0, &point, &mut squares[..nearest.len()]);
         for ((nearest, best), &square) in nearest.iter_mut().zip(&mut best).zip(&squares) {
-            *nearest = if square < *best { centre } else { *nearest };
-            *best = if square < *best { square } else { *best };
+            *nearest = (*nearest).max(if square.to_bits() < *best { centre } else { zero });
+            *best = (*best).min(square.to_bits());
         }
     }
 }
@@ -89,21 +92,32 @@ fn nearest_in_tile(tile: &[Vec<f32>], centres: &[Vec<f32>], nearest: &mut [u32])
 fn shortlist(tile: &[Vec<f32>], centres: &[Vec<f32>]) -> Vec<u32> {
     let (mut near, mut far) = (vec![0.0f32; centres[0].len()], vec![0.0f32; centres[0].len()]);
     for (axis, centres) in tile.iter().zip(centres) {
-        let low = axis.iter().copied().fold(f32::INFINITY, f32::min);
-        let high = axis.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        // One instruction, where `f32::max` takes three to allow for NaN.
+        let max = |a: f32, b: f32| if a > b { a } else { b };
+        let low = -axis.iter().fold(f32::NEG_INFINITY, |low, at| max(low, -at));
+        let high = axis.iter().copied().fold(f32::NEG_INFINITY, max);
         for ((near, far), &at) in near.iter_mut().zip(&mut far).zip(centres) {
-            let (inside, outside) = ((low - at).max(at - high).max(0.0), (at - low).max(high - at));
+            let (inside, outside) = (max(max(low - at, at - high), 0.0), max(at - low, high - at));
             *near += inside * inside;
             *far += outside * outside;
         }
     }
-    let bound = least(&far).map_or(f32::INFINITY, |centre| far[centre]);
-    (0..near.len() as u32).filter(|&centre| near[centre as usize] <= bound).collect()
+    // Squares order as their bits do.
+    let least = |squares: &[f32]| squares.iter().fold(u32::MAX, |low, it| low.min(it.to_bits()));
+    let (bound, mut listed) = (least(&far), Vec::new());
+    for (run, first) in near.chunks(64).zip((0..).step_by(64)) {
+        if least(run) <= bound {
+            let within = run.iter().zip(first..).filter(|(near, _)| near.to_bits() <= bound);
+            listed.extend(within.map(|(_, centre): (_, u32)| centre));
+        }
+    }
+    listed
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::simd::least;
 
     fn scattered(count: u32, centre: impl Fn(u32) -> f32) -> Points {
         let axis = |salt| {
