@@ -35,8 +35,8 @@
 //!
 //! What this crate exports stays. The crates `tributary-*` behind it may change at any time, as may
 //! the wording of messages and the output of `Debug`. A later release may find another plan for the
-//! same input. Figures, reports and options implement serde's `Serialize` with the keys that the
-//! command line prints.
+//! same input. Figures, violations, moves and explanations implement serde's `Serialize`, with the
+//! keys that the command line prints.
 
 pub use tributary_engine::{
     Catalog, Decision, Device, EmbedError, Embedding, ExecutionPlan, Explained, LiveTree, Moves,

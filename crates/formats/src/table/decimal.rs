@@ -1,7 +1,5 @@
 //! Numbers with a decimal point or a decimal comma, and which of the two a table uses.
 
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 
 use super::Table;
@@ -19,21 +17,6 @@ pub enum DecimalMark {
     Point,
     /// `1.234,5`
     Comma,
-}
-
-impl FromStr for DecimalMark {
-    type Err = ReadError;
-
-    fn from_str(text: &str) -> Result<Self, ReadError> {
-        match text.to_lowercase().as_str() {
-            "point" | "." => Ok(Self::Point),
-            "comma" | "," => Ok(Self::Comma),
-            _ => Err(ReadError::new(format!(
-                "a decimal mark is point or comma, not {}",
-                quoted(text)
-            ))),
-        }
-    }
 }
 
 /// Reads a number, which may be NaN or infinite.

@@ -1,9 +1,9 @@
 //! Governor: places whole queries under policies.
 //!
-//! A job is cut into sites and legs ([`layout`]). For each choice of nodes for the sites ([`siting`]),
-//! every branch goes through the paper's two phases, [`path_selection`] and [`assignment`]. Where those
-//! get stuck it backs up: to a [`search`] for that branch, to another order, to other sites, to
-//! relaxed rules ([`ladder`]), and at last to the [`exact`] solver.
+//! A job is cut into sites and legs (`layout`). For each choice of nodes for the sites (`siting`),
+//! every branch goes through the paper's two phases, `path_selection` and `assignment`. Where those
+//! get stuck it backs up: to a `search` for that branch, to another order, to other sites, to
+//! relaxed rules (`ladder`), and at last to the `exact` solver.
 
 mod assembly;
 mod assignment;

@@ -35,7 +35,10 @@ fn only_what_a_change_touches_moves_and_the_written_files_agree() {
 
 #[test]
 fn the_rows_of_nodes_are_those_after_the_changes() {
-    let folder = placed("--strategy min-resource", r#"{"op": "remove-node", "id": "near"}"#);
+    let folder = placed(
+        "--strategy min-resource --pin filter=tier:fog",
+        r#"{"op": "remove-node", "id": "near"}"#,
+    );
     folder.run(&format!("{REPAIR} --out-nodes rows.csv"), 0);
     let rows = "id,tier,operators,sends_to,slots_used,slots,load,capacity
 a,sensor,source,far,0,0,0,
