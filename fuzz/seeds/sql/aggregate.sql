@@ -1,0 +1,2 @@
+SELECT start, zone % 2 AS z, AVG(value) mean, COUNT(*) FROM heat WHERE value > 20.5 AND NOT ts IN (1, 2)
+GROUP BY z WINDOW SLIDING(ts, SIZE 10 SEC, ADVANCE BY 500 MS) HAVING mean IS NOT NULL INTO out;
