@@ -10,6 +10,7 @@ mod library;
 mod links;
 mod manual;
 mod measured_inputs;
+mod mishaps;
 mod nemo_sgd;
 mod paper;
 mod properties;

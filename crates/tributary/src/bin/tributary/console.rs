@@ -68,7 +68,8 @@ impl Console {
         } else {
             writeln!(io::stdout(), "{text}")
         };
-        Ok(unless_reader_left(written)?)
+        unless_reader_left(written)
+            .map_err(|error| Failure(format!("cannot print the result: {error}")))
     }
 }
 

@@ -33,12 +33,25 @@ pub(crate) fn name_of(path: &Path) -> String {
 
 /// A file's name for messages, and its bytes.
 pub(crate) fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
+    read_at_most(path, (MAX_INPUT_BYTES, "4 GiB"), console)
+}
+
+/// As [`read`], for what is typed by hand: queries, a policy or a token.
+pub(crate) fn read_short(path: &Path, console: &Console) -> Result<(String, Vec<u8>), Failure> {
+    read_at_most(path, (16 << 20, "16 MiB"), console)
+}
+
+fn read_at_most(
+    path: &Path,
+    (most, in_words): (u64, &str),
+    console: &Console,
+) -> Result<(String, Vec<u8>), Failure> {
     let name = name_of(path);
     console.step(&format!("reading {name}"));
     if let (true, Ok(mut inputs)) = (path.is_file(), READ.lock()) {
         inputs.push(path.to_owned());
     }
-    let too_large = || io::Error::other(format!("it is larger than {} GiB", MAX_INPUT_BYTES >> 30));
+    let too_large = || io::Error::other(format!("it is larger than {in_words}"));
     let load = || {
         let (source, size): (Box<dyn Read>, u64) = if is_dash(path) {
             (Box::new(io::stdin()), 0)
@@ -47,12 +60,13 @@ pub(crate) fn read(path: &Path, console: &Console) -> Result<(String, Vec<u8>), 
             let size = file.metadata()?.len();
             (Box::new(file), size)
         };
-        if size > MAX_INPUT_BYTES {
+        if size > most {
             return Err(too_large());
         }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        let size = source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
-        if size as u64 > MAX_INPUT_BYTES { Err(too_large()) } else { Ok(bytes) }
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size as usize + 1)?;
+        let size = source.take(most + 1).read_to_end(&mut bytes)?;
+        if size as u64 > most { Err(too_large()) } else { Ok(bytes) }
     };
     match load() {
         Ok(bytes) => Ok((name, bytes)),

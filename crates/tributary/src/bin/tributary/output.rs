@@ -1,11 +1,13 @@
 //! Writes files whole or not at all, and never over an input.
+//!
+//! A file has no name until it is complete, so nothing of it stays however the program is ended.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use tempfile::NamedTempFile;
+use tempfile::{TempPath, tempfile_in};
 
 use crate::console::unless_reader_left;
 use crate::failure::Failure;
@@ -15,13 +17,16 @@ const IS_INPUT: &str = "it is an input of this command";
 
 /// A command's output files. They appear together on [`commit`](Self::commit).
 pub(crate) struct Outputs {
-    staged: Vec<(NamedTempFile, PathBuf)>,
+    staged: Vec<(File, PathBuf)>,
     /// Whether one of them is standard output.
     pub(crate) take_stdout: bool,
 }
 
 fn cannot_write(path: &Path, reason: impl std::fmt::Display) -> Failure {
-    Failure(format!("cannot write {}: {reason}", path.display()))
+    match is_dash(path) {
+        true => Failure(format!("cannot write to standard output: {reason}")),
+        false => Failure(format!("cannot write {}: {reason}", path.display())),
+    }
 }
 
 /// Refuses a name for a node table that promises another format.
@@ -32,11 +37,14 @@ pub(crate) fn refuse_other_than_csv(path: &Path) -> Result<(), Failure> {
     }
 }
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Where a path leads: through any symbolic link, which then stays a link.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).or_else(|error| {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        Ok(fs::canonicalize(folder.unwrap_or(Path::new(".")))?.join(path.file_name().ok_or(error)?))
+        Ok(fs::canonicalize(folder_of(path))?.join(path.file_name().ok_or(error)?))
     })
 }
 
@@ -77,7 +85,7 @@ impl Outputs {
         if fs::metadata(&target).is_ok_and(|found| found.permissions().readonly()) {
             return Err(cannot_write(path, "it is read-only"));
         }
-        temporary_beside(&target).map_err(|error| cannot_write(path, error.kind()))?;
+        tempfile_in(folder_of(&target)).map_err(|error| cannot_write(path, error.kind()))?;
         Ok(target)
     }
 
@@ -95,13 +103,14 @@ impl Outputs {
         let written = if is_dash(path) {
             unless_reader_left(write(&mut io::stdout().lock()))
         } else if is_special(path) {
-            File::options().write(true).open(path).and_then(|mut file| write(&mut file))
+            let opened = File::options().write(true).open(path);
+            unless_reader_left(opened.and_then(|mut file| write(&mut file)))
         } else if was_read(path) {
             Err(io::Error::other(IS_INPUT))
         } else {
             resolve(path).and_then(|target| {
-                let mut file = temporary_beside(&target)?;
-                write(file.as_file_mut())?;
+                let mut file = tempfile_in(folder_of(&target))?;
+                write(&mut file)?;
                 self.staged.push((file, target));
                 Ok(())
             })
@@ -112,20 +121,34 @@ impl Outputs {
     /// Moves every staged file into place.
     pub(crate) fn commit(&mut self) -> Result<(), Failure> {
         for (file, target) in self.staged.drain(..) {
-            file.persist(&target).map_err(|error| cannot_write(&target, error.error))?;
+            let moved = name_beside(file, &target).and_then(|name| Ok(name.persist(&target)?));
+            moved.map_err(|error| cannot_write(&target, error))?;
         }
         Ok(())
     }
 }
 
-/// A temporary file with the permissions of the target, or those of any new file.
-fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
-    let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-    let file = tempfile::Builder::new()
-        .prefix(".tributary-")
-        .make_in(target.parent().unwrap_or(Path::new(".")), create)?;
-    if let Ok(existing) = fs::metadata(target) {
-        file.as_file().set_permissions(existing.permissions())?;
+/// Gives a file a hidden name, and the permissions of the target or else those of any new file.
+fn name_beside(mut file: File, target: &Path) -> io::Result<TempPath> {
+    let mut names = tempfile::Builder::new();
+    let (names, folder) = (names.prefix(".tributary-"), folder_of(target));
+    let keep_permissions = |file: &File| {
+        fs::metadata(target).map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))
+    };
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, linkat};
+        keep_permissions(&file)?;
+        let open = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+        let link = |name: &Path| Ok(linkat(CWD, &open, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        if let Ok(linked) = names.make_in(folder, link) {
+            return Ok(linked.into_temp_path());
+        }
     }
-    Ok(file)
+    // Other systems, and some file systems, cannot name a file that has no name.
+    let mut copy = names.make_in(folder, |name| File::create_new(name))?;
+    keep_permissions(copy.as_file())?;
+    file.rewind()?;
+    io::copy(&mut file, copy.as_file_mut())?;
+    Ok(copy.into_temp_path())
 }

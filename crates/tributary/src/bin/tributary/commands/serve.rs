@@ -208,7 +208,7 @@ pub(crate) fn token(
     let Some(path) = path else {
         return Ok(std::env::var_os(variable).map(|it| it.display().to_string()));
     };
-    let (name, bytes) = input::read(path, console)?;
+    let (name, bytes) = input::read_short(path, console)?;
     Ok(Some(tributary_formats::decode_text(&name, bytes)?.trim().to_owned()))
 }
 

@@ -87,7 +87,7 @@ pub(crate) fn policy_file(
             "--policy reads a file; for the built-in {name}, say --strategy {name}"
         )));
     }
-    let (name, bytes) = input::read(path, console)?;
+    let (name, bytes) = input::read_short(path, console)?;
     let (policy, warnings) = read_policy(&name, bytes)?;
     warnings.iter().for_each(|warning| console.say("warning", warning));
     // Under the name of another policy it would pass for that one.

@@ -67,7 +67,7 @@ pub(crate) fn given(flags: &[String], console: &Console) -> Result<Vec<Query>, F
     let mut queries = Vec::new();
     for (query, number) in flags.iter().zip(1..) {
         let (name, bytes) = match query.strip_prefix('@') {
-            Some(path) => input::read(Path::new(path), console)?,
+            Some(path) => input::read_short(Path::new(path), console)?,
             None if !query.contains(' ') && Path::new(query).is_file() => {
                 return Err(Failure(format!(
                     "to read queries from a file, write --query @{query}"
