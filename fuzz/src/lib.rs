@@ -91,8 +91,8 @@ pub fn assert_same_nodes(one: &Topology, other: &Topology) {
 pub fn assert_survives_writing(file: &ScenarioFile) {
     let (contents, before) = (Contents::of(file), Contents::of(file).scenario());
     let space = &Columns::of(&before.topology).space;
-    // Without either, nothing in a scenario says how its nodes reach each other.
-    if space.graph.is_none() && !space.has_positions() {
+    // Such a scenario does not say by itself how its nodes reach each other.
+    if space.measured.is_some() || space.graph.is_none() && !space.has_positions() {
         return;
     }
     for syntax in [Syntax::Yaml, Syntax::Json] {

@@ -24,7 +24,13 @@ impl ReadError {
         let (line, column, message) = (error.line(), error.column(), error.to_string());
         let problem = message.trim_end_matches(&format!(" at line {line} column {column}"));
         let problem: String = problem.chars().take(300).collect();
-        let hint = if error.is_eof() { "; the file is cut short" } else { "" };
+        let hint = match &*problem {
+            _ if error.is_eof() => "; the file is cut short",
+            "expected value" | "key must be a string" => {
+                "; JSON has no comments, NaN or single quotes"
+            }
+            _ => "",
+        };
         let place = format!("{name}, line {line}, column {column}");
         Self::in_file(&place, format!("not {expected}: {problem}{hint}"))
     }

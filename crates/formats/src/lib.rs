@@ -19,6 +19,7 @@ mod policy;
 mod query_plan;
 mod scenario;
 mod table;
+mod twins;
 
 use tributary_model::spelling;
 

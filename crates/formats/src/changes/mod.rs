@@ -83,10 +83,9 @@ impl ChangeFile {
             return Ok(Self::default());
         }
         let text = quote_non_finite(&encoding::decode(name, bytes, &mut Vec::new())?);
-        let is_filler = |sign: char| sign.is_whitespace() || "[],".contains(sign);
         let (mut file, mut rest, mut line) = (Self::default(), &*text, 1);
         let mut previous = rest;
-        while let start = rest.trim_start_matches(is_filler)
+        while let start = behind_filler(rest)
             && !start.is_empty()
         {
             line += line_at(previous, previous.len() - start.len()) - 1;
@@ -120,6 +119,9 @@ impl ChangeFile {
     }
 
     fn add(&mut self, mut entry: Entry, subject: Subject) -> Result<(), String> {
+        if entry.0.contains_key("topology_updates") {
+            return Err("this is a mobility trace, which only a plan for queries can follow".into());
+        }
         let op = entry.text(&["op"])?.to_lowercase().replace('_', "-");
         match &*op {
             "add-node" | "update-node" => {
@@ -258,6 +260,17 @@ impl ChangeFile {
     }
 }
 
+/// What follows the blanks, the comment lines and the signs of an array that stand between objects.
+fn behind_filler(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(|sign: char| sign.is_whitespace() || "[],".contains(sign));
+        if !text.starts_with('#') && !text.starts_with("//") {
+            return text;
+        }
+        text = text.trim_start_matches(|sign| !matches!(sign, '\n' | '\r'));
+    }
+}
+
 /// Python writes `NaN` and `Infinity` bare, which is no JSON. In quotes they read as numbers.
 fn quote_non_finite(text: &str) -> String {
     let (mut out, mut rest) = (String::with_capacity(text.len()), text);
@@ -271,7 +284,8 @@ fn quote_non_finite(text: &str) -> String {
             None => out.push(sign),
         }
         rest = &rest[word.map_or(sign.len_utf8(), str::len)..];
-        is_quoted ^= sign == '"' && !is_escaped;
+        // No text spans lines, but a comment may hold a lone quote.
+        is_quoted = (is_quoted ^ (sign == '"' && !is_escaped)) && sign != '\n';
         is_escaped = sign == '\\' && !is_escaped;
     }
     out

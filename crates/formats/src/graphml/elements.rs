@@ -9,6 +9,8 @@ use quick_xml::{Reader, XmlVersion};
 use crate::error::{Fault, quoted};
 
 const MAX_DEPTH: usize = 64;
+/// Every node may get a copy of a key's default.
+const MAX_DEFAULT_BYTES: usize = 1024;
 
 /// A node or an edge.
 #[derive(Default)]
@@ -80,7 +82,7 @@ pub(super) fn read(text: &str) -> Result<Elements, Fault> {
             Event::Start(tag) => {
                 walk.start(&tag, offset).map_err(|it| Fault::in_row(offset, it))?
             }
-            Event::End(_) => walk.end(),
+            Event::End(_) => walk.end()?,
             Event::Text(part) if is_datum => walk.text.push_str(&part),
             Event::CData(part) if is_datum => walk.text.push_str(&part),
             Event::GeneralRef(name) if is_datum => {
@@ -158,14 +160,19 @@ impl Walk {
         Ok(())
     }
 
-    fn end(&mut self) {
-        let Some(Open::Datum(key, offset)) = self.open.pop() else { return };
+    fn end(&mut self) -> Result<(), Fault> {
+        let Some(Open::Datum(key, offset)) = self.open.pop() else { return Ok(()) };
         let datum = Datum { key, offset, text: std::mem::take(&mut self.text).trim().to_owned() };
         match self.open.last() {
             _ if datum.text.is_empty() => {}
             Some(&Open::Node(node)) => self.found.nodes[node].data.push(datum),
             Some(&Open::Edge(edge)) => self.found.edges[edge].data.push(datum),
+            _ if datum.text.len() > MAX_DEFAULT_BYTES => {
+                let problem = format!("a key's default has at most {MAX_DEFAULT_BYTES} bytes");
+                return Err(Fault::in_row(offset, problem));
+            }
             _ => self.found.keys[key].default = Some(datum),
         }
+        Ok(())
     }
 }

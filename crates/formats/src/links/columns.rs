@@ -32,12 +32,14 @@ pub(crate) fn mbps_per_unit(title: &str) -> Option<f64> {
     if key == "linkspeedraw" {
         return unit_in_mbps("bps");
     }
-    BANDWIDTH.iter().find_map(|name| match (key.strip_prefix(name)?, &unit) {
+    let mbps = BANDWIDTH.iter().find_map(|name| match (key.strip_prefix(name)?, &unit) {
         ("", _) if name.is_empty() => None,
         ("", None) => Some(1.0),
         ("", Some(unit)) => Some(unit_in_mbps(unit).unwrap_or(f64::NAN)),
         (rest, _) => unit_in_mbps(rest).filter(|_| !name.is_empty() || rest.len() > 3),
-    })
+    });
+    // A capital B is for bytes, or is a slip.
+    mbps.map(|mbps| if title.contains("Bps") { f64::NAN } else { mbps })
 }
 
 fn is_chosen(field: Field, cell: &str, options: &TableOptions) -> bool {

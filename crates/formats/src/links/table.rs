@@ -9,8 +9,8 @@ use super::push_link;
 use crate::error::{Fault, quoted};
 use crate::nodes::{Names, NodeList, UNLIMITED};
 use crate::table::cell::{parse_flag, unguarded};
-use crate::table::{Rows, Table, parse_number};
-use crate::{DecimalMark, NodeTable, ReadError, TableOptions, encoding};
+use crate::table::{Rows, Table, parse_number, split_unit};
+use crate::{DecimalMark, NodeTable, ReadError, TableOptions, Unit, encoding, twins};
 
 /// A link table whose columns are known, and whose rows are still to be read.
 pub(crate) struct LinkTable {
@@ -64,7 +64,8 @@ impl LinkTable {
         if list.ids.is_empty() {
             return Err(ReadError::in_file(name, "the table has a header but no links"));
         }
-        let notes = vec![format!("{name} holds links: made a node of each name")];
+        let mut notes = vec![format!("{name} holds links: made a node of each name")];
+        notes.extend(twins::note(list.ids.iter(), "nodes"));
         list.into_table(name, options, notes).map_err(|fault| self.table.locate(fault))
     }
 
@@ -115,6 +116,25 @@ impl Rows for Ends {
     }
 }
 
+/// What a column of figures may hold.
+struct Figure {
+    most: f64,
+    /// The scale of a unit that a cell names itself.
+    per_unit: fn(&str) -> Option<f64>,
+    expected: &'static str,
+}
+
+const LATENCY: Figure = Figure {
+    most: MAX_LATENCY_MS,
+    per_unit: |unit| Some(Unit::named(unit)?.to_ms(1.0)),
+    expected: "a latency is a number from 0 to 1e12 ms",
+};
+const BANDWIDTH: Figure = Figure {
+    most: f64::INFINITY,
+    per_unit: |unit| columns::mbps_per_unit(&format!("bandwidth ({unit})")),
+    expected: "a bandwidth is a number, 0 or more, in bps, kbps, Mbps or Gbps",
+};
+
 struct LinkRows<'a> {
     source: &'a LinkTable,
     names: &'a Names<'a>,
@@ -131,16 +151,22 @@ impl Rows for LinkRows<'_> {
             let found = self.names.find(end(offset, cells, column)?);
             found.map(|it| it.index() as u32).map_err(|it| Fault::in_cell(offset, column, it))
         };
-        let figure = |source: Option<(usize, f64)>, most: f64, expected: &str| {
+        let figure = |source: Option<(usize, f64)>, kind: &Figure| {
             let Some(((column, scale), text)) = source.and_then(|it| Some((it, cell(it.0)?)))
             else {
                 return Ok(f64::NAN);
             };
-            let number = parse_number(text, self.source.mark).map(|it| it * scale + 0.0);
+            let scaled =
+                |text, scale: f64| Some(parse_number(text, self.source.mark)? * scale + 0.0);
+            let number = scaled(text, scale).or_else(|| {
+                let (number, unit) = split_unit(text);
+                scaled(number, (kind.per_unit)(unit)?)
+            });
             let number = number.or(text.eq_ignore_ascii_case(UNLIMITED).then_some(f64::INFINITY));
-            number.filter(|it| (0.0..=most).contains(it)).ok_or_else(|| {
+            number.filter(|it| (0.0..=kind.most).contains(it)).ok_or_else(|| {
                 let problem = format!(
-                    "{expected}, not {}; leave the cell empty for the default",
+                    "{}, not {}; leave the cell empty for the default",
+                    kind.expected,
                     quoted(text)
                 );
                 Fault::in_cell(offset, column, problem)
@@ -149,8 +175,8 @@ impl Rows for LinkRows<'_> {
         let edge = Edge {
             from: node(ends[0])?,
             to: node(ends[1])?,
-            latency_ms: figure(latency, MAX_LATENCY_MS, "a latency is a number from 0 to 1e12 ms")?,
-            bandwidth_mbps: figure(bandwidth, f64::INFINITY, "a bandwidth is a number, 0 or more")?,
+            latency_ms: figure(latency, &LATENCY)?,
+            bandwidth_mbps: figure(bandwidth, &BANDWIDTH)?,
         };
         let both_ways = match both_ways.and_then(|column| Some((column, cell(column)?))) {
             Some((column, text)) => parse_flag(text).ok_or_else(|| {

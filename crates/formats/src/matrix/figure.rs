@@ -7,7 +7,7 @@ use tributary_model::{MAX_ID_BYTES, MAX_LATENCY_MS};
 
 use crate::DecimalMark;
 use crate::error::quoted;
-use crate::table::{Title, is_number, parse_number};
+use crate::table::{Title, is_number, parse_number, split_unit};
 
 const NOT_MEASURED: [&str; 14] =
     ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "–", "—", "*", "timeout"];
@@ -119,8 +119,8 @@ fn read_words(cell: &str, mark: DecimalMark) -> Option<f64> {
     } else if cell == "∞" {
         return Some(f64::INFINITY);
     }
-    let (number, unit) = cell.split_at(cell.trim_end_matches(char::is_alphabetic).len());
-    Some(Unit::named(unit)?.to_ms(parse_number(number.trim_end(), mark)?))
+    let (number, unit) = split_unit(cell);
+    Some(Unit::named(unit)?.to_ms(parse_number(number, mark)?))
 }
 
 #[cold]

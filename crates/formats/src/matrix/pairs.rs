@@ -11,7 +11,7 @@ use super::pair_columns::{self, REAL_ZERO};
 use crate::error::{Fault, quoted};
 use crate::table::cell::unguarded;
 use crate::table::{Rows, Table, Title, top_lines};
-use crate::{ReadError, TableOptions};
+use crate::{ReadError, TableOptions, twins};
 
 pub(super) fn read(
     name: &str,
@@ -43,17 +43,8 @@ pub(super) fn read(
     if labels.is_empty() {
         return Err(ReadError::in_file(name, "the list has a header but no pairs"));
     }
-    notes.extend(note_twins(&labels));
+    notes.extend(twins::note(labels.iter(), "places"));
     Ok(Samples { labels, has_labels: true, list, zeros, has_unit: unit.is_some() })
-}
-
-/// A label that was typed in two ways would silently be two places.
-fn note_twins(labels: &Ids) -> Option<String> {
-    let mut seen = foldhash::HashMap::default();
-    let plain = |label: &str| label.trim_end_matches(['.', ' ', '\0']).to_lowercase();
-    let twins = labels.iter().find_map(|label| Some([seen.insert(plain(label), label)?, label]))?;
-    let [first, second] = twins.map(quoted);
-    Some(format!("took {first} and {second} for different places"))
 }
 
 fn lay_out(name: &str, text: String, options: &TableOptions) -> Result<Table, ReadError> {

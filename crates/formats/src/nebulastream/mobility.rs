@@ -33,7 +33,7 @@ pub struct Handovers {
 impl MobilityTrace {
     /// Whether a file is meant as a trace, rather than as a list of changes.
     pub fn is_in(bytes: &[u8]) -> bool {
-        memchr::memmem::find(bytes, b"\"topology_updates\"").is_some()
+        encoding::decode_text("", bytes.into()).is_ok_and(|it| it.contains("\"topology_updates\""))
     }
 
     /// Reads a trace. `name` stands for the file in messages.

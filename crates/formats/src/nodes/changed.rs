@@ -115,6 +115,11 @@ impl NodeTable {
         let differs = |values: &[f64], default: f64| values.iter().any(|&value| value != default);
         let is_numbered = || nodes.ids.iter().enumerate().all(|(row, id)| id == row.to_string());
         let mut columns = self.columns.clone();
+        // The numbers by which pandas heads coordinates would be no header beside other titles.
+        for column in columns.iter_mut().filter(|it| it.title.parse::<usize>().is_ok()) {
+            let guessed = column.field.filter(|it| !self.options.columns.contains_key(it));
+            guessed.inspect(|field| column.title = field.title(old.axes.len()));
+        }
         for (field, is_needed) in [
             (Field::Id, !self.options.columns.contains_key(&Field::Id) || !is_numbered()),
             (Field::Height, new.measured.is_none() && differs(&new.height, 0.0)),

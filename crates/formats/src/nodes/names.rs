@@ -8,6 +8,7 @@ use super::NodeTable;
 use crate::ReadError;
 use crate::error::{listed, quoted};
 use crate::spelling::suggestion;
+use crate::twins::differ_in_encoding;
 
 /// Every name of a table's nodes.
 pub(crate) struct Names<'a> {
@@ -64,17 +65,4 @@ impl Names<'_> {
             ReadError::in_file(self.file, problem)
         })
     }
-}
-
-/// Whether one name has accented letters where the other has letters with combining accents.
-fn differ_in_encoding(a: &str, b: &str) -> bool {
-    let is_accent = |sign: char| ('\u{300}'..='\u{36F}').contains(&sign);
-    let outline = |name: &str| {
-        name.chars().fold(String::new(), |mut outline, sign| {
-            outline.truncate(outline.len().saturating_sub(is_accent(sign).into()));
-            outline.push(if sign.is_ascii() { sign } else { '?' });
-            outline
-        })
-    };
-    !a.is_ascii() && a.contains(is_accent) != b.contains(is_accent) && outline(a) == outline(b)
 }

@@ -111,7 +111,7 @@ fn read_rows(
         let problem = format!("the table has a header but no nodes{hint}");
         return Err(ReadError::in_file(&table.name, problem));
     }
-    note_defaults(rules, &values, node_count, others, options, notes);
+    note_defaults(rules, &values, node_count, &table.of_numbers(others), options, notes);
 
     let gaps = values.iter_mut().map(|values| std::mem::take(&mut values.gaps));
     let gaps = rules.iter().map(|rule| rule.field).zip(gaps).collect();
@@ -159,7 +159,7 @@ fn note_defaults(
     rules: &[NumberColumn],
     values: &[Values],
     node_count: usize,
-    others: &[(usize, String)],
+    others: &[&str],
     options: &TableOptions,
     notes: &mut Vec<String>,
 ) {
@@ -187,7 +187,7 @@ fn note_defaults(
                 let mut note =
                     format!("there is no {field} column: took every {field} as {default}{remedy}");
                 if !others.is_empty() && !options.columns.contains_key(&field) {
-                    let names = listed(others.iter().map(|(_, title)| title.as_str()));
+                    let names = listed(others.iter().copied());
                     note += &format!(", or --column {field}=NAME with one of {names}");
                 }
                 notes.push(note);

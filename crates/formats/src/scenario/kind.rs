@@ -21,7 +21,7 @@ pub(super) enum Kind {
 
 pub(super) fn of(text: &str, options: &TableOptions) -> Kind {
     let start = encoding::below_comments(text);
-    if start.starts_with('<') && (start.trim_end().ends_with('>') || start.starts_with("<?xml")) {
+    if is_xml(start) {
         Kind::Xml
     } else if is_json_map(start) || is_yaml(text) {
         Kind::Document
@@ -40,6 +40,12 @@ pub(super) fn of(text: &str, options: &TableOptions) -> Kind {
 pub(crate) fn is_markup(text: &str) -> bool {
     let told = TableOptions::new().read_as(ReadAs::Nodes);
     of(text, &told) != Kind::Table || encoding::is_json_list(text)
+}
+
+/// It may be cut short, and an id may start with `<`.
+fn is_xml(start: &str) -> bool {
+    start.starts_with('<') && start.trim_end().ends_with('>')
+        || ["<?xml", "<graphml"].iter().any(|it| start.starts_with(it))
 }
 
 /// An id such as `{3f2a-77}` also starts with a brace, but is not followed by a key.

@@ -8,7 +8,7 @@ use super::{Contents, ScenarioFile, SideFiles, own};
 use crate::document::Document;
 use crate::links::{LinkTable, Links};
 use crate::nodes::{Fitted, do_without_matrix, parse_nodes, read_decoded};
-use crate::{NodeTable, Placing, ReadError, TableOptions, encoding, graphml, nebulastream};
+use crate::{NodeTable, Placing, ReadError, TableOptions, encoding, graphml, nebulastream, twins};
 
 /// What a topology's own file holds.
 pub(crate) struct Network {
@@ -64,6 +64,8 @@ pub fn read_scenario(
     } else if !is_plain && table.scenario.tiers.kinds.is_empty() {
         table.scenario.tiers = table.tiers(Vec::new())?;
     }
+    let tiers = table.scenario.tiers.kinds.iter().map(|tier| &*tier.name);
+    table.notes.extend(twins::note(tiers, "tiers"));
     let Workload { streams, sinks, queries, connections } = workload;
     (table.scenario.streams, table.scenario.sinks) = (streams, sinks);
     Ok(ScenarioFile(Contents { table, queries, connections, nebulastream, usual_sink }))

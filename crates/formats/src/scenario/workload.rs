@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use tributary_model::query::{Column, DataType};
 use tributary_model::text::{count, counted};
 use tributary_model::{
-    Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Sink, Source, Stream, Tier, Tiers,
+    Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Scenario, Sink, Source, Stream, Tier, Tiers,
 };
 
 use super::QuerySpec;
@@ -108,13 +108,15 @@ pub(crate) struct Hosts<'a> {
     /// Made only for a scenario that names many nodes.
     names: OnceCell<Names<'a>>,
     asked: std::cell::Cell<usize>,
-    sources: usize,
+    /// The nodes of each tier.
+    members: OnceCell<Vec<Vec<NodeId>>>,
     without_rate: usize,
 }
 
 impl<'a> Hosts<'a> {
     pub(crate) fn new(table: &'a NodeTable) -> Self {
-        Self { table, names: OnceCell::new(), asked: 0.into(), sources: 0, without_rate: 0 }
+        let (names, members) = Default::default();
+        Self { table, names, asked: 0.into(), members, without_rate: 0 }
     }
 
     pub(crate) fn find(&self, name: Value) -> Result<NodeId, Fault> {
@@ -141,11 +143,10 @@ impl<'a> Hosts<'a> {
             .then(|| format!("no rate is given for {sources}: took {USUAL_RATE} rows per second"))
     }
 
-    fn in_tier(&self, name: Value) -> Result<Vec<NodeId>, Fault> {
+    fn in_tier(&self, name: Value) -> Result<&[NodeId], Fault> {
         let (tiers, text) = (&self.table.scenario.tiers, name.text("a tier")?);
-        let number = tiers.find(text);
-        let nodes = self.table.topology().nodes().zip(&tiers.of_node);
-        let nodes: Vec<_> = nodes.filter(|it| Some(*it.1) == number).map(|it| it.0).collect();
+        let members = self.members.get_or_init(|| members(&self.table.scenario));
+        let nodes = tiers.find(text).map_or(&[][..], |number| &members[usize::from(number)]);
         if nodes.is_empty() {
             let names = || tiers.kinds.iter().map(|tier| &*tier.name).filter(|it| *it != text);
             let known = if names().next().is_none() {
@@ -162,6 +163,24 @@ impl<'a> Hosts<'a> {
         Ok(nodes)
     }
 
+    /// A short file can name a large tier many times, so sources are counted before any is made.
+    fn limit_sources(&self, streams: Option<Value>) -> Result<(), Fault> {
+        let mut sources = 0;
+        for stream in streams.into_iter().flat_map(Value::items) {
+            let [.., listed] = stream.record("a stream", &STREAM)?;
+            for source in listed.into_iter().flat_map(Value::items) {
+                let [node, tier, ..] = source.record_or_first("a source", &SOURCE)?;
+                sources += node.map_or(0, |it| it.items().count());
+                sources += tier.map_or(Ok(0), |it| self.in_tier(it).map(<[_]>::len))?;
+                if sources > MAX_NODES {
+                    let most = count(MAX_NODES);
+                    return Err(source.fault(format!("there are at most {most} sources")));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn add_sources(
         &mut self,
         source: Value,
@@ -172,13 +191,9 @@ impl<'a> Hosts<'a> {
             source.record_or_first("a source", &SOURCE)?;
         let nodes = match (node, tier) {
             (Some(node), None) => node.items().map(|it| self.find(it)).collect::<Result<_, _>>()?,
-            (None, Some(tier)) => self.in_tier(tier)?,
+            (None, Some(tier)) => self.in_tier(tier)?.to_vec(),
             _ => return Err(source.fault("a source has either a \"node\" or a \"tier\"")),
         };
-        self.sources += nodes.len();
-        if self.sources > MAX_NODES {
-            return Err(source.fault(format!("there are at most {} sources", count(MAX_NODES))));
-        }
         let rate = self.rate(rate.map(|it| it.number("a rate", 0.0..=MAX_WEIGHT)).transpose()?);
         let by_weight = by_weight.map_or(Ok(false), |it| it.flag("by_weight"))?;
         let weights = &Columns::of(self.table.topology()).weight;
@@ -189,6 +204,15 @@ impl<'a> Hosts<'a> {
             .extend(nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) }));
         Ok(())
     }
+}
+
+/// The nodes of each tier.
+pub(super) fn members(scenario: &Scenario) -> Vec<Vec<NodeId>> {
+    let mut members = vec![Vec::new(); scenario.tiers.kinds.len()];
+    for (node, &tier) in scenario.topology.nodes().zip(&scenario.tiers.of_node) {
+        members.get_mut(usize::from(tier)).into_iter().for_each(|it| it.push(node));
+    }
+    members
 }
 
 /// Names that must differ in more than letter case.
@@ -219,6 +243,7 @@ pub(super) fn streams(
     list: Option<Value>,
     hosts: &mut Hosts,
 ) -> Result<Vec<(Stream, Feeds)>, Fault> {
+    hosts.limit_sources(list)?;
     let mut names = Distinct::default();
     let read = |stream: Value| {
         let [name, columns, listed] = stream.record("a stream", &STREAM)?;

@@ -8,7 +8,7 @@ use tributary_protocol::SourceSpec;
 
 use super::connections::{push_sink, push_source};
 use super::own::FORMAT;
-use super::{Connections, Contents, QuerySpec, nodes};
+use super::{Connections, Contents, QuerySpec, nodes, workload};
 use crate::document::{FlowMap, write_list};
 use crate::nodes::{UNLIMITED, node_number, position_fields};
 use crate::table::cell::unguarded;
@@ -233,10 +233,7 @@ impl<'a> ScenarioText<'a> {
     /// Keeps the file of a million sensors short, and lets a later sensor of the tier join in.
     fn runs(&self, stream: &Stream) -> Vec<(Run<'a>, Option<&'a SourceSpec>)> {
         let (tiers, weight) = (&self.scenario.tiers, &self.nodes().weight);
-        let mut members = vec![Vec::new(); tiers.kinds.len()];
-        for (node, &tier) in self.scenario.topology.nodes().zip(&tiers.of_node) {
-            members.get_mut(usize::from(tier)).into_iter().for_each(|it| it.push(node));
-        }
+        let members = workload::members(self.scenario);
         let whole_tier = |rest: &[Source]| {
             let (first, rate) = (rest[0].node.index(), rest[0].rate);
             let (name, nodes) =

@@ -19,6 +19,9 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// No number that a spreadsheet displays is longer, and no unit.
+const MAX_FORMATTED_BYTES: usize = 400;
+
 /// Reads a number, which may be NaN or infinite.
 #[inline(always)]
 pub fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
@@ -42,10 +45,18 @@ pub(crate) fn is_number(cell: &str) -> bool {
     reads(DecimalMark::Point) || reads(DecimalMark::Comma)
 }
 
+/// A cell such as `12.5 ms` or `2Mbit/s` as its number and its unit.
+pub(crate) fn split_unit(cell: &str) -> (&str, &str) {
+    let is_in_unit = |&(_, sign): &(usize, char)| sign.is_alphabetic() || sign == '/';
+    let unit = cell.char_indices().rev().take(MAX_FORMATTED_BYTES).take_while(is_in_unit);
+    let (number, unit) = cell.split_at(unit.last().map_or(cell.len(), |(start, _)| start));
+    (number.trim_end(), unit)
+}
+
 /// Reads what a spreadsheet displays: grouped thousands, a decimal comma, a typeset minus.
 fn parse_formatted(cell: &str, mark: DecimalMark) -> Option<f64> {
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    let cell = cell.trim();
+    let cell = Some(cell.trim()).filter(|cell| cell.len() <= MAX_FORMATTED_BYTES)?;
     let negative = cell.strip_prefix(['-', '\u{2212}']);
     let digits = negative.or(cell.strip_prefix('+')).unwrap_or(cell);
     let (whole, fraction) =
@@ -124,13 +135,13 @@ impl Table {
             return Ok(DecimalMark::Point);
         }
         let (mut records, mut cells, mut doubt) = (self.rows_from(self.body), Cells::new(), None);
+        let mut columns = columns.to_vec();
+        columns.sort_unstable();
         while let Ok(Some(offset)) = records.next_row(&mut cells) {
-            for &column in columns {
-                let Some(cell) = cells.get(column).filter(|cell| cell.contains(['.', ','])) else {
-                    continue;
-                };
-                match [DecimalMark::Point, DecimalMark::Comma].map(|mark| parse_number(cell, mark))
-                {
+            let filled = columns.iter().map_while(|&column| Some((column, cells.get(column)?)));
+            for (column, cell) in filled.filter(|(_, cell)| cell.contains(['.', ','])) {
+                let read = |mark| parse_number(split_unit(cell).0, mark);
+                match [DecimalMark::Point, DecimalMark::Comma].map(read) {
                     [Some(_), None] => return Ok(DecimalMark::Point),
                     [None, Some(_)] => return Ok(DecimalMark::Comma),
                     [Some(a), Some(b)]

@@ -113,7 +113,8 @@ impl Table {
         }
         if !has_header {
             // A header that is too wide or badly quoted is missing from the sample.
-            let mut records = Records::new(&text, from..text.len(), reading.separator);
+            let separator = if line.cells.len() > 1 { reading.separator } else { b',' };
+            let mut records = Records::new(&text, from..text.len(), declared.unwrap_or(separator));
             records.next_row(&mut Cells::new()).map_err(locate)?;
         }
         let titles = line.cells.iter().map(|cell| super::cell::unguarded(cell.trim()).to_owned());

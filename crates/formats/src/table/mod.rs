@@ -11,7 +11,7 @@ mod title;
 
 pub(crate) use chunks::Rows;
 pub use decimal::DecimalMark;
-pub(crate) use decimal::{is_number, parse_number};
+pub(crate) use decimal::{is_number, parse_number, split_unit};
 pub(crate) use grid::top_lines;
 pub(crate) use layout::Table;
 pub(crate) use records::Cells;

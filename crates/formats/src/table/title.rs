@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::Table;
+use super::{Table, is_number};
 
 const UNIT_SUFFIXES: [&str; 8] = ["ms", "s", "us", "µs", "km", "m", "deg", "degrees"];
 
@@ -46,6 +46,17 @@ impl Title {
 }
 
 impl Table {
+    /// The titles of those of some columns whose first cells are numbers or empty.
+    pub(crate) fn of_numbers<'a>(&self, columns: &'a [(usize, String)]) -> Vec<&'a str> {
+        let sample = self.sample();
+        let holds_numbers = |column: usize| {
+            let cells = sample.iter().filter_map(|row| row.get(column));
+            let mut cells = cells.filter(|cell| !cell.is_empty()).peekable();
+            cells.peek().is_some() && cells.all(|cell| is_number(cell))
+        };
+        columns.iter().filter(|it| holds_numbers(it.0)).map(|it| &*it.1).collect()
+    }
+
     /// The lowest rank that a title has among a field's synonyms, and that title's column.
     pub(crate) fn best_column(
         &self,

@@ -1,5 +1,6 @@
 //! Reading and writing every format.
 
+mod changes;
 mod matrices;
 mod measured;
 mod node_tables;

@@ -134,7 +134,22 @@ fn flags_settle_a_list_of_pairs() {
 
 #[test]
 fn a_label_in_two_spellings_is_noted() {
-    assert!(read("from,to,rtt\noslo,rome,1\nrome,Oslo,1").1.contains("\"oslo\" and \"Oslo\""));
+    let is_noted = |one: &str, other: &str| {
+        let notes = read(&format!("from,to,rtt\n{one},rome,1\nrome,{other},1")).1;
+        notes.contains(&format!("took {one:?} and {other:?} for different places"))
+    };
+    assert!(
+        is_noted("oslo", "Oslo") && is_noted("oslo", "ｏｓｌｏ") && is_noted("a b", "a\u{A0}b")
+    );
+    assert!(is_noted("köln", "ko\u{308}ln") && !is_noted("北京", "上海"));
+}
+
+#[test]
+fn a_cell_with_a_unit_shows_its_decimal_mark_too() {
+    let pings = "from;to;rtt\na;b;12,345 ms\nb;a;0,5 ms";
+    assert_eq!(read(pings).0, read("from,to,rtt\na,b,12.345\nb,a,0.5").0);
+    let error = read_with("from;to;rtt\na;b;12,345 ms", &TableOptions::new()).unwrap_err();
+    assert!(error.contains("could be 12345 or 12.345"), "{error}");
 }
 
 #[test]

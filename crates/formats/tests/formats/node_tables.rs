@@ -154,6 +154,7 @@ fn assumptions_are_noted_once() {
     assert_eq!(read("id,x,y,capacity,weight\na,1,2,3,4").1, "");
     assert_has(&read(CLEAN).1, &["empty for 1 of 3 nodes", "unlimited", "--capacity N"]);
     assert_has(&read("id,x,y,cpu\na,1,2,3").1, &["no capacity column", "\"cpu\""]);
+    assert!(read("id,x,y,address,cpu,note\na,1,2,10.0.0.1,3,").1.ends_with("one of \"cpu\""));
     assert_has(&read("id,x,y\na,1,2\n#2,3,4").1, &["1 comment", "line 3"]);
     assert_has(&read("id,lat,lon,height (m)\na,1,2,300").1, &["elevation", "100 km per ms"]);
     let (table, notes) = read("id,x (s),y (s)\na,0.5,2");

@@ -10,6 +10,7 @@ fn a_link_table_reads_the_same_however_it_is_saved() {
         "from,to,latency_ms,bandwidth_mbps\na,b,1.5,2000\nb,sink,,\n",
         "Links of 2026\r\nTarget;Source;Delay (s);Bandwidth (Gbit/s);owner\r\nb;a;0,0015;2;x\r\nsink;b;;;y\r\n",
         "a\tb\t1.5\t2000\nb\tsink\t1\tunlimited\n",
+        "from;to;latency;bandwidth\na;b;1,5 ms;2 Gbit/s\nb;sink;1000us;\n",
         "src,dst,rtt,kbps\na,b,1.5,2e6\nb,sink\n",
     ] {
         assert_eq!(
@@ -42,6 +43,14 @@ fn a_link_table_alone_makes_its_nodes() {
 }
 
 #[test]
+fn a_node_or_a_tier_in_two_spellings_is_noted() {
+    let file = read("from,to,bandwidth\na,Hub,1\nhub,sink,1");
+    assert_said(file.table().notes(), "took \"Hub\" and \"hub\" for different nodes");
+    let file = with_links("id,tier\na,sensor\nb,sensor.", "from,to\na,b").unwrap();
+    assert_said(file.table().notes(), "took \"sensor\" and \"sensor.\" for different tiers");
+}
+
+#[test]
 fn a_plan_made_on_a_link_table_needs_it_again() {
     let placed = "id,x,y\na,0,0\nb,1,1";
     let file = with_links(placed, "from,to\na,b").unwrap();
@@ -57,6 +66,8 @@ fn bad_link_tables_name_the_cell() {
         ("from,to,latency\na,b,NaN", "a latency is a number"),
         ("from,to,bandwith\na,b,1", "looks like bandwidth"),
         ("from,to,bandwidth (MB/s)\na,b,1", "the unit of"),
+        ("from,to,bandwidth_MBps\na,b,1", "the unit of"),
+        ("from,to,bandwidth\na,b,1 MBps", "in bps, kbps, Mbps or Gbps"),
         ("from,to,both_ways\na,b,maybe", "true or false"),
         ("from,to\na,", "end of the link is missing"),
         ("links: []", "not a link table"),

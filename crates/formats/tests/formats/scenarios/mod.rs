@@ -2,6 +2,7 @@
 
 mod connections;
 mod graphml;
+mod limits;
 mod link_tables;
 mod nebulastream;
 mod own;
