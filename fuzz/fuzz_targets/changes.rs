@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use tributary_formats::{ChangeFile, MobilityTrace, NodeTable};
+use tributary_formats::{ChangeFile, MobilityTrace, NodeTable, write_changed_table};
 use tributary_fuzz::{network, use_one_thread, written};
 
 static TABLES: LazyLock<[NodeTable; 4]> = LazyLock::new(|| {
@@ -27,6 +27,6 @@ fn check(input: &[u8]) {
     for table in &*TABLES {
         let Ok(file) = ChangeFile::parse("changes", input.into(), table) else { continue };
         assert!(file.lines.len() == file.changes.len() && file.lines.is_sorted());
-        written(|out| table.write_changed(table.topology(), &file.cells, out));
+        written(|out| write_changed_table(table, table.topology(), &file.cells, out));
     }
 }

@@ -3,7 +3,8 @@
 #![no_main]
 
 use tributary_formats::{
-    NodeTable, ReadAs, SideFiles, TableOptions, write_link_table, write_node_table,
+    NodeTable, ReadAs, SideFiles, TableOptions, write_changed_table, write_link_table,
+    write_node_table,
 };
 use tributary_fuzz::{assert_same_nodes, files, options, read, read_back, use_one_thread, written};
 use tributary_model::Columns;
@@ -22,7 +23,9 @@ fn as_nodes(bytes: &[u8], options: &TableOptions) {
         let again = read_back(&plain, |it| NodeTable::parse("plain", it, &TableOptions::new()));
         assert_same_nodes(topology, again.topology());
     }
-    if let Some(whole) = written(|out| table.write_changed(topology, &Default::default(), out)) {
+    if let Some(whole) =
+        written(|out| write_changed_table(&table, topology, &Default::default(), out))
+    {
         let again = read_back(&whole, |it| NodeTable::parse("whole", it, options));
         assert_eq!(Columns::of(topology).ids, Columns::of(again.topology()).ids);
     }

@@ -18,4 +18,4 @@ sinks: [{name: out, node: sink, file: out.jsonl}]
 query:
   - |
     SELECT * FROM heat
-  - {sql: SELECT ts FROM heat, name: q, policy: min-energy, selectivity: 0.1, pin: {filter: a}}
+  - {query: SELECT ts FROM heat, name: q, strategy: min-energy, selectivity: 0.1, pins: {filter: a}}

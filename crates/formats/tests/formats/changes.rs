@@ -1,6 +1,6 @@
 //! Files of changes, as people save them.
 
-use tributary_formats::{ChangeFile, MobilityTrace, NodeTable, TableOptions};
+use tributary_formats::{ChangeFile, MobilityTrace, NodeTable, TableOptions, write_changed_table};
 use tributary_model::{Change, Node, Topology};
 
 fn parse(text: &str) -> Result<ChangeFile, String> {
@@ -36,6 +36,6 @@ fn a_changed_table_names_the_coordinates_that_pandas_numbered() {
     let table = NodeTable::parse("n.csv", ",0,1\na,1.5,2".into(), &TableOptions::new()).unwrap();
     let changed = Topology::new([Node::new("a").at([1.5, 2.0]).capacity(3.0)]).unwrap();
     let mut text = Vec::new();
-    table.write_changed(&changed, &Default::default(), &mut text).unwrap();
+    write_changed_table(&table, &changed, &Default::default(), &mut text).unwrap();
     assert_eq!(String::from_utf8(text).unwrap(), ",x,y,capacity\na,1.5,2,3\n");
 }
