@@ -19,7 +19,7 @@ fn as_nodes(bytes: &[u8], options: &TableOptions) {
     let Ok(table) = NodeTable::parse("nodes", bytes.into(), options) else { return };
     let topology = table.topology();
     if Columns::of(topology).space.has_positions() {
-        let plain = written(|out| write_node_table(out, topology)).unwrap();
+        let plain = written(|out| write_node_table(out, topology, &Default::default())).unwrap();
         let again = read_back(&plain, |it| NodeTable::parse("plain", it, &TableOptions::new()));
         assert_same_nodes(topology, again.topology());
     }
@@ -35,7 +35,7 @@ fn as_links(bytes: &[u8], options: &TableOptions) {
     let Ok(file) = read(bytes.into(), SideFiles::new(), options) else { return };
     let topology = file.table().topology();
     let Some(links) = written(|out| write_link_table(out, topology)) else { return };
-    let nodes = written(|out| write_node_table(out, topology)).unwrap();
+    let nodes = written(|out| write_node_table(out, topology, &Default::default())).unwrap();
     if Columns::of(topology).space.graph.as_ref().is_some_and(|it| !it.edges().is_empty()) {
         let side = SideFiles::new().links("links", links);
         let again = read_back(&nodes, |it| read(it, side, &TableOptions::new()));

@@ -32,7 +32,7 @@ pub use matrix::{Matrix, Unit, write_measurements};
 pub use nebulastream::{Handovers, MobilityTrace, write_nebulastream};
 pub use nodes::{
     Field, NodeTable, Placing, ReadAs, TableOptions, measured_topology, read_topology,
-    write_changed_table, write_node_table, write_positions, write_tiered_table,
+    write_changed_table, write_node_table, write_positions,
 };
 pub use picture::plan::{MEASURES, Measure, PlanComparison, PlanEntry, plan_facts, shortened};
 pub use picture::{chart, comparison};

@@ -1,4 +1,7 @@
 //! Where a source's rows come from and a sink's rows go, as a scenario says it.
+//!
+//! The catalog knows a run by a hash of these types as JSON. A new field must be left out while it
+//! has its default, or an upgrade would start every run afresh and empty its result file.
 
 use serde::{Deserialize, Serialize};
 

@@ -57,3 +57,39 @@ impl Identity {
         Some(plan)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tributary_protocol::{SinkSpec, SourceSpec, StreamSchema};
+
+    use super::*;
+
+    fn assert_kept<T: Serialize + for<'a> Deserialize<'a>>(json: &str) {
+        let value: T = serde_json::from_str(json).unwrap();
+        assert_eq!(serde_json::to_string(&value).unwrap(), json);
+    }
+
+    #[test]
+    fn a_stored_run_has_the_same_fingerprints_in_this_build() {
+        // The source of the live run in the sample catalog.
+        assert_eq!(
+            fingerprint(&(SourceSpec::default(), None::<String>)),
+            5_518_956_168_956_700_088
+        );
+        for input in [
+            r#"{"File":{"path":"a.csv","format":"Csv","is_paced":false}}"#,
+            r#"{"Tcp":{"address":"a:1","format":"JsonLines","reconnect":true}}"#,
+            r#"{"Mqtt":{"address":"a:1","topic":"t","format":null}}"#,
+            r#"{"Generate":{"rows":1,"is_paced":true,"seed":2,"start_ms":3,"columns":[["a","Time"],["b","Sequence"],["c","Source"],["d",{"Between":[0.0,1.0]}],["e",{"OneOf":["x"]}]]}}"#,
+        ] {
+            assert_kept::<SourceSpec>(&format!(
+                r#"{{"input":{input},"lateness_ms":4,"idle_ms":5}}"#
+            ));
+        }
+        assert_kept::<SinkSpec>(r#"{"output":"Print","missing_column":false}"#);
+        assert_kept::<SinkSpec>(
+            r#"{"output":{"File":{"path":"b","format":"Csv"}},"missing_column":true}"#,
+        );
+        assert_kept::<StreamSchema>(r#"{"name":"s","columns":[["a","UINT64",false,null]]}"#);
+    }
+}

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use tributary_model::LinkFields;
+use tributary_model::{Columns, LinkFields};
 
-use super::Subject;
+use crate::NodeTable;
 use crate::error::quoted;
 use crate::table::Title;
 
@@ -31,14 +31,14 @@ impl Entry {
         self.text(&["id", "node", "name"])
     }
 
-    pub(super) fn link(&mut self, subject: Subject) -> Result<LinkFields, String> {
+    pub(super) fn link(&mut self, table: &NodeTable) -> Result<LinkFields, String> {
         let in_ms = self.take(&["latencyms", "rttms"]).map(|value| (value, 1.0));
-        let given = in_ms.or_else(|| Some((self.take(&["rtt", "latency"])?, subject.unit_ms())));
+        let given = in_ms.or_else(|| Some((self.take(&["rtt", "latency"])?, table.unit_ms())));
         let (value, unit_ms) = given.unwrap_or((Value::Null, 1.0));
         let latency = number(&value).map_err(|problem| format!("the latency {problem}"))?;
         let mut link =
             LinkFields { latency_ms: latency.map(|it| it * unit_ms), bandwidth_mbps: None };
-        if subject.space.graph.is_none() {
+        if Columns::of(table.topology()).space.graph.is_none() {
             return latency
                 .map(|_| link)
                 .ok_or_else(|| "the link has no \"latency_ms\"".to_owned());
@@ -54,12 +54,12 @@ impl Entry {
     }
 }
 
-pub(super) fn samples(rtt: &Value, subject: Subject) -> Result<Vec<(String, f64)>, String> {
+pub(super) fn samples(rtt: &Value, table: &NodeTable) -> Result<Vec<(String, f64)>, String> {
     let rtt = rtt.as_object().ok_or("rtt maps ids to latencies, as in {\"n1\": 12.5}")?;
     let sample = |(id, value): (&String, &Value)| {
         let latency =
             number(value).map_err(|problem| format!("the rtt to {} {problem}", quoted(id)))?;
-        Ok((id.clone(), latency.unwrap_or(f64::NAN) * subject.unit_ms()))
+        Ok((id.clone(), latency.unwrap_or(f64::NAN) * table.unit_ms()))
     };
     rtt.iter().map(sample).collect()
 }

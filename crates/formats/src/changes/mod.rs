@@ -1,19 +1,17 @@
 //! Reads changes to a network: one JSON object per line.
 
 mod entry;
+mod node;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
-use tributary_model::{
-    Change, Columns, Event, EventKind, LinkFields, NodeFields, Space, Topology, Whereabouts,
-};
+use tributary_model::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
 
-use self::entry::{Entry, refuse_near_miss, samples, slots, streams, text};
+use self::entry::Entry;
 use crate::error::{line_at, quoted};
 use crate::spelling::suggestion;
-use crate::table::Title;
-use crate::{Field, NodeTable, ReadError, encoding};
+use crate::{NodeTable, ReadError, encoding};
 
 const OPS: [&str; 8] = [
     "add-node",
@@ -39,46 +37,10 @@ pub struct ChangeFile {
     pub warnings: BTreeSet<String>,
 }
 
-/// What gives a change's keys their meaning and their units.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    space: &'a Space,
-    table: Option<&'a NodeTable>,
-}
-
-impl Subject<'_> {
-    fn unit_ms(self) -> f64 {
-        self.table.map_or(1.0, NodeTable::unit_ms)
-    }
-
-    /// The field that a key names, and the milliseconds per unit of its value.
-    fn meaning_of(self, key: &str) -> (Option<Field>, f64) {
-        let (field, scale) = match (self.table, Title::new(key).key) {
-            (Some(table), _) => table.meaning_of(key),
-            (None, key) if key == "site" && self.space.measured.is_some() => {
-                (Some(Field::Site), 1.0)
-            }
-            (None, key) => (Field::named(&key).map(|(field, _)| field), 1.0),
-        };
-        let lacks_positions = || self.space.measured.is_some() || !self.space.has_positions();
-        (field.filter(|field| !(field.is_position() && lacks_positions())), scale)
-    }
-}
-
 impl ChangeFile {
     /// Also reads objects that span lines, or stand in one array. `name` stands for the file in
     /// messages.
     pub fn parse(name: &str, bytes: Vec<u8>, table: &NodeTable) -> Result<Self, ReadError> {
-        let space = &Columns::of(table.topology()).space;
-        Self::read(name, bytes, Subject { space, table: Some(table) })
-    }
-
-    /// As [`parse`](Self::parse), for a topology that came from no table. Latencies are milliseconds.
-    pub fn parse_for(name: &str, bytes: Vec<u8>, topology: &Topology) -> Result<Self, ReadError> {
-        Self::read(name, bytes, Subject { space: &Columns::of(topology).space, table: None })
-    }
-
-    fn read(name: &str, bytes: Vec<u8>, subject: Subject) -> Result<Self, ReadError> {
         if bytes.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
@@ -103,7 +65,7 @@ impl ChangeFile {
                     ),
                 )
             })?;
-            file.add(Entry(object), subject).map_err(|problem| at(line, problem))?;
+            file.add(Entry(object), table).map_err(|problem| at(line, problem))?;
             file.lines.resize(file.changes.len(), line);
             (previous, rest) = (start, &start[objects.byte_offset()..]);
         }
@@ -118,20 +80,20 @@ impl ChangeFile {
         })
     }
 
-    fn add(&mut self, mut entry: Entry, subject: Subject) -> Result<(), String> {
+    fn add(&mut self, mut entry: Entry, table: &NodeTable) -> Result<(), String> {
         if entry.0.contains_key("topology_updates") {
             return Err("this is a mobility trace, which only a plan for queries can follow".into());
         }
         let op = entry.text(&["op"])?.to_lowercase().replace('_', "-");
         match &*op {
             "add-node" | "update-node" => {
-                self.describe_node(&mut entry, op == "add-node", subject)?
+                self.describe_node(&mut entry, op == "add-node", table)?
             }
             "remove-node" => self.changes.push(Change::remove_node(entry.id()?)),
             "drain-node" => self.changes.push(Change::drain_node(entry.id()?)),
             "move-sink" => self.changes.push(Change::move_sink(entry.id()?)),
             "add-link" | "update-link" | "remove-link" => {
-                self.describe_link(&mut entry, &op, subject)?
+                self.describe_link(&mut entry, &op, table)?
             }
             _ => {
                 let hint = suggestion(&op, OPS);
@@ -151,14 +113,14 @@ impl ChangeFile {
         &mut self,
         entry: &mut Entry,
         op: &str,
-        subject: Subject,
+        table: &NodeTable,
     ) -> Result<(), String> {
         let (from, to) = (entry.text(&["from"])?, entry.text(&["to"])?);
         let link = match op {
             "remove-link" => LinkFields { latency_ms: Some(f64::INFINITY), bandwidth_mbps: None },
-            _ => entry.link(subject)?,
+            _ => entry.link(table)?,
         };
-        if subject.table.is_some_and(NodeTable::has_sites) {
+        if table.has_sites() {
             self.warnings.insert(
                 "the matrix is one of sites, so a link's change holds for all nodes at both"
                     .to_owned(),
@@ -174,88 +136,6 @@ impl ChangeFile {
             Some(_) => return Err("both_ways is true or false".to_owned()),
         }
         self.changes.push(change(from, to));
-        Ok(())
-    }
-
-    fn describe_node(
-        &mut self,
-        entry: &mut Entry,
-        is_new: bool,
-        subject: Subject,
-    ) -> Result<(), String> {
-        let (id, titles) =
-            (entry.id()?, || subject.table.into_iter().flat_map(NodeTable::text_titles));
-        let (capacity, weight) =
-            subject.table.map_or((None, None), |it| (it.options().capacity, it.options().weight));
-        let streams = entry.take(&["streams"]).map(|it| streams(&it)).transpose()?;
-        let mut fields =
-            NodeFields { streams: streams.unwrap_or_default(), ..NodeFields::default() };
-        let (mut axes, mut degrees) = (BTreeMap::new(), [None; 2]);
-        let samples = entry.take(&["rtt"]).map(|rtt| samples(&rtt, subject)).transpose()?;
-        let cells = self.cells.entry(id.clone()).or_default();
-        if is_new {
-            (fields.capacity, fields.weight) = (capacity, weight);
-            // A node that returns does not inherit the cells of the one that left.
-            cells.extend(titles().map(|title| (title.to_owned(), String::new())));
-        }
-        for (key, value) in std::mem::take(&mut entry.0) {
-            let (field, scale) = subject.meaning_of(&key);
-            let number = |unset: f64| {
-                entry::number(&value)
-                    .map(|number| number.map_or(unset, |it| it * scale))
-                    .map_err(|problem| format!("{key} {problem}"))
-            };
-            match field {
-                Some(Field::Axis(axis)) => _ = axes.insert(axis, number(f64::NAN)?),
-                Some(Field::Lat) => degrees[0] = Some(number(f64::NAN)?),
-                Some(Field::Lon) => degrees[1] = Some(number(f64::NAN)?),
-                Some(Field::Height) => fields.height_ms = Some(number(0.0)?),
-                Some(Field::Capacity) => fields.capacity = Some(number(f64::INFINITY)?),
-                Some(Field::Weight) => fields.weight = Some(number(weight.unwrap_or(1.0))?),
-                Some(Field::Slots) => fields.slots = Some(slots(number(f64::INFINITY)?)?),
-                Some(Field::Site) if samples.is_some() => {
-                    let warning =
-                        "a node with its own rtt is a place of its own, so its site is left empty";
-                    self.warnings.insert(warning.to_owned());
-                }
-                Some(Field::Site) => {
-                    fields.whereabouts = Some(Whereabouts::Site(text(&value).unwrap_or_default()))
-                }
-                _ if Title::new(&key).key == "tier" => {
-                    let tier = text(&value).unwrap_or_default();
-                    fields.tier = Some(tier.clone());
-                    cells.insert(key, tier);
-                }
-                _ => match titles().find(|title| Title::new(title).key == Title::new(&key).key) {
-                    Some(title) => {
-                        _ = cells.insert(title.to_owned(), text(&value).unwrap_or_default())
-                    }
-                    None => {
-                        _ = entry.0.insert(
-                            refuse_near_miss(&key, &["capacity", "weight", "slots"])
-                                .map(|()| key)?,
-                            value,
-                        )
-                    }
-                },
-            }
-        }
-        fields.whereabouts = match (samples, degrees) {
-            (Some(samples), [None, None]) if axes.is_empty() => {
-                Some(Whereabouts::Measured(samples))
-            }
-            (None, [None, None]) if axes.is_empty() => fields.whereabouts,
-            (None, [None, None]) => Some(Whereabouts::Along(axes)),
-            (None, [Some(lat), Some(lon)]) if axes.is_empty() => {
-                Some(Whereabouts::Degrees(lat, lon))
-            }
-            _ => return Err(
-                "say where the node is in one way: by coordinates, by both lat and lon, or by rtt"
-                    .to_owned(),
-            ),
-        };
-        let change = if is_new { Change::add_node(id) } else { Change::update_node(id) };
-        self.changes.push(Event { fields, ..Event::of(&change).clone() }.into_change());
         Ok(())
     }
 }

@@ -26,7 +26,7 @@ pub use self::options::{ReadAs, TableOptions};
 pub(crate) use self::read::parse as parse_nodes;
 pub(crate) use self::rows::UNLIMITED;
 pub(crate) use self::write::{number as node_number, position_fields, push_field};
-pub use self::write::{write_node_table, write_positions, write_tiered_table};
+pub use self::write::{write_node_table, write_positions};
 use crate::table::cell::unguarded;
 use crate::table::{Cells, Table};
 use crate::{ReadError, encoding};

@@ -8,20 +8,11 @@ use super::Field;
 use crate::batches::write_rows;
 use crate::table::cell::{push_number, push_text};
 
-/// Writes `id,x,y,capacity,weight`, and further columns where the topology has them.
+/// Writes `id,x,y,capacity,weight`, and further columns where the topology or the tiers have them.
 ///
 /// The table reads back as an equal topology. Latitude and longitude do so at the same speed, and
 /// to twelve decimals.
-pub fn write_node_table(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
-    write_tiered_table(out, topology, &Tiers::default())
-}
-
-/// As [`write_node_table`], with a `tier` column if any node has one.
-pub fn write_tiered_table(
-    out: &mut dyn Write,
-    topology: &Topology,
-    tiers: &Tiers,
-) -> io::Result<()> {
+pub fn write_node_table(out: &mut dyn Write, topology: &Topology, tiers: &Tiers) -> io::Result<()> {
     let mut fields = vec![Field::Capacity, Field::Weight];
     fields.extend((!Columns::of(topology).slots.is_empty()).then_some(Field::Slots));
     fields.extend((!tiers.of_node.is_empty()).then_some(Field::Tier));

@@ -12,7 +12,7 @@ fn parse(bytes: impl AsRef<[u8]>, options: &TableOptions) -> Result<NodeTable, S
 #[track_caller]
 fn read_with(bytes: impl AsRef<[u8]>, options: &TableOptions) -> (String, String) {
     let (table, mut out) = (parse(bytes, options).unwrap(), Vec::new());
-    write_node_table(&mut out, table.topology()).unwrap();
+    write_node_table(&mut out, table.topology(), &Default::default()).unwrap();
     (String::from_utf8(out).unwrap(), table.notes().join("\n"))
 }
 

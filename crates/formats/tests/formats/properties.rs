@@ -82,7 +82,7 @@ proptest! {
     #[test]
     fn node_tables_read_back_equal(topology in topologies()) {
         let mut bytes = Vec::new();
-        write_node_table(&mut bytes, &topology).unwrap();
+        write_node_table(&mut bytes, &topology, &Default::default()).unwrap();
         let table = NodeTable::parse("nodes", bytes, &TableOptions::new());
         prop_assert_eq!(table.map(NodeTable::into_topology), Ok(topology));
     }
@@ -92,7 +92,7 @@ proptest! {
         let [lat, lon] = [lat, lon].map(|millionths| f64::from(millionths) / 1e6);
         let (text, mut out) = (format!("id,lat,lon,capacity,weight\na,{lat},{lon},,1\n"), Vec::new());
         let table = NodeTable::parse("nodes", text.clone().into(), &TableOptions::new()).unwrap();
-        write_node_table(&mut out, table.topology()).unwrap();
+        write_node_table(&mut out, table.topology(), &Default::default()).unwrap();
         prop_assert_eq!(String::from_utf8(out).unwrap(), text);
     }
 

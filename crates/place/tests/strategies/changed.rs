@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tributary_formats::ChangeFile;
+use tributary_formats::{ChangeFile, SideFiles, TableOptions, read_scenario};
 use tributary_model::{
     Columns, Edge, Graph, Node, NodeId, Scenario, Sink, Source, Stream, Tiers, Topology,
 };
@@ -25,7 +25,14 @@ fn scenario(has_links: bool) -> Scenario {
 }
 
 fn apply(scenario: &Scenario, lines: &str) -> Result<Scenario, String> {
-    let batch = ChangeFile::parse_for("changes", lines.into(), &scenario.topology);
+    // Only the kind of table matters to how changes are read.
+    let table = match Columns::of(&scenario.topology).space.graph {
+        Some(_) => "from,to,latency_ms\na,hub,3\n",
+        None => "id,x,y\na,0,0\n",
+    };
+    let (side, options) = (SideFiles::new(), TableOptions::new());
+    let file = read_scenario("table", table.into(), side, &options, |_| unreachable!()).unwrap();
+    let batch = ChangeFile::parse("changes", lines.into(), file.table());
     let batch = batch.map_err(|error| error.to_string())?;
     changed::apply(scenario, &batch.changes).map_err(|error| error.to_string())
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use tributary_formats::{
-    ScenarioText, Syntax, write_link_table, write_nebulastream, write_tiered_table,
+    ScenarioText, Syntax, write_link_table, write_nebulastream, write_node_table,
 };
 use tributary_model::NodeId;
 
@@ -21,7 +21,7 @@ fn assert_reads_back(file: &ScenarioFile) {
     let tabled = ScenarioText { node_table: Some("n"), link_table: Some("l"), ..listed };
     let table = |path: &str| {
         let text = match path {
-            "n" => written(|out| write_tiered_table(out, &original.topology, &original.tiers)),
+            "n" => written(|out| write_node_table(out, &original.topology, &original.tiers)),
             _ => written(|out| write_link_table(out, &original.topology)),
         };
         Ok((path.to_owned(), text.into()))

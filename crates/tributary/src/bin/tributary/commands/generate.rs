@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tributary::{Generator, Regime, Shape};
-use tributary_formats::{QuerySpec, ScenarioText, Syntax, write_link_table, write_tiered_table};
+use tributary_formats::{QuerySpec, ScenarioText, Syntax, write_link_table, write_node_table};
 use tributary_model::Scenario;
 use tributary_model::text::counted;
 use tributary_place::fog_scenario;
@@ -96,7 +96,7 @@ impl Files {
     ) -> Result<(), Failure> {
         if let Some(path) = &self.nodes {
             outputs
-                .stage(path, |out| write_tiered_table(out, &scenario.topology, &scenario.tiers))?;
+                .stage(path, |out| write_node_table(out, &scenario.topology, &scenario.tiers))?;
         }
         if let Some(path) = &self.links {
             outputs.stage(path, |out| write_link_table(out, &scenario.topology))?;

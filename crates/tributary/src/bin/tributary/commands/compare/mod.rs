@@ -5,9 +5,11 @@ mod own_plan;
 mod policies;
 mod text;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use serde::Serialize;
 use tributary::{
     Limits, NodeId, PlanFormat, Report, ScenarioFile, Strategy, Topology, Tree, check,
 };
@@ -74,7 +76,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 fn trees(
     flags: &Flags,
     file: ScenarioFile,
-    (limits, mut outputs): (Limits, Outputs),
+    (limits, outputs): (Limits, Outputs),
     console: &Console,
 ) -> Result<Verdict, Failure> {
     flags.queries.refuse_for_a_tree()?;
@@ -106,16 +108,25 @@ fn trees(
     }
     .ranked();
 
+    let summary = || text::summary(&comparison, flags.report.as_deref());
+    present(&comparison, Comparison::write_report, summary, (flags, outputs), console)?;
+    Ok(Verdict::of(comparison.entries.iter().any(|entry| entry.status == Status::Valid)))
+}
+
+/// Writes the report, if one is wanted, and prints the comparison.
+fn present<C: Serialize>(
+    comparison: &C,
+    write_report: impl FnOnce(&C, &mut dyn Write) -> io::Result<()>,
+    summary: impl FnOnce() -> String,
+    (flags, mut outputs): (&Flags, Outputs),
+    console: &Console,
+) -> Result<(), Failure> {
     if let Some(path) = &flags.report {
-        outputs.stage(path, |out| comparison.write_report(out))?;
+        outputs.stage(path, |out| write_report(comparison, out))?;
         outputs.commit()?;
     }
-    let text = match flags.json {
-        true => serde_json::to_string(&comparison)?,
-        false => text::summary(&comparison, flags.report.as_deref()),
-    };
-    console.result(&text, outputs.take_stdout)?;
-    Ok(Verdict::of(comparison.entries.iter().any(|entry| entry.status == Status::Valid)))
+    let text = if flags.json { serde_json::to_string(comparison)? } else { summary() };
+    console.result(&text, outputs.take_stdout)
 }
 
 fn check_files(flags: &Flags) -> Result<Outputs, Failure> {

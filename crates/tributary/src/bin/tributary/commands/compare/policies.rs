@@ -8,7 +8,7 @@ use tributary_formats::comparison::Status;
 use tributary_formats::{PlanComparison, PlanEntry};
 
 use super::own_plan::{OwnPlan, check_names};
-use super::{Flags, text};
+use super::{Flags, present, text};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::input::{self, name_of};
@@ -31,7 +31,7 @@ struct Entrant {
 pub(super) fn run(
     flags: &Flags,
     file: ScenarioFile,
-    (limits, mut outputs): (Limits, Outputs),
+    (limits, outputs): (Limits, Outputs),
     console: &Console,
 ) -> Result<Verdict, Failure> {
     let trees = flags.tree_strategy.unwrap_or(usual_on(flags.lineup.search.device));
@@ -63,15 +63,8 @@ pub(super) fn run(
     }
     .marked();
 
-    if let Some(path) = &flags.report {
-        outputs.stage(path, |out| comparison.write_report(out))?;
-        outputs.commit()?;
-    }
-    let text = match flags.json {
-        true => serde_json::to_string(&comparison)?,
-        false => summary(&comparison) + &text::closing(flags.report.as_deref(), "the plans drawn"),
-    };
-    console.result(&text, outputs.take_stdout)?;
+    let text = || summary(&comparison) + &text::closing(flags.report.as_deref(), "the plans drawn");
+    present(&comparison, PlanComparison::write_report, text, (flags, outputs), console)?;
     Ok(Verdict::of(comparison.entries.iter().any(|entry| entry.status == Status::Valid)))
 }
 
