@@ -7,7 +7,7 @@ mod write;
 use std::sync::Arc;
 
 use tributary_model::text::{count, counted};
-use tributary_model::{Columns, Edge, Graph, MAX_EDGES, Space};
+use tributary_model::{Columns, Edge, Graph, MAX_EDGES, MAX_LATENCY_MS, Space};
 
 pub(crate) use self::columns::{is_link_header, mbps_per_unit};
 pub(crate) use self::table::LinkTable;
@@ -94,6 +94,11 @@ impl Links {
         self.edges.retain(|edge| edge.from != edge.to);
         let (loops, listed) = (given - self.edges.len(), self.edges.len());
         self.fill_latencies(&nodes.space, &placed, speed, &mut table.notes);
+        if let Some(edge) = self.edges.iter().find(|edge| edge.latency_ms > MAX_LATENCY_MS) {
+            let [from, to] = [edge.from, edge.to].map(|it| quoted(nodes.ids.get(it as usize)));
+            let problem = format!("{from} and {to} are more than {MAX_LATENCY_MS:e} ms apart");
+            return Err(ReadError::in_file(&table.name, problem));
+        }
         let unlimited = self.fill(|edge| &mut edge.bandwidth_mbps, f64::INFINITY);
         let graph = Graph::new(placed.len(), self.edges);
         let merged = listed - graph.edges().len();

@@ -198,6 +198,9 @@ impl<'a> Hosts<'a> {
         let by_weight = by_weight.map_or(Ok(false), |it| it.flag("by_weight"))?;
         let weights = &Columns::of(self.table.topology()).weight;
         let factor = |node: NodeId| if by_weight { weights[node.index()] } else { 1.0 };
+        if nodes.iter().any(|&node| rate * factor(node) > MAX_WEIGHT) {
+            return Err(source.fault(format!("a rate times a weight is at most {MAX_WEIGHT:e}")));
+        }
         feeds.add(source_spec(source, input, &stream.schema)?, nodes.iter().map(|&it| self.id(it)));
         stream
             .sources

@@ -48,3 +48,16 @@ fn graphml_is_limited_and_expands_no_entity_of_its_own() {
     assert_refused(&graph(&default, ""), "a key's default has at most 1024 bytes");
     assert_eq!(ids(&read(&graph("", r#"<data key="label">&b;&lt;</data>"#))), ["&b;<"]);
 }
+
+#[test]
+fn figures_that_are_worked_out_have_the_limits_of_those_that_are_given() {
+    assert_refused(
+        "nodes: [{id: a, weight: 1e15}]\n\
+         streams: {name: s, schema: [ts], sources: {node: a, rate: 9, by_weight: true}}",
+        "a rate times a weight is at most 1e15",
+    );
+    assert_refused(
+        "nodes: [{id: a, x1: -1e12}, {id: b, x1: 1e12}]\nlinks: {from: a, to: b}",
+        "\"a\" and \"b\" are more than 1e12 ms apart",
+    );
+}
