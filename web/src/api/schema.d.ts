@@ -797,8 +797,8 @@ export interface components {
     };
     /** @description Some of the nodes that match a search. */
     NodePage: {
+      node_count: number;
       nodes: components["schemas"]["Node"][];
-      total: number;
     };
     /** @description Something that a worker has to say, as about a malformed row. */
     Notice: {

@@ -130,7 +130,7 @@ struct Link {
 /// Some of the nodes that match a search.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct NodePage {
-    total: usize,
+    node_count: usize,
     nodes: Vec<Node>,
 }
 
@@ -140,7 +140,7 @@ pub(crate) fn remarks(network: &Network) -> Vec<String> {
     // Weights mean nothing to a query.
     let matters = |note: &&String| network.whole.streams.is_empty() || !note.contains("--weight");
     // A client has no use for the flag that a note ends with.
-    let plain = |note: &String| note.split("; --").next().unwrap_or_default().to_owned();
+    let plain = |note: &String| with_keys(note.split("; --").next().unwrap_or_default());
     table
         .warnings()
         .iter()
@@ -260,12 +260,12 @@ impl NodePage {
     pub(crate) fn of(state: &State, search: &str, offset: usize, limit: usize) -> Result<Self> {
         let network = state.network()?;
         let ids = Columns::of(&network.whole.topology).ids.iter().enumerate();
-        let mut page = Self { total: 0, nodes: Vec::new() };
+        let mut page = Self { node_count: 0, nodes: Vec::new() };
         for (at, _) in ids.filter(|(_, id)| id.contains(search)) {
-            if page.total >= offset && page.nodes.len() < limit {
+            if page.node_count >= offset && page.nodes.len() < limit {
                 page.nodes.push(Node::of(network, &state.books, at));
             }
-            page.total += 1;
+            page.node_count += 1;
         }
         Ok(page)
     }

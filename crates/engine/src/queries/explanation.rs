@@ -14,9 +14,9 @@ pub struct Explained {
     pub operators: Vec<Decision<Explanation>>,
     /// How many more of those there are.
     pub more_operators: usize,
-    /// Sources, each with its route and that of its copy, if it has one.
-    pub routes: Vec<Decision<Vec<RouteExplanation>>>,
-    /// How many more of those there are.
+    /// Sources with their routes. One that sends two copies is there twice.
+    pub routes: Vec<Decision<RouteExplanation>>,
+    /// How many more sources there are.
     pub more_routes: usize,
 }
 
@@ -50,7 +50,7 @@ impl ExecutionPlan {
         let explainer =
             governor::explain(view.scenario, view.jobs, &policies, view.plan, view.flows);
         let (operators, more_operators) =
-            self.decisions(most, OperatorKind::takes_slot, |id| explainer.operator(id));
+            self.decisions(most, OperatorKind::takes_slot, |id| vec![explainer.operator(id)]);
         let (routes, more_routes) =
             self.decisions(most, |kind| kind == OperatorKind::Source, |id| explainer.route(id));
         Explained { operators, more_operators, routes, more_routes }
@@ -61,7 +61,7 @@ impl ExecutionPlan {
         &self,
         most: usize,
         is_wanted: fn(OperatorKind) -> bool,
-        why: impl Fn(usize) -> T,
+        why: impl Fn(usize) -> Vec<T>,
     ) -> (Vec<Decision<T>>, usize) {
         let (plan, workload) = (&self.plan, &self.workload);
         let (mut turns, mut chosen) = (vec![0; plan.roles.len()], Vec::new());
@@ -75,7 +75,7 @@ impl ExecutionPlan {
         chosen.sort_unstable();
         chosen.truncate(most);
         chosen.sort_by_key(|&(_, id)| (plan.role(id).duties[0], id));
-        let decision = |&(_, id): &(usize, usize)| {
+        let decision = |id: usize, why: T| {
             let (role, duty) = (plan.role(id), plan.role(id).duties[0]);
             let (job, step) = (duty.job as usize, duty.step as usize);
             Decision {
@@ -85,9 +85,11 @@ impl ExecutionPlan {
                 query_name: workload.jobs[job].name.clone(),
                 step,
                 text: workload.records[job].steps[step].text.clone(),
-                why: why(id),
+                why,
             }
         };
-        (chosen.iter().map(decision).collect(), turns.iter().sum::<usize>() - chosen.len())
+        let all =
+            chosen.iter().flat_map(|&(_, id)| why(id).into_iter().map(move |it| decision(id, it)));
+        (all.collect(), turns.iter().sum::<usize>() - chosen.len())
     }
 }

@@ -40,9 +40,14 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
     if !query.is_map() {
         return Ok(QuerySpec { sql: query.text("a query")?.to_owned(), ..QuerySpec::default() });
     }
-    // As an unknown key it would get only a warning, and the query another policy.
-    if let Some(policy) = query.get("policy") {
-        return Err(policy.fault("a query names its policy as in strategy: low-latency"));
+    // As unknown keys these would get only a warning, and the query another policy or sink.
+    for (key, remedy) in [
+        ("policy", "a query names its policy as in strategy: low-latency"),
+        ("sink", "a query names its sink in its SQL, after INTO"),
+    ] {
+        if let Some(value) = query.get(key) {
+            return Err(value.fault(remedy));
+        }
     }
     let [sql, name, strategy, selectivity, given_pins] = query.record("a query", &QUERY)?;
     let text =

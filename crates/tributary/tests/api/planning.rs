@@ -117,7 +117,7 @@ fn a_large_topology_is_paged_and_its_tree_is_mapped_at_a_level_of_detail() {
     let topology = server.get("topology");
     assert_eq!((&topology["complete"], &topology["nodes"]), (&json!(false), &json!([])));
     let page = server.get("topology/nodes?search=n499&offset=1&limit=3");
-    assert_eq!((&page["total"], &page["nodes"][0]["id"]), (&json!(11), &json!("n4990")));
+    assert_eq!((&page["node_count"], &page["nodes"][0]["id"]), (&json!(11), &json!("n4990")));
 
     let tree = server.post("placements", &json!({"strategy": "nemo-sgd"}), 200);
     assert_eq!(sum(list(&tree["histogram"]["counts"]).iter().cloned()), 4999.0);

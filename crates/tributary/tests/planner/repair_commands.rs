@@ -31,7 +31,7 @@ fn a_repair_writes_a_plan_that_fits_the_table_it_writes() {
         assert!(
             summary["moves"]["moved"].as_array().unwrap().iter().any(|it| it["from"][0] == "hub")
         );
-        assert!(summary["fresh"]["gap"].as_f64().unwrap().abs() < 0.1, "{summary}");
+        assert!(summary["fresh"]["relative_gap"].as_f64().unwrap().abs() < 0.1, "{summary}");
         assert_eq!(folder.json("check m.csv new.json --json", 0)["metrics"], summary["metrics"]);
         let table = folder.read("m.csv");
         assert!(

@@ -52,7 +52,7 @@ export function NodesCard() {
   return (
     <Card title="Nodes" actions={search}>
       <Await state={found.state.value} doing="Loading nodes" retry={found.reload}>
-        {({ total, nodes }) =>
+        {({ node_count: total, nodes }) =>
           total === 0 ? (
             <Empty title="No node has such a name" />
           ) : (

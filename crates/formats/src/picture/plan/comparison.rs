@@ -85,8 +85,8 @@ pub struct PlanComparison {
     pub topology: String,
     /// How many nodes it has.
     pub node_count: usize,
-    /// The queries' texts.
-    pub queries: Vec<String>,
+    /// How many queries each plan serves.
+    pub query_count: usize,
     /// The seed of every policy.
     pub seed: u64,
     /// The rules by which every plan was judged.
@@ -115,7 +115,7 @@ impl PlanComparison {
 
     /// What all entries have in common, in one line.
     pub fn setting(&self) -> String {
-        let queries = match self.queries.len() {
+        let queries = match self.query_count {
             1 => "1 query".to_owned(),
             several => format!("{} queries", tributary_model::text::count(several)),
         };

@@ -38,6 +38,8 @@ pub struct RefusedNode {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RouteExplanation {
+    /// 0, or 1 for the second copy.
+    pub copy: usize,
     /// The path rule, or `optimal`.
     pub rule: &'static str,
     /// What it decided, in a sentence.
@@ -151,7 +153,8 @@ impl<'a> Explainer<'a> {
                 ),
             ),
         };
-        let explain = |nodes: Vec<usize>| RouteExplanation {
+        let explain = |(copy, nodes): (usize, Vec<usize>)| RouteExplanation {
+            copy,
             rule,
             reason: reason.clone(),
             latency_ms: nodes
@@ -160,6 +163,6 @@ impl<'a> Explainer<'a> {
                 .fold(0.0, |a, b| a + b),
             nodes: nodes.into_iter().map(|node| self.nodes.ids.get(node).to_owned()).collect(),
         };
-        ways.into_iter().map(explain).collect()
+        ways.into_iter().enumerate().map(explain).collect()
     }
 }

@@ -91,7 +91,7 @@ impl MoveFlags {
         match means_ms() {
             Ok([ours, fresh]) => {
                 let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
-                report.json["fresh"] = json!({"mean_ms": fresh, "gap": gap});
+                report.json["fresh"] = json!({"mean_ms": fresh, "relative_gap": gap});
                 report.text += &format!(
                     "\nThe mean latency is {:+.2}% from a fresh placement's {} ms.",
                     (1e4 * gap).round() / 100.0 + 0.0,

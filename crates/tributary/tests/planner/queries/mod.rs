@@ -81,8 +81,9 @@ fn hosts<'a>(plan: &'a Value, kind: &str) -> Vec<&'a str> {
 /// Each source's route in the output of `place --explain --json`, as in `a near cloud`.
 fn routes(summary: &Value) -> Vec<String> {
     let route = |source: &Value| {
-        let nodes = source["why"][0]["nodes"].as_array().unwrap().iter();
+        let nodes = source["why"]["nodes"].as_array().unwrap().iter();
         nodes.map(|id| id.as_str().unwrap()).collect::<Vec<_>>().join(" ")
     };
-    summary["explanation"]["routes"].as_array().unwrap().iter().map(route).collect()
+    let routes = summary["explanation"]["routes"].as_array().unwrap().iter();
+    routes.filter(|source| source["why"]["copy"] == 0).map(route).collect()
 }

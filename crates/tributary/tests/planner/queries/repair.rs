@@ -23,7 +23,7 @@ fn only_what_a_change_touches_moves_and_the_written_files_agree() {
         json!([{"query_name": "q0", "step": 1, "kind": "filter", "from": "near", "to": "far"}]);
     assert_eq!((&summary["moves"]["moved"], &summary["moves"]["kept_count"]), (&moved, &json!(1)));
     assert_eq!(
-        (&summary["moves"]["rerouted_count"], &summary["fresh"]["gap"]),
+        (&summary["moves"]["rerouted_count"], &summary["fresh"]["relative_gap"]),
         (&json!(1), &json!(0.0))
     );
     assert_eq!(folder.json("check new.yaml new.json --json", 0)["metrics"], summary["metrics"]);

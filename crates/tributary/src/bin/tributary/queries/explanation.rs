@@ -20,8 +20,8 @@ pub(crate) fn text(plan: &ExecutionPlan) -> String {
             .then(|| format!("  and {} more; --json explains up to {most}", count(left_out)))
     };
     let mut lines = vec!["Why these routes:".to_owned()];
-    let is_alike = |a: &Decision<Vec<RouteExplanation>>, b: &Decision<Vec<RouteExplanation>>| {
-        (&a.query_name, a.step, &a.why[0].reason) == (&b.query_name, b.step, &b.why[0].reason)
+    let is_alike = |a: &Decision<RouteExplanation>, b: &Decision<RouteExplanation>| {
+        (&a.query_name, a.step, &a.why.reason) == (&b.query_name, b.step, &b.why.reason)
     };
     explained.routes.chunk_by(is_alike).for_each(|alike| routes(&mut lines, alike));
     lines.extend(more(explained.more_routes));
@@ -47,15 +47,16 @@ fn heading<T>(decision: &Decision<T>) -> String {
     line.trim_end().to_owned()
 }
 
-fn routes(lines: &mut Vec<String>, alike: &[Decision<Vec<RouteExplanation>>]) {
-    let first = &alike[0].why[0];
+fn routes(lines: &mut Vec<String>, alike: &[Decision<RouteExplanation>]) {
+    let first = &alike[0].why;
     lines.extend([heading(&alike[0]), format!("    [{}] {}", first.rule, first.reason)]);
-    for (copy, route) in alike.iter().flat_map(|source| source.why.iter().enumerate()) {
+    for route in alike.iter().map(|source| &source.why) {
         let mut nodes: Vec<String> = route.nodes.iter().map(|id| shortened(id, 40)).collect();
         if nodes.len() > MOST_NODES {
             nodes.splice(MOST_NODES / 2..nodes.len() - MOST_NODES / 2, ["…".to_owned()]);
         }
-        let (way, copy) = (nodes.join(" → "), if copy > 0 { ", the second copy" } else { "" });
+        let (way, copy) =
+            (nodes.join(" → "), if route.copy > 0 { ", the second copy" } else { "" });
         lines.push(format!("    {way} ({} ms{copy})", milliseconds(route.latency_ms)));
     }
 }

@@ -56,7 +56,7 @@ pub(super) fn run(
     let comparison = PlanComparison {
         topology: name_of(&flags.topology),
         node_count: workload.topology().node_count(),
-        queries: workload.queries().iter().map(|query| query.sql().to_owned()).collect(),
+        query_count: workload.queries().len(),
         seed: flags.lineup.search.seed,
         limits,
         entries: entrants.into_iter().map(|entrant| contest.run(entrant)).chain(own).collect(),
