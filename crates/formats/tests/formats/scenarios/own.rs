@@ -189,3 +189,10 @@ fn the_governor_demonstration_reads() {
     assert_eq!(nodes(&file).space.graph.as_ref().unwrap().latencies_to(0)[19], 9.0);
     assert_eq!((scenario(&file).streams[1].rate(), file.table().warnings()), (200.0, &[][..]));
 }
+
+#[test]
+fn a_key_that_a_query_would_lose_is_refused() {
+    for (key, words) in [("policy", "as in strategy: low-latency"), ("sink", "after INTO")] {
+        assert_refused(&CITY.replace("strategy: min-energy", &format!("{key}: cloud")), words);
+    }
+}
