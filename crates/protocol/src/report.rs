@@ -181,12 +181,15 @@ pub enum SourceState {
 /// A source's rows, each counted once however often it is sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
-    /// Well-formed ones, late ones too.
+    /// Well-formed ones, late and untimed ones too.
     pub rows: u64,
     /// They did not fit the schema.
     pub malformed: u64,
-    /// They came after their slice of time had closed, or their timestamp is NULL or negative.
+    /// They came after their slice of time had closed.
     pub late: u64,
+    /// Their timestamp is NULL or negative, so they are in no window.
+    #[serde(default)]
+    pub untimed: u64,
     /// They were needed again after a failure, and the buffer no longer held them.
     pub lost: u64,
 }

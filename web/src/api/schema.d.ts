@@ -1120,13 +1120,18 @@ export interface components {
       rate: number | null;
       /**
        * Format: int64
-       * @description Well-formed ones, late ones too.
+       * @description Well-formed ones, late and untimed ones too.
        */
       rows: number;
       state: components["schemas"]["SourceState"];
       /** Format: int32 */
       step: number;
       stream: string;
+      /**
+       * Format: int64
+       * @description Their timestamp is NULL or negative, so they are in no window.
+       */
+      untimed: number;
     };
     /**
      * @description A pending source has not been reported yet, and the node of an absent one has failed.

@@ -18,10 +18,12 @@ pub(super) struct SourceFigures {
     node: String,
     step: u32,
     state: SourceState,
-    /// Well-formed ones, late ones too.
+    /// Well-formed ones, late and untimed ones too.
     rows: u64,
     malformed: u64,
     late: u64,
+    /// Their timestamp is NULL or negative, so they are in no window.
+    untimed: u64,
     /// They were needed again after a failure, and its buffer no longer held them.
     lost: u64,
     /// Rows per second.
@@ -80,7 +82,8 @@ impl SourceFigures {
     pub(super) fn of(feed: &Feed, run: &Run) -> Self {
         let (origin, part) = (feed.duty.origin, run.tally.parts.get(&feed.node));
         let report = part.and_then(|it| it.latest.sources.iter().find(|it| it.origin == origin));
-        let Counts { rows, malformed, late, lost } = report.map(|it| it.counts).unwrap_or_default();
+        let Counts { rows, malformed, late, untimed, lost } =
+            report.map(|it| it.counts).unwrap_or_default();
         let state = match report.map(|it| it.state) {
             _ if feed.is_absent => SourceState::Absent,
             None => SourceState::Pending,
@@ -97,6 +100,7 @@ impl SourceFigures {
             rows,
             malformed,
             late,
+            untimed,
             lost,
             rate: part.filter(|_| !feed.is_absent).and_then(|part| part.source_rate(origin)),
             predicted_rate: feed.duty.rate,

@@ -26,7 +26,7 @@ pub(super) struct Clock {
 pub(super) struct LeftOut {
     pub(super) late: u64,
     /// Their timestamp is NULL or negative.
-    pub(super) timeless: u64,
+    pub(super) untimed: u64,
 }
 
 /// How to find a row's time.
@@ -89,7 +89,7 @@ impl Clock {
             let is_kept = BooleanArray::new(is_kept.finish(), None);
             rows.batch = filter_record_batch(&rows.batch, &is_kept).map_err(Error::new)?;
         }
-        Ok((rows, LeftOut { late: late.len() as u64, timeless: times.null_count() as u64 }))
+        Ok((rows, LeftOut { late: late.len() as u64, untimed: times.null_count() as u64 }))
     }
 
     /// How far the rows of a batch lie behind the highest before them, at most.

@@ -50,8 +50,6 @@ pub(crate) struct Source {
 struct Standing {
     state: SourceState,
     counts: Counts,
-    /// The two parts of `counts.late`.
-    left_out: LeftOut,
     /// Pieces before this one are in `counts`, if they were sent at all.
     pieces: u64,
     /// By its own rows.
@@ -136,22 +134,21 @@ impl Source {
         if number < standing.pieces {
             return;
         }
-        let (before, LeftOut { late, timeless }) = (standing.counts, standing.left_out);
+        let before = standing.counts;
         (standing.pieces, standing.watermark) = (number + 1, Some(watermark));
         standing.counts.rows += piece.batch.num_rows() as u64;
         standing.counts.malformed += piece.malformed;
-        standing.counts.late += left_out.late + left_out.timeless;
-        standing.left_out =
-            LeftOut { late: late + left_out.late, timeless: timeless + left_out.timeless };
+        standing.counts.late += left_out.late;
+        standing.counts.untimed += left_out.untimed;
         drop(standing);
         let complaints = piece.complaints.iter();
         let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
-        if left_out.late > 0 && late == 0 {
+        if left_out.late > 0 && before.late == 0 {
             self.notice("rows come after their time has closed, and are left out; raise lateness_ms to wait for them");
         }
-        if left_out.timeless > 0 && timeless == 0 {
-            self.notice("rows have a NULL or negative timestamp, so they are in no window; they are counted as late");
+        if left_out.untimed > 0 && before.untimed == 0 {
+            self.notice("rows have a NULL or negative timestamp, so they are in no window");
         }
     }
 

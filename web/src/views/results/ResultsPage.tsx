@@ -43,6 +43,7 @@ function Totals({ results: written, sources }: ExecutionDetail) {
         ["Rows read", sum(({ rows }) => rows)],
         ["Malformed", sum(({ malformed }) => malformed)],
         ["Late", sum(({ late }) => late)],
+        ["Untimed", sum(({ untimed }) => untimed)],
         ["Lost", sum(({ lost }) => lost)],
       ]}
     />

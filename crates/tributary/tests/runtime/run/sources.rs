@@ -62,8 +62,8 @@ fn rows_without_a_time_and_a_source_without_a_rate_are_reported() {
     let folder = Folder::with(&[("scenario.yaml", &scenario), ("in.csv", rows)]);
     let summary = summary(&folder, "");
     assert_eq!(
-        (counts(&summary, "late"), counts(&summary, "rows")),
-        (json!([2, 0]), json!([4, 0]))
+        ["untimed", "late", "rows"].map(|key| counts(&summary, key)),
+        [json!([2, 0]), json!([0, 0]), json!([4, 0])]
     );
     assert_eq!(sorted_rows(&folder.read("out.csv")), ["0,3,"]);
     let notices = summary["queries"][0]["notices"].to_string();

@@ -88,7 +88,7 @@ fn query_lines(query: &Watched) -> Vec<String> {
         ),
         ("written", counted(number(&results["rows"]), "row") + &destination),
     ];
-    let dropped = ["malformed", "late", "lost"].into_iter().filter(|key| total(key) > 0);
+    let dropped = ["malformed", "late", "untimed", "lost"].into_iter().filter(|key| total(key) > 0);
     facts.extend(dropped.map(|key| (key, format!("{}, left out", counted(total(key), "row")))));
     facts.extend(
         absent(query).map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))),
