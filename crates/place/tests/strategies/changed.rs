@@ -27,7 +27,7 @@ fn scenario(has_links: bool) -> Scenario {
 fn apply(scenario: &Scenario, lines: &str) -> Result<Scenario, String> {
     // Only the kind of table matters to how changes are read.
     let table = match Columns::of(&scenario.topology).space.graph {
-        Some(_) => "from,to,latency_ms\na,hub,3\n",
+        Some(_) => "from,to,latency_ms,bandwidth_mbps\na,hub,3,10\n",
         None => "id,x,y\na,0,0\n",
     };
     let (side, options) = (SideFiles::new(), TableOptions::new());
