@@ -51,11 +51,11 @@ impl Line<'_> {
         self.cells.iter().filter(|cell| is_number(cell)).count()
     }
 
+    /// The first two cells prove nothing: they may be ids, and a node may be named `s`.
     fn holds_units(&self) -> bool {
-        let is_unit = |cell: &str| {
-            ["", "-", "ms", "s", "deg", "°"].contains(&cell.trim_matches(['(', ')', '[', ']']))
-        };
-        self.cells.len() > 2 && self.cells.iter().all(|cell| is_unit(cell))
+        let cells = || self.cells.iter().map(|cell| cell.trim_matches(['(', ')', '[', ']']));
+        let is_unit = |cell: &str| ["ms", "s", "deg", "°"].contains(&cell);
+        cells().skip(2).any(is_unit) && cells().all(|it| is_unit(it) || ["", "-"].contains(&it))
     }
 }
 

@@ -217,3 +217,12 @@ proptest! {
         let _ = tributary_formats::read_topology("m", text.into(), None, &options, |_| Err(String::new()));
     }
 }
+
+#[test]
+fn a_place_named_like_a_unit_is_no_row_of_units() {
+    for first in ["s,s,", "s,ms,", "-,-,"] {
+        assert_eq!(read(&format!("from,to,rtt_ms\n{first}\ns,b,5\nb,s,6\n")).0, "b>s 6, s>b 5");
+    }
+    let error = read_with("from,to,rtt\n,,ms\na,b,5\n", &TableOptions::new()).unwrap_err();
+    assert!(error.contains("holds units"), "{error}");
+}
