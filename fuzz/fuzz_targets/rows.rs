@@ -55,7 +55,7 @@ fn read(path: &str, schema: &[Column], from: Bookmark) -> Result<Vec<(Piece, Boo
 
 /// As JSON Lines, because CSV has one spelling for NULL and for empty text.
 fn write(path: &str, schema: &[Column], pieces: &[(Piece, Bookmark)]) {
-    let output = Output::File(FileOutput { path: path.into(), format: RowFormat::JsonLines });
+    let output = Output::File(FileOutput { path: path.into(), format: RowFormat::JsonLines, append: false });
     let spec = SinkSpec { output, missing_column: false };
     let duty = SinkDuty { query: "q".into(), spec, folder: None, absent: Vec::new() };
     let mut writer = Writer::prepare(&duty, schema, &confined()).unwrap();

@@ -1,18 +1,20 @@
 //! Which files a worker may open, and which of its sources and sinks have them.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use tributary_model::text::quoted;
 
 use crate::Error;
-use crate::sink::SinkFile;
+use crate::sinks::SinkFile;
 
 /// A worker's files. Its clones know of each other's sources and sinks.
 #[derive(Clone, Debug)]
 pub struct Files {
     /// Without links or `..`.
     confined_to: Option<PathBuf>,
+    /// The folder that has a file for each secret.
+    pub(crate) secrets: Option<PathBuf>,
     uses: Arc<Mutex<Uses>>,
 }
 
@@ -34,15 +36,29 @@ impl Files {
     /// With a folder, relative paths start there, and nothing outside it is opened. Without one
     /// they start in a duty's folder, or else in the current one.
     pub fn new(confined_to: Option<PathBuf>) -> Result<Self, Error> {
-        let resolve = |path: PathBuf| {
-            let real = path.canonicalize().ok().filter(|real| real.is_dir());
-            real.ok_or_else(|| Error(format!("{} is not a folder", path.display())))
-        };
-        Ok(Self { confined_to: confined_to.map(resolve).transpose()?, uses: Arc::default() })
+        let confined_to = confined_to.map(real_folder).transpose()?;
+        Ok(Self { confined_to, secrets: None, uses: Arc::default() })
+    }
+
+    /// With a folder of secrets, which no source or sink may open as a file.
+    pub fn with_secrets(self, folder: Option<PathBuf>) -> Result<Self, Error> {
+        Ok(Self { secrets: folder.map(real_folder).transpose()?, ..self })
+    }
+
+    /// A file of rows.
+    pub(crate) fn resolve(&self, path: &str, folder: Option<&str>) -> Result<PathBuf, Error> {
+        let real = self.locate(path, folder)?;
+        match self.secrets.as_ref().is_some_and(|secrets| real.starts_with(secrets)) {
+            true => Err(Error(format!(
+                "{} is in the folder of --secrets, which holds no rows",
+                quoted(path)
+            ))),
+            false => Ok(real),
+        }
     }
 
     /// The error is the same whether or not a file outside the folder exists.
-    pub(crate) fn resolve(&self, path: &str, folder: Option<&str>) -> Result<PathBuf, Error> {
+    pub(crate) fn locate(&self, path: &str, folder: Option<&str>) -> Result<PathBuf, Error> {
         let start = self.confined_to.as_deref().or(folder.map(Path::new));
         let joined = start.unwrap_or(Path::new(".")).join(path);
         let real = match joined.symlink_metadata() {
@@ -88,8 +104,13 @@ impl Files {
     }
 
     fn uses(&self) -> MutexGuard<'_, Uses> {
-        self.uses.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.uses)
     }
+}
+
+fn real_folder(path: PathBuf) -> Result<PathBuf, Error> {
+    let real = path.canonicalize().ok().filter(|real| real.is_dir());
+    real.ok_or_else(|| Error(format!("{} is not a folder", path.display())))
 }
 
 fn read_and_written(path: &Path) -> Error {

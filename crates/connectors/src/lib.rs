@@ -1,24 +1,35 @@
 //! Where a query's rows come from and go to. Internal to Tributary.
 //!
-//! Everything here blocks, and knows nothing of pacing, watermarks or plans. `docs/connectors.md`
-//! describes the formats.
+//! Everything here blocks, and knows nothing of pacing, watermarks or plans. A connector is a file
+//! in `sources` or `sinks`, behind the trait there. `docs/connectors.md` describes the formats.
 
 mod broker;
 mod files;
+mod infer;
+mod listener;
 mod live;
 mod replay;
 mod rows;
-mod sink;
+mod secrets;
+mod sinks;
+mod sources;
+mod tls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use arrow::array::RecordBatch;
-use tributary_model::query::Column;
-use tributary_protocol::{Input, SourceDuty};
 
 pub use files::Files;
-pub use live::{Heard, Live};
+pub use infer::{Inferred, Sample};
+pub use live::Live;
 pub use replay::{Bookmark, Replay};
-pub use sink::{Notices, Writer, cells};
+pub use rows::read_table;
+pub use sinks::{Notices, Positions, Printing, Results, SinkSetup, Writer, cells};
+pub use sources::{Heard, check_source};
 
+/// Between two attempts to reach a server.
+const RETRY: Duration = Duration::from_millis(250);
 /// The most records in a piece.
 const PIECE_ROWS: usize = 8192;
 /// A piece ends with the record that brings it past this.
@@ -40,15 +51,18 @@ pub struct Piece {
     pub complaints: Vec<String>,
 }
 
-/// Says whether a source could start. It is quick, changes nothing outside and uses no network.
-///
-/// From then on, `files` refuses the source's file to sinks.
-pub fn check_source(duty: &SourceDuty, schema: &[Column], files: &Files) -> Result<(), Error> {
-    match &duty.spec.input {
-        Input::File(_) | Input::Generate(_) => {
-            Replay::open(duty, schema, files, 0, Bookmark::default()).map(drop)
-        }
-        Input::Mqtt(mqtt) => broker::Broker::new(&mqtt.address).map(drop),
-        Input::Tcp(_) => Ok(()),
-    }
+/// No lock here guards a change in several steps, so after a panic the next holder can go on.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn since_1970() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+/// The host and the port of `HOST:PORT`. An IPv6 address loses its brackets.
+fn host_and_port(address: &str) -> Result<(&str, u16), Error> {
+    let parts = address.rsplit_once(':').and_then(|it| Some((it.0, it.1.parse().ok()?)));
+    let problem = || Error(format!("an address is HOST:PORT, not {address:?}"));
+    parts.map(|(host, port)| (host.trim_matches(['[', ']']), port)).ok_or_else(problem)
 }

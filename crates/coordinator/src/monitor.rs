@@ -76,7 +76,7 @@ impl Monitor {
 
 fn register_workers(registry: &mut Registry, control: &Control) {
     let workers = |state| control.roster.0.values().filter(|it| it.state == state).count() as f64;
-    let mut totals = [0.0; 4];
+    let mut totals = [0.0; 5];
     for run in control.runs.values() {
         totals.iter_mut().zip(ExecutionDetail::totals(run)).for_each(|(sum, it)| *sum += it);
     }
@@ -86,6 +86,7 @@ fn register_workers(registry: &mut Registry, control: &Control) {
         ("workers_gone", "Workers that have left or died", workers(WorkerState::Gone)),
         ("result_rows", "Rows that the present queries have written", totals[0]),
         ("result_incomplete_rows", "Those from windows that miss a source", totals[1]),
+        ("result_refused_rows", "Rows that the servers of their sinks have refused", totals[4]),
         ("link_rows", "Rows that have crossed links for the present queries", totals[2]),
         ("link_bytes", "Bytes that have crossed links for the present queries", totals[3]),
     ] {

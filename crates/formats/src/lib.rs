@@ -9,6 +9,7 @@ mod document;
 mod encoding;
 mod error;
 mod graphml;
+mod json_path;
 mod links;
 mod matrix;
 mod nebulastream;
@@ -27,6 +28,7 @@ pub use changes::ChangeFile;
 pub use document::Syntax;
 pub use encoding::{MAX_INPUT_BYTES, decode_text, encoding_of};
 pub use error::ReadError;
+pub use json_path::{JsonPath, PathStep};
 pub use links::write_link_table;
 pub use matrix::{Matrix, Unit, write_measurements};
 pub use nebulastream::{Handovers, MobilityTrace, write_nebulastream};
@@ -40,8 +42,8 @@ pub use plan::{Plan, PlanFormat, PlanOptions, StoredPlan, read_tree};
 pub use policy::PolicyFile;
 pub use query_plan::{AnyPlan, Binding, QueryPlan, QueryRecord, StoredQueryPlan};
 pub use scenario::{
-    Connections, Contents, Endpoint, QuerySpec, ScenarioFile, ScenarioText, SideFiles,
-    read_scenario,
+    Connections, Contents, Endpoint, QuerySpec, ScenarioFile, ScenarioText, SideFiles, broker,
+    column_as_yaml, read_scenario,
 };
 pub use table::DecimalMark;
 pub use table::cell::{parse_flag, push_text as push_csv_text, unguarded};

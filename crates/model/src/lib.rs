@@ -17,6 +17,7 @@ mod scenario;
 mod space;
 pub mod spelling;
 pub mod text;
+pub mod time;
 mod topology;
 mod tree;
 
@@ -30,7 +31,7 @@ pub use measurements::{MeasurementError, Measurements, Rows};
 pub use metrics::{Latencies, Metrics};
 pub use plan::{Duty, Job, Operator, OperatorKind, Pin, Plan, Role};
 pub use plan_judge::{Failures, Flows, LinkFlow, PlanMetrics, PlanReport, check_plan};
-pub use scenario::{Prices, Scenario, Sink, Source, Stream, Tier, Tiers};
+pub use scenario::{Prices, Scenario, Sink, Source, Stream, Table, Tier, Tiers};
 pub use space::Space;
 pub use topology::{
     Columns, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT, Node, Topology,

@@ -62,7 +62,7 @@ impl Pin {
 pub enum OperatorKind {
     /// Emits the rows of one of a stream's sources.
     Source,
-    /// Drops rows.
+    /// Drops rows, or joins them with a reference table.
     Filter,
     /// Computes columns.
     Project,
@@ -119,7 +119,7 @@ impl Operation {
     pub fn kind(&self) -> OperatorKind {
         match self {
             Self::Source(_) => OperatorKind::Source,
-            Self::Filter(_) => OperatorKind::Filter,
+            Self::Filter(_) | Self::Lookup(_) => OperatorKind::Filter,
             Self::Project(_) => OperatorKind::Project,
             Self::Union => OperatorKind::Union,
             Self::Join(_) => OperatorKind::Join,

@@ -1,5 +1,7 @@
 //! A network with the streams that arise in it and the sinks that results go to.
 
+use std::sync::Arc;
+
 use crate::query::Column;
 use crate::{NodeId, Topology};
 
@@ -14,6 +16,21 @@ pub struct Scenario {
     pub streams: Vec<Stream>,
     /// Their names differ in more than letter case.
     pub sinks: Vec<Sink>,
+    /// Their names differ from each other's and from the streams'.
+    pub tables: Vec<Table>,
+}
+
+/// Reference data that queries join with. Every node that does so holds all of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// What a query's `JOIN` says.
+    pub name: String,
+    /// Its columns.
+    pub schema: Vec<Column>,
+    /// The path of its file, as the scenario spells it.
+    pub file: String,
+    /// The text of that file.
+    pub text: Arc<str>,
 }
 
 /// Rows of one schema, which any number of nodes emit.

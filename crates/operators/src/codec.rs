@@ -3,7 +3,7 @@
 //! ```text
 //! rows    number of rows, number of columns × 2 + whether there are times, columns, times
 //! column  tag, [a bit for each row: is it valid], values
-//! values  little-endian numbers | a bit for each row | a length for each row, then all text
+//! values  little-endian numbers | a bit for each row | a length for each row, then all text or sketches
 //! times   a column | RUNS, then pairs of a count and the step from the time before
 //! ```
 //!
@@ -13,11 +13,12 @@
 use std::sync::{Arc, LazyLock};
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, BooleanArray, NullArray, StringArray, UInt64Array,
-    downcast_primitive_array, make_array,
+    Array, ArrayData, ArrayRef, AsArray, BinaryArray, BooleanArray, NullArray, StringArray,
+    UInt64Array, downcast_primitive_array, make_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType as ArrowType, Field, FieldRef, Schema};
+use tributary_model::query::DataType;
 
 use crate::error::{Error, Result};
 use crate::rows::Rows;
@@ -25,21 +26,23 @@ use crate::{column, shape};
 
 const _: () = assert!(cfg!(target_endian = "little"), "numbers are copied as they lie in memory");
 
-static TYPES: [ArrowType; 13] = {
+static TYPES: LazyLock<[ArrowType; 15]> = LazyLock::new(|| {
     use ArrowType::*;
+    let timestamp = column::arrow_type(DataType::Timestamp);
     [
         Null, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64, Boolean,
-        Utf8,
+        Utf8, timestamp, Binary,
     ]
-};
+});
 
 /// One for each of [`TYPES`], so that decoding makes none.
-static FIELDS: LazyLock<[FieldRef; 13]> =
+static FIELDS: LazyLock<[FieldRef; 15]> =
     LazyLock::new(|| TYPES.clone().map(|data_type| Arc::new(Field::new("", data_type, true))));
 
 const TYPE_BITS: u8 = 0x0f;
 const HAS_NULLS: u8 = 0x10;
-const RUNS: u8 = 0x0e;
+/// No column of times has this tag.
+const RUNS: u8 = 0x20;
 
 /// Columns that are not sent take no bytes, so the bytes do not bound these two. No operator emits more.
 const MAX_ROWS: usize = 1 << 27;
@@ -92,7 +95,7 @@ fn is_sent(column: &ArrayRef) -> bool {
     !column.data_type().is_null()
 }
 
-fn write_number(out: &mut Vec<u8>, mut number: u64) {
+pub(crate) fn write_number(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -118,14 +121,16 @@ fn write_column(out: &mut Vec<u8>, column: &dyn Array) {
     downcast_primitive_array!(
         column => out.extend_from_slice(column.values().inner()),
         ArrowType::Boolean => write_bits(out, column.as_boolean().values()),
-        ArrowType::Utf8 => {
-            let texts = column.as_string::<i32>();
-            texts.offsets().lengths().for_each(|length| write_number(out, length as u64));
-            let first = texts.value_offsets()[0] as usize;
-            out.extend_from_slice(&texts.value_data()[first..][..column::text_bytes(column)]);
-        }
+        ArrowType::Utf8 => write_bytes(out, &column.as_string::<i32>().clone().into()),
+        ArrowType::Binary => write_bytes(out, column.as_binary()),
         _ => {}
     );
+}
+
+fn write_bytes(out: &mut Vec<u8>, values: &BinaryArray) {
+    values.offsets().lengths().for_each(|length| write_number(out, length as u64));
+    let first = values.value_offsets()[0] as usize;
+    out.extend_from_slice(&values.value_data()[first..][..column::text_bytes(values)]);
 }
 
 /// Runs need a column beside them, or a few damaged bytes could ask for any amount of memory.
@@ -143,16 +148,16 @@ fn write_times(out: &mut Vec<u8>, times: &UInt64Array, has_column: bool) {
     }
 }
 
-struct Reader<'a> {
-    bytes: &'a [u8],
+pub(crate) struct Reader<'a> {
+    pub(crate) bytes: &'a [u8],
 }
 
 impl<'a> Reader<'a> {
-    fn take(&mut self, count: usize) -> Result<&'a [u8]> {
+    pub(crate) fn take(&mut self, count: usize) -> Result<&'a [u8]> {
         self.bytes.split_off(..count).ok_or(Error::Damaged("they end too early"))
     }
 
-    fn number(&mut self) -> Result<u64> {
+    pub(crate) fn number(&mut self) -> Result<u64> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.take(1)?[0];
@@ -164,7 +169,7 @@ impl<'a> Reader<'a> {
         Err(Error::Damaged("a number has no end"))
     }
 
-    fn count(&mut self, most: usize) -> Result<usize> {
+    pub(crate) fn count(&mut self, most: usize) -> Result<usize> {
         let count = usize::try_from(self.number()?).ok().filter(|&count| count <= most);
         count.ok_or(Error::Damaged("a count is too large"))
     }
@@ -183,7 +188,11 @@ impl<'a> Reader<'a> {
             (tag & HAS_NULLS != 0).then(|| self.bits(len)).transpose()?.map(NullBuffer::new);
         Ok(match data_type {
             ArrowType::Boolean => Arc::new(BooleanArray::new(self.bits(len)?, nulls)),
-            ArrowType::Utf8 => Arc::new(self.texts(len, nulls)?),
+            ArrowType::Utf8 => Arc::new(
+                StringArray::try_from_binary(self.binary(len, nulls)?)
+                    .map_err(|_| Error::Damaged("their text is not UTF-8"))?,
+            ),
+            ArrowType::Binary => Arc::new(self.binary(len, nulls)?),
             number => {
                 let values = Buffer::from(self.take(len * column::width(number))?);
                 let data = ArrayData::builder(number.clone()).len(len).add_buffer(values);
@@ -192,7 +201,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn texts(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<StringArray> {
+    fn binary(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<BinaryArray> {
         let mut offsets = Vec::with_capacity(len.min(self.bytes.len()) + 1);
         let mut end = 0;
         offsets.push(0);
@@ -200,9 +209,8 @@ impl<'a> Reader<'a> {
             end += self.count(i32::MAX as usize - end)?;
             offsets.push(end as i32);
         }
-        let text = Buffer::from(self.take(end)?);
-        StringArray::try_new(OffsetBuffer::new(offsets.into()), text, nulls)
-            .map_err(|_| Error::Damaged("their text is not UTF-8"))
+        let bytes = Buffer::from(self.take(end)?);
+        Ok(BinaryArray::try_new(OffsetBuffer::new(offsets.into()), bytes, nulls)?)
     }
 
     fn times(&mut self, len: usize, has_column: bool) -> Result<UInt64Array> {

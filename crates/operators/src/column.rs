@@ -1,7 +1,9 @@
 //! One column as an Arrow array.
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::datatypes::DataType as ArrowType;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, UInt64Array};
+use arrow::datatypes::{DataType as ArrowType, TimeUnit, TimestampMillisecondType};
 use tributary_model::query::DataType;
 
 use crate::error::{Error, Result};
@@ -21,6 +23,27 @@ pub fn arrow_type(data_type: DataType) -> ArrowType {
         DataType::Float64 => ArrowType::Float64,
         DataType::Boolean => ArrowType::Boolean,
         DataType::Char | DataType::VarSized => ArrowType::Utf8,
+        DataType::Timestamp => ArrowType::Timestamp(TimeUnit::Millisecond, Some(UTC.into())),
+    }
+}
+
+const UTC: &str = "+00:00";
+
+/// Milliseconds as a `TIMESTAMP`.
+pub(crate) fn timestamps(ms: &Int64Array) -> ArrayRef {
+    Arc::new(ms.reinterpret_cast::<TimestampMillisecondType>().with_timezone(UTC))
+}
+
+/// The milliseconds of a `TIMESTAMP`; nothing for another type.
+pub(crate) fn milliseconds(column: &dyn Array) -> Option<Int64Array> {
+    Some(column.as_primitive_opt::<TimestampMillisecondType>()?.reinterpret_cast())
+}
+
+/// The starts or the ends of windows, as a `UINT64` or a `TIMESTAMP`.
+pub(crate) fn bounds(times: UInt64Array, data_type: &ArrowType) -> ArrayRef {
+    match data_type {
+        ArrowType::UInt64 => Arc::new(times),
+        _ => timestamps(&times.unary(|time| time as i64)),
     }
 }
 
@@ -34,19 +57,21 @@ pub(crate) fn expect<'a>(
     column.ok_or_else(|| Error::Mismatch(format!("column {at} is absent, or not {wanted}")))
 }
 
-/// The bytes of its text, or 0 if it has another type.
+/// The bytes of its text or its sketches, or 0 if it has another type.
 pub(crate) fn text_bytes(column: &dyn Array) -> usize {
-    column.as_string_opt::<i32>().map_or(0, |texts| {
-        let offsets = texts.value_offsets();
-        (offsets[texts.len()] - offsets[0]) as usize
-    })
+    let offsets = match column.data_type() {
+        ArrowType::Utf8 => column.as_string::<i32>().value_offsets(),
+        ArrowType::Binary => column.as_binary::<i32>().value_offsets(),
+        _ => return 0,
+    };
+    (offsets[column.len()] - offsets[0]) as usize
 }
 
 /// The bytes that each value takes, besides its text.
 pub(crate) fn width(data_type: &ArrowType) -> usize {
     match data_type {
         ArrowType::Null => 0,
-        ArrowType::Utf8 => size_of::<i32>(),
+        ArrowType::Utf8 | ArrowType::Binary => size_of::<i32>(),
         other => other.primitive_width().unwrap_or(1),
     }
 }

@@ -20,9 +20,16 @@ pub enum Error {
         /// The window's end.
         end: u64,
     },
+    /// Rows have too many partners in a table.
+    #[error(
+        "joining one batch of rows with the table gives more than {} MiB; \
+         use a condition that fewer of its rows meet",
+        MAX_BYTES >> 20
+    )]
+    LookupTooLarge,
     /// An aggregation has too many groups.
     #[error(
-        "the keys or the text of one window's groups are larger than {} MiB; \
+        "the keys, the text or the sketches of one window's groups are larger than {} MiB; \
          use a shorter window, or group by fewer values",
         MAX_BYTES >> 20
     )]

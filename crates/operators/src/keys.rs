@@ -136,6 +136,21 @@ impl Groups {
         }
     }
 
+    /// The number of the key in a row, if it has one. NULL has none.
+    pub(crate) fn find(&self, keys: &Keys, row: usize) -> Option<usize> {
+        match keys {
+            Keys::None => (self.len() > 0).then_some(0),
+            Keys::Words(words) => {
+                let word = words.is_valid(row).then(|| words.value(row))?;
+                self.table.find(self.hasher.hash_one(word), |it| it.0 == word).map(|it| it.1)
+            }
+            Keys::Text(texts) => {
+                self.find_bytes(texts.is_valid(row).then(|| texts.value(row))?.as_bytes()).ok()
+            }
+            Keys::Rows(keys) => self.find_bytes(keys.row(row).data()).ok(),
+        }
+    }
+
     #[inline]
     fn of_word(&mut self, word: u64) -> usize {
         let hash = self.hasher.hash_one(word);
@@ -146,16 +161,23 @@ impl Groups {
         self.push(word)
     }
 
+    /// A key's number, or else its hash.
     #[inline]
-    fn of_bytes(&mut self, key: &[u8]) -> usize {
+    fn find_bytes(&self, key: &[u8]) -> Result<usize, u64> {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(key);
         let hash = hasher.finish();
         let is_it =
             |it: &(u64, usize)| it.0 == hash && key_of(&self.bytes, &self.words, it.1) == key;
-        if let Some(&(_, number)) = self.table.find(hash, is_it) {
-            return number;
-        }
+        self.table.find(hash, is_it).map(|it| it.1).ok_or(hash)
+    }
+
+    #[inline]
+    fn of_bytes(&mut self, key: &[u8]) -> usize {
+        let hash = match self.find_bytes(key) {
+            Ok(number) => return number,
+            Err(hash) => hash,
+        };
         self.table.insert_unique(hash, (hash, self.words.len()), |entry| entry.0);
         self.bytes.extend_from_slice(key);
         self.push(self.bytes.len() as u64)

@@ -11,6 +11,7 @@ mod column;
 mod error;
 mod join;
 mod keys;
+mod lookup;
 mod rows;
 mod scalar;
 mod shape;

@@ -1,6 +1,8 @@
 //! What flows from one operator to the next.
 
-use arrow::array::{Array, AsArray, BooleanArray, RecordBatch, UInt64Array};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt64Array};
 use arrow::compute::{cast, filter, filter_record_batch};
 use arrow::datatypes::{DataType as ArrowType, Int64Type, UInt64Type};
 
@@ -58,10 +60,11 @@ impl Rows {
     }
 }
 
-/// An integer column as times of at most [`MAX_TIME`]. NULL and negative values are NULL.
+/// A column of integers or timestamps as times of at most [`MAX_TIME`]. NULL and negative values are NULL.
 pub fn event_times(rows: &Rows, column: usize) -> Result<UInt64Array, Error> {
-    let integers = rows.batch.columns().get(column).filter(|it| it.data_type().is_integer());
-    let integers = integers
+    let times = rows.batch.columns().get(column);
+    let ms = times.and_then(|it| column::milliseconds(it)).map(|it| Arc::new(it) as ArrayRef);
+    let integers = (ms.as_ref().or(times).filter(|it| it.data_type().is_integer()))
         .ok_or_else(|| Error::Mismatch(format!("column {column} is absent, or no integer")))?;
     if let Some(signed) = integers.as_primitive_opt::<Int64Type>()
         && signed.values().iter().fold(0, |bits, time| bits | time) >= 0

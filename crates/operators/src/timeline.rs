@@ -8,7 +8,7 @@ use tributary_model::query::Window;
 
 use crate::block::Block;
 use crate::error::Result;
-use crate::slices::{first_start_open_at, slice_end, slice_start};
+use crate::slices::{first_open_at, is_in_a_window, slice_end, slice_start};
 
 /// Rows that lie in one slice, after the slice's start.
 pub(crate) type Run = (u64, Range<usize>);
@@ -18,13 +18,13 @@ pub(crate) struct Timeline<T> {
     window: Window,
     /// By start.
     slices: BTreeMap<u64, T>,
-    /// The windows that start before this are done.
-    next_start: u64,
+    /// The windows that end by this are done.
+    done: u64,
 }
 
 impl<T> Timeline<T> {
     pub(crate) fn new(window: Window) -> Self {
-        Self { window, slices: BTreeMap::new(), next_start: 0 }
+        Self { window, slices: BTreeMap::new(), done: 0 }
     }
 
     /// The rows in an order in which each slice is one run. Those in no window are in no run.
@@ -53,7 +53,7 @@ impl<T> Timeline<T> {
         while let Some(&time) = times.get(from) {
             let slice = slice_start(self.window, time)..slice_end(self.window, time);
             let count = 1 + times[from + 1..].iter().take_while(|it| slice.contains(it)).count();
-            if time % self.window.advance_ms < self.window.size_ms {
+            if is_in_a_window(self.window, time) {
                 runs.push((slice.start, from..from + count));
             }
             from += count;
@@ -81,9 +81,9 @@ impl<T> Timeline<T> {
 
     /// The first window that has rows and is not done, if it ends by the watermark.
     pub(crate) fn next_window(&self, watermark: u64) -> Option<Range<u64>> {
-        let (&first, _) = self.slices.range(self.next_start..).next()?;
-        let start = first_start_open_at(self.window, first).max(self.next_start);
-        Some(start..start + self.window.size_ms).filter(|window| window.end <= watermark)
+        let (&first, _) =
+            self.slices.range(first_open_at(self.window, self.done).start..).next()?;
+        Some(first_open_at(self.window, first.max(self.done))).filter(|it| it.end <= watermark)
     }
 
     /// Visits the slices of a window, and then frees those that no later one needs.
@@ -95,18 +95,19 @@ impl<T> Timeline<T> {
         for (_, slice) in self.slices.range_mut(window.clone()) {
             visit(slice)?;
         }
-        self.skip_to(window.start + self.window.advance_ms);
+        self.skip_to(window.end);
         Ok(())
     }
 
     /// Passes over the closed windows that have no slice beyond those of the one that ended at `end`.
     pub(crate) fn skip_to_new_rows(&mut self, end: u64, watermark: u64) {
         let next = self.slices.range(end..).next().map_or(u64::MAX, |(&start, _)| start);
-        self.skip_to(first_start_open_at(self.window, next.min(watermark)));
+        self.skip_to(next.min(watermark));
     }
 
-    fn skip_to(&mut self, start: u64) {
-        self.next_start = start;
+    fn skip_to(&mut self, done: u64) {
+        self.done = done;
+        let start = first_open_at(self.window, done).start;
         while self.pop_slice(start).is_some() {}
     }
 }

@@ -12,12 +12,13 @@ mod report;
 use std::time::Duration;
 
 pub use connector::{
-    FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, SinkSpec, SourceSpec,
+    Access, Extraction, FileInput, FileOutput, Generate, HttpInput, HttpOutput, Input, Meta, Mqtt,
+    MqttVersion, Output, Pattern, Postgres, Prometheus, RowFormat, SinkSpec, SourceSpec, SslMode,
     Tcp,
 };
 pub use orders::{
     Absent, Operator, Orders, Peer, Port, RunOrders, SinkDuty, SourceDuty, Standing, Start,
-    StreamSchema, Task,
+    StreamSchema, TableContent, Task,
 };
 pub use progress::{END, Lead, Origin, Progress};
 pub use report::{
@@ -28,7 +29,7 @@ pub use report::{
 
 /// It changes with these messages, with the frames between workers, and with how SQL becomes steps.
 /// The coordinator refuses a worker of another.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Where a worker posts.
 pub const REPORT_PATH: &str = "/internal/report";

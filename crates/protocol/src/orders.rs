@@ -44,6 +44,9 @@ pub struct Task {
     pub sql: String,
     /// The streams that it reads.
     pub streams: Vec<StreamSchema>,
+    /// The tables that it joins.
+    #[serde(default)]
+    pub tables: Vec<TableContent>,
     /// Whether every source of the query is sure to end.
     pub is_finite: bool,
     /// Whether the plan lacks a source because its node has failed.
@@ -74,6 +77,17 @@ pub struct StreamSchema {
     pub name: String,
     /// Each column's name, the name of its type, whether it can be NULL, and its `distinct`.
     pub columns: Vec<(String, String, bool, Option<f64>)>,
+}
+
+/// A reference table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableContent {
+    /// Its name and its columns.
+    pub schema: StreamSchema,
+    /// Its file's path, for messages.
+    pub file: String,
+    /// Its file's text. Empty on a node that does not join it.
+    pub text: String,
 }
 
 /// An operator instance.
@@ -119,6 +133,8 @@ pub struct SourceDuty {
     pub origin: Origin,
     /// What messages call it: its node's id, with `#2` and so on for a stream's further sources there.
     pub name: String,
+    /// Its node's id.
+    pub node: String,
     /// Its position among the stream's sources when the topology was read.
     pub number: u32,
     /// Rows per second, for a generator and a paced file.

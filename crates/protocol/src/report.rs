@@ -204,6 +204,9 @@ pub struct SinkReport {
     pub rows: u64,
     /// Those of them from windows that miss a source.
     pub incomplete_rows: u64,
+    /// Not written, because the server refuses them for good.
+    #[serde(default)]
+    pub refused_rows: u64,
     /// The newest epoch that has brought the sink as far as any other.
     pub caught_up: u64,
     /// Whether every origin has ended, and all is written.

@@ -14,21 +14,45 @@ mod rates;
 mod steps;
 mod syntax;
 
-use tributary_model::Stream;
 use tributary_model::query::{Operation, Query, Window};
+use tributary_model::{Stream, Table};
 
 use crate::error::Result;
 pub use crate::error::SqlError;
 pub use crate::estimates::Estimates;
 use crate::limits::Budget;
 use crate::syntax::Tokens;
+pub use crate::syntax::is_reserved;
 
 /// How many columns a window puts in front of a pair or a group.
 const BOUNDS: usize = Window::BOUNDS.len();
 
 /// Reads, checks and optimises one query over `streams`. It may end in `;`.
 pub fn parse(sql: &str, streams: &[Stream], estimates: &Estimates) -> Result<Query, SqlError> {
-    lower(sql, streams, estimates).map_err(|fault| fault.locate(sql))
+    parse_with_tables(sql, streams, &[], estimates)
+}
+
+/// As [`parse`], for a query that may join reference tables.
+pub fn parse_with_tables(
+    sql: &str,
+    streams: &[Stream],
+    tables: &[Table],
+    estimates: &Estimates,
+) -> Result<Query, SqlError> {
+    lower(sql, Inputs { streams, tables }, estimates).map_err(|fault| fault.locate(sql))
+}
+
+/// What a query may read.
+#[derive(Clone, Copy)]
+struct Inputs<'a> {
+    streams: &'a [Stream],
+    tables: &'a [Table],
+}
+
+impl Inputs<'_> {
+    fn table_named(self, name: &str) -> Option<usize> {
+        self.tables.iter().position(|table| table.name.eq_ignore_ascii_case(name))
+    }
 }
 
 /// The queries of a text in which `;` separates them, each with the byte at which it starts.
@@ -40,19 +64,24 @@ pub fn split(text: &str) -> Result<Vec<(usize, &str)>, SqlError> {
     Ok(tokens.statements().map(|span| (span.start, &text[span])).collect())
 }
 
-fn lower(sql: &str, streams: &[Stream], estimates: &Estimates) -> Result<Query> {
+fn lower(sql: &str, inputs: Inputs, estimates: &Estimates) -> Result<Query> {
     let tokens = Tokens::read(sql, limits::MAX_QUERY_BYTES)?;
-    let statement = syntax::statement(&tokens)?;
+    let statement = syntax::statement(&tokens, inputs)?;
     let budget = Budget::new();
-    let tree = check::query(&statement.body, &tokens, streams, &budget)?;
-    let (steps, notes) = steps::list(tree, streams, estimates)?;
+    let tree = check::query(&statement.body, &tokens, inputs, &budget)?;
+    let (steps, notes) = steps::list(tree, inputs, estimates)?;
     let stream_names = steps.iter().filter_map(|step| match step.operation {
-        Operation::Source(at) => Some((at, streams[at].name.clone())),
+        Operation::Source(at) => Some((at, inputs.streams[at].name.clone())),
         _ => None,
     });
     let stream_names = stream_names.collect();
+    let table_names = steps.iter().filter_map(|step| match &step.operation {
+        Operation::Lookup(lookup) => Some((lookup.table, inputs.tables[lookup.table].name.clone())),
+        _ => None,
+    });
+    let table_names = table_names.collect();
     let into_span =
         statement.into.as_ref().map_or(statement.end..statement.end, |it| it.span.clone());
     let into = statement.into.map(|name| name.text);
-    Ok(Query { sql: sql.to_owned(), steps, into, into_span, stream_names, notes })
+    Ok(Query { sql: sql.to_owned(), steps, into, into_span, stream_names, table_names, notes })
 }

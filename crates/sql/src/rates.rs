@@ -2,22 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use tributary_model::Stream;
 use tributary_model::query::{
-    Aggregate, Call, Column, DataType, Expr, Join, Op, Operation, Partials, Statistic, Step, Value,
+    Aggregate, Column, DataType, Expr, Join, Lookup, Op, Operation, Partials, State, Step, Value,
 };
 use tributary_model::text::{amount, listed};
 
+use crate::Inputs;
 use crate::estimates::Estimates;
 
 /// Where rates and counts of values saturate, so that their products stay finite.
 const MOST: f64 = 1e18;
 
-/// The bytes of a slice's start, and of a count or a sum.
-const WORD_BYTES: f64 = 8.0;
-
 pub(crate) struct Rates<'a> {
-    streams: &'a [Stream],
+    inputs: Inputs<'a>,
     estimates: &'a Estimates,
     /// Whether the default selectivity was used.
     guessed_selectivity: bool,
@@ -26,8 +23,8 @@ pub(crate) struct Rates<'a> {
 }
 
 impl<'a> Rates<'a> {
-    pub(crate) fn new(streams: &'a [Stream], estimates: &'a Estimates) -> Self {
-        Self { streams, estimates, guessed_selectivity: false, guessed_keys: BTreeSet::new() }
+    pub(crate) fn new(inputs: Inputs<'a>, estimates: &'a Estimates) -> Self {
+        Self { inputs, estimates, guessed_selectivity: false, guessed_keys: BTreeSet::new() }
     }
 
     /// Sets every rate, selectivity and `partials`, and says which defaults that took.
@@ -37,11 +34,15 @@ impl<'a> Rates<'a> {
             let step = &mut later[0];
             let input = |side: usize| &earlier[step.inputs[side]];
             let rate = match &mut step.operation {
-                Operation::Source(stream) => self.streams[*stream].rate(),
+                Operation::Source(stream) => self.inputs.streams[*stream].rate(),
                 Operation::Filter(filter) => {
                     let own = self.estimates.of_filter.get(&at).copied();
                     filter.selectivity = own.unwrap_or_else(|| self.selectivity());
                     input(0).rate * filter.selectivity
+                }
+                Operation::Lookup(lookup) => {
+                    lookup.selectivity = self.lookup(lookup);
+                    input(0).rate * lookup.selectivity
                 }
                 Operation::Project(_) | Operation::Union | Operation::Sink => {
                     step.inputs.iter().map(|&at| earlier[at].rate).sum()
@@ -75,13 +76,20 @@ impl<'a> Rates<'a> {
                 distinct(key, &input.schema).unwrap_or_else(|| self.guess(key, &input.schema));
             (product * values).min(MOST)
         });
-        let key_bytes: f64 =
-            aggregate.keys.iter().map(|key| f64::from(key.data_type.bytes())).sum();
-        let states: Option<f64> = aggregate.calls.iter().map(state_bytes).sum();
-        aggregate.partials = states.map(|state_bytes| Partials {
-            most_rate: (keys * aggregate.window.slices_per_second()).min(MOST),
-            row_bytes: WORD_BYTES + key_bytes + state_bytes,
-        });
+        for call in &mut aggregate.calls {
+            let (Some(argument), state) = (&call.argument, call.statistic.state()) else {
+                continue;
+            };
+            call.distinct = match distinct(argument, &input.schema) {
+                _ if !state.grows() => continue,
+                Some(values) => values,
+                None if state == State::Set => self.guess(argument, &input.schema),
+                None => values_of(argument.data_type),
+            };
+        }
+        let most_rate = (keys * aggregate.window.slices_per_second()).min(MOST);
+        let row_bytes = aggregate.partial_bytes(input.rate / most_rate);
+        aggregate.partials = row_bytes.map(|row_bytes| Partials { most_rate, row_bytes });
         (keys * aggregate.window.per_second()).min(input.rate * aggregate.window.per_row())
     }
 
@@ -104,6 +112,18 @@ impl<'a> Rates<'a> {
         (pairs + unpaired) * join.window.per_second()
     }
 
+    /// A key is taken to find one row, unless the table has more rows than its key has values.
+    fn lookup(&mut self, lookup: &Lookup) -> f64 {
+        let table = &self.inputs.tables[lookup.table];
+        let rows = table.text.lines().count().saturating_sub(1) as f64;
+        let values = lookup.keys.iter().map(|[_, key]| distinct(key, &table.schema));
+        let mut partners = values.product::<Option<f64>>().map_or(1.0, |it| (rows / it).max(1.0));
+        if lookup.predicate.is_some() {
+            partners *= self.selectivity();
+        }
+        if lookup.keeps_all { partners.max(1.0) } else { partners }
+    }
+
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         if self.guessed_selectivity {
@@ -116,16 +136,6 @@ impl<'a> Rates<'a> {
             notes.push(format!("assumed {keys} values for each key without `distinct`: {columns}"));
         }
         notes
-    }
-}
-
-/// Nothing for a median, whose state is all its values.
-fn state_bytes(call: &Call) -> Option<f64> {
-    match call.statistic {
-        Statistic::Count | Statistic::Sum => Some(WORD_BYTES),
-        Statistic::Avg => Some(2.0 * WORD_BYTES),
-        Statistic::Min | Statistic::Max => Some(f64::from(call.data_type().bytes())),
-        Statistic::Median => None,
     }
 }
 

@@ -44,7 +44,8 @@ impl Worker {
         } else if settings.node.is_empty() {
             return Err(Error::new("a node's id cannot be empty"));
         }
-        let (control, files) = (Control::new(&settings)?, Files::new(settings.files.clone())?);
+        let control = Control::new(&settings)?;
+        let files = Files::new(settings.files.clone())?.with_secrets(settings.secrets.clone())?;
         let incarnation = getrandom::u64().map_err(Error::new)?;
         let net = Arc::new(Net::open(&settings, incarnation)?);
         let Settings { node, advertise, slots, capacity, joining, printing, .. } = settings;

@@ -24,4 +24,5 @@ mod timing;
 
 pub use error::Error;
 pub use host::Worker;
-pub use settings::{Identity, Printing, Settings};
+pub use settings::{Identity, Settings};
+pub use tributary_connectors::Printing;

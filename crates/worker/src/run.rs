@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 
-use tributary_connectors::Files;
-use tributary_model::Stream;
+use arrow::array::RecordBatch;
+use tributary_connectors::{Files, Printing, read_table};
 use tributary_model::query::{Column, DataType, Query};
+use tributary_model::{Stream, Table};
 use tributary_protocol::{
-    Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, Task, TaskState,
+    Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, TableContent, Task, TaskState,
 };
 use tributary_sql::Estimates;
 
@@ -16,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::mailbox::{Event, Mailbox};
 use crate::net::{Net, TaskKey};
-use crate::settings::Printing;
 use crate::shared::Shared;
 use crate::sink::Sink;
 use crate::source::Source;
@@ -118,7 +118,7 @@ impl Run {
         if let Some(duty) = task.operators.iter().find_map(|operator| operator.sink.as_ref()) {
             let sink = match self.sink.take().filter(|sink| !sink.has_failed()) {
                 Some(sink) => sink,
-                None => Sink::new(duty, shared.clone(), files, *printing)?,
+                None => Sink::new(duty, self.id, shared.clone(), files, *printing)?,
             };
             chute = Some(self.sink.insert(sink).chute(handle));
         }
@@ -132,7 +132,7 @@ impl Run {
             net: net.clone(),
             busy_us: busy_us.clone(),
         };
-        let (pump, intakes) = Pump::new(parts, &task.operators, chute)?;
+        let (pump, intakes) = Pump::new(parts, &task.operators, &tables(task)?, chute)?;
         spawn("task", move || pump.run(), move |error| failed.fail(error))?;
         net.attach(key, handle.mailbox.clone());
         Ok(sources.into_iter().zip(intakes).collect())
@@ -183,15 +183,37 @@ impl Drop for Run {
     }
 }
 
+fn columns(schema: &StreamSchema) -> Result<Vec<Column>> {
+    let column = |(name, data_type, nullable, distinct): (String, String, _, _)| {
+        Some(Column { name, data_type: DataType::from_name(&data_type)?, nullable, distinct })
+    };
+    let columns = schema.columns.iter().cloned().map(column).collect::<Option<_>>();
+    columns.ok_or_else(|| Error::fault("a column has an unknown type"))
+}
+
 fn compile(task: &Task) -> Result<Query> {
-    let stream = |StreamSchema { name, columns }: &StreamSchema| {
-        let column = |(name, data_type, nullable, distinct): (String, String, _, _)| {
-            Some(Column { name, data_type: DataType::from_name(&data_type)?, nullable, distinct })
-        };
-        let schema = columns.iter().cloned().map(column).collect::<Option<_>>();
-        let schema = schema.ok_or_else(|| Error::fault("a column has an unknown type"))?;
-        Ok(Stream { name: name.clone(), schema, sources: Vec::new() })
+    let stream = |it: &StreamSchema| {
+        Ok(Stream { name: it.name.clone(), schema: columns(it)?, sources: Vec::new() })
+    };
+    // The steps do not depend on a table's rows, which may be others in each epoch.
+    let table = |TableContent { schema, file, .. }: &TableContent| {
+        Ok(Table {
+            name: schema.name.clone(),
+            schema: columns(schema)?,
+            file: file.clone(),
+            text: "".into(),
+        })
     };
     let streams = task.streams.iter().map(stream).collect::<Result<Vec<_>>>()?;
-    tributary_sql::parse(&task.sql, &streams, &Estimates::new()).map_err(Error::new)
+    let tables = task.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
+    tributary_sql::parse_with_tables(&task.sql, &streams, &tables, &Estimates::new())
+        .map_err(Error::new)
+}
+
+/// The rows of each of a task's tables.
+fn tables(task: &Task) -> Result<Vec<RecordBatch>> {
+    task.tables
+        .iter()
+        .map(|it| Ok(read_table(&it.file, &it.text, &columns(&it.schema)?)?))
+        .collect()
 }

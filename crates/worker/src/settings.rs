@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use tributary_connectors::Printing;
 use tributary_protocol::Joining;
 
 /// How a worker starts.
@@ -32,6 +33,8 @@ pub struct Settings {
     pub identity: Option<Identity>,
     /// The only folder in which it opens files.
     pub files: Option<PathBuf>,
+    /// The folder that has a file for each secret.
+    pub secrets: Option<PathBuf>,
     /// How its sinks print.
     pub printing: Printing,
 }
@@ -43,13 +46,4 @@ pub struct Identity {
     pub certificate: PathBuf,
     /// Its private key.
     pub key: PathBuf,
-}
-
-/// How sinks print.
-#[derive(Clone, Copy, Default)]
-pub struct Printing {
-    /// Whether each line starts with its query's name.
-    pub is_labelled: bool,
-    /// Whether standard output is taken.
-    pub to_stderr: bool,
 }

@@ -3,6 +3,7 @@
 use tributary_formats::{DecimalMark, parse_flag, parse_number};
 use tributary_model::query::DataType;
 use tributary_model::text::quoted;
+use tributary_model::time::{TimeParser, Zone};
 
 use super::{Value, Values};
 
@@ -65,6 +66,7 @@ impl Values {
             DataType::Float32 | DataType::Float64 => {
                 marks.number(cell)?.and_then(|it| self.float(it))
             }
+            DataType::Timestamp => self.time(cell, marks),
             _ => match plain_integer(cell) {
                 Some(number) => self.integer(number),
                 None => marks.number(cell)?.and_then(|it| self.float(it)),
@@ -74,6 +76,14 @@ impl Values {
             Some(bits) => Ok(Value::Bits(bits)),
             None if self.column.nullable && is_no_value(cell) => Ok(Value::Null),
             None => Err(self.mismatch(&quoted(cell))),
+        }
+    }
+
+    fn time(&self, cell: &str, marks: Marks) -> Option<u64> {
+        let times = self.times.as_ref()?;
+        match plain_integer(cell).filter(|_| !times.has_format()) {
+            Some(number) => times.of_integer(number),
+            None => times.of_text(cell).or_else(|| times.of_float(marks.number(cell).ok()??)),
         }
     }
 
@@ -95,9 +105,10 @@ impl Values {
     /// The bits of a whole number, if the column is numeric and holds it.
     #[inline]
     pub(super) fn integer(&self, number: i128) -> Option<u64> {
-        match self.range {
-            Some((least, most)) => (least..=most).contains(&number).then_some(number as u64),
-            None => self.float(number as f64),
+        match (self.range, &self.times) {
+            (Some((least, most)), _) => (least..=most).contains(&number).then_some(number as u64),
+            (None, Some(times)) => times.of_integer(number),
+            (None, None) => self.float(number as f64),
         }
     }
 
@@ -107,6 +118,7 @@ impl Values {
         let fits = match self.column.data_type {
             DataType::Float32 => (number as f32).is_finite(),
             DataType::Float64 => number.is_finite(),
+            DataType::Timestamp => return self.times.as_ref()?.of_float(number),
             _ if self.range.is_some() && number.fract() == 0.0 && number.abs() < MAX_EXACT => {
                 return self.integer(number as i128);
             }
@@ -117,7 +129,12 @@ impl Values {
 
     #[cold]
     pub(crate) fn mismatch(&self, found: &str) -> String {
+        let is_time = || TimeParser::iso(Zone::UTC).parse(found.trim_matches('"')).is_some();
         let expected = match (self.range, self.column.data_type) {
+            _ if let Some(times) = &self.times => times.expected(found),
+            (Some(_), _) if found.contains(':') && is_time() => {
+                "a whole number; give the column type: timestamp".into()
+            }
             (Some((least, most)), _) => format!("a whole number from {least} to {most}"),
             (_, DataType::Boolean) => "true, false, 1 or 0".into(),
             (_, DataType::Char) => "a single character".into(),
@@ -136,6 +153,6 @@ fn plain_integer(cell: &str) -> Option<i128> {
     }
 }
 
-fn is_no_value(cell: &str) -> bool {
+pub(crate) fn is_no_value(cell: &str) -> bool {
     NO_VALUE.iter().any(|it| it.eq_ignore_ascii_case(cell))
 }

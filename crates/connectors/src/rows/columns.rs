@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, PrimitiveArray, RecordBatch, StringArray};
+use arrow::array::{
+    ArrayRef, BooleanArray, PrimitiveArray, RecordBatch, StringArray, TimestampMillisecondArray,
+};
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{self as types, ArrowPrimitiveType, Field, Schema, SchemaRef};
 use tributary_model::query::{Column, DataType};
+
+use super::times::Times;
 
 /// A value that fits its column.
 #[derive(Clone, Copy)]
 pub(crate) enum Value<'a> {
     Null,
-    /// An integer in two's complement, a boolean as 0 or 1, or the bits of a double.
+    /// An integer or a timestamp in two's complement, a boolean as 0 or 1, or the bits of a double.
     Bits(u64),
     Text(&'a str),
 }
@@ -21,6 +25,8 @@ pub(crate) struct Values {
     pub(crate) column: Column,
     /// The least and the greatest value of an integer column.
     pub(crate) range: Option<(i128, i128)>,
+    /// How a timestamp is spelt.
+    pub(super) times: Option<Box<Times>>,
     /// For each row its bits, or where its text ends.
     bits: Vec<u64>,
     text: String,
@@ -31,7 +37,15 @@ pub(crate) struct Values {
 impl Values {
     pub(crate) fn new(column: &Column) -> Self {
         let range = column.data_type.range().map(|it| it.into_inner());
-        Self { column: column.clone(), range, bits: vec![], text: String::new(), nulls: vec![] }
+        let times = (column.data_type == DataType::Timestamp).then(Box::default);
+        Self {
+            column: column.clone(),
+            range,
+            times,
+            bits: vec![],
+            text: String::new(),
+            nulls: vec![],
+        }
     }
 
     #[inline]
@@ -77,6 +91,10 @@ impl Values {
                 self.numbers::<types::Float32Type>(nulls, |it| f64::from_bits(it) as f32)
             }
             DataType::Float64 => self.numbers::<types::Float64Type>(nulls, f64::from_bits),
+            DataType::Timestamp => {
+                let ms: Vec<i64> = self.bits.iter().map(|&bits| bits as i64).collect();
+                Arc::new(TimestampMillisecondArray::new(ms.into(), nulls).with_timezone_utc())
+            }
             DataType::Boolean => {
                 let flags = BooleanBuffer::collect_bool(self.bits.len(), |at| self.bits[at] != 0);
                 Arc::new(BooleanArray::new(flags, nulls))
@@ -102,7 +120,9 @@ impl Values {
 /// The rows of a piece so far.
 pub(crate) struct Table {
     pub(crate) columns: Vec<Values>,
-    schema: SchemaRef,
+    /// Of CSV, if the content is not to tell.
+    pub(super) delimiter: Option<u8>,
+    pub(super) schema: SchemaRef,
 }
 
 impl Table {
@@ -116,7 +136,7 @@ impl Table {
             Field::new(&it.column.name, it.array().data_type().clone(), it.column.nullable)
         };
         let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
-        Ok(Self { columns, schema })
+        Ok(Self { columns, delimiter: None, schema })
     }
 
     pub(crate) fn schema(&self) -> impl ExactSizeIterator<Item = &Column> + Clone {

@@ -9,7 +9,7 @@ use tributary_model::text::counted;
 use super::{Marks, Table};
 
 /// Where several fit equally well, the first counts: a comma may be a decimal mark.
-pub(super) const SEPARATORS: [u8; 4] = *b"\t;,|";
+pub(crate) const SEPARATORS: [u8; 4] = *b"\t;,|";
 
 /// A record's cells, as places in its text.
 #[derive(Default)]

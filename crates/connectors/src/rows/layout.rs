@@ -4,14 +4,14 @@ use tributary_formats::{DecimalMark, parse_flag};
 use tributary_protocol::RowFormat;
 
 use super::csv::{Cells, Csv, SEPARATORS};
-use super::json::{self, Json};
+use super::json;
 use super::names::Header;
 use super::{Marks, Table};
 
 /// How a source's records become rows.
 pub(crate) enum Layout {
     Csv(Csv),
-    Json(Json),
+    Json,
 }
 
 /// A layout, and how many records it takes for a header and the titles above that.
@@ -28,7 +28,7 @@ pub(super) fn settle(
     let mut refusal = None;
     for (at, &record) in records.iter().enumerate() {
         if format.map_or(json::is_object(record), |it| it == RowFormat::JsonLines) {
-            return Ok(Some((Layout::Json(Json::default()), 0)));
+            return Ok(Some((Layout::Json, 0)));
         }
         let (header, separator, width) = header_in(record, table);
         let is_row = separators(table).iter().any(|&it| fitting(&[record], it, table) > 0);
@@ -62,7 +62,7 @@ pub(super) fn by_position(records: &[&str], table: &mut Table) -> Result<Settled
     };
     let merits: Vec<_> = all.iter().copied().map(merit).collect();
     let best = (0..all.len()).rev().max_by_key(|&at| merits[at]).filter(|&at| merits[at].1 > 0);
-    let separator = best.map_or(b',', |at| all[at]);
+    let separator = best.map_or(table.delimiter.unwrap_or(b','), |at| all[at]);
     // Under titles that are not the stream's, nothing says that the order is the stream's.
     if let Some(first) = records.iter().position(|it| titles(it, separator).len() >= columns.max(2))
         && fitting(&records[..=first], separator, table) == 0
@@ -82,11 +82,15 @@ pub(super) fn by_position(records: &[&str], table: &mut Table) -> Result<Settled
 }
 
 /// A single column has no separator to show, and `1,5` may as well be two cells.
-fn separators(table: &Table) -> &'static [u8] {
-    if table.columns.len() == 1 { b"," } else { &SEPARATORS }
+fn separators(table: &Table) -> Vec<u8> {
+    match table.delimiter {
+        Some(delimiter) => vec![delimiter],
+        None if table.columns.len() == 1 => vec![b','],
+        None => SEPARATORS.to_vec(),
+    }
 }
 
-fn titles(record: &str, separator: u8) -> Vec<String> {
+pub(crate) fn titles(record: &str, separator: u8) -> Vec<String> {
     let mut cells = Cells::default();
     let count = cells.split(record, separator).map_or(0, |()| cells.len());
     (0..count).filter_map(|at| Some(cells.get(record, at)?.into_owned())).collect()
@@ -98,12 +102,15 @@ fn header_in(record: &str, table: &Table) -> (Header, u8, usize) {
         let titles = titles(record, separator);
         (Header::of(&titles, table.schema()), separator, titles.len())
     };
+    if let Some(delimiter) = table.delimiter {
+        return with(delimiter);
+    }
     let others = SEPARATORS.into_iter().filter(|&it| it != b',' && record.as_bytes().contains(&it));
     others.map(with).fold(with(b','), |best, it| if it.0.named > best.0.named { it } else { best })
 }
 
 /// Whether a cell holds what no title would.
-fn has_value(record: &str, separator: u8) -> bool {
+pub(crate) fn has_value(record: &str, separator: u8) -> bool {
     let is_value = |cell: &String| {
         let digits = cell.trim_start_matches(['-', '+', '.']);
         digits.starts_with(|it: char| it.is_ascii_digit())

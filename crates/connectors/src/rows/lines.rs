@@ -10,6 +10,8 @@ use super::csv::SEPARATORS;
 pub(crate) const MAX_RECORD_BYTES: usize = 1 << 20;
 /// A quote that is still open after so many lines is taken for a slip.
 const MAX_RECORD_LINES: u64 = 100;
+/// So many records at a file's start settle its layout, unless they pass so many bytes.
+const SAMPLE: (usize, u64) = (100, 4 << 20);
 const READ_BYTES: usize = 1 << 16;
 
 /// A place between two records.
@@ -33,6 +35,14 @@ pub(crate) struct Record<'a> {
     pub(crate) bytes: Option<&'a [u8]>,
 }
 
+/// The first records of a text.
+pub(crate) struct FirstRecords {
+    /// Each with its line.
+    pub(crate) records: Vec<(u64, Vec<u8>)>,
+    /// The position before each, and after the last.
+    pub(crate) starts: Vec<Position>,
+}
+
 /// What has arrived and is not yet cut.
 #[derive(Default)]
 pub(crate) struct Lines {
@@ -52,6 +62,22 @@ impl Lines {
     /// All of a text.
     pub(crate) fn of(buffer: Vec<u8>) -> Self {
         Self { end: buffer.len(), buffer, has_ended: true, ..Self::default() }
+    }
+
+    pub(crate) fn sample(text: &mut dyn Read) -> io::Result<FirstRecords> {
+        let mut lines = Self::default();
+        let (mut records, mut starts) = (Vec::new(), vec![lines.position]);
+        while records.len() < SAMPLE.0 && lines.position.offset < SAMPLE.1 {
+            if let Some(record) = lines.next(true) {
+                records.push((record.line, record.bytes.unwrap_or_default().to_vec()));
+                starts.push(lines.position);
+            } else if lines.has_ended {
+                break;
+            } else {
+                lines.fill(text)?;
+            }
+        }
+        Ok(FirstRecords { records, starts })
     }
 
     /// Reads once.

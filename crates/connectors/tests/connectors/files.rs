@@ -51,10 +51,7 @@ fn a_confined_worker_opens_nothing_outside_its_folder() {
     let absolute = outer.path().join("in");
     for path in ["../in", "../absent", "link", "loose", absolute.to_str().unwrap()] {
         assert_refused(check_source(&file_source(path), &columns, &files), "--files");
-        assert_refused(
-            Writer::prepare(&file_sink(path, RowFormat::Csv), &columns, &files),
-            "--files",
-        );
+        assert_refused(writer_of(&file_sink(path, RowFormat::Csv), &columns, &files), "--files");
     }
     let duty = SourceDuty { folder: outer.path().to_str().map(String::from), ..file_source("in") };
     assert_refused(check_source(&duty, &columns, &files), "cannot read");
@@ -65,7 +62,7 @@ fn a_confined_worker_opens_nothing_outside_its_folder() {
 #[test]
 fn no_sink_writes_over_a_source() {
     let ((folder, files), columns) = (folder_with("1"), schema("a:int8"));
-    let prepare = |path| Writer::prepare(&file_sink(path, RowFormat::Csv), &columns, &files);
+    let prepare = |path| writer_of(&file_sink(path, RowFormat::Csv), &columns, &files);
     let check = || check_source(&file_source("in"), &columns, &files);
     fs::hard_link(folder.path().join("in"), folder.path().join("twin")).unwrap();
     let writer = prepare("./in").unwrap();

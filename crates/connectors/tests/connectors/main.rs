@@ -2,9 +2,16 @@
 
 mod files;
 mod generator;
+mod http;
+mod infer;
+mod influx;
 mod mosquitto;
 mod mqtt;
+mod payloads;
+mod postgres;
+mod prometheus;
 mod reading;
+mod servers;
 mod sinks;
 mod tcp;
 
@@ -14,12 +21,13 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use tempfile::{TempDir, tempdir};
 use tributary_connectors::{
-    Bookmark, Error, Files, Heard, Live, Piece, Replay, Writer, cells, check_source,
+    Bookmark, Error, Files, Heard, Live, Piece, Positions, Printing, Replay, Results, SinkSetup,
+    Writer, cells, check_source,
 };
-use tributary_model::query::{Column, DataType};
+use tributary_model::query::{Column, ColumnRole, DataType};
 use tributary_protocol::{
-    FileInput, FileOutput, Input, Origin, Output, RowFormat, SinkDuty, SinkSpec, SourceDuty,
-    SourceSpec,
+    Access, FileInput, FileOutput, Input, Origin, Output, RowFormat, RunId, SinkDuty, SinkSpec,
+    SourceDuty, SourceSpec,
 };
 
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -38,7 +46,15 @@ fn schema(columns: &str) -> Vec<Column> {
 fn source(input: Input) -> SourceDuty {
     let (origin, spec) =
         (Origin::of_source(0, "meter", 0), SourceSpec { input, ..SourceSpec::default() });
-    SourceDuty { origin, name: "meter".into(), number: 3, rate: 1000.0, spec, folder: None }
+    SourceDuty {
+        origin,
+        name: "meter".into(),
+        node: "meter".into(),
+        number: 3,
+        rate: 1000.0,
+        spec,
+        folder: None,
+    }
 }
 
 fn file_source(path: &str) -> SourceDuty {
@@ -51,7 +67,52 @@ fn sink(output: Output) -> SinkDuty {
 }
 
 fn file_sink(path: &str, format: RowFormat) -> SinkDuty {
-    sink(Output::File(FileOutput { path: path.into(), format }))
+    sink(Output::File(FileOutput { path: path.into(), format, append: false }))
+}
+
+fn setup<'a>(
+    duty: &'a SinkDuty,
+    columns: &'a [Column],
+    roles: &'a [ColumnRole],
+    files: &'a Files,
+) -> SinkSetup<'a> {
+    SinkSetup {
+        duty,
+        columns,
+        roles,
+        run: RunId { query: 1, nonce: 7 },
+        files,
+        printing: Printing::default(),
+    }
+}
+
+/// Text is a key, as in rows that are not grouped.
+fn writer_of(duty: &SinkDuty, columns: &[Column], files: &Files) -> Result<Writer, Error> {
+    let role =
+        |it: &Column| if it.data_type.is_text() { ColumnRole::Key } else { ColumnRole::Value };
+    Writer::prepare(&setup(duty, columns, &columns.iter().map(role).collect::<Vec<_>>(), files))
+}
+
+fn results<'a>(batch: &'a RecordBatch, missing: &'a [String]) -> Results<'a> {
+    Results { batch, missing, origin: Origin::of_step(1), positions: Positions::Batch(1) }
+}
+
+/// For a sink that is to wait, but not for ever.
+fn patient() -> impl Fn() -> bool {
+    let since = Instant::now();
+    move || since.elapsed() < DEADLINE
+}
+
+/// A worker's files with one secret, `pass`, and the login that names it.
+fn with_secret(user: &str, value: &str) -> (TempDir, Files, Access) {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("pass"), format!("{value}\n")).unwrap();
+    let files = Files::new(None).unwrap().with_secrets(Some(folder.path().into())).unwrap();
+    (
+        folder,
+        files,
+        Access { user: Some(user.into()), password: Some("pass".into()), ..Access::default() },
+    )
 }
 
 /// A folder that holds the file `in`, and a worker's files that are confined to it.
@@ -109,7 +170,7 @@ fn wait_until(mut is_done: impl FnMut() -> bool) {
 fn hear(live: &mut Live, records: usize) -> Vec<Piece> {
     let (mut pieces, mut heard) = (Vec::new(), 0);
     while heard < records {
-        let piece = match live.next(DEADLINE) {
+        let piece = match live.next(DEADLINE).unwrap() {
             Heard::Rows(piece) => piece,
             other => panic!("{other:?} after {heard} records"),
         };
@@ -121,7 +182,7 @@ fn hear(live: &mut Live, records: usize) -> Vec<Piece> {
 
 #[track_caller]
 fn hear_notice(live: &mut Live, words: &str) {
-    let heard = live.next(DEADLINE);
+    let heard = live.next(DEADLINE).unwrap();
     assert!(matches!(&heard, Heard::Notice(text) if text.contains(words)), "{heard:?}");
 }
 

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::{TempDir, tempdir};
 
+use crate::servers::Certificates;
+
 const START_TIME: Duration = Duration::from_secs(60);
 
 pub(crate) struct Mosquitto {
@@ -24,6 +26,28 @@ impl Mosquitto {
         fs::write(broker.folder.path().join("settings"), settings).unwrap();
         broker.start();
         broker
+    }
+
+    /// Over TLS, for the users that `rights` names. Ada's password is `ada's word`.
+    pub(crate) fn secured(certificates: &Certificates, rights: &str, settings: &str) -> Self {
+        let [ca, cert, key, passwords, acl] =
+            ["ca.pem", "server.pem", "server.key", "passwords", "acl"]
+                .map(|it| certificates.path(it));
+        fs::write(&acl, rights).and(fs::write(&passwords, "")).unwrap();
+        for user in rights.lines().filter_map(|line| line.strip_prefix("user ")) {
+            let mut add = Command::new("mosquitto_passwd");
+            assert!(
+                add.args(["-b", &passwords, user, &format!("{user}'s word")])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+        // Started by root, it would otherwise become a user who cannot read these files.
+        let files = format!(
+            "cafile {ca}\ncertfile {cert}\nkeyfile {key}\npassword_file {passwords}\nacl_file {acl}"
+        );
+        Self::new(&format!("user root\n{files}\n{settings}"))
     }
 
     pub(crate) fn start(&mut self) {
@@ -53,7 +77,14 @@ impl Mosquitto {
 
     /// To a topic that starts like this.
     pub(crate) fn has_subscriber(&self, topic: &str) -> bool {
-        fs::read_to_string(self.folder.path().join("log")).unwrap().contains(&format!(" 1 {topic}"))
+        self.subscribers(topic) > 0
+    }
+
+    pub(crate) fn subscribers(&self, topic: &str) -> usize {
+        fs::read_to_string(self.folder.path().join("log"))
+            .unwrap()
+            .matches(&format!(" 1 {topic}"))
+            .count()
     }
 
     pub(crate) fn client(&self, program: &str, topic: &str) -> Command {

@@ -1,32 +1,45 @@
 //! Both directions, against a real Mosquitto and its own clients.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
-use tributary_protocol::Mqtt;
+use tributary_connectors::Sample;
+use tributary_protocol::{Extraction, Meta, Mqtt, MqttVersion};
 
 use super::*;
 use crate::mosquitto::Mosquitto;
+use crate::servers::Certificates;
 
 impl Mosquitto {
     fn topic(&self, topic: &str, format: Option<RowFormat>) -> Mqtt {
-        Mqtt { address: format!("127.0.0.1:{}", self.port), topic: topic.into(), format }
+        Mqtt {
+            address: format!("127.0.0.1:{}", self.port),
+            topic: topic.into(),
+            format,
+            ..Mqtt::default()
+        }
     }
 
     fn subscriber(&self, topic: &str, columns: &str) -> Live {
-        Live::open(&source(Input::Mqtt(self.topic(topic, None))), &schema(columns)).unwrap()
+        Live::open(
+            &source(Input::Mqtt(self.topic(topic, None))),
+            &schema(columns),
+            &Files::new(None).unwrap(),
+        )
+        .unwrap()
     }
 
     fn publisher(&self, topic: &str, format: Option<RowFormat>) -> Writer {
         let duty = sink(Output::Mqtt(self.topic(topic, format)));
-        let mut writer = Writer::prepare(&duty, &schema(AIR), &Files::new(None).unwrap()).unwrap();
-        writer.start(true).unwrap();
+        let mut writer = writer_of(&duty, &schema(AIR), &Files::new(None).unwrap()).unwrap();
+        writer.start(true, &|| true).unwrap();
         writer
     }
 
     fn await_subscription(&self, live: &mut Live) {
         wait_until(|| {
-            assert_eq!(live.next(Duration::ZERO), Heard::Quiet);
+            assert_eq!(live.next(Duration::ZERO).unwrap(), Heard::Quiet);
             self.has_subscriber("air/")
         });
     }
@@ -36,7 +49,7 @@ const OPEN: &str = "allow_anonymous true";
 
 fn put(writer: &mut Writer, text: &str) {
     let since = Instant::now();
-    writer.write(&batch(AIR, text), &[], &|| since.elapsed() < DEADLINE).unwrap();
+    writer.write(&results(&batch(AIR, text), &[]), &|| since.elapsed() < DEADLINE).unwrap();
 }
 
 #[test]
@@ -95,8 +108,8 @@ fn both_directions_outlast_a_restart_of_the_broker() {
     hear_notice(&mut live, "rows may be missed");
     let notices = writer.notices();
     let until_told = || !notices.take().iter().any(|it| it.contains("results wait"));
-    assert_refused(writer.write(&batch(AIR, "1,lost,"), &[], &until_told), "stopped");
-    assert_eq!(live.next(Duration::from_millis(600)), Heard::Quiet);
+    assert_refused(writer.write(&results(&batch(AIR, "1,lost,"), &[]), &until_told), "stopped");
+    assert_eq!(live.next(Duration::from_millis(600)).unwrap(), Heard::Quiet);
 
     broker.start();
     broker.await_subscription(&mut live);
@@ -115,7 +128,7 @@ fn a_source_that_is_not_read_stops_reading_and_says_so() {
     assert!(writer.arg("-f").arg(long).args(["--repeat", "24"]).status().unwrap().success());
     let (mut records, mut notices) = (0, Vec::new());
     while records < 24 {
-        match live.next(DEADLINE) {
+        match live.next(DEADLINE).unwrap() {
             Heard::Rows(piece) => records += piece.malformed,
             Heard::Notice(text) => notices.push(text),
             other => panic!("{other:?}"),
@@ -129,9 +142,9 @@ fn a_source_that_is_not_read_stops_reading_and_says_so() {
 fn the_login_comes_from_the_environment() {
     const BROKER: &str = "TRIBUTARY_TEST_BROKER";
     if let Ok(address) = std::env::var(BROKER) {
-        let duty = sink(Output::Mqtt(Mqtt { address, topic: "air/x".into(), format: None }));
+        let duty = sink(Output::Mqtt(Mqtt { address, topic: "air/x".into(), ..Mqtt::default() }));
         let files = Files::new(None).unwrap();
-        return put(&mut Writer::prepare(&duty, &schema(AIR), &files).unwrap(), "1,a,1");
+        return put(&mut writer_of(&duty, &schema(AIR), &files).unwrap(), "1,a,1");
     }
     let passwords = tempfile::NamedTempFile::new().unwrap();
     let mut add = Command::new("mosquitto_passwd");
@@ -149,4 +162,131 @@ fn the_login_comes_from_the_environment() {
         .output()
         .unwrap();
     assert!(String::from_utf8(output.stdout).unwrap().contains("ok. 1 passed"));
+}
+
+#[test]
+fn each_connection_has_its_own_login_and_certificates_under_either_version() {
+    let certificates = Certificates::new();
+    let broker = Mosquitto::secured(
+        &certificates,
+        "user ada\ntopic readwrite air/#",
+        "require_certificate true",
+    );
+    for version in [None, Some(MqttVersion::V3)] {
+        let (_folder, files, login) = with_secret("ada", "ada's word");
+        let identity = Some(["client.pem", "client.key"].map(|it| certificates.path(it)));
+        let access = Access { ca: Some(certificates.path("ca.pem")), identity, ..login };
+        let topic = format!("air/{}", version.is_some());
+        let settings = Mqtt { is_tls: true, version, access, ..broker.topic(&topic, None) };
+        let mut duty = source(Input::Mqtt(settings.clone()));
+        let meta = |meta| Extraction { meta: Some(meta), ..Extraction::default() };
+        duty.spec.columns =
+            vec![("old".into(), meta(Meta::Level(1))), ("topic".into(), meta(Meta::Topic))];
+        let mut live =
+            Live::open(&duty, &schema("old:boolean ts:uint64 topic:varsized"), &files).unwrap();
+        wait_until(|| {
+            live.next(Duration::ZERO) == Ok(Heard::Quiet) && broker.has_subscriber(&topic)
+        });
+        put(
+            &mut writer_of(&sink(Output::Mqtt(settings.clone())), &schema(AIR), &files).unwrap(),
+            "1,a,1",
+        );
+        assert_eq!(rows(&hear(&mut live, 1)), [format!("{}|1|{topic}", version.is_some())]);
+
+        let refused = |settings, files: &Files, words| {
+            hear_notice(
+                &mut Live::open(&source(Input::Mqtt(settings)), &schema(AIR), files).unwrap(),
+                words,
+            );
+        };
+        refused(settings.clone(), &with_secret("ada", "another").1, "refuses the login");
+        refused(
+            Mqtt { access: Access { ca: None, ..settings.access.clone() }, ..settings.clone() },
+            &files,
+            "ca: FILE",
+        );
+        let without_secrets = Files::new(None).unwrap();
+        assert_refused(
+            check_source(&source(Input::Mqtt(settings)), &schema(AIR), &without_secrets),
+            "TRIBUTARY_SECRET_PASS",
+        );
+    }
+}
+
+#[test]
+fn a_row_that_the_broker_refuses_is_counted_and_blocks_nothing() {
+    let (long, certificates) = ("x".repeat(500), Certificates::new());
+    let rows = batch(AIR, &format!("1,a,1\n2,{long},2\n3,c,3"));
+    for (limit, topic, refused, words) in [
+        ("", "water/x", 3, "may not publish"),
+        ("max_packet_size 400", "air/x", 1, "too large"),
+        ("message_size_limit 400", "air/x", 1, "too large"),
+    ] {
+        let broker = Mosquitto::secured(&certificates, "user ada\ntopic readwrite air/#", limit);
+        let (_folder, files, login) = with_secret("ada", "ada's word");
+        let access = Access { ca: Some(certificates.path("ca.pem")), ..login };
+        let duty = sink(Output::Mqtt(Mqtt { is_tls: true, access, ..broker.topic(topic, None) }));
+        let mut writer = writer_of(&duty, &schema(AIR), &files).unwrap();
+        assert_eq!(writer.write(&results(&rows, &[]), &patient()), Ok(refused), "{limit}");
+        let notices = writer.notices().take();
+        assert!(notices.len() == refused as usize && notices[0].contains(words), "{notices:?}");
+    }
+}
+
+/// Mosquitto cannot be told to refuse version 5, so a gate in front of it does, as 3.1.1 prescribes.
+#[test]
+fn a_broker_without_version_5_is_still_reached() {
+    let (broker, gate) = (Mosquitto::new(OPEN), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (port, address) = (broker.port, gate.local_addr().unwrap().to_string());
+    std::thread::spawn(move || {
+        for mut client in gate.incoming().take(4).flatten() {
+            let mut connect = [0; 256];
+            let length = client.read(&mut connect).unwrap();
+            if connect[..length].windows(5).any(|it| it == b"MQTT\x05") {
+                client.write_all(&[0x20, 2, 0, 1]).unwrap();
+                continue;
+            }
+            let mut server = TcpStream::connect(("127.0.0.1", port)).unwrap();
+            server.write_all(&connect[..length]).unwrap();
+            for (mut from, mut to) in
+                [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+            {
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    let (settings, files) =
+        (Mqtt { address, ..broker.topic("air/x", None) }, Files::new(None).unwrap());
+    let mut live =
+        Live::open(&source(Input::Mqtt(settings.clone())), &schema(AIR), &files).unwrap();
+    broker.await_subscription(&mut live);
+    let mut writer = writer_of(&sink(Output::Mqtt(settings)), &schema(AIR), &files).unwrap();
+    put(&mut writer, "1,a,1");
+    assert_eq!(rows(&hear(&mut live, 1)), ["1|a|1.0"]);
+    assert!(matches!(&writer.notices().take()[..], [only] if only.contains("only MQTT 3.1.1")));
+}
+
+#[test]
+fn a_topic_is_sampled_with_its_wildcards() {
+    let broker = Mosquitto::new(OPEN);
+    assert!(
+        broker
+            .client("mosquitto_pub", "air/roof")
+            .args(["-r", "-m", "{\"c\": 1.5}"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let tell = |notice: &str| panic!("{notice}");
+    let sample = Sample::of_topic(
+        &broker.topic("air/+", None),
+        &Files::new(None).unwrap(),
+        (1, DEADLINE),
+        &tell,
+    );
+    let wanted = [
+        "{name: c, type: FLOAT64, nullable: true}",
+        "{name: topic_1, type: VARSIZED, meta: \"topic[1]\"}",
+    ];
+    assert_eq!(crate::infer::lines(&sample.unwrap()), wanted);
 }

@@ -13,14 +13,14 @@ use super::*;
 const ROWS: &str = "1,\"a,b\",0.1\n2,'=1+1,\n3,,1e21\n";
 
 fn started(duty: &SinkDuty, columns: &str, files: &Files, is_first: bool) -> Writer {
-    let mut writer = Writer::prepare(duty, &schema(columns), files).unwrap();
-    writer.start(is_first).unwrap();
+    let mut writer = writer_of(duty, &schema(columns), files).unwrap();
+    writer.start(is_first, &|| true).unwrap();
     writer
 }
 
 fn put(writer: &mut Writer, text: &str, missing: &[&str]) {
     let missing: Vec<_> = missing.iter().map(|it| it.to_string()).collect();
-    writer.write(&batch(AIR, text), &missing, &|| true).unwrap();
+    writer.write(&results(&batch(AIR, text), &missing), &|| true).unwrap();
 }
 
 fn text_of(folder: &TempDir, name: &str) -> String {
@@ -59,7 +59,7 @@ fn json_has_no_number_that_is_not_finite() {
     let numbers = Float64Array::from(vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY]);
     let batch = RecordBatch::try_from_iter([("a", Arc::new(numbers) as ArrayRef)]).unwrap();
     let mut writer = started(&file_sink("out", RowFormat::JsonLines), "a:float64", &files, true);
-    writer.write(&batch, &[], &|| true).unwrap();
+    writer.write(&results(&batch, &[]), &|| true).unwrap();
     assert_eq!(text_of(&folder, "out"), "{\"a\":null}\n".repeat(3));
 }
 
@@ -67,8 +67,8 @@ fn json_has_no_number_that_is_not_finite() {
 fn only_the_first_start_empties_a_file_and_a_later_one_mends_it() {
     let (folder, files) = folder_with("ts,place,level\n1,a,1.0\n2,b,1");
     let duty = file_sink("in", RowFormat::Csv);
-    drop(Writer::prepare(&duty, &schema(AIR), &files).unwrap());
-    drop(Writer::prepare(&file_sink("new", RowFormat::Csv), &schema(AIR), &files).unwrap());
+    drop(writer_of(&duty, &schema(AIR), &files).unwrap());
+    drop(writer_of(&file_sink("new", RowFormat::Csv), &schema(AIR), &files).unwrap());
     assert!(text_of(&folder, "in").ends_with("2,b,1") && !folder.path().join("new").exists());
     put(&mut started(&duty, AIR, &files, false), "2,b,12", &[]);
     assert_eq!(text_of(&folder, "in"), "ts,place,level\n1,a,1.0\n2,b,12.0\n");
@@ -85,9 +85,18 @@ fn queries_share_a_file_only_if_it_stays_readable() {
     put(&mut first, "1,a,1", &[]);
     put(&mut started(&csv, AIR, &files, true), "2,b,2", &[]);
     assert_eq!(text_of(&folder, "out"), "ts,place,level\n1,a,1.0\n2,b,2.0\n");
-    assert_refused(Writer::prepare(&csv, &schema("a:int8"), &files), "other columns");
+    assert_refused(writer_of(&csv, &schema("a:int8"), &files), "other columns");
     let _log = started(&json, AIR, &files, true);
     started(&json, "a:int8", &files, true);
+}
+
+#[test]
+fn a_sink_that_appends_keeps_even_an_unfinished_line() {
+    let (folder, files) = folder_with("ts,place,level\n1,a,1.0");
+    let duty =
+        sink(Output::File(FileOutput { path: "in".into(), format: RowFormat::Csv, append: true }));
+    put(&mut started(&duty, AIR, &files, true), "2,b,2", &[]);
+    assert_eq!(text_of(&folder, "in"), "ts,place,level\n1,a,1.0\n2,b,2.0\n");
 }
 
 #[test]
@@ -95,17 +104,13 @@ fn what_cannot_be_written_is_an_error() {
     let (folder, files) = (tempdir().unwrap(), Files::new(None).unwrap());
     let prepare = |path: &str| {
         let folder = folder.path().to_str().map(String::from);
-        Writer::prepare(
-            &SinkDuty { folder, ..file_sink(path, RowFormat::Csv) },
-            &schema(AIR),
-            &files,
-        )
+        writer_of(&SinkDuty { folder, ..file_sink(path, RowFormat::Csv) }, &schema(AIR), &files)
     };
     assert_refused(prepare("."), "it is a folder");
     assert_refused(prepare("absent/out"), "its folder does not exist");
     let mut full = prepare("/dev/full").unwrap();
-    full.start(true).unwrap();
-    assert_refused(full.write(&batch(AIR, ROWS), &[], &|| true), "No space left");
+    full.start(true, &|| true).unwrap();
+    assert_refused(full.write(&results(&batch(AIR, ROWS), &[]), &|| true), "No space left");
 }
 
 #[test]
@@ -118,7 +123,7 @@ fn a_pipe_holds_the_sink_back_and_gets_whole_lines() {
     assert!(writer.notices().take()[0].contains("waits for a reader"));
     let line = format!("1,{},2.0", "x".repeat(1000));
     let many = batch(AIR, &format!("{line}\n").repeat(500));
-    assert_refused(writer.write(&many, &[], &|| false), "stopped");
+    assert_refused(writer.write(&results(&many, &[]), &|| false), "stopped");
 
     let reader = std::thread::spawn(move || {
         let lines = BufReader::new(fs::File::open(pipe).unwrap()).lines();
@@ -126,10 +131,10 @@ fn a_pipe_holds_the_sink_back_and_gets_whole_lines() {
     });
     let since = Instant::now();
     let keep_going = || since.elapsed() < DEADLINE;
-    writer.write(&many, &[], &keep_going).unwrap();
+    writer.write(&results(&many, &[]), &keep_going).unwrap();
     let lines = reader.join().unwrap();
     assert!(lines[0] == "ts,place,level" && lines[1..] == vec![line; 500]);
-    assert_refused(writer.write(&many, &[], &keep_going), "Broken pipe");
+    assert_refused(writer.write(&results(&many, &[]), &keep_going), "Broken pipe");
 }
 
 /// The test runs itself in a process of its own, to read what it prints.
@@ -138,9 +143,17 @@ fn printed_lines_say_whose_they_are_and_what_they_miss() {
     const AS_CHILD: &str = "TRIBUTARY_TEST_PRINTS";
     if std::env::var_os(AS_CHILD).is_some() {
         let (duty, files) = (sink(Output::Print), Files::new(None).unwrap());
-        let prepare = || Writer::prepare(&duty, &schema(AIR), &files).unwrap();
-        for mut writer in [prepare(), prepare().labelled().printing_to_stderr()] {
-            writer.start(true).unwrap();
+        let labelled = |query: &str| {
+            let (duty, columns) = (SinkDuty { query: query.into(), ..duty.clone() }, schema(AIR));
+            let printing = Printing { is_labelled: true, to_stderr: true };
+            Writer::prepare(&SinkSetup { printing, ..setup(&duty, &columns, &[], &files) }).unwrap()
+        };
+        for mut writer in [
+            writer_of(&duty, &schema(AIR), &files).unwrap(),
+            labelled("alerts"),
+            labelled("=A1,+2"),
+        ] {
+            writer.start(true, &|| true).unwrap();
             put(&mut writer, "1,a,1", &["s1", "s2"]);
         }
         return;
@@ -153,7 +166,12 @@ fn printed_lines_say_whose_they_are_and_what_they_miss() {
         .unwrap();
     let [out, error] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     assert!(out.contains("ts,place,level\n1,a,1.0  # missing: s1, s2\n"), "{out}");
-    assert_eq!(error, "alerts: ts,place,level\nalerts: 1,a,1.0  # missing: s1, s2\n");
+    assert!(
+        error.starts_with(
+            "alerts: ts,place,level\nalerts: 1,a,1.0  # missing: s1, s2\n'=A1 +2: ts,"
+        ),
+        "{error}"
+    );
 }
 
 proptest! {
@@ -173,7 +191,7 @@ proptest! {
         ];
         let written = RecordBatch::try_from_iter_with_nullable(arrays).unwrap();
         let (folder, files) = folder_with("");
-        started(&file_sink("in", format), COLUMNS, &files, true).write(&written, &[], &|| true).unwrap();
+        started(&file_sink("in", format), COLUMNS, &files, true).write(&results(&written, &[]), &|| true).unwrap();
         prop_assert_eq!(batch(COLUMNS, &text_of(&folder, "in")), written);
     }
 }

@@ -17,7 +17,12 @@ fn closed_port() -> Socket {
 
 fn client_of(server: &Socket, reconnect: bool) -> Live {
     let address = server.local_addr().unwrap().as_socket().unwrap().to_string();
-    Live::open(&source(Input::Tcp(Tcp { address, format: None, reconnect })), &schema(AIR)).unwrap()
+    Live::open(
+        &source(Input::Tcp(Tcp { address, format: None, reconnect })),
+        &schema(AIR),
+        &Files::new(None).unwrap(),
+    )
+    .unwrap()
 }
 
 fn connected(reconnect: bool) -> (TcpListener, TcpStream, Live) {
@@ -32,7 +37,7 @@ fn accept(server: &TcpListener, live: &mut Live) -> TcpStream {
     let mut stream = None;
     server.set_nonblocking(true).unwrap();
     wait_until(|| {
-        assert_eq!(live.next(Duration::ZERO), Heard::Quiet);
+        assert_eq!(live.next(Duration::ZERO).unwrap(), Heard::Quiet);
         stream = server.accept().ok();
         stream.is_some()
     });
@@ -46,11 +51,14 @@ fn rows_are_heard_as_they_come_until_the_server_closes() {
     assert_eq!(rows(&hear(&mut live, 1)), ["1|a|1.5"]);
     stream.write_all(b"\n\"open;1;2\r\nb;").unwrap();
     assert!(hear(&mut live, 1)[0].complaints[0].ends_with("line 3: a quote is not closed"));
-    assert_eq!(live.next(Duration::from_millis(20)), Heard::Quiet);
+    assert_eq!(live.next(Duration::from_millis(20)).unwrap(), Heard::Quiet);
     stream.write_all(b";3").unwrap();
     drop(stream);
     assert_eq!(rows(&hear(&mut live, 1)), ["3|b|∅"]);
-    assert_eq!([live.next(DEADLINE), live.next(DEADLINE)], [Heard::End, Heard::End]);
+    assert_eq!(
+        [live.next(DEADLINE).unwrap(), live.next(DEADLINE).unwrap()],
+        [Heard::End, Heard::End]
+    );
 }
 
 #[test]
@@ -69,7 +77,7 @@ fn an_outage_is_told_once_and_a_torn_row_is_not_passed_on() {
     let server = closed_port();
     let mut live = client_of(&server, false);
     hear_notice(&mut live, "trying again");
-    assert_eq!(live.next(Duration::from_millis(600)), Heard::Quiet);
+    assert_eq!(live.next(Duration::from_millis(600)).unwrap(), Heard::Quiet);
     server.listen(4).unwrap();
     let server = TcpListener::from(server);
     let mut stream = accept(&server, &mut live);

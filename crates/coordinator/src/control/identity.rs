@@ -39,7 +39,10 @@ impl Identity {
                 if let Some(sink) = &operator.sink {
                     let is_file = matches!(sink.spec.output, Output::File(_));
                     let folder = sink.folder.as_ref().filter(|_| is_file);
-                    let query = fingerprint(&(&task.sql, &task.streams, &sink.spec, folder));
+                    // A table's rows may change within a run, and its columns may not.
+                    let tables = task.tables.iter().map(|table| &table.schema);
+                    let schemas: Vec<_> = task.streams.iter().chain(tables).collect();
+                    let query = fingerprint(&(&task.sql, schemas, &sink.spec, folder));
                     (*self.query.get_or_insert(query) == query).then_some(())?;
                 }
                 if let Some(source) = &mut operator.source {

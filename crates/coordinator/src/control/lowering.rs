@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use tributary_engine::internal;
 use tributary_formats::{Connections, Contents, QueryPlan};
-use tributary_model::query::Operation;
+use tributary_model::query::{Column, Operation};
 use tributary_model::text::quoted;
 use tributary_model::{NodeId, OperatorKind as Kind, Stream};
 use tributary_protocol::{
-    Absent, Operator, Origin, Port, SinkDuty, SinkSpec, SourceDuty, StreamSchema, Task,
+    Absent, Operator, Origin, Port, SinkDuty, SinkSpec, SourceDuty, StreamSchema, TableContent,
+    Task,
 };
 
 use super::origins;
@@ -62,6 +63,12 @@ pub(crate) fn ordinals(stream: &Stream) -> Vec<u32> {
     stream.sources.iter().map(|source| source.node).map(next).collect()
 }
 
+fn schema_of(name: &str, columns: &[Column]) -> StreamSchema {
+    let column =
+        |it: &Column| (it.name.clone(), it.data_type.name().to_owned(), it.nullable, it.distinct);
+    StreamSchema { name: name.to_owned(), columns: columns.iter().map(column).collect() }
+}
+
 impl Lowered {
     pub(super) fn is_unpaced(&self) -> bool {
         self.sources.iter().any(|feed| feed.duty.spec.input.is_unpaced())
@@ -94,6 +101,7 @@ impl<'a> Lowering<'a> {
             epoch: 0,
             sql: jobs[0].query.sql.clone(),
             streams: self.schemas(),
+            tables: self.tables(),
             is_finite: sources.iter().all(|feed| feed.duty.spec.input.is_finite()),
             lacks_sources: sources.iter().any(|feed| feed.is_absent),
             operators: Vec::new(),
@@ -102,6 +110,14 @@ impl<'a> Lowering<'a> {
         let mut tasks = BTreeMap::new();
         for (operator, placed) in self.operators(&sources)?.into_iter().zip(plan.operators()) {
             let task = tasks.entry(self.id(placed.node)).or_insert_with(|| blank.clone());
+            if let Operation::Lookup(lookup) =
+                &jobs[0].query.steps[operator.step as usize].operation
+                && operator.kind == Kind::Filter.name()
+            {
+                let table = &self.view.scenario.tables[lookup.table];
+                let own = task.tables.iter_mut().filter(|it| it.schema.name == table.name);
+                own.for_each(|it| it.text = table.text.to_string());
+            }
             task.operators.push(operator);
         }
         let links = flows.links.iter().map(|link| {
@@ -131,14 +147,19 @@ impl<'a> Lowering<'a> {
     }
 
     fn schemas(&self) -> Vec<StreamSchema> {
-        let schema = |&stream: &usize| {
-            let Stream { name, schema, .. } = &self.view.scenario.streams[stream];
-            let columns = schema.iter().map(|it| {
-                (it.name.clone(), it.data_type.name().to_owned(), it.nullable, it.distinct)
-            });
-            StreamSchema { name: name.clone(), columns: columns.collect() }
+        let streams = self.view.jobs[0].query.stream_names.keys();
+        let streams = streams.map(|&at| &self.view.scenario.streams[at]);
+        streams.map(|stream| schema_of(&stream.name, &stream.schema)).collect()
+    }
+
+    /// Without their text, which only the nodes get that join them.
+    fn tables(&self) -> Vec<TableContent> {
+        let content = |&at: &usize| {
+            let table = &self.view.scenario.tables[at];
+            let schema = schema_of(&table.name, &table.schema);
+            TableContent { schema, file: table.file.clone(), text: String::new() }
         };
-        self.view.jobs[0].query.stream_names.keys().map(schema).collect()
+        self.view.jobs[0].query.table_names.keys().map(content).collect()
     }
 
     pub(crate) fn feeds(&self) -> Vec<Feed> {
@@ -152,6 +173,7 @@ impl<'a> Lowering<'a> {
                 let duty = SourceDuty {
                     origin: Origin::of_source(step, node, ordinal),
                     name: source_name(node, ordinal),
+                    node: node.to_owned(),
                     number,
                     rate: source.rate,
                     spec,

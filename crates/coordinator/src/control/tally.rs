@@ -54,6 +54,8 @@ pub(crate) struct Totals {
     pub(crate) sent: BTreeMap<String, Traffic>,
     pub(crate) rows: u64,
     pub(crate) incomplete_rows: u64,
+    #[serde(default)]
+    pub(crate) refused_rows: u64,
 }
 
 impl Part {
@@ -92,6 +94,7 @@ impl Part {
         if let Some(sink) = &self.latest.sink {
             add(&mut totals.rows, sink.rows);
             add(&mut totals.incomplete_rows, sink.incomplete_rows);
+            add(&mut totals.refused_rows, sink.refused_rows);
         }
         totals
     }

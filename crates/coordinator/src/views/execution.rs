@@ -156,15 +156,21 @@ impl ExecutionDetail {
         }
     }
 
-    /// A run's result rows, the incomplete ones, and the rows and the bytes over all links.
-    pub(crate) fn totals(run: &Run) -> [f64; 4] {
+    /// A run's result rows, the incomplete ones, the rows and the bytes over all links, and the refused rows.
+    pub(crate) fn totals(run: &Run) -> [f64; 5] {
         let (results, links) = match &run.outcome {
             Some(outcome) => (outcome.results.clone(), outcome.links.clone()),
             None => (Results::of(run), LinkFigures::all(run, None)),
         };
         let sum =
             |of: fn(&LinkFigures) -> u64| links.iter().fold(0.0, |sum, it| sum + of(it) as f64);
-        [results.rows as f64, results.incomplete_rows as f64, sum(|it| it.rows), sum(|it| it.bytes)]
+        [
+            results.rows as f64,
+            results.incomplete_rows as f64,
+            sum(|it| it.rows),
+            sum(|it| it.bytes),
+            results.refused_rows as f64,
+        ]
     }
 
     pub(crate) fn into_final(self) -> Self {

@@ -16,6 +16,9 @@ pub(super) struct Results {
     pub(super) rows: u64,
     /// Those of them from windows that miss a source.
     pub(super) incomplete_rows: u64,
+    /// Rows that were not written, because the server refuses them for good.
+    #[serde(default)]
+    pub(super) refused_rows: u64,
     /// The latest stretches of windows that miss a source.
     gaps: Vec<Gap>,
 }
@@ -69,6 +72,7 @@ impl Results {
                 .iter()
                 .map(|it| it.incomplete_rows)
                 .fold(0, u64::saturating_add),
+            refused_rows: totals.iter().map(|it| it.refused_rows).fold(0, u64::saturating_add),
             gaps: gaps.into_iter().map(gap).collect(),
         }
     }

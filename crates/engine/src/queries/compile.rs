@@ -51,7 +51,8 @@ impl<'a> Compiler<'a> {
         }
         let estimates =
             given.selectivity.into_iter().fold(Estimates::new(), Estimates::selectivity);
-        let logical = tributary_sql::parse(&given.sql, &self.scenario.streams, &estimates);
+        let Scenario { streams, tables, .. } = self.scenario;
+        let logical = tributary_sql::parse_with_tables(&given.sql, streams, tables, &estimates);
         let logical = logical.map_err(in_text)?;
         let sink = match logical.into.as_ref().filter(|_| !given.overrides_into) {
             Some(into) => self.sink_named(into).ok_or_else(|| {

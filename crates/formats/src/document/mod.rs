@@ -28,6 +28,8 @@ pub(crate) struct Document {
     tape: Tape,
     /// Where each key that no reader had a use for first stands.
     unused: Mutex<BTreeMap<String, usize>>,
+    /// Other warnings, by their place in the text.
+    remarks: Mutex<std::collections::BTreeMap<usize, String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +139,13 @@ impl Document {
         if tape.cells.is_empty() {
             return Err(ReadError::in_file(name, "the file holds nothing but comments"));
         }
-        Ok(Self { name: name.to_owned(), text, tape, unused: Mutex::default() })
+        Ok(Self {
+            name: name.to_owned(),
+            text,
+            tape,
+            unused: Mutex::default(),
+            remarks: Mutex::default(),
+        })
     }
 
     pub(crate) fn root(&self) -> Value<'_> {
@@ -148,18 +156,16 @@ impl Document {
         fault.locate_sign(&self.name, &self.text)
     }
 
-    /// A sentence for each of the first keys that were not used.
+    /// A sentence for each of the first keys that were not used, and for what else a reader warns of.
     pub(crate) fn warnings(&self) -> Vec<String> {
         const SHOWN: usize = 20;
         let unused = self.unused.lock().map(|it| it.clone()).unwrap_or_default();
-        let mut unused: Vec<_> = unused.into_iter().map(|(key, offset)| (offset, key)).collect();
-        unused.sort_unstable();
-        let warning = |(offset, key): &(usize, String)| {
-            let place = place_at(&self.name, &self.text, *offset);
-            format!("{place}: the key {} has no effect", quoted(key))
-        };
-        let more =
-            (unused.len() > SHOWN).then(|| format!("{}: more keys have no effect", self.name));
-        unused.iter().take(SHOWN).map(warning).chain(more).collect()
+        let unused =
+            unused.iter().map(|(key, &at)| (at, format!("the key {} has no effect", quoted(key))));
+        let mut all = std::collections::BTreeMap::from_iter(unused);
+        all.extend(self.remarks.lock().map(|it| it.clone()).unwrap_or_default());
+        let placed = |(&at, text)| format!("{}: {text}", place_at(&self.name, &self.text, at));
+        let more = (all.len() > SHOWN).then(|| format!("{}: more keys have no effect", self.name));
+        all.iter().take(SHOWN).map(placed).chain(more).collect()
     }
 }

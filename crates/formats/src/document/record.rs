@@ -54,6 +54,12 @@ impl<'a> Value<'a> {
         self.for_each_entry("", visit).ok().and(found)
     }
 
+    /// Whether this key is one of these, in any spelling.
+    pub(crate) fn is_among(self, keys: &[&[&str]]) -> bool {
+        let key = plain_key(self.key());
+        keys.iter().copied().flatten().any(|name| plain_key(name) == key)
+    }
+
     /// The text of a key.
     #[inline]
     pub(crate) fn key(self) -> &'a str {
@@ -69,14 +75,30 @@ impl<'a> Value<'a> {
         what: &str,
         keys: &Keys<N>,
     ) -> Result<[Option<Self>; N], Fault> {
+        self.record_since(what, keys, N)
+    }
+
+    /// As [`record`](Self::record), for a map of which the first release knew only the first
+    /// `released` keys. A near miss of a later one was no error then, so it only gets a warning.
+    #[inline]
+    pub(crate) fn record_since<const N: usize>(
+        self,
+        what: &str,
+        keys: &Keys<N>,
+        released: usize,
+    ) -> Result<[Option<Self>; N], Fault> {
         let mut found = [None; N];
+        let names = |keys: &'_ [&'static [&'static str]]| keys.concat().into_iter();
         self.for_each_entry(what, |key, value, is_merged| {
-            let loosely = || {
-                let key = plain_key(key.key());
-                keys.iter().position(|names| names.iter().any(|name| plain_key(name) == key))
-            };
+            let loosely = || keys.iter().position(|&names| key.is_among(&[names]));
             match keys.iter().position(|names| names.contains(&key.key())).or_else(loosely) {
-                None => key.leave_unused(value, what, keys.iter().copied().flatten().copied())?,
+                None => match nearest(key.key(), names(&keys[released..])) {
+                    Some(near) => key.warn(format!(
+                        "the key {} has no effect (did you mean \"{near}\"?)",
+                        quoted(key.key())
+                    )),
+                    None => key.leave_unused(value, what, names(&keys[..released]))?,
+                },
                 Some(at) if found[at].is_none() => found[at] = Some(value),
                 Some(_) if is_merged => {}
                 Some(at) => return Err(key.fault(format!("{what} has {} twice", keys[at][0]))),
@@ -103,6 +125,16 @@ impl<'a> Value<'a> {
     #[inline]
     pub(crate) fn needs(self, value: Option<Self>, what: &str, key: &str) -> Result<Self, Fault> {
         value.ok_or_else(|| self.fault(format!("{what} needs the key \"{key}\", with a value")))
+    }
+
+    /// Keeps a warning about this value.
+    #[cold]
+    pub(crate) fn warn(self, warning: String) {
+        if let Ok(mut remarks) = self.document.remarks.lock()
+            && remarks.len() < MAX_UNUSED
+        {
+            remarks.insert(self.offset(), warning);
+        }
     }
 
     /// Keeps this key for a warning, unless it is a slip of the pen.

@@ -3,29 +3,43 @@
 //! Nothing here is an error, because placing needs none of it. What a run does differently comes
 //! back as a reason.
 
+use std::cell::RefCell;
+
 use tributary_model::query::Column;
 use tributary_protocol::{
-    FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, Tcp,
+    FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, SourceSpec, Tcp,
 };
 
 use crate::document::Value;
-use crate::error::quoted;
-use crate::scenario::connections::{address, broker, check_topic, format_named, format_of_path};
+use crate::error::{listed, quoted};
+use crate::scenario::connections::{
+    address, broker, check_topic, delimiter_named, format_named, format_of_path,
+};
+use crate::table::cell::parse_flag;
 
 /// The keys `type`, `config` or `source_config`, and `parser_config`.
-#[derive(Clone, Copy)]
 pub(super) struct Settings<'a> {
-    pub(super) kind: Option<Value<'a>>,
-    pub(super) config: Option<Value<'a>>,
-    pub(super) parser: Option<Value<'a>>,
+    kind: Option<Value<'a>>,
+    config: Option<Value<'a>>,
+    parser: Option<Value<'a>>,
+    /// Where the values start that were looked at. A run warns of the others.
+    used: RefCell<Vec<usize>>,
+    reasons: RefCell<Vec<String>>,
 }
 
 impl<'a> Settings<'a> {
+    pub(super) fn new([kind, config, parser]: [Option<Value<'a>>; 3]) -> Self {
+        Self { kind, config, parser, used: RefCell::default(), reasons: RefCell::default() }
+    }
+
     /// What a source reads, and how that differs from what the file says.
-    pub(super) fn input(self, schema: &[Column], rate: f64) -> (Input, Option<String>) {
-        let format = self.parser.and_then(|it| format_named(it.get("type")?.key()));
+    pub(super) fn input(self, schema: &[Column], rate: f64) -> (SourceSpec, Vec<String>) {
+        let format = self.format(self.in_parser("type").or(self.get("input_format")));
         let input = match &*self.kind().to_lowercase() {
-            "" | "generator" => return self.generator(schema, rate),
+            "" if self.get("file_path").is_some() => {
+                Err("it has a file_path, but no type: File".into())
+            }
+            "" | "generator" => Ok(self.generator(schema, rate)),
             "file" => self
                 .needs("file_path")
                 .map(|path| Input::File(FileInput { path: path.into(), format, is_paced: false })),
@@ -33,60 +47,147 @@ impl<'a> Settings<'a> {
                 self.server().map(|address| Input::Tcp(Tcp { address, format, reconnect: false }))
             }
             "mqtt" => self.mqtt(format, true).map(Input::Mqtt),
-            _ => Err(self.unknown()),
+            _ => Err(self.unknown("File, TCP, MQTT or Generator")),
         };
-        match input {
-            Ok(input) => (input, None),
-            Err(reason) => (Input::default(), Some(format!("{reason}, so its rows are generated"))),
-        }
+        let input = match input {
+            Ok(input) => input,
+            Err(reason) => {
+                return (
+                    SourceSpec::default(),
+                    vec![format!("{reason}, so its rows are generated")],
+                );
+            }
+        };
+        let delimiter = self.delimiter().filter(|_| !matches!(input, Input::Generate(_)));
+        (SourceSpec { input, delimiter, ..SourceSpec::default() }, self.into_reasons())
     }
 
     /// What a sink writes to, and how that differs from what the file says.
-    pub(super) fn output(self) -> (Output, Option<String>) {
-        let format = self.get("output_format").or(self.get("input_format")).and_then(format_named);
+    pub(super) fn output(self) -> (Output, Vec<String>) {
+        let named = [self.get("output_format"), self.get("input_format"), self.in_parser("type")];
+        let format = self.format(named.into_iter().flatten().next());
         let output = match &*self.kind().to_lowercase() {
-            "" | "print" => Ok(Output::Print),
+            "" if self.get("file_path").is_some() => {
+                Err("it has a file_path, but no type: File".into())
+            }
+            "" | "print" => {
+                self.differs(
+                    format == Some(RowFormat::JsonLines),
+                    "it prints CSV; for JSON, give it a file",
+                );
+                Ok(Output::Print)
+            }
             "file" => self.needs("file_path").map(|path| {
                 let format = format.unwrap_or_else(|| format_of_path(path));
-                Output::File(FileOutput { path: path.into(), format })
+                let append = self.get("append").map_or(Some(false), parse_flag);
+                self.differs(
+                    append.is_none(),
+                    "its append is neither true nor false, so it appends",
+                );
+                Output::File(FileOutput {
+                    path: path.into(),
+                    format,
+                    append: append.unwrap_or(true),
+                })
             }),
             "mqtt" => self.mqtt(format, false).map(Output::Mqtt),
-            _ => Err(self.unknown()),
+            _ => Err(self.unknown("File, MQTT or Print")),
         };
+        self.differs(self.delimiter().is_some(), "its cells are separated by commas");
         match output {
-            Ok(output) => (output, None),
-            Err(reason) => (Output::Print, Some(format!("{reason}, so it prints"))),
+            Ok(output) => (output, self.into_reasons()),
+            Err(reason) => (Output::Print, vec![format!("{reason}, so it prints")]),
         }
     }
 
-    fn kind(self) -> &'a str {
-        self.kind.map_or("", Value::key)
+    fn differs(&self, does: bool, reason: impl Into<String>) {
+        self.reasons.borrow_mut().extend(does.then(|| reason.into()));
     }
 
-    fn unknown(self) -> String {
-        format!("Tributary has no type {}", quoted(self.kind()))
+    fn into_reasons(self) -> Vec<String> {
+        let mut unused = Vec::new();
+        for map in [self.config, self.parser].into_iter().flatten() {
+            // What is no map has no keys to warn of.
+            _ = map.for_each_entry("", |key, value, _| {
+                unused.extend((!self.used.borrow().contains(&value.offset())).then(|| key.key()));
+                Ok(())
+            });
+        }
+        let remedy = "docs/connectors.md lists the settings that have one";
+        self.differs(
+            !unused.is_empty(),
+            format!("{} has no effect here; {remedy}", listed(unused)),
+        );
+        self.reasons.into_inner()
     }
 
-    fn get(self, key: &str) -> Option<&'a str> {
-        self.config?.get(key)?.text("").ok()
+    /// Older files have the type among the settings.
+    fn kind(&self) -> &'a str {
+        let inside = self.get("type");
+        self.kind.map(Value::key).or(inside).unwrap_or_default()
     }
 
-    fn needs(self, key: &str) -> Result<&'a str, String> {
+    fn unknown(&self, known: &str) -> String {
+        format!("Tributary has no type {}, only {known}", quoted(self.kind()))
+    }
+
+    fn look_up(&self, map: Option<Value<'a>>, key: &str) -> Option<&'a str> {
+        let value = map?.get(key)?;
+        self.used.borrow_mut().push(value.offset());
+        value.text("").ok()
+    }
+
+    fn get(&self, key: &str) -> Option<&'a str> {
+        self.look_up(self.config, key)
+    }
+
+    fn in_parser(&self, key: &str) -> Option<&'a str> {
+        self.look_up(self.parser, key)
+    }
+
+    fn needs(&self, key: &str) -> Result<&'a str, String> {
         self.get(key).ok_or_else(|| format!("it has no {key}"))
     }
 
-    fn server(self) -> Result<String, String> {
+    fn format(&self, name: Option<&str>) -> Option<RowFormat> {
+        let format = format_named(name?);
+        self.differs(format.is_none(), format!("its format is CSV or JSON, not {}", quoted(name?)));
+        format
+    }
+
+    /// Of cells, unless it is the comma, which the content shows as well.
+    fn delimiter(&self) -> Option<u8> {
+        let is_line_end = |it: &str| ["\n", "\r\n", "\\n", "\\r\\n"].contains(&it);
+        let of_rows = self.in_parser("tuple_delimiter").filter(|it| !is_line_end(it));
+        self.differs(
+            of_rows.is_some(),
+            "its tuple_delimiter has no effect; put each row on a line",
+        );
+        match delimiter_named(self.in_parser("field_delimiter")?) {
+            Ok(delimiter) => Some(delimiter).filter(|&it| it != b','),
+            Err(problem) => {
+                self.differs(true, format!("its field_delimiter has no effect: {problem}"));
+                None
+            }
+        }
+    }
+
+    fn server(&self) -> Result<String, String> {
         address(&format!("{}:{}", self.needs("socket_host")?, self.needs("socket_port")?), None)
     }
 
-    fn mqtt(self, format: Option<RowFormat>, is_read: bool) -> Result<Mqtt, String> {
+    fn mqtt(&self, format: Option<RowFormat>, is_read: bool) -> Result<Mqtt, String> {
         let (server, topic) = (self.needs("server_uri")?, self.needs("topic")?);
         check_topic(topic, is_read)?;
-        Ok(Mqtt { address: broker(server)?.0, topic: topic.into(), format })
+        Ok(Mqtt { topic: topic.into(), format, ..broker(server)? })
     }
 
     /// Each line of `generator_schema` is a column, as in `SEQUENCE UINT64 START END STEP`.
-    fn generator(self, schema: &[Column], rate: f64) -> (Input, Option<String>) {
+    fn generator(&self, schema: &[Column], rate: f64) -> Input {
+        let kind = self.get("generator_rate_type").unwrap_or("FIXED");
+        let is_steady = kind.eq_ignore_ascii_case("FIXED");
+        self.get("generator_rate_config");
+        self.differs(!is_steady, format!("its rate is steady, not {}", quoted(kind)));
         let seed = self.get("seed").and_then(|it| it.parse().ok()).unwrap_or(0);
         let (mut columns, mut lengths, mut is_exact) = (Vec::new(), Vec::new(), true);
         let lines = self.get("generator_schema").unwrap_or_default().split(['\n', ',']);
@@ -119,8 +220,7 @@ impl<'a> Settings<'a> {
         let runtime_ms = self.get("max_runtime_ms").and_then(|it| it.parse::<u64>().ok());
         let by_time = runtime_ms.map(|ms| (ms as f64 * rate / 1000.0) as u64);
         let rows = by_sequence.into_iter().chain(by_time).min();
-        let reason = "its values only resemble those of its generator_schema";
-        let generate = Generate { rows, seed, columns, ..Generate::default() };
-        (Input::Generate(generate), (!is_exact).then(|| reason.into()))
+        self.differs(!is_exact, "its values only resemble those of its generator_schema");
+        Input::Generate(Generate { rows, seed, columns, ..Generate::default() })
     }
 }

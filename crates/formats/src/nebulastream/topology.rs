@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tributary_model::{Ids, MAX_WEIGHT, NodeId, Sink, Source, Stream};
-use tributary_protocol::{SinkSpec, SourceSpec};
+use tributary_protocol::SinkSpec;
 
 use super::connections::Settings;
 use crate::document::{Document, Keys, Value};
 use crate::error::{Fault, listed, quoted};
 use crate::links::{Links, bare_edge};
 use crate::nodes::NodeList;
-use crate::scenario::Network;
 use crate::scenario::connections::{Feeds, Outlet};
 use crate::scenario::workload::{self, Distinct, Hosts, Workload};
+use crate::scenario::{Network, schema};
 use crate::spelling::suggestion;
 use crate::{Field, NodeTable, ReadError, TableOptions};
 
@@ -21,8 +21,8 @@ const ONLY_WORKER: &str = "localhost:8080";
 
 const TOP: Keys<7> = [
     &["workers"],
-    &["logical"],
-    &["physical"],
+    &["logical", "logical_sources"],
+    &["physical", "physical_sources"],
     &["sinks", "sink"],
     &["query", "queries"],
     &["allow_source_placement"],
@@ -37,15 +37,21 @@ pub(super) const WORKER: Keys<6> = [
     &["config"],
 ];
 const LOGICAL: Keys<2> = [&["name"], &["schema"]];
-const PHYSICAL: Keys<5> =
-    [&["logical"], &["host"], &["source_config", "config"], &["type"], &["parser_config"]];
+const PHYSICAL: Keys<5> = [
+    &["logical", "logical_source"],
+    &["host"],
+    &["source_config", "config"],
+    &["type"],
+    &["parser_config"],
+];
 const SINK: Keys<6> =
     [&["name"], &["host"], &["schema"], &["type"], &["config"], &["parser_config"]];
 
 /// Whether a file has a key that only NebulaStream's have.
 pub(crate) fn is_topology(file: &Document) -> bool {
     let has = |key| file.root().get(key).is_some();
-    (has("workers") || has("logical") || has("physical")) && !has("nodes")
+    ["workers", "logical", "physical", "logical_sources", "physical_sources"].into_iter().any(has)
+        && !has("nodes")
 }
 
 pub(crate) fn read(
@@ -72,7 +78,9 @@ pub(crate) fn read(
 }
 
 fn single_node(root: Value, notes: &mut Vec<String>) -> NodeList {
-    let users = ["sinks", "physical"].into_iter().filter_map(|key| root.get(key));
+    let users = ["sinks", "sink", "physical", "physical_sources"]
+        .into_iter()
+        .filter_map(|key| root.get(key));
     let host = users.flat_map(Value::items).find_map(|user| user.get("host")?.text("").ok());
     let (id, mut list) = (host.unwrap_or(ONLY_WORKER), NodeList::default());
     notes.push(format!("there are no workers: made a single node, {}", quoted(id)));
@@ -144,19 +152,16 @@ fn streams(
     hosts: &mut Hosts,
     only: Option<NodeId>,
 ) -> Result<Vec<(Stream, Feeds)>, Fault> {
-    let (mut streams, mut names) = (Vec::new(), Distinct::default());
+    let (mut streams, mut feeds, mut names) = (Vec::new(), Vec::new(), Distinct::default());
     for stream in logical.into_iter().flat_map(Value::items) {
-        let [name, schema] = stream.record("a logical source", &LOGICAL)?;
+        let [name, columns] = stream.record("a logical source", &LOGICAL)?;
         let name = names.name(stream, name, "a logical source")?;
-        streams.push(Stream {
-            name,
-            schema: workload::schema(stream, schema)?,
-            sources: Vec::new(),
-        });
+        let (schema, extractions) = schema::read(stream, "a stream", columns)?;
+        streams.push(Stream { name, schema, sources: Vec::new() });
+        feeds.push(Feeds::new(extractions));
     }
     let numbers: HashMap<_, usize> =
         streams.iter().map(|it| it.name.to_lowercase()).zip(0..).collect();
-    let mut feeds: Vec<Feeds> = streams.iter().map(|_| Feeds::default()).collect();
     for source in physical.into_iter().flat_map(Value::items) {
         const WHAT: &str = "a physical source";
         let [logical, host, config, kind, parser] = source.record(WHAT, &PHYSICAL)?;
@@ -175,9 +180,11 @@ fn streams(
         let rate = hosts.rate(setting.map(emit_rate).transpose()?.flatten());
         let (stream, feeds) = (&mut streams[number], &mut feeds[number]);
         stream.sources.push(Source { node, rate });
-        let (input, reason) = Settings { kind, config, parser }.input(&stream.schema, rate);
-        feeds.add(SourceSpec { input, ..SourceSpec::default() }, [hosts.id(node)]);
-        feeds.warnings.extend(reason.map(|it| format!("a source of {}: {it}", quoted(name))));
+        let (spec, reasons) = Settings::new([kind, config, parser]).input(&stream.schema, rate);
+        feeds.add(spec, [hosts.id(node)]);
+        feeds
+            .warnings
+            .extend(reasons.iter().map(|it| format!("a source of {}: {it}", quoted(name))));
     }
     Ok(streams.into_iter().zip(feeds).collect())
 }
@@ -204,9 +211,10 @@ fn sinks(
         let [name, host, _, kind, config, parser] = sink.record("a sink", &SINK)?;
         let name = names.name(sink, name, "a sink")?;
         let node = host_of(sink, host, "a sink", hosts, only)?;
-        let (output, reason) = Settings { kind, config, parser }.output();
-        let warning = reason.map(|it| format!("the sink {}: {it}", quoted(&name)));
-        Ok((Sink { name, node }, (SinkSpec { output, missing_column: false }, warning)))
+        let (output, reasons) = Settings::new([kind, config, parser]).output();
+        let warnings =
+            reasons.iter().map(|it| format!("the sink {}: {it}", quoted(&name))).collect();
+        Ok((Sink { name, node }, (SinkSpec { output, missing_column: false }, warnings)))
     };
     list.into_iter().flat_map(Value::items).map(read).collect()
 }

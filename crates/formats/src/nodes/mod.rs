@@ -118,7 +118,7 @@ impl NodeTable {
         let (tiers, streams, sinks) = (Tiers::default(), Vec::new(), Vec::new());
         Self {
             name: name.into(),
-            scenario: Scenario { topology, tiers, streams, sinks },
+            scenario: Scenario { topology, tiers, streams, sinks, tables: Vec::new() },
             options,
             notes: Vec::new(),
             warnings: Vec::new(),

@@ -6,8 +6,18 @@ use crate::table::top_lines;
 use crate::{ReadAs, TableOptions, encoding};
 
 /// Keys that only a scenario or one of NebulaStream's files starts a line with.
-const TOP_KEYS: [&str; 9] =
-    ["nodes", "links", "streams", "sinks", "query", "workers", "logical", "physical", "tiers"];
+const TOP_KEYS: [&str; 10] = [
+    "nodes",
+    "links",
+    "streams",
+    "sinks",
+    "query",
+    "workers",
+    "logical",
+    "physical",
+    "tiers",
+    "logicalsources",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -6,20 +6,24 @@ mod nodes;
 mod own;
 mod queries;
 mod read;
+pub(crate) mod schema;
 mod side_files;
+mod tables;
 pub(crate) mod workload;
 mod write;
 
 use tributary_model::{NodeId, Scenario};
 
-pub use self::connections::{Connections, Endpoint};
+pub use self::connections::{Connections, Endpoint, broker};
 pub(crate) use self::kind::is_markup;
 pub use self::queries::QuerySpec;
 pub(crate) use self::read::Network;
 pub use self::read::read_scenario;
+pub use self::schema::column_as_yaml;
+pub(crate) use self::schema::push_column;
 pub use self::side_files::SideFiles;
 pub use self::write::ScenarioText;
-pub(crate) use self::write::{push_column, push_sql};
+pub(crate) use self::write::push_sql;
 use crate::error::{listed, quoted};
 use crate::{NodeTable, ReadError};
 

@@ -4,17 +4,17 @@ use rayon::prelude::*;
 use tributary_model::{Edge, MAX_LATENCY_MS};
 
 use super::workload::{self, Hosts, Workload};
-use super::{Network, SideFiles, nodes, queries};
+use super::{Network, SideFiles, nodes, queries, tables};
 use crate::document::{Document, Keys, Value};
 use crate::error::Fault;
 use crate::links::{LinkTable, Links, push_link};
 use crate::nodes::{Names, parse_nodes};
 use crate::{NodeTable, ReadError, TableOptions, encoding};
 
-/// The version that is written, and the newest that is read.
-pub(super) const FORMAT: u32 = 1;
+/// The newest version that is read. A scenario that needs no more than version 1 is written as that.
+pub(super) const FORMAT: u32 = 2;
 
-const TOP: Keys<8> = [
+const TOP: Keys<9> = [
     &["nodes"],
     &["links", "edges"],
     &["tiers"],
@@ -23,7 +23,9 @@ const TOP: Keys<8> = [
     &["query", "queries"],
     &["format"],
     &["description"],
+    &["tables"],
 ];
+const RELEASED_KEYS: usize = 8;
 const LINK: Keys<5> = [
     &["from", "source", "src"],
     &["to", "target", "dst"],
@@ -40,6 +42,7 @@ pub(super) struct Top<'a> {
     streams: Option<Value<'a>>,
     sinks: Option<Value<'a>>,
     query: Option<Value<'a>>,
+    tables: Option<Value<'a>>,
 }
 
 impl<'a> Top<'a> {
@@ -49,7 +52,7 @@ impl<'a> Top<'a> {
             && format.number("format", 1.0..=f64::MAX)? > f64::from(FORMAT)
         {
             return Err(format.fault(format!(
-                "this scenario is of format {}, and this release reads format {FORMAT}; open it with a newer Tributary",
+                "this scenario is of format {}, and this release reads up to format {FORMAT}; open it with a newer Tributary",
                 format.key()
             )));
         }
@@ -59,8 +62,9 @@ impl<'a> Top<'a> {
         if root.get("topology_updates").is_some() {
             return Err(root.fault("this is a mobility trace, not a scenario"));
         }
-        let [nodes, links, tiers, streams, sinks, query, ..] = root.record("a scenario", &TOP)?;
-        Ok(Self { nodes, links, tiers, streams, sinks, query })
+        let [nodes, links, tiers, streams, sinks, query, .., tables] =
+            root.record_since("a scenario", &TOP, RELEASED_KEYS)?;
+        Ok(Self { nodes, links, tiers, streams, sinks, query, tables })
     }
 
     /// Gives the table its tiers, and reads what runs on its nodes.
@@ -68,6 +72,7 @@ impl<'a> Top<'a> {
         &self,
         file: &Document,
         table: &mut NodeTable,
+        side: &mut SideFiles,
     ) -> Result<Workload, ReadError> {
         let locate = |fault| file.locate(fault);
         let known = std::mem::take(&mut table.scenario.tiers.kinds);
@@ -75,11 +80,12 @@ impl<'a> Top<'a> {
         table.scenario.tiers = table.tiers(known)?;
         workload::check_tiers(self.tiers, &table.scenario.tiers).map_err(locate)?;
         let mut hosts = Hosts::new(table);
-        let workload = Workload::new(
+        let mut workload = Workload::new(
             workload::streams(self.streams, &mut hosts).map_err(locate)?,
             workload::sinks(self.sinks, &hosts).map_err(locate)?,
             queries::read(self.query).map_err(locate)?,
         );
+        workload.tables = tables::read(self.tables, &workload.streams, side).map_err(locate)?;
         let note = hosts.note();
         table.notes.extend(note);
         Ok(workload)
@@ -124,7 +130,7 @@ pub(super) fn read(
     let links =
         top.links.map(&mut edges).transpose()?.map(|edges| Links { edges, ..Links::default() });
     table.notes.extend(notes);
-    let workload = top.workload(file, &mut table)?;
+    let workload = top.workload(file, &mut table, side)?;
     table.warnings.extend(file.warnings());
     Ok(Network { workload, ..Network::new(table, links) })
 }

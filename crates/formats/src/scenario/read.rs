@@ -59,15 +59,16 @@ pub fn read_scenario(
         return Err(needs_links(name));
     }
     table.options.linked = linked;
-    if let Some((name, bytes)) = side.streams {
-        workload = workload.replaced_by(&name, bytes, &mut table)?;
+    if let Some((name, bytes)) = side.streams.take() {
+        workload = workload.replaced_by(&name, bytes, &mut table, &mut side)?;
     } else if !is_plain && table.scenario.tiers.kinds.is_empty() {
         table.scenario.tiers = table.tiers(Vec::new())?;
     }
     let tiers = table.scenario.tiers.kinds.iter().map(|tier| &*tier.name);
     table.notes.extend(twins::note(tiers, "tiers"));
-    let Workload { streams, sinks, queries, connections } = workload;
-    (table.scenario.streams, table.scenario.sinks) = (streams, sinks);
+    let Workload { streams, sinks, tables, queries, connections } = workload;
+    (table.scenario.streams, table.scenario.sinks, table.scenario.tables) =
+        (streams, sinks, tables);
     Ok(ScenarioFile(Contents { table, queries, connections, nebulastream, usual_sink }))
 }
 

@@ -60,7 +60,7 @@ impl<'a> SideFiles<'a> {
     }
 
     pub(super) fn load(&mut self, path: &str) -> Result<File, String> {
-        let refusal = "no other file can be read here, so list the entries in place of the path";
+        let refusal = "no other file can be read here, so list nodes and links in place of their paths, and leave tables out";
         self.loader.as_mut().ok_or(refusal)?(path)
     }
 }

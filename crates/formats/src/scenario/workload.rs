@@ -3,16 +3,18 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use tributary_model::query::{Column, DataType};
 use tributary_model::text::{count, counted};
 use tributary_model::{
-    Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Scenario, Sink, Source, Stream, Tier, Tiers,
+    Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Scenario, Sink, Source, Stream, Table, Tier,
+    Tiers,
 };
 
-use super::QuerySpec;
-use super::connections::{Connections, Feeds, Outlet, sink_spec, source_spec};
+use super::connections::{
+    Connections, Feeds, Outlet, sink_entry, sink_spec, source_entry, source_spec,
+};
 use super::own::Top;
 pub(crate) use super::queries::read as queries;
+use super::{QuerySpec, SideFiles, schema};
 use crate::document::{Document, Keys, Value};
 use crate::error::{Fault, listed, quoted};
 use crate::nodes::Names;
@@ -24,26 +26,13 @@ const USUAL_RATE: f64 = 1000.0;
 const MAX_PRICE: f64 = 1e12;
 
 const STREAM: Keys<3> = [&["name"], &["schema"], &["sources", "source"]];
-const COLUMN: Keys<4> = [&["name"], &["type"], &["nullable"], &["distinct"]];
-const SOURCE: Keys<10> = [
-    &["node", "nodes", "host"],
-    &["tier"],
-    &["rate"],
-    &["by_weight"],
-    &["file"],
-    &["generate"],
-    &["tcp"],
-    &["mqtt"],
-    &["lateness_ms"],
-    &["idle_ms"],
-];
-const SINK: Keys<5> = [&["name"], &["node", "host"], &["file"], &["mqtt"], &["missing_column"]];
 const PRICES: Keys<2> = [&["uj_per_byte"], &["uj_per_row"]];
 
 #[derive(Default)]
 pub(crate) struct Workload {
     pub(crate) streams: Vec<Stream>,
     pub(crate) sinks: Vec<Sink>,
+    pub(crate) tables: Vec<Table>,
     pub(crate) queries: Vec<QuerySpec>,
     pub(crate) connections: Connections,
 }
@@ -60,15 +49,16 @@ impl Workload {
             streams.iter().map(|it| &it.name).zip(feeds),
             sinks.iter().map(|it| &it.name).zip(outlets),
         );
-        Self { streams, sinks, queries, connections }
+        Self { streams, sinks, tables: Vec::new(), queries, connections }
     }
 
-    /// Each of streams, sinks and queries from the file of `--streams`, if that has any.
+    /// Each of streams, sinks, tables and queries from the file of `--streams`, if that has any.
     pub(super) fn replaced_by(
         self,
         name: &str,
         bytes: Vec<u8>,
         table: &mut NodeTable,
+        side: &mut SideFiles,
     ) -> Result<Self, ReadError> {
         let file = Document::parse(name, encoding::decode(name, bytes, &mut table.notes)?)?;
         let (new, has_network) = if nebulastream::is_topology(&file) {
@@ -77,9 +67,13 @@ impl Workload {
             (nebulastream::workload(&file, table)?, file.root().get("workers").is_some())
         } else {
             let top = Top::of(file.root()).map_err(|fault| file.locate(fault))?;
-            (top.workload(&file, table)?, top.nodes.or(top.links).is_some())
+            (top.workload(&file, table, side)?, top.nodes.or(top.links).is_some())
         };
-        if new.streams.is_empty() && new.sinks.is_empty() && new.queries.is_empty() {
+        if new.streams.is_empty()
+            && new.sinks.is_empty()
+            && new.tables.is_empty()
+            && new.queries.is_empty()
+        {
             return Err(ReadError::in_file(name, "the file has no streams, sinks or query"));
         }
         table.warnings.extend(file.warnings());
@@ -89,6 +83,7 @@ impl Workload {
         Ok(Self {
             streams: newer(self.streams, new.streams, || note("streams")),
             sinks: newer(self.sinks, new.sinks, || note("sinks")),
+            tables: newer(self.tables, new.tables, || note("tables")),
             queries: newer(self.queries, new.queries, || note("queries")),
             connections: self.connections.replaced_by(new.connections),
         })
@@ -169,7 +164,7 @@ impl<'a> Hosts<'a> {
         for stream in streams.into_iter().flat_map(Value::items) {
             let [.., listed] = stream.record("a stream", &STREAM)?;
             for source in listed.into_iter().flat_map(Value::items) {
-                let [node, tier, ..] = source.record_or_first("a source", &SOURCE)?;
+                let [node, tier, ..] = source_entry(source)?;
                 sources += node.map_or(0, |it| it.items().count());
                 sources += tier.map_or(Ok(0), |it| self.in_tier(it).map(<[_]>::len))?;
                 if sources > MAX_NODES {
@@ -187,8 +182,7 @@ impl<'a> Hosts<'a> {
         stream: &mut Stream,
         feeds: &mut Feeds,
     ) -> Result<(), Fault> {
-        let [node, tier, rate, by_weight, input @ ..] =
-            source.record_or_first("a source", &SOURCE)?;
+        let entry @ [node, tier, rate, by_weight, ..] = source_entry(source)?;
         let nodes = match (node, tier) {
             (Some(node), None) => node.items().map(|it| self.find(it)).collect::<Result<_, _>>()?,
             (None, Some(tier)) => self.in_tier(tier)?.to_vec(),
@@ -201,7 +195,7 @@ impl<'a> Hosts<'a> {
         if nodes.iter().any(|&node| rate * factor(node) > MAX_WEIGHT) {
             return Err(source.fault(format!("a rate times a weight is at most {MAX_WEIGHT:e}")));
         }
-        feeds.add(source_spec(source, input, &stream.schema)?, nodes.iter().map(|&it| self.id(it)));
+        feeds.add(source_spec(source, entry, &stream.schema)?, nodes.iter().map(|&it| self.id(it)));
         stream
             .sources
             .extend(nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) }));
@@ -251,8 +245,9 @@ pub(super) fn streams(
     let read = |stream: Value| {
         let [name, columns, listed] = stream.record("a stream", &STREAM)?;
         let name = names.name(stream, name, "a stream")?;
-        let mut stream = Stream { name, schema: schema(stream, columns)?, sources: Vec::new() };
-        let mut feeds = Feeds::default();
+        let (schema, extractions) = schema::read(stream, "a stream", columns)?;
+        let mut stream = Stream { name, schema, sources: Vec::new() };
+        let mut feeds = Feeds::new(extractions);
         let mut listed = listed.into_iter().flat_map(Value::items);
         listed.try_for_each(|source| hosts.add_sources(source, &mut stream, &mut feeds))?;
         Ok((stream, feeds))
@@ -260,47 +255,14 @@ pub(super) fn streams(
     list.into_iter().flat_map(Value::items).map(read).collect()
 }
 
-/// A stream's columns. One that is only a name is a `UINT64`.
-pub(crate) fn schema(stream: Value, list: Option<Value>) -> Result<Vec<Column>, Fault> {
-    let (list, mut names) = (stream.needs(list, "a stream", "schema")?, Distinct::default());
-    if !list.is_list() || list.children().next().is_none() {
-        return Err(list.fault("a schema lists columns, as in [{name: ts, type: uint64}]"));
-    }
-    let read = |column: Value| {
-        let [name, data_type, nullable, distinct] = column.record_or_first("a column", &COLUMN)?;
-        Ok(Column {
-            name: names.name(column, name, "a column")?,
-            data_type: match column.is_map() {
-                true => type_of(column.needs(data_type, "a column", "type")?)?,
-                false => DataType::UInt64,
-            },
-            nullable: nullable.map_or(Ok(false), |it| it.flag("nullable"))?,
-            distinct: distinct.map(|it| it.number("distinct", 1.0..=1e20)).transpose()?,
-        })
-    };
-    list.children().map(read).collect()
-}
-
-fn type_of(name: Value) -> Result<DataType, Fault> {
-    let text = name.text("a type")?;
-    DataType::from_name(text).ok_or_else(|| {
-        let all = DataType::names().collect::<Vec<_>>().join(", ");
-        let near = suggestion(text, DataType::names());
-        name.fault(format!("there is no type {}{near}; the types are {all}", quoted(text)))
-    })
-}
-
 pub(super) fn sinks(list: Option<Value>, hosts: &Hosts) -> Result<Vec<(Sink, Outlet)>, Fault> {
     let mut names = Distinct::default();
     let read = |sink: Value| {
-        let [name, node, output @ ..] = if sink.is_map() {
-            sink.record("a sink", &SINK)?
-        } else {
-            [Some(sink), Some(sink), None, None, None]
-        };
+        let entry @ [name, node, ..] = sink_entry(sink)?;
         let host = sink.needs(node, "a sink", "node")?;
         let (name, node) = (names.name(sink, name.or(node), "a sink")?, hosts.find(host)?);
-        Ok((Sink { name, node }, (sink_spec(sink, output, hosts.id(node))?, None)))
+        let spec = sink_spec(sink, entry, &name, hosts.id(node))?;
+        Ok((Sink { name, node }, (spec, Vec::new())))
     };
     list.into_iter().flat_map(Value::items).map(read).collect()
 }

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use tributary_model::query::Column;
+use tributary_model::query::DataType;
 use tributary_model::{Columns, Edge, Scenario, Source, Stream};
 use tributary_protocol::SourceSpec;
 
 use super::connections::{push_sink, push_source};
 use super::own::FORMAT;
+use super::schema::push_whole_column;
 use super::{Connections, Contents, QuerySpec, nodes, workload};
 use crate::document::{FlowMap, write_list};
 use crate::nodes::{UNLIMITED, node_number, position_fields};
@@ -60,7 +61,8 @@ impl<'a> ScenarioText<'a> {
 
     /// Writes the file.
     pub fn write(&self, syntax: Syntax, out: &mut dyn Write) -> io::Result<()> {
-        let (Scenario { tiers, streams, sinks, .. }, list) = (self.scenario, (syntax, "  "));
+        let (Scenario { tiers, streams, sinks, tables, .. }, list) =
+            (self.scenario, (syntax, "  "));
         let (first, before, after, last) = match syntax {
             Syntax::Yaml => ("format", "\n", ":", "\n"),
             Syntax::Json => ("{\"format\"", ",\n\"", "\":", "}\n"),
@@ -68,7 +70,7 @@ impl<'a> ScenarioText<'a> {
         let key = |out: &mut dyn Write, key: &str| write!(out, "{before}{key}{after}");
         let path =
             |out: &mut dyn Write, path| write!(out, " {}", line(|it| syntax.push_text(it, path)));
-        write!(out, "{first}: {FORMAT}")?;
+        write!(out, "{first}: {}", self.format())?;
         if !tiers.kinds.is_empty() {
             key(out, "tiers")?;
             out.write_all(self.prices(syntax).as_bytes())?;
@@ -92,6 +94,19 @@ impl<'a> ScenarioText<'a> {
             key(out, "streams")?;
             self.write_streams(syntax, out)?;
         }
+        if !tables.is_empty() {
+            key(out, "tables")?;
+            write_list(out, list, tables.len(), |row, at| {
+                syntax.push_map(row, |map| {
+                    map.text("name", &tables[at].name);
+                    map.text("file", &tables[at].file);
+                    let columns = tables[at].schema.iter().map(|column| {
+                        line(|it| syntax.push_map(it, |map| push_whole_column(map, column, None)))
+                    });
+                    map.key("schema").extend(["[", &columns.collect::<Vec<_>>().join(", "), "]"]);
+                })
+            })?;
+        }
         if !sinks.is_empty() {
             key(out, "sinks")?;
             write_list(out, list, sinks.len(), |row, at| {
@@ -109,6 +124,15 @@ impl<'a> ScenarioText<'a> {
             })?;
         }
         out.write_all(last.as_bytes())
+    }
+
+    /// The oldest version in which a release reads all of it rightly.
+    fn format(&self) -> u32 {
+        let mut columns = self.scenario.streams.iter().flat_map(|stream| &stream.schema);
+        let is_newer = !self.scenario.tables.is_empty()
+            || columns.any(|column| column.data_type == DataType::Timestamp)
+            || self.connections.is_some_and(Connections::need_format_2);
+        if is_newer { FORMAT } else { 1 }
     }
 
     fn nodes(&self) -> &'a Columns {
@@ -203,10 +227,10 @@ impl<'a> ScenarioText<'a> {
             let (name, runs) = (line(|it| syntax.push_text(it, &stream.name)), self.runs(stream));
             write!(out, "{} {name}{schema}", if number == 0 { first } else { later })?;
             write_list(out, list, stream.schema.len(), |row, at| {
-                syntax.push_map(row, |map| {
-                    push_column(map, &stream.schema[at]);
-                    stream.schema[at].distinct.inspect(|&it| map.number("distinct", it));
-                })
+                let column = &stream.schema[at];
+                let from =
+                    self.connections.and_then(|it| it.extraction(&stream.name, &column.name));
+                syntax.push_map(row, |map| push_whole_column(map, column, from))
             })?;
             out.write_all(sources.as_bytes())?;
             write_list(out, list, runs.len(), |row, at| {
@@ -267,15 +291,6 @@ fn line(fill: impl FnOnce(&mut String)) -> String {
     let mut text = String::new();
     fill(&mut text);
     text
-}
-
-/// Appends what NebulaStream also says of a column.
-pub(crate) fn push_column(map: &mut FlowMap, column: &Column) {
-    map.text("name", &column.name);
-    map.text("type", column.data_type.name());
-    if column.nullable {
-        map.key("nullable").push_str("true");
-    }
 }
 
 /// Appends SQL as an item of a list that is indented by two. In YAML, whole lines stay lines.

@@ -41,6 +41,8 @@ impl Loads {
             Self { flows, links: Vec::new(), link_of_input: Vec::new(), energy_uw: 0.0 };
         let edges = case.nodes.space.graph.as_ref().map_or(0, |graph| graph.edges().len());
         let mut numbers = LinkNumbers { by_edge: vec![NONE; edges], by_ends: HashMap::default() };
+        // For an operator that emits sketches, the rows per second that they stand for.
+        let mut summed_up = std::collections::HashMap::<usize, f64>::new();
         let row_bytes: Vec<f64> = plan.roles.iter().map(|role| row_bytes(case, role)).collect();
         // A stream crosses a link once, however many operators read it beyond.
         let mut first_link = vec![NONE; plan.operators().len()];
@@ -74,10 +76,23 @@ impl Loads {
                     case.scenario.streams[*stream].sources[operator.replica as usize].rate
                 }
                 _ if role.drops_duplicates || step.is_blocking() => step.rate,
-                (_, Operation::Filter(filter), _) => inflow * filter.selectivity,
-                _ => inflow,
+                (_, operation, _) => inflow * operation.selectivity().unwrap_or(1.0),
             });
-            let bytes = partials.map_or(row_bytes[operator.role as usize], |it| it.row_bytes);
+            let bytes = match (&step.operation, partials) {
+                (Operation::Aggregate(aggregate), Some(all)) if aggregate.has_growing_state() => {
+                    // A sketch is as large as the rows behind it make it.
+                    let behind = |&input: &u32| {
+                        let own = loads.flows.rate[input as usize];
+                        summed_up.get(&(input as usize)).copied().unwrap_or(own)
+                    };
+                    let rows: f64 = plan.inputs(number).iter().map(behind).sum();
+                    summed_up.insert(number, rows);
+                    let bytes = aggregate.partial_bytes(rows / all.most_rate);
+                    bytes.map_or(all.row_bytes, |bytes| bytes.min(all.row_bytes))
+                }
+                (_, Some(partials)) => partials.row_bytes,
+                (_, None) => row_bytes[operator.role as usize],
+            };
             loads.flows.row_bytes.push(bytes as f32);
             if role.kind.takes_slot() {
                 loads.energy_uw += inflow * case.scenario.tiers.prices(node).uj_per_row;

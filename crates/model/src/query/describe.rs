@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::{
-    Aggregate, Column, DataType, Expr, Join, JoinKind, Op, Operation, Query, Statistic, Value,
+    Aggregate, Column, DataType, Expr, Join, JoinKind, Op, Operation, Parameter, Query, Value,
     Window,
 };
 
@@ -47,6 +47,14 @@ impl Query {
                     }
                     Ok(())
                 })
+            }
+            Operation::Lookup(lookup) => {
+                let (pair, table) = (names(&step.schema), self.table_names.get(&lookup.table));
+                line.write_str(if lookup.keeps_all { "LEFT JOIN " } else { "JOIN " })?;
+                line.name(table.map_or("", String::as_str))?;
+                line.write_str(" ON ")?;
+                let (left, right) = pair.split_at(input(0).len());
+                line.pairing(&lookup.keys, lookup.predicate.as_ref(), [left, right], &pair)
             }
             Operation::Union => Ok(()),
             Operation::Join(join) => line.join(join, [&input(0), &input(1)]),
@@ -106,28 +114,39 @@ impl Line {
             JoinKind::Right => "RIGHT ON ",
             JoinKind::Full => "FULL ON ",
         })?;
-        self.list(&join.keys, " AND ", |line, [left, right]| {
-            line.expr(left, sides[0], COMPARISON + 1)?;
-            line.write_str(" = ")?;
-            line.expr(right, sides[1], COMPARISON + 1)
-        })?;
-        if let Some(predicate) = &join.predicate {
-            self.write_str(if join.keys.is_empty() { "" } else { " AND " })?;
-            let pair = [&Window::BOUNDS[..], sides[0], sides[1]].concat();
-            self.expr(predicate, &pair, binding(&Op::And))?;
-        } else if join.keys.is_empty() {
-            self.write_str("TRUE")?;
-        }
+        let pair = [&Window::BOUNDS[..], sides[0], sides[1]].concat();
+        self.pairing(&join.keys, join.predicate.as_ref(), sides, &pair)?;
         self.write_char(' ')?;
         let timestamps = join.timestamps.into_iter().flatten().zip(sides);
         self.window(join.window, timestamps.map(|(at, side)| side[at]))
     }
 
+    /// What follows `ON`.
+    fn pairing(
+        &mut self,
+        keys: &[[Expr; 2]],
+        predicate: Option<&Expr>,
+        sides: [&[&str]; 2],
+        pair: &[&str],
+    ) -> fmt::Result {
+        self.list(keys, " AND ", |line, [left, right]| {
+            line.expr(left, sides[0], COMPARISON + 1)?;
+            line.write_str(" = ")?;
+            line.expr(right, sides[1], COMPARISON + 1)
+        })?;
+        match predicate {
+            Some(predicate) => {
+                self.write_str(if keys.is_empty() { "" } else { " AND " })?;
+                self.expr(predicate, pair, binding(&Op::And))
+            }
+            None => self.write_str(if keys.is_empty() { "TRUE" } else { "" }),
+        }
+    }
+
     fn aggregate(&mut self, aggregate: &Aggregate, input: &[&str]) -> fmt::Result {
         self.list(&aggregate.calls, ", ", |line, call| {
             write!(line, "{}(", call.statistic.name())?;
-            let widens =
-                matches!(call.statistic, Statistic::Sum | Statistic::Avg | Statistic::Median);
+            let widens = call.statistic.signature().parameters[0] != Parameter::Any;
             match &call.argument {
                 // These widen their argument by themselves, so that cast says nothing.
                 Some(Expr { op: Op::Cast, args, data_type })
@@ -140,6 +159,7 @@ impl Line {
                 Some(argument) => line.expr(argument, input, ANY)?,
                 None => line.write_char('*')?,
             }
+            call.fraction.iter().try_for_each(|fraction| write!(line, ", {fraction}"))?;
             line.write_char(')')
         })?;
         self.write_str(if aggregate.calls.is_empty() { "" } else { " " })?;
@@ -166,6 +186,7 @@ impl Line {
         if slides {
             write!(self, ", ADVANCE BY {}", duration(window.advance_ms))?;
         }
+        window.zone.iter().try_for_each(|zone| write!(self, ", TIMEZONE '{}'", zone.name()))?;
         self.write_char(')')
     }
 
@@ -221,6 +242,9 @@ impl Line {
         match value {
             Value::Null => self.write_str("NULL"),
             Value::Boolean(truth) => self.write_str(if *truth { "TRUE" } else { "FALSE" }),
+            Value::Integer(ms) if data_type == DataType::Timestamp => {
+                write!(self, "TIMESTAMP '{}'", crate::time::spell(*ms as i64))
+            }
             Value::Integer(number) => write!(self, "{number}"),
             Value::Float(number) if data_type == DataType::Float32 => {
                 write!(self, "{}", *number as f32)

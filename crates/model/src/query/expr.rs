@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Column, DataType};
+use super::{Column, DataType, Function};
 
 /// An expression in which every conversion is an explicit [`Op::Cast`].
 ///
@@ -68,7 +68,7 @@ pub enum Op {
     Call(Function),
 }
 
-/// A constant.
+/// A constant. That of a `TIMESTAMP` is its milliseconds.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Value {
@@ -77,88 +77,6 @@ pub enum Value {
     Integer(i128),
     Float(f64),
     Text(Arc<str>),
-}
-
-/// A function of one row. Those without a comment take a `FLOAT64` and give one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Function {
-    /// Of a signed integer or a float.
-    Abs,
-    /// Of a float.
-    Ceil,
-    /// Of a float.
-    Floor,
-    /// Of a float, with halves away from zero.
-    Round,
-    Sqrt,
-    Exp,
-    Ln,
-    Log2,
-    Log10,
-    Sin,
-    Cos,
-    Tan,
-    Asin,
-    Acos,
-    Atan,
-    Radians,
-    Degrees,
-    /// Of two `FLOAT64`.
-    Atan2,
-    /// Of two `FLOAT64`.
-    Pow,
-    /// The smallest operand that is not NULL.
-    Least,
-    /// The largest operand that is not NULL.
-    Greatest,
-    /// The first operand that is not NULL.
-    Coalesce,
-    /// Of one or more `VARSIZED`.
-    Concat,
-    /// Of a `VARSIZED`.
-    Lower,
-    /// Of a `VARSIZED`.
-    Upper,
-    /// The characters of a `VARSIZED`, as an `INT64`.
-    Length,
-}
-
-impl Function {
-    /// Each, with its name.
-    pub const ALL: [(Self, &str); 26] = [
-        (Self::Abs, "ABS"),
-        (Self::Ceil, "CEIL"),
-        (Self::Floor, "FLOOR"),
-        (Self::Round, "ROUND"),
-        (Self::Sqrt, "SQRT"),
-        (Self::Exp, "EXP"),
-        (Self::Ln, "LN"),
-        (Self::Log2, "LOG2"),
-        (Self::Log10, "LOG10"),
-        (Self::Sin, "SIN"),
-        (Self::Cos, "COS"),
-        (Self::Tan, "TAN"),
-        (Self::Asin, "ASIN"),
-        (Self::Acos, "ACOS"),
-        (Self::Atan, "ATAN"),
-        (Self::Radians, "RADIANS"),
-        (Self::Degrees, "DEGREES"),
-        (Self::Atan2, "ATAN2"),
-        (Self::Pow, "POW"),
-        (Self::Least, "LEAST"),
-        (Self::Greatest, "GREATEST"),
-        (Self::Coalesce, "COALESCE"),
-        (Self::Concat, "CONCAT"),
-        (Self::Lower, "LOWER"),
-        (Self::Upper, "UPPER"),
-        (Self::Length, "LENGTH"),
-    ];
-
-    /// Its name, in capitals.
-    pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
 }
 
 impl Expr {
@@ -218,6 +136,7 @@ impl Expr {
             Op::Call(Function::Coalesce | Function::Least | Function::Greatest) => {
                 return self.args.iter().all(is_nullable);
             }
+            Op::Call(Function::ToTimestamp) => true,
             _ => false,
         };
         by_itself || self.args.iter().any(is_nullable)

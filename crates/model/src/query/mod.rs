@@ -2,15 +2,21 @@
 
 mod describe;
 mod expr;
+mod functions;
 mod operations;
+mod roles;
 mod schema;
 mod window;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub use self::expr::{Expr, Function, Op, Value};
-pub use self::operations::{Aggregate, Call, Filter, Join, JoinKind, Partials, Project, Statistic};
+pub use self::expr::{Expr, Op, Value};
+pub use self::functions::{
+    Binding, Function, Parameter, Signature, State, Statistic, TIME_PARTS, TIME_UNITS,
+};
+pub use self::operations::{Aggregate, Call, Filter, Join, JoinKind, Lookup, Partials, Project};
+pub use self::roles::ColumnRole;
 pub use self::schema::{Column, DataType};
 pub use self::window::Window;
 
@@ -21,7 +27,7 @@ pub struct Query {
     pub sql: String,
     /// A tree: each step is read by one later step, and the last is the sink.
     ///
-    /// Filters and projections lie below unions, and no union reads a union. So a union's reader is
+    /// Filters, projections and lookups lie below unions, and no union reads a union. So a union's reader is
     /// a join, an aggregation or the sink.
     pub steps: Vec<Step>,
     /// The sink that `INTO` names.
@@ -30,6 +36,8 @@ pub struct Query {
     pub into_span: Range<usize>,
     /// The names of the streams that it reads, by their position among the scenario's.
     pub stream_names: BTreeMap<usize, String>,
+    /// The same for the tables that it joins.
+    pub table_names: BTreeMap<usize, String>,
     /// What the rates assume, a sentence each.
     pub notes: Vec<String>,
 }
@@ -58,6 +66,8 @@ pub enum Operation {
     Filter(Filter),
     /// Computes columns.
     Project(Project),
+    /// Pairs each row with those of a reference table. It is placed as a filter is.
+    Lookup(Lookup),
     /// Passes on the rows of all its inputs.
     Union,
     /// Pairs the rows of two inputs within windows.
@@ -66,6 +76,19 @@ pub enum Operation {
     Aggregate(Aggregate),
     /// Takes the result. Its step has the names of the result's columns.
     Sink,
+}
+
+impl Operation {
+    /// For one that works row by row, how many rows it emits for each that it reads.
+    pub fn selectivity(&self) -> Option<f64> {
+        match self {
+            Self::Filter(Filter { selectivity, .. }) | Self::Lookup(Lookup { selectivity, .. }) => {
+                Some(*selectivity)
+            }
+            Self::Project(_) => Some(1.0),
+            _ => None,
+        }
+    }
 }
 
 impl Step {

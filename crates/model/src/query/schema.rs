@@ -19,11 +19,13 @@ pub enum DataType {
     Boolean,
     Char,
     VarSized,
+    /// An instant, to the millisecond.
+    Timestamp,
 }
 
 impl DataType {
     /// Every type, with its name and the bytes that a value is taken to need.
-    const TABLE: [(Self, &str, u32); 13] = [
+    const TABLE: [(Self, &str, u32); 14] = [
         (Self::Int8, "INT8", 1),
         (Self::Int16, "INT16", 2),
         (Self::Int32, "INT32", 4),
@@ -37,6 +39,7 @@ impl DataType {
         (Self::Boolean, "BOOLEAN", 1),
         (Self::Char, "CHAR", 1),
         (Self::VarSized, "VARSIZED", 32),
+        (Self::Timestamp, "TIMESTAMP", 8),
     ];
 
     /// The names of all types.
@@ -96,6 +99,11 @@ impl DataType {
         matches!(self, Self::Char | Self::VarSized)
     }
 
+    /// Whether a window can go by it: a `TIMESTAMP`, or an integer of milliseconds.
+    pub fn is_time(self) -> bool {
+        self == Self::Timestamp || self.is_integer()
+    }
+
     /// Whether every value of this type has a counterpart in `other`, if only a rounded one.
     pub fn fits_in(self, other: Self) -> bool {
         if let (Some(own), Some(other)) = (self.range(), other.range()) {
@@ -104,6 +112,7 @@ impl DataType {
         self == other
             || other == Self::VarSized
             || (self.is_number() && (other.is_float() || other == Self::Boolean))
+            || (self == Self::Timestamp && matches!(other, Self::Int64 | Self::Float64))
             || (self == Self::Boolean && other.is_number())
     }
 }

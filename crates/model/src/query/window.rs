@@ -1,5 +1,8 @@
 //! The stretches of time that joins and aggregations work on.
 
+use super::DataType;
+use crate::time::Zone;
+
 /// Windows that start at time 0 and at every multiple of `advance_ms`, and exclude their end.
 ///
 /// A row whose timestamp is NULL or negative lies in none.
@@ -9,11 +12,18 @@ pub struct Window {
     pub size_ms: u64,
     /// From one start to the next; at least 1. It equals the size for a tumbling window.
     pub advance_ms: u64,
+    /// If given, time 0 and the multiples are those of this zone's clocks.
+    pub zone: Option<Zone>,
 }
 
 impl Window {
-    /// The columns that a window puts in front of a row. Both are `UINT64`, in milliseconds.
+    /// The columns that a window puts in front of a row.
     pub const BOUNDS: [&str; 2] = ["start", "end"];
+
+    /// The type of the bounds of a window that goes by a column of this type, or by ingestion time.
+    pub fn bound_type(time: Option<DataType>) -> DataType {
+        time.filter(|&it| it == DataType::Timestamp).unwrap_or(DataType::UInt64)
+    }
 
     /// The units of a duration, from the shortest, with their milliseconds.
     pub const UNITS: [(&str, u64); 5] =

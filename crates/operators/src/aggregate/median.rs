@@ -6,30 +6,35 @@ use arrow::array::{Array, ArrayRef, AsArray, Float64Array, LargeListArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType as ArrowType, Field, Float64Type};
 
+use super::accumulator::Accumulator;
+use crate::error::Result;
 use crate::keys::Buckets;
 
 /// Values, each after its group. DataFusion's own visits every group to tell its size.
 #[derive(Default)]
 pub(super) struct Values(Vec<(usize, f64)>);
 
-impl Values {
-    pub(super) fn update(&mut self, values: &dyn Array, groups: &[usize]) {
-        let values = groups.iter().zip(values.as_primitive::<Float64Type>());
+impl Accumulator for Values {
+    fn update(&mut self, values: &[ArrayRef], groups: &[usize], _: usize) -> Result<()> {
+        let values = groups.iter().zip(values[0].as_primitive::<Float64Type>());
         self.0.extend(values.filter_map(|(&group, value)| Some((group, value?))));
+        Ok(())
     }
 
-    pub(super) fn merge(&mut self, lists: &dyn Array, groups: &[usize]) {
-        for (&group, values) in groups.iter().zip(each_list(lists)) {
+    fn merge(&mut self, lists: &[ArrayRef], groups: &[usize], _: usize) -> Result<()> {
+        for (&group, values) in groups.iter().zip(each_list(&lists[0])) {
             self.0.extend(values.iter().map(|&value| (group, value)));
         }
+        Ok(())
     }
 
-    /// A list for each of so many groups.
-    pub(super) fn into_lists(self, count: usize) -> ArrayRef {
+    /// A list for each group.
+    fn finish(self: Box<Self>, count: usize) -> Result<Vec<ArrayRef>> {
         let Buckets { items, starts } = Buckets::new(count, self.0.iter().copied());
         let offsets = OffsetBuffer::new(starts.into_iter().map(|start| start as i64).collect());
         let field = Arc::new(Field::new_list_field(ArrowType::Float64, false));
-        Arc::new(LargeListArray::new(field, offsets, Arc::new(Float64Array::from(items)), None))
+        let values = Arc::new(Float64Array::from(items));
+        Ok(vec![Arc::new(LargeListArray::new(field, offsets, values, None))])
     }
 }
 

@@ -1,8 +1,11 @@
 //! Windowed aggregation, whole or in parts.
 
+mod accumulator;
 mod median;
 mod recipe;
+mod sketches;
 mod table;
+mod timed;
 
 use std::ops::Range;
 
@@ -54,7 +57,7 @@ impl Aggregator {
             return Err(Error::Mismatch(format!("step {step} is no aggregation")));
         };
         let output = Shape::of(own);
-        let recipe = Recipe::new(aggregate, &query.steps[own.inputs[0]].schema, output.sent())?;
+        let recipe = Recipe::new(aggregate, &query.steps[own.inputs[0]].schema, &output)?;
         Ok(Self {
             partials: aggregate.partials.map(|_| recipe.shape()),
             recipe,
@@ -71,7 +74,7 @@ impl Aggregator {
             return Ok(());
         }
         let times = rows.times_by(self.timestamp)?;
-        self.add(self.recipe.evaluate(&rows.batch)?, &times, Feed::Values)
+        self.add(self.recipe.evaluate(&rows.batch, &times)?, &times, Feed::Values)
     }
 
     /// Takes what [`Self::take_partials`] gave for the same step.
@@ -119,7 +122,9 @@ impl Aggregator {
         for (start, rows) in runs {
             let make = || Table::new(&self.recipe).map(Slice::Open);
             self.slices.change(start, make, |slice| match slice {
-                Slice::Open(table) => table.add(&keys, inputs, rows, feed, &mut self.numbers),
+                Slice::Open(table) => {
+                    table.add(&self.recipe, &keys, inputs, rows, feed, &mut self.numbers)
+                }
                 Slice::Closed(_) => Ok(()),
             })?;
         }
@@ -136,7 +141,14 @@ impl Aggregator {
         let mut merged = Table::new(&self.recipe)?;
         for groups in &slices {
             let (keys, states) = self.recipe.split(groups)?;
-            merged.add(&keys, states, 0..groups.len, Feed::States, &mut self.numbers)?;
+            merged.add(
+                &self.recipe,
+                &keys,
+                states,
+                0..groups.len,
+                Feed::States,
+                &mut self.numbers,
+            )?;
         }
         merged.finish(&self.recipe)
     }

@@ -1,7 +1,6 @@
 //! Some columns of a pair, and how they are taken from its two rows.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, UInt32Array, UInt64Array, new_null_array};
 use arrow::compute::take;
@@ -25,16 +24,16 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// For these positions in a pair. The inputs send them.
+    /// For these positions in a pair. The inputs send them. `bound` is the type of `start` and `end`.
     pub(super) fn new(
         positions: impl Iterator<Item = usize>,
         inputs: &[Shape; 2],
-        left_width: usize,
+        (left_width, bound): (usize, &ArrowType),
     ) -> Self {
         let column = |position: usize| {
             let (side, at) = match position.checked_sub(Window::BOUNDS.len()) {
-                None if position == 0 => return (Origin::Start, ArrowType::UInt64),
-                None => return (Origin::End, ArrowType::UInt64),
+                None if position == 0 => return (Origin::Start, bound.clone()),
+                None => return (Origin::End, bound.clone()),
                 Some(at) if at < left_width => (0, at),
                 Some(at) => (1, at - left_width),
             };
@@ -78,8 +77,10 @@ impl Layout {
         let len = rows[0].len();
         let column = |(origin, data_type): &(Origin, ArrowType)| -> Result<ArrayRef> {
             Ok(match *origin {
-                Origin::Start => Arc::new(UInt64Array::from_value(window.start, len)),
-                Origin::End => Arc::new(UInt64Array::from_value(window.end, len)),
+                Origin::Start => {
+                    column::bounds(UInt64Array::from_value(window.start, len), data_type)
+                }
+                Origin::End => column::bounds(UInt64Array::from_value(window.end, len), data_type),
                 Origin::Input(side, _) if sides[side].len == 0 => new_null_array(data_type, len),
                 Origin::Input(side, at) => take(&sides[side].columns[at], &rows[side], None)?,
             })

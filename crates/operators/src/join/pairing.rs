@@ -36,9 +36,9 @@ struct Predicate {
 }
 
 impl Predicate {
-    fn new(expr: &Expr, inputs: &[Shape; 2], left_width: usize) -> Result<Self> {
+    fn new(expr: &Expr, inputs: &[Shape; 2], pair: (usize, &ArrowType)) -> Result<Self> {
         let positions: BTreeSet<usize> = expr.columns().collect();
-        let reads = Layout::new(positions.iter().copied(), inputs, left_width);
+        let reads = Layout::new(positions.iter().copied(), inputs, pair);
         let mut types = vec![ArrowType::Null; positions.last().map_or(0, |last| last + 1)];
         positions.iter().zip(reads.types()).for_each(|(&at, own)| types[at] = own.clone());
         Ok(Self { formula: Formula::new(expr)?, reads, shape: Shape::new(types) })
@@ -78,18 +78,19 @@ impl Predicate {
 impl Pairing {
     /// For those of the step's columns that are `sent`.
     pub(super) fn new(join: &Join, steps: [&Step; 2], sent: &[usize]) -> Result<Self> {
-        let (inputs, left_width) = (steps.map(Shape::of), steps[0].schema.len());
+        let bound = arrow_type(join.bound_type(steps.map(|step| &step.schema[..])));
+        let (inputs, pair) = (steps.map(Shape::of), (steps[0].schema.len(), &bound));
         let keys = |side: usize| -> Result<_> {
             join.keys.iter().map(|key| Formula::comparable(&key[side])).collect()
         };
         let types: Vec<_> = join.keys.iter().map(|key| arrow_type(key[0].data_type)).collect();
-        let predicate = join.predicate.as_ref().map(|it| Predicate::new(it, &inputs, left_width));
+        let predicate = join.predicate.as_ref().map(|it| Predicate::new(it, &inputs, pair));
         Ok(Self {
             kind: join.kind,
             keys: [keys(0)?, keys(1)?],
             encoding: Encoding::new(&types)?,
             predicate: predicate.transpose()?,
-            output: Layout::new(sent.iter().map(|&at| join.outputs[at]), &inputs, left_width),
+            output: Layout::new(sent.iter().map(|&at| join.outputs[at]), &inputs, pair),
             inputs,
         })
     }

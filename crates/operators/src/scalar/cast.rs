@@ -11,12 +11,16 @@ use arrow::compute::{self, nullif};
 use arrow::datatypes::{ArrowPrimitiveType, DataType as ArrowType, Float32Type, Float64Type};
 use tributary_model::query::DataType;
 
+use super::times;
 use crate::column::arrow_type;
 use crate::error::Result;
 
 pub(super) fn cast(values: &ArrayRef, to: DataType) -> Result<ArrayRef> {
     // Arrow spells and reads some values in its own way, so it gets only what is left.
     let near = match values.data_type() {
+        _ if to == DataType::Timestamp => return times::cast(values),
+        ArrowType::Timestamp(..) if to.is_text() => times::spell(values),
+        ArrowType::Timestamp(..) => compute::cast(values, &ArrowType::Int64)?,
         ArrowType::Utf8 if !to.is_text() => read(values.as_string(), to),
         ArrowType::Float32 if to.is_text() => spell::<Float32Type>(values),
         ArrowType::Float64 if to.is_text() => spell::<Float64Type>(values),

@@ -1,4 +1,4 @@
-//! Our own operations, as a node among DataFusion's expressions.
+//! The operations that DataFusion has no expression for, as a node among DataFusion's expressions.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -9,11 +9,12 @@ use arrow::compute::kernels::{cmp, numeric};
 use arrow::compute::{and_kleene, or_kleene};
 use arrow::datatypes::{DataType as ArrowType, Schema};
 use datafusion_common::DataFusionError;
-use datafusion_expr::ColumnarValue;
+use datafusion_expr::{ColumnarValue, ScalarUDF};
 use datafusion_physical_expr::{PhysicalExpr, PhysicalExprRef};
-use tributary_model::query::{DataType, Function, Op};
+use tributary_model::query::{DataType, Expr, Function, Op, Value};
+use tributary_model::time::{TimeParser, Zone};
 
-use super::{cast, choice, limit_text, numbers, text, to_array};
+use super::{bound, cast, choice, limit_text, numbers, text, times, to_array};
 use crate::column::{arrow_type, text_bytes};
 use crate::error::{Error, Result};
 
@@ -22,6 +23,34 @@ pub(super) enum Task {
     Op(Op),
     /// Makes the floats that count as equal the same.
     Canonical,
+    Bound(Arc<ScalarUDF>),
+    InZone(Zone),
+    /// To this unit.
+    Truncate(Arc<str>, Zone),
+    ReadTime(TimeParser),
+}
+
+impl Task {
+    /// The constants of a function of time are read once, here.
+    pub(super) fn of(expr: &Expr) -> Result<Self> {
+        let Op::Call(function) = expr.op else { return Ok(Self::Op(expr.op.clone())) };
+        let text = |at: usize| match expr.args.get(at).and_then(Expr::as_literal) {
+            Some(Value::Text(text)) => Some(text.clone()),
+            _ => None,
+        };
+        let zone =
+            |at| text(at).map_or(Ok(Zone::UTC), |it| Zone::named(&it)).map_err(Error::Mismatch);
+        Ok(match (function.signature().engine, function) {
+            (Some(name), _) => Self::Bound(bound::find(name)?),
+            (None, Function::Timezone) => Self::InZone(zone(0)?),
+            (None, Function::DateTrunc) => Self::Truncate(text(0).unwrap_or_default(), zone(2)?),
+            (None, Function::ToTimestamp) => {
+                let parser = TimeParser::with_format(&text(1).unwrap_or_default(), zone(2)?);
+                Self::ReadTime(parser.map_err(Error::Mismatch)?)
+            }
+            (None, _) => Self::Op(expr.op.clone()),
+        })
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -67,7 +96,14 @@ impl Kernel {
     }
 
     fn compute(&self, args: &Operands) -> Result<ArrayRef> {
-        let Task::Op(op) = &self.task else { return Ok(numbers::canonical(args.get(0)?)) };
+        let op = match &self.task {
+            Task::Op(op) => op,
+            Task::Canonical => return Ok(numbers::canonical(args.get(0)?)),
+            Task::Bound(it) => return bound::invoke(it, args.args, args.batch, self.data_type),
+            Task::InZone(zone) => return times::in_zone(&args.get(1)?, *zone),
+            Task::Truncate(unit, zone) => return times::truncated(&args.get(1)?, unit, *zone),
+            Task::ReadTime(parser) => return Ok(times::read(&args.get(0)?, parser)),
+        };
         match op {
             Op::Cast => cast::cast(&args.get(0)?, self.data_type),
             Op::Negate => Ok(numeric::neg_wrapping(&args.get(0)?)?),
@@ -87,31 +123,14 @@ fn call(function: Function, args: &Operands) -> Result<ArrayRef> {
     let of_float = |apply: fn(f64) -> f64| Ok(numbers::of_float(&args.get(0)?, apply));
     match function {
         Function::Abs => numbers::absolute(&args.get(0)?),
-        Function::Ceil => of_float(f64::ceil),
-        Function::Floor => of_float(f64::floor),
         Function::Round => of_float(f64::round),
         Function::Sqrt => of_float(f64::sqrt),
-        Function::Exp => of_float(f64::exp),
-        Function::Ln => of_float(f64::ln),
-        Function::Log2 => of_float(f64::log2),
-        Function::Log10 => of_float(f64::log10),
-        Function::Sin => of_float(f64::sin),
-        Function::Cos => of_float(f64::cos),
-        Function::Tan => of_float(f64::tan),
-        Function::Asin => of_float(f64::asin),
-        Function::Acos => of_float(f64::acos),
-        Function::Atan => of_float(f64::atan),
-        Function::Radians => of_float(f64::to_radians),
-        Function::Degrees => of_float(f64::to_degrees),
-        Function::Atan2 => args.reduce(|a, b| numbers::of_floats(a, b, f64::atan2)),
         Function::Pow => args.reduce(|a, b| numbers::of_floats(a, b, f64::powf)),
         Function::Least => choice::extreme(args, cmp::lt),
         Function::Greatest => choice::extreme(args, cmp::gt),
         Function::Coalesce => choice::coalesce(args),
         Function::Concat => text::concat(args),
-        Function::Lower => Ok(text::changed(&args.get(0)?, str::to_lowercase)),
-        Function::Upper => Ok(text::changed(&args.get(0)?, str::to_uppercase)),
-        Function::Length => Ok(text::length(&args.get(0)?)),
+        other => Err(Error::Mismatch(format!("{other:?} has no kernel"))),
     }
 }
 

@@ -1,10 +1,12 @@
 //! Expressions. DataFusion evaluates those whose meaning it shares, and a [`Kernel`] the others.
 
+mod bound;
 mod cast;
 mod choice;
 mod kernel;
 mod numbers;
 mod text;
+mod times;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -91,7 +93,7 @@ fn compile(expr: &Expr, schema: &Schema) -> Result<PhysicalExprRef> {
         (Op::In, _, [arg, list @ ..]) => {
             in_list(limited(arg.clone(), &expr.args[0]), list.to_vec(), &false, schema)?
         }
-        (op, ..) => Kernel::shared(Task::Op(op.clone()), args, expr.data_type),
+        _ => Kernel::shared(Task::of(expr)?, args, expr.data_type),
     })
 }
 
@@ -138,7 +140,9 @@ fn constant(value: &Value, data_type: DataType) -> Result<ScalarValue> {
     let wide = match value {
         Value::Null => ScalarValue::Null,
         Value::Boolean(truth) => (*truth).into(),
-        Value::Integer(number) if *number < 0 => (*number as i64).into(),
+        Value::Integer(number) if *number < 0 || data_type == DataType::Timestamp => {
+            (*number as i64).into()
+        }
         Value::Integer(number) => (*number as u64).into(),
         Value::Float(number) => (*number).into(),
         Value::Text(text) => (&**text).into(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StringArray};
 use arrow::compute::kernels::concat_elements::concat_elements_utf8_many;
 
 use super::kernel::Operands;
@@ -19,14 +19,6 @@ pub(super) fn concat(args: &Operands) -> Result<ArrayRef> {
     }
     let parts: Vec<&StringArray> = parts.iter().map(|part| part.as_string()).collect();
     Ok(Arc::new(concat_elements_utf8_many(&parts)?))
-}
-
-pub(super) fn changed(texts: &ArrayRef, change: fn(&str) -> String) -> ArrayRef {
-    Arc::new(texts.as_string::<i32>().iter().map(|it| it.map(change)).collect::<StringArray>())
-}
-
-pub(super) fn length(texts: &ArrayRef) -> ArrayRef {
-    Arc::new(Int64Array::from_unary(texts.as_string::<i32>(), |it| it.chars().count() as i64))
 }
 
 /// Arrow's own builds a regular expression for each batch, and fails on a long pattern.

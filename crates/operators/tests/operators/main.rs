@@ -10,8 +10,10 @@ mod limits;
 mod properties;
 mod scalars;
 mod slices;
+mod statistics;
 mod steps;
 mod tables;
+mod times;
 mod windows;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -65,7 +65,7 @@ fn value(cell: &dyn Array) -> Option<Value> {
         ArrowType::Null => return None,
         _ if cell.is_null(0) => Value::Null,
         ArrowType::Boolean => Value::Boolean(cell.as_boolean().value(0)),
-        ArrowType::Utf8 => Value::Text(text().into()),
+        ArrowType::Utf8 | ArrowType::Timestamp(..) => Value::Text(text().into()),
         other if other.is_integer() => Value::Integer(text().parse().unwrap()),
         _ => Value::Float(
             cast(cell, &ArrowType::Float64).unwrap().as_primitive::<Float64Type>().value(0),

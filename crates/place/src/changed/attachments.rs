@@ -93,6 +93,7 @@ impl<'a> Attachments<'a> {
             streams: self.before.streams.iter().enumerate().map(stream).collect(),
             sinks: self.before.sinks.iter().zip(sinks).map(sink).collect(),
             tiers: self.tiers,
+            tables: self.before.tables.clone(),
         }
     }
 }

@@ -61,6 +61,7 @@ pub fn fog_scenario(generator: &Generator) -> Result<(Scenario, &'static str), G
         tiers: tiers(&layers),
         streams: vec![stream],
         sinks: vec![Sink { name: "results".into(), node: NodeId::new(0) }],
+        tables: Vec::new(),
     };
     Ok((scenario, SQL))
 }

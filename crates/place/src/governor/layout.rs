@@ -135,7 +135,7 @@ impl Layout {
             match &job.query.steps[step].operation {
                 _ if cut.shared.contains(&step) => break Origin::Shared,
                 Operation::Source(stream) => break Origin::Stream(*stream),
-                operation @ (Operation::Filter(_) | Operation::Project(_)) if !runs_once => {
+                operation if operation.selectivity().is_some() && !runs_once => {
                     chain.insert(0, self.add(job, cut, step, Some(operation.kind())));
                     forks.insert(0, self.add(job, cut, step, None));
                     step = job.query.steps[step].inputs[0];
@@ -149,7 +149,7 @@ impl Layout {
 
     fn add(&mut self, job: &Job, cut: &Cut, step: usize, kind: Option<Kind>) -> u16 {
         let scale = match (&job.query.steps[step].operation, kind) {
-            (Operation::Filter(filter), Some(Kind::Filter)) => filter.selectivity,
+            (operation, Some(Kind::Filter)) => operation.selectivity().unwrap_or(1.0),
             _ => 1.0,
         };
         let (row_bytes, pin) = (cut.row_bytes[step], job.pins[step]);
@@ -218,9 +218,17 @@ pub(super) fn tree_for(job: &Job, step: usize, sources: usize) -> Option<Partial
     let Operation::Aggregate(aggregate) = &steps[step].operation else { return None };
     // What comes out of a window or a join is in one place already.
     let mut below = steps[step].inputs[0];
-    while matches!(steps[below].operation, Operation::Filter(_) | Operation::Project(_)) {
+    while steps[below].operation.selectivity().is_some() {
         below = steps[below].inputs[0];
     }
     let has_branches = sources > 1 && !steps[below].is_blocking();
-    aggregate.partials.filter(|it| has_branches && it.most_rate < steps[steps[step].inputs[0]].rate)
+    let input = &steps[steps[step].inputs[0]];
+    let saves_rows = |partials: &Partials| partials.most_rate < input.rate;
+    // A sketch of few rows is larger than they are. The first sketches hold one source's rows.
+    let saves_bytes = |partials: &Partials| {
+        let rows = (input.rate / sources as f64 / partials.most_rate).max(1.0);
+        let raw = rows * input.bytes_of(|column| input.needed[column]);
+        !aggregate.has_growing_state() || aggregate.partial_bytes(rows).is_some_and(|it| it < raw)
+    };
+    aggregate.partials.filter(|it| has_branches && saves_rows(it) && saves_bytes(it))
 }

@@ -19,6 +19,7 @@ fn scenario(has_links: bool) -> Scenario {
     Scenario {
         topology: columns.into_topology().unwrap(),
         tiers: Tiers::default(),
+        tables: Vec::new(),
         streams: vec![Stream { name: "heat".into(), schema: Vec::new(), sources }],
         sinks: vec![Sink { name: "out".into(), node: NodeId::new(3) }],
     }

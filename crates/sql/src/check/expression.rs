@@ -72,6 +72,9 @@ impl<'a, 'b> Typer<'a, 'b> {
             ast::Expr::BinaryOp { left, op, right } => self.binary(syntax, op, [left, right]),
             ast::Expr::Function(function) => self.function(syntax, function),
             ast::Expr::Cast { expr, data_type, .. } => self.sql_cast(syntax, expr, data_type),
+            ast::Expr::Prefixed { .. }
+            | ast::Expr::Extract { .. }
+            | ast::Expr::AtTimeZone { .. } => self.time_form(syntax),
             _ => self.predicate(syntax).map(Typed::from),
         };
         self.depth -= 1;
@@ -79,12 +82,18 @@ impl<'a, 'b> Typer<'a, 'b> {
     }
 
     /// An operand whose type must be one for which `is_right` holds. A bare NULL becomes `usual`.
-    pub(super) fn operand(
-        &mut self,
+    pub(super) fn operand(&mut self, syntax: &ast::Expr, kind: Kind) -> Result<Typed> {
+        let typed = self.typed(syntax)?;
+        self.demand(typed, syntax, kind)
+    }
+
+    /// As [`Self::operand`], for one that is typed already.
+    pub(super) fn demand(
+        &self,
+        typed: Typed,
         syntax: &ast::Expr,
         (wanted, usual, is_right): Kind,
     ) -> Result<Typed> {
-        let typed = self.typed(syntax)?;
         if typed.is_null() {
             return Ok(Typed::plain(Value::Null, usual));
         }
@@ -108,7 +117,14 @@ impl<'a, 'b> Typer<'a, 'b> {
     pub(super) fn unified(&self, operands: &[Typed], syntax: &[&ast::Expr]) -> Result<DataType> {
         types::unified(operands).map_err(|(at, wanted)| {
             let (own, wanted) = (operands[at].expr.data_type.name(), wanted.name());
-            self.fault(syntax[at], format!("this is {own}, which does not go with {wanted}"))
+            let fault =
+                self.fault(syntax[at], format!("this is {own}, which does not go with {wanted}"));
+            match [own, wanted].contains(&DataType::Timestamp.name()) {
+                true => fault.adding(
+                    "write a time as '2026-01-31T12:00:00Z', or as TIMESTAMP(milliseconds)",
+                ),
+                false => fault,
+            }
         })
     }
 
@@ -224,7 +240,13 @@ impl<'a, 'b> Typer<'a, 'b> {
     }
 
     pub(super) fn arithmetic(&mut self, op: Op, syntax: [&ast::Expr; 2]) -> Result<Expr> {
-        let operands = [self.operand(syntax[0], NUMBER)?, self.operand(syntax[1], NUMBER)?];
+        let operands = [self.typed(syntax[0])?, self.typed(syntax[1])?];
+        if operands.iter().any(|it| it.expr.data_type == DataType::Timestamp) {
+            return self.time_arithmetic(op, operands, syntax);
+        }
+        let [left, right] = operands;
+        let operands =
+            [self.demand(left, syntax[0], NUMBER)?, self.demand(right, syntax[1], NUMBER)?];
         let data_type = types::arithmetic(self.unified(&operands, &syntax)?, &operands);
         Ok(Expr::new(op, operands.map(|it| cast(it.expr, data_type)).into(), data_type))
     }

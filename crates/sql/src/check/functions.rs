@@ -1,15 +1,15 @@
-//! What is written `name(…)`: casts, aggregates and functions.
+//! What is written `name(…)`: casts, and the calls of the table of functions.
 
 use std::ops::RangeInclusive;
 
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
-use tributary_model::query::{Call, DataType, Expr, Function, Op, Statistic, Value};
+use tributary_model::query::{DataType, Expr, Function, Op, Parameter, Statistic, Value};
 use tributary_model::text::counted;
 
 use super::expression::{NUMBER, Typer};
+use super::times::{SHORTHANDS, Shorthand};
 use super::types::{self, Typed, cast};
 use crate::error::{Fault, Result};
-use crate::syntax::WINDOW_EXAMPLE;
 
 /// What a name before a parenthesis means.
 #[derive(Clone, Copy)]
@@ -17,37 +17,47 @@ enum Callee {
     Type(DataType),
     Aggregate(Statistic),
     Function(Function),
+    Time(Shorthand),
     IsNull,
     NullIf,
     Mod,
 }
 
-const OTHER_NAMES: [(Callee, &str); 7] = [
-    (Callee::IsNull, "ISNULL"),
-    (Callee::NullIf, "NULLIF"),
-    (Callee::Mod, "MOD"),
-    (Callee::Function(Function::Ceil), "CEILING"),
-    (Callee::Function(Function::Pow), "POWER"),
-    (Callee::Function(Function::Coalesce), "IFNULL"),
-    (Callee::Function(Function::Length), "CHAR_LENGTH"),
-];
+/// These are written out as other expressions.
+const OTHER_NAMES: [(Callee, &str); 3] =
+    [(Callee::IsNull, "ISNULL"), (Callee::NullIf, "NULLIF"), (Callee::Mod, "MOD")];
+
+/// They would give other values when rows are read again after a failure.
+const CLOCK_READERS: [&str; 3] = ["NOW", "CURRENT_TIMESTAMP", "CURRENT_DATE"];
 
 impl Callee {
     fn all() -> impl Iterator<Item = (Self, &'static str)> {
-        let aggregates = Statistic::ALL.into_iter().map(|(it, name)| (Self::Aggregate(it), name));
-        let functions = Function::ALL.into_iter().map(|(it, name)| (Self::Function(it), name));
+        let named = |(callee, names): (Self, &'static [&'static str])| {
+            names.iter().map(move |&name| (callee, name))
+        };
+        let aggregates = Statistic::TABLE.map(|(it, row)| (Self::Aggregate(it), row.names));
+        let functions = Function::TABLE.map(|(it, row)| (Self::Function(it), row.names));
+        let times = SHORTHANDS.map(|(name, it)| (Self::Time(it), name));
         let types = DataType::names()
             .filter_map(|name| Some((Self::Type(DataType::from_name(name)?), name)));
-        aggregates.chain(functions).chain(OTHER_NAMES).chain(types)
+        let listed = aggregates.into_iter().chain(functions).flat_map(named);
+        listed.chain(times).chain(OTHER_NAMES).chain(types)
     }
 
     fn arguments(self) -> RangeInclusive<usize> {
-        use Function::*;
-        match self {
-            Self::Function(Coalesce | Concat | Least | Greatest) => 1..=usize::MAX,
-            Self::Function(Round) => 1..=2,
-            Self::Function(Pow | Atan2) | Self::NullIf | Self::Mod => 2..=2,
-            _ => 1..=1,
+        let parameters = match self {
+            Self::Function(Function::Round) => return 1..=2,
+            Self::Function(Function::ToTimestamp) => return 1..=3,
+            Self::Function(function) => function.signature().parameters,
+            Self::Aggregate(statistic) => statistic.signature().parameters,
+            Self::Time(shorthand) => return shorthand.arguments()..=shorthand.arguments(),
+            Self::NullIf | Self::Mod => return 2..=2,
+            Self::Type(_) | Self::IsNull => return 1..=1,
+        };
+        match parameters {
+            [Parameter::Alike | Parameter::Texts] => 1..=usize::MAX,
+            [before @ .., Parameter::Zone] => before.len()..=parameters.len(),
+            _ => parameters.len()..=parameters.len(),
         }
     }
 }
@@ -58,9 +68,10 @@ impl Typer<'_, '_> {
         let expr = match callee {
             Callee::Type(data_type) => self.explicit_cast(syntax, args[0], data_type),
             Callee::Aggregate(statistic) => {
-                self.aggregate(syntax, statistic, args.first().copied())
+                self.aggregate(syntax, statistic, &args, call.filter.as_deref())
             }
             Callee::Function(function) => self.scalar(function, &args),
+            Callee::Time(shorthand) => self.shorthand(shorthand, &args),
             Callee::IsNull => self.is_null(args[0]),
             Callee::NullIf => self.null_if([args[0], args[1]]),
             Callee::Mod => self.arithmetic(Op::Remainder, [args[0], args[1]]),
@@ -76,6 +87,10 @@ impl Typer<'_, '_> {
         call: &'s ast::Function,
     ) -> Result<(Callee, Vec<&'s ast::Expr>)> {
         let name = call.name.to_string();
+        if CLOCK_READERS.iter().any(|it| it.eq_ignore_ascii_case(&name)) {
+            let remedy = "give the stream a column with meta: received, or use a window's end";
+            return Err(self.fault(syntax, format!("a query cannot read the clock: {remedy}")));
+        }
         let Some((callee, name)) =
             Callee::all().find(|(_, known)| known.eq_ignore_ascii_case(&name))
         else {
@@ -94,9 +109,20 @@ impl Typer<'_, '_> {
             }
             _ => return Err(self.fault(syntax, "this kind of call is not supported")),
         };
-        if list.duplicate_treatment.is_some() {
+        let is_distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
+        let (callee, name) = match callee {
+            Callee::Aggregate(Statistic::Count) if is_distinct => {
+                (Callee::Aggregate(Statistic::CountDistinct), "COUNT(DISTINCT …)")
+            }
+            _ if is_distinct => {
+                let message = "only COUNT takes DISTINCT: GROUP BY the value in a subquery";
+                return Err(self.fault(syntax, message));
+            }
+            _ => (callee, name),
+        };
+        if call.filter.is_some() && !matches!(callee, Callee::Aggregate(_)) {
             return Err(
-                self.fault(syntax, "DISTINCT is not supported: GROUP BY the value in a subquery")
+                self.fault(syntax, format!("only an aggregate takes FILTER, and {name} is none"))
             );
         }
         let mut args = Vec::new();
@@ -116,7 +142,8 @@ impl Typer<'_, '_> {
             let taken = match (*taken.start(), *taken.end()) {
                 (least, usize::MAX) => format!("at least {}", counted(least, "argument")),
                 (least, most) if least == most => counted(most, "argument"),
-                (least, most) => format!("{least} or {most} arguments"),
+                (least, most) if least + 1 == most => format!("{least} or {most} arguments"),
+                (least, most) => format!("{least} to {most} arguments"),
             };
             return Err(
                 self.fault(syntax, format!("{name} takes {taken}, not {}", list.args.len()))
@@ -136,6 +163,9 @@ impl Typer<'_, '_> {
             ast::DataType::Custom(name, _) => name.to_string(),
             other => other.to_string(),
         };
+        if name.eq_ignore_ascii_case("DATE") {
+            return self.shorthand(Shorthand::Date, &[operand]).map(Typed::from);
+        }
         let unknown = || Fault::unknown("type", &name, self.span_of(syntax), DataType::names());
         let data_type = types::named(&name).ok_or_else(unknown)?;
         self.explicit_cast(syntax, operand, data_type).map(Typed::from)
@@ -167,66 +197,63 @@ impl Typer<'_, '_> {
         Ok(cast(operand, to))
     }
 
-    fn aggregate(
-        &mut self,
-        syntax: &ast::Expr,
-        statistic: Statistic,
-        argument: Option<&ast::Expr>,
-    ) -> Result<Expr> {
-        // Without the groups, names mean the input's columns, and another aggregate is refused.
-        let Some(groups) = self.groups.take() else {
-            let name = statistic.name();
-            return Err(self.fault(syntax, match self.lacks_window {
-                true => format!("{name} needs a window, since a stream never ends: add {WINDOW_EXAMPLE}"),
-                false => format!("{name} can stand only in the SELECT list or in HAVING, outside other aggregates"),
-            }));
-        };
-        let argument = argument.map(|it| self.argument(statistic, it)).transpose()?;
-        // A constant is never skipped, so `COUNT(1)` is `COUNT(*)`.
-        let counts_rows = |it: &Expr| {
-            statistic == Statistic::Count && it.as_literal().is_some_and(|it| *it != Value::Null)
-        };
-        let column =
-            groups.add(Call { statistic, argument: argument.filter(|it| !counts_rows(it)) });
-        self.groups = Some(groups);
-        column
-    }
-
-    fn argument(&mut self, statistic: Statistic, syntax: &ast::Expr) -> Result<Expr> {
-        if matches!(statistic, Statistic::Count | Statistic::Min | Statistic::Max) {
-            return Ok(self.typed(syntax)?.expr);
-        }
-        let number = self.operand(syntax, NUMBER)?.expr;
-        let wide = match number.data_type {
-            own if statistic != Statistic::Sum || own.is_float() => DataType::Float64,
-            own if own.is_unsigned() => DataType::UInt64,
-            _ => DataType::Int64,
-        };
-        Ok(cast(number, wide))
-    }
-
     fn scalar(&mut self, function: Function, syntax: &[&ast::Expr]) -> Result<Expr> {
-        use Function::*;
-        let args = match function {
-            Concat => return self.concat(syntax),
-            Round if syntax.len() == 2 => return self.round_to(syntax[0], syntax[1]),
-            Coalesce | Least | Greatest => {
+        let args = match (function, function.signature().parameters) {
+            (Function::Round, _) if syntax.len() == 2 => {
+                return self.round_to(syntax[0], syntax[1]);
+            }
+            (Function::ToTimestamp, _) if syntax.len() == 1 => {
+                return self.shorthand(Shorthand::FromSeconds, syntax);
+            }
+            (Function::Timezone, _) => return self.in_zone(syntax[1], syntax[0]),
+            (_, [Parameter::Texts]) => return self.concat(syntax),
+            (_, [Parameter::Alike]) => {
                 let operands = self.all_typed(syntax)?;
                 self.alike(operands, syntax)?
             }
-            Lower | Upper | Length => vec![self.text(syntax[0])?],
-            Abs | Ceil | Floor | Round => {
+            (_, [Parameter::Number]) => {
                 let number = self.operand(syntax[0], NUMBER)?.expr;
                 let own = number.data_type;
-                if own.is_unsigned() || (own.is_integer() && function != Abs) {
+                if own.is_unsigned() || (own.is_integer() && function != Function::Abs) {
                     return Ok(number);
                 }
                 vec![cast(number, types::arithmetic(own, &[]))]
             }
-            _ => syntax.iter().map(|arg| self.float(arg)).collect::<Result<_>>()?,
+            (_, parameters) => {
+                let args = parameters.iter().zip(syntax).map(|(&it, arg)| self.argument(it, arg));
+                args.collect::<Result<_>>()?
+            }
         };
-        let data_type = if function == Length { DataType::Int64 } else { args[0].data_type };
-        Ok(Expr::new(Op::Call(function), args, data_type))
+        Ok(call(function, args))
+    }
+
+    /// One argument, as its parameter wants it.
+    pub(super) fn argument(&mut self, parameter: Parameter, syntax: &ast::Expr) -> Result<Expr> {
+        match parameter {
+            Parameter::Any | Parameter::Alike | Parameter::Texts => Ok(self.typed(syntax)?.expr),
+            Parameter::Number => Ok(self.operand(syntax, NUMBER)?.expr),
+            Parameter::Wide => {
+                let number = self.operand(syntax, NUMBER)?.expr;
+                let wide = match number.data_type {
+                    own if own.is_float() => DataType::Float64,
+                    own if own.is_unsigned() => DataType::UInt64,
+                    _ => DataType::Int64,
+                };
+                Ok(cast(number, wide))
+            }
+            Parameter::Float => self.float(syntax),
+            Parameter::Text => self.text(syntax),
+            Parameter::Time => self.time(syntax),
+            Parameter::Fraction => match self.float(syntax)? {
+                share if matches!(share.as_literal(), Some(Value::Float(0.0..=1.0))) => Ok(share),
+                _ => Err(self.fault(syntax, "expected a constant from 0 to 1, such as 0.95")),
+            },
+            Parameter::TimePart
+            | Parameter::TimeUnit
+            | Parameter::Zone
+            | Parameter::Format
+            | Parameter::Pattern => self.time_constant(parameter, syntax),
+        }
     }
 
     fn float(&mut self, syntax: &ast::Expr) -> Result<Expr> {
@@ -256,4 +283,10 @@ impl Typer<'_, '_> {
         let parts = self.all_typed(syntax)?.into_iter().map(|it| cast(it.expr, DataType::VarSized));
         Ok(Expr::new(Op::Call(Function::Concat), parts.collect(), DataType::VarSized))
     }
+}
+
+/// The arguments are as the function's parameters want them.
+pub(super) fn call(function: Function, args: Vec<Expr>) -> Expr {
+    let data_type = function.signature().result.unwrap_or(args[0].data_type);
+    Expr::new(Op::Call(function), args, data_type)
 }

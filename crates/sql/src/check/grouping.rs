@@ -43,7 +43,7 @@ impl Checker<'_> {
                 return Err(Fault::new(second.span.clone(), "only a join has two timestamps"));
             }
         };
-        let mut groups = self.keys(select, input)?;
+        let mut groups = self.keys(select, input, timestamp)?;
         groups.list = Some(self.grouped_list(select, &mut groups)?);
         let mut having = None;
         if let Some(phrase) = &select.having {
@@ -60,7 +60,12 @@ impl Checker<'_> {
         Ok((node, list.unwrap_or_else(|| List::new(input))))
     }
 
-    fn keys<'a>(self, select: &Select, input: &'a Scope) -> Result<Groups<'a>> {
+    fn keys<'a>(
+        self,
+        select: &Select,
+        input: &'a Scope,
+        time: Option<usize>,
+    ) -> Result<Groups<'a>> {
         let mut keys = List::new(input);
         for key in &select.keys {
             let phrase = item_for(key, &select.items, input)?;
@@ -72,7 +77,7 @@ impl Checker<'_> {
                 keys.check_width(select)?;
             }
         }
-        let scope = keys.scope.with_bounds();
+        let scope = keys.scope.with_bounds(time.map(|at| input.fields[at].data_type));
         Ok(Groups { input, keys: keys.outputs, calls: Vec::new(), scope, list: None })
     }
 

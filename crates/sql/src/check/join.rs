@@ -1,4 +1,4 @@
-//! `left JOIN right ON p WINDOW spec`.
+//! `left JOIN right ON p WINDOW spec`, and `input JOIN table ON p`.
 
 use super::expression::Typer;
 use super::scope::Scope;
@@ -7,12 +7,15 @@ use crate::BOUNDS;
 use crate::error::{Fault, Result};
 use crate::limits::{MAX_COLUMNS, too_many};
 use crate::optimise;
-use crate::syntax::{JoinClause, Reference, WindowClause};
+use crate::syntax::{JoinClause, LookupClause, Reference, WindowClause};
 
 impl Checker<'_> {
     pub(super) fn join(self, clause: &JoinClause) -> Result<Table> {
         let [left, right] = [self.relation(&clause.sides[0])?, self.relation(&clause.sides[1])?];
         let timestamps = timestamps(&clause.window, [&left.scope, &right.scope])?;
+        let time = timestamps.map(|[at, _]| left.scope.fields[at].data_type);
+        let other = timestamps.map(|[_, at]| right.scope.fields[at].data_type);
+        let time = time.filter(|_| time == other);
         let both = left.scope.beside(right.scope);
         if BOUNDS + both.fields.len() > MAX_COLUMNS {
             return Err(too_many(MAX_COLUMNS, "columns", clause.window.span.clone()));
@@ -21,10 +24,24 @@ impl Checker<'_> {
         // The condition comes before the window, so a `start` in it is an input's.
         let mut on = Typer::new(self, &both).condition(&clause.on)?;
         optimise::renumber(&mut on, &|at| BOUNDS + at);
-        let scope = both.with_bounds();
+        let scope = both.with_bounds(time);
         let (sides, window) = ([left.node, right.node], clause.window.window);
         let node =
             optimise::join(sides, clause.kind, on, window, timestamps, scope.names(), self.budget)?;
+        Ok(Table { node, scope })
+    }
+
+    pub(super) fn lookup(self, clause: &LookupClause) -> Result<Table> {
+        let (input, table) = (self.relation(&clause.input)?, &self.inputs.tables[clause.table]);
+        let mut own = Scope::of(&table.name, &table.schema);
+        clause.alias.iter().for_each(|alias| own.set_alias(&alias.text));
+        let scope = input.scope.beside(own);
+        if scope.fields.len() > MAX_COLUMNS {
+            return Err(too_many(MAX_COLUMNS, "columns", clause.on.span.clone()));
+        }
+        let on = Typer::new(self, &scope).condition(&clause.on)?;
+        let table = (clause.table, clause.keeps_all);
+        let node = optimise::lookup(input.node, table, on, &scope.names(), self.budget)?;
         Ok(Table { node, scope })
     }
 }

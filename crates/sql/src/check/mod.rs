@@ -1,5 +1,6 @@
 //! Names and types: from the syntax tree to operators.
 
+mod aggregates;
 mod expression;
 mod functions;
 mod grouping;
@@ -7,26 +8,27 @@ mod join;
 mod predicates;
 mod scope;
 mod select;
+mod times;
 mod types;
 
-use tributary_model::Stream;
 use tributary_model::query::{DataType, Expr, Operation};
 use tributary_model::text::{counted, quoted};
 
 use self::scope::Scope;
+use crate::Inputs;
 use crate::error::{Fault, Result};
 use crate::limits::{Budget, MAX_COLUMNS, too_many};
 use crate::optimise::{self, Node};
-use crate::syntax::{Name, Relation, Select, Tokens};
+use crate::syntax::{Name, Relation, Select, TABLE_USE, Tokens};
 
 /// The operators of a query, with the sink at the root.
 pub(crate) fn query(
     body: &[Select],
     tokens: &Tokens,
-    streams: &[Stream],
+    inputs: Inputs,
     budget: &Budget,
 ) -> Result<Node> {
-    let Table { node, scope } = Checker { tokens, streams, budget }.union(body)?;
+    let Table { node, scope } = Checker { tokens, inputs, budget }.union(body)?;
     Ok(optimise::sink(node, scope.names()))
 }
 
@@ -39,7 +41,7 @@ struct Table {
 #[derive(Clone, Copy)]
 struct Checker<'a> {
     tokens: &'a Tokens<'a>,
-    streams: &'a [Stream],
+    inputs: Inputs<'a>,
     budget: &'a Budget,
 }
 
@@ -47,6 +49,7 @@ impl Checker<'_> {
     fn relation(self, relation: &Relation) -> Result<Table> {
         let (mut table, alias) = match relation {
             Relation::Join(join) => return self.join(join),
+            Relation::Lookup(lookup) => return self.lookup(lookup),
             Relation::Stream(name, alias) => (self.stream(name)?, alias),
             Relation::Subquery(selects, alias) => (self.union(selects)?, alias),
         };
@@ -57,16 +60,19 @@ impl Checker<'_> {
     }
 
     fn stream(self, name: &Name) -> Result<Table> {
-        let known = || self.streams.iter().map(|stream| stream.name.as_str());
+        if self.inputs.table_named(&name.text).is_some() {
+            return Err(Fault::new(name.span.clone(), TABLE_USE));
+        }
+        let known = || self.inputs.streams.iter().map(|stream| stream.name.as_str());
         let at = known().position(|known| known.eq_ignore_ascii_case(&name.text));
         let at =
             at.ok_or_else(|| Fault::unknown("stream", &name.text, name.span.clone(), known()))?;
-        let stream = &self.streams[at];
+        let stream = &self.inputs.streams[at];
         if stream.schema.len() > MAX_COLUMNS {
             return Err(too_many(MAX_COLUMNS, "columns", name.span.clone()));
         }
         self.budget.spend(stream.schema.len())?;
-        let scope = Scope::of_stream(stream);
+        let scope = Scope::of(&stream.name, &stream.schema);
         let node =
             Node { operation: Operation::Source(at), inputs: Vec::new(), names: scope.names() };
         Ok(Table { node, scope })

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use tributary_model::Stream;
-use tributary_model::query::{DataType, Expr, Window};
+use tributary_model::query::{Column, DataType, Expr, Window};
 use tributary_model::text::quoted;
 
 use crate::error::{Fault, Result, Span};
@@ -42,9 +41,10 @@ impl Scope {
         Self { fields: Vec::new(), origin }
     }
 
-    pub(super) fn of_stream(stream: &Stream) -> Self {
-        let mut scope = Self::new(stream.name.as_str().into());
-        stream.schema.iter().for_each(|column| scope.add(column.name.clone(), column.data_type));
+    /// Of a stream or a table.
+    pub(super) fn of(name: &str, schema: &[Column]) -> Self {
+        let mut scope = Self::new(name.into());
+        schema.iter().for_each(|column| scope.add(column.name.clone(), column.data_type));
         scope
     }
 
@@ -54,10 +54,12 @@ impl Scope {
         Self { fields: self.fields, origin: format!("{}{}", self.origin, right.origin).into() }
     }
 
-    /// With a window's `start` and `end` in front.
-    pub(super) fn with_bounds(self) -> Self {
+    /// With a window's `start` and `end` in front. It goes by a column of the type `time`.
+    pub(super) fn with_bounds(self, time: Option<DataType>) -> Self {
         let mut scope = Self::new(self.origin);
-        Window::BOUNDS.into_iter().for_each(|name| scope.add(name.to_owned(), DataType::UInt64));
+        Window::BOUNDS
+            .into_iter()
+            .for_each(|name| scope.add(name.to_owned(), Window::bound_type(time)));
         scope.fields.extend(self.fields.into_iter().map(|field| Field {
             is_shadowed: Window::BOUNDS.iter().any(|bound| field.is_called(bound)),
             ..field
@@ -113,12 +115,13 @@ impl Scope {
     pub(super) fn timestamp(&self, reference: &Reference) -> Result<usize> {
         let (at, _) = self.matches(reference)?;
         let Field { name, data_type, .. } = &self.fields[at];
-        if data_type.is_integer() {
+        if data_type.is_time() {
             return Ok(at);
         }
         let (name, data_type) = (quoted(name), data_type.name());
-        let message =
-            format!("a timestamp is an integer of milliseconds, but {name} is {data_type}");
+        let message = format!(
+            "a timestamp is a TIMESTAMP or an integer of milliseconds, but {name} is {data_type}"
+        );
         Err(Fault::new(reference.span.clone(), message))
     }
 

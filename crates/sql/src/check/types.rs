@@ -1,6 +1,7 @@
 //! Which type an operation works in, and the casts that bring its operands there.
 
 use tributary_model::query::{DataType, Expr, Op, Value};
+use tributary_model::time::{self, TimeParser, Zone};
 
 /// An expression, and whether it is a plain literal, which takes its type from its neighbours.
 #[derive(Clone)]
@@ -39,6 +40,9 @@ impl Typed {
         let Some(value) = self.expr.as_literal() else { return false };
         let own = self.expr.data_type;
         let Some(converted) = convert(value, own, data_type) else { return false };
+        if data_type == DataType::Timestamp && own.is_text() {
+            return self.is_plain;
+        }
         // Beside a FLOAT32, `0.1` means the FLOAT32 nearest to it.
         let may_round = self.is_plain && own.is_float() && data_type.is_float();
         let is_same = may_round || convert(&converted, data_type, own).as_ref() == Some(value);
@@ -50,7 +54,7 @@ impl Typed {
 }
 
 /// SQL's names for our types.
-const SYNONYMS: [(&str, DataType); 13] = [
+const SYNONYMS: [(&str, DataType); 15] = [
     ("TINYINT", DataType::Int8),
     ("SMALLINT", DataType::Int16),
     ("INT", DataType::Int32),
@@ -64,6 +68,8 @@ const SYNONYMS: [(&str, DataType); 13] = [
     ("VARCHAR", DataType::VarSized),
     ("STRING", DataType::VarSized),
     ("UNSIGNED", DataType::UInt64),
+    ("TIMESTAMPTZ", DataType::Timestamp),
+    ("DATETIME", DataType::Timestamp),
 ];
 
 pub(super) fn named(name: &str) -> Option<DataType> {
@@ -135,6 +141,9 @@ pub(super) fn convert(value: &Value, from: DataType, to: DataType) -> Option<Val
     match value {
         Value::Null => Some(Value::Null),
         _ if from == to => Some(value.clone()),
+        Value::Text(text) if to == DataType::Timestamp => {
+            TimeParser::iso(Zone::UTC).parse(text).map(|it| Value::Integer(it.ms.into()))
+        }
         Value::Text(text) if to == DataType::Char => (text.len() == 1).then(|| value.clone()),
         Value::Text(_) if to == DataType::VarSized => Some(value.clone()),
         Value::Text(text) if to == DataType::Boolean => {
@@ -145,6 +154,7 @@ pub(super) fn convert(value: &Value, from: DataType, to: DataType) -> Option<Val
         _ if to.is_text() => {
             let text = match value {
                 Value::Boolean(truth) => truth.to_string(),
+                Value::Integer(ms) if from == DataType::Timestamp => time::spell(*ms as i64),
                 Value::Integer(number) => number.to_string(),
                 Value::Float(number) if from == DataType::Float32 => {
                     format!("{:?}", *number as f32)
@@ -161,7 +171,8 @@ pub(super) fn convert(value: &Value, from: DataType, to: DataType) -> Option<Val
 }
 
 fn integer(number: i128, to: DataType) -> Option<Value> {
-    match to.range() {
+    let times = i128::from(*time::RANGE.start())..=i128::from(*time::RANGE.end());
+    match to.range().or((to == DataType::Timestamp).then_some(times)) {
         Some(range) => range.contains(&number).then_some(Value::Integer(number)),
         None => float(number as f64, to),
     }
@@ -172,6 +183,7 @@ fn float(number: f64, to: DataType) -> Option<Value> {
         DataType::Boolean => return Some(Value::Boolean(number != 0.0)),
         DataType::Float32 => f64::from(number as f32),
         DataType::Float64 => number,
+        DataType::Timestamp => return integer(number as i128, to),
         _ => return to.range().and_then(|_| integer(number as i128, to)),
     };
     rounded.is_finite().then_some(Value::Float(rounded))

@@ -77,7 +77,7 @@ fn sides(inputs: &[Node]) -> [Range<usize>; 2] {
 }
 
 /// Whether there are `columns`, and all lie in `side`.
-fn reads_only(columns: impl Iterator<Item = usize>, side: &Range<usize>) -> bool {
+pub(super) fn reads_only(columns: impl Iterator<Item = usize>, side: &Range<usize>) -> bool {
     let mut columns = columns.peekable();
     columns.peek().is_some() && columns.all(|at| side.contains(&at))
 }
@@ -98,11 +98,19 @@ fn filter_sides(
     Ok(conditions)
 }
 
-/// Adds conditions on pairs to a join: as keys where they can be, else to its predicate.
 fn require(join: &mut Join, inputs: &[Node], conditions: Vec<Expr>) {
-    let sides = sides(inputs);
+    sort_conditions(conditions, &sides(inputs), &mut join.keys, &mut join.predicate);
+}
+
+/// Adds conditions on pairs to a join's keys where they can be such, and else to its predicate.
+pub(super) fn sort_conditions(
+    conditions: Vec<Expr>,
+    sides: &[Range<usize>; 2],
+    keys: &mut Vec<[Expr; 2]>,
+    predicate: &mut Option<Expr>,
+) {
     let mut others = Vec::new();
-    join.predicate.take().into_iter().for_each(|earlier| split(earlier, &mut others));
+    predicate.take().into_iter().for_each(|earlier| split(earlier, &mut others));
     for mut condition in conditions {
         let side_of = |arg: &Expr| sides.iter().position(|side| reads_only(arg.columns(), side));
         let operands = match (&condition.op, &condition.args[..]) {
@@ -114,10 +122,10 @@ fn require(join: &mut Join, inputs: &[Node], conditions: Vec<Expr>) {
             continue;
         };
         let mut key = [condition.args.remove(first), condition.args.remove(0)];
-        for (expr, side) in key.iter_mut().zip(&sides) {
+        for (expr, side) in key.iter_mut().zip(sides) {
             renumber(expr, &|at| at - side.start);
         }
-        join.keys.push(key);
+        keys.push(key);
     }
-    join.predicate = conjoin(others);
+    *predicate = conjoin(others);
 }

@@ -4,6 +4,7 @@ use tributary_model::query::{Aggregate, Expr, Filter, Operation};
 
 use super::Node;
 use super::blocking::push_into_join;
+use super::lookup::push_into_lookup;
 use super::rewrite::{Definitions, conjoin, renumber, split};
 use crate::BOUNDS;
 use crate::error::Result;
@@ -70,6 +71,7 @@ fn push(node: &mut Node, conditions: Vec<Expr>, budget: &Budget) -> Result<Vec<E
             apply_to(inputs, 0, inlined(conditions, &definitions, budget)?, budget)?;
             Ok(Vec::new())
         }
+        Operation::Lookup(lookup) => push_into_lookup(lookup, inputs, conditions, budget),
         Operation::Join(join) => push_into_join(join, inputs, conditions, budget),
         Operation::Aggregate(aggregate) => push_keys(aggregate, inputs, conditions, budget),
     }

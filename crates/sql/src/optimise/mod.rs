@@ -5,6 +5,7 @@
 
 mod blocking;
 mod filter;
+mod lookup;
 mod project;
 mod rewrite;
 
@@ -12,6 +13,7 @@ use tributary_model::query::Operation;
 
 pub(crate) use self::blocking::{aggregate, join};
 pub(crate) use self::filter::filter;
+pub(crate) use self::lookup::lookup;
 pub(crate) use self::project::project;
 pub(crate) use self::rewrite::renumber;
 

@@ -27,7 +27,7 @@ const UNSUPPORTED: [(&str, &str); 15] = [
     ("NATURAL", "NATURAL JOIN is not supported: write JOIN … ON a.key = b.key"),
     ("USING", "USING is not supported: write ON a.key = b.key"),
     ("OVER", "OVER is not supported: use GROUP BY with a WINDOW"),
-    ("FILTER", "FILTER is not supported: put a CASE into the aggregate"),
+    ("FILTER", "FILTER follows an aggregate, as in COUNT(*) FILTER (WHERE value > 20)"),
     ("INSERT", "INSERT is not supported: end the SELECT with INTO and the sink's name"),
     ("CREATE", "CREATE is not supported: streams and sinks are declared in the scenario"),
 ];

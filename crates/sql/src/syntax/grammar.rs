@@ -4,7 +4,8 @@
 //! statement := union [INTO name] [;]
 //! union     := (select | "(" union ")") {UNION [ALL] (select | "(" union ")")}
 //! select    := SELECT items FROM relation [WHERE p] [[GROUP BY keys] window] [HAVING p]
-//! relation  := primary {[INNER | (LEFT | RIGHT | FULL) [OUTER]] JOIN primary ON p window}
+//! relation  := primary {[INNER | (LEFT | RIGHT | FULL) [OUTER]] JOIN primary ON p window
+//!                       | [INNER | LEFT [OUTER]] JOIN table [[AS] alias] ON p}
 //! primary   := name [[AS] alias] | "(" union ")" [[AS] alias] | "(" relation ")"
 //! ```
 
@@ -14,18 +15,25 @@ use tributary_model::query::JoinKind;
 use super::cursor::Cursor;
 use super::dialect::StreamDialect;
 use super::window::{EXAMPLE, window};
-use super::{Item, JoinClause, Phrase, Relation, Select, Statement, Tokens, Union};
-use crate::error::{Fault, Result};
+use super::{Item, JoinClause, LookupClause, Phrase, Relation, Select, Statement, Tokens, Union};
+use crate::Inputs;
+use crate::error::{Fault, Result, Span};
 use crate::limits::{MAX_JOINS, MAX_NESTING, MAX_STEPS, too_many};
 
-pub(crate) fn statement(tokens: &Tokens) -> Result<Statement> {
+/// For a table in any other place.
+pub(crate) const TABLE_USE: &str =
+    "a table stands only to the right of a stream's JOIN or LEFT JOIN, as in FROM s JOIN t ON …";
+
+pub(crate) fn statement(tokens: &Tokens, inputs: Inputs) -> Result<Statement> {
     let dialect = StreamDialect::default();
     let cursor = Cursor::new(tokens, &dialect);
-    Grammar { cursor, nesting: 0, joins: 0, streams: 0 }.statement()
+    Grammar { cursor, inputs, nesting: 0, joins: 0, streams: 0 }.statement()
 }
 
 struct Grammar<'a> {
     cursor: Cursor<'a>,
+    /// A window after a join with a table is the aggregation's, so the grammar must know them.
+    inputs: Inputs<'a>,
     nesting: usize,
     joins: usize,
     streams: usize,
@@ -159,16 +167,56 @@ impl Grammar<'_> {
                 return Err(too_many(MAX_JOINS, "joins", span));
             }
             let right = self.primary()?;
-            self.cursor.expect_word("ON")?;
-            let on = self.cursor.phrase()?;
-            let Some(window) = window(&mut self.cursor)? else {
-                let message = format!("a join needs a window right after its ON, as in {EXAMPLE}");
-                return Err(match self.cursor.sees_near(0, "WINDOW") {
-                    true => self.cursor.expected("WINDOW"),
-                    false => Fault::new(span, message),
-                });
-            };
-            left = Relation::Join(Box::new(JoinClause { sides: [left, right], kind, on, window }));
+            left = self.join([left, right], kind, span)?;
+        }
+    }
+
+    /// From `ON`. `span` is that of the words before the right side.
+    #[inline(never)]
+    fn join(
+        &mut self,
+        [left, right]: [Relation; 2],
+        kind: JoinKind,
+        span: Span,
+    ) -> Result<Relation> {
+        self.cursor.expect_word("ON")?;
+        let on = self.cursor.phrase()?;
+        let table_in = |side: &Relation| match side {
+            Relation::Stream(name, _) => self.inputs.table_named(&name.text),
+            _ => None,
+        };
+        match (table_in(&left), table_in(&right), right) {
+            (None, Some(table), Relation::Stream(_, alias)) if !kind.keeps(1) => {
+                let keeps_all = kind.keeps(0);
+                let clause = LookupClause { input: left, table, alias, keeps_all, on };
+                Ok(Relation::Lookup(Box::new(clause)))
+            }
+            (None, None, right) => match window(&mut self.cursor)? {
+                Some(window) => {
+                    let clause = JoinClause { sides: [left, right], kind, on, window };
+                    Ok(Relation::Join(Box::new(clause)))
+                }
+                None => Err(self.lacking_window(&right, span)),
+            },
+            _ => Err(Fault::new(span, TABLE_USE)),
+        }
+    }
+
+    fn lacking_window(&self, right: &Relation, span: Span) -> Fault {
+        let Inputs { streams, tables } = self.inputs;
+        match right {
+            _ if self.cursor.sees_near(0, "WINDOW") => self.cursor.expected("WINDOW"),
+            Relation::Stream(name, _)
+                if !tables.is_empty()
+                    && !streams.iter().any(|it| it.name.eq_ignore_ascii_case(&name.text)) =>
+            {
+                let known = tables.iter().map(|table| &*table.name);
+                Fault::unknown("table", &name.text, name.span.clone(), known)
+            }
+            _ => Fault::new(
+                span,
+                format!("a join needs a window right after its ON, as in {EXAMPLE}"),
+            ),
         }
     }
 

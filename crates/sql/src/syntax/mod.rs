@@ -11,9 +11,10 @@ mod window;
 use sqlparser::ast::Expr;
 use tributary_model::query::{JoinKind, Window};
 
-pub(crate) use self::grammar::statement;
+pub use self::dialect::is_reserved;
+pub(crate) use self::grammar::{TABLE_USE, statement};
 pub(crate) use self::tokens::{Tokens, with_line_feeds};
-pub(crate) use self::window::EXAMPLE as WINDOW_EXAMPLE;
+pub(crate) use self::window::{EXAMPLE as WINDOW_EXAMPLE, unit_ms};
 use crate::error::Span;
 
 pub(crate) struct Statement {
@@ -47,6 +48,17 @@ pub(crate) enum Relation {
     Stream(Name, Option<Name>),
     Subquery(Union, Option<Name>),
     Join(Box<JoinClause>),
+    Lookup(Box<LookupClause>),
+}
+
+/// `input [LEFT] JOIN table ON p`.
+pub(crate) struct LookupClause {
+    pub(crate) input: Relation,
+    /// Its position among the scenario's.
+    pub(crate) table: usize,
+    pub(crate) alias: Option<Name>,
+    pub(crate) keeps_all: bool,
+    pub(crate) on: Phrase,
 }
 
 pub(crate) struct JoinClause {

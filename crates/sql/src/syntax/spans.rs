@@ -18,6 +18,7 @@ impl Tokens<'_> {
         loop {
             let (tokens, inner) = match expr {
                 Expr::BinaryOp { left: inner, .. }
+                | Expr::AtTimeZone { timestamp: inner, .. }
                 | Expr::Between { expr: inner, .. }
                 | Expr::In { expr: inner, .. }
                 | Expr::Like { expr: inner, .. }
@@ -33,6 +34,7 @@ impl Tokens<'_> {
                 | Expr::IsNotFalse(inner) => (0, inner),
                 Expr::Nested(inner) | Expr::UnaryOp { expr: inner, .. } => (1, inner),
                 Expr::Cast { expr: inner, .. } => (2, inner),
+                Expr::Extract { expr: inner, .. } => (4, inner),
                 _ => return self.own_tokens(expr)?.0.checked_sub(before),
             };
             (before, expr) = (before + tokens, inner);
@@ -45,12 +47,13 @@ impl Tokens<'_> {
             let (tokens, inner): (usize, &Expr) = match expr {
                 Expr::BinaryOp { right: inner, .. }
                 | Expr::UnaryOp { expr: inner, .. }
+                | Expr::AtTimeZone { time_zone: inner, .. }
                 | Expr::Between { high: inner, .. }
                 | Expr::Like { pattern: inner, .. }
                 | Expr::ILike { pattern: inner, .. }
                 | Expr::IsDistinctFrom(_, inner)
                 | Expr::IsNotDistinctFrom(_, inner) => (0, inner),
-                Expr::Nested(inner) => (1, inner),
+                Expr::Nested(inner) | Expr::Extract { expr: inner, .. } => (1, inner),
                 Expr::In { target: InTarget::List(list), .. } => (1, list.last()?),
                 Expr::Cast { kind: CastKind::DoubleColon, expr: inner, .. }
                 | Expr::IsNull(inner)
@@ -72,6 +75,9 @@ impl Tokens<'_> {
             Expr::Identifier(name) => (name.span, name.span),
             Expr::CompoundIdentifier(names) => (names.first()?.span, names.last()?.span),
             Expr::Value(value) => (value.span, value.span),
+            Expr::Prefixed { prefix, value } => {
+                return Some((self.at(prefix.span.start), self.own_tokens(value)?.1));
+            }
             Expr::Case { case_token, end_token, .. } => (case_token.0.span, end_token.0.span),
             Expr::Function(function) => {
                 let name = self.at(function.name.0.first()?.as_ident()?.span.start);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sqlparser::tokenizer::{self, Location, Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::{StreamDialect, bare_word, hide_keyword};
+use super::dialect::{StreamDialect, bare_word, hide_keywords};
 use crate::error::{Fault, Result, Span, WHOLE};
 use crate::limits::{MAX_NAME_BYTES, too_many};
 
@@ -39,7 +39,7 @@ impl<'a> Tokens<'a> {
             return Err(Fault::new(start..text.len(), message));
         }
         list.retain(|it| !matches!(it.token, Token::Whitespace(_) | Token::Char('\u{feff}')));
-        list.iter_mut().for_each(|it| hide_keyword(&mut it.token));
+        hide_keywords(&mut list);
         let end = list.last().map_or(walk.at, |last| last.span.end);
         list.push(TokenWithSpan::new(Token::EOF, tokenizer::Span::new(end, end)));
         let spans = list.iter().map(|it| walk.to(it.span.start)..walk.to(it.span.end)).collect();

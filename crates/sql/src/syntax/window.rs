@@ -1,8 +1,9 @@
-//! `WINDOW TUMBLING([ts[, ts],] SIZE n unit)`, and `SLIDING` with `, ADVANCE BY n unit`.
+//! `WINDOW TUMBLING([ts[, ts],] SIZE n unit [, TIMEZONE 'name'])`, and `SLIDING` with `, ADVANCE BY n unit`.
 
 use sqlparser::tokenizer::Token;
 use tributary_model::query::Window;
 use tributary_model::text::count;
+use tributary_model::time::{HOUR, Zone};
 
 use super::cursor::Cursor;
 use super::dialect::is_among;
@@ -45,7 +46,7 @@ pub(super) fn window(cursor: &mut Cursor) -> Result<Option<WindowClause>> {
     cursor.expect_word("SIZE")?;
     let size_ms = duration(cursor)?;
     let advance_ms =
-        match (slides, cursor.take(&Token::Comma)) {
+        match (slides, !sees_zone(cursor) && cursor.take(&Token::Comma)) {
             (false, false) => size_ms,
             (false, true) => return Err(cursor.fault(
                 "a TUMBLING window has only a SIZE; one that advances by another step is SLIDING",
@@ -57,9 +58,37 @@ pub(super) fn window(cursor: &mut Cursor) -> Result<Option<WindowClause>> {
                 duration(cursor)?
             }
         };
+    let zone = sees_zone(cursor).then(|| zone(cursor, [size_ms, advance_ms])).transpose()?;
     cursor.expect(&Token::RParen)?;
-    let window = Window { size_ms, advance_ms };
+    let window = Window { size_ms, advance_ms, zone };
     Ok(Some(WindowClause { window, timestamps, span: cursor.since(first) }))
+}
+
+fn sees_zone(cursor: &Cursor) -> bool {
+    *cursor.peek(0) == Token::Comma && (cursor.sees_near(1, "TIMEZONE") || cursor.sees(1, "TIME"))
+}
+
+fn zone(cursor: &mut Cursor, [size_ms, advance_ms]: [u64; 2]) -> Result<Zone> {
+    cursor.skip();
+    let keyword = if cursor.take_word("TIME") { "ZONE" } else { "TIMEZONE" };
+    cursor.expect_word(keyword)?;
+    let Token::SingleQuotedString(name) = cursor.peek(0) else {
+        return Err(cursor.expected("a time zone in single quotes, such as 'Europe/Paris'"));
+    };
+    let zone = Zone::named(name).map_err(|problem| cursor.fault(problem))?;
+    // Several such windows would begin and end within the hour that the clocks skip.
+    if advance_ms < HOUR as u64 && !(HOUR as u64).is_multiple_of(advance_ms) {
+        let step = if size_ms == advance_ms { "size" } else { "advance" };
+        let message = format!("in a time zone, a window's {step} divides an hour, or is longer");
+        return Err(cursor.fault(message));
+    }
+    cursor.skip();
+    Ok(zone)
+}
+
+/// The milliseconds of a unit, in any of its spellings.
+pub(crate) fn unit_ms(name: &str) -> Option<u64> {
+    SPELLINGS.iter().position(|names| is_among(name, names)).map(|at| Window::UNITS[at].1)
 }
 
 fn reference(cursor: &mut Cursor) -> Result<Reference> {
@@ -82,13 +111,12 @@ fn duration(cursor: &mut Cursor) -> Result<u64> {
     let amount = amount.ok_or_else(|| cursor.expected("a number"))?;
     cursor.skip();
     let unit = cursor.name("a unit: MS, SEC, MIN, HOUR or DAY")?;
-    let is_meant = |names: &&[&str]| is_among(&unit.text, names);
-    let Some(at) = SPELLINGS.iter().position(is_meant) else {
+    let Some(unit_ms) = unit_ms(&unit.text) else {
         let usual = Window::UNITS.iter().map(|unit| unit.0);
         let others = SPELLINGS.iter().flat_map(|names| names[1..].iter().copied());
         return Err(Fault::unknown("unit", &unit.text, unit.span, usual.chain(others)));
     };
-    let ms = amount * Window::UNITS[at].1 as f64;
+    let ms = amount * unit_ms as f64;
     // A product such as 1.1 × 1000 is a rounding error away from whole.
     let is_whole = (ms - ms.round()).abs() < 1e-4;
     if !is_whole || !(1.0..=MAX_WINDOW_DAYS as f64 * 86_400_000.0).contains(&ms.round()) {

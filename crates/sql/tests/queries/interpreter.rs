@@ -30,6 +30,7 @@ pub(crate) fn run(query: &Query, streams: &[Vec<Row>]) -> Vec<Row> {
             Operation::Aggregate(aggregate) => {
                 pick(groups(aggregate, &inputs[0]), &aggregate.outputs)
             }
+            Operation::Lookup(_) => panic!("joins with tables are compared with DuckDB instead"),
             Operation::Join(join) => {
                 let widths = [0, 1].map(|side| query.steps[step.inputs[side]].schema.len());
                 pick(pairs(join, &inputs, widths), &join.outputs)
@@ -123,6 +124,7 @@ fn result(call: &Call, rows: &[&Row]) -> Value {
         Statistic::Sum => sum(&values),
         Statistic::Avg => mean(&values),
         Statistic::Median => mean(&values[(count - 1) / 2..=count / 2]),
+        other => panic!("{other:?} is compared with DuckDB instead"),
     }
 }
 

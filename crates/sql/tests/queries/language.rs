@@ -101,7 +101,7 @@ fn chained_joins_may_repeat_names() {
         );
         let query = parse(&sql);
         let Operation::Join(join) = &query.steps[4].operation else { panic!("{query:?}") };
-        assert_eq!(join.window, Window { size_ms: 1500, advance_ms: 1500 });
+        assert_eq!(join.window, Window { size_ms: 1500, advance_ms: 1500, zone: None });
         // The left input is `start`, `end`, and then the first stream's `ts`.
         assert_eq!(join.timestamps, Some([2, 0]));
         assert_eq!(join.outputs, [0, 2, 10, 11, 12]);

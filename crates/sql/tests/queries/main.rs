@@ -56,6 +56,7 @@ fn outline(query: &Query) -> Vec<String> {
         let kind = match step.operation {
             Operation::Source(_) => "source".to_owned(),
             Operation::Filter(_) => "filter".to_owned(),
+            Operation::Lookup(_) => "lookup".to_owned(),
             Operation::Project(_) => "project".to_owned(),
             Operation::Aggregate(_) => "aggregate".to_owned(),
             Operation::Sink => "sink".to_owned(),

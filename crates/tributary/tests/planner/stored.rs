@@ -200,7 +200,7 @@ fn a_newer_version_is_refused_even_if_its_keys_are_others() {
         ("place fog.scenario.yaml --policy", "policy-format-1.json"),
     ] {
         let mut text = folder.read(name);
-        for (old, new) in [("format: 1", "format: 2"), ("t\": 1", "t\": 2"), ("t\":1", "t\":2")] {
+        for (old, new) in [("format: 1", "format: 9"), ("t\": 1", "t\": 9"), ("t\":1", "t\":9")] {
             text = text.replacen(old, new, 1);
         }
         let text =

@@ -3,12 +3,15 @@
 mod batch_engine;
 mod cluster;
 mod credentials;
+mod databases;
 mod deployment;
+mod duckdb;
 mod failures;
 #[path = "../folder/mod.rs"]
 mod folder;
 #[path = "../../src/bin/tributary/commands/bench/runtime/layers.rs"]
 mod layers;
+mod lorawan;
 mod meters;
 #[path = "../../../connectors/tests/connectors/mosquitto.rs"]
 mod mosquitto;
@@ -20,3 +23,5 @@ mod run;
 #[path = "../api/server.rs"]
 #[allow(dead_code, reason = "the API's tests use the rest")]
 mod server;
+#[path = "../../../connectors/tests/connectors/servers.rs"]
+mod servers;

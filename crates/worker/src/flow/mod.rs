@@ -4,6 +4,7 @@ mod frontier;
 mod seen;
 mod windowed;
 
+use arrow::array::RecordBatch;
 use foldhash::HashMap;
 use tributary_model::OperatorKind as Kind;
 use tributary_model::query::Query;
@@ -60,7 +61,11 @@ enum Reader {
 }
 
 impl Flow {
-    pub(crate) fn new(query: &Query, operators: &[Operator]) -> Result<Self> {
+    pub(crate) fn new(
+        query: &Query,
+        operators: &[Operator],
+        tables: &[RecordBatch],
+    ) -> Result<Self> {
         let position: HashMap<_, _> = operators.iter().map(|it| it.id).zip(0..).collect();
         let mut flow = Self { stages: Vec::new(), exits: Vec::new() };
         for (at, operator) in operators.iter().enumerate() {
@@ -81,7 +86,7 @@ impl Flow {
                 readers
                     .push(reader.ok_or_else(|| Error::fault("an operator's reader is missing"))?);
             }
-            flow.stages.push(Stage::new(query, operator, readers)?);
+            flow.stages.push(Stage::new(query, operator, tables, readers)?);
         }
         for at in (0..flow.stages.len()).rev() {
             let exits = flow.stages[at].readers.iter().flat_map(|reader| match *reader {
@@ -164,12 +169,17 @@ impl Flow {
 }
 
 impl Stage {
-    fn new(query: &Query, operator: &Operator, readers: Vec<Reader>) -> Result<Self> {
+    fn new(
+        query: &Query,
+        operator: &Operator,
+        tables: &[RecordBatch],
+        readers: Vec<Reader>,
+    ) -> Result<Self> {
         let step = operator.step as usize;
         let work = match Kind::from_name(&operator.kind).filter(|_| step < query.steps.len()) {
             Some(Kind::Source | Kind::Forward) => Work::Pass,
             Some(Kind::Filter | Kind::Project | Kind::Union | Kind::Sink) => {
-                Work::Transform(Transform::new(query, step)?)
+                Work::Transform(Transform::with_tables(query, step, tables)?)
             }
             Some(kind) => Work::Windowed(Box::new(Windowed::new(query, operator, kind)?)),
             None => return Err(Error::fault("an operator fits no step")),

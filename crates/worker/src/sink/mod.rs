@@ -7,8 +7,8 @@ mod tally;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak, mpsc};
 
-use tributary_connectors::{Files, Writer};
-use tributary_protocol::{SinkDuty, SinkReport};
+use tributary_connectors::{Files, Printing, SinkSetup, Writer};
+use tributary_protocol::{RunId, SinkDuty, SinkReport};
 
 use self::lane::Lane;
 use self::scribe::{Order, Scribe};
@@ -16,7 +16,6 @@ use self::tally::Tally;
 use crate::chunk::Chunk;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::settings::Printing;
 use crate::shared::Shared;
 use crate::threads::{lock, spawn};
 
@@ -49,18 +48,14 @@ impl Sink {
     /// Changes nothing outside until an epoch is opened.
     pub(crate) fn new(
         duty: &SinkDuty,
+        run: RunId,
         shared: Arc<Shared>,
         files: &Files,
         printing: Printing,
     ) -> Result<Self> {
         let columns = shared.query.steps.last().map_or(&[][..], |sink| &sink.schema);
-        let mut writer = Writer::prepare(duty, columns, files)?;
-        if printing.is_labelled {
-            writer = writer.labelled();
-        }
-        if printing.to_stderr {
-            writer = writer.printing_to_stderr();
-        }
+        let roles = &shared.query.column_roles();
+        let writer = Writer::prepare(&SinkSetup { duty, columns, roles, run, files, printing })?;
         let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
         let (scribe, failed) = (Scribe::new(writer, shared, state.clone()), state.clone());

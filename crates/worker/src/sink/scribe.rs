@@ -4,20 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 
-use tributary_connectors::Writer;
+use tributary_connectors::{Positions, Results, Writer};
 use tributary_model::text::{listed, quoted};
 use tributary_operators::Rows;
-use tributary_operators::slices::first_start_open_at;
+use tributary_operators::slices::first_open_at;
 use tributary_protocol::{END, Gap, Origin};
 
 use super::lane::Lane;
 use super::{Gauge, State};
-use crate::chunk::{Chunk, now_us};
+use crate::chunk::{Chunk, Head, now_us};
 use crate::error::{Error, Result};
 use crate::flow::Seen;
 use crate::shared::Shared;
 use crate::threads::lock;
 use crate::timing::window_of;
+
+type Written<T> = std::result::Result<T, tributary_connectors::Error>;
 
 pub(super) enum Order {
     /// With whether the output begins anew.
@@ -64,7 +66,7 @@ impl Scribe {
 
     fn open(&mut self, mut lane: Lane, is_afresh: bool) -> Result<()> {
         if !std::mem::replace(&mut self.is_started, true) {
-            self.writer.start(is_afresh)?;
+            self.attended(|writer, keep_going| writer.start(is_afresh, keep_going))?;
             lock(&self.state.tally).report.has_started = true;
         }
         // A sink that is new to the run has the others' word for what was written before.
@@ -94,7 +96,7 @@ impl Scribe {
         if let Some(Chunk { head, rows }) = self.seen.admit(chunk) {
             if let Some(rows) = rows {
                 lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
-                self.write(&rows, &gaps)?;
+                self.write(&head, &rows, &gaps)?;
             }
             gaps.iter().for_each(|gap| self.tell(gap, origin, [written, position]));
             self.shared.learn(&[(origin, position)]);
@@ -109,7 +111,7 @@ impl Scribe {
     fn tell(&self, gap: &Gap, origin: Origin, [written, position]: [u64; 2]) {
         let step = self.shared.query.steps.get(origin.step as usize);
         let Some((window, _)) = step.and_then(|step| window_of(&step.operation)) else { return };
-        let next_end = first_start_open_at(window, written).saturating_add(window.size_ms);
+        let next_end = first_open_at(window, written).end;
         let (first_end, last_end) = (gap.first_end.max(next_end), gap.last_end.min(position));
         let part = Gap { source: gap.source.clone(), first_end, last_end };
         if first_end <= last_end && lock(&self.state.tally).note_gap(part, written) {
@@ -121,9 +123,9 @@ impl Scribe {
     }
 
     /// Writes each run of rows that miss the same sources.
-    fn write(&mut self, rows: &Rows, gaps: &[Gap]) -> Result<()> {
+    fn write(&mut self, head: &Head, rows: &Rows, gaps: &[Gap]) -> Result<()> {
         let ends = rows.times.as_ref().map_or(&[][..], |times| times.values());
-        let (notices, mut from) = (self.writer.notices(), 0);
+        let mut from = 0;
         while from < rows.len() {
             let end = ends.get(from).copied().unwrap_or(0);
             let edges = gaps.iter().flat_map(|gap| [gap.first_end, gap.last_end.saturating_add(1)]);
@@ -135,19 +137,31 @@ impl Scribe {
             missing.sort();
             missing.dedup();
             let batch = rows.batch.slice(from, to - from);
-            let keep_going = || {
-                notices
-                    .take()
-                    .into_iter()
-                    .for_each(|it| self.shared.notice(format!("the sink: {it}")));
-                !self.state.is_stopped.load(Ordering::Acquire)
+            let positions = match head.is_result() {
+                true => Positions::Ends(&ends[from..to]),
+                false => Positions::Batch(head.position),
             };
-            let outcome = self.writer.write(&batch, &missing, &keep_going);
-            keep_going();
-            outcome.map_err(Error::from)?;
-            lock(&self.state.tally).note_rows(Rows { batch, times: None }, missing);
+            let results =
+                Results { batch: &batch, missing: &missing, origin: head.origin, positions };
+            let refused = self.attended(|writer, keep_going| writer.write(&results, keep_going))?;
+            lock(&self.state.tally).note_rows(Rows { batch, times: None }, missing, refused);
             from = to;
         }
         Ok(())
+    }
+
+    /// Has the writer do something, and passes its notices on, also while it waits.
+    fn attended<T>(
+        &mut self,
+        work: impl FnOnce(&mut Writer, &dyn Fn() -> bool) -> Written<T>,
+    ) -> Result<T> {
+        let notices = self.writer.notices();
+        let keep_going = || {
+            notices.take().into_iter().for_each(|it| self.shared.notice(format!("the sink: {it}")));
+            !self.state.is_stopped.load(Ordering::Acquire)
+        };
+        let outcome = work(&mut self.writer, &keep_going);
+        keep_going();
+        outcome.map_err(Error::from)
     }
 }

@@ -41,9 +41,12 @@ impl Tally {
         true
     }
 
-    pub(super) fn note_rows(&mut self, rows: Rows, missing: Vec<String>) {
-        self.report.rows += rows.len() as u64;
-        self.report.incomplete_rows += if missing.is_empty() { 0 } else { rows.len() as u64 };
+    /// So many of the rows were `refused`.
+    pub(super) fn note_rows(&mut self, rows: Rows, missing: Vec<String>, refused: u64) {
+        let written = rows.len() as u64 - refused;
+        self.report.rows += written;
+        self.report.refused_rows += refused;
+        self.report.incomplete_rows += if missing.is_empty() { 0 } else { written };
         self.latest.push_back((rows, missing));
         while self.latest.iter().skip(1).map(|(rows, _)| rows.len()).sum::<usize>() >= LATEST_ROWS {
             self.latest.pop_front();

@@ -1,6 +1,6 @@
 //! A source, which outlasts plans and gives each epoch all that the sink may still need.
 //!
-//! Files and generators are read again (`replay`). What TCP and MQTT bring is kept (`tape`).
+//! Files and generators are read again (`replay`). What a live source brings is kept (`tape`).
 
 mod clock;
 mod feed;
@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tributary_connectors::{Files, Piece, check_source};
 use tributary_model::query::Column;
 use tributary_model::text::quoted;
+use tributary_model::time::{likely_unit, unit_in_words};
 use tributary_operators::Transform;
 use tributary_protocol::{
     Counts, Input, Lead, Origin, SourceDuty, SourceReport, SourceState, Start,
@@ -54,6 +55,8 @@ struct Standing {
     pieces: u64,
     /// By its own rows.
     watermark: Option<u64>,
+    /// What a file has said of its rows. It says it again when it is read again.
+    told: Vec<String>,
 }
 
 impl Source {
@@ -76,10 +79,8 @@ impl Source {
         others_are_absent: bool,
     ) -> Result<()> {
         let (task, started_ms) = (intake.task.clone(), start.started_ms);
-        let tape = match self.duty.spec.input {
-            Input::File(_) | Input::Generate(_) => None,
-            Input::Tcp(_) | Input::Mqtt(_) => Some(self.tape(task.epoch, start.is_first)?),
-        };
+        let is_live = self.duty.spec.input.is_live();
+        let tape = is_live.then(|| self.tape(task.epoch, start.is_first)).transpose()?;
         let feed = Feed::new(self.clone(), intake, others_are_absent);
         let work = move || match tape {
             Some(tape) => tape.play(feed),
@@ -128,8 +129,33 @@ impl Source {
         self.shared.notice(format!("the source on {}: {text}", quoted(&self.duty.name)));
     }
 
-    /// Counts a piece, unless an earlier epoch has.
-    fn count(&self, number: u64, piece: &Piece, left_out: LeftOut, watermark: u64) {
+    fn notice_once(&self, text: String) {
+        let mut standing = lock(&self.standing);
+        if !standing.told.contains(&text) {
+            standing.told.push(text.clone());
+            drop(standing);
+            self.notice(&text);
+        }
+    }
+
+    /// A window takes an integer for milliseconds, so another unit gives wrong windows and no error.
+    fn check_unit(&self, time: u64) {
+        let Some(unit) = likely_unit(time as f64).filter(|&unit| unit != "ms") else { return };
+        let Some(next) = self.shared.timing.next(self.step()) else { return };
+        let is_read =
+            next.projections.is_empty() && !matches!(self.duty.spec.input, Input::Generate(_));
+        let column = next.column.filter(|_| is_read).and_then(|at| self.schema().get(at));
+        if let Some(column) = column.filter(|column| column.data_type.is_integer()) {
+            let (name, looks) = (quoted(&column.name), unit_in_words(unit));
+            self.notice_once(format!(
+                "{name} looks like {looks}, and a window takes it for milliseconds; give the column type: timestamp, unit: {unit}"
+            ));
+        }
+    }
+
+    /// Counts a piece, unless an earlier epoch has. `clock` is the highest time and the watermark.
+    fn count(&self, number: u64, piece: &Piece, left_out: LeftOut, clock: [u64; 2]) {
+        let [highest, watermark] = clock;
         let mut standing = lock(&self.standing);
         if number < standing.pieces {
             return;
@@ -141,6 +167,9 @@ impl Source {
         standing.counts.late += left_out.late;
         standing.counts.untimed += left_out.untimed;
         drop(standing);
+        if before.rows == before.untimed {
+            self.check_unit(highest);
+        }
         let complaints = piece.complaints.iter();
         let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));

@@ -1,4 +1,4 @@
-//! The thread that listens to TCP or MQTT, and fills a tape.
+//! The thread that listens to a live source, and fills a tape.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -56,7 +56,7 @@ impl Recorder {
 
     fn listen(&mut self) -> Result<()> {
         let source = self.source.clone();
-        let mut live = Live::open(&source.duty, source.schema())?;
+        let mut live = Live::open(&source.duty, source.schema(), &source.files)?;
         while !self.tape.is_closed() {
             let progress = source.progress();
             if !self.tape.has_room(progress) {
@@ -64,7 +64,7 @@ impl Recorder {
                 self.last_row = Instant::now();
                 continue;
             }
-            match live.next(PATIENCE) {
+            match live.next(PATIENCE)? {
                 Heard::Rows(piece) => self.take(&piece)?,
                 Heard::Notice(text) => source.notice(&text),
                 Heard::Quiet => self.pass_time(),
@@ -81,7 +81,12 @@ impl Recorder {
     fn take(&mut self, piece: &Piece) -> Result<()> {
         let now_ms = now_us() / 1000;
         let (rows, left_out) = self.clock.admit(&piece.batch, |_| now_ms)?;
-        self.source.count(self.position + 1, piece, left_out, self.clock.watermark);
+        self.source.count(
+            self.position + 1,
+            piece,
+            left_out,
+            [self.clock.highest, self.clock.watermark],
+        );
         if piece.batch.num_rows() == 0 {
             self.position += 1;
             self.pass_time();

@@ -60,7 +60,7 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
                 let last_row = after.bookmark.rows.saturating_sub(1);
                 sleep_until(due_us(started_ms, source.duty.rate, last_row), &feed);
             }
-            source.count(stamped.position, &piece, left_out, stamped.watermark);
+            source.count(stamped.position, &piece, left_out, [after.highest, stamped.watermark]);
             ledger.enter(terms.release, stamped.bytes(), after);
             feed.send(stamped);
             await_room(&mut ledger, terms.promise, &feed);
@@ -131,7 +131,9 @@ impl<'a> Reader<'a> {
 
     fn next(&mut self) -> Result<Option<Read>> {
         let first_row = self.replay.bookmark().rows;
-        let Some(piece) = self.replay.next()? else { return Ok(None) };
+        let piece = self.replay.next()?;
+        self.replay.take_notices().into_iter().for_each(|it| self.source.notice_once(it));
+        let Some(piece) = piece else { return Ok(None) };
         let (started_ms, rate) = (self.started_ms, self.source.duty.rate);
         let came_at = |row| due_us(started_ms, rate, first_row + row) / 1000;
         let (rows, left_out) = self.clock.admit(&piece.batch, came_at)?;

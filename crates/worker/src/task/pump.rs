@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use arrow::array::RecordBatch;
 use foldhash::HashMap;
 use tributary_protocol::Operator;
 
@@ -56,9 +57,10 @@ impl Pump {
     pub(crate) fn new(
         parts: Parts,
         operators: &[Operator],
+        tables: &[RecordBatch],
         mut chute: Option<Chute>,
     ) -> Result<(Self, Vec<Intake>)> {
-        let flow = Flow::new(&parts.shared.query, operators)?;
+        let flow = Flow::new(&parts.shared.query, operators, tables)?;
         let (mut inlets, mut outlets, mut intakes) = (Vec::new(), Vec::new(), Vec::new());
         let mut edges = HashMap::default();
         for (stage, operator) in operators.iter().enumerate() {

@@ -1,7 +1,9 @@
 //! How time runs through a query: which window reads each origin, and what that means for the sink.
 
 use tributary_model::query::{Expr, Op, Operation, Query, Statistic, Window};
-use tributary_operators::slices::{first_start_open_at, last_end_by, last_end_with, slice_start};
+use tributary_operators::slices::{
+    first_open_at, last_end_by, last_end_with, slice_start, start_of,
+};
 use tributary_protocol::{END, Gap, Origin};
 
 use crate::error::{Error, Result};
@@ -19,7 +21,7 @@ pub(crate) struct Next {
     /// 1 for a join's right input.
     pub(crate) side: usize,
     pub(crate) window: Window,
-    /// The projections on the way there.
+    /// The projections and lookups on the way there.
     pub(crate) projections: Vec<usize>,
     /// The column of times after those; none for ingestion time.
     pub(crate) column: Option<usize>,
@@ -112,11 +114,11 @@ impl Timing {
             let time = match next.earlier {
                 None => reached,
                 Some((_, Lies::Anywhere)) => 0,
-                Some((window, Lies::Within)) => reached - window.size_ms,
+                Some((window, Lies::Within)) => start_of(window, reached),
                 Some((_, Lies::AtEnd)) => reached,
                 Some((_, Lies::JustBeforeEnd)) => reached - 1,
             };
-            first_start_open_at(next.window, time).saturating_add(next.window.size_ms)
+            first_open_at(next.window, time).end
         });
         Gap { source: name.to_owned(), first_end, last_end: self.release(source, to) }
     }
@@ -141,7 +143,8 @@ impl Next {
                 next.earlier = earlier.map(|(window, _)| (window, next.lies(query, origin)));
                 return Some(next);
             }
-            projections.extend(matches!(operation, Operation::Project(_)).then_some(step));
+            let reshapes = matches!(operation, Operation::Project(_) | Operation::Lookup(_));
+            projections.extend(reshapes.then_some(step));
             at = step;
         }
     }
@@ -174,7 +177,9 @@ impl Next {
             Operation::Aggregate(aggregate) => {
                 let at = aggregate.outputs[column];
                 let extremes = aggregate.calls.iter().map(|call| match call.statistic {
-                    Statistic::Min | Statistic::Max => call.argument.as_ref(),
+                    Statistic::Min | Statistic::Max | Statistic::First | Statistic::Last => {
+                        call.argument.as_ref()
+                    }
                     _ => None,
                 });
                 let mut values = aggregate.keys.iter().map(Some).chain(extremes);
@@ -197,12 +202,12 @@ impl Next {
             None => reached,
             Some((_, Lies::Anywhere)) => 0,
             Some((window, lies)) => {
-                let start = first_start_open_at(window, reached);
-                start.saturating_add(match lies {
-                    Lies::AtEnd => window.size_ms,
-                    Lies::JustBeforeEnd => window.size_ms - 1,
-                    _ => 0,
-                })
+                let open = first_open_at(window, reached);
+                match lies {
+                    Lies::AtEnd => open.end,
+                    Lies::JustBeforeEnd => open.end.saturating_sub(1),
+                    _ => open.start,
+                }
             }
         };
         slice_start(self.window, time)
@@ -213,7 +218,7 @@ impl Next {
 fn plain_column(expr: &Expr) -> Option<usize> {
     match (&expr.op, expr.args.first()) {
         (Op::Cast, Some(inner))
-            if inner.data_type.is_integer()
+            if inner.data_type.is_time()
                 && expr.data_type.is_integer()
                 && inner.data_type.fits_in(expr.data_type) =>
         {

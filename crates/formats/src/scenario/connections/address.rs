@@ -1,19 +1,19 @@
-//! Servers' addresses, and MQTT's topics.
+//! The addresses of servers and listeners.
 
 use std::net::Ipv6Addr;
 
-use crate::error::quoted;
+use url::Url;
 
-const MQTT_PORT: u16 = 1883;
-/// MQTT's own limit is 65,535, and a node's id may be added.
-const MAX_TOPIC_BYTES: usize = 1024;
+use crate::document::Value;
+use crate::error::{Fault, quoted};
+
+pub(super) const NO_PASSWORD: &str = "an address holds no password; \
+    give the key user, and password: {secret: NAME} or token: {secret: NAME}";
 
 /// Checks `HOST:PORT`, and adds the `usual` port if there is none.
 pub(crate) fn address(text: &str, usual: Option<u16>) -> Result<String, String> {
     if text.contains('@') {
-        return Err("an address holds no user name or password; for MQTT, a worker takes them \
-                    from TRIBUTARY_MQTT_USER and TRIBUTARY_MQTT_PASSWORD"
-            .into());
+        return Err(NO_PASSWORD.into());
     }
     let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
         Some((host, port)) => (host, port.parse().ok().filter(|&port: &u16| port > 0)),
@@ -32,30 +32,26 @@ pub(crate) fn address(text: &str, usual: Option<u16>) -> Result<String, String> 
     }
 }
 
-/// The address in `[mqtt://]HOST[:PORT][/TOPIC]`, and the topic.
-pub(crate) fn broker(text: &str) -> Result<(String, Option<&str>), String> {
-    let rest = match text.split_once("://") {
-        Some(("mqtt" | "tcp", rest)) => rest,
-        Some((scheme, _)) => {
-            return Err(format!("a broker is reached by mqtt://, not by {}", quoted(scheme)));
-        }
-        None => text,
-    };
-    let (server, topic) = rest.split_once('/').unwrap_or((rest, ""));
-    Ok((address(server, Some(MQTT_PORT))?, Some(topic).filter(|it| !it.is_empty())))
+/// The `HOST:PORT` that a listener's settings give it. A bare port is on loopback.
+pub(super) fn listener(owner: Value, what: &str, listen: Option<Value>) -> Result<String, Fault> {
+    let listen = owner.needs(listen, what, "listen")?;
+    let text = listen.text("listen")?;
+    let whole = text.parse::<u16>().map_or(text.to_owned(), |port| format!("127.0.0.1:{port}"));
+    address(&whole, None).map_err(|problem| listen.fault(problem))
 }
 
-/// Only what is read may have wildcards.
-pub(crate) fn check_topic(topic: &str, is_read: bool) -> Result<(), String> {
-    let is_wild = |text: &str| text.contains(['+', '#']);
-    let mut levels = topic.strip_suffix("/#").unwrap_or(topic).split('/');
-    if topic.len() > MAX_TOPIC_BYTES || topic.contains(char::is_control) {
-        Err(format!("a topic has at most {MAX_TOPIC_BYTES} bytes, and no control characters"))
-    } else if !is_read && is_wild(topic) {
-        Err(format!("a sink's topic has no wildcards, but {} has", quoted(topic)))
-    } else if topic != "#" && levels.any(|level| level != "+" && is_wild(level)) {
-        Err(format!("in {}, + must be a whole level, and # the whole last one", quoted(topic)))
-    } else {
-        Ok(())
+/// A URL of one of these schemes, each with its usual port, and its `HOST:PORT`. No message repeats
+/// it, since it may hold a password.
+pub(super) fn server_url(given: Value, schemes: &[(&str, u16)]) -> Result<(Url, String), Fault> {
+    let form = format!("a url is like {}://HOST:PORT/…", schemes[0].0);
+    let url =
+        Url::parse(given.text("a url")?).map_err(|it| given.fault(format!("{form}: {it}")))?;
+    let is_secret = |name: &str| ["password", "token"].contains(&&*name.to_lowercase());
+    if url.password().is_some() || url.query_pairs().any(|(name, _)| is_secret(&name)) {
+        return Err(given.fault(NO_PASSWORD));
     }
+    let scheme = schemes.iter().find(|it| it.0 == url.scheme());
+    let (host, &(_, usual)) = url.host_str().zip(scheme).ok_or_else(|| given.fault(form))?;
+    let address = address(&format!("{host}:{}", url.port().unwrap_or(usual)), None);
+    Ok((url, address.map_err(|problem| given.fault(problem))?))
 }

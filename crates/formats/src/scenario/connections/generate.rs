@@ -3,7 +3,8 @@
 use tributary_model::query::Column;
 use tributary_protocol::{Generate, Pattern};
 
-use crate::document::{Keys, Value};
+use super::push_whole;
+use crate::document::{FlowMap, Keys, Value};
 use crate::error::{Fault, listed, quoted};
 use crate::spelling::suggestion;
 
@@ -69,5 +70,30 @@ fn pattern(value: Value) -> Result<Pattern, Fault> {
             "a generated column",
             "time, sequence, source, {min: 0, max: 9}, or a list of one or more values",
         )),
+    }
+}
+
+pub(super) fn write(map: &mut FlowMap, generate: &Generate) {
+    push_whole(map, "rows", generate.rows);
+    if !generate.is_paced {
+        map.key("paced").push_str("false");
+    }
+    push_whole(map, "seed", Some(generate.seed).filter(|&seed| seed != 0));
+    push_whole(map, "start_ms", generate.start_ms);
+    if !generate.columns.is_empty() {
+        map.map("columns", |map| generate.columns.iter().for_each(|it| push_pattern(map, it)));
+    }
+}
+
+fn push_pattern(map: &mut FlowMap, (name, pattern): &(String, Pattern)) {
+    match pattern {
+        Pattern::Time => map.text(name, "time"),
+        Pattern::Sequence => map.text(name, "sequence"),
+        Pattern::Source => map.text(name, "source"),
+        Pattern::Between(min, max) => map.map(name, |map| {
+            map.number("min", *min);
+            map.number("max", *max);
+        }),
+        Pattern::OneOf(values) => map.texts(name, values),
     }
 }

@@ -1,20 +1,34 @@
 //! Where each source's rows come from and each sink's rows go.
 
+mod access;
 mod address;
+mod file;
 mod generate;
-mod read;
-mod write;
+mod http;
+mod kinds;
+mod mqtt;
+mod postgres;
+mod prometheus;
+mod tcp;
 
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use tributary_model::Ids;
-use tributary_protocol::{FileInput, FileOutput, Input, Mqtt, Output, SinkSpec, SourceSpec};
+use tributary_protocol::{
+    Extraction, FileInput, FileOutput, Input, Mqtt, Output, SinkSpec, SourceSpec,
+};
 
-pub(crate) use self::address::{address, broker, check_topic};
-pub(crate) use self::read::{format_named, format_of_path, sink_spec, source_spec};
-pub(crate) use self::write::{push_sink, push_source};
+pub(crate) use self::address::address;
+pub(crate) use self::file::{format_named, format_of_path};
+pub(crate) use self::kinds::{
+    delimiter_named, push_sink, push_source, sink_entry, sink_spec, source_entry, source_spec,
+};
+pub use self::mqtt::broker;
+pub(crate) use self::mqtt::check_topic;
+use super::schema::Extractions;
+use crate::document::FlowMap;
 
 /// In a path or a topic, it stands for the node's id.
 const NODE: &str = "{node}";
@@ -24,7 +38,7 @@ const NODE: &str = "{node}";
 pub enum Endpoint {
     /// A path.
     File(String),
-    /// A server, as `HOST:PORT`.
+    /// A server or a listener, as `HOST:PORT`.
     Address(String),
 }
 
@@ -38,7 +52,7 @@ pub struct Connections {
 }
 
 /// A sink's settings, and what running it does differently from what the file says.
-pub(crate) type Outlet = (SinkSpec, Option<String>);
+pub(crate) type Outlet = (SinkSpec, Vec<String>);
 
 /// The sources of one stream.
 #[derive(Debug, Default)]
@@ -47,6 +61,8 @@ pub(crate) struct Feeds {
     nodes: Ids,
     /// Settings, each with the position of the first source that has them.
     specs: Vec<(usize, SourceSpec)>,
+    /// They hold for all of its sources.
+    extractions: Extractions,
     /// The sources' positions, ordered by node. Placing never needs it.
     by_node: OnceLock<Vec<u32>>,
     /// What running these does differently from what the file says.
@@ -54,6 +70,10 @@ pub(crate) struct Feeds {
 }
 
 impl Feeds {
+    pub(crate) fn new(extractions: Extractions) -> Self {
+        Self { extractions, ..Self::default() }
+    }
+
     /// Adds a source on each of these nodes.
     pub(crate) fn add<'a>(&mut self, spec: SourceSpec, nodes: impl IntoIterator<Item = &'a str>) {
         if self.specs.last().is_none_or(|(_, last)| *last != spec) {
@@ -80,11 +100,8 @@ impl Feeds {
         self.specs.iter().zip(ends).flat_map(move |((first, spec), end)| {
             let differs = matches!(&spec.input, Input::File(file) if file.path.contains(NODE));
             let positions = (*first..end).take(if differs { usize::MAX } else { 1 });
-            positions.filter_map(move |at| match on_node(spec, self.nodes.get(at)).input {
-                Input::File(file) => Some(Endpoint::File(file.path)),
-                Input::Tcp(tcp) => Some(Endpoint::Address(tcp.address)),
-                Input::Mqtt(mqtt) => Some(Endpoint::Address(mqtt.address)),
-                Input::Generate(_) => None,
+            positions.flat_map(move |at| {
+                kinds::input_endpoints(&on_node(spec, self.nodes.get(at)).input)
             })
         })
     }
@@ -99,7 +116,10 @@ impl Connections {
         let feeds = self.streams.get(&stream.to_lowercase());
         let after = feeds.map_or(0, |it| it.nodes.len() as u32).saturating_add(ordinal);
         match feeds.and_then(|it| it.find(node, ordinal)) {
-            Some((position, spec)) => (position, on_node(spec, node)),
+            Some((position, spec)) => {
+                let columns = feeds.map(|it| it.extractions.clone()).unwrap_or_default();
+                (position, SourceSpec { columns, ..on_node(spec, node) })
+            }
             None => (after, SourceSpec::default()),
         }
     }
@@ -111,22 +131,44 @@ impl Connections {
 
     /// Every file and server that [`source`](Self::source) and [`sink`](Self::sink) can name.
     pub fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
-        let of_sinks = self.sinks.values().filter_map(|(spec, _)| match &spec.output {
-            Output::File(file) => Some(Endpoint::File(file.path.clone())),
-            Output::Mqtt(mqtt) => Some(Endpoint::Address(mqtt.address.clone())),
-            Output::Print => None,
-        });
+        let of_sinks = self.sinks.values().flat_map(|it| kinds::output_endpoints(&it.0.output));
         self.streams.values().flat_map(Feeds::endpoints).chain(of_sinks)
     }
 
     /// What a run does differently from what a NebulaStream file says. Placing is not affected.
     pub fn warnings(&self) -> Vec<&str> {
-        let of_sinks = self.sinks.values().filter_map(|it| it.1.as_ref());
+        let of_sinks = self.sinks.values().flat_map(|it| &it.1);
         let all = self.streams.values().flat_map(|it| &it.warnings).chain(of_sinks);
         let mut all: Vec<&str> = all.map(String::as_str).collect();
         all.sort_unstable();
         all.dedup();
         all
+    }
+
+    /// Where a stream's column comes from, unless it is simply read under its name.
+    pub(crate) fn extraction(&self, stream: &str, column: &str) -> Option<&Extraction> {
+        let extractions = &self.streams.get(&stream.to_lowercase())?.extractions;
+        extractions.iter().find(|it| it.0 == column).map(|it| &it.1)
+    }
+
+    /// Whether a release that knows only format 1 would pass over a setting, or refuse it.
+    pub(crate) fn need_format_2(&self) -> bool {
+        let is_old_broker =
+            |it: &Mqtt| !it.is_tls && it.version.is_none() && it.access == Default::default();
+        let is_old_source = |(_, spec): &(usize, SourceSpec)| match &spec.input {
+            _ if spec.delimiter.is_some() => false,
+            Input::File(file) => !file.path.ends_with(".gz"),
+            Input::Mqtt(mqtt) => is_old_broker(mqtt),
+            other => matches!(other, Input::Generate(_) | Input::Tcp(_)),
+        };
+        let is_old_sink = |(spec, _): &Outlet| match &spec.output {
+            Output::File(file) => !file.append,
+            Output::Mqtt(mqtt) => is_old_broker(mqtt),
+            other => *other == Output::Print,
+        };
+        let is_old =
+            |feeds: &Feeds| feeds.extractions.is_empty() && feeds.specs.iter().all(is_old_source);
+        !(self.streams.values().all(is_old) && self.sinks.values().all(is_old_sink))
     }
 
     /// From each stream's name and sources, and each sink's name and settings.
@@ -197,4 +239,16 @@ fn fill_in(text: &mut String, node: &str) {
         }
     }
     *text = text.replace(NODE, &id);
+}
+
+fn push_flag(map: &mut FlowMap, key: &str, is_set: bool) {
+    if is_set {
+        map.key(key).push_str("true");
+    }
+}
+
+fn push_whole(map: &mut FlowMap, key: &str, number: Option<u64>) {
+    if let Some(number) = number {
+        map.key(key).push_str(itoa::Buffer::new().format(number));
+    }
 }

@@ -58,11 +58,11 @@ fn file(path: &str, format: Option<RowFormat>) -> Input {
 }
 
 fn mqtt(address: &str, topic: &str) -> Mqtt {
-    Mqtt { address: address.into(), topic: topic.into(), format: None }
+    Mqtt { address: address.into(), topic: topic.into(), ..Mqtt::default() }
 }
 
 fn written_to(path: &str, format: RowFormat) -> Output {
-    Output::File(FileOutput { path: path.into(), format })
+    Output::File(FileOutput { path: path.into(), format, append: false })
 }
 
 #[test]

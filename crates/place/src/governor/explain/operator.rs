@@ -153,6 +153,9 @@ impl Explainer<'_> {
             _ if aggregate.partials.is_none() => {
                 Some(" It has no tree, because a median cannot be computed in parts.")
             }
+            None if aggregate.has_growing_state() => {
+                Some(" It has no tree, because its sketches would be no smaller than the rows.")
+            }
             None => Some(" It has no tree, because merging would reduce nothing."),
             Some(_) => None,
         }

@@ -102,7 +102,8 @@ impl Case {
             sources.split(' ').map(|id| Source { node: NodeId::new(number(id)), rate: 100.0 });
         let streams = streams([sources.clone().collect(), sources.collect()]);
         let sinks = vec![Sink { name: "out".to_owned(), node: topology.nodes().last().unwrap() }];
-        Self::of(Scenario { topology, tiers: Tiers::default(), streams, sinks }).with(sql)
+        Self::of(Scenario { topology, tiers: Tiers::default(), streams, sinks, tables: Vec::new() })
+            .with(sql)
     }
 
     pub(crate) fn of(scenario: Scenario) -> Self {

@@ -87,7 +87,7 @@ impl Dice {
         let of_node = (0..count).map(|node| (3 * node / count) as u16).collect();
         let tiers = Tiers { kinds: ["sensor", "fog", "cloud"].map(tier).to_vec(), of_node };
         let sinks = vec![Sink { name: "out".to_owned(), node: NodeId::new(count as u32 - 1) }];
-        Scenario { topology, tiers, streams: streams(sources), sinks }
+        Scenario { topology, tiers, streams: streams(sources), sinks, tables: Vec::new() }
     }
 
     /// With up to `most_jobs` queries, and now and then a pin, a second sink or a limit.

@@ -171,9 +171,15 @@ fn on_coordinates_the_tree_strategy_keeps_every_capacity() {
             streams([sources.collect(), Vec::new()]),
         );
         let sinks = vec![Sink { name: "out".to_owned(), node: NodeId::new(0) }];
-        let judged = Case::of(Scenario { topology, tiers: Tiers::default(), streams, sinks })
-            .with(WINDOW)
-            .place("hierarchical");
+        let judged = Case::of(Scenario {
+            topology,
+            tiers: Tiers::default(),
+            streams,
+            sinks,
+            tables: Vec::new(),
+        })
+        .with(WINDOW)
+        .place("hierarchical");
         assert!(
             judged.metrics.aggregators > 1 && judged.warnings.is_empty(),
             "{rate}: {:?}",
@@ -201,7 +207,7 @@ fn on_coordinates_sources_without_slots_find_hosts_when_the_sink_is_full() {
         let topology = topology((0..=2 * sensors).map(node).collect(), None);
         let (streams, tiers) = (streams([sources.collect(), Vec::new()]), Tiers::default());
         let sinks = vec![Sink { name: "out".to_owned(), node: NodeId::new(0) }];
-        let mut case = Case::of(Scenario { topology, tiers, streams, sinks });
+        let mut case = Case::of(Scenario { topology, tiers, streams, sinks, tables: Vec::new() });
         let estimates = tributary_sql::Estimates::new().selectivity(0.1);
         case = case.with(FILTER);
         case.jobs[0].query =

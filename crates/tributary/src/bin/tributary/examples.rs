@@ -57,6 +57,11 @@ const EXAMPLES: &[(&str, &str)] = &[
         "A node that the topology lacks",
         "worker --coordinator 127.0.0.1:7470 --id spare --slots 4 --link-to sink=5",
     ),
+    ("A schema for a file", "infer uplinks.ndjson.gz"),
+    (
+        "For what a broker publishes within a minute",
+        "infer mqtt://broker.local/zigbee2mqtt/+ --for 60",
+    ),
     ("On the usual port", "demo"),
     ("On any free port", "demo --listen 127.0.0.1:0"),
     ("The GPU at two sizes", "bench devices --sizes 5000,2000000 --regime heavy"),

@@ -17,8 +17,15 @@ static READ: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Whether this command has read the file at a path.
 pub(crate) fn was_read(path: &Path) -> bool {
-    let is_same = |input: &PathBuf| same_file::is_same_file(input, path).unwrap_or(false);
-    READ.lock().is_ok_and(|inputs| inputs.iter().any(is_same))
+    READ.lock().is_ok_and(|inputs| inputs.iter().any(|input| is_same_file(input, path)))
+}
+
+/// To compare two files opens them, which would wait for ever on a named pipe.
+pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
+    match one.is_file() && other.is_file() {
+        true => same_file::is_same_file(one, other).unwrap_or(false),
+        false => one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|it| it == one)),
+    }
 }
 
 /// Whether a path stands for standard input or output.

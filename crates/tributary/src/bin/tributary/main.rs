@@ -71,6 +71,8 @@ enum Command {
     Run(commands::run::Flags),
     /// Be one node of a coordinator's topology, and run the operators placed on it
     Worker(commands::worker::Flags),
+    /// Sample a file or an MQTT topic, and print a schema for its rows
+    Infer(commands::infer::Flags),
     /// Serve the ride-sharing example, to try policies in a browser
     Demo(commands::serve::ServerFlags),
     /// Measure Tributary on this machine
@@ -114,6 +116,7 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Serve(flags) => commands::serve::run(&flags, console),
         Command::Run(flags) => commands::run::run(&flags, console),
         Command::Worker(flags) => commands::worker::run(&flags, console),
+        Command::Infer(flags) => commands::infer::run(&flags, console),
         Command::Demo(flags) => commands::serve::demo(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),
         Command::Completions(flags) => commands::completions::run(&flags),

@@ -1,6 +1,7 @@
 //! Random queries over random rows give what SQLite gives, under every policy and tree strategy.
 
 mod data;
+mod devices;
 mod queries;
 
 use std::fs;
@@ -84,13 +85,27 @@ fn written(folder: &Folder, file: &str) -> Vec<String> {
     folder.read(file).lines().map(row).collect()
 }
 
+/// Every policy and tree strategy, and a policy with two copies of a tree.
+fn strategies() -> Vec<String> {
+    let catalog = Catalog::new();
+    let policies = catalog.policies().iter().map(|policy| policy.name());
+    policies.chain(["wedge", "nemo-sgd", DOUBLED_TREE]).map(String::from).collect()
+}
+
+fn started(folder: Folder, scenario: &Value) -> Cluster {
+    fs::write(folder.path().join("scenario.yaml"), scenario.to_string()).unwrap();
+    let cluster = Cluster::start(folder, NO_FAILURES);
+    let rules = ["replicate", "aggregation-tree"];
+    let policy = json!({"name": DOUBLED_TREE, "paths": ["all-paths"], "assignment": rules});
+    cluster.api.post("policies", &policy, 201);
+    cluster
+}
+
 /// Returns each query's strategy and plan.
 fn check(mut scenario: Value, seed: u64) -> Vec<(String, Value)> {
     let (mut random, folder) = (Random::seed_from_u64(seed), Folder::new());
-    let (database, catalog) = (Connection::open_in_memory().unwrap(), Catalog::new());
-    let policies = catalog.policies().iter().map(|policy| policy.name());
-    let strategies: Vec<_> = policies.chain(["wedge", "nemo-sgd", DOUBLED_TREE]).collect();
-    let turns = strategies.iter().flat_map(|it| [*it; queries::SHAPES]).zip(0..);
+    let (database, strategies) = (Connection::open_in_memory().unwrap(), strategies());
+    let turns = strategies.iter().flat_map(|it| [&**it; queries::SHAPES]).zip(0..);
     let cases: Vec<_> = turns
         .map(|(strategy, at)| (strategy, format!("out{at}"), Query::new(at, &mut random)))
         .collect();
@@ -98,12 +113,8 @@ fn check(mut scenario: Value, seed: u64) -> Vec<(String, Value)> {
     let sink = |(_, name, _): &(_, String, _)| json!({"name": name, "node": "sink", "file": format!("{name}.jsonl")});
     scenario["sinks"] = cases.iter().map(sink).collect();
     scenario["streams"] = data::streams(&folder, &database, &mut random);
-    fs::write(folder.path().join("scenario.yaml"), scenario.to_string()).unwrap();
     let _busy = crate::cluster::CORES.read();
-    let cluster = Cluster::start(folder, NO_FAILURES);
-    let rules = ["replicate", "aggregation-tree"];
-    let policy = json!({"name": DOUBLED_TREE, "paths": ["all-paths"], "assignment": rules});
-    cluster.api.post("policies", &policy, 201);
+    let cluster = started(folder, &scenario);
     let request = |(strategy, sink, query): &(_, _, Query)| json!({"query": format!("{} INTO {sink}", query.sql), "strategy": strategy, "seed": seed});
     let plans = run_all(&cluster, &cases.iter().map(request).collect::<Vec<_>>());
 

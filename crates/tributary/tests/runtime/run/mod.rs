@@ -1,5 +1,6 @@
 //! `tributary run`.
 
+mod devices;
 mod endings;
 mod examples;
 mod sources;

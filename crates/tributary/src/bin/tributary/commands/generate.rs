@@ -122,7 +122,10 @@ fn build(flags: &Flags) -> Result<(Scenario, Vec<QuerySpec>), Failure> {
         return Ok((scenario, vec![QuerySpec { sql: sql.to_owned(), ..QuerySpec::default() }]));
     }
     let (tiers, streams, sinks) = Default::default();
-    Ok((Scenario { topology: generator.build()?, tiers, streams, sinks }, Vec::new()))
+    Ok((
+        Scenario { topology: generator.build()?, tiers, streams, sinks, tables: Vec::new() },
+        Vec::new(),
+    ))
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {

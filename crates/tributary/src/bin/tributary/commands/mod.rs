@@ -6,6 +6,8 @@ pub(crate) mod compare;
 pub(crate) mod completions;
 pub(crate) mod embed;
 pub(crate) mod generate;
+#[cfg(feature = "runtime")]
+pub(crate) mod infer;
 pub(crate) mod place;
 pub(crate) mod policies;
 pub(crate) mod repair;
@@ -18,4 +20,6 @@ pub(crate) mod without_runtime;
 pub(crate) mod worker;
 
 #[cfg(not(feature = "runtime"))]
-pub(crate) use self::{without_runtime as run, without_runtime as worker};
+pub(crate) use self::{
+    without_runtime as infer, without_runtime as run, without_runtime as worker,
+};

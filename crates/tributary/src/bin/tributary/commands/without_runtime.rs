@@ -1,4 +1,4 @@
-//! `tributary run` and `tributary worker`, in a build that lacks them.
+//! `tributary run`, `worker` and `infer`, in a build that lacks them.
 
 use std::ffi::OsString;
 

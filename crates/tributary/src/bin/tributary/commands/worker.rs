@@ -47,6 +47,10 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "DIR")]
     files: Option<PathBuf>,
 
+    /// Look for each {secret: NAME} in the file NAME of this folder, unless $TRIBUTARY_SECRET_NAME is set
+    #[arg(long, value_name = "DIR")]
+    secrets: Option<PathBuf>,
+
     #[command(flatten)]
     joining: JoiningFlags,
 
@@ -177,6 +181,7 @@ impl Flags {
             authority: tls_ca,
             identity: tls_cert.zip(tls_key).map(|(certificate, key)| Identity { certificate, key }),
             files: self.files,
+            secrets: self.secrets,
             printing: Printing { is_labelled: !self.unlabelled, to_stderr: self.print_to_stderr },
         })
     }

@@ -1,5 +1,6 @@
 //! The worker processes. None outlives this one, however it ends.
 
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -17,11 +18,12 @@ pub(crate) struct Briefing<'a> {
     pub(super) token: &'a str,
     pub(super) is_labelled: bool,
     pub(super) prints_to_stderr: bool,
+    pub(super) secrets: Option<&'a Path>,
 }
 
 impl<'a> Briefing<'a> {
     pub(crate) fn plain(url: &'a str, token: &'a str) -> Self {
-        Self { url, token, is_labelled: false, prints_to_stderr: false }
+        Self { url, token, is_labelled: false, prints_to_stderr: false, secrets: None }
     }
 }
 
@@ -47,6 +49,7 @@ impl Crew {
             .args(flags);
         command.args((!briefing.is_labelled).then_some("--unlabelled"));
         command.args(briefing.prints_to_stderr.then_some("--print-to-stderr"));
+        briefing.secrets.inspect(|folder| _ = command.arg("--secrets").arg(folder));
         command.env(WORKER_TOKEN_VARIABLE, briefing.token).stdin(Stdio::piped());
         // Ctrl-C is for this process, which takes the last figures before it stops them.
         #[cfg(unix)]

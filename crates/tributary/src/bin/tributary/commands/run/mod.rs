@@ -68,6 +68,10 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = loopback)]
     listen: SocketAddr,
 
+    /// Have the workers look for each {secret: NAME} in the file NAME of this folder
+    #[arg(long, value_name = "DIR")]
+    secrets: Option<PathBuf>,
+
     /// Print the summary as one JSON object; printed rows then go to standard error
     #[arg(long)]
     json: bool,
@@ -131,6 +135,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         token: &token,
         is_labelled: queries.len() > 1,
         prints_to_stderr: flags.json,
+        secrets: flags.secrets.as_deref(),
     };
     let mut crew = Crew::start(&nodes, &briefing)?;
     let mut watch = Watch::new(&url, queries);
@@ -145,6 +150,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let text =
         if flags.json { summary::json(&watch, &ending) } else { summary::text(&watch, &ending) };
     console.result(&text, false)?;
+    summary::unread_source(&watch).map_or(Ok(()), |problem| Err(Failure(problem)))?;
     Ok(Verdict::of(!matches!(ending, Ending::Stuck(_))))
 }
 

@@ -25,7 +25,7 @@ pub(super) fn settle(
     for (query, files) in queries.iter_mut().zip(&files) {
         let Some(QueryFiles { written: Some(written), writer, .. }) = files else { continue };
         let path = folder.join(written);
-        let is_it = |source: &PathBuf| same_file::is_same_file(source, &path).unwrap_or(false);
+        let is_it = |source: &PathBuf| input::is_same_file(source, &path);
         let fault = if input::was_read(&path) || sources.iter().any(is_it) {
             "which is an input"
         } else if *writers.entry(std::path::absolute(&path)?).or_insert(writer) != writer {

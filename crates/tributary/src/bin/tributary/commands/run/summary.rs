@@ -72,6 +72,16 @@ pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
     lines.join("\n")
 }
 
+/// About a source that had records, none of which was a row.
+pub(super) fn unread_source(watch: &Watch) -> Option<String> {
+    let mut sources = watch.queries.iter().flat_map(|query| list(&query.detail["sources"]));
+    let source = sources.find(|it| number(&it["rows"]) == 0 && number(&it["malformed"]) > 0)?;
+    let [stream, name] = ["stream", "name"].map(|key| quoted(word(&source[key])));
+    Some(format!(
+        "every row of {stream} on {name} is malformed; `tributary infer` prints a schema that fits"
+    ))
+}
+
 fn absent(query: &Watched) -> impl Iterator<Item = &Value> {
     list(&query.detail["sources"]).iter().filter(|source| source["state"] == "absent")
 }
@@ -90,6 +100,12 @@ fn query_lines(query: &Watched) -> Vec<String> {
     ];
     let dropped = ["malformed", "late", "untimed", "lost"].into_iter().filter(|key| total(key) > 0);
     facts.extend(dropped.map(|key| (key, format!("{}, left out", counted(total(key), "row")))));
+    if let rows @ 1.. = number(&results["refused_rows"]) {
+        facts.push((
+            "refused",
+            format!("{}, which the sink's server did not take", counted(rows, "row")),
+        ));
+    }
     facts.extend(
         absent(query).map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))),
     );

@@ -1,0 +1,84 @@
+//! Sources that can be read again: the same settings give the same pieces, cut at the same rows.
+
+use std::time::Duration;
+
+use tributary_model::query::Column;
+use tributary_protocol::SourceDuty;
+
+use crate::rows::Position;
+use crate::sources::{Setup, Source};
+use crate::{Error, Files, Heard, Piece};
+
+/// A place between two pieces. The default is the start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bookmark {
+    /// The pieces before it.
+    pub pieces: u64,
+    /// Their records, malformed ones too.
+    pub rows: u64,
+    pub(crate) position: Position,
+}
+
+/// A file or a generator.
+pub struct Replay {
+    source: Box<dyn Source>,
+    bookmark: Bookmark,
+    notices: Vec<String>,
+}
+
+impl Replay {
+    /// Opens a source at a bookmark that it gave earlier. A generator's time starts at
+    /// `started_ms`, unless its settings say when.
+    pub fn open(
+        duty: &SourceDuty,
+        schema: &[Column],
+        files: &Files,
+        started_ms: u64,
+        from: Bookmark,
+    ) -> Result<Self, Error> {
+        if duty.spec.input.is_live() {
+            return Err(Error("only a file or a generator can be read again".into()));
+        }
+        let source = Setup { duty, schema, files, started_ms, from }.source()?;
+        Ok(Self { source, bookmark: from, notices: Vec::new() })
+    }
+
+    /// The next piece, or none at the end.
+    #[expect(clippy::should_implement_trait, reason = "an error ends the reading")]
+    pub fn next(&mut self) -> Result<Option<Piece>, Error> {
+        loop {
+            match self.source.next(Duration::ZERO)? {
+                Heard::Rows(piece) => {
+                    self.bookmark.pieces += 1;
+                    self.bookmark.rows += piece.batch.num_rows() as u64 + piece.malformed;
+                    self.bookmark.position = self.source.position();
+                    return Ok(Some(piece));
+                }
+                Heard::Notice(notice) => self.notices.push(notice),
+                Heard::Quiet => {}
+                Heard::End => return Ok(None),
+            }
+        }
+    }
+
+    /// The sentences for the user that have come up since this was last asked.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notices)
+    }
+
+    /// Where the next piece starts.
+    pub fn bookmark(&self) -> Bookmark {
+        self.bookmark
+    }
+
+    /// Whether it is sure that no row has less in a column than the row before.
+    pub fn never_falls(&self, column: usize) -> bool {
+        self.source.never_falls(column)
+    }
+
+    /// Makes this piece the next, or goes to the end if there are fewer. Says whether it could: a
+    /// generator can, forward or back and at no cost, and a file cannot.
+    pub fn skip_to(&mut self, piece: u64) -> bool {
+        self.source.skip_to(piece).map(|bookmark| self.bookmark = bookmark).is_some()
+    }
+}

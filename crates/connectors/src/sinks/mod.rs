@@ -1,0 +1,182 @@
+//! The trait of sinks, the list of their kinds, and the writer that a worker holds.
+
+mod file;
+mod http;
+mod influx;
+mod mqtt;
+mod postgres;
+mod print;
+mod prometheus;
+mod server;
+mod spelling;
+
+use std::sync::{Arc, Mutex};
+
+use arrow::array::RecordBatch;
+use tributary_model::query::{Column, ColumnRole};
+use tributary_protocol::{Origin, Output, RowFormat, RunId, SinkDuty};
+
+pub(crate) use self::file::SinkFile;
+pub use self::print::Printing;
+pub use self::spelling::cells;
+use self::spelling::{Missing, Spelling};
+use crate::{Error, Files, lock};
+
+/// So much goes into a pipe in one piece, whoever else writes there.
+const ATOMIC_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+const MAX_NOTICES: usize = 100;
+const STOPPED: &str = "the sink was stopped while it waited";
+
+/// Asked again and again while a sink waits. When it says no, the sink fails.
+type KeepGoing<'a> = &'a dyn Fn() -> bool;
+
+/// Where results go. Making one uses no network and changes nothing outside, since a deployment may
+/// be rolled back. An error ends the query; a server that is down is waited for.
+trait Sink: Send {
+    /// Before any row. It `is_first` unless the run may have written something already.
+    fn start(&mut self, is_first: bool, keep_going: KeepGoing) -> Result<(), Error>;
+
+    /// Returns when every row is written or refused for good, and says how many were refused.
+    fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error>;
+}
+
+/// What a sink is made from.
+pub struct SinkSetup<'a> {
+    /// With the settings of its kind.
+    pub duty: &'a SinkDuty,
+    /// Of the results.
+    pub columns: &'a [Column],
+    /// For each column.
+    pub roles: &'a [ColumnRole],
+    /// The run whose results they are.
+    pub run: RunId,
+    /// The worker's.
+    pub files: &'a Files,
+    /// For a sink that prints.
+    pub printing: Printing,
+}
+
+impl SinkSetup<'_> {
+    fn sink(&self, notices: Notices) -> Result<Box<dyn Sink>, Error> {
+        Ok(match &self.duty.spec.output {
+            Output::Print => Box::new(print::Printer::new(self)),
+            Output::File(it) => Box::new(file::FileWriter::new(it, self, notices)?),
+            Output::Mqtt(it) => Box::new(mqtt::Publisher::new(it, self, notices)?),
+            Output::Postgres(it) => Box::new(postgres::TableWriter::new(it, self, notices)?),
+            Output::Http(it) => Box::new(http::Poster::new(it, self, notices)?),
+            Output::Prometheus(it) => Box::new(prometheus::Exporter::new(it, self, notices)?),
+        })
+    }
+
+    /// `usual` is where CSV names missing sources, unless it has a column for them.
+    fn spelling(&self, format: RowFormat, usual: Missing) -> Spelling {
+        Spelling {
+            format,
+            names: self.columns.iter().map(|column| column.name.clone()).collect(),
+            missing: if self.duty.spec.missing_column { Missing::Column } else { usual },
+            label: String::new(),
+        }
+    }
+
+    fn folder(&self) -> Option<&str> {
+        self.duty.folder.as_deref()
+    }
+}
+
+/// Refuses names of which two are the same, for a server that goes by them.
+fn check_distinct<'a>(
+    names: impl IntoIterator<Item = &'a String>,
+    server: &str,
+) -> Result<(), Error> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().find(|&name| !seen.insert(name)).map_or(Ok(()), |name| {
+        let name = tributary_model::text::quoted(name);
+        Err(Error(format!("two columns would be called {name} in {server}; name each with AS")))
+    })
+}
+
+/// Some rows of a query's result.
+#[derive(Clone, Copy)]
+pub struct Results<'a> {
+    /// They have the sink's columns.
+    pub batch: &'a RecordBatch,
+    /// The sources that their windows lack.
+    pub missing: &'a [String],
+    /// The source or the window that they come from. After a failure, its rows come again with the
+    /// same positions.
+    pub origin: Origin,
+    /// Their positions, which never fall.
+    pub positions: Positions<'a>,
+}
+
+/// How far in its origin's stream a row is.
+#[derive(Clone, Copy)]
+pub enum Positions<'a> {
+    /// All rows are of the source's batch with this number.
+    Batch(u64),
+    /// The end of each row's window. They are all of those windows' rows.
+    Ends(&'a [u64]),
+}
+
+impl Positions<'_> {
+    fn of(self, row: usize) -> u64 {
+        match self {
+            Self::Batch(number) => number,
+            Self::Ends(ends) => ends.get(row).copied().unwrap_or_default(),
+        }
+    }
+}
+
+/// A sink's sentences for the user. A clone has them even while the sink waits in a write.
+#[derive(Clone, Debug, Default)]
+pub struct Notices(Arc<Mutex<Vec<String>>>);
+
+impl Notices {
+    /// Those that nobody has taken yet.
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.0))
+    }
+
+    fn add(&self, notice: String) {
+        let mut list = lock(&self.0);
+        if list.len() < MAX_NOTICES {
+            list.push(notice);
+        }
+    }
+}
+
+/// One query's sink.
+pub struct Writer {
+    sink: Box<dyn Sink>,
+    width: usize,
+    notices: Notices,
+}
+
+impl Writer {
+    /// Checks the sink, and changes nothing outside: a deployment may be rolled back.
+    pub fn prepare(setup: &SinkSetup) -> Result<Self, Error> {
+        let notices = Notices::default();
+        Ok(Self { sink: setup.sink(notices.clone())?, width: setup.columns.len(), notices })
+    }
+
+    /// The first start of a run empties a file and writes its header. A later one appends.
+    pub fn start(&mut self, is_first: bool, keep_going: KeepGoing) -> Result<(), Error> {
+        self.sink.start(is_first, keep_going)
+    }
+
+    /// When it returns, the system or the server has the rows, but for so many that it refuses.
+    ///
+    /// It waits for a pipe or a server while `keep_going` says so, and then fails, perhaps with the
+    /// first of the rows written. For standard output it waits in any case.
+    pub fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error> {
+        if results.batch.num_columns() != self.width {
+            return Err(Error("the results do not have the sink's columns".into()));
+        }
+        self.sink.write(results, keep_going)
+    }
+
+    /// What the user should know. `keep_going` can take them, since an outage is news while it lasts.
+    pub fn notices(&self) -> Notices {
+        self.notices.clone()
+    }
+}
