@@ -6,10 +6,10 @@
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
-use tributary_connectors::{Bookmark, Error, Files, Piece, Replay, Writer, cells};
+use tributary_connectors::{Positions, Results, SinkSetup, Bookmark, Error, Files, Piece, Replay, Writer, cells};
 use tributary_fuzz::{files, source};
 use tributary_model::query::{Column, DataType};
-use tributary_protocol::{
+use tributary_protocol::{Origin, RunId, 
     FileInput, FileOutput, Input, Output, RowFormat, SinkDuty, SinkSpec, SourceSpec,
 };
 
@@ -58,9 +58,14 @@ fn write(path: &str, schema: &[Column], pieces: &[(Piece, Bookmark)]) {
     let output = Output::File(FileOutput { path: path.into(), format: RowFormat::JsonLines, append: false });
     let spec = SinkSpec { output, missing_column: false };
     let duty = SinkDuty { query: "q".into(), spec, folder: None, absent: Vec::new() };
-    let mut writer = Writer::prepare(&duty, schema, &confined()).unwrap();
-    writer.start(true).unwrap();
-    pieces.iter().for_each(|(piece, _)| writer.write(&piece.batch, &[], &|| true).unwrap());
+    let (files, roles, run) = (&confined(), &[], RunId { query: 0, nonce: 0 });
+    let setup = SinkSetup { duty: &duty, columns: schema, roles, run, files, printing: Default::default() };
+    let mut writer = Writer::prepare(&setup).unwrap();
+    writer.start(true, &|| true).unwrap();
+    for (Piece { batch, .. }, _) in pieces {
+        let (origin, positions) = (Origin::of_step(0), Positions::Batch(1));
+        writer.write(&Results { batch, missing: &[], origin, positions }, &|| true).unwrap();
+    }
 }
 
 fn rows(pieces: &[(Piece, Bookmark)]) -> Vec<Vec<Option<String>>> {

@@ -20,7 +20,8 @@ pub(crate) struct Mosquitto {
 impl Mosquitto {
     pub(crate) fn new(settings: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let usual = "log_type subscribe\nmax_queued_messages 0\nset_tcp_nodelay true";
+        // Without a limit on its queue, Mosquitto 2.0.11 hangs up after each message that it refuses.
+        let usual = "log_type subscribe\nmax_queued_messages 1000000\nset_tcp_nodelay true";
         let mut broker = Self { folder: tempdir().unwrap(), port, process: None };
         let settings = format!("listener {port} 127.0.0.1\n{usual}\n{settings}\n");
         fs::write(broker.folder.path().join("settings"), settings).unwrap();

@@ -170,7 +170,7 @@ impl State {
             Self::Moments => 24.0,
             Self::Timed => 8.0 + value,
             // A bucket is 1% wide, so 460 hold values that lie within a factor of 100.
-            Self::Quantiles => 48.0 + 2.5 * values.min(460.0),
+            Self::Quantiles => 48.0 + 2.2 * values.min(460.0),
             Self::Cardinality => (12.0 + 4.0 * values).min(16_424.0),
             Self::Set => 1.0 + (value + 1.0) * values,
             Self::Values => return None,

@@ -25,6 +25,9 @@ fn columns(len: usize) -> impl Strategy<Value = Vec<ArrayRef>> {
         let words = match name {
             "BOOLEAN" => ["true", "false", "true", "false", "NULL"],
             "VARSIZED" => ["", "é😀", "a", &long, "NULL"],
+            "TIMESTAMP" => {
+                ["0001-01-01", "1970-01-01", "2026-10-25T01:30:15.25Z", "9999-12-31", "NULL"]
+            }
             _ => ["0", "1", "7", "9", "NULL"],
         };
         let cells: Vec<_> = cells.iter().map(|cell| words[cell % choices]).collect();
@@ -102,7 +105,7 @@ fn counts_that_the_bytes_cannot_hold_are_refused() {
     for (bytes, reason) in [
         ([&many[..], &[2, 8]].concat(), "end too early"),
         ([&many[..], &[2, 12, 0]].concat(), "end too early"),
-        ([&many[..], &[1, 14], &many, &[0]].concat(), "unknown type"),
+        ([&many[..], &[1, 0x20], &many, &[0]].concat(), "no times"),
         (vec![0xff, 0xff, 0xff, 0xff, 0x7f, 0], "too large"),
         ([&[1], &many[..]].concat(), "too large"),
         (vec![0xff; 11], "no end"),

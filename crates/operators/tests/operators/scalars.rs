@@ -205,9 +205,12 @@ fn edge_values(data_type: DataType) -> String {
             "-0.0;-0.75;0.1;255.5;256;-128.5;-129;1e19;2e19;1e-7".into()
         }
         None if data_type == DataType::Boolean => "true;false".into(),
+        None if data_type == DataType::Timestamp => {
+"0001-01-01T00:00:00Z;1970-01-01T00:00:00.001Z;9999-12-31T23:59:59.999Z".into()
+}
         None if data_type == DataType::Char => "7;x".into(),
         None => {
-            " 12 ;+7;-0;-1;300;1.5;1e3;1e39;1e999;18446744073709551615;NaN;inf; TRUE;t;é;".into()
+            " 12 ;+7;-0;-1;300;1.5;1e3;1e39;1e999;18446744073709551615;NaN;inf; TRUE;t;é;2026-01-31 12:00+01;".into()
         }
     }
 }

@@ -9,6 +9,7 @@ mod lowering;
 mod nebulastream;
 mod properties;
 mod rates;
+mod tables;
 
 use tributary_model::query::{Column, DataType, Operation, Query};
 use tributary_model::{NodeId, Source, Stream};

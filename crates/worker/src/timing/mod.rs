@@ -67,7 +67,7 @@ impl Timing {
         match self.next.iter().flatten().find(is_unbounded) {
             None => Ok(()),
             Some(next) => Err(Error(format!(
-                "the window of step {} reads the result of another window by a time that need not lie in it, so on endless sources it would never close; use that window's start, its end, its timestamp, or MIN or MAX of that",
+                "the window of step {} reads the result of another window by a time that need not lie in it, so on endless sources it would never close; use that window's start, its end, its timestamp, or MIN, MAX, FIRST or LAST of that",
                 next.step
             ))),
         }

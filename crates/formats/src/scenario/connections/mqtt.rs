@@ -2,6 +2,7 @@
 
 use tributary_protocol::{Mqtt, MqttVersion};
 
+use super::address::NO_PASSWORD;
 use super::file::{push_format, row_format};
 use super::{access, address};
 use crate::document::{FlowMap, Keys, Value};
@@ -81,7 +82,9 @@ pub fn broker(text: &str) -> Result<Mqtt, String> {
         None => (false, text),
     };
     let (server, topic) = rest.split_once('/').unwrap_or((rest, ""));
-    let address = address(server, Some(if is_tls { TLS_PORT } else { PLAIN_PORT }))?;
+    // A password may hold a slash, and the usual message would repeat its start.
+    let address = address(server, Some(if is_tls { TLS_PORT } else { PLAIN_PORT }))
+        .map_err(|problem| if topic.contains('@') { NO_PASSWORD.into() } else { problem })?;
     Ok(Mqtt { address, topic: topic.to_owned(), is_tls, ..Mqtt::default() })
 }
 

@@ -121,8 +121,8 @@ fn bad_settings_are_refused_with_their_cause() {
         ("[::1]:9000", "meter.test", "HOST:PORT"),
         ("[::1]:9000", "meter.test:70000", "HOST:PORT"),
         ("format: jsonl", "format: xml", "csv or jsonl"),
-        ("mqtt://broker", "mqtt://me:secret@broker", "TRIBUTARY_MQTT_PASSWORD"),
-        ("mqtt://broker", "mqtts://broker", "mqtt://"),
+        ("mqtt://broker", "mqtt://me:secret@broker", "{secret: NAME}"),
+        ("mqtt://broker", "ws://broker", "mqtt://"),
         ("/plant/{node}/#", "", "needs one topic"),
         ("/plant/{node}/#", "/#/a", "the whole last one"),
         ("topic: alerts", "topic: a/+", "no wildcards"),
@@ -167,8 +167,8 @@ sinks: [{name: a, type: File, config: {file_path: out, output_format: JSON}}, {n
     assert_eq!(
         of(&topology).warnings(),
         [
-            "a source of \"s\": Tributary has no type \"Kafka\", so its rows are generated",
-            "the sink \"b\": Tributary has no type \"Void\", so it prints"
+            "a source of \"s\": Tributary has no type \"Kafka\", only File, TCP, MQTT or Generator, so its rows are generated",
+            "the sink \"b\": Tributary has no type \"Void\", only File, MQTT or Print, so it prints"
         ]
     );
     assert!(topology.table().warnings().is_empty());

@@ -1,6 +1,7 @@
 //! Every kind of topology file, through the one way in.
 
 mod connections;
+mod devices;
 mod graphml;
 mod limits;
 mod link_tables;

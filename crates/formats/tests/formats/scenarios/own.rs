@@ -136,7 +136,7 @@ fn slips_are_named_with_their_place() {
         ("{tier: sensor, rate", "{tier: sensors, rate", "no node has the tier \"sensors\" (did"),
         ("tiers: {sensor", "tiers: {senser", "did you mean \"sensor\""),
         ("streams:", "stream:", "did you mean \"streams\""),
-        ("format: 1", "format: 2\nnode: 3", "format 2"),
+        ("format: 1", "format: 3\nnode: 3", "format 3"),
         ("0.25", "25", "selectivity is a number from 0 to 1"),
         ("format: 1", "format: 1\n---", "a second document"),
         ("- cloud", "- [cloud", "not YAML"),

@@ -7,6 +7,7 @@ mod outside;
 mod pictures;
 mod place;
 mod repair;
+mod sketches;
 
 use std::process::Output;
 
