@@ -6,11 +6,13 @@
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
-use tributary_connectors::{Positions, Results, SinkSetup, Bookmark, Error, Files, Piece, Replay, Writer, cells};
+use tributary_connectors::{
+    Bookmark, Error, Files, Piece, Positions, Replay, Results, SinkSetup, Writer, cells,
+};
 use tributary_fuzz::{files, source};
 use tributary_model::query::{Column, DataType};
-use tributary_protocol::{Origin, RunId, 
-    FileInput, FileOutput, Input, Output, RowFormat, SinkDuty, SinkSpec, SourceSpec,
+use tributary_protocol::{
+    FileInput, FileOutput, Input, Origin, Output, RowFormat, RunId, SinkDuty, SinkSpec, SourceSpec,
 };
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
@@ -55,11 +57,13 @@ fn read(path: &str, schema: &[Column], from: Bookmark) -> Result<Vec<(Piece, Boo
 
 /// As JSON Lines, because CSV has one spelling for NULL and for empty text.
 fn write(path: &str, schema: &[Column], pieces: &[(Piece, Bookmark)]) {
-    let output = Output::File(FileOutput { path: path.into(), format: RowFormat::JsonLines, append: false });
+    let output =
+        Output::File(FileOutput { path: path.into(), format: RowFormat::JsonLines, append: false });
     let spec = SinkSpec { output, missing_column: false };
     let duty = SinkDuty { query: "q".into(), spec, folder: None, absent: Vec::new() };
     let (files, roles, run) = (&confined(), &[], RunId { query: 0, nonce: 0 });
-    let setup = SinkSetup { duty: &duty, columns: schema, roles, run, files, printing: Default::default() };
+    let setup =
+        SinkSetup { duty: &duty, columns: schema, roles, run, files, printing: Default::default() };
     let mut writer = Writer::prepare(&setup).unwrap();
     writer.start(true, &|| true).unwrap();
     for (Piece { batch, .. }, _) in pieces {

@@ -115,5 +115,13 @@ pub fn assert_survives_writing(file: &ScenarioFile) {
 /// The duty of a source with these settings.
 pub fn source(spec: SourceSpec, rate: f64) -> SourceDuty {
     let origin = Origin::of_source(0, "meter", 0);
-    SourceDuty { origin, name: "meter".into(), number: 3, rate, spec, folder: None }
+    SourceDuty {
+        origin,
+        name: "meter".into(),
+        node: "meter".into(),
+        number: 3,
+        rate,
+        spec,
+        folder: None,
+    }
 }

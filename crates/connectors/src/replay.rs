@@ -1,5 +1,6 @@
 //! Sources that can be read again: the same settings give the same pieces, cut at the same rows.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use tributary_model::query::Column;
@@ -23,6 +24,8 @@ pub struct Bookmark {
 pub struct Replay {
     source: Box<dyn Source>,
     bookmark: Bookmark,
+    /// Pieces that were read early, each with the place after it.
+    ahead: VecDeque<(Piece, Bookmark)>,
     notices: Vec<String>,
 }
 
@@ -40,19 +43,33 @@ impl Replay {
             return Err(Error("only a file or a generator can be read again".into()));
         }
         let source = Setup { duty, schema, files, started_ms, from }.source()?;
-        Ok(Self { source, bookmark: from, notices: Vec::new() })
+        Ok(Self { source, bookmark: from, ahead: VecDeque::new(), notices: Vec::new() })
     }
 
     /// The next piece, or none at the end.
     #[expect(clippy::should_implement_trait, reason = "an error ends the reading")]
     pub fn next(&mut self) -> Result<Option<Piece>, Error> {
+        if self.ahead.is_empty() {
+            self.read_ahead()?;
+        }
+        Ok(self.ahead.pop_front().map(|(piece, after)| {
+            self.bookmark = after;
+            piece
+        }))
+    }
+
+    /// Reads the first piece that is not read yet, and keeps it for [`Self::next`]. Gives it with
+    /// the place after it.
+    pub fn read_ahead(&mut self) -> Result<Option<&(Piece, Bookmark)>, Error> {
+        let before = self.ahead.back().map_or(self.bookmark, |it| it.1);
         loop {
             match self.source.next(Duration::ZERO)? {
                 Heard::Rows(piece) => {
-                    self.bookmark.pieces += 1;
-                    self.bookmark.rows += piece.batch.num_rows() as u64 + piece.malformed;
-                    self.bookmark.position = self.source.position();
-                    return Ok(Some(piece));
+                    let rows = before.rows + piece.batch.num_rows() as u64 + piece.malformed;
+                    let position = self.source.position();
+                    self.ahead
+                        .push_back((piece, Bookmark { pieces: before.pieces + 1, rows, position }));
+                    return Ok(self.ahead.back());
                 }
                 Heard::Notice(notice) => self.notices.push(notice),
                 Heard::Quiet => {}
@@ -79,6 +96,9 @@ impl Replay {
     /// Makes this piece the next, or goes to the end if there are fewer. Says whether it could: a
     /// generator can, forward or back and at no cost, and a file cannot.
     pub fn skip_to(&mut self, piece: u64) -> bool {
-        self.source.skip_to(piece).map(|bookmark| self.bookmark = bookmark).is_some()
+        let Some(bookmark) = self.source.skip_to(piece) else { return false };
+        self.bookmark = bookmark;
+        self.ahead.clear();
+        true
     }
 }

@@ -14,6 +14,9 @@ use crate::error::Result;
 use crate::threads::{PATIENCE, lock};
 use crate::timing::Next;
 
+/// So much of a file is kept while its disorder is measured, and need not be decoded twice.
+const KEPT_BYTES: usize = 16 << 20;
+
 /// A place to read on from.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Resume {
@@ -43,9 +46,11 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
     if is_silent {
         source.notice("its rate is 0, so it emits nothing");
     } else if source.progress() < END {
-        let Some(lateness_ms) = lateness_ms(&feed, started_ms)? else { return Ok(()) };
         let resume = *lock(&source.resume);
-        let mut reader = Reader::open(&source, resume, lateness_ms, started_ms)?;
+        let mut replay = open(&source, started_ms, resume.bookmark)?;
+        let Some(lateness_ms) = lateness_ms(&feed, &mut replay, started_ms)? else { return Ok(()) };
+        let clock = Clock::new(&source, lateness_ms, resume.highest)?;
+        let mut reader = Reader { source: &source, replay, clock, started_ms };
         reader.skip_released()?;
         let mut ledger = Ledger::new();
         while let Some(Read { piece, left_out, stamped, terms }) = reader.next()? {
@@ -71,8 +76,12 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
     Ok(())
 }
 
+fn open(source: &Source, started_ms: u64, from: Bookmark) -> Result<Replay> {
+    Ok(Replay::open(&source.duty, source.schema(), &source.files, started_ms, from)?)
+}
+
 /// Unless the scenario says otherwise, a file is read through once, so that none of its rows is late.
-fn lateness_ms(feed: &Feed, started_ms: u64) -> Result<Option<u64>> {
+fn lateness_ms(feed: &Feed, replay: &mut Replay, started_ms: u64) -> Result<Option<u64>> {
     let source = &*feed.source;
     let next = source.shared.timing.next(source.step());
     let is_measured = matches!(source.duty.spec.input, Input::File(_))
@@ -81,13 +90,22 @@ fn lateness_ms(feed: &Feed, started_ms: u64) -> Result<Option<u64>> {
     if known.is_some() || !is_measured {
         return Ok(known.or(Some(0)));
     }
-    let (mut reader, mut disorder_ms) =
-        (Reader::open(source, Resume::default(), 0, started_ms)?, 0);
-    while let Some(piece) = reader.replay.next()? {
+    let (mut clock, mut disorder_ms) = (Clock::new(source, 0, 0)?, 0);
+    let (mut measured, mut kept_bytes) = (Bookmark::default(), 0);
+    while replay.bookmark() == Bookmark::default()
+        && kept_bytes < KEPT_BYTES
+        && !feed.is_stopped()
+        && let Some((piece, after)) = replay.read_ahead()?
+    {
+        disorder_ms = clock.disorder_of(&piece.batch)?.max(disorder_ms);
+        (measured, kept_bytes) = (*after, kept_bytes + piece.batch.get_array_memory_size());
+    }
+    let mut rest = open(source, started_ms, measured)?;
+    while let Some(piece) = rest.next()? {
         if feed.is_stopped() {
             return Ok(None);
         }
-        disorder_ms = reader.clock.disorder_of(&piece.batch)?.max(disorder_ms);
+        disorder_ms = clock.disorder_of(&piece.batch)?.max(disorder_ms);
     }
     Ok(Some(*source.disorder_ms.get_or_init(|| disorder_ms)))
 }
@@ -117,18 +135,7 @@ fn await_room(ledger: &mut Ledger<Resume>, promise: u64, feed: &Feed) {
     }
 }
 
-impl<'a> Reader<'a> {
-    fn open(source: &'a Source, from: Resume, lateness_ms: u64, started_ms: u64) -> Result<Self> {
-        let replay =
-            Replay::open(&source.duty, source.schema(), &source.files, started_ms, from.bookmark)?;
-        Ok(Self {
-            source,
-            replay,
-            clock: Clock::new(source, lateness_ms, from.highest)?,
-            started_ms,
-        })
-    }
-
+impl Reader<'_> {
     fn next(&mut self) -> Result<Option<Read>> {
         let first_row = self.replay.bookmark().rows;
         let piece = self.replay.next()?;

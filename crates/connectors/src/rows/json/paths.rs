@@ -42,8 +42,8 @@ impl Paths {
         Self { root, width: columns.len(), loose, known: HashMap::new() }
     }
 
-    fn loosely(&mut self, key: &str) -> Option<usize> {
-        if self.loose.is_empty() {
+    fn loosely(&mut self, key: &str, found: &Found) -> Option<usize> {
+        if self.loose.iter().all(|it| found[it.1].is_some()) {
             return None;
         } else if let Some(&column) = self.known.get(key) {
             return column;
@@ -104,7 +104,9 @@ impl<'de> Visitor<'de> for &mut Paths {
         while let Some(Scalar::Text(key)) = object.next_key()? {
             if let Some(branch) = self.root.under(&key) {
                 branch.enter(&mut object, &mut found)?;
-            } else if let Some(column) = self.loosely(&key).filter(|&at| found[at].is_none()) {
+            } else if let Some(column) =
+                self.loosely(&key, &found).filter(|&at| found[at].is_none())
+            {
                 found[column] = Some(object.next_value()?);
             } else {
                 object.next_value::<IgnoredAny>()?;
