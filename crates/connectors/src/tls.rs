@@ -97,7 +97,10 @@ fn provider() -> Arc<CryptoProvider> {
 
 /// The cause of a failed connection, with the remedy if it is a certificate.
 pub(crate) fn with_remedy(cause: String) -> String {
-    const REMEDIES: [(&str, &str); 3] = [
+    const REMEDIES: [(&str, &str); 6] = [
+        ("UnsupportedCertVersion", "give the server a certificate with a subjectAltName"),
+        ("CertificateRequired", "the server wants a client's certificate; give cert and key"),
+        ("reset by peer", "if that stays so, check whether this port speaks TLS"),
         ("UnknownIssuer", "name the certificate that signed the server's with ca: FILE"),
         ("CaUsedAsEndEntity", "give the server a certificate with basicConstraints=CA:FALSE"),
         ("not valid for name", "the server's certificate needs this host in its subjectAltName"),

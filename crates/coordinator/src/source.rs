@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tributary_engine::read_scenario;
 use tributary_formats::{Matrix, ScenarioFile, SideFiles, TableOptions};
 
-use crate::problem::{Result, bad_input};
+use crate::problem::{Result, bad_input, internal};
 
 /// A file as it was given.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,9 +44,22 @@ impl Source {
 
     /// `fetch` is asked for each table that the source does not hold yet.
     pub(crate) fn read(&mut self, fetch: &dyn Fn(&str) -> Result<Vec<u8>>) -> Result<ScenarioFile> {
+        self.read_from(false, fetch)
+    }
+
+    /// Reads what a catalog holds.
+    pub(crate) fn read_stored(&mut self) -> Result<ScenarioFile> {
+        self.read_from(true, &|path| Err(internal(format!("the table {path} is missing"))))
+    }
+
+    fn read_from(
+        &mut self,
+        is_stored: bool,
+        fetch: &dyn Fn(&str) -> Result<Vec<u8>>,
+    ) -> Result<ScenarioFile> {
         let Self { topology, links, streams, rtt, tables, options, .. } = self;
         let mut refused = None;
-        let mut side = SideFiles::new().loader(|path| {
+        let mut side = SideFiles::new().stored(is_stored).loader(|path| {
             let bytes = tables.get(path).cloned().map_or_else(|| fetch(path), Ok);
             let bytes = bytes.map_err(|problem| refused.insert(problem).to_string())?;
             tables.insert(path.to_owned(), bytes.clone());

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use chrono::format::{Item, Parsed, StrftimeItems};
+use chrono::format::{Fixed, Item, Numeric, Parsed, StrftimeItems};
 use chrono::{DateTime, NaiveDateTime, Offset, SecondsFormat, TimeZone};
 use chrono_tz::{TZ_VARIANTS, Tz};
 
@@ -218,4 +218,23 @@ pub fn start_of_months(ms: i64, months: u32) -> Option<i64> {
     let date = DateTime::from_timestamp_millis(ms)?.date_naive();
     let first = date.with_day(1)?.with_month0(date.month0() / months * months)?;
     Some(millis(first.into()))
+}
+
+/// Whether a format writes an offset, a zone or the seconds since 1970.
+pub fn tells_the_instant(format: &str) -> bool {
+    use Fixed::*;
+    StrftimeItems::new(format).any(|item| {
+        matches!(
+            item,
+            Item::Numeric(Numeric::Timestamp, _)
+                | Item::Fixed(
+                    TimezoneName
+                        | TimezoneOffset
+                        | TimezoneOffsetColon
+                        | TimezoneOffsetDoubleColon
+                        | TimezoneOffsetTripleColon
+                        | RFC3339
+                )
+        )
+    })
 }

@@ -1057,6 +1057,11 @@ export interface components {
       incomplete_rows: number;
       /** @description The last few rows, the newest last. */
       latest: components["schemas"]["ResultRow"][];
+      /**
+       * Format: int64
+       * @description Rows that were not written, because the server refuses them for good.
+       */
+      refused_rows: number;
       /** Format: int64 */
       rows: number;
     };

@@ -226,7 +226,7 @@ impl Ending {
 
     fn refused_login() -> Self {
         Self::Broken(format!(
-            "the broker refuses the login; give the keys user and password, or set {USER} and {PASSWORD} for the worker"
+            "the broker refuses the login; check the keys user and password, or without them {USER} and {PASSWORD} for the worker"
         ))
     }
 

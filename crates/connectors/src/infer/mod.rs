@@ -23,6 +23,9 @@ const MAX_BYTES: usize = 64 << 20;
 /// As many as a stream may have.
 const MAX_COLUMNS: usize = 2000;
 
+/// Devices write 21.0 as 21, so fewer values than this do not show that all are whole.
+const FEW_VALUES: usize = 100;
+
 /// Records of a file or a topic.
 #[derive(Default)]
 pub struct Sample {
@@ -30,6 +33,8 @@ pub struct Sample {
     bytes: usize,
     /// Whether they are all that there will be.
     is_whole: bool,
+    /// Whether each is a message of its own, so that the first is no header.
+    are_messages: bool,
     /// The levels of the topic that are wildcards.
     open_levels: Vec<Meta>,
 }
@@ -87,14 +92,16 @@ impl Sample {
             _ => None,
         };
         let open_levels = settings.topic.split('/').zip(0..).filter_map(wildcard).collect();
-        let mut sample = Self { open_levels, ..Self::default() };
+        let mut sample = Self { open_levels, are_messages: true, ..Self::default() };
         while let Some(left) = time.checked_sub(started.elapsed()).filter(|_| !sample.is_full(most))
         {
             match subscription.next(left) {
                 Some(News::Message(message)) => {
                     let mut lines =
                         Lines::of(json::as_lines(&message.payload).unwrap_or(message.payload));
+                    let before = sample.records();
                     while sample.take(&mut lines) {}
+                    sample.are_messages &= sample.records() <= before + 1;
                 }
                 Some(News::Notice(notice)) => tell(&notice),
                 Some(News::Other) | None => {}
@@ -129,15 +136,19 @@ impl Sample {
         let (found, rows) = if is_json { self.json_columns() } else { self.csv_columns() };
         let paths: Vec<_> = found.iter().map(|(path, _)| path).collect();
         let mut names = names_for(&paths);
-        let mut columns = Vec::new();
+        let (mut columns, mut has_time) = (Vec::new(), false);
         for ((path, guess), name) in found.iter().zip(&names) {
-            let (data_type, mut extraction, remark) = guess.conclude(name);
+            let (data_type, mut extraction, mut remark) = guess.conclude(name);
             let is_by_name =
                 matches!(&path.0[..], [PathStep::Key(key)] if key.eq_ignore_ascii_case(name));
             extraction.path = (!is_by_name).then(|| path.to_string());
             // A row without a time is of no use. Any other value may be absent beyond the sample.
-            let nullable =
-                guess.values < rows || !self.is_whole && data_type != DataType::Timestamp;
+            let is_the_time =
+                data_type == DataType::Timestamp && !std::mem::replace(&mut has_time, true);
+            let nullable = guess.values < rows || !self.is_whole && !is_the_time;
+            if data_type == DataType::Int64 && !self.is_whole && guess.values < FEW_VALUES {
+                remark = Some("make it FLOAT64 if it can have a fraction".into());
+            }
             let column = Column { name: name.clone(), data_type, nullable, distinct: None };
             columns.push(Inferred { column, extraction, remark });
         }
@@ -197,10 +208,10 @@ impl Sample {
         let mut rows = rows
             .skip_while(|it| width > 2 && filled(it) == 1 && !has_value(it, separator))
             .peekable();
-        let header = rows.next_if(|first| !has_value(first, separator));
+        let header = rows.next_if(|first| !self.are_messages && !has_value(first, separator));
         let named = header.map(|it| titles(it, separator));
         let named = named.unwrap_or_else(|| (1..=width).map(|it| format!("column_{it}")).collect());
-        let mut guesses = vec![Guess::default(); width];
+        let mut guesses = vec![Guess::default(); if records.is_empty() { 0 } else { width }];
         let rows = rows.filter(|&row| Some(row) != header).map(|row| {
             let cells = titles(row, separator);
             guesses

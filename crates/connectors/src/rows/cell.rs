@@ -135,6 +135,11 @@ impl Values {
             (Some(_), _) if found.contains(':') && is_time() => {
                 "a whole number; give the column type: timestamp".into()
             }
+            (Some(_), _)
+                if found.trim_matches('"').parse().is_ok_and(|it: f64| it.fract().abs() > 0.0) =>
+            {
+                "a whole number; for fractions, give the column type: float64".into()
+            }
             (Some((least, most)), _) => format!("a whole number from {least} to {most}"),
             (_, DataType::Boolean) => "true, false, 1 or 0".into(),
             (_, DataType::Char) => "a single character".into(),

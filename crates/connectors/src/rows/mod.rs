@@ -42,7 +42,10 @@ pub fn read_table(file: &str, text: &str, schema: &[Column]) -> Result<RecordBat
         }
     }
     match decoder.notice(true) {
-        Some(notice) => Err(Error(format!("{file}: {notice}"))),
+        // A stream's remedies are keys that a table's columns do not take.
+        Some(notice) => {
+            Err(Error(format!("{file}: {}", notice.split("; ").next().unwrap_or_default())))
+        }
         None => Ok(decoder.batch()),
     }
 }

@@ -1,6 +1,7 @@
 //! The values of a `TIMESTAMP` column.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use tributary_model::text::quoted;
 use tributary_model::time::{self, TimeParser, Zone, likely_unit, unit_in_words};
@@ -8,6 +9,10 @@ use tributary_protocol::Extraction;
 
 /// No clock shows a time before 1973, so a smaller number is likely something else.
 const LEAST_LIKELY_MS: i64 = 100_000_000_000;
+
+const YEAR_1000_MS: i64 = -30_610_224_000_000;
+/// The years 2000 to 2100, as a spreadsheet counts days.
+const SPREADSHEET_DAYS: Range<f64> = 36_526.0..73_051.0;
 
 pub(super) struct Times {
     parser: TimeParser,
@@ -57,6 +62,12 @@ impl Times {
                 format!("the clocks changed at {text}, which is read as {taken}; only times with an offset are sure")
             });
         }
+        if instant.ms < YEAR_1000_MS {
+            self.doubt.get_or_init(|| {
+                let (text, taken) = (quoted(text), time::spell(instant.ms));
+                format!("{text} is read as {taken}; a year of two digits is %y in a format")
+            });
+        }
         Some(instant.ms as u64)
     }
 
@@ -70,6 +81,11 @@ impl Times {
     pub(super) fn of_float(&self, number: f64) -> Option<u64> {
         // 0.123 seconds are a rounding error away from 123 milliseconds.
         let microseconds = (number * 1e6 / self.unit.1 as f64).round();
+        if self.unit.0 == "ms" && number.fract() != 0.0 && SPREADSHEET_DAYS.contains(&number) {
+            self.doubt.get_or_init(|| {
+                format!("{number} is read as milliseconds since 1970; if a spreadsheet counts days so, save them as dates")
+            });
+        }
         let is_sound = number.is_finite() && !self.has_format();
         is_sound.then(|| self.checked((microseconds as i128).div_euclid(1000), number))?
     }

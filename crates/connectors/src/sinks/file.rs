@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tributary_protocol::FileOutput;
 
-use super::spelling::{Missing, Records, Spelling};
+use super::spelling::{Records, Spelling};
 use super::{ATOMIC_BYTES, KeepGoing, Notices, Results, STOPPED, Sink, SinkSetup};
 use crate::Error;
 
@@ -39,7 +39,7 @@ impl FileWriter {
         setup: &SinkSetup,
         notices: Notices,
     ) -> Result<Self, Error> {
-        let spelling = setup.spelling(settings.format, Missing::Nowhere);
+        let spelling = setup.spelling_for_readers(settings.format, &notices);
         let path = setup.files.resolve(&settings.path, setup.folder())?;
         let file = setup.files.claim_to_write(SinkFile::new(path, spelling.header().text)?)?;
         Ok(Self { file, spelling, appends: settings.append, notices })

@@ -117,6 +117,8 @@ impl Poster {
             200..300 => Answer::Taken,
             408 | 423 | 425 | 429 | 500.. => Answer::Later(said),
             0..=399 | 401 | 403 | 404 | 405 | 407 | 415 => Answer::Wrong(said),
+            // InfluxDB answers so whatever the rows are.
+            400 if words.contains("database is required") => Answer::Wrong(said),
             _ => Answer::Refused(said),
         }
     }

@@ -78,6 +78,17 @@ impl SinkSetup<'_> {
         }
     }
 
+    /// As [`Self::spelling`]. Of two equal keys in a JSON object, most readers keep only one.
+    fn spelling_for_readers(&self, format: RowFormat, notices: &Notices) -> Spelling {
+        let spelling = self.spelling(format, Missing::Nowhere);
+        if let (RowFormat::JsonLines, Err(twins)) =
+            (format, check_distinct(&spelling.names, "JSON"))
+        {
+            notices.add(twins.0);
+        }
+        spelling
+    }
+
     fn folder(&self) -> Option<&str> {
         self.duty.folder.as_deref()
     }

@@ -4,7 +4,7 @@ use tributary_model::text::quoted;
 use tributary_protocol::{Mqtt, RowFormat};
 
 use super::server::{PATIENCE, Server};
-use super::spelling::{Missing, Spelling};
+use super::spelling::Spelling;
 use super::{KeepGoing, Notices, Results, STOPPED, Sink, SinkSetup};
 use crate::Error;
 use crate::broker::{Broker, Ending, Event, IN_FLIGHT};
@@ -26,7 +26,7 @@ impl Publisher {
         Ok(Self {
             topic: settings.topic.clone(),
             spelling: setup
-                .spelling(settings.format.unwrap_or(RowFormat::JsonLines), Missing::Nowhere),
+                .spelling_for_readers(settings.format.unwrap_or(RowFormat::JsonLines), &notices),
             broker: Broker::new(settings, setup.files, setup.folder())?,
             server: Server::new(format!("mqtt {}", settings.address), notices),
             knows_version: settings.version.is_some(),

@@ -30,6 +30,7 @@ pub(super) struct Exporter {
     board: Arc<Board>,
     listener: Option<Arc<Listener<Board>>>,
     rows: u64,
+    has_told_of_twins: bool,
     server: Server,
 }
 
@@ -42,6 +43,8 @@ struct Board {
 
 struct Row {
     number: u64,
+    /// Of its window.
+    end: Option<u64>,
     /// For each metric, what follows the key's labels on its line.
     samples: Vec<Option<String>>,
 }
@@ -91,6 +94,7 @@ impl Exporter {
             board: Arc::new(Board { metrics, latest: Mutex::default() }),
             listener: None,
             rows: 0,
+            has_told_of_twins: false,
             server: Server::new(format!("prometheus {}", settings.listen), notices),
         })
     }
@@ -116,6 +120,7 @@ impl Sink for Exporter {
 
     fn write(&mut self, results: &Results, _: KeepGoing) -> Result<u64, Error> {
         let (times, mut latest) = (TimeParser::iso(Zone::UTC), lock(&self.board.latest));
+        let earlier_rows = self.rows;
         for row in 0..results.batch.num_rows() {
             let cells = cells(results.batch, row);
             // To Prometheus, an empty label is one that is not there.
@@ -133,7 +138,17 @@ impl Sink for Exporter {
                 Positions::Batch(_) => [None, None],
             };
             self.rows += 1;
-            latest.insert(key, Row { number: self.rows, samples: values.chain(window).collect() });
+            let samples = values.chain(window).collect();
+            let end =
+                matches!(results.positions, Positions::Ends(_)).then(|| results.positions.of(row));
+            let before = latest.insert(key, Row { number: self.rows, end, samples });
+            if end.is_some()
+                && before.is_some_and(|it| it.end == end && it.number > earlier_rows)
+                && !self.has_told_of_twins
+            {
+                self.has_told_of_twins = true;
+                self.server.tell("rows of one window have the same labels, so only the last is shown; select every key of GROUP BY");
+            }
             if latest.len() > MAX_KEYS {
                 let mut numbers: Vec<u64> = latest.values().map(|row| row.number).collect();
                 let (_, &mut middle, _) = numbers.select_nth_unstable(MAX_KEYS / 2);

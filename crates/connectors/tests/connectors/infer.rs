@@ -71,3 +71,19 @@ fn csv_gets_its_titles_its_formats_and_the_doubts_about_them() {
         ["{name: column_1, type: TIMESTAMP}", "{name: column_2, type: INT64}"]
     );
 }
+
+#[test]
+fn no_rows_give_no_columns_and_only_the_first_time_of_a_part_is_required() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("in");
+    std::fs::write(&path, "\n").unwrap();
+    assert!(Sample::of_file(&path, 9).unwrap().schema().0.is_empty());
+    std::fs::write(&path, "{\"at\":1767225600000,\"seen\":1767225600000,\"c\":21}\n".repeat(3))
+        .unwrap();
+    let wanted = [
+        "{name: at, type: TIMESTAMP}",
+        "{name: seen, type: TIMESTAMP, nullable: true}",
+        "{name: c, type: INT64, nullable: true} # make it FLOAT64 if it can have a fraction",
+    ];
+    assert_eq!(lines(&Sample::of_file(&path, 2).unwrap()), wanted);
+}

@@ -66,5 +66,6 @@ fn points_read_back_and_those_that_cannot_be_stored_are_counted() {
     assert_eq!(put(&mut fine, "2026-01-08,twin,1,,\n2026-01-08,twin,2,,"), Ok(0));
     assert!(fine.notices().take().iter().any(|it| it.contains("replaces the one before")));
     assert_refused(put(&mut writer(&server, "db=absent", "word"), rows[0]), "database not found");
+    assert_refused(put(&mut writer(&server, "", "word"), rows[0]), "database is required");
     assert_refused(put(&mut writer(&server, "db=iot", "guess"), rows[0]), "401");
 }

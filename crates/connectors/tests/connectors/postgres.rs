@@ -155,3 +155,16 @@ fn tls_is_verified_where_it_is_asked_for_and_wrong_settings_are_errors() {
         assert!(error.contains(words) && !error.contains("guess"), "{error}");
     }
 }
+
+#[test]
+fn a_table_keeps_its_own_types_and_defaults_whatever_it_is_called() {
+    let (server, (_folder, files, login)) =
+        (PostgreSql::new(None), with_secret("ingest", "ingest's word"));
+    server.ask("SET ROLE ingest; CREATE DOMAIN site AS text NOT NULL DEFAULT 'north'");
+    server.ask("SET ROLE ingest; CREATE TABLE line (site site, doc jsonb, code varchar(2))");
+    let columns = "doc:varsized code:varsized";
+    let mut writer = writer(&table(&server, "line", &login), &schema(columns), &files);
+    let rows = batch(columns, "doc,code\n[7],ab\n[8],abc\n[,cd\n");
+    assert_eq!(writer.write(&results(&rows, &[]), &patient()), Ok(2));
+    assert_eq!(server.ask("SELECT concat_ws(' ', site, doc->0, code) FROM line"), ["north 7 ab"]);
+}

@@ -54,6 +54,11 @@ fn the_latest_row_of_each_key_is_scraped_and_queries_share_the_port() {
     }
     assert_eq!(series("board_state{query='one',place='in'}")[0]["metric"]["text"], "new");
     assert_eq!(series("board_open{place!='in'}")[0]["metric"]["place"], odd);
+    assert!(writers[0].notices().take().is_empty());
+    assert!(
+        exported("three", "in,1,true,0,x\nout,1,true,0,x\nout,2,true,0,x").notices().take()[0]
+            .contains("same labels")
+    );
     drop(writers);
     assert!(std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
 }

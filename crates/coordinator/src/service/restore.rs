@@ -58,7 +58,7 @@ fn restore(stored: Stored, memory: &Memory, limits: Limits) -> Result<(State, Ve
         let problem = || internal("it has queries and no topology");
         return stored.queries.is_empty().then_some((state, Vec::new())).ok_or_else(problem);
     };
-    let file = source.read(&|path| Err(internal(format!("the table {path} is missing"))))?;
+    let file = source.read_stored()?;
     let mut network = Network::new(&source, file)?;
     for batch in &stored.changes {
         network = match Amendment::in_batch(batch)? {

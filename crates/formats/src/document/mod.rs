@@ -8,6 +8,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 pub(crate) use self::record::{Keys, plain_key};
 pub use self::syntax::Syntax;
@@ -29,7 +30,9 @@ pub(crate) struct Document {
     /// Where each key that no reader had a use for first stands.
     unused: Mutex<BTreeMap<String, usize>>,
     /// Other warnings, by their place in the text.
-    remarks: Mutex<std::collections::BTreeMap<usize, String>>,
+    remarks: Mutex<BTreeMap<usize, String>>,
+    /// Whether the keys that came after format 1 are passed over.
+    pub(crate) is_read_as_format_1: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +148,7 @@ impl Document {
             tape,
             unused: Mutex::default(),
             remarks: Mutex::default(),
+            is_read_as_format_1: false.into(),
         })
     }
 
@@ -162,7 +166,7 @@ impl Document {
         let unused = self.unused.lock().map(|it| it.clone()).unwrap_or_default();
         let unused =
             unused.iter().map(|(key, &at)| (at, format!("the key {} has no effect", quoted(key))));
-        let mut all = std::collections::BTreeMap::from_iter(unused);
+        let mut all = BTreeMap::from_iter(unused);
         all.extend(self.remarks.lock().map(|it| it.clone()).unwrap_or_default());
         let placed = |(&at, text)| format!("{}: {text}", place_at(&self.name, &self.text, at));
         let more = (all.len() > SHOWN).then(|| format!("{}: more keys have no effect", self.name));

@@ -1,5 +1,7 @@
 //! Maps whose keys are known: which key is which, and what becomes of the others.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Value;
 use crate::error::{Fault, quoted};
 use crate::spelling::nearest;
@@ -99,6 +101,12 @@ impl<'a> Value<'a> {
                     )),
                     None => key.leave_unused(value, what, names(&keys[..released]))?,
                 },
+                Some(at) if at >= released && self.document.is_read_as_format_1.load(Relaxed) => {
+                    key.warn(format!(
+                        "the key {} has no effect in a scenario of format 1; write format: 2",
+                        quoted(key.key())
+                    ));
+                }
                 Some(at) if found[at].is_none() => found[at] = Some(value),
                 Some(_) if is_merged => {}
                 Some(at) => return Err(key.fault(format!("{what} has {} twice", keys[at][0]))),
@@ -133,7 +141,7 @@ impl<'a> Value<'a> {
         if let Ok(mut remarks) = self.document.remarks.lock()
             && remarks.len() < MAX_UNUSED
         {
-            remarks.insert(self.offset(), warning);
+            remarks.entry(self.offset()).or_insert(warning);
         }
     }
 

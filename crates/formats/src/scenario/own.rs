@@ -1,5 +1,7 @@
 //! Tributary's scenario file: its top level, and its links.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rayon::prelude::*;
 use tributary_model::{Edge, MAX_LATENCY_MS};
 
@@ -79,13 +81,26 @@ impl<'a> Top<'a> {
         let known = workload::prices(self.tiers, known).map_err(locate)?;
         table.scenario.tiers = table.tiers(known)?;
         workload::check_tiers(self.tiers, &table.scenario.tiers).map_err(locate)?;
+        let mut read = self.listed(table, side);
+        // Format 1 passed over keys that it did not know, whatever they held.
+        if read.is_err()
+            && (side.is_stored || file.root().get("format").is_some_and(|it| it.key() == "1"))
+        {
+            file.is_read_as_format_1.store(true, Relaxed);
+            let again = Top::of(file.root()).and_then(|top| top.listed(table, side));
+            read = again.or(read);
+        }
+        read.map_err(locate)
+    }
+
+    fn listed(&self, table: &mut NodeTable, side: &mut SideFiles) -> Result<Workload, Fault> {
         let mut hosts = Hosts::new(table);
         let mut workload = Workload::new(
-            workload::streams(self.streams, &mut hosts).map_err(locate)?,
-            workload::sinks(self.sinks, &hosts).map_err(locate)?,
-            queries::read(self.query).map_err(locate)?,
+            workload::streams(self.streams, &mut hosts)?,
+            workload::sinks(self.sinks, &hosts)?,
+            queries::read(self.query)?,
         );
-        workload.tables = tables::read(self.tables, &workload.streams, side).map_err(locate)?;
+        workload.tables = tables::read(self.tables, &workload.streams, side)?;
         let note = hosts.note();
         table.notes.extend(note);
         Ok(workload)

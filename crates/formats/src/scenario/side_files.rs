@@ -15,6 +15,7 @@ pub struct SideFiles<'a> {
     pub(super) links: Option<File>,
     pub(super) streams: Option<File>,
     loader: Option<Loader<'a>>,
+    pub(super) is_stored: bool,
 }
 
 impl fmt::Debug for SideFiles<'_> {
@@ -57,6 +58,13 @@ impl<'a> SideFiles<'a> {
     #[must_use]
     pub fn loader(self, load: impl FnMut(&str) -> Result<(String, Vec<u8>), String> + 'a) -> Self {
         Self { loader: Some(Box::new(load)), ..self }
+    }
+
+    /// Says that the files come from a catalog, so that an earlier release may have accepted them.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn stored(self, is_stored: bool) -> Self {
+        Self { is_stored, ..self }
     }
 
     pub(super) fn load(&mut self, path: &str) -> Result<File, String> {

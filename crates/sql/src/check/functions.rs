@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 use tributary_model::query::{DataType, Expr, Function, Op, Parameter, Statistic, Value};
 use tributary_model::text::counted;
+use tributary_model::time;
 
 use super::expression::{NUMBER, Typer};
 use super::times::{SHORTHANDS, Shorthand};
@@ -194,6 +195,9 @@ impl Typer<'_, '_> {
         {
             return Err(self.fault(syntax, format!("this value does not fit in {}", to.name())));
         }
+        if to.is_text() {
+            self.check_spelling(syntax, &operand)?;
+        }
         Ok(cast(operand, to))
     }
 
@@ -224,7 +228,23 @@ impl Typer<'_, '_> {
                 args.collect::<Result<_>>()?
             }
         };
+        if let (Function::Strftime, [time, format]) = (function, &args[..])
+            && let Some(Value::Text(format)) = format.as_literal()
+            && time.is_local_time()
+            && time::tells_the_instant(format)
+        {
+            let message = "a local time has lost its offset, so %z, %Z, %+ and %s would be wrong";
+            return Err(self.fault(syntax[1], message));
+        }
         Ok(call(function, args))
+    }
+
+    /// Its text would end in `Z`.
+    fn check_spelling(&self, syntax: &ast::Expr, value: &Expr) -> Result<()> {
+        match value.is_local_time() {
+            true => Err(self.fault(syntax, "write a local time with STRFTIME(…, '%F %T')")),
+            false => Ok(()),
+        }
     }
 
     /// One argument, as its parameter wants it.
@@ -280,7 +300,12 @@ impl Typer<'_, '_> {
 
     /// Any value is taken as its text.
     pub(super) fn concat(&mut self, syntax: &[&ast::Expr]) -> Result<Expr> {
-        let parts = self.all_typed(syntax)?.into_iter().map(|it| cast(it.expr, DataType::VarSized));
+        let parts = self.all_typed(syntax)?;
+        parts
+            .iter()
+            .zip(syntax)
+            .try_for_each(|(part, syntax)| self.check_spelling(syntax, &part.expr))?;
+        let parts = parts.into_iter().map(|it| cast(it.expr, DataType::VarSized));
         Ok(Expr::new(Op::Call(Function::Concat), parts.collect(), DataType::VarSized))
     }
 }

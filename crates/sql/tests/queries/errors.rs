@@ -128,3 +128,16 @@ fn errors_can_point_at_the_sink_and_into_a_longer_text() {
     assert_eq!((&text[error.span()], error.line(), error.column()), ("alrets", 2, 25));
     assert_eq!(error.suggestion(), Some("alerts"));
 }
+
+#[test]
+fn a_local_time_is_not_spelt_as_an_instant() {
+    let local = "ts AT TIME ZONE 'Europe/Paris'";
+    for (call, words) in [
+        (format!("STRFTIME({local}, «'%H %z'»)"), "lost its offset"),
+        (format!("STRFTIME(DATE({local}), «'%s'»)"), "lost its offset"),
+        ("«VARSIZED(TIMEZONE('Europe/Paris', ts))»".into(), "with STRFTIME"),
+    ] {
+        let error = error_at(&format!("SELECT {call} FROM heat")).to_string();
+        assert!(error.contains(words), "{error}");
+    }
+}

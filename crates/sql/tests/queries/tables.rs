@@ -73,3 +73,12 @@ fn a_table_is_no_stream() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[test]
+fn what_is_computed_from_keys_alone_is_a_key() {
+    use tributary_model::query::ColumnRole::{Count, Key, Value};
+    let roles = |sql: &str| parse(sql).unwrap().column_roles();
+    let grouped = "COUNT(*), SUM(v) + id FROM s GROUP BY id WINDOW TUMBLING(ts, SIZE 1 SEC)";
+    assert_eq!(roles(&format!("SELECT id + 100, 1, {grouped}")), [Key, Value, Count, Value]);
+    assert_eq!(roles("SELECT 1 AS site, v FROM s UNION SELECT 2, v FROM s"), [Key, Value]);
+}

@@ -56,6 +56,12 @@ impl Sink {
         let columns = shared.query.steps.last().map_or(&[][..], |sink| &sink.schema);
         let roles = &shared.query.column_roles();
         let writer = Writer::prepare(&SinkSetup { duty, columns, roles, run, files, printing })?;
+        for name in shared.query.local_times() {
+            shared.notice(format!(
+                "the column {} is a local time, and is written as if it were UTC; use DATE_TRUNC(…, ZONE) for an instant, or STRFTIME for text",
+                tributary_model::text::quoted(name)
+            ));
+        }
         let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
         let (scribe, failed) = (Scribe::new(writer, shared, state.clone()), state.clone());

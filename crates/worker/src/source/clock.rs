@@ -25,6 +25,8 @@ pub(super) struct Clock {
 #[derive(Clone, Copy, Default)]
 pub(super) struct LeftOut {
     pub(super) late: u64,
+    /// The earliest time of those.
+    pub(super) earliest_late: Option<u64>,
     /// Their timestamp is NULL or negative.
     pub(super) untimed: u64,
 }
@@ -89,7 +91,11 @@ impl Clock {
             let is_kept = BooleanArray::new(is_kept.finish(), None);
             rows.batch = filter_record_batch(&rows.batch, &is_kept).map_err(Error::new)?;
         }
-        Ok((rows, LeftOut { late: late.len() as u64, untimed: times.null_count() as u64 }))
+        let earliest_late = late.iter().map(|&row| times.value(row)).min();
+        Ok((
+            rows,
+            LeftOut { late: late.len() as u64, earliest_late, untimed: times.null_count() as u64 },
+        ))
     }
 
     /// How far the rows of a batch lie behind the highest before them, at most.

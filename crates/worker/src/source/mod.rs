@@ -14,10 +14,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tributary_connectors::{Files, Piece, check_source};
 use tributary_model::query::Column;
 use tributary_model::text::quoted;
-use tributary_model::time::{likely_unit, unit_in_words};
+use tributary_model::time::{self, likely_unit, unit_in_words};
 use tributary_operators::Transform;
 use tributary_protocol::{
-    Counts, Input, Lead, Origin, SourceDuty, SourceReport, SourceState, Start,
+    Counts, Input, Lead, Meta, Origin, SourceDuty, SourceReport, SourceState, Start,
 };
 
 use self::clock::LeftOut;
@@ -117,6 +117,17 @@ impl Source {
         &self.shared.query.steps[self.step() as usize].schema
     }
 
+    /// Whether its window reads the column of the time of arrival.
+    fn goes_by_arrival(&self) -> bool {
+        let column = self.shared.timing.next(self.step()).and_then(|next| {
+            let mut steps = next.projections.iter().rev();
+            steps.try_fold(next.column?, |column, &step| self.shared.query.passed_on(step, column))
+        });
+        let mut arrivals =
+            self.duty.spec.columns.iter().filter(|it| it.1.meta == Some(Meta::Received));
+        column.is_some_and(|at| arrivals.any(|it| it.0 == self.schema()[at].name))
+    }
+
     fn transform(&self, step: usize) -> Result<Transform> {
         Transform::new(&self.shared.query, step).map_err(Error::from)
     }
@@ -173,8 +184,14 @@ impl Source {
         let complaints = piece.complaints.iter();
         let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
-        if left_out.late > 0 && before.late == 0 {
-            self.notice("rows come after their time has closed, and are left out; raise lateness_ms to wait for them");
+        if let Some(earliest) = left_out.earliest_late.filter(|_| before.late == 0) {
+            let (behind, highest) = (
+                highest.saturating_sub(earliest),
+                time::spell(highest.min(*time::RANGE.end() as u64) as i64),
+            );
+            self.notice(&format!(
+                "rows come after their time has closed, and are left out: one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"
+            ));
         }
         if left_out.untimed > 0 && before.untimed == 0 {
             self.notice("rows have a NULL or negative timestamp, so they are in no window");

@@ -29,6 +29,8 @@ struct Recorder {
     clock: Clock,
     position: u64,
     last_row: Instant,
+    /// When the source was last asked for rows. If it had none, no row can have arrived earlier.
+    asked_ms: u64,
     /// Whether it has joined a run in progress, and not yet said which windows that affects.
     lacks_the_past: bool,
 }
@@ -37,8 +39,15 @@ pub(super) fn start(source: Arc<Source>, epoch: u64, is_first: bool) -> Result<A
     let clock = Clock::new(&source, source.duty.spec.lateness_ms.unwrap_or(0), 0)?;
     let (tape, position) = (Arc::new(Tape::default()), epoch.saturating_sub(1) << POSITION_BITS);
     let (last_row, lacks_the_past) = (Instant::now(), !is_first);
-    let recorder =
-        Recorder { source, tape: tape.clone(), clock, position, last_row, lacks_the_past };
+    let recorder = Recorder {
+        source,
+        tape: tape.clone(),
+        clock,
+        position,
+        last_row,
+        asked_ms: 0,
+        lacks_the_past,
+    };
     let failed = tape.clone();
     spawn("recorder", move || recorder.run(), move |error| failed.finish(Err(error)))?;
     Ok(tape)
@@ -64,10 +73,11 @@ impl Recorder {
                 self.last_row = Instant::now();
                 continue;
             }
+            self.asked_ms = now_us() / 1000;
             match live.next(PATIENCE)? {
                 Heard::Rows(piece) => self.take(&piece)?,
                 Heard::Notice(text) => source.notice(&text),
-                Heard::Quiet => self.pass_time(),
+                Heard::Quiet => self.pass_time(source.goes_by_arrival()),
                 Heard::End => break,
             }
         }
@@ -89,7 +99,7 @@ impl Recorder {
         );
         if piece.batch.num_rows() == 0 {
             self.position += 1;
-            self.pass_time();
+            self.pass_time(false);
             return Ok(());
         }
         self.last_row = Instant::now();
@@ -105,13 +115,14 @@ impl Recorder {
         Ok(())
     }
 
-    /// Ingestion time goes on without rows. In event time, an idle source follows the others.
-    fn pass_time(&mut self) {
+    /// Ingestion time and the time of arrival go on without rows. In event time, an idle source
+    /// follows the others.
+    fn pass_time(&mut self, is_arrival: bool) {
         let Some(next) = self.source.shared.timing.next(self.source.step()) else { return };
         let idle = self.source.duty.spec.idle_ms.map_or(USUAL_IDLE, Duration::from_millis);
         let (before, mut gaps) = (self.clock.watermark, Vec::new());
-        if self.clock.goes_by_ingestion() {
-            self.clock.reach(now_us() / 1000);
+        if self.clock.goes_by_ingestion() || is_arrival {
+            self.clock.reach(if is_arrival { self.asked_ms } else { now_us() / 1000 });
             if std::mem::take(&mut self.lacks_the_past) {
                 gaps = self.gap(0, self.clock.highest);
             }

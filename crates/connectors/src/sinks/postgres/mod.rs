@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value};
 use tokio::runtime::Runtime;
 use tokio_postgres::config::SslMode as Negotiation;
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{Client, Config, Statement, Transaction};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tributary_protocol::{Postgres, SslMode};
 
-use self::statements::Statements;
+use self::statements::{COLUMN_TYPES, Statements};
 use super::server::{Groups, PATIENCE, Server};
 use super::spelling::Speller;
 use super::{KeepGoing, Notices, Results, STOPPED, Sink, SinkSetup};
@@ -177,9 +177,16 @@ impl Database {
                 transaction.batch_execute(creation).await?;
             }
         }
-        transaction.prepare(&self.statements.insert).await?;
+        self.prepare_insert(&transaction).await?;
         transaction.commit().await?;
         Ok(client)
+    }
+
+    /// For the table as it is now, since its owner may alter it during a run.
+    async fn prepare_insert(&self, transaction: &Transaction<'_>) -> Outcome<Statement> {
+        let columns = transaction.query(COLUMN_TYPES, &[&self.statements.tables[0].0]).await?;
+        let types = columns.iter().map(|it| Ok((it.try_get(0)?, it.try_get(1)?)));
+        transaction.prepare(&self.statements.insert(&types.collect::<Outcome<_>>()?)).await
     }
 
     /// One transaction. `refused` outlasts an attempt, since its commit may have succeeded unheard.
@@ -190,7 +197,7 @@ impl Database {
         rows: &[String],
         refused: &mut Vec<(usize, String)>,
     ) -> Outcome<()> {
-        let Statements { insert, lock, advance, .. } = &self.statements;
+        let Statements { lock, advance, .. } = &self.statements;
         let origin = format!("{}-{:016x}", results.origin.step, results.origin.instance);
         let mut transaction = client.transaction().await?;
         transaction.batch_execute(OPENING).await?;
@@ -201,7 +208,7 @@ impl Database {
             return transaction.rollback().await;
         };
         refused.retain(|(row, _)| *row < first);
-        let (new, insert) = (&rows[first..], transaction.prepare(insert).await?);
+        let (new, insert) = (&rows[first..], self.prepare_insert(&transaction).await?);
         let mut groups = Groups::of(new);
         while let Some(group) = groups.next() {
             let savepoint = transaction.transaction().await?;
@@ -238,7 +245,13 @@ fn is_passing(error: &tokio_postgres::Error) -> bool {
 
 fn explained(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
-        (Some(said), _) => said.message().to_owned(),
+        (Some(said), _) => match said.hint() {
+            Some(hint) => format!("{} ({hint})", said.message()),
+            None => said.message().to_owned(),
+        },
+        (None, Some(cause)) if cause.to_string() == "password missing" => {
+            "password missing; give password: {secret: NAME}".into()
+        }
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
     }

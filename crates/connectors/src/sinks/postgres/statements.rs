@@ -1,5 +1,7 @@
 //! The SQL of a table's sink. Names are always in quotes, and values are never part of it.
 
+use std::collections::HashMap;
+
 use tributary_model::query::{ColumnRole, DataType};
 use tributary_model::text::quoted;
 use tributary_protocol::Postgres;
@@ -12,13 +14,17 @@ const PROGRESS_TABLE: &str = "tributary_progress_v1";
 /// PostgreSQL would cut a longer name short without an error.
 const MAX_NAME_BYTES: usize = 63;
 
+/// Takes a table, and gives each column's name and its type as SQL.
+pub(super) const COLUMN_TYPES: &str = "SELECT attname::text, format_type(atttypid, atttypmod) \
+    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
+
 pub(super) struct Statements {
     /// The names of the columns that are written.
     pub(super) columns: Vec<String>,
     /// The two tables, each with the statement that makes it.
     pub(super) tables: [(String, String); 2],
-    /// Takes the rows as a JSON list.
-    pub(super) insert: String,
+    /// The same in quotes.
+    names: Vec<String>,
     /// Takes a run and an origin, locks their row, and gives its position.
     pub(super) lock: String,
     /// Takes a run, an origin and a position.
@@ -70,15 +76,12 @@ impl Statements {
         let names = columns.iter().map(|name| identifier(name)).collect::<Result<Vec<_>, _>>()?;
         let typed: Vec<_> =
             names.iter().zip(types).map(|(name, it)| format!("{name} {it}")).collect();
-        let (names, typed) = (names.join(", "), typed.join(", "));
+        let typed = typed.join(", ");
         let of_progress = "run text, origin text, position numeric(20) NOT NULL, \
                            written_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (run, origin)";
         Ok(Self {
             columns,
-            // The server reads each value as the type that its column has, whoever made the table.
-            insert: format!(
-                "INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, $1::text::json)"
-            ),
+            names,
             lock: format!(
                 "INSERT INTO {progress} (run, origin, position) VALUES ($1, $2, 0) \
                  ON CONFLICT (run, origin) DO UPDATE SET written_at = now() RETURNING position::text"
@@ -89,5 +92,23 @@ impl Statements {
             tables: [(table, &*typed), (progress, of_progress)]
                 .map(|(name, columns)| (name.clone(), format!("CREATE TABLE {name} ({columns})"))),
         })
+    }
+
+    /// Takes the rows as a JSON list. The server reads each value as the type that its column has,
+    /// whoever made the table. `types` is the answer to [`COLUMN_TYPES`].
+    pub(super) fn insert(&self, types: &HashMap<String, String>) -> String {
+        let column =
+            |(column, name): (&String, &String)| match types.get(column).map_or("text", |it| it) {
+                // Else they would hold the text as one string.
+                json @ ("json" | "jsonb") => (format!("{name}::{json}"), format!("{name} text")),
+                other => (name.clone(), format!("{name} {other}")),
+            };
+        let (values, typed): (Vec<_>, Vec<_>) =
+            self.columns.iter().zip(&self.names).map(column).unzip();
+        let [names, values, typed] = [&self.names, &values, &typed].map(|list| list.join(", "));
+        let table = &self.tables[0].0;
+        format!(
+            "INSERT INTO {table} ({names}) SELECT {values} FROM json_to_recordset($1::text::json) AS r({typed})"
+        )
     }
 }

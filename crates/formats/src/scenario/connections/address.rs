@@ -50,6 +50,11 @@ pub(super) fn server_url(given: Value, schemes: &[(&str, u16)]) -> Result<(Url, 
     if url.password().is_some() || url.query_pairs().any(|(name, _)| is_secret(&name)) {
         return Err(given.fault(NO_PASSWORD));
     }
+    let may_be_secret = |name: &str| ["token", "key", "secret"].iter().any(|it| name.ends_with(it));
+    if let Some((name, _)) = url.query_pairs().find(|it| may_be_secret(&it.0.to_lowercase())) {
+        let remedy = "if the server takes it in a header, give token: {secret: NAME}";
+        given.warn(format!("the url's {} is stored with the scenario; {remedy}", quoted(&name)));
+    }
     let scheme = schemes.iter().find(|it| it.0 == url.scheme());
     let (host, &(_, usual)) = url.host_str().zip(scheme).ok_or_else(|| given.fault(form))?;
     let address = address(&format!("{host}:{}", url.port().unwrap_or(usual)), None);

@@ -55,6 +55,9 @@ pub(super) fn read_output(http: Value, sink: &str) -> Result<HttpOutput, Fault> 
     if !url.username().is_empty() || is_influx && url.query_pairs().any(|(name, _)| name == "p") {
         return Err(given.fault(NO_PASSWORD));
     }
+    if format.is_none() && url.path().ends_with("/write") {
+        given.warn("rows are posted as JSON; for InfluxDB, give format: influx".into());
+    }
     let [user, password, token, ca, cert, _] = login;
     let slips = [
         (measurement.filter(|_| !is_influx), "a measurement is for format: influx"),

@@ -47,6 +47,9 @@ pub(super) fn read(mqtt: Value, is_read: bool) -> Result<Mqtt, Fault> {
     if let Some(file) = ca.or(cert).filter(|_| !settings.is_tls) {
         return Err(file.fault("a certificate is for TLS; start the address with mqtts://"));
     }
+    if let Some(flag) = mqtt.get("tls").filter(|_| !settings.is_tls) {
+        flag.warn("the connection is not encrypted unless the address starts with mqtts://".into());
+    }
     if let Some(password) = password.filter(|_| user.is_none()) {
         return Err(password.fault("a password needs a user"));
     }

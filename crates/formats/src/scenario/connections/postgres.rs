@@ -52,6 +52,9 @@ pub(super) fn read(postgres: Value, sink: &str) -> Result<Postgres, Fault> {
     if let Some(file) = ca.or(cert).filter(|_| ssl_mode == SslMode::Disable) {
         return Err(file.fault("a certificate is for TLS, which sslmode=disable turns off"));
     }
+    if ca.is_some() && ssl_mode == SslMode::Prefer {
+        ssl_mode = SslMode::Require;
+    }
     let table = table.map_or(Ok(sink), |it| it.text("a table"))?;
     let (schema, table) = match (schema, qualified(table)) {
         (None, Some((schema, table))) => (Some(schema), table),

@@ -113,3 +113,23 @@ fn what_the_first_release_opened_still_opens_with_a_remedy() {
     }
     assert_eq!(file.table().warnings().len(), 4);
 }
+
+#[test]
+fn what_the_first_release_passed_over_does_not_keep_its_scenarios_from_opening() {
+    let plain = "nodes: [a]\nlinks: []\nstreams: [{name: s, schema: [{name: v, type: int8}], sources: [{node: a, mqtt: {address: h, topic: t}}]}]\nsinks: [{node: a}]";
+    for (old, new) in [
+        ("topic: t", "topic: t, user: u, password: hunter2"),
+        ("int8", "int8, meta: {owner: me}"),
+        ("{node: a, mqtt", "{node: a, http: 'http://h', mqtt"),
+        ("[{node: a}]", "[{node: a, postgres: {host: h}}]"),
+        ("links: []", "links: []\ntables: [foo]"),
+    ] {
+        let (text, options) = (plain.replace(old, new), TableOptions::new());
+        assert!(read_with(&text, SideFiles::new(), &options).is_err(), "{new}");
+        let stored = read_with(&text, SideFiles::new().stored(true), &options).unwrap();
+        for file in [stored, read(&format!("format: 1\n{text}"))] {
+            assert_eq!(all(&file), all(&read(plain)), "{new}");
+            assert!(file.table().warnings().join(" ").contains("write format: 2"), "{new}");
+        }
+    }
+}

@@ -107,3 +107,13 @@ physicalSources:
         "{said}"
     );
 }
+
+#[test]
+fn what_a_reader_of_the_results_would_mistake_is_warned_of() {
+    let schema = "{name: ts, type: timestamp, format: '%d.%m.%Y'}, {name: c, type: float64}";
+    let query = "SELECT ts AT TIME ZONE 'Europe/Paris' AS local, c AS twin, c + 1 AS twin FROM m";
+    let told = run(&one_stream(schema, "file: o.jsonl", query), "ts,c\n01.07.26,1\n", 0).stderr;
+    for words in ["\"local\" is a local time", "called \"twin\" in JSON", "two digits is %y"] {
+        assert!(told.contains(words), "{told}");
+    }
+}

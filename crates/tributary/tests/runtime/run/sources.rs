@@ -50,7 +50,11 @@ fn a_row_is_late_by_its_own_sources_lateness() {
         (json!([2, 1, 0]), json!([6, 6, 6]))
     );
     assert_eq!(sorted_rows(&folder.read("out.csv")), ["0,123,", "1000,666,"]);
-    assert!(summary["queries"][0]["notices"].to_string().contains("raise lateness_ms"));
+    let notices = summary["queries"][0]["notices"].to_string();
+    assert!(
+        notices.contains("raise lateness_ms") && notices.contains("is 600 ms behind"),
+        "{notices}"
+    );
 }
 
 #[test]
@@ -158,4 +162,20 @@ fn rows_go_from_a_broker_to_a_broker() {
         printed.contains("6 rows from 2 sources") && printed.contains("malformed   1 row"),
         "{printed}"
     );
+}
+
+#[test]
+fn windows_over_the_time_of_arrival_close_while_the_source_is_quiet() {
+    let (folder, server) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let source = format!("{{node: a, tcp: '{}'}}", server.local_addr().unwrap());
+    let sql = "SELECT SUM(w) FROM (SELECT v + 1 AS w, ts AS t FROM s) WINDOW TUMBLING(t, SIZE 200 MS) INTO file";
+    let scenario = diamond(&source, sql)
+        .replace("[ts, v]", "[{name: ts, type: timestamp, meta: received}, v]");
+    std::fs::write(folder.path().join("scenario.yaml"), scenario).unwrap();
+    let run = Run::start(&folder, "");
+    let mut sender = accept(&server);
+    sender.write_all(b"76\n").unwrap();
+    run.await_words("out.csv", "77,\n");
+    drop(sender);
+    run.end(Some(0));
 }
