@@ -40,7 +40,7 @@ function Totals({ results: written, sources }: ExecutionDetail) {
       entries={[
         ["Rows written", figure(written.rows)],
         ["Incomplete", figure(written.incomplete_rows)],
-        ["Refused", figure(written.refused_rows ?? 0)],
+        ["Refused", figure(written.refused_rows)],
         ["Rows read", sum(({ rows }) => rows)],
         ["Malformed", sum(({ malformed }) => malformed)],
         ["Late", sum(({ late }) => late)],
