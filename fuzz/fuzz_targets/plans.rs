@@ -2,15 +2,12 @@
 
 #![no_main]
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock};
 
-use tributary_formats::{
-    AnyPlan, Contents, Plan, PlanFormat, PlanOptions, QueryRecord, ScenarioFile, StoredPlan,
-    StoredQueryPlan,
-};
+use tributary_formats::{StoredSolution, Contents, PlanFormat, PlanOptions, QueryRecord, ScenarioFile, StoredTree, StoredPlan};
+use tributary_model::{Plan, Job, Limits, NodeId, Scenario, Topology, check, check_plan};
 use tributary_fuzz::{network, read_back, use_one_thread, written};
-use tributary_model::{Job, Limits, NodeId, Scenario, Topology, check, check_plan};
-use tributary_sql::Estimates;
+use tributary_sql::{Estimates};
 
 static NETWORKS: LazyLock<[ScenarioFile; 2]> = LazyLock::new(|| {
     let on_links = include_str!("../network.yaml");
@@ -21,21 +18,21 @@ const SINK: NodeId = NodeId::new(0);
 libfuzzer_sys::fuzz_target!(init: use_one_thread(), |input: &[u8]| read(input));
 
 fn read(input: &[u8]) {
-    let Ok(plan) = AnyPlan::parse("plan", input.into(), false) else { return };
+    let Ok(plan) = StoredSolution::parse("plan", input.into(), false) else { return };
     let limits = plan.options().map_or(Limits::new(), |options| options.limits);
     if limits.problem().is_some() {
         return;
     }
     for scenario in NETWORKS.iter().map(|file| Contents::of(file).scenario()) {
         match &plan {
-            AnyPlan::Tree(tree) => judge_tree(tree, &scenario.topology, &limits),
-            AnyPlan::Queries(queries) => judge_queries(queries, scenario, &limits),
+            StoredSolution::Tree(tree) => judge_tree(tree, &scenario.topology, &limits),
+            StoredSolution::Queries(queries) => judge_queries(queries, scenario, &limits),
         }
     }
 }
 
 /// A valid tree is written as CSV and as JSON, and each is valid again.
-fn judge_tree(stored: &StoredPlan, topology: &Topology, limits: &Limits) {
+fn judge_tree(stored: &StoredTree, topology: &Topology, limits: &Limits) {
     _ = stored.outline("sink");
     let Ok(tree) = stored.resolve(topology, SINK) else { return };
     let report = check(topology, &tree, limits);
@@ -46,13 +43,13 @@ fn judge_tree(stored: &StoredPlan, topology: &Topology, limits: &Limits) {
     let plan = Plan { topology, tree: &tree, report: &report, strategy: "given", options };
     for format in [PlanFormat::Csv, PlanFormat::Json] {
         let text = written(|out| plan.write(format, out)).unwrap();
-        let again = read_back(&text, |it| StoredPlan::parse("written", it));
+        let again = read_back(&text, |it| StoredTree::parse("written", it));
         let again = check(topology, &again.resolve(topology, SINK).unwrap(), limits);
         assert!(again.is_valid(), "{:?}", again.violations());
     }
 }
 
-fn judge_queries(stored: &StoredQueryPlan, scenario: &Scenario, limits: &Limits) {
+fn judge_queries(stored: &StoredPlan, scenario: &Scenario, limits: &Limits) {
     let job = |record: &QueryRecord| {
         let query = tributary_sql::parse(&record.sql, &scenario.streams, &Estimates::new()).ok()?;
         Some(Job { name: "q".into(), pins: vec![None; query.steps.len()], query, sink: SINK })

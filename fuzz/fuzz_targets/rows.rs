@@ -3,17 +3,13 @@
 
 #![no_main]
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock};
 
-use tempfile::TempDir;
-use tributary_connectors::{
-    Bookmark, Error, Files, Piece, Positions, Replay, Results, SinkSetup, Writer, cells,
-};
+use tempfile::{TempDir};
+use tributary_connectors::{Bookmark, Error, Files, Piece, Positions, Replay, Results, SinkSetup, Writer, cells, FileInput, FileOutput, Input, Output, RowFormat, SinkSpec, SourceSpec};
 use tributary_fuzz::{files, source};
 use tributary_model::query::{Column, DataType};
-use tributary_protocol::{
-    FileInput, FileOutput, Input, Origin, Output, RowFormat, RunId, SinkDuty, SinkSpec, SourceSpec,
-};
+use tributary_protocol::{Origin, RunId, SinkDuty};
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
 

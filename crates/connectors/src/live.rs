@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use crate::kinds::duty::SourceDuty;
 use tributary_model::query::Column;
-use tributary_protocol::SourceDuty;
 
-use crate::sources::{Setup, Source};
-use crate::{Error, Files, Heard};
+use crate::kinds::source::{Setup, Source};
+use crate::{Error, Files, SourceEvent};
 
 /// A longer wait is cut to this, which a clock can always add.
 const MAX_WAIT: Duration = Duration::from_secs(86_400);
@@ -23,11 +23,11 @@ impl Live {
     }
 
     /// Returns as soon as there is a whole row, and after `wait` at the latest.
-    pub fn next(&mut self, wait: Duration) -> Result<Heard, Error> {
+    pub fn next(&mut self, wait: Duration) -> Result<SourceEvent, Error> {
         let deadline = Instant::now() + wait.min(MAX_WAIT);
         loop {
             let heard = self.0.next(deadline.saturating_duration_since(Instant::now()))?;
-            if heard != Heard::Quiet || Instant::now() >= deadline {
+            if heard != SourceEvent::Quiet || Instant::now() >= deadline {
                 return Ok(heard);
             }
         }

@@ -4,21 +4,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use tributary_model::query::Column;
-use tributary_protocol::SourceDuty;
 
-use crate::rows::Position;
-use crate::sources::{Setup, Source};
-use crate::{Error, Files, Heard, Piece};
-
-/// A place between two pieces. The default is the start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Bookmark {
-    /// The pieces before it.
-    pub pieces: u64,
-    /// Their records, malformed ones too.
-    pub rows: u64,
-    pub(crate) position: Position,
-}
+use crate::kinds::duty::SourceDuty;
+use crate::kinds::source::{Bookmark, Setup, Source};
+use crate::{Error, Files, Piece, SourceEvent};
 
 /// A file or a generator.
 pub struct Replay {
@@ -64,16 +53,16 @@ impl Replay {
         let before = self.ahead.back().map_or(self.bookmark, |it| it.1);
         loop {
             match self.source.next(Duration::ZERO)? {
-                Heard::Rows(piece) => {
+                SourceEvent::Rows(piece) => {
                     let rows = before.rows + piece.batch.num_rows() as u64 + piece.malformed;
                     let position = self.source.position();
                     self.ahead
                         .push_back((piece, Bookmark { pieces: before.pieces + 1, rows, position }));
                     return Ok(self.ahead.back());
                 }
-                Heard::Notice(notice) => self.notices.push(notice),
-                Heard::Quiet => {}
-                Heard::End => return Ok(None),
+                SourceEvent::Notice(notice) => self.notices.push(notice),
+                SourceEvent::Quiet => {}
+                SourceEvent::End => return Ok(None),
             }
         }
     }

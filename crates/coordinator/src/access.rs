@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use subtle::ConstantTimeEq;
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
-use crate::problem::{Code, Result, bad_input};
+use crate::error::{Code, Result, bad_input};
 
 /// What a request must show.
 pub struct Access {
@@ -68,8 +68,8 @@ impl Access {
             let is_proxy = |rest: &str| self.hosts.iter().any(|it| it.eq_ignore_ascii_case(rest));
             rest.is_some_and(|rest| rest.eq_ignore_ascii_case(host) || is_proxy(rest))
         };
-        let site = text(headers, "sec-fetch-site");
-        let is_foreign = matches!(site, Some("cross-site" | "same-site"));
+        let context = text(headers, "sec-fetch-site");
+        let is_foreign = matches!(context, Some("cross-site" | "same-site"));
         match text(headers, header::ORIGIN.as_str()).is_none_or(is_own) && !is_foreign {
             true => Ok(()),
             false => Err(Code::Forbidden.because("only the coordinator's own page may call it")),

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tributary_formats::Endpoint;
-use tributary_model::text::quoted;
+use tributary_connectors::Endpoint;
+use tributary_model::wording::quoted;
 
-use crate::problem::{Code, Result, bad_input};
+use crate::error::{Code, Result, bad_input};
 
 /// The most that one of a scenario's tables may hold.
 const MAX_TABLE_BYTES: u64 = 512 << 20;

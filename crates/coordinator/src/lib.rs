@@ -1,40 +1,39 @@
 //! Tributary as a service: the catalog, the dispatcher, the REST API and the web page.
 //!
+//! Each folder uses only those above it.
+//!
+//! | Folder | Its job |
+//! |---|---|
+//! | `state` | The network, the queries and their reservations at one moment |
+//! | `catalog` | Keeps the state in SQLite |
+//! | `control` | The dispatcher and monitoring: workers' reports go in, and orders come out |
+//! | `views` | The JSON that the API answers with |
+//! | `service` | The [`Coordinator`], in which writes take turns |
+//! | `routes` | HTTP |
+//!
 //! This crate is internal: programs use the API, which `docs/api.md` describes.
 
 mod access;
 mod allowed;
-mod amendment;
-mod books;
 mod catalog;
 mod control;
-mod gate;
-mod keeper;
-mod measurements;
-mod monitor;
-mod network;
-mod overlay;
-mod page;
-mod placed;
-mod placing;
-mod problem;
-mod recent;
-mod request;
+mod error;
 mod routes;
 mod server;
 mod service;
-mod source;
 mod state;
 mod tls;
 mod views;
-mod wording;
 
-pub use access::Access;
-pub use allowed::Allowed;
-pub use control::USUAL_WORKER_TIMEOUT;
-pub use problem::Problem;
-pub use request::PlanRequest;
-pub use server::{Running, Server};
-pub use service::{Coordinator, QueryFiles, Settings};
-pub use source::{Source, SourceFile};
-pub use tls::Tls;
+pub use self::access::Access;
+pub use self::allowed::Allowed;
+pub use self::control::USUAL_WORKER_TIMEOUT;
+pub use self::control::execution::{
+    DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
+};
+pub use self::error::ApiError;
+pub use self::server::{Running, Server};
+pub use self::service::{Coordinator, QueryFiles, Settings};
+pub use self::state::request::PlanRequest;
+pub use self::state::source::{Source, SourceFile};
+pub use self::tls::Tls;

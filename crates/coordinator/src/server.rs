@@ -18,10 +18,10 @@ use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::access::Access;
-use crate::keeper::Keeper;
-use crate::problem::{Result, bad_input, internal};
+use crate::error::{Result, bad_input, internal};
 use crate::routes;
 use crate::service::Coordinator;
+use crate::service::ticker::Ticker;
 use crate::tls::Tls;
 
 /// The least is below the 1,024 open files that many systems allow a process.
@@ -98,7 +98,7 @@ impl Server {
         let Self { listener, address, access, tls, mut signals, runtime } = self;
         let ((stop, stopping), places) = (watch::channel(()), most_connections());
         let router = routes::router(coordinator.clone(), access, places - FOR_CLIENTS, stopping);
-        let (keeper, open) = (Keeper::start(coordinator), GracefulShutdown::new());
+        let (ticker, open) = (Ticker::start(coordinator), GracefulShutdown::new());
         let mut signal = async || match &mut signals {
             Some(signals) => signals.next().await,
             None => pending().await,
@@ -113,7 +113,7 @@ impl Server {
         });
         tracing::info!("stopping");
         // Workers that cannot reach it any more have not failed.
-        keeper.stop();
+        ticker.stop();
         drop(stop);
         runtime.block_on(async {
             tokio::select! {

@@ -8,8 +8,8 @@ use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::problem::{Result, bad_input, internal};
-use crate::source::SourceFile;
+use crate::error::{Result, bad_input, internal};
+use crate::state::source::SourceFile;
 
 /// A chain of certificates and its private key.
 #[derive(Clone)]

@@ -1,8 +1,9 @@
 //! The choice between processor and graphics card.
 
 use tributary_gpu::Gpu;
-use tributary_place::nemo_sgd::{self, Cpu, NemoSgdSettings};
-use tributary_place::{Failure, Placed, Request, named};
+use tributary_model::{Failure, Placed, Request, named};
+use tributary_trees::OnLinks;
+use tributary_trees::strategies::nemo_sgd::{self, Cpu, NemoSgdSettings};
 
 /// Opening a GPU takes up to 0.3 s, in which the CPU places about this many nodes.
 const GPU_FROM_NODES: usize = 1_000_000;
@@ -39,15 +40,23 @@ impl Device {
         };
         let mut fell_back = None;
         if let Some(gpu) = gpu {
-            match nemo_sgd::place(request, settings, &gpu) {
+            match fitted(request, &|it| nemo_sgd::place(it, settings, &gpu)) {
                 Err(Failure::Device(fault)) if self == Self::Auto => {
                     fell_back = Some(format!("the GPU failed, so the CPU took over: {fault}"));
                 }
                 result => return Ok((result?, format!("gpu: {}", gpu.name()))),
             }
         }
-        let mut placed = nemo_sgd::place(request, settings, &Cpu)?;
-        placed.warnings.extend(fell_back);
+        let mut placed = fitted(request, &|it| nemo_sgd::place(it, settings, &Cpu))?;
+        placed.warnings.extend(fell_back.map(Into::into));
         Ok((placed, CPU.to_owned()))
     }
+}
+
+/// Builds a tree on coordinates or measurements.
+pub(crate) type Builder<'a> = &'a dyn Fn(&Request) -> Result<Placed, Failure>;
+
+/// Runs a strategy that keeps limits. On a network of links, its tree is laid onto them and mended.
+pub(crate) fn fitted(request: &Request, build: Builder) -> Result<Placed, Failure> {
+    OnLinks::of(request).map_or_else(|| build(request), |links| links.laid_to_fit(build))
 }

@@ -3,11 +3,9 @@
 use std::io::{self, Write};
 
 use rayon::prelude::*;
-use tributary_model::text::counted;
-use tributary_model::{Columns, Rows};
-use tributary_place::coordinates;
-
-use crate::{Accuracy, EmbedOptions, Measurements, NodeId, Topology};
+use tributary_model::wording::counted;
+use tributary_model::{Columns, Measurements, NodeId, Rows, Topology};
+use tributary_network::coordinates::{self, Accuracy, EmbedOptions};
 
 /// Why there are no coordinates.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,42 +1,38 @@
-//! Runs strategies and policies, and has every result judged. The command line and the coordinator
-//! both stand on it.
+//! Runs the two planners, and has every result judged.
+//!
+//! [`Problem`] and [`Solution`] are the one front for trees and plans. Below them are the library's
+//! own types: [`Placement`] for a tree, and [`Workload`] and [`ExecutionPlan`] for queries.
 //!
 //! This crate knows no file system and no HTTP. It is internal: programs use the `tributary` crate.
 
 mod device;
 mod embedding;
+mod front;
 mod live;
 mod measured;
 mod options;
 mod placement;
+pub mod policies;
 mod queries;
+mod query_error;
 mod scenario;
 mod strategy;
 
-pub use device::Device;
-pub use embedding::{EmbedError, Embedding, embed, embed_into};
-pub use live::{LiveTree, place_from};
-pub use measured::{measured_topology, read_topology};
-pub use options::PlaceOptions;
-pub use placement::{PlaceError, Placement, place};
-pub use queries::internal;
-pub use queries::{
-    Catalog, Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile,
-    Query, QueryError, Workload, read_policy,
+pub use self::device::Device;
+pub use self::embedding::{EmbedError, Embedding, embed, embed_into};
+pub use self::front::{
+    Choice, Lineup, Moved, PlacedTree, Problem, Repaired, Solution, Stored, attempt_tree,
+    completed, mark,
 };
-pub use scenario::{read_changes, read_scenario};
-pub use strategy::Strategy;
-
-use tributary_formats::{
-    Matrix, NodeTable, PlanFormat, ReadError, ScenarioFile, SideFiles, TableOptions,
+pub use self::live::{LiveTree, place_from};
+pub use self::measured::{measured_topology, read_topology};
+pub use self::options::PlaceOptions;
+pub use self::placement::{PlaceError, Placement, place};
+pub use self::policies::{Catalog, read_policy};
+pub use self::queries::{
+    Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile, Query,
+    Workload, explainer,
 };
-use tributary_model::{
-    Change, Limits, Measurements, Metrics, Node, NodeId, OperatorKind, PlanMetrics, PlanReport,
-    Report, Topology, Tree, Violation, ViolationKind, check,
-};
-use tributary_place::baselines::NemoSettings;
-use tributary_place::coordinates::{Accuracy, EmbedOptions};
-use tributary_place::governor::{Explanation, Phase, Policy, RouteExplanation};
-use tributary_place::nemo_sgd::NemoSgdSettings;
-use tributary_place::repair::{Repair, RepairError};
-use tributary_place::{Effort, Refusal};
+pub use self::query_error::{QueryError, cause_of};
+pub use self::scenario::{read_changes, read_scenario};
+pub use self::strategy::{Strategy, describe, places_queries};

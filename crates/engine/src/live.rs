@@ -1,12 +1,10 @@
 //! Trees that follow a changing network.
 
-use tributary_model::Columns;
-use tributary_place::repair::{Linked, Live, Policy};
+use tributary_model::{Change, Columns, NodeId, Topology, Tree, ViolationKind, check};
+use tributary_network::RepairError;
+use tributary_trees::repair::{Linked, Live, Repair, RepairSettings};
 
-use crate::{
-    Change, NodeId, PlaceOptions, Placement, Repair, RepairError, Topology, Tree, ViolationKind,
-    check, place,
-};
+use crate::{PlaceOptions, Placement, place};
 
 /// A tree that stays valid and good while its network changes, and moves few nodes to do so.
 ///
@@ -52,13 +50,13 @@ impl LiveTree {
         tree: &Tree,
         options: &PlaceOptions,
     ) -> Result<Self, RepairError> {
-        let policy = policy(options)?;
+        let settings = settings(options)?;
         if let Some(violation) = check(&topology, tree, &options.limits).violations().first() {
             return Err(RepairError::Unsuitable(format!("the tree is not valid: {violation}")));
         }
         let kept = match Columns::of(&topology).space.graph {
             Some(_) => Kept::OnLinks(Box::new(Linked { topology, tree: tree.clone() })),
-            None => Kept::Indexed(Box::new(Live::new(topology, tree, policy))),
+            None => Kept::Indexed(Box::new(Live::new(topology, tree, settings))),
         };
         Ok(Self { kept, options: options.clone() })
     }
@@ -68,7 +66,7 @@ impl LiveTree {
         let progress = |step: &dyn std::fmt::Display| self.options.tell(step);
         match &mut self.kept {
             Kept::Indexed(live) => live.apply(changes, &progress),
-            Kept::OnLinks(linked) => linked.apply(changes, &policy(&self.options)?, &progress),
+            Kept::OnLinks(linked) => linked.apply(changes, &settings(&self.options)?, &progress),
         }
     }
 
@@ -104,7 +102,7 @@ pub fn place_from<'a>(
     options: &PlaceOptions,
 ) -> Result<(Placement<'a>, Repair), RepairError> {
     use ViolationKind::{Cycle, ImpossibleLink, UnknownNode};
-    let policy = policy(options)?;
+    let settings = settings(options)?;
     if sink.index() >= topology.node_count() {
         return Err(RepairError::Unsuitable("the sink is not a node of this topology".to_owned()));
     }
@@ -115,20 +113,17 @@ pub fn place_from<'a>(
     {
         return Err(RepairError::Unsuitable(format!("the old plan is no tree: {fault}")));
     }
-    let judged = |tree| {
-        Placement::new(topology, tree, options)
-            .map_err(|error| RepairError::Unsuitable(error.to_string()))
-    };
+    let judged = |tree| Placement::new(topology, tree, options);
     if report.is_valid() && old_tree.sink() == sink && old_topology == topology {
         return Ok((judged(old_tree.clone())?, Repair::default()));
     }
     let progress = |step: &dyn std::fmt::Display| options.tell(step);
     if Columns::of(topology).space.graph.is_some() {
         let old = (old_topology, old_tree);
-        let (tree, repair) = Linked::carry_over(topology, sink, old, &policy, &progress)?;
+        let (tree, repair) = Linked::carry_over(topology, sink, old, &settings, &progress)?;
         return Ok((judged(tree)?, repair));
     }
-    let mut live = Live::carried_over(topology.clone(), sink, (old_topology, old_tree), policy);
+    let mut live = Live::carried_over(topology.clone(), sink, (old_topology, old_tree), settings);
     let (_, before) = live.export();
     // A tree table does not say what it was made for, but placing again tells if nothing changed.
     if before.links().len() == old_tree.links().len()
@@ -141,13 +136,13 @@ pub fn place_from<'a>(
     Ok((judged(live.export().1)?, repair))
 }
 
-fn policy(options: &PlaceOptions) -> Result<Policy, RepairError> {
+fn settings(options: &PlaceOptions) -> Result<RepairSettings, RepairError> {
     let PlaceOptions { limits, max_moves, min_gain_ms, effort, seed, .. } = *options;
     let bad_gain = min_gain_ms.filter(|ms| !(0.0..=tributary_model::MAX_LATENCY_MS).contains(ms));
     let bad_gain =
         bad_gain.map(|ms| format!("the minimum gain must lie between 0 and 1e12 ms, not at {ms}"));
     match limits.problem().or(bad_gain) {
         Some(problem) => Err(RepairError::Unsuitable(problem)),
-        None => Ok(Policy { limits, max_moves, min_gain_ms, effort, seed }),
+        None => Ok(RepairSettings { limits, max_moves, min_gain_ms, effort, seed }),
     }
 }

@@ -1,8 +1,8 @@
 //! Topologies whose latencies are measurements.
 
-use tributary_formats::Placing;
-
-use crate::{Matrix, Node, NodeTable, ReadError, TableOptions, Topology};
+use tributary_formats::{Matrix, NodeTable, Placing, TableOptions};
+use tributary_model::{Node, Topology};
+use tributary_text::ReadError;
 
 /// As [`read_scenario`](crate::read_scenario), for a node table or a matrix alone.
 pub fn read_topology(
@@ -38,7 +38,7 @@ pub fn measured_topology(
 pub(crate) fn fit(placing: Placing) -> Result<(Topology, Vec<String>), String> {
     let Placing { nodes, place, measurements, site_latency_ms, measured_only } = placing;
     let silent = &|_: &dyn std::fmt::Display| ();
-    tributary_place::coordinates::measure(
+    tributary_network::coordinates::measure(
         nodes,
         place,
         measurements,

@@ -4,7 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Device, Effort, Limits, NemoSettings, NemoSgdSettings, Strategy};
+use tributary_model::Limits;
+use tributary_trees::Effort;
+use tributary_trees::strategies::NemoSettings;
+use tributary_trees::strategies::nemo_sgd::NemoSgdSettings;
+
+use crate::{Device, Strategy};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 

@@ -3,15 +3,15 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use tributary_formats::{Plan, PlanOptions};
-use tributary_place::{Failure, Placed, Request};
+use tributary_formats::{NodeTable, PlanFormat, PlanOptions, TableOptions, TreeOutput};
+use tributary_model::{
+    Failure, Metrics, NodeId, Placed, Refusal, Report, Request, Topology, Tree, Violation, check,
+};
+use tributary_network::RepairError;
 
 use crate::device::CPU;
 use crate::strategy::Outcome;
-use crate::{
-    Metrics, NodeId, NodeTable, PlaceOptions, PlanFormat, Refusal, Report, Strategy, Topology,
-    Tree, Violation, check,
-};
+use crate::{PlaceOptions, Strategy};
 
 /// Why there is no tree, or no plan.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -45,17 +45,39 @@ impl PlaceError {
     }
 }
 
+impl From<PlaceError> for RepairError {
+    fn from(error: PlaceError) -> Self {
+        match error {
+            PlaceError::Refused(refusal) => Self::Refused(refusal),
+            other => Self::Unsuitable(other.to_string()),
+        }
+    }
+}
+
 /// A tree that the judge has checked.
 #[derive(Clone, Debug)]
 pub struct Placement<'a> {
     topology: &'a Topology,
-    tree: Tree,
-    report: Report,
-    metrics: Metrics,
-    strategy: &'static str,
-    options: PlanOptions,
-    warnings: Vec<String>,
-    proven_optimal: bool,
+    pub(crate) judged: JudgedTree,
+}
+
+/// A placement without its topology.
+#[derive(Clone, Debug)]
+pub(crate) struct JudgedTree {
+    pub(crate) tree: Tree,
+    pub(crate) report: Report,
+    pub(crate) metrics: Metrics,
+    pub(crate) strategy: &'static str,
+    pub(crate) options: PlanOptions,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) proven_optimal: bool,
+}
+
+impl JudgedTree {
+    pub(crate) fn on<'a>(&'a self, topology: &'a Topology) -> TreeOutput<'a> {
+        let Self { tree, report, strategy, options, .. } = self;
+        TreeOutput { topology, tree, report, strategy, options }
+    }
 }
 
 /// Builds an aggregation tree that brings every source's stream to `sink`.
@@ -115,55 +137,67 @@ impl<'a> Placement<'a> {
         let options = PlanOptions {
             sink: topology.id(tree.sink()).to_owned(),
             limits: options.limits,
-            table: crate::TableOptions::new(),
+            table: TableOptions::new(),
             seed: options.seed,
             device,
             settings,
         };
         let strategy = strategy.map_or("repair", Strategy::name);
-        Ok(Self { topology, tree, report, metrics, strategy, options, warnings, proven_optimal })
+        let warnings = warnings.iter().map(ToString::to_string).collect();
+        Ok(Self {
+            topology,
+            judged: JudgedTree {
+                tree,
+                report,
+                metrics,
+                strategy,
+                options,
+                warnings,
+                proven_optimal,
+            },
+        })
     }
 
     /// Who sends to whom.
     pub fn tree(&self) -> &Tree {
-        &self.tree
+        &self.judged.tree
     }
 
     /// The judge's verdict.
     pub fn report(&self) -> &Report {
-        &self.report
+        &self.judged.report
     }
 
     /// The judge's figures.
     pub fn metrics(&self) -> &Metrics {
-        &self.metrics
+        &self.judged.metrics
     }
 
     /// The device that made the tree: `cpu`, or `gpu: ` and the adapter's name.
     pub fn device(&self) -> &str {
-        &self.options.device
+        &self.judged.options.device
     }
 
     /// Whether `optimal` proved that no valid tree of whole streams has a lower mean latency.
     pub fn is_proven_optimal(&self) -> bool {
-        self.proven_optimal
+        self.judged.proven_optimal
     }
 
     /// What to know about how the tree came about, such as that streams were split.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.judged.warnings
     }
 
     /// Records how the node table was read, so that a JSON plan can be checked without being told again.
     #[must_use]
-    pub fn read_with(mut self, table: crate::TableOptions) -> Self {
-        self.options.table = table;
+    pub fn read_with(mut self, table: TableOptions) -> Self {
+        self.judged.options.table = table;
         self
     }
 
     /// Writes the plan, or a picture of it.
     pub fn write(&self, format: PlanFormat, out: &mut dyn Write) -> io::Result<()> {
-        self.plan().write(format, out)
+        tributary_render::write_tree(&self.judged.on(self.topology), format, out)
     }
 
     /// Writes one CSV row per node, with the other columns of the table that the topology came from.
@@ -174,16 +208,6 @@ impl<'a> Placement<'a> {
                 "the tree was not placed on this table's topology",
             ));
         }
-        self.plan().write_nodes(table, out)
-    }
-
-    pub(crate) fn plan(&self) -> Plan<'_> {
-        Plan {
-            topology: self.topology,
-            tree: &self.tree,
-            report: &self.report,
-            strategy: self.strategy,
-            options: &self.options,
-        }
+        self.judged.on(self.topology).write_nodes(table, out)
     }
 }

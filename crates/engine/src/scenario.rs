@@ -1,8 +1,10 @@
 //! The way in for every kind of topology file, and for changes to it.
 
-use tributary_formats::ChangeFile;
+use tributary_formats::{ChangeFile, NodeTable, ScenarioFile, SideFiles, TableOptions};
+use tributary_model::Change;
+use tributary_text::ReadError;
 
-use crate::{Change, NodeTable, ReadError, ScenarioFile, SideFiles, TableOptions, measured};
+use crate::measured;
 
 /// Reads a scenario in YAML or JSON, a topology of NebulaStream, GraphML, a node or link table,
 /// Consul's coordinates or a latency matrix. The content tells which it is.

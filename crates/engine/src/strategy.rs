@@ -1,10 +1,11 @@
 //! The strategies by name, and how each is run.
 
 use serde_json::{Value, json};
-use tributary_model::Columns;
-use tributary_place::{Failure, NO_PARENT, Placed, Request, baselines, named, refine, wedge};
+use tributary_model::{Failure, Placed, Request, named};
+use tributary_trees::strategies::{chain, direct, leach, mst, nemo, nemo_plus, optimal};
+use tributary_trees::{NO_PARENT, OnLinks, Solved, default_tree, refine};
 
-use crate::device::CPU;
+use crate::device::{Builder, CPU, fitted};
 use crate::{Device, PlaceOptions};
 
 /// A way to build a tree.
@@ -67,19 +68,25 @@ impl Strategy {
             )));
         }
         let (mut device, mut proven_optimal) = (CPU.to_owned(), false);
+        let laid =
+            |plan: Builder| OnLinks::of(request).map_or_else(|| plan(request), |it| it.laid(plan));
         let (mut placed, mut settings) = match self {
-            Self::Wedge => (wedge::place(request, options.effort)?, json!({})),
+            Self::Wedge => (default_tree(request, options.effort)?, json!({})),
             Self::NemoSgd => {
                 let placed;
                 (placed, device) = options.device.run_nemo_sgd(request, &options.nemo_sgd)?;
                 (placed, json!(options.nemo_sgd))
             }
-            Self::Nemo => (baselines::nemo(request, &options.nemo)?, json!(options.nemo)),
-            Self::NemoPlus => (baselines::nemo_plus(request, &options.nemo)?, json!(options.nemo)),
-            Self::Leach => (baselines::leach(request)?, json!({})),
-            Self::Mst => (baselines::mst(request)?, json!({})),
-            Self::Chain => (baselines::chain(request)?, json!({})),
-            Self::Direct => (baselines::direct(request)?, json!({})),
+            Self::Nemo => (fitted(request, &|it| nemo(it, &options.nemo))?, json!(options.nemo)),
+            Self::NemoPlus => {
+                (fitted(request, &|it| nemo_plus(it, &options.nemo))?, json!(options.nemo))
+            }
+            Self::Leach => (laid(&leach)?, json!({})),
+            Self::Mst => (laid(&mst)?, json!({})),
+            Self::Chain => (laid(&chain)?, json!({})),
+            Self::Direct => {
+                (OnLinks::of(request).map_or_else(|| direct(request), OnLinks::direct)?, json!({}))
+            }
             Self::Optimal => {
                 let solved = solve(request, options)?;
                 proven_optimal = solved.proven;
@@ -108,18 +115,42 @@ impl Strategy {
 }
 
 /// Starts the integer program from `wedge`'s tree, whose latency rules out most links.
-fn solve(request: &Request, options: &PlaceOptions) -> Result<baselines::Solved, Failure> {
+fn solve(request: &Request, options: &PlaceOptions) -> Result<Solved, Failure> {
     let time_limit = options.time_for_proof();
+    if let Some(links) = OnLinks::of(request) {
+        return links.optimal(time_limit);
+    }
     let whole = Request { limits: request.limits.no_split(true), ..*request };
-    let has_links = Columns::of(request.topology).space.graph.is_some();
-    let is_small = request.topology.node_count() <= 1000 && !has_links;
+    let is_small = request.topology.node_count() <= 1000;
     let start =
-        is_small.then(|| wedge::place(&whole, options.effort).ok()).flatten().map(|start| {
+        is_small.then(|| default_tree(&whole, options.effort).ok()).flatten().map(|start| {
             let mut parents = vec![NO_PARENT; request.topology.node_count()];
             for link in start.tree.links() {
                 parents[link.node.index()] = link.parent.index() as u32;
             }
             parents
         });
-    baselines::optimal(request, time_limit, start.as_deref())
+    optimal(request, time_limit, start.as_deref())
+}
+
+/// Whether a strategy has a use beside a query.
+pub fn places_queries(strategy: Strategy) -> bool {
+    matches!(strategy, Strategy::Wedge | Strategy::NemoSgd | Strategy::Optimal)
+}
+
+/// What a strategy does, in a sentence.
+pub fn describe(strategy: Strategy) -> &'static str {
+    match strategy {
+        Strategy::Wedge => "Aggregators on the way to the sink, improved by annealing.",
+        Strategy::NemoSgd => "K-means groups, with aggregators placed by gradient descent.",
+        Strategy::Nemo => "K-means groups, with aggregators placed by spring relaxation.",
+        Strategy::NemoPlus => "As nemo, but splits a stream where an aggregator fills up.",
+        Strategy::Leach => {
+            "A random tenth of the nodes are heads, and the others join the nearest."
+        }
+        Strategy::Mst => "The minimum spanning tree.",
+        Strategy::Chain => "One short path through all nodes.",
+        Strategy::Direct => "Every source sends straight to the sink.",
+        Strategy::Optimal => "The least mean latency, by an integer program. For small cases.",
+    }
 }

@@ -1,10 +1,9 @@
 //! Policy files: a name and some rules, in YAML or JSON.
 
 use serde::{Deserialize, Serialize};
-
-use crate::document::{Document, Keys, Value};
-use crate::error::Fault;
-use crate::{ReadError, encoding};
+use tributary_text::decode::decode;
+use tributary_text::document::{Document, Keys, Value};
+use tributary_text::{Fault, ReadError, in_file};
 
 const MAX_BYTES: usize = 1 << 20;
 const KEYS: Keys<5> =
@@ -32,9 +31,9 @@ impl PolicyFile {
     /// Also returns a warning for each key that has no effect. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<(Self, Vec<String>), ReadError> {
         if bytes.len() > MAX_BYTES {
-            return Err(ReadError::in_file(name, "a policy file has at most 1 MiB"));
+            return Err(in_file(name, "a policy file has at most 1 MiB"));
         }
-        let document = Document::parse(name, encoding::decode(name, bytes, &mut Vec::new())?)?;
+        let document = Document::parse(name, decode(name, bytes, &mut Vec::new())?)?;
         let policy = Self::read(document.root()).map_err(|fault| document.locate(fault))?;
         Ok((policy, document.warnings()))
     }

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use tributary_place::Problem;
-use tributary_place::nemo_sgd::GridLines;
+use tributary_trees::TreeProblem;
+use tributary_trees::strategies::nemo_sgd::GridLines;
 use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages};
 
 use crate::constants::Span;
@@ -34,7 +34,7 @@ impl Buffers {
         device: &Device,
         kernels: &Kernels,
         shape: &Shape,
-        problem: &Problem,
+        problem: &TreeProblem,
         lines: &GridLines,
     ) -> Self {
         let storage = |name, words| allocate(device, name, words, BufferUsages::STORAGE);
@@ -68,7 +68,7 @@ impl Buffers {
 }
 
 /// The problem as `memory.wgsl` expects it.
-fn columns(problem: &Problem, lines: &GridLines) -> Vec<u32> {
+fn columns(problem: &TreeProblem, lines: &GridLines) -> Vec<u32> {
     let mut words: Vec<u32> = bytemuck::cast_slice(&problem.points.height).to_vec();
     words.resize(problem.node_count(), 0);
     words.extend_from_slice(bytemuck::cast_slice(&problem.to_sink));

@@ -1,6 +1,6 @@
 //! The order in which the kernels run.
 
-use tributary_place::nemo_sgd::KMEANS_BATCHES;
+use tributary_trees::strategies::nemo_sgd::KMEANS_BATCHES;
 
 use crate::buffers::{ARGUMENT_STRIDE, ARGUMENTS, Buffers};
 use crate::constants::{GRID_PASSES, GROUP_PASSES, Span, Stage, WIDE_LANES, sort_workgroups};

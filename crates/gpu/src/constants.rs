@@ -1,7 +1,7 @@
 //! The numbers that host and kernels share, and their WGSL declarations.
 
-use tributary_place::NO_PARENT;
-use tributary_place::nemo_sgd::{
+use tributary_trees::NO_PARENT;
+use tributary_trees::strategies::nemo_sgd::{
     BANDWIDTH_RANK, CONVERGED, MAX_EPOCHS, MAX_GROUPS, MAX_LEVELS, MAX_MEMBERS, MAX_REPLICAS,
     MAX_STALLS, NEIGHBOURS, SEARCH_BUDGET, SEARCH_GROWTH, SGD_BATCH, STALLED, STEPS_PER_EPOCH,
     TUNED_LEVELS, kmeans_batch_size,

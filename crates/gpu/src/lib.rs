@@ -1,6 +1,6 @@
 //! NEMO-SGD on a GPU, through wgpu.
 //!
-//! The CPU back end in `tributary-place` is the specification, and `docs/nemo-sgd.md` is the map. This
+//! The CPU back end in `tributary-trees` is the specification, and `docs/nemo-sgd.md` is the map. This
 //! crate is internal: programs use the `tributary` crate.
 
 mod buffers;
@@ -18,8 +18,9 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tributary_place::nemo_sgd::{Backend, Outcome, Trial};
-use tributary_place::{Problem, Progress};
+use tributary_model::Progress;
+use tributary_trees::TreeProblem;
+use tributary_trees::strategies::nemo_sgd::{Backend, Outcome, Trial};
 
 use crate::device::Device;
 use crate::kernels::Kernels;
@@ -74,7 +75,7 @@ impl Gpu {
 impl Backend for Gpu {
     fn run(
         &self,
-        problem: &Problem,
+        problem: &TreeProblem,
         trials: &[Trial],
         progress: Progress,
     ) -> Result<Vec<Outcome>, String> {

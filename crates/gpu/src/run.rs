@@ -1,7 +1,8 @@
 //! One problem on the device: upload, replay the level until all trials end, read the trees.
 
-use tributary_place::nemo_sgd::{GridLines, MAX_LEVELS, MAX_MEMBERS, Outcome, Trial};
-use tributary_place::{Problem, Progress};
+use tributary_model::Progress;
+use tributary_trees::TreeProblem;
+use tributary_trees::strategies::nemo_sgd::{GridLines, MAX_LEVELS, MAX_MEMBERS, Outcome, Trial};
 
 use crate::buffers::Buffers;
 use crate::commands::Commands;
@@ -24,7 +25,7 @@ impl<'a> Run<'a> {
     pub(crate) fn upload(
         device: &'a Device,
         kernels: &'a Kernels,
-        problem: &Problem,
+        problem: &TreeProblem,
         trials: &[Trial],
     ) -> Result<Self, String> {
         let lines = GridLines::of(problem);

@@ -1,8 +1,8 @@
 //! How much memory a problem takes, and how many of its trials fit side by side.
 
 use bytemuck::{Pod, Zeroable};
-use tributary_place::Problem;
-use tributary_place::nemo_sgd::{
+use tributary_trees::TreeProblem;
+use tributary_trees::strategies::nemo_sgd::{
     GridLines, MAX_MEMBERS, MAX_REPLICAS, Trial, group_count, kmeans_batch_size,
 };
 
@@ -50,7 +50,7 @@ pub(crate) struct Words {
 impl Shape {
     /// The shape with as many of the trials as fit into bindings of this size.
     pub(crate) fn fit(
-        problem: &Problem,
+        problem: &TreeProblem,
         lines: &GridLines,
         trials: &[Trial],
         binding_bytes: u64,
@@ -79,7 +79,7 @@ impl Shape {
         Ok(Self { trials: side_by_side.max(1) as u32, ..single })
     }
 
-    fn of_one_trial(problem: &Problem, lines: &GridLines, trials: &[Trial]) -> Self {
+    fn of_one_trial(problem: &TreeProblem, lines: &GridLines, trials: &[Trial]) -> Self {
         let (nodes, dimensions) = (problem.node_count(), problem.dimensions());
         let tunings = trials.iter().flat_map(|trial| &trial.levels);
         let centres = tunings.map(|tuning| group_count(tuning, 0, nodes, dimensions));

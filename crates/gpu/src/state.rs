@@ -1,7 +1,7 @@
 //! The trials' state, as the host writes it once and then only watches it.
 
 use bytemuck::{Pod, Zeroable};
-use tributary_place::nemo_sgd::{TUNED_LEVELS, Trial, Tuning};
+use tributary_trees::strategies::nemo_sgd::{TUNED_LEVELS, Trial, Tuning};
 
 use crate::constants::{MAX_CLAIMERS, MAX_TRIALS, Stage};
 use crate::shape::Shape;

@@ -1,14 +1,14 @@
 //! Tests that need a smaller or a worse device than the machine has.
 
-use tributary_place::nemo_sgd::{NemoSgdSettings, portfolio};
-use tributary_place::{Generator, Regime};
+use tributary_network::{Generator, Regime};
+use tributary_trees::strategies::nemo_sgd::{NemoSgdSettings, portfolio};
 
 use super::*;
 use crate::state::trial_states;
 
-fn heavy(nodes: usize, trials: u32) -> (Problem, Vec<Trial>) {
+fn heavy(nodes: usize, trials: u32) -> (TreeProblem, Vec<Trial>) {
     let topology = Generator::new(nodes).regime(Regime::Heavy).build().unwrap();
-    let problem = Problem::new(&topology, topology.find("sink").unwrap());
+    let problem = TreeProblem::new(&topology, topology.find("sink").unwrap());
     let trials = portfolio(&NemoSgdSettings::new().trials(trials), &problem, 0);
     (problem, trials)
 }
@@ -20,7 +20,7 @@ fn a_small_device_takes_the_trials_in_turns_and_refuses_what_it_cannot_hold() {
 
     // Room for two trials, which leaves a place vacant in the last turn.
     gpu.device.binding_bytes = 250_000;
-    let lines = tributary_place::nemo_sgd::GridLines::of(&problem);
+    let lines = tributary_trees::strategies::nemo_sgd::GridLines::of(&problem);
     assert_eq!(shape::Shape::fit(&problem, &lines, &trials, 250_000).unwrap().trials, 2);
     assert!(gpu.run(&problem, &trials, &|_| {}).unwrap() == side_by_side);
 

@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 
 use tributary_gpu::Gpu;
 use tributary_model::{Columns, Limits, Node, NodeId, Space, Topology, check};
-use tributary_place::nemo_sgd::{
-    Backend, Cpu, MAX_MEMBERS, NemoSgdSettings, Outcome, Trial, draw, portfolio,
+use tributary_network::random::draw;
+use tributary_network::{Generator, Regime, Shape};
+use tributary_trees::strategies::nemo_sgd::{
+    Backend, Cpu, MAX_MEMBERS, NemoSgdSettings, Outcome, Trial, portfolio,
 };
-use tributary_place::{Generator, NO_PARENT, Problem, Regime, Shape, tree_of};
+use tributary_trees::{NO_PARENT, TreeProblem, tree_of};
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open().unwrap());
 
@@ -18,14 +20,14 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open().unwrap());
 struct Case {
     topology: Topology,
     sink: NodeId,
-    problem: Problem,
+    problem: TreeProblem,
     trials: Vec<Trial>,
 }
 
 impl Case {
     fn new(topology: Topology, settings: NemoSgdSettings) -> Self {
         let sink = topology.find("sink").unwrap();
-        let problem = Problem::new(&topology, sink);
+        let problem = TreeProblem::new(&topology, sink);
         let trials = portfolio(&settings, &problem, 1);
         Self { topology, sink, problem, trials }
     }

@@ -3,24 +3,30 @@
 //! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
 
 mod change;
+mod figures;
 mod graph;
 mod ids;
 mod judge;
 mod limits;
 mod measured;
 mod measurements;
+mod message;
 mod metrics;
+mod named;
 mod plan;
 mod plan_judge;
 pub mod query;
+mod refusal;
+mod request;
 mod scenario;
 mod space;
 pub mod spelling;
-pub mod text;
 pub mod time;
 mod topology;
 mod tree;
+pub mod wording;
 
+pub use self::figures::Figures;
 pub use change::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
 pub use graph::{BYTES_PER_MEGABIT, Edge, Graph, MAX_EDGES, NetworkLink};
 pub use ids::{IdLookup, Ids, NodeId};
@@ -28,9 +34,13 @@ pub use judge::{Findings, Report, Routes, TOLERANCE, Violation, ViolationKind, c
 pub use limits::Limits;
 pub use measured::{Correction, Link, Measured};
 pub use measurements::{MeasurementError, Measurements, Rows};
+pub use message::{Message, MessageBuilder, Setting};
 pub use metrics::{Latencies, Metrics};
+pub use named::{UnknownName, unknown_name};
 pub use plan::{Duty, Job, Operator, OperatorKind, Pin, Plan, Role};
 pub use plan_judge::{Failures, Flows, LinkFlow, PlanMetrics, PlanReport, check_plan};
+pub use refusal::{Failure, Refusal, advice_of, cut_off, refusal, with_proof};
+pub use request::{Placed, Progress, Request};
 pub use scenario::{Prices, Scenario, Sink, Source, Stream, Table, Tier, Tiers};
 pub use space::Space;
 pub use topology::{

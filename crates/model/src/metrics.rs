@@ -7,6 +7,7 @@ use serde::Serialize;
 /// Percentiles interpolate linearly between ranks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Latencies {
     /// The mean.
     pub mean: f64,

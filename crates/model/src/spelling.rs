@@ -37,6 +37,7 @@ fn letter_counts(word: &str) -> [u8; 32] {
 
 /// A clause that suggests the near miss, or nothing.
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(word, candidates)
-        .map_or_else(String::new, |near| format!(" (did you mean {}?)", crate::text::quoted(near)))
+    nearest(word, candidates).map_or_else(String::new, |near| {
+        format!(" (did you mean {}?)", crate::wording::quoted(near))
+    })
 }

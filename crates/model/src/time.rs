@@ -7,7 +7,7 @@ use chrono::{DateTime, NaiveDateTime, Offset, SecondsFormat, TimeZone};
 use chrono_tz::{TZ_VARIANTS, Tz};
 
 use crate::spelling::suggestion;
-use crate::text::quoted;
+use crate::wording::quoted;
 
 /// The milliseconds of an hour.
 pub const HOUR: i64 = 3_600_000;

@@ -1,8 +1,9 @@
 //! What the coordinator tells a worker.
 
 use serde::{Deserialize, Serialize};
+use tributary_connectors::{SinkDuty, SourceDuty};
 
-use crate::{Lead, Origin, Progress, RunId, SinkSpec, SourceSpec};
+use crate::{Lead, Progress, RunId};
 
 /// The answer to a report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -124,47 +125,6 @@ pub struct Port {
     pub operator: u32,
     /// Its node, unless that is this one.
     pub node: Option<String>,
-}
-
-/// What a source operator reads.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SourceDuty {
-    /// From [`Origin::of_source`].
-    pub origin: Origin,
-    /// What messages call it: its node's id, with `#2` and so on for a stream's further sources there.
-    pub name: String,
-    /// Its node's id.
-    pub node: String,
-    /// Its position among the stream's sources when the topology was read.
-    pub number: u32,
-    /// Rows per second, for a generator and a paced file.
-    pub rate: f64,
-    /// Where its rows come from.
-    pub spec: SourceSpec,
-    /// The folder that relative paths start in, on the coordinator's machine.
-    pub folder: Option<String>,
-}
-
-/// What the sink writes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SinkDuty {
-    /// The query's name.
-    pub query: String,
-    /// Where the rows go.
-    pub spec: SinkSpec,
-    /// The folder that relative paths start in, on the coordinator's machine.
-    pub folder: Option<String>,
-    /// The sources that this plan lacks, because their nodes have failed.
-    pub absent: Vec<Absent>,
-}
-
-/// A source on a failed node.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Absent {
-    /// The query's source step.
-    pub step: u32,
-    /// As in [`SourceDuty::name`].
-    pub name: String,
 }
 
 /// Another worker to connect to.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tributary_model::query::Query;
 use tributary_model::spelling::nearest;
-use tributary_model::text::{listed, quoted};
+use tributary_model::wording::{listed, quoted};
 
 use crate::syntax::with_line_feeds;
 
@@ -72,16 +72,26 @@ impl SqlError {
     }
 }
 
+impl SqlError {
+    /// The place, the cause and the near miss, without the excerpt.
+    pub fn headline(&self) -> String {
+        if self.span() == WHOLE {
+            return self.message().to_owned();
+        }
+        let near = self.suggestion().map(|near| format!(" (did you mean {}?)", quoted(near)));
+        format!(
+            "line {}, column {}: {}{}",
+            self.line,
+            self.column,
+            self.message(),
+            near.unwrap_or_default()
+        )
+    }
+}
+
 impl fmt::Display for SqlError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.span() == WHOLE {
-            return f.write_str(self.message());
-        }
-        write!(f, "line {}, column {}: {}", self.line, self.column, self.message())?;
-        if let Some(near) = self.suggestion() {
-            write!(f, " (did you mean {}?)", quoted(near))?;
-        }
-        f.write_str(&self.excerpt)
+        write!(f, "{}{}", self.headline(), if self.span() == WHOLE { "" } else { &self.excerpt })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use tributary_model::query::{Expr, Value};
-use tributary_model::text::count;
+use tributary_model::wording::count;
 
 use crate::error::{Fault, Result, Span, WHOLE};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tributary_model::query::{
     Aggregate, Column, DataType, Expr, Join, Lookup, Op, Operation, Partials, State, Step, Value,
 };
-use tributary_model::text::{amount, listed};
+use tributary_model::wording::{amount, listed};
 
 use crate::Inputs;
 use crate::estimates::Estimates;

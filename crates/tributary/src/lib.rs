@@ -45,22 +45,25 @@ pub use tributary_engine::{
     read_policy, read_scenario,
 };
 pub use tributary_formats::{
-    DecimalMark, Field, Matrix, NodeTable, PlanFormat, ReadAs, ReadError, ScenarioFile, SideFiles,
-    TableOptions, Unit, read_tree,
+    Field, Matrix, NodeTable, PlanFormat, ReadAs, ScenarioFile, SideFiles, TableOptions, Unit,
+    read_tree,
+};
+pub use tributary_governor::{
+    Explanation, Phase, Policy, PolicyError, RULES, RefusedNode, RouteExplanation, Rule,
 };
 pub use tributary_model::{
     Change, Failures, Latencies, Limits, MeasurementError, Measurements, Metrics, NetworkLink,
-    Node, NodeId, OperatorKind, PlanMetrics, PlanReport, Report, Topology, TopologyError, Tree,
-    TreeLink, Violation, ViolationKind, check,
+    Node, NodeId, OperatorKind, PlanMetrics, PlanReport, Refusal, Report, Topology, TopologyError,
+    Tree, TreeLink, UnknownName, Violation, ViolationKind, check,
 };
-pub use tributary_place::baselines::NemoSettings;
-pub use tributary_place::coordinates::{Accuracy, EmbedOptions};
-pub use tributary_place::governor::{
-    Explanation, Phase, Policy, PolicyError, RULES, RefusedNode, RouteExplanation, Rule,
-};
-pub use tributary_place::nemo_sgd::NemoSgdSettings;
-pub use tributary_place::repair::{Move, Repair, RepairError};
-pub use tributary_place::{Effort, GenerateError, Generator, Refusal, Regime, Shape, UnknownName};
+pub use tributary_network::coordinates::{Accuracy, EmbedOptions};
+pub use tributary_network::{GenerateError, Generator, Regime, RepairError, Shape};
+pub use tributary_text::ReadError;
+pub use tributary_text::table::DecimalMark;
+pub use tributary_trees::Effort;
+pub use tributary_trees::repair::{Move, Repair};
+pub use tributary_trees::strategies::NemoSettings;
+pub use tributary_trees::strategies::nemo_sgd::NemoSgdSettings;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tutorials/own-algorithm.md")]

@@ -24,7 +24,7 @@ pub(crate) struct Control {
 }
 
 /// Why there are no orders.
-pub(crate) enum Trouble {
+pub(crate) enum OrdersError {
     /// It may be back soon.
     Away(Error),
     /// TLS has failed.
@@ -63,8 +63,8 @@ impl Control {
         Ok(Self { agent: agent.into(), url, authorization })
     }
 
-    pub(crate) fn exchange(&self, report: &Report) -> std::result::Result<Orders, Trouble> {
-        let body = serde_json::to_vec(report).map_err(|it| Trouble::Refused(Error::new(it)))?;
+    pub(crate) fn exchange(&self, report: &Report) -> std::result::Result<Orders, OrdersError> {
+        let body = serde_json::to_vec(report).map_err(|it| OrdersError::Refused(Error::new(it)))?;
         let mut request = self.agent.post(format!("{}{REPORT_PATH}", self.url));
         if let Some(authorization) = &self.authorization {
             request = request.header("authorization", authorization);
@@ -82,30 +82,33 @@ impl Control {
             ))
         };
         if status == 200 {
-            return serde_json::from_slice(&body).map_err(|_| Trouble::Refused(foreign()));
+            return serde_json::from_slice(&body).map_err(|_| OrdersError::Refused(foreign()));
         }
         let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         let said = |message| Error(format!("the coordinator refuses this worker: {message}"));
         let error = problem["error"]["message"].as_str().map_or_else(foreign, said);
         Err(match status {
-            409 => Trouble::Conflict(error),
-            408 | 429 | 500.. => Trouble::Away(error),
-            _ => Trouble::Refused(error),
+            409 => OrdersError::Conflict(error),
+            408 | 429 | 500.. => OrdersError::Away(error),
+            _ => OrdersError::Refused(error),
         })
     }
 
-    fn unreached(&self, error: &ureq::Error) -> Trouble {
+    fn unreached(&self, error: &ureq::Error) -> OrdersError {
         let is_tls = match error {
             ureq::Error::Io(error) => error.get_ref().is_some_and(|it| it.is::<rustls::Error>()),
             other => matches!(other, ureq::Error::Tls(_) | ureq::Error::Rustls(_)),
         };
         if is_tls {
-            Trouble::Untrusted(Error(format!(
+            OrdersError::Untrusted(Error(format!(
                 "TLS with {} has failed: {error}; --tls-ca names who may sign its certificate",
                 self.url
             )))
         } else {
-            Trouble::Away(Error(format!("cannot reach the coordinator at {}: {error}", self.url)))
+            OrdersError::Away(Error(format!(
+                "cannot reach the coordinator at {}: {error}",
+                self.url
+            )))
         }
     }
 }

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use tributary_connectors::Files;
 use tributary_protocol::{Orders, Registration, Report, RunId, Standing, VERSION};
 
-use crate::control::{Control, Trouble};
+use crate::control::{Control, OrdersError};
 use crate::error::{Error, Result};
 use crate::net::Net;
-use crate::run::{Run, Site};
+use crate::run::{Run, WorkerContext};
 use crate::settings::Settings;
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
@@ -22,7 +22,7 @@ const CONFLICT_PATIENCE: Duration = Duration::from_secs(15);
 pub struct Worker {
     registration: Registration,
     control: Control,
-    site: Arc<Site>,
+    context: Arc<WorkerContext>,
     runs: BTreeMap<RunId, Run>,
     /// The version of its standing orders; 0 until it has any.
     seen: u64,
@@ -51,11 +51,11 @@ impl Worker {
         let Settings { node, advertise, slots, capacity, joining, printing, .. } = settings;
         let address = advertise.unwrap_or_else(|| net.address.to_string());
         let registration = Registration { node, incarnation, address, slots, capacity, joining };
-        let site = Arc::new(Site { net, files, printing, busy_us: Arc::default() });
+        let context = Arc::new(WorkerContext { net, files, printing, busy_us: Arc::default() });
         Ok(Self {
             registration,
             control,
-            site,
+            context,
             runs: BTreeMap::new(),
             seen: 0,
             born: Instant::now(),
@@ -76,9 +76,9 @@ impl Worker {
                     self.obey(orders)?;
                     continue;
                 }
-                Err(Trouble::Refused(error)) => return Err(error),
-                Err(Trouble::Untrusted(error)) if self.seen == 0 => return Err(error),
-                Err(Trouble::Conflict(error)) => {
+                Err(OrdersError::Refused(error)) => return Err(error),
+                Err(OrdersError::Untrusted(error)) if self.seen == 0 => return Err(error),
+                Err(OrdersError::Conflict(error)) => {
                     // Its successor may be writing the same results.
                     (self.runs, self.seen) = (BTreeMap::new(), 0);
                     if conflict_since.get_or_insert_with(Instant::now).elapsed() > CONFLICT_PATIENCE
@@ -87,7 +87,7 @@ impl Worker {
                     }
                     error
                 }
-                Err(Trouble::Away(error) | Trouble::Untrusted(error)) => error,
+                Err(OrdersError::Away(error) | OrdersError::Untrusted(error)) => error,
             };
             if last_trouble.replace(trouble.clone()).is_none_or(|last| last != trouble) {
                 tracing::warn!("{trouble}; trying again");
@@ -103,13 +103,13 @@ impl Worker {
 
     fn obey(&mut self, Orders { version, standing, leads }: Orders) -> Result<()> {
         if let Some(Standing { runs, peers }) = standing {
-            self.site.net.connect(&peers)?;
+            self.context.net.connect(&peers)?;
             let mut before = std::mem::take(&mut self.runs);
             let kept: Vec<_> = runs.iter().map(|orders| before.remove(&orders.id)).collect();
             // A new run may want a file that an old one writes.
             drop(before);
             for (orders, run) in runs.iter().zip(kept) {
-                let mut run = run.unwrap_or_else(|| Run::new(orders.id, self.site.clone()));
+                let mut run = run.unwrap_or_else(|| Run::new(orders.id, self.context.clone()));
                 run.obey(orders);
                 self.runs.insert(orders.id, run);
             }
@@ -128,10 +128,10 @@ impl Worker {
             seen: self.seen,
             is_leaving,
             uptime_ms: self.born.elapsed().as_millis() as u64,
-            busy_ms: self.site.busy_us.load(Ordering::Relaxed) / 1000,
+            busy_ms: self.context.busy_us.load(Ordering::Relaxed) / 1000,
             memory_bytes: memory_stats::memory_stats().map_or(0, |it| it.physical_mem as u64),
-            coordinate: self.site.net.coordinate(),
-            peers: self.site.net.report(),
+            coordinate: self.context.net.coordinate(),
+            peers: self.context.net.report(),
             runs: self.runs.values().map(Run::report).collect(),
         }
     }

@@ -24,7 +24,7 @@ use crate::task::{Intake, Parts, Pump};
 use crate::threads::{lock, spawn};
 
 /// What all of a worker's runs use.
-pub(crate) struct Site {
+pub(crate) struct WorkerContext {
     pub(crate) net: Arc<Net>,
     pub(crate) files: Files,
     pub(crate) printing: Printing,
@@ -33,7 +33,7 @@ pub(crate) struct Site {
 
 pub(crate) struct Run {
     id: RunId,
-    site: Arc<Site>,
+    context: Arc<WorkerContext>,
     /// From the first task on whose query compiles.
     shared: Option<Arc<Shared>>,
     sources: BTreeMap<Origin, Arc<Source>>,
@@ -48,10 +48,10 @@ struct Epoch {
 }
 
 impl Run {
-    pub(crate) fn new(id: RunId, site: Arc<Site>) -> Self {
+    pub(crate) fn new(id: RunId, context: Arc<WorkerContext>) -> Self {
         Self {
             id,
-            site,
+            context,
             shared: None,
             sources: BTreeMap::new(),
             sink: None,
@@ -84,7 +84,7 @@ impl Run {
     fn stop_epochs(&mut self, is_over: impl Fn(u64) -> bool) {
         for (epoch, Epoch { task, .. }) in self.epochs.extract_if(.., |&epoch, _| is_over(epoch)) {
             task.stop();
-            self.site.net.detach(TaskKey::new(self.id, epoch));
+            self.context.net.detach(TaskKey::new(self.id, epoch));
             self.shared.iter().for_each(|shared| drop(lock(&shared.listeners).remove(&epoch)));
         }
     }
@@ -103,7 +103,7 @@ impl Run {
         if !task.is_finite {
             shared.timing.check_endless()?;
         }
-        let Site { net, files, printing, busy_us } = &*self.site;
+        let WorkerContext { net, files, printing, busy_us } = &*self.context;
         let mut sources = Vec::new();
         for duty in task.operators.iter().filter_map(|operator| operator.source.as_ref()) {
             if !shared.timing.is_source(duty.origin) {
@@ -114,13 +114,13 @@ impl Run {
             source.check()?;
             sources.push(source.clone());
         }
-        let mut chute = None;
+        let mut sink_input = None;
         if let Some(duty) = task.operators.iter().find_map(|operator| operator.sink.as_ref()) {
             let sink = match self.sink.take().filter(|sink| !sink.has_failed()) {
                 Some(sink) => sink,
                 None => Sink::new(duty, self.id, shared.clone(), files, *printing)?,
             };
-            chute = Some(self.sink.insert(sink).chute(handle));
+            sink_input = Some(self.sink.insert(sink).sink_input(handle));
         }
         let (key, failed) = (TaskKey::new(self.id, task.epoch), handle.clone());
         lock(&shared.listeners).insert(task.epoch, handle.mailbox.clone());
@@ -132,7 +132,7 @@ impl Run {
             net: net.clone(),
             busy_us: busy_us.clone(),
         };
-        let (pump, intakes) = Pump::new(parts, &task.operators, &tables(task)?, chute)?;
+        let (pump, intakes) = Pump::new(parts, &task.operators, &tables(task)?, sink_input)?;
         spawn("task", move || pump.run(), move |error| failed.fail(error))?;
         net.attach(key, handle.mailbox.clone());
         Ok(sources.into_iter().zip(intakes).collect())

@@ -526,14 +526,27 @@ export interface components {
       /** @example tower */
       node: string;
     };
-    /** @description The single failures of an inner node or a link, and the first hundred that lose a result. */
+    /**
+     * @description The single failures of an inner node or a link, and which of them would lose a result.
+     *
+     *     A node is inner to a query if it has neither one of its sources nor its sink. The links of a
+     *     network of coordinates or measurements do not fail.
+     */
     Failures: {
+      /** @description How many links some query cannot do without. */
       fatal_link_count: number;
+      /** @description The ends of the first hundred such links. */
       fatal_links: string[][];
+      /** @description How many nodes some query cannot do without. */
       fatal_node_count: number;
+      /** @description The ids of the first hundred such nodes. */
       fatal_nodes: string[];
+      /** @description How many there can be, whether the plan uses the node or link or not. */
       possible: number;
-      /** Format: double */
+      /**
+       * Format: double
+       * @description The share of those after which every query still gets its whole result; 1 if there is none.
+       */
       survived_share: number;
     };
     /**
@@ -574,17 +587,36 @@ export interface components {
       query_id: number | null;
       query_name: string;
     };
-    /** @description A distribution over the sources, in milliseconds. */
+    /**
+     * @description A distribution of latencies over the sources, in milliseconds.
+     *
+     *     Percentiles interpolate linearly between ranks.
+     */
     Latencies: {
-      /** Format: double */
+      /**
+       * Format: double
+       * @description The maximum.
+       */
       max: number;
-      /** Format: double */
+      /**
+       * Format: double
+       * @description The mean.
+       */
       mean: number;
-      /** Format: double */
+      /**
+       * Format: double
+       * @description The median.
+       */
       p50: number;
-      /** Format: double */
+      /**
+       * Format: double
+       * @description The 90th percentile.
+       */
       p90: number;
-      /** Format: double */
+      /**
+       * Format: double
+       * @description The 99th percentile.
+       */
       p99: number;
     };
     Link: {
@@ -1260,12 +1292,13 @@ export interface components {
       /** Format: double */
       weight?: number | null;
     };
-    /** @description All the places where one rule is broken. */
+    /** @description All the places where a tree or a plan breaks one rule. */
     Violation: {
+      /** @description How often it is broken. */
       count: number;
       /** @description The first few places, in words. */
       examples: string[];
-      /** @description As `tributary check` names it, such as `overload`. */
+      /** @description The rule. */
       kind: string;
     };
     Why: {

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use tributary_formats::{DecimalMark, parse_number};
 use tributary_model::query::DataType;
 use tributary_model::time::{TimeParser, Zone, likely_unit};
-use tributary_protocol::Extraction;
+use tributary_text::table::{DecimalMark, parse_number};
 
 use crate::rows::is_no_value;
 use crate::rows::json::Scalar;
+use crate::settings::Extraction;
 
 /// Besides ISO 8601. Where both a day and a month may come first, the day does.
 static FORMATS: LazyLock<Vec<(Option<String>, TimeParser)>> = LazyLock::new(|| {

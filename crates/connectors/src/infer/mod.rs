@@ -6,16 +6,19 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use tributary_formats::{JsonPath, PathStep, unguarded};
 use tributary_model::query::{Column, DataType};
-use tributary_protocol::{Extraction, Meta, Mqtt};
 use tributary_sql::is_reserved;
+use tributary_text::decode::text_of;
+use tributary_text::table::cell::unguarded;
+use tributary_text::{JsonPath, PathStep};
 
 use self::guess::Guess;
+use crate::kinds::file::source::text_at;
+use crate::kinds::mqtt::Mqtt;
+use crate::kinds::mqtt::source::{News, Subscription};
 use crate::rows::json::{self, Scalar};
-use crate::rows::{Lines, SEPARATORS, bare, has_value, text_of, titles};
-use crate::sources::file::text_at;
-use crate::sources::mqtt::{News, Subscription};
+use crate::rows::{Lines, SEPARATORS, bare, has_value, titles};
+use crate::settings::{Extraction, Meta};
 use crate::{Error, Files};
 
 /// A sample ends here, however few its records.

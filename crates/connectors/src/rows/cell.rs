@@ -1,9 +1,10 @@
 //! A cell's text as a value of its column.
 
-use tributary_formats::{DecimalMark, parse_flag, parse_number};
 use tributary_model::query::DataType;
-use tributary_model::text::quoted;
 use tributary_model::time::{TimeParser, Zone};
+use tributary_model::wording::quoted;
+use tributary_text::table::cell::parse_flag;
+use tributary_text::table::{DecimalMark, parse_number};
 
 use super::{Value, Values};
 
@@ -24,13 +25,6 @@ pub(crate) enum Marks {
 
 impl Marks {
     pub(crate) const POINT: Self = Self::Known(DecimalMark::Point);
-
-    /// The only mark that a cell reads with.
-    pub(super) fn shown_by(cell: &str) -> Option<DecimalMark> {
-        let mut marks = [DecimalMark::Point, DecimalMark::Comma].into_iter();
-        let only = marks.clone().filter(|&mark| parse_number(cell, mark).is_some()).count() == 1;
-        marks.find(|&mark| only && parse_number(cell, mark).is_some())
-    }
 
     #[inline]
     fn number(self, cell: &str) -> Result<Option<f64>, String> {

@@ -157,7 +157,7 @@ impl Table {
         let rows = self.rows();
         for (at, values) in self.columns.iter_mut().enumerate() {
             if let Err(cause) = push(at, values) {
-                let name = tributary_model::text::quoted(&values.column.name);
+                let name = tributary_model::wording::quoted(&values.column.name);
                 self.truncate(rows);
                 return Err(format!("column {name}: {cause}"));
             }

@@ -1,77 +1,13 @@
 //! A record of CSV as a row.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
-use tributary_formats::unguarded;
-use tributary_model::text::counted;
+use tributary_model::wording::counted;
+use tributary_text::table::cell::unguarded;
+use tributary_text::table::{Span, split_record};
 
 use super::{Marks, Table};
 
 /// Where several fit equally well, the first counts: a comma may be a decimal mark.
 pub(crate) const SEPARATORS: [u8; 4] = *b"\t;,|";
-
-/// A record's cells, as places in its text.
-#[derive(Default)]
-pub(super) struct Cells {
-    /// Each without its padding and its quotes, and whether it has doubled quotes inside.
-    spans: Vec<(Range<usize>, bool)>,
-}
-
-impl Cells {
-    #[inline]
-    pub(super) fn split(&mut self, record: &str, separator: u8) -> Result<(), &'static str> {
-        let bytes = record.as_bytes();
-        let is_padding = |byte: u8| byte == b' ' || byte == b'\t' && separator != b'\t';
-        let behind_padding = |at| at + bytes[at..].iter().take_while(|&&it| is_padding(it)).count();
-        let mut at = 0;
-        self.spans.clear();
-        while at <= bytes.len() {
-            let start = behind_padding(at);
-            if bytes.get(start) == Some(&b'"') {
-                let (end, has_doubled) = closing_quote(bytes, start + 1)?;
-                at = behind_padding(end + 1);
-                if bytes.get(at).is_some_and(|&byte| byte != separator) {
-                    return Err("a cell goes on after its closing quote");
-                }
-                self.spans.push((start + 1..end, has_doubled));
-            } else {
-                at = start + bytes[start..].iter().take_while(|&&it| it != separator).count();
-                let padding = bytes[start..at].iter().rev().take_while(|&&it| is_padding(it));
-                self.spans.push((start..at - padding.count(), false));
-            }
-            at += 1;
-        }
-        Ok(())
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.spans.len()
-    }
-
-    /// Their number without the empty ones at the end.
-    fn filled(&self) -> usize {
-        self.spans.iter().rposition(|(span, _)| !span.is_empty()).map_or(0, |last| last + 1)
-    }
-
-    #[inline]
-    pub(super) fn get<'a>(&self, record: &'a str, at: usize) -> Option<Cow<'a, str>> {
-        let (span, has_doubled) = self.spans.get(at)?;
-        let text = &record[span.clone()];
-        Some(if *has_doubled { text.replace("\"\"", "\"").into() } else { text.into() })
-    }
-}
-
-fn closing_quote(bytes: &[u8], start: usize) -> Result<(usize, bool), &'static str> {
-    let mut at = start;
-    loop {
-        let quote = at + memchr::memchr(b'"', &bytes[at..]).ok_or("a quote is not closed")?;
-        if bytes.get(quote + 1) != Some(&b'"') {
-            return Ok((quote, at > start));
-        }
-        at = quote + 2;
-    }
-}
 
 /// Where a source's records have which column.
 pub(crate) struct Csv {
@@ -82,13 +18,13 @@ pub(crate) struct Csv {
     width: usize,
     header: Option<String>,
     pub(super) marks: Marks,
-    cells: Cells,
+    cells: Vec<Span>,
 }
 
 impl Csv {
     /// The stream's columns in their order.
     pub(super) fn by_position(separator: u8, columns: usize) -> Self {
-        let (positions, cells) = ((0..columns).collect(), Cells::default());
+        let (positions, cells) = ((0..columns).collect(), Vec::new());
         let marks = Marks::Open { favours_comma: separator == b';' };
         Self { separator, positions, width: columns, header: None, marks, cells }
     }
@@ -121,7 +57,8 @@ impl Csv {
 
     #[inline]
     fn push_cells(&mut self, record: &str, table: &mut Table) -> Result<(), String> {
-        self.cells.split(record, self.separator)?;
+        split_record(record, self.separator, &mut self.cells)
+            .map_err(|it| it.problem.to_string())?;
         let miscount = || {
             let owner = if self.header.is_some() { "header" } else { "stream" };
             let (cells, columns) =
@@ -129,13 +66,13 @@ impl Csv {
             format!("it has {cells}, and the {owner} has {columns}")
         };
         if self.cells.len() != self.width
-            && (self.cells.filled() > self.width
+            && (self.cells.iter().skip(self.width).any(|cell| !cell.text(record).is_empty())
                 || self.positions.iter().any(|&at| at >= self.cells.len()))
         {
             return Err(miscount());
         }
         table.push_row(|at, values| {
-            let cell = self.cells.get(record, self.positions[at]).unwrap_or_default();
+            let cell = self.cells[self.positions[at]].text(record);
             values.push(values.read(unguarded(&cell), self.marks)?);
             Ok(())
         })

@@ -1,14 +1,11 @@
 //! Collects a piece from a source's records.
 
-use std::borrow::Cow;
-
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use encoding_rs::WINDOWS_1252;
-use tributary_formats::{JsonPath, PathStep};
 use tributary_model::query::Column;
-use tributary_model::text::quoted;
-use tributary_protocol::{Extraction, RowFormat, SourceSpec};
+use tributary_model::wording::quoted;
+use tributary_text::decode::text_of;
+use tributary_text::{JsonPath, PathStep};
 
 use super::json::{self, Json};
 use super::layout::{self, Layout};
@@ -16,7 +13,9 @@ use super::lines::{self, FirstRecords};
 use super::meta::MetaColumns;
 use super::times::Times;
 use super::{Arrival, Lines, Position, Record, Table, csv};
-use crate::{Error, PIECE_BYTES, Piece};
+use crate::common::PIECE_BYTES;
+use crate::settings::{Extraction, RowFormat};
+use crate::{Error, Piece};
 
 /// The largest message or request.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;
@@ -48,12 +47,12 @@ impl Decoder {
         place: String,
         format: Option<RowFormat>,
         schema: &[Column],
-        spec: &SourceSpec,
+        (extractions, delimiter): (&[(String, Extraction)], Option<u8>),
         node: &str,
     ) -> Result<Self, Error> {
         let usual = Extraction::default();
         let of = |column: &Column| {
-            spec.columns.iter().find(|it| it.0 == column.name).map_or(&usual, |it| &it.1)
+            extractions.iter().find(|it| it.0 == column.name).map_or(&usual, |it| &it.1)
         };
         let (beside, inside): (Vec<_>, Vec<_>) =
             schema.iter().cloned().partition(|it| of(it).meta.is_some());
@@ -71,7 +70,7 @@ impl Decoder {
             Ok(table)
         };
         let mut table = table_of(&inside)?;
-        table.delimiter = spec.delimiter;
+        table.delimiter = delimiter;
         for (values, (_, path)) in table.columns.iter_mut().zip(&paths) {
             match path.as_ref().map(|path| (path, &path.0[..])) {
                 Some((_, [PathStep::Key(title)])) => values.column.name.clone_from(title),
@@ -292,12 +291,6 @@ impl Decoder {
             complaints: std::mem::take(&mut self.complaints),
         })
     }
-}
-
-#[inline]
-pub(crate) fn text_of(bytes: &[u8], may_be_legacy: bool) -> Option<Cow<'_, str>> {
-    let legacy = || may_be_legacy.then(|| WINDOWS_1252.decode_without_bom_handling(bytes).0);
-    str::from_utf8(bytes).ok().map(Cow::Borrowed).or_else(legacy)
 }
 
 /// Without a byte-order mark, and without the Ctrl-Z that DOS tools end a file with.

@@ -1,12 +1,13 @@
 //! Tells from a source's first records how all of them are laid out.
 
-use tributary_formats::{DecimalMark, parse_flag};
-use tributary_protocol::RowFormat;
+use tributary_text::table::cell::parse_flag;
+use tributary_text::table::decimal::mark_shown_by;
+use tributary_text::table::{DecimalMark, split_record};
 
-use super::csv::{Cells, Csv, SEPARATORS};
-use super::json;
+use super::csv::{Csv, SEPARATORS};
 use super::names::Header;
-use super::{Marks, Table};
+use super::{Marks, Table, json};
+use crate::settings::RowFormat;
 
 /// How a source's records become rows.
 pub(crate) enum Layout {
@@ -91,9 +92,9 @@ fn separators(table: &Table) -> Vec<u8> {
 }
 
 pub(crate) fn titles(record: &str, separator: u8) -> Vec<String> {
-    let mut cells = Cells::default();
-    let count = cells.split(record, separator).map_or(0, |()| cells.len());
-    (0..count).filter_map(|at| Some(cells.get(record, at)?.into_owned())).collect()
+    let mut cells = Vec::new();
+    let is_whole = split_record(record, separator, &mut cells).is_ok();
+    cells.iter().filter(|_| is_whole).map(|cell| cell.text(record).into_owned()).collect()
 }
 
 /// The best that a record does as a header, with that separator and its number of cells.
@@ -133,7 +134,7 @@ fn with_marks(mut csv: Csv, records: &[&str], table: &Table) -> Layout {
     let mut votes_for_comma = 0_i64;
     for cells in records.iter().map(|record| titles(record, csv.separator)) {
         let numeric = table.schema().zip(&csv.positions).filter(|it| it.0.data_type.is_number());
-        for mark in numeric.filter_map(|(_, &at)| Marks::shown_by(cells.get(at)?)) {
+        for mark in numeric.filter_map(|(_, &at)| mark_shown_by(cells.get(at)?)) {
             votes_for_comma += if mark == DecimalMark::Comma { 1 } else { -1 };
         }
     }

@@ -1,10 +1,10 @@
 //! The columns that come with a row, and not in it.
 
-use tributary_model::text::quoted;
-use tributary_protocol::Meta;
+use tributary_model::wording::quoted;
 
 use super::{Marks, Table, Value};
-use crate::since_1970;
+use crate::common::since_1970;
+use crate::settings::Meta;
 
 /// When records come in.
 #[derive(Clone, Copy)]

@@ -9,16 +9,16 @@ mod layout;
 mod lines;
 mod meta;
 mod names;
+pub(crate) mod spelling;
 mod times;
 
 use arrow::array::RecordBatch;
 use tributary_model::query::Column;
-use tributary_protocol::SourceSpec;
 
 pub(crate) use self::cell::{Marks, is_no_value};
 pub(crate) use self::columns::{Table, Value, Values};
 pub(crate) use self::csv::SEPARATORS;
-pub(crate) use self::decoder::{Decoder, MAX_MESSAGE_BYTES, bare, text_of};
+pub(crate) use self::decoder::{Decoder, MAX_MESSAGE_BYTES, bare};
 pub(crate) use self::layout::{has_value, titles};
 pub(crate) use self::lines::{Lines, Position, Record};
 pub(crate) use self::meta::Arrival;
@@ -27,7 +27,7 @@ use crate::Error;
 /// All rows of a reference table. A row that does not fit is an error, since joins would silently
 /// miss it, and so is a column that no row has.
 pub fn read_table(file: &str, text: &str, schema: &[Column]) -> Result<RecordBatch, Error> {
-    let mut decoder = Decoder::new(file.to_owned(), None, schema, &SourceSpec::default(), "")?;
+    let mut decoder = Decoder::new(file.to_owned(), None, schema, (&[], None), "")?;
     let text = json::as_lines(text.as_bytes()).unwrap_or_else(|| text.into());
     let sample = Lines::sample(&mut &text[..]).map_err(|cause| Error(cause.to_string()))?;
     let body = decoder.settle(&sample)?;

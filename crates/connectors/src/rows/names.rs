@@ -2,7 +2,7 @@
 
 use tributary_model::query::{Column, DataType};
 use tributary_model::spelling::nearest;
-use tributary_model::text::{listed, quoted};
+use tributary_model::wording::{listed, quoted};
 
 /// A name without its spelling habits, and without NebulaStream's `stream$` and `:TYPE`.
 pub(super) fn plain(title: &str) -> String {

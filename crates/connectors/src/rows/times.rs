@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use tributary_model::text::quoted;
 use tributary_model::time::{self, TimeParser, Zone, likely_unit, unit_in_words};
-use tributary_protocol::Extraction;
+use tributary_model::wording::quoted;
+
+use crate::settings::Extraction;
 
 /// No clock shows a time before 1973, so a smaller number is likely something else.
 const LEAST_LIKELY_MS: i64 = 100_000_000_000;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tributary_protocol::{Generate, Pattern};
+use tributary_connectors::{Generate, Pattern};
 
 use super::*;
 

@@ -1,7 +1,7 @@
 //! The source, with a client and with our own sink in front of it.
 
 use serde_json::{Value, json};
-use tributary_protocol::{Extraction, HttpInput, HttpOutput, Meta};
+use tributary_connectors::{Extraction, HttpInput, HttpOutput, Meta};
 
 use super::*;
 use crate::servers::free_port;

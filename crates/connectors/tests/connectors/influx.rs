@@ -1,7 +1,7 @@
 //! The HTTP sink, against a real InfluxDB.
 
 use serde_json::{Value, json};
-use tributary_protocol::HttpOutput;
+use tributary_connectors::HttpOutput;
 
 use super::*;
 use crate::servers::{Daemon, influxdb};

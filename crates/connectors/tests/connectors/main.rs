@@ -21,14 +21,12 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use tempfile::{TempDir, tempdir};
 use tributary_connectors::{
-    Bookmark, Error, Files, Heard, Live, Piece, Positions, Printing, Replay, Results, SinkSetup,
-    Writer, cells, check_source,
+    Access, Bookmark, Error, FileInput, FileOutput, Files, Input, Live, Output, Piece, Positions,
+    Printing, Replay, Results, RowFormat, SinkSetup, SinkSpec, SourceEvent, SourceSpec, Writer,
+    cells, check_source,
 };
+use tributary_connectors::{Origin, RunId, SinkDuty, SourceDuty};
 use tributary_model::query::{Column, ColumnRole, DataType};
-use tributary_protocol::{
-    Access, FileInput, FileOutput, Input, Origin, Output, RowFormat, RunId, SinkDuty, SinkSpec,
-    SourceDuty, SourceSpec,
-};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 const AIR: &str = "ts:uint64 place:varsized level:float64?";
@@ -171,7 +169,7 @@ fn hear(live: &mut Live, records: usize) -> Vec<Piece> {
     let (mut pieces, mut heard) = (Vec::new(), 0);
     while heard < records {
         let piece = match live.next(DEADLINE).unwrap() {
-            Heard::Rows(piece) => piece,
+            SourceEvent::Rows(piece) => piece,
             other => panic!("{other:?} after {heard} records"),
         };
         heard += piece.batch.num_rows() + piece.malformed as usize;
@@ -183,7 +181,7 @@ fn hear(live: &mut Live, records: usize) -> Vec<Piece> {
 #[track_caller]
 fn hear_notice(live: &mut Live, words: &str) {
     let heard = live.next(DEADLINE).unwrap();
-    assert!(matches!(&heard, Heard::Notice(text) if text.contains(words)), "{heard:?}");
+    assert!(matches!(&heard, SourceEvent::Notice(text) if text.contains(words)), "{heard:?}");
 }
 
 const _: fn() = || {

@@ -4,8 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
-use tributary_connectors::Sample;
-use tributary_protocol::{Extraction, Meta, Mqtt, MqttVersion};
+use tributary_connectors::{Extraction, Meta, Mqtt, MqttVersion, Sample};
 
 use super::*;
 use crate::mosquitto::Mosquitto;
@@ -39,7 +38,7 @@ impl Mosquitto {
 
     fn await_subscription(&self, live: &mut Live) {
         wait_until(|| {
-            assert_eq!(live.next(Duration::ZERO).unwrap(), Heard::Quiet);
+            assert_eq!(live.next(Duration::ZERO).unwrap(), SourceEvent::Quiet);
             self.has_subscriber("air/")
         });
     }
@@ -109,7 +108,7 @@ fn both_directions_outlast_a_restart_of_the_broker() {
     let notices = writer.notices();
     let until_told = || !notices.take().iter().any(|it| it.contains("results wait"));
     assert_refused(writer.write(&results(&batch(AIR, "1,lost,"), &[]), &until_told), "stopped");
-    assert_eq!(live.next(Duration::from_millis(600)).unwrap(), Heard::Quiet);
+    assert_eq!(live.next(Duration::from_millis(600)).unwrap(), SourceEvent::Quiet);
 
     broker.start();
     broker.await_subscription(&mut live);
@@ -129,8 +128,8 @@ fn a_source_that_is_not_read_stops_reading_and_says_so() {
     let (mut records, mut notices) = (0, Vec::new());
     while records < 24 {
         match live.next(DEADLINE).unwrap() {
-            Heard::Rows(piece) => records += piece.malformed,
-            Heard::Notice(text) => notices.push(text),
+            SourceEvent::Rows(piece) => records += piece.malformed,
+            SourceEvent::Notice(text) => notices.push(text),
             other => panic!("{other:?}"),
         }
     }
@@ -185,7 +184,7 @@ fn each_connection_has_its_own_login_and_certificates_under_either_version() {
         let mut live =
             Live::open(&duty, &schema("old:boolean ts:uint64 topic:varsized"), &files).unwrap();
         wait_until(|| {
-            live.next(Duration::ZERO) == Ok(Heard::Quiet) && broker.has_subscriber(&topic)
+            live.next(Duration::ZERO) == Ok(SourceEvent::Quiet) && broker.has_subscriber(&topic)
         });
         put(
             &mut writer_of(&sink(Output::Mqtt(settings.clone())), &schema(AIR), &files).unwrap(),

@@ -2,8 +2,7 @@
 
 use std::io::Write;
 
-use tributary_connectors::read_table;
-use tributary_protocol::{Extraction, Meta};
+use tributary_connectors::{Extraction, Meta, read_table};
 
 use super::*;
 

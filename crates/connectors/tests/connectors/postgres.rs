@@ -1,6 +1,6 @@
 //! The sink, against a real PostgreSQL.
 
-use tributary_protocol::{Postgres, SslMode};
+use tributary_connectors::{Postgres, SslMode};
 
 use super::*;
 use crate::servers::{Certificates, PostgreSql};

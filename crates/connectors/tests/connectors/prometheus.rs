@@ -1,7 +1,7 @@
 //! The sink, scraped by a real Prometheus.
 
 use serde_json::{Value, json};
-use tributary_protocol::Prometheus;
+use tributary_connectors::Prometheus;
 
 use super::*;
 use crate::servers::{free_port, prometheus};

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::net::{TcpListener, TcpStream};
 
 use socket2::{Domain, SockRef, Socket, Type};
-use tributary_protocol::Tcp;
+use tributary_connectors::Tcp;
 
 use super::*;
 
@@ -37,7 +37,7 @@ fn accept(server: &TcpListener, live: &mut Live) -> TcpStream {
     let mut stream = None;
     server.set_nonblocking(true).unwrap();
     wait_until(|| {
-        assert_eq!(live.next(Duration::ZERO).unwrap(), Heard::Quiet);
+        assert_eq!(live.next(Duration::ZERO).unwrap(), SourceEvent::Quiet);
         stream = server.accept().ok();
         stream.is_some()
     });
@@ -51,13 +51,13 @@ fn rows_are_heard_as_they_come_until_the_server_closes() {
     assert_eq!(rows(&hear(&mut live, 1)), ["1|a|1.5"]);
     stream.write_all(b"\n\"open;1;2\r\nb;").unwrap();
     assert!(hear(&mut live, 1)[0].complaints[0].ends_with("line 3: a quote is not closed"));
-    assert_eq!(live.next(Duration::from_millis(20)).unwrap(), Heard::Quiet);
+    assert_eq!(live.next(Duration::from_millis(20)).unwrap(), SourceEvent::Quiet);
     stream.write_all(b";3").unwrap();
     drop(stream);
     assert_eq!(rows(&hear(&mut live, 1)), ["3|b|∅"]);
     assert_eq!(
         [live.next(DEADLINE).unwrap(), live.next(DEADLINE).unwrap()],
-        [Heard::End, Heard::End]
+        [SourceEvent::End, SourceEvent::End]
     );
 }
 
@@ -77,7 +77,7 @@ fn an_outage_is_told_once_and_a_torn_row_is_not_passed_on() {
     let server = closed_port();
     let mut live = client_of(&server, false);
     hear_notice(&mut live, "trying again");
-    assert_eq!(live.next(Duration::from_millis(600)).unwrap(), Heard::Quiet);
+    assert_eq!(live.next(Duration::from_millis(600)).unwrap(), SourceEvent::Quiet);
     server.listen(4).unwrap();
     let server = TcpListener::from(server);
     let mut stream = accept(&server, &mut live);

@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::{APPLICATION_ID, Stored, VERSION, lay_out};
-use crate::problem::{Problem, Result, bad_input, internal};
+use crate::error::{ApiError, Result, bad_input, internal};
 
 const FILE: &str = "catalog.sqlite";
 const LOG: &str = "catalog.sqlite-wal";
@@ -68,7 +68,7 @@ impl Folder {
         }
     }
 
-    pub(crate) fn damaged<T: Display>(&self, cause: T) -> Problem {
+    pub(crate) fn damaged<T: Display>(&self, cause: T) -> ApiError {
         bad_input(format!(
             "{} is damaged: {cause}. It was left as it is; restore a backup, or choose another --data",
             self.path.join(FILE).display()

@@ -5,28 +5,17 @@ mod rows;
 mod stored;
 
 use rusqlite::Connection;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::folder::Folder;
+pub(crate) use self::rows::json;
 pub(crate) use self::stored::{Edit, Stored};
-use crate::problem::{Problem, Result, internal};
-use crate::request::PlanRequest;
-use crate::source::Source;
-use crate::views::Moves;
+use crate::error::{ApiError, Result, internal};
+use crate::state::source::Source;
 
 /// "Trib".
 const APPLICATION_ID: i32 = 0x5472_6962;
 /// It changes whenever an older release would misread the file.
 const VERSION: i32 = 1;
-
-/// What the catalog keeps of a query, beside its plan.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct QueryRow {
-    pub(crate) request: PlanRequest,
-    pub(crate) moves: Option<Moves>,
-    pub(crate) seconds: f64,
-    pub(crate) warnings: Vec<String>,
-}
 
 pub(crate) struct Database {
     connection: Connection,
@@ -65,7 +54,7 @@ fn lay_out(connection: Connection) -> Result<Connection> {
     Ok(connection)
 }
 
-impl From<rusqlite::Error> for Problem {
+impl From<rusqlite::Error> for ApiError {
     fn from(error: rusqlite::Error) -> Self {
         internal(format!("SQLite says: {error}"))
     }

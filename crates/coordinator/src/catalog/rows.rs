@@ -5,7 +5,7 @@ use rusqlite::{Connection, ToSql, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::problem::{Result, internal};
+use crate::error::{Result, internal};
 
 /// One of the schema's tables, by its name.
 #[derive(Clone, Copy)]
@@ -66,6 +66,6 @@ impl Table {
     }
 }
 
-pub(super) fn json<T: DeserializeOwned>(content: &[u8]) -> Result<T> {
+pub(crate) fn json<T: DeserializeOwned>(content: &[u8]) -> Result<T> {
     serde_json::from_slice(content).map_err(internal)
 }

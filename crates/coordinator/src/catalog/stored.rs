@@ -9,14 +9,12 @@ use serde::{Deserialize, Serialize};
 use tributary_engine::PlanFile;
 use tributary_formats::{PlanFormat, PolicyFile, TableOptions};
 
-use super::QueryRow;
 use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, RUNS, SETTINGS, json};
-use crate::control::{Known, Memory};
-use crate::network::Network;
-use crate::overlay::Overlay;
-use crate::problem::{Result, internal};
-use crate::source::{Source, SourceFile};
-use crate::state::{Earlier, Entry};
+use crate::error::{Result, internal};
+use crate::state::network::Network;
+use crate::state::overlay::Overlay;
+use crate::state::source::{Source, SourceFile};
+use crate::state::{Entry, QueryRow, SavedQuery};
 
 const TABLE_PREFIX: &str = "table:";
 
@@ -27,9 +25,12 @@ pub(crate) struct Stored {
     pub(crate) folder: Option<String>,
     pub(crate) failed: BTreeSet<String>,
     pub(crate) overlay: Overlay,
-    pub(crate) memory: Memory,
+    /// These three are JSON, which `control` reads.
+    pub(crate) workers: Option<Vec<u8>>,
+    pub(crate) runs: Vec<(i64, Vec<u8>)>,
+    pub(crate) measurements: Option<Vec<u8>>,
     pub(crate) policies: Vec<Vec<u8>>,
-    pub(crate) queries: Vec<Earlier>,
+    pub(crate) queries: Vec<SavedQuery>,
     /// No id is given twice.
     pub(crate) last_query: u64,
 }
@@ -45,7 +46,7 @@ pub(crate) enum Edit<'a> {
     Query(&'a Entry),
     LastQuery(u64),
     Stop(u64),
-    Workers(&'a BTreeMap<String, Known>),
+    Workers(serde_json::Value),
     /// These two are JSON.
     Run(u64, &'a [u8]),
     Measurements(&'a [u8]),
@@ -68,22 +69,18 @@ impl Stored {
         let earlier = |(id, row): (i64, Vec<u8>)| {
             let plan = plans.remove(&id).map(|bytes| PlanFile::parse("a plan", bytes));
             let plan = plan.transpose().map_err(internal)?;
-            Ok(Earlier { id: id as u64, row: json(&row)?, plan })
+            Ok(SavedQuery { id: id as u64, row: json(&row)?, plan })
         };
         let queries: Vec<_> = QUERIES.all(database)?;
-        let runs: Vec<(i64, _)> = RUNS.all(database)?;
-        let memory = Memory {
-            workers: setting(&settings, "workers")?,
-            runs: runs.iter().map(|(id, it)| Ok((*id as u64, json(it)?))).collect::<Result<_>>()?,
-            measurements: setting(&settings, "measurements")?,
-        };
         Ok(Self {
             source: source(database)?,
             changes: in_order(CHANGES.all(database)?),
             folder: setting(&settings, "folder")?,
             failed: setting(&settings, "failed")?,
             overlay: setting(&settings, "overlay")?,
-            memory,
+            workers: settings.get("workers").cloned(),
+            runs: RUNS.all(database)?,
+            measurements: settings.get("measurements").cloned(),
             policies: in_order(POLICIES.all(database)?),
             queries: queries.into_iter().map(earlier).collect::<Result<_>>()?,
             last_query: setting(&settings, "last_query")?,
@@ -154,16 +151,4 @@ fn put_source(database: &Connection, source: &Source) -> Result<()> {
     }
     let reading = Reading { names, options: options.clone(), sink: sink.clone() };
     SETTINGS.put_json(database, "topology", &reading)
-}
-
-impl QueryRow {
-    pub(crate) fn of(entry: &Entry) -> Self {
-        let placed = entry.standing.as_ref().ok();
-        Self {
-            request: entry.request.clone(),
-            moves: entry.moves.clone(),
-            seconds: placed.map_or(0.0, |placed| placed.seconds),
-            warnings: placed.map(|placed| placed.warnings.clone()).unwrap_or_default(),
-        }
-    }
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::epoch::Deployable;
+use super::execution::ExecutionDetail;
 use super::lowering::Lowering;
-use super::roster::Known;
+use super::roster::SavedWorker;
 use super::run::{Context, Run};
-use super::standing::Letter;
+use super::standing::WorkerOrders;
 use super::times::Ms;
 use super::{Control, Unsaved};
 use crate::catalog::Edit;
-use crate::placed::Placed;
+use crate::state::placed::Placed;
 use crate::state::{Entry, State};
-use crate::views::ExecutionDetail;
 
 /// How often figures that change all the time are stored.
 const SAVE_EVERY: Ms = 30_000;
@@ -26,31 +26,31 @@ pub(super) struct Translation {
 
 /// What a round has decided. No worker may see it before it is stored.
 #[derive(Default)]
-pub(crate) struct News {
-    workers: Option<BTreeMap<String, Known>>,
+pub(crate) struct Decisions {
+    workers: Option<BTreeMap<String, SavedWorker>>,
     measurements: Option<Vec<u8>>,
     /// By query, as JSON.
     runs: Vec<(u64, Vec<u8>)>,
-    letters: Vec<Letter>,
+    worker_orderss: Vec<WorkerOrders>,
     /// The queries among those that have finished.
     pub(crate) finished: Vec<u64>,
     /// Whether more than figures has changed.
     pub(crate) is_event: bool,
 }
 
-impl News {
+impl Decisions {
     /// A query may have been stopped since.
     pub(crate) fn edits(&self, state: &State) -> Vec<Edit<'_>> {
         let runs = self.runs.iter().filter(|(id, _)| state.queries.contains_key(id));
         let runs = runs.map(|(id, json)| Edit::Run(*id, json));
-        let workers = self.workers.iter().map(Edit::Workers);
+        let workers = self.workers.iter().map(|known| Edit::Workers(serde_json::json!(known)));
         runs.chain(workers).chain(self.measurements.as_deref().map(Edit::Measurements)).collect()
     }
 }
 
 impl Control {
     /// One round, at the time of the last [`watch`](Self::watch). `wall_ms` counts from 1970.
-    pub(crate) fn dispatch(&mut self, wall_ms: u64, state: &State) -> Option<News> {
+    pub(crate) fn dispatch(&mut self, wall_ms: u64, state: &State) -> Option<Decisions> {
         let network = state.network.as_ref().filter(|_| !self.is_unused())?;
         self.locate(network);
         let before = self.runs.len();
@@ -64,8 +64,12 @@ impl Control {
         let is_event = std::mem::take(&mut self.has_news)
             || self.unsaved.workers
             || self.runs.values().any(|run| run.has_news);
-        let letters = if is_event { self.letters(network) } else { Vec::new() };
-        (is_event || self.unsaved.figures).then(|| News { letters, is_event, ..self.save(state) })
+        let worker_orderss = if is_event { self.worker_orderss(network) } else { Vec::new() };
+        (is_event || self.unsaved.figures).then(|| Decisions {
+            worker_orderss,
+            is_event,
+            ..self.save(state)
+        })
     }
 
     fn advance(&mut self, entry: &Entry, wall_ms: u64, state: &State) {
@@ -120,9 +124,10 @@ impl Control {
         hosts.filter(|node| self.roster.live(node).is_none())
     }
 
-    fn save(&mut self, state: &State) -> News {
+    fn save(&mut self, state: &State) -> Decisions {
         let Unsaved { workers, figures } = std::mem::take(&mut self.unsaved);
-        let mut news = News { workers: workers.then(|| self.roster.known()), ..News::default() };
+        let mut news =
+            Decisions { workers: workers.then(|| self.roster.known()), ..Decisions::default() };
         for (&id, run) in &mut self.runs {
             if std::mem::take(&mut run.has_news) || figures && run.outcome.is_none() {
                 news.runs.extend(serde_json::to_vec(run).map(|json| (id, json)));
@@ -137,14 +142,14 @@ impl Control {
     }
 
     /// The latest figures, to be stored when the coordinator stops.
-    pub(crate) fn last_words(&mut self, state: &State) -> News {
+    pub(crate) fn last_words(&mut self, state: &State) -> Decisions {
         self.unsaved.figures = !self.is_unused();
         self.save(state)
     }
 
     /// Hands the workers their orders, now that these are stored.
-    pub(crate) fn publish(&mut self, news: News) {
-        for Letter { node, incarnation, orders } in news.letters {
+    pub(crate) fn publish(&mut self, news: Decisions) {
+        for WorkerOrders { node, incarnation, orders } in news.worker_orderss {
             let Some(worker) = self.roster.same(&node, incarnation) else { continue };
             worker.mailbox.send_if_modified(|mail| {
                 let is_new = mail.as_ref().is_none_or(|old| old.version != orders.version);
@@ -155,7 +160,7 @@ impl Control {
     }
 
     /// What could not be stored is news again in the next round.
-    pub(crate) fn retract(&mut self, news: &News) {
+    pub(crate) fn retract(&mut self, news: &Decisions) {
         self.unsaved.workers = true;
         for (id, _) in &news.runs {
             self.runs.entry(*id).and_modify(|run| run.has_news = true);

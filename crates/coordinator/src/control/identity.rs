@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{Input, Output};
+use tributary_connectors::{Input, Output};
 
 use super::lowering::Lowered;
 
@@ -63,7 +63,8 @@ impl Identity {
 
 #[cfg(test)]
 mod tests {
-    use tributary_protocol::{SinkSpec, SourceSpec, StreamSchema};
+    use tributary_connectors::{SinkSpec, SourceSpec};
+    use tributary_protocol::StreamSchema;
 
     use super::*;
 

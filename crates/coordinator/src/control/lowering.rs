@@ -1,19 +1,19 @@
 //! From a placed query to the task of each node.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use tributary_engine::internal;
-use tributary_formats::{Connections, Contents, QueryPlan};
+use tributary_connectors::SinkSpec;
+use tributary_formats::{Connections, Contents, PlanOutput};
 use tributary_model::query::{Column, Operation};
-use tributary_model::text::quoted;
-use tributary_model::{NodeId, OperatorKind as Kind, Stream};
+use tributary_model::wording::quoted;
+use tributary_model::{NodeId, OperatorKind as Kind};
 use tributary_protocol::{
-    Absent, Operator, Origin, Port, SinkDuty, SinkSpec, SourceDuty, StreamSchema, TableContent,
-    Task,
+    Absent, Operator, Origin, Port, SinkDuty, SourceDuty, StreamSchema, TableContent, Task,
 };
 
 use super::origins;
-use crate::network::Network;
+use crate::state::measurements::{ordinals, source_name};
+use crate::state::network::Network;
 use crate::state::{Entry, State};
 
 /// A plan as workers take it, and what the planner expects of it.
@@ -44,23 +44,11 @@ pub(crate) struct Feed {
 
 /// A plan for one query, and what it was made for.
 pub(crate) struct Lowering<'a> {
-    view: QueryPlan<'a>,
+    view: PlanOutput<'a>,
     network: &'a Network,
     /// The sink or node that the request named.
     sink: Option<&'a str>,
     folder: Option<&'a str>,
-}
-
-/// What messages call the source that comes after so many others of its stream on a node.
-pub(crate) fn source_name(node: &str, ordinal: u32) -> String {
-    if ordinal == 0 { node.to_owned() } else { format!("{node}#{}", ordinal + 1) }
-}
-
-/// For each of a stream's sources, how many come before it on its node.
-pub(crate) fn ordinals(stream: &Stream) -> Vec<u32> {
-    let mut seen = HashMap::new();
-    let next = |node| *seen.entry(node).and_modify(|it| *it += 1).or_insert(0);
-    stream.sources.iter().map(|source| source.node).map(next).collect()
 }
 
 fn schema_of(name: &str, columns: &[Column]) -> StreamSchema {
@@ -90,12 +78,12 @@ impl<'a> Lowering<'a> {
     pub(crate) fn of(entry: &'a Entry, state: &'a State) -> Option<Self> {
         let placed = entry.standing.as_ref().ok()?;
         let (sink, folder) = (entry.request.sink.as_deref(), state.folder.as_deref());
-        Some(Self { view: internal::view(placed.plan()?), network: &placed.network, sink, folder })
+        Some(Self { view: placed.solution.plan()?, network: &placed.network, sink, folder })
     }
 
     /// The error says why workers cannot run the plan.
     pub(super) fn lower(&self) -> Result<Lowered, String> {
-        let QueryPlan { plan, flows, jobs, .. } = self.view;
+        let PlanOutput { plan, flows, jobs, .. } = self.view;
         let sources = self.feeds();
         let blank = Task {
             epoch: 0,

@@ -7,8 +7,8 @@ use tributary_protocol::SourceState;
 
 use super::Control;
 use super::run::Run;
-use crate::measurements::Measurements;
 use crate::state::State;
+use crate::state::measurements::Measurements;
 
 impl Control {
     /// The latest of each figure. One that is not measured any more keeps its last value.

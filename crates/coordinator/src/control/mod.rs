@@ -4,6 +4,7 @@
 
 mod dispatch;
 mod epoch;
+pub(crate) mod execution;
 mod identity;
 mod lowering;
 mod measuring;
@@ -12,7 +13,7 @@ mod origins;
 mod outages;
 mod overload;
 mod probation;
-mod roster;
+pub(crate) mod roster;
 mod run;
 mod standing;
 mod tally;
@@ -26,21 +27,22 @@ use std::sync::{Arc, Weak};
 use tokio::sync::watch;
 use tributary_protocol::{Lead, Report, RunId, SourceState};
 
-pub(crate) use self::dispatch::News;
+pub(crate) use self::dispatch::Decisions;
 use self::dispatch::Translation;
-pub(crate) use self::lowering::{Feed, Lowered, Lowering, ordinals, source_name};
+pub(crate) use self::lowering::{Feed, Lowered, Lowering};
 use self::outages::Outages;
 use self::overload::Overloads;
-pub(crate) use self::roster::{Known, Mail, Roster, Worker};
+pub(crate) use self::roster::{Mail, Roster, SavedWorker, Worker};
 pub(crate) use self::run::Run;
 pub(crate) use self::tally::Counter;
 pub use self::times::USUAL_WORKER_TIMEOUT;
 pub(crate) use self::times::{Clock, Ms, Times};
-use crate::measurements::Measurements;
-use crate::network::Network;
-use crate::overlay::Overlay;
-use crate::problem::Result;
+use crate::catalog::{Stored, json};
+use crate::error::Result;
 use crate::state::State;
+use crate::state::measurements::Measurements;
+use crate::state::network::Network;
+use crate::state::overlay::Overlay;
 
 pub(crate) struct Control {
     times: Times,
@@ -65,10 +67,20 @@ pub(crate) struct Control {
 
 /// What the catalog holds for the dispatcher and monitoring.
 #[derive(Default)]
-pub(crate) struct Memory {
-    pub(crate) workers: BTreeMap<String, Known>,
+pub(crate) struct SavedControlState {
+    pub(crate) workers: BTreeMap<String, SavedWorker>,
     pub(crate) runs: BTreeMap<u64, Run>,
     pub(crate) measurements: Measurements,
+}
+
+impl SavedControlState {
+    pub(crate) fn read(Stored { workers, runs, measurements, .. }: &Stored) -> Result<Self> {
+        Ok(Self {
+            workers: workers.as_deref().map(json).transpose()?.unwrap_or_default(),
+            runs: runs.iter().map(|(id, it)| Ok((*id as u64, json(it)?))).collect::<Result<_>>()?,
+            measurements: measurements.as_deref().map(json).transpose()?.unwrap_or_default(),
+        })
+    }
 }
 
 /// Since the start.
@@ -87,7 +99,7 @@ struct Unsaved {
 }
 
 /// What monitoring would have plans assume.
-pub(crate) struct Wish {
+pub(crate) struct OverlayRequest {
     /// It holds only for this network.
     pub(crate) network: Arc<Network>,
     pub(crate) overlay: Overlay,
@@ -105,8 +117,8 @@ pub(crate) struct Ticket {
 }
 
 impl Control {
-    pub(crate) fn new(times: Times, emulates_latency: bool, memory: Memory) -> Self {
-        let Memory { workers, mut runs, measurements } = memory;
+    pub(crate) fn new(times: Times, emulates_latency: bool, memory: SavedControlState) -> Self {
+        let SavedControlState { workers, mut runs, measurements } = memory;
         runs.values_mut().for_each(Run::restore);
         Self {
             times,
@@ -135,7 +147,7 @@ impl Control {
             self.roster.0.remove(&node);
             (self.unsaved.workers, self.network) = (true, Weak::new());
         }
-        let known = || Known { address: report.worker.address.clone(), incarnation };
+        let known = || SavedWorker { address: report.worker.address.clone(), incarnation };
         let worker = self.roster.0.entry(node.clone());
         let worker = worker.or_insert_with(|| Worker::new(known(), self.now));
         if !worker.is_past(&report) {
@@ -171,7 +183,7 @@ impl Control {
     }
 
     /// Moves the time on, and says how the network should change for what the workers show.
-    pub(crate) fn watch(&mut self, now: Ms, state: &State) -> Option<Wish> {
+    pub(crate) fn watch(&mut self, now: Ms, state: &State) -> Option<OverlayRequest> {
         self.now = now;
         let network = state.network.clone().filter(|_| !self.is_unused())?;
         self.forget_restored(&network);
@@ -190,7 +202,7 @@ impl Control {
         if is_optional {
             overlay.limits.extend([self.relief(state, &network)?]);
         }
-        Some(Wish { network, overlay, is_optional })
+        Some(OverlayRequest { network, overlay, is_optional })
     }
 
     fn is_unused(&self) -> bool {

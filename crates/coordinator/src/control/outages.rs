@@ -6,11 +6,10 @@ use tributary_protocol::PeerReport;
 
 use super::Control;
 use super::probation::Probation;
-use super::roster::Worker;
+use super::roster::{Worker, WorkerState};
 use super::times::Ms;
-use crate::network::Network;
-use crate::overlay::Overlay;
-use crate::views::WorkerState;
+use crate::state::network::Network;
+use crate::state::overlay::Overlay;
 
 /// Workers that go within this time of each other cause one repair.
 const GATHER: Ms = 100;

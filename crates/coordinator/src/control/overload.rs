@@ -8,9 +8,9 @@ use super::Control;
 use super::probation::Probation;
 use super::roster::Worker;
 use super::times::Ms;
-use crate::network::Network;
-use crate::overlay::Overlay;
 use crate::state::State;
+use crate::state::network::Network;
+use crate::state::overlay::Overlay;
 
 /// A node is overloaded above this share of its capacity, or of its time,
 const MOST_RECEIVED: f64 = 1.1;
@@ -80,7 +80,7 @@ impl Control {
         let due = strains.iter_mut().filter(|(_, it)| it.is_persistent && self.now >= *next_repair);
         let (node, strain) = due.min_by_key(|(_, strain)| strain.tried)?;
         (strain.tried, *next_repair) = (Some(self.now), self.now + COOL_DOWN);
-        let predicted = state.books.load.get(network.live_number(*self.positions.get(node)?)?);
+        let predicted = state.reserved.load.get(network.live_number(*self.positions.get(node)?)?);
         (predicted > 0.0).then(|| (node.clone(), predicted * strain.bearable))
     }
 }

@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 use tributary_protocol::{Orders, Registration, Report, RunId, RunReport};
+use utoipa::ToSchema;
 
 use super::meter::Meter;
 use super::times::{Ms, Times};
-use crate::problem::{Code, Result};
-use crate::views::WorkerState;
+use crate::error::{Code, Result};
 
 /// A worker's standing orders, once there are any.
 pub(crate) type Mail = Option<Arc<Orders>>;
 
 /// What the catalog keeps of a worker.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Known {
+pub(crate) struct SavedWorker {
     pub(crate) address: String,
     pub(super) incarnation: u64,
 }
@@ -30,7 +30,7 @@ enum Load {
 }
 
 pub(crate) struct Worker {
-    pub(crate) known: Known,
+    pub(crate) known: SavedWorker,
     pub(crate) state: WorkerState,
     /// Its last. Empty for one that is only known from the catalog.
     pub(crate) report: Report,
@@ -51,7 +51,7 @@ pub(crate) struct Worker {
 pub(crate) struct Roster(pub(crate) BTreeMap<String, Worker>);
 
 impl Worker {
-    pub(super) fn new(known: Known, now: Ms) -> Self {
+    pub(super) fn new(known: SavedWorker, now: Ms) -> Self {
         Self {
             known,
             state: WorkerState::Silent,
@@ -152,7 +152,16 @@ impl Roster {
         }
     }
 
-    pub(super) fn known(&self) -> BTreeMap<String, Known> {
+    pub(super) fn known(&self) -> BTreeMap<String, SavedWorker> {
         self.0.iter().map(|(node, worker)| (node.clone(), worker.known.clone())).collect()
     }
+}
+
+/// Whether a worker reports. A silent one is late, or has not been heard since the coordinator's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WorkerState {
+    Alive,
+    Silent,
+    Gone,
 }

@@ -5,19 +5,19 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tributary_model::text::{listed, quoted};
+use tributary_model::wording::{listed, quoted};
 use tributary_protocol::{
     Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start, TaskState,
 };
 
 use super::Counts;
 use super::epoch::{Deployable, Epoch};
+use super::execution::{Deployment, DeploymentState, ExecutionDetail};
 use super::identity::Identity;
 use super::lowering::Feed;
 use super::roster::Roster;
 use super::tally::Tally;
 use super::times::{Ms, Times, doubled};
-use crate::views::{Deployment, DeploymentState, ExecutionDetail};
 
 /// The longest that an epoch with a redundant copy runs beside its successor.
 const OVERLAP: Ms = 10_000;
@@ -64,7 +64,7 @@ pub(crate) struct Run {
     #[serde(skip)]
     preparing: Option<Epoch>,
     #[serde(skip)]
-    pub(crate) setback: Option<Setback>,
+    pub(crate) setback: Option<EpochFailure>,
     #[serde(skip)]
     setbacks: u32,
     /// Since when the sink has finished, and how many reports each other worker had made by then.
@@ -76,7 +76,7 @@ pub(crate) struct Run {
 }
 
 /// Why the last epoch did not start, or has stopped.
-pub(crate) struct Setback {
+pub(crate) struct EpochFailure {
     pub(crate) reason: String,
     /// The node whose worker reported a failure. None if the epoch only took too long.
     pub(crate) node: Option<String>,
@@ -225,7 +225,7 @@ impl Run {
     }
 
     fn may_try(&self, plan: &Deployable, cx: &Context) -> bool {
-        self.setback.as_ref().is_none_or(|Setback { epoch, retry_at, .. }| {
+        self.setback.as_ref().is_none_or(|EpochFailure { epoch, retry_at, .. }| {
             cx.now >= *retry_at || !epoch.has_plan(plan) || epoch.stranger(cx.roster).is_some()
         })
     }
@@ -304,7 +304,7 @@ impl Run {
     fn set_back(&mut self, epoch: Epoch, reason: String, node: Option<String>, now: Ms) {
         let pause = if node.is_some() { FAILURE_PAUSE } else { TIMEOUT_PAUSE };
         let retry_at = now + doubled(pause, self.setbacks);
-        self.setback = Some(Setback { reason, node, epoch, retry_at });
+        self.setback = Some(EpochFailure { reason, node, epoch, retry_at });
         (self.setbacks, self.has_news) = (self.setbacks + 1, true);
     }
 

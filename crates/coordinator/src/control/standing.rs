@@ -8,13 +8,13 @@ use tributary_protocol::{Orders, Peer, RunOrders, Standing};
 use super::Control;
 use super::identity::fingerprint;
 use super::run::Run;
-use crate::network::Network;
+use crate::state::network::Network;
 
 /// How many peers a worker measures beside those that it sends to.
 const SPARE_PEERS: usize = 3;
 
 /// The orders for one worker process.
-pub(super) struct Letter {
+pub(super) struct WorkerOrders {
     pub(super) node: String,
     pub(super) incarnation: u64,
     pub(super) orders: Orders,
@@ -32,21 +32,25 @@ struct Draft<'a> {
 type Ring<'a> = Vec<(u64, &'a str)>;
 
 impl Control {
-    pub(super) fn letters(&self, network: &Network) -> Vec<Letter> {
+    pub(super) fn worker_orderss(&self, network: &Network) -> Vec<WorkerOrders> {
         let heard = self.roster.0.iter().filter(|(_, worker)| worker.reports > 0);
         let mut drafts = heard.map(|(node, _)| (node.as_str(), Draft::default())).collect();
         self.runs.values().for_each(|run| self.list(run, &mut drafts));
         let live = self.roster.0.iter().filter(|(_, worker)| worker.is_live());
         let mut ring: Ring = live.map(|(node, _)| (scatter(node, 0), node.as_str())).collect();
         ring.sort_unstable();
-        let letter = |(node, draft): (&str, Draft)| {
+        let worker_orders = |(node, draft): (&str, Draft)| {
             let peers = self.peers(node, &draft, network, &ring);
             let standing = Standing { runs: draft.runs, peers };
             let version = fingerprint(&standing);
             let orders = Orders { version, standing: Some(standing), leads: Vec::new() };
-            Letter { node: node.into(), incarnation: self.roster.0[node].known.incarnation, orders }
+            WorkerOrders {
+                node: node.into(),
+                incarnation: self.roster.0[node].known.incarnation,
+                orders,
+            }
         };
-        drafts.into_iter().map(letter).collect()
+        drafts.into_iter().map(worker_orders).collect()
     }
 
     /// A worker keeps a run for as long as that lasts, since rows, progress and counts live in it.

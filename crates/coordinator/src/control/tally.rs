@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use tributary_protocol::{Lead, Origin, Progress, Report, RunReport, SinkReport, Traffic};
 
+use super::execution::Notice;
 use super::meter::Meter;
-use crate::views::Notice;
 
 const MAX_NOTICES: usize = 200;
 /// A source's rate may become the topology's, so it is a mean over a longer time.

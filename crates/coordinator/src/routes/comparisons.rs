@@ -4,28 +4,21 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use tributary_engine::Strategy;
-use tributary_formats::Measure;
-use tributary_model::{Columns, PlanMetrics};
+use tributary_engine as engine;
+use tributary_engine::Lineup;
+use tributary_model::{NodeId, Violation};
+use tributary_render::comparison::{self, Entry};
 use utoipa::ToSchema;
 
 use super::App;
 use super::extract::Body;
-use crate::placed::Sight;
-use crate::problem::{Code, Result, bad_input};
-use crate::request::PlanRequest;
+use crate::error::{Result, bad_input};
 use crate::service::Coordinator;
-use crate::state;
-use crate::views::{Metrics, Violation};
+use crate::state::placed::PlacementSnapshot;
+use crate::state::request::PlanRequest;
+use crate::views::Metrics;
 
 const MAX_ENTRIES: usize = 32;
-
-type Figure = (&'static str, fn(&Metrics) -> f64);
-const TREE_FIGURES: [Figure; 3] = [
-    ("latency_ms.mean", |it| it.latency_ms.mean),
-    ("latency_ms.p90", |it| it.latency_ms.p90),
-    ("latency_ms.max", |it| it.latency_ms.max),
-];
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -60,8 +53,6 @@ struct ComparisonEntry {
     notes: Vec<String>,
     /// How long it took to make the placement and judge it.
     seconds: Option<f64>,
-    #[serde(skip)]
-    plan_metrics: Option<PlanMetrics>,
 }
 
 /// A refused strategy found no valid placement, and a skipped one does not suit the request.
@@ -88,69 +79,49 @@ pub(super) async fn compare(
 
 fn run(coordinator: &Coordinator, asked: ComparisonRequest) -> Result<Comparison> {
     let (state, request) = (coordinator.state(), PlanRequest { strategy: None, ..asked.request });
-    if request.query.is_some() {
-        request.compile(state.network()?, &state.policies)?;
-    }
-    let usual = usual(&state, &request)?;
-    let names = asked.strategies.unwrap_or(usual);
+    let network = state.network()?;
+    // Only the kind of problem matters here. A tree's own faults are reported in its entries.
+    let problem = match request.query {
+        Some(_) => request.compile(network, &state.policies)?.problem,
+        None => engine::Problem { workload: network.workload.clone(), sink: Some(NodeId::new(0)) },
+    };
+    let usual = problem.lineup(Lineup::Quick, &state.policies).into_iter().take(MAX_ENTRIES);
+    let names = asked.strategies.unwrap_or_else(|| usual.map(|it| it.name().to_owned()).collect());
     if names.len() > MAX_ENTRIES {
         return Err(bad_input(format!("a comparison has at most {MAX_ENTRIES} strategies")));
     }
-    let entry = |name: String| {
+    let attempt = |name: &String| {
         let request = PlanRequest { strategy: Some(name.clone()), ..request.clone() };
         ComparisonEntry::of(name, coordinator.dry_run(&state, &request))
     };
-    let mut entries: Vec<_> = names.into_iter().map(entry).collect();
-    mark_best(&mut entries);
+    let (mut entries, mut judged): (Vec<_>, Vec<_>) = names.iter().map(attempt).unzip();
+    engine::mark(&mut judged);
+    entries.iter_mut().zip(judged).for_each(|(entry, judged)| entry.best = judged.best);
     Ok(Comparison { entries })
 }
 
-fn usual(state: &state::State, request: &PlanRequest) -> Result<Vec<String>> {
-    use Strategy::{Direct, Leach, Mst, Nemo, NemoSgd, Wedge};
-    let has_links = Columns::of(&state.network()?.live.topology).space.graph.is_some();
-    let policies = state.policies.policies().iter().take(MAX_ENTRIES);
-    Ok(match (&request.query, has_links) {
-        (Some(_), _) => policies.map(|policy| policy.name().to_owned()).collect(),
-        (None, true) => [Wedge, NemoSgd, Direct].map(|it| it.to_string()).into(),
-        (None, false) => [Wedge, NemoSgd, Nemo, Leach, Mst, Direct].map(|it| it.to_string()).into(),
-    })
-}
-
 impl ComparisonEntry {
-    fn of(name: String, sight: Result<Sight>) -> Self {
-        let placed = sight.as_ref().ok().map(|sight| &*sight.placed);
-        let violations = placed.map(Violation::all).unwrap_or_default();
-        Self {
-            name,
-            status: match &sight {
-                Ok(_) if violations.is_empty() => Status::Valid,
+    /// Also returns the entry by which the engine marks the best.
+    fn of(name: &str, snapshot: Result<PlacementSnapshot>) -> (Self, Entry) {
+        let placed = snapshot.as_ref().ok().map(|snapshot| &*snapshot.placed);
+        let absent = || Entry::new(name, 0, comparison::Status::Skipped);
+        let judged = placed.map_or_else(absent, |it| it.solution.entry(name, false));
+        let entry = Self {
+            name: name.to_owned(),
+            status: match &snapshot {
+                Ok(_) if judged.violations.is_empty() => Status::Valid,
                 Ok(_) => Status::BreaksLimits,
-                Err(problem) if problem.code == Code::NoPlacement => Status::Refused,
+                Err(problem) if problem.is_refusal() => Status::Refused,
                 Err(_) => Status::Skipped,
             },
-            placement: sight.as_ref().ok().map(|sight| sight.id.clone()),
+            placement: snapshot.as_ref().ok().map(|snapshot| snapshot.id.clone()),
             best: Vec::new(),
             metrics: placed.map(Metrics::of),
-            violations,
-            reason: sight.as_ref().err().map(|problem| problem.with_remedy()),
+            violations: judged.violations.clone(),
+            reason: snapshot.as_ref().err().map(|problem| problem.with_remedy()),
             notes: placed.map(|placed| placed.warnings.clone()).unwrap_or_default(),
             seconds: placed.map(|placed| placed.seconds),
-            plan_metrics: placed.and_then(|placed| Some(placed.plan()?.metrics().clone())),
-        }
-    }
-}
-
-fn mark_best(entries: &mut [ComparisonEntry]) {
-    let mut valid: Vec<_> =
-        entries.iter_mut().filter(|entry| entry.status == Status::Valid).collect();
-    let plans: Vec<_> = valid.iter().filter_map(|entry| entry.plan_metrics.clone()).collect();
-    valid.iter_mut().zip(&plans).for_each(|(entry, own)| entry.best = Measure::won_by(own, &plans));
-    for (key, figure) in TREE_FIGURES.into_iter().filter(|_| plans.is_empty()) {
-        let values: Vec<f64> = valid.iter().flat_map(|it| &it.metrics).map(figure).collect();
-        let bar = values.iter().copied().fold(f64::INFINITY, f64::min) * (1.0 + 1e-9);
-        if values.iter().any(|&value| value > bar) {
-            let best = valid.iter_mut().zip(values).filter(|(_, value)| *value <= bar);
-            best.for_each(|(entry, _)| entry.best.push(key));
-        }
+        };
+        (entry, judged)
     }
 }

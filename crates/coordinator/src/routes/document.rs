@@ -5,7 +5,7 @@ use utoipa::OpenApi;
 
 use super::guard::HEALTH;
 use super::placements::FileFormat;
-use crate::problem::ErrorBody;
+use crate::error::ErrorBody;
 
 /// In every other schema each key is always there, if only as null.
 const REQUESTS: [&str; 5] = ["PlanRequest", "ComparisonRequest", "NewPolicy", "Upload", "Failure"];

@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 
 const MAX_JSON_MIB: usize = 1;
 /// The longest pause within a body.
@@ -49,7 +49,7 @@ pub(super) fn object<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         object(&bytes(request, MAX_JSON_MIB).await?).map(Self)
@@ -57,7 +57,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 }
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let parsed = Query::try_from_uri(&parts.uri);
@@ -66,7 +66,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
 }
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Id<T> {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let parsed = Path::from_request_parts(parts, state).await;

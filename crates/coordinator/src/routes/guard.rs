@@ -10,7 +10,7 @@ use tributary_protocol::REPORT_PATH;
 
 use super::App;
 use crate::access::Access;
-use crate::problem::Result;
+use crate::error::Result;
 
 pub(super) const HEALTH: &str = "/api/v1/health";
 const METHODS: [&str; 5] = ["GET", "HEAD", "POST", "PUT", "DELETE"];

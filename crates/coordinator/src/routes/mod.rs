@@ -3,7 +3,10 @@
 mod comparisons;
 mod document;
 mod extract;
+pub(crate) mod gate;
 mod guard;
+pub(crate) mod monitor;
+pub(crate) mod page;
 mod placements;
 mod policies;
 mod queries;
@@ -24,10 +27,10 @@ use tributary_protocol::REPORT_PATH;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use self::gate::Gate;
+use self::monitor::Monitor;
 use crate::access::Access;
-use crate::gate::Gate;
-use crate::monitor::Monitor;
-use crate::problem::{Code, Result};
+use crate::error::{Code, Result};
 use crate::service::Coordinator;
 
 const MAX_READERS: usize = 8;
@@ -105,7 +108,7 @@ pub(crate) fn router(
     api.route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
         .route(REPORT_PATH, post(workers::report))
         .with_state(app.clone())
-        .merge(crate::page::router())
+        .merge(page::router())
         .fallback(async || Code::NotFound.because("there is no such route; see /openapi.json"))
         .method_not_allowed_fallback(async || {
             Code::MethodNotAllowed.because("the route has no such method; see the Allow header")

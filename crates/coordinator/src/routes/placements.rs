@@ -10,8 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::extract::{Body, Id, Parameters};
-use crate::problem::Result;
-use crate::request::PlanRequest;
+use crate::error::Result;
+use crate::state::request::PlanRequest;
 use crate::views::{Map, Placement, QueryPlan, Viewport};
 
 /// The files that the command line's `--out` writes.
@@ -44,7 +44,8 @@ pub(super) async fn parse_query(
 ) -> Result<Response> {
     app.read(move |coordinator| {
         let state = coordinator.state();
-        Ok(QueryPlan::of(&request.compile(state.network()?, &state.policies)?.workload))
+        let problem = request.compile(state.network()?, &state.policies)?.problem;
+        Ok(problem.queries().next().map(|(record, _)| QueryPlan::of(record, &problem.workload)))
     })
     .await
 }

@@ -5,14 +5,16 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use tributary_engine::{self as engine, internal};
+use tributary_engine as engine;
+use tributary_engine::policies;
 use tributary_formats::PolicyFile;
-use tributary_place::governor::{self, RULES};
+use tributary_governor as governor;
+use tributary_governor::RULES;
 use utoipa::ToSchema;
 
 use super::App;
 use super::extract::Body;
-use crate::problem::{Result, bad_input};
+use crate::error::{Result, bad_input};
 
 const MAX_DESCRIPTION_BYTES: usize = 1000;
 
@@ -116,8 +118,8 @@ pub(super) async fn add_policy(
 
 impl Policy {
     fn of(policy: &governor::Policy) -> Self {
-        let PolicyFile { name, description, paths, assignment } = internal::policy_file(policy);
-        let built_in = internal::twin_of(policy, internal::built_in()).is_some();
+        let PolicyFile { name, description, paths, assignment } = policies::policy_file(policy);
+        let built_in = policies::twin_of(policy, policies::built_in()).is_some();
         Self { name, description, paths, assignment, built_in }
     }
 }
@@ -139,8 +141,8 @@ impl Strategy {
     fn of(strategy: engine::Strategy) -> Self {
         Self {
             name: strategy.name(),
-            description: internal::description(strategy),
-            places_queries: internal::places_queries(strategy),
+            description: tributary_engine::describe(strategy),
+            places_queries: tributary_engine::places_queries(strategy),
             keeps_limits: strategy.keeps_limits(),
         }
     }

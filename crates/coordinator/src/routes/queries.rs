@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::extract::{Body, Id};
-use crate::problem::Result;
-use crate::request::PlanRequest;
+use crate::error::Result;
+use crate::state::request::PlanRequest;
 use crate::views::Query;
 
 #[derive(Serialize, ToSchema)]

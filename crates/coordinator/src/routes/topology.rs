@@ -7,14 +7,15 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tributary_formats::{DecimalMark, Field, ReadAs, TableOptions, Unit};
+use tributary_formats::{Field, ReadAs, TableOptions, Unit};
+use tributary_text::table::DecimalMark;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::extract::{self, Body, Parameters};
-use crate::problem::{Code, Result, bad_input};
+use crate::error::{Code, Result, bad_input};
 use crate::service::Coordinator;
-use crate::source::{Source, SourceFile};
+use crate::state::source::{Source, SourceFile};
 use crate::views::{Changed, NodeDetail, NodePage, Topology};
 
 const MAX_TOPOLOGY_MIB: usize = 256;
@@ -179,7 +180,7 @@ async fn write_large(
     write: fn(&Coordinator, Vec<u8>) -> Result<Changed>,
 ) -> Result<Response> {
     // Until it has a place, a body stays with its sender.
-    let _place = app.uploads.acquire().await.map_err(crate::problem::internal)?;
+    let _place = app.uploads.acquire().await.map_err(crate::error::internal)?;
     let bytes = extract::bytes(request, most_mib).await?;
     app.behind(&app.writers, move |coordinator| write(coordinator, bytes).map(Json)).await
 }

@@ -4,15 +4,16 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use serde::Deserialize;
-use tributary_model::text::count;
+use tributary_model::wording::count;
 use tributary_protocol::{HEARTBEAT, Orders, Registration, Report, Standing, VERSION};
 
 use super::App;
 use super::extract::{self, Id};
 use crate::control::Ticket;
-use crate::measurements::Measurements;
-use crate::problem::{Result, bad_input, internal};
-use crate::views::{Changed, ExecutionDetail, Workers};
+use crate::control::execution::ExecutionDetail;
+use crate::error::{Result, bad_input, internal};
+use crate::state::measurements::Measurements;
+use crate::views::{Changed, Workers};
 
 const MAX_REPORT_MIB: usize = 16;
 

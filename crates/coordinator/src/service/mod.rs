@@ -2,6 +2,7 @@
 
 mod queries;
 mod restore;
+pub(crate) mod ticker;
 mod topology;
 mod workers;
 
@@ -11,20 +12,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tributary_engine::internal;
+use tributary_engine::policies;
+use tributary_governor::Policy;
 use tributary_model::Limits;
-use tributary_model::text::quoted;
-use tributary_place::governor::Policy;
+use tributary_model::wording::quoted;
 
 pub use self::queries::QueryFiles;
 use crate::allowed::Allowed;
-use crate::books::Books;
 use crate::catalog::{Database, Edit};
 use crate::control::Control;
-use crate::placed::Sight;
-use crate::problem::{Code, Result};
-use crate::recent::Recent;
-use crate::request::PlanRequest;
+use crate::error::{Code, Result};
+use crate::state::placed::PlacementSnapshot;
+use crate::state::recent::Recent;
+use crate::state::request::PlanRequest;
+use crate::state::reservations::Reservations;
 use crate::state::{Entry, State};
 use crate::views::Query;
 
@@ -55,13 +56,13 @@ pub struct Coordinator {
 }
 
 /// The right to write, and the state that will follow if it is committed.
-struct Turn<'a> {
+struct Transaction<'a> {
     database: MutexGuard<'a, Database>,
     coordinator: &'a Coordinator,
     next: State,
 }
 
-impl Turn<'_> {
+impl Transaction<'_> {
     /// Stores the edits and the queries with these ids, and then shows the state to readers.
     fn commit(mut self, edits: Vec<Edit>, queries: &[u64]) -> Result<Arc<State>> {
         let entries = || queries.iter().map(|id| &*self.next.queries[id]);
@@ -72,7 +73,9 @@ impl Turn<'_> {
                 Ok(placed) => {
                     tracing::info!(query = entry.id, seconds = placed.seconds, "a query is placed")
                 }
-                Err(why) => tracing::warn!(query = entry.id, reason = why.message, "a query waits"),
+                Err(why) => {
+                    tracing::warn!(query = entry.id, reason = %why.message, "a query waits")
+                }
             }
         }
         self.next.revision += 1;
@@ -96,9 +99,9 @@ impl Coordinator {
         self.state.subscribe()
     }
 
-    fn turn(&self) -> Turn<'_> {
+    fn turn(&self) -> Transaction<'_> {
         let database = lock(&self.database);
-        Turn { database, coordinator: self, next: State::clone(&self.state()) }
+        Transaction { database, coordinator: self, next: State::clone(&self.state()) }
     }
 
     pub(crate) fn view(&self, entry: &Entry) -> Query {
@@ -107,7 +110,7 @@ impl Coordinator {
 
     /// Adds a policy unless one has its rules already, and returns the name to submit queries with.
     pub fn ensure_policy(&self, policy: &Policy) -> Result<String> {
-        match internal::twin_of(policy, &self.state().policies) {
+        match policies::twin_of(policy, &self.state().policies) {
             Some(twin) => Ok(twin.name().to_owned()),
             None => self.add_policy(policy).map(|()| policy.name().to_owned()),
         }
@@ -117,21 +120,25 @@ impl Coordinator {
         let mut turn = self.turn();
         let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
         added.map_err(|error| Code::Conflict.because(error))?;
-        turn.commit(vec![Edit::Policy(internal::policy_file(policy))], &[]).map(drop)
+        turn.commit(vec![Edit::Policy(policies::policy_file(policy))], &[]).map(drop)
     }
 
     /// Places a request beside a state's queries, and reserves nothing.
-    pub(crate) fn dry_run(&self, state: &State, request: &PlanRequest) -> Result<Sight> {
-        let placed = state.site()?.place(request)?;
-        let mut books = Books::clone(&state.books);
-        books.reserve(&placed.reservation);
-        Ok(lock(&self.recent).add(placed, Arc::new(books)))
+    pub(crate) fn dry_run(
+        &self,
+        state: &State,
+        request: &PlanRequest,
+    ) -> Result<PlacementSnapshot> {
+        let placed = state.context()?.place(request)?;
+        let mut reserved = Reservations::clone(&state.reserved);
+        reserved.reserve(&placed.reservation);
+        Ok(lock(&self.recent).add(placed, Arc::new(reserved)))
     }
 
     /// A running query's placement, or a recent dry run.
-    pub(crate) fn placement(&self, id: &str) -> Result<Sight> {
+    pub(crate) fn placement(&self, id: &str) -> Result<PlacementSnapshot> {
         let state = self.state();
-        let running = || state.sight(state.queries.get(&id.strip_prefix('q')?.parse().ok()?)?);
+        let running = || state.snapshot(state.queries.get(&id.strip_prefix('q')?.parse().ok()?)?);
         running().or_else(|| lock(&self.recent).find(id)).ok_or_else(|| {
             let id = quoted(id);
             Code::NotFound.because(format!("there is no placement {id} any more; place it again"))

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use tributary_model::text::count;
-use tributary_protocol::{Input, Output};
+use tributary_connectors::{Input, Output};
+use tributary_model::wording::count;
 
 use super::Coordinator;
 use crate::catalog::Edit;
+use crate::control::execution::ExecutionDetail;
 use crate::control::{Feed, Lowering};
-use crate::problem::{Code, Result, internal};
-use crate::request::PlanRequest;
+use crate::error::{Code, Result, internal};
 use crate::state::Entry;
+use crate::state::request::PlanRequest;
 
 const MAX_QUERIES: usize = 10_000;
 
@@ -39,6 +40,11 @@ impl Coordinator {
         self.submit(request).map(|entry| entry.id)
     }
 
+    /// A query's execution, unless it has been stopped.
+    pub fn execution_of(&self, id: u64) -> Option<ExecutionDetail> {
+        Some(ExecutionDetail::of(self.state().queries.get(&id)?, &self.control()))
+    }
+
     /// The files of a query that has a placement.
     pub fn files_of(&self, id: u64) -> Option<QueryFiles> {
         let state = self.state();
@@ -60,17 +66,17 @@ impl Coordinator {
     pub(crate) fn submit(&self, mut request: PlanRequest) -> Result<Arc<Entry>> {
         let id = self.last_query.fetch_add(1, Ordering::Relaxed) + 1;
         request.name.get_or_insert_with(|| format!("q{id}"));
-        let mut placed = self.state().site()?.place_query(&request)?;
+        let mut placed = self.state().context()?.place_query(&request)?;
 
         let mut turn = self.turn();
         if turn.next.queries.len() >= MAX_QUERIES {
             let problem = format!("a coordinator holds {} queries; stop one", count(MAX_QUERIES));
             return Err(Code::Conflict.because(problem));
         }
-        let site = turn.next.site()?;
-        if !site.admits(&placed) {
-            placed = site.place_query(&request)?;
-            if !site.admits(&placed) {
+        let context = turn.next.context()?;
+        if !context.admits(&placed) {
+            placed = context.place_query(&request)?;
+            if !context.admits(&placed) {
                 return Err(internal(
                     "the plan takes more than is free, which is a fault in Tributary",
                 ));

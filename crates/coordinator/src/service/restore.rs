@@ -5,16 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 use tributary_engine::Catalog;
-use tributary_engine::internal::compose;
+use tributary_engine::policies::compose;
 use tributary_model::Limits;
 
 use super::{Coordinator, Settings};
-use crate::amendment::Amendment;
 use crate::catalog::{Database, Folder, Stored};
-use crate::control::{Control, Memory, Times};
-use crate::network::Network;
-use crate::problem::{Result, internal};
+use crate::control::{Control, SavedControlState, Times};
+use crate::error::{Result, internal};
 use crate::state::State;
+use crate::state::amendment::Amendment;
+use crate::state::network::Network;
 
 impl Coordinator {
     /// Locks the catalog and takes up what it holds. One that is refused is left as it was.
@@ -22,10 +22,13 @@ impl Coordinator {
         let folder = settings.data.as_deref().map(Folder::lock).transpose()?;
         let (mut state, mut touched, mut last_query) = (State::default(), Vec::new(), 0);
         state.limits = settings.limits;
-        let mut memory = Memory::default();
+        let mut memory = SavedControlState::default();
         if let Some(folder) = &folder {
-            let mut stored = folder.read()?;
-            (last_query, memory) = (stored.last_query, std::mem::take(&mut stored.memory));
+            let stored = folder.read()?;
+            (last_query, memory) = (
+                stored.last_query,
+                SavedControlState::read(&stored).map_err(|it| folder.damaged(it))?,
+            );
             (state, touched) =
                 restore(stored, &memory, settings.limits).map_err(|it| folder.damaged(it))?;
         }
@@ -44,7 +47,11 @@ impl Coordinator {
 }
 
 /// Also returns the queries whose plans had to change, as under other limits.
-fn restore(stored: Stored, memory: &Memory, limits: Limits) -> Result<(State, Vec<u64>)> {
+fn restore(
+    stored: Stored,
+    memory: &SavedControlState,
+    limits: Limits,
+) -> Result<(State, Vec<u64>)> {
     let mut policies = Catalog::new();
     for bytes in stored.policies {
         let file = serde_json::from_slice(&bytes).map_err(internal)?;

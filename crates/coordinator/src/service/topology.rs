@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use tributary_formats::{Contents, ScenarioFile};
 
-use super::{Coordinator, Turn};
+use super::{Coordinator, Transaction};
 use crate::catalog::Edit;
-use crate::network::Network;
-use crate::overlay::Overlay;
-use crate::problem::{Result, bad_input};
-use crate::source::Source;
+use crate::error::{Result, bad_input};
 use crate::state::State;
+use crate::state::network::Network;
+use crate::state::overlay::Overlay;
+use crate::state::source::Source;
 use crate::views::{self, Changed};
 
 type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), String>;
@@ -97,7 +97,7 @@ impl Coordinator {
     }
 }
 
-impl Turn<'_> {
+impl Transaction<'_> {
     pub(super) fn switch_to(
         mut self,
         network: Network,

@@ -4,16 +4,16 @@ use std::sync::{Arc, MutexGuard};
 
 use tributary_model::Columns;
 use tributary_model::spelling::suggestion;
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 use tributary_protocol::Registration;
 
-use super::{Coordinator, Turn, lock};
-use crate::amendment::{self, Amendment};
+use super::{Coordinator, Transaction, lock};
 use crate::catalog::Edit;
-use crate::control::{Control, Ms, News, Wish};
-use crate::overlay::Overlay;
-use crate::problem::{Code, Result, bad_input};
+use crate::control::{Control, Decisions, Ms, OverlayRequest};
+use crate::error::{Code, Result, bad_input};
 use crate::state::State;
+use crate::state::amendment::{self, Amendment};
+use crate::state::overlay::Overlay;
 use crate::views::Changed;
 
 const MAX_ADDRESS_BYTES: usize = 300;
@@ -67,7 +67,7 @@ impl Coordinator {
         self.spread(news)
     }
 
-    fn spread(&self, news: News) -> Result<()> {
+    fn spread(&self, news: Decisions) -> Result<()> {
         let mut turn = self.turn();
         let edits = news.edits(&turn.next);
         let stored = match news.is_event {
@@ -84,7 +84,10 @@ impl Coordinator {
         stored
     }
 
-    fn grant(&self, Wish { network, mut overlay, is_optional }: Wish) -> Result<()> {
+    fn grant(
+        &self,
+        OverlayRequest { network, mut overlay, is_optional }: OverlayRequest,
+    ) -> Result<()> {
         let mut turn = self.turn();
         if !Arc::ptr_eq(turn.next.network()?, &network) {
             return Ok(());
@@ -116,7 +119,7 @@ impl Coordinator {
     }
 }
 
-impl Turn<'_> {
+impl Transaction<'_> {
     /// Frees what finished queries took. Returns the ids of those that waited, and run now.
     fn release(&mut self, finished: &[u64]) -> Result<Vec<u64>> {
         let freed = finished.iter().filter(|&&id| self.next.finish(id)).count();

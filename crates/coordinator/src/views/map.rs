@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use tributary_model::Columns;
 use utoipa::{IntoParams, ToSchema};
 
-use super::atlas::{Role, Spot};
-use super::finite;
-use crate::placed::Placed;
-use crate::problem::{Code, Result, bad_input};
+use crate::error::{Code, Result, bad_input};
+use crate::state::finite;
+use crate::state::map_index::{MapPoint, Role};
+use crate::state::placed::Placed;
 
 const MAX_CELLS: usize = 256;
 const MAX_BUDGET: usize = 5000;
@@ -83,23 +83,24 @@ impl Map {
                 format!("cells_per_side is 1 to {MAX_CELLS}, and budget at most {MAX_BUDGET}");
             return Err(Code::BadRequest.because(problem));
         }
-        let atlas = placed.atlas();
-        let view @ [x0, y0, x1, y1] = viewport.view(atlas.bounds)?;
-        let shows = |&&Spot { at: [x, y], .. }: &&Spot| x0 <= x && x <= x1 && y0 <= y && y <= y1;
-        let spot = |node: u32| &atlas.spots[node as usize];
-        let (nodes_in_view, density) = density(atlas.spots.iter().filter(shows), view, cells);
+        let map_index = placed.map_index();
+        let view @ [x0, y0, x1, y1] = viewport.view(map_index.bounds)?;
+        let shows =
+            |&&MapPoint { at: [x, y], .. }: &&MapPoint| x0 <= x && x <= x1 && y0 <= y && y <= y1;
+        let spot = |node: u32| &map_index.spots[node as usize];
+        let (nodes_in_view, density) = density(map_index.spots.iter().filter(shows), view, cells);
         let complete = nodes_in_view <= budget;
         let node = |&node: &u32| {
-            let Spot { at: [x, y], role, load, latency_ms, .. } = *spot(node);
+            let MapPoint { at: [x, y], role, load, latency_ms, .. } = *spot(node);
             let (id, capacity) = (nodes.ids.get(node as usize), nodes.capacity[node as usize]);
             MapNode { id: id.to_owned(), x, y, role, load, capacity: finite(capacity), latency_ms }
         };
-        let links = atlas.links.iter().map(|&(from, to, load)| (spot(from), spot(to), load));
+        let links = map_index.links.iter().map(|&(from, to, load)| (spot(from), spot(to), load));
         let links = links.filter(|(from, to, _)| shows(from) || shows(to));
         let links = choose(links, |link| link.0, view, budget).into_iter();
-        let shown = atlas.order.iter().filter(|node| shows(&spot(**node)));
+        let shown = map_index.order.iter().filter(|node| shows(&spot(**node)));
         Ok(Self {
-            bounds: atlas.bounds,
+            bounds: map_index.bounds,
             view,
             nodes_in_view,
             cells_per_side: cells,
@@ -112,7 +113,11 @@ impl Map {
 }
 
 /// The position of a spot's cell in a square grid over the view, or of the nearest one.
-fn cell_of(&Spot { at: [x, y], .. }: &Spot, [x0, y0, x1, y1]: [f64; 4], cells: usize) -> usize {
+fn cell_of(
+    &MapPoint { at: [x, y], .. }: &MapPoint,
+    [x0, y0, x1, y1]: [f64; 4],
+    cells: usize,
+) -> usize {
     // In a view without width the share is NaN, which lands in the first cell.
     let cell = |share: f64| ((share * cells as f64) as usize).min(cells - 1);
     cell((y - y0) / (y1 - y0)) * cells + cell((x - x0) / (x1 - x0))
@@ -122,7 +127,7 @@ fn cell_of(&Spot { at: [x, y], .. }: &Spot, [x0, y0, x1, y1]: [f64; 4], cells: u
 /// goes to the busiest of each other part of the view.
 fn choose<'a, T>(
     mut items: impl Iterator<Item = T>,
-    spot: impl Fn(&T) -> &'a Spot,
+    spot: impl Fn(&T) -> &'a MapPoint,
     view: [f64; 4],
     budget: usize,
 ) -> Vec<T> {
@@ -141,7 +146,7 @@ fn choose<'a, T>(
 
 /// Also returns how many spots there are.
 fn density<'a>(
-    spots: impl Iterator<Item = &'a Spot>,
+    spots: impl Iterator<Item = &'a MapPoint>,
     view: [f64; 4],
     cells: usize,
 ) -> (usize, Vec<[f64; 4]>) {

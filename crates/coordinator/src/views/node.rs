@@ -1,16 +1,17 @@
 //! One node: its load, and what runs on it and why.
 
 use serde::Serialize;
-use tributary_engine::internal;
+use tributary_engine::Solution;
+use tributary_formats::PlanOutput;
 use tributary_model::{NodeId, Routes};
 use utoipa::ToSchema;
 
-use super::atlas::Role;
 use super::placement::{Operator, Reasons, explained};
 use super::topology::Node;
-use crate::placed::{Outcome, Placed, Sight};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::state::State;
+use crate::state::map_index::Role;
+use crate::state::placed::{Placed, PlacementSnapshot};
 
 const MAX_OPERATORS: usize = 500;
 
@@ -46,28 +47,33 @@ struct TreeNode {
 
 impl NodeDetail {
     /// With the operators of one placement, or else of all running queries.
-    pub(crate) fn of(state: &State, id: &str, only: Option<Sight>) -> Result<Self> {
-        let (network, books) = match &only {
-            Some(sight) => (&sight.placed.network, &sight.books),
-            None => (state.network()?, &state.books),
+    pub(crate) fn of(state: &State, id: &str, only: Option<PlacementSnapshot>) -> Result<Self> {
+        let (network, reserved) = match &only {
+            Some(snapshot) => (&snapshot.placed.network, &snapshot.reserved),
+            None => (state.network()?, &state.reserved),
         };
         let at = network.find(id)?;
-        let node = Node::of(network, books, at);
+        let node = Node::of(network, reserved, at);
         let mut detail = Self { node, operators: Vec::new(), more_operators: 0, tree: None };
         let Some(node) = network.live_number(at).map(NodeId::new) else { return Ok(detail) };
-        let mut running = state.queries.values().filter_map(|it| Some((it.id, state.sight(it)?)));
+        let mut running =
+            state.queries.values().filter_map(|it| Some((it.id, state.snapshot(it)?)));
         match &only {
-            Some(sight) => {
-                detail.add(running.find(|it| it.1.id == sight.id).map(|it| it.0), sight, node);
-                detail.tree = TreeNode::of(&sight.placed, node);
+            Some(snapshot) => {
+                detail.add(
+                    running.find(|it| it.1.id == snapshot.id).map(|it| it.0),
+                    snapshot,
+                    node,
+                );
+                detail.tree = TreeNode::of(&snapshot.placed, node);
             }
-            None => running.for_each(|(query, sight)| detail.add(Some(query), &sight, node)),
+            None => running.for_each(|(query, snapshot)| detail.add(Some(query), &snapshot, node)),
         }
         Ok(detail)
     }
 
-    fn add(&mut self, query_id: Option<u64>, sight: &Sight, node: NodeId) {
-        let Some(plan) = sight.placed.plan() else { return };
+    fn add(&mut self, query_id: Option<u64>, snapshot: &PlacementSnapshot, node: NodeId) {
+        let Some(plan) = snapshot.placed.plan() else { return };
         let here = plan.operators().enumerate().filter(|(_, operator)| operator.node == node);
         let mut ids: Vec<usize> = here.map(|(id, _)| id).collect();
         let room = MAX_OPERATORS - self.operators.len();
@@ -76,8 +82,8 @@ impl NodeDetail {
         if ids.is_empty() {
             return;
         }
-        let name = internal::records(plan.workload())[0].name.as_deref().unwrap_or_default();
-        explained(sight, |reasons: Reasons| {
+        let name = PlanOutput::from(plan).records[0].name.as_deref().unwrap_or_default();
+        explained(snapshot, |reasons: Reasons| {
             let hosted = |id| HostedOperator {
                 query_id,
                 query_name: name.into(),
@@ -90,11 +96,12 @@ impl NodeDetail {
 
 impl TreeNode {
     fn of(placed: &Placed, node: NodeId) -> Option<Self> {
-        let Outcome::Tree(judged) = &placed.outcome else { return None };
-        let (routes, at) = (Routes::of(&judged.report)?, node.index());
+        let Solution::Tree(tree) = &placed.solution else { return None };
+        let judged = tree.output();
+        let (routes, at) = (Routes::of(judged.report)?, node.index());
         let parents = judged.tree.links_from(node).iter();
         Some(Self {
-            role: placed.atlas().spots[at].role,
+            role: placed.map_index().spots[at].role,
             parents: parents.map(|it| placed.network.live.topology.id(it.parent).into()).collect(),
             child_count: judged.tree.links().iter().filter(|link| link.parent == node).count(),
             load: routes.received[at],

@@ -1,15 +1,17 @@
 //! A placement: its operators on their nodes, and the reasons for them.
 
 use serde::Serialize;
-use tributary_engine::{ExecutionPlan, Strategy, Workload, internal};
+use tributary_engine::{ExecutionPlan, Workload};
 use tributary_formats as formats;
-use tributary_model::OperatorKind;
-use tributary_place::governor::{self, Explainer};
+use tributary_formats::{PlanOutput, QueryRecord};
+use tributary_governor as governor;
+use tributary_governor::Explainer;
+use tributary_model::{OperatorKind, Violation};
 use utoipa::ToSchema;
 
-use super::atlas::Histogram;
-use super::{Metrics, Violation};
-use crate::placed::Sight;
+use super::Metrics;
+use crate::state::map_index::Histogram;
+use crate::state::placed::PlacementSnapshot;
 
 const MAX_OPERATORS: usize = 2000;
 const MAX_ROUTED_SOURCES: usize = 200;
@@ -121,8 +123,8 @@ struct Route {
 }
 
 impl QueryPlan {
-    pub(crate) fn of(workload: &Workload) -> Self {
-        let record = internal::records(workload)[0].clone();
+    pub(crate) fn of(record: &QueryRecord, workload: &Workload) -> Self {
+        let record = record.clone();
         let steps = record.steps.into_iter();
         Self {
             name: record.name.unwrap_or_default(),
@@ -137,18 +139,18 @@ impl QueryPlan {
 }
 
 impl Placement {
-    pub(crate) fn of(sight: &Sight) -> Self {
-        let (placed, plan) = (&sight.placed, sight.placed.plan());
+    pub(crate) fn of(snapshot: &PlacementSnapshot) -> Self {
+        let (placed, plan) = (&snapshot.placed, snapshot.placed.plan());
         let kind = if plan.is_some() { PlacementKind::Query } else { PlacementKind::Tree };
-        let violations = Violation::all(placed);
+        let violations = placed.solution.violations().to_vec();
         let count = plan.map_or(0, |plan| plan.operators().len());
         let list = |reasons: Reasons| {
             let operators = (0..count.min(MAX_OPERATORS)).map(|id| reasons.operator(id));
             (operators.collect(), reasons.routes())
         };
-        let (operators, routes) = explained(sight, list).unwrap_or_default();
+        let (operators, routes) = explained(snapshot, list).unwrap_or_default();
         Self {
-            id: sight.id.clone(),
+            id: snapshot.id.clone(),
             kind,
             strategy: placed.strategy.clone(),
             topology_revision: placed.topology_revision,
@@ -157,11 +159,12 @@ impl Placement {
             violations,
             warnings: placed.warnings.clone(),
             metrics: Metrics::of(placed),
-            query_plan: plan.map(|plan| QueryPlan::of(plan.workload())),
+            query_plan: plan
+                .map(|plan| QueryPlan::of(&PlanOutput::from(plan).records[0], plan.workload())),
             operators,
             more_operators: count.saturating_sub(MAX_OPERATORS),
             routes,
-            histogram: placed.atlas().histogram.clone(),
+            histogram: placed.map_index().histogram.clone(),
         }
     }
 }
@@ -172,20 +175,24 @@ pub(super) struct Reasons<'a> {
 }
 
 /// Asks about a query's placement. The slots of other queries count, since those may be the reason.
-pub(super) fn explained<T>(sight: &Sight, ask: impl FnOnce(Reasons) -> T) -> Option<T> {
-    let plan = sight.placed.plan()?;
-    let (view, mut flows) = (internal::view(plan), internal::view(plan).flows.clone());
-    sight.books.slots.iter().for_each(|(node, slots)| flows.slots[node as usize] = slots as u32);
-    let by_rules = view.strategy != Strategy::Optimal.name();
-    let policies: Vec<_> =
-        internal::policies(plan.workload()).iter().filter(|_| by_rules).collect();
-    let explainer = governor::explain(view.scenario, view.jobs, &policies, view.plan, &flows);
+pub(super) fn explained<T>(
+    snapshot: &PlacementSnapshot,
+    ask: impl FnOnce(Reasons) -> T,
+) -> Option<T> {
+    let plan = snapshot.placed.plan()?;
+    let mut flows = PlanOutput::from(plan).flows.clone();
+    snapshot
+        .reserved
+        .slots
+        .iter()
+        .for_each(|(node, slots)| flows.slots[node as usize] = slots as u32);
+    let explainer = tributary_engine::explainer(plan, &flows);
     Some(ask(Reasons { plan, explainer }))
 }
 
 impl Reasons<'_> {
     pub(super) fn operator(&self, id: usize) -> Operator {
-        let (view, why) = (internal::view(self.plan), self.explainer.operator(id));
+        let (view, why) = (PlanOutput::from(self.plan), self.explainer.operator(id));
         let (operator, role) = (view.plan.operators()[id], view.plan.role(id));
         let refused =
             why.refused.into_iter().map(|it| RefusedNode { node: it.node, reason: it.reason });

@@ -1,16 +1,15 @@
 //! Submitted queries, and what a change did to them.
 
-use serde::{Deserialize, Serialize};
-use tributary_engine::{OperatorMove, internal};
+use serde::Serialize;
+use tributary_engine::policies;
 use utoipa::ToSchema;
 
-use super::{Execution, Metrics};
+use super::Metrics;
 use crate::control::Control;
-use crate::problem::Problem;
+use crate::control::execution::Execution;
+use crate::error::ApiError;
 use crate::state::Entry;
-
-/// How many operators each list of a repair's moves holds.
-const MAX_LISTED: usize = 1000;
+use crate::state::moves::Moves;
 
 /// A submitted query.
 #[derive(Serialize, ToSchema)]
@@ -22,7 +21,7 @@ pub(crate) struct Query {
     strategy: String,
     state: QueryState,
     /// Why it waits.
-    error: Option<Problem>,
+    error: Option<ApiError>,
     /// The id of its placement, while it runs.
     placement: Option<String>,
     metrics: Option<Metrics>,
@@ -37,26 +36,6 @@ pub(crate) struct Query {
 enum QueryState {
     Running,
     Waiting,
-}
-
-/// What a repair did to the operators that take a slot. Each list has at most 1,000.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
-pub(crate) struct Moves {
-    kept_count: usize,
-    /// Sources whose stream crosses other nodes than before.
-    rerouted_count: usize,
-    moved: Vec<Move>,
-    added: Vec<Move>,
-    removed: Vec<Move>,
-}
-
-/// An operator that came, went or moved.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
-struct Move {
-    step: usize,
-    kind: String,
-    from: Option<String>,
-    to: Option<String>,
 }
 
 /// What a write to the topology did.
@@ -77,33 +56,13 @@ impl Query {
             id: entry.id,
             name: request.name.clone().unwrap_or_default(),
             query: request.query.clone().unwrap_or_default(),
-            strategy: strategy.map_or(internal::usual_policy().name(), String::as_str).to_owned(),
+            strategy: strategy.map_or(policies::usual_policy().name(), String::as_str).to_owned(),
             state: if placed.is_some() { QueryState::Running } else { QueryState::Waiting },
             error: entry.standing.as_ref().err().cloned(),
             placement: entry.placement_id(),
             metrics: placed.map(|placed| Metrics::of(placed)),
             moves: entry.moves.clone(),
             execution: Execution::of(entry, control),
-        }
-    }
-}
-
-impl Moves {
-    pub(crate) fn of(moves: &tributary_engine::Moves) -> Self {
-        let one = |it: &OperatorMove| Move {
-            step: it.step,
-            kind: it.kind.name().to_owned(),
-            from: it.from.clone(),
-            to: it.to.clone(),
-        };
-        let [moved, added, removed] = [&moves.moved, &moves.added, &moves.removed]
-            .map(|list| list.iter().take(MAX_LISTED).map(one).collect());
-        Self {
-            kept_count: moves.kept_count,
-            rerouted_count: moves.rerouted_count,
-            moved,
-            added,
-            removed,
         }
     }
 }

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tributary_formats::{Contents, QuerySpec};
-use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario};
+use tributary_model as model;
+use tributary_model::{BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario, Setting};
 use utoipa::ToSchema;
 
-use super::finite;
-use crate::books::Books;
-use crate::network::Network;
-use crate::problem::Result;
-use crate::state::State;
-use crate::wording::with_keys;
+use crate::error::{Result, with_keys};
+use crate::state::network::Network;
+use crate::state::reservations::Reservations;
+use crate::state::{State, finite};
 
 /// A larger topology is only summed up.
 const MAX_NODES: usize = 500;
@@ -136,22 +135,20 @@ pub(crate) struct NodePage {
 
 /// What the reader assumed, and what it warns of.
 pub(crate) fn remarks(network: &Network) -> Vec<String> {
-    let table = network.workload.file().table();
+    let [notes, warnings] = Contents::of(network.workload.file()).notes_and_warnings();
     // Weights mean nothing to a query.
-    let matters = |note: &&String| network.whole.streams.is_empty() || !note.contains("--weight");
-    // A client has no use for the flag that a note ends with.
-    let plain = |note: &String| with_keys(note.split("; --").next().unwrap_or_default());
-    table
-        .warnings()
+    let notes =
+        notes.iter().filter(|it| network.whole.streams.is_empty() || !it.names(Setting::Weight));
+    warnings
         .iter()
-        .map(|warning| with_keys(warning))
-        .chain(table.notes().iter().filter(matters).map(plain))
+        .map(with_keys)
+        .chain(notes.map(|note| with_keys(&note.without_hint())))
         .collect()
 }
 
 impl Topology {
     pub(crate) fn of(state: &State) -> Result<Self> {
-        let (network, books) = (state.network()?, &*state.books);
+        let (network, reserved) = (state.network()?, &*state.reserved);
         let (whole, nodes) = (&*network.whole, Columns::of(&network.whole.topology));
         let edges = nodes.space.graph.as_ref().map_or(&[][..], |graph| graph.edges());
         let complete = nodes.ids.len() <= MAX_NODES && edges.len() <= MAX_LINKS;
@@ -180,14 +177,14 @@ impl Topology {
             examples: queries.enumerate().map(Example::of).collect(),
             failed: network.failed_by_hand.union(&network.overlay.down).cloned().collect(),
             reserved: Reserved {
-                slots: books.slots.total() as u64,
-                load: books.load.total(),
-                traffic_bytes_per_s: books.bytes_per_s.total(),
+                slots: reserved.slots.total() as u64,
+                load: reserved.load.total(),
+                traffic_bytes_per_s: reserved.bytes_per_s.total(),
             },
             warnings: remarks(network),
             complete,
-            nodes: (0..listed_nodes).map(|at| Node::of(network, books, at)).collect(),
-            links: edges[..listed_links].iter().map(|it| Link::of(network, books, it)).collect(),
+            nodes: (0..listed_nodes).map(|at| Node::of(network, reserved, at)).collect(),
+            links: edges[..listed_links].iter().map(|it| Link::of(network, reserved, it)).collect(),
         })
     }
 }
@@ -227,7 +224,7 @@ impl Example {
 
 impl Node {
     /// The node at a position among all, failed or not.
-    pub(super) fn of(network: &Network, books: &Books, at: usize) -> Self {
+    pub(super) fn of(network: &Network, reserved: &Reservations, at: usize) -> Self {
         let (nodes, live) = (Columns::of(&network.whole.topology), network.live_number(at));
         let [x, y] = nodes.space.on_map(at);
         Self {
@@ -238,19 +235,19 @@ impl Node {
             slots: network.whole.topology.slots(NodeId::new(at as u32)),
             capacity: finite(nodes.capacity[at]),
             weight: nodes.weight[at],
-            slots_used: live.map_or(0, |node| books.slots.get(node) as u32),
-            load: live.map_or(0.0, |node| books.load.get(node)),
+            slots_used: live.map_or(0, |node| reserved.slots.get(node) as u32),
+            load: live.map_or(0.0, |node| reserved.load.get(node)),
             failed: live.is_none(),
         }
     }
 }
 
 impl Link {
-    fn of(network: &Network, books: &Books, edge: &Edge) -> Self {
+    fn of(network: &Network, reserved: &Reservations, edge: &Edge) -> Self {
         let ends = [edge.from as usize, edge.to as usize];
         let [from, to] = ends.map(|at| Columns::of(&network.whole.topology).ids.get(at).to_owned());
         let live = network.live_number(ends[0]).zip(network.live_number(ends[1]));
-        let used_mbps = live.map_or(0.0, |ends| books.bytes_per_s.get(ends) / BYTES_PER_MEGABIT);
+        let used_mbps = live.map_or(0.0, |ends| reserved.bytes_per_s.get(ends) / BYTES_PER_MEGABIT);
         let (latency_ms, bandwidth_mbps) = (edge.latency_ms, finite(edge.bandwidth_mbps));
         Self { from, to, latency_ms, bandwidth_mbps, used_mbps }
     }
@@ -263,7 +260,7 @@ impl NodePage {
         let mut page = Self { node_count: 0, nodes: Vec::new() };
         for (at, _) in ids.filter(|(_, id)| id.contains(search)) {
             if page.node_count >= offset && page.nodes.len() < limit {
-                page.nodes.push(Node::of(network, &state.books, at));
+                page.nodes.push(Node::of(network, &state.reserved, at));
             }
             page.node_count += 1;
         }

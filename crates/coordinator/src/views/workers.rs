@@ -5,25 +5,16 @@ use tributary_model::NodeId;
 use tributary_protocol::PeerReport;
 use utoipa::ToSchema;
 
-use super::finite;
+use crate::control::roster::WorkerState;
 use crate::control::{self, Control};
-use crate::measurements::Coordinate;
-use crate::network::Network;
-use crate::state::State;
+use crate::state::measurements::Coordinate;
+use crate::state::network::Network;
+use crate::state::{State, finite};
 
 #[derive(Default, Serialize, ToSchema)]
 pub(crate) struct Workers {
     /// By node.
     workers: Vec<Worker>,
-}
-
-/// Whether a worker reports. A silent one is late, or has not been heard since the coordinator's start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum WorkerState {
-    Alive,
-    Silent,
-    Gone,
 }
 
 /// A node's worker. Its figures are those of its last report, and null until there are any.
@@ -103,7 +94,7 @@ impl Worker {
             busy_share: worker.busy_share(),
             memory_bytes: Some(report.memory_bytes).filter(|&bytes| bytes > 0),
             load: worker.received(|_| true),
-            predicted_load: live.map_or(0.0, |node| state.books.load.get(node)),
+            predicted_load: live.map_or(0.0, |node| state.reserved.load.get(node)),
             capacity: finite(network.whole.topology.capacity(NodeId::new(position as u32))),
             overloaded: control.is_overloaded(node),
             lowered_capacity: network.overlay.limits.get(node).copied(),

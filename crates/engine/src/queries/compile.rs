@@ -2,24 +2,29 @@
 
 use std::cell::OnceCell;
 
-use tributary_formats::QueryRecord;
+use tributary_formats::{QueryRecord, ScenarioFile};
+use tributary_governor::Policy;
 use tributary_model::query::{Query as Logical, Step};
 use tributary_model::spelling::suggestion;
-use tributary_model::text::{listed, quoted};
-use tributary_model::{Columns, IdLookup, Job, OperatorKind, Pin, Scenario};
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{
+    Columns, IdLookup, Job, Message, NodeId, OperatorKind, Pin, Scenario, Setting, message,
+};
 use tributary_sql::{Estimates, SqlError};
+use tributary_text::message_of;
 
-use super::{Catalog, Query, QueryError, catalog};
-use crate::{NodeId, Policy, ScenarioFile};
+use super::Query;
+use crate::policies::{self, Catalog};
+use crate::query_error::QueryError;
 
 /// A query that is ready to be placed, and to be written down.
-pub(super) struct Compiled {
-    pub(super) job: Job,
-    pub(super) record: QueryRecord,
-    pub(super) policy: Policy,
+pub(crate) struct Compiled {
+    pub(crate) job: Job,
+    pub(crate) record: QueryRecord,
+    pub(crate) policy: Policy,
 }
 
-pub(super) struct Compiler<'a> {
+pub(crate) struct Compiler<'a> {
     scenario: &'a Scenario,
     /// The file that the scenario came from. It knows the nodes' other names.
     file: &'a ScenarioFile,
@@ -27,11 +32,11 @@ pub(super) struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    pub(super) fn new(scenario: &'a Scenario, file: &'a ScenarioFile) -> Self {
+    pub(crate) fn new(scenario: &'a Scenario, file: &'a ScenarioFile) -> Self {
         Self { scenario, file, lookup: OnceCell::new() }
     }
 
-    pub(super) fn compile(
+    pub(crate) fn compile(
         &self,
         query: &Query,
         position: usize,
@@ -44,10 +49,10 @@ impl<'a> Compiler<'a> {
             Some((it, start)) => QueryError::in_sql(&it.name, &error.within(&it.text, *start)),
             None => QueryError::in_sql(&subject, &error),
         };
-        let about = |problem: String| QueryError::new(problem).about(&subject);
+        let about = |problem: Message| QueryError::because(problem).about(&subject);
         if self.scenario.streams.is_empty() {
-            let remedy = "a scenario lists them, or --streams FILE adds them";
-            return Err(about(format!("the topology has no streams to read; {remedy}")));
+            let problem = "the topology has no streams to read; a scenario lists them";
+            return Err(about(message!("{problem}, or {} FILE adds them", Setting::Streams)));
         }
         let estimates =
             given.selectivity.into_iter().fold(Estimates::new(), Estimates::selectivity);
@@ -64,21 +69,21 @@ impl<'a> Compiler<'a> {
             None => self.sink(given.sink.as_deref()).map_err(about)?,
         };
         let policy = match (&query.policy_name, &given.policy) {
-            (None, Some(file)) => catalog::compose(file),
+            (None, Some(file)) => policies::compose(file),
             (Some(name), _) => catalog.find(name).cloned(),
-            (None, None) => Ok(catalog::usual_policy().clone()),
+            (None, None) => Ok(policies::usual_policy().clone()),
         };
         let policy = policy.map_err(|error| error.about(&subject))?;
         let mut record = QueryRecord {
             name: Some(name.clone()),
-            policy: Some(catalog::record(&policy)),
+            policy: Some(policies::record(&policy)),
             sink: Some(self.scenario.topology.id(sink).to_owned()),
             ..given.clone().describing(&logical)
         };
         if let Some(difference) = given.mismatch(&record) {
-            return Err(about(format!("{difference}; place the query again")));
+            return Err(about(message!("{difference}; place the query again")));
         }
-        let pins = self.pins(&logical, &mut record).map_err(about)?;
+        let pins = self.pins(&logical, &mut record).map_err(|it| about(it.into()))?;
         Ok(Compiled { job: Job { name, query: logical, sink, pins }, record, policy })
     }
 
@@ -94,7 +99,7 @@ impl<'a> Compiler<'a> {
         declared.map(|sink| sink.node).or_else(|| self.node(name))
     }
 
-    pub(super) fn sink(&self, name: Option<&str>) -> Result<NodeId, String> {
+    pub(crate) fn sink(&self, name: Option<&str>) -> Result<NodeId, Message> {
         let known = match (name, &self.scenario.sinks[..]) {
             (Some(name), _) => self.node(name).or_else(|| self.sink_named(name)),
             (None, [only]) => Some(only.node),
@@ -103,9 +108,9 @@ impl<'a> Compiler<'a> {
         if let Some(node) = known {
             return Ok(node);
         }
-        let as_read = self.file.sink(name).map_err(|error| error.to_string())?;
+        let as_read = self.file.sink(name).map_err(message_of)?;
         let id = self.file.table().topology().id(as_read);
-        self.node(id).ok_or_else(|| format!("the sink's node {} has left", quoted(id)))
+        self.node(id).ok_or_else(|| format!("the sink's node {} has left", quoted(id)).into())
     }
 
     /// Also spells the record's nodes by their ids. A step's own pin counts before its kind's.
@@ -155,7 +160,7 @@ fn is_free(step: &Step) -> bool {
 }
 
 /// The steps of a query that a pin's key stands for. Sources and sinks have their nodes already.
-pub(super) fn pinned_steps(query: &Logical, key: &str) -> Result<Vec<usize>, String> {
+pub(crate) fn pinned_steps(query: &Logical, key: &str) -> Result<Vec<usize>, String> {
     use OperatorKind::{Aggregate, Filter, Join, Project, Union};
     let kinds = [Filter, Project, Union, Join, Aggregate].map(OperatorKind::name);
     let lower = key.trim().to_ascii_lowercase();
@@ -179,7 +184,7 @@ pub(super) fn pinned_steps(query: &Logical, key: &str) -> Result<Vec<usize>, Str
 }
 
 /// Says that a pin's key stands for no step, and which steps it could name.
-pub(super) fn unpinnable(query: &Logical, key: &str) -> String {
+pub(crate) fn unpinnable(query: &Logical, key: &str) -> String {
     let free = query.steps.iter().enumerate().filter(|(_, step)| is_free(step)).take(20);
     let named: Vec<String> =
         free.map(|(at, step)| format!("{at} ({})", step.operation.kind().name())).collect();

@@ -1,10 +1,12 @@
 //! Why a plan is as it is.
 
 use serde::Serialize;
-use tributary_place::governor;
+use tributary_governor as governor;
+use tributary_governor::{Explainer, Explanation, RouteExplanation};
+use tributary_model::{Flows, OperatorKind};
 
 use super::ExecutionPlan;
-use crate::{Explanation, OperatorKind, RouteExplanation, Strategy};
+use crate::Strategy;
 
 /// The reasons behind a plan's operators and routes, or behind a sample of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,11 +46,7 @@ impl ExecutionPlan {
     /// Explains at most `most` operators, and the routes of as many sources. If there are more,
     /// each step gets its turn before any gets another.
     pub fn explain(&self, most: usize) -> Explained {
-        let view = self.view();
-        let is_optimal = self.strategy == Strategy::Optimal.name();
-        let policies: Vec<_> = self.workload.policies.iter().filter(|_| !is_optimal).collect();
-        let explainer =
-            governor::explain(view.scenario, view.jobs, &policies, view.plan, view.flows);
+        let explainer = explainer(self, self.view().flows);
         let (operators, more_operators) =
             self.decisions(most, OperatorKind::takes_slot, |id| vec![explainer.operator(id)]);
         let (routes, more_routes) =
@@ -92,4 +90,11 @@ impl ExecutionPlan {
             chosen.iter().flat_map(|&(_, id)| why(id).into_iter().map(move |it| decision(id, it)));
         (all.collect(), turns.iter().sum::<usize>() - chosen.len())
     }
+}
+
+/// Explains single operators and routes. `flows` may count other queries' slots too, since those can be the reason.
+pub fn explainer<'a>(plan: &'a ExecutionPlan, flows: &'a Flows) -> Explainer<'a> {
+    let (view, is_optimal) = (plan.view(), plan.strategy == Strategy::Optimal.name());
+    let policies = if is_optimal { &[] } else { &plan.workload.policies[..] };
+    governor::explain(view.scenario, view.jobs, policies, view.plan, flows)
 }

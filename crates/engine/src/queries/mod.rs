@@ -1,10 +1,7 @@
 //! Whole queries, placed under policies.
 
-mod catalog;
-mod compile;
-mod error;
+pub(crate) mod compile;
 mod explanation;
-pub mod internal;
 mod moves;
 mod nebulastream;
 mod plan;
@@ -13,9 +10,7 @@ mod query;
 mod repair;
 mod workload;
 
-pub use self::catalog::{Catalog, read_policy};
-pub use self::error::QueryError;
-pub use self::explanation::{Decision, Explained};
+pub use self::explanation::{Decision, Explained, explainer};
 pub use self::moves::{Moves, OperatorMove};
 pub use self::plan::{ExecutionPlan, PlacedOperator};
 pub use self::plan_file::PlanFile;

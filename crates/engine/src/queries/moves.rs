@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tributary_model::{Columns, Ids};
-use tributary_place::governor::{Instance, PlanChanges};
+use tributary_governor::{Instance, PlanChanges};
+use tributary_model::{Columns, Ids, OperatorKind};
 
 use super::Workload;
-use crate::OperatorKind;
 
 /// How a repaired plan differs from the one before, in the operators that take a slot.
 ///
@@ -45,7 +44,7 @@ pub struct OperatorMove {
 
 impl Moves {
     /// `old_ids` names the nodes of the plan before.
-    pub(super) fn of(changes: PlanChanges, old_ids: &Ids, workload: &Workload) -> Self {
+    pub(crate) fn of(changes: PlanChanges, old_ids: &Ids, workload: &Workload) -> Self {
         let sides =
             [(changes.removed, old_ids), (changes.added, &Columns::of(workload.topology()).ids)];
         let mut by_step: BTreeMap<_, [Vec<&str>; 2]> = BTreeMap::new();

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use tributary_formats::{Contents, QuerySpec, write_nebulastream};
-use tributary_model::{Job, LinkFlow, Scenario, Sink};
+use tributary_model::{Job, LinkFlow, NodeId, Scenario, Sink};
 
 use super::{ExecutionPlan, Workload};
-use crate::NodeId;
 
 impl ExecutionPlan {
     /// Writes a NebulaStream topology that has only the links that the plan uses.

@@ -4,26 +4,27 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use tributary_formats::{PlanOptions, QueryPlan};
-use tributary_model::{Flows, Plan, check_plan};
-use tributary_place::Request;
-use tributary_place::governor::{self, Planned, Prior, Task};
-
-use super::{Workload, catalog, internal};
-use crate::device::CPU;
-use crate::{
-    NodeId, OperatorKind, PlaceError, PlaceOptions, PlanFormat, PlanMetrics, PlanReport, Strategy,
+use tributary_formats::{PlanFormat, PlanOptions, PlanOutput};
+use tributary_governor as governor;
+use tributary_governor::{Planned, Prior, Task};
+use tributary_model::{
+    Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request, check_plan,
 };
+
+use super::Workload;
+use crate::device::CPU;
+use crate::strategy::places_queries;
+use crate::{PlaceError, PlaceOptions, Strategy, policies};
 
 /// Queries, with every operator on a node, that the judge has checked.
 #[derive(Clone, Debug)]
 pub struct ExecutionPlan {
-    pub(super) workload: Workload,
-    pub(super) plan: Plan,
+    pub(crate) workload: Workload,
+    pub(crate) plan: Plan,
     /// It has metrics.
     report: PlanReport,
-    pub(super) strategy: String,
-    pub(super) options: PlanOptions,
+    pub(crate) strategy: String,
+    pub(crate) options: PlanOptions,
     warnings: Vec<String>,
     proven_optimal: bool,
 }
@@ -51,7 +52,7 @@ impl Workload {
         self.run(None, options)
     }
 
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         prior: Option<Prior>,
         options: &PlaceOptions,
@@ -88,19 +89,17 @@ impl Workload {
             (self.clone().without_policies(), Strategy::Optimal.name())
         } else {
             settings["tree_strategy"] = options.strategy.name().into();
-            (self.clone(), if is_repair { "repair" } else { internal::policy_name(self) })
+            (self.clone(), if is_repair { "repair" } else { self.policy_name() })
         };
         options.tell(&"judging the plan");
         let stored =
             PlanOptions { seed: options.seed, device, settings, ..self.options(options.limits) };
-        match ExecutionPlan::judged(workload, plan, strategy, stored) {
-            Ok(judged) if judged.report.is_valid() => {
-                Ok(ExecutionPlan { warnings, proven_optimal, ..judged })
-            }
-            Ok(ExecutionPlan { report, .. }) | Err(report) => {
-                Err(PlaceError::rejected(report.violations()))
-            }
-        }
+        let warnings = warnings.iter().map(ToString::to_string).collect();
+        Ok(ExecutionPlan {
+            warnings,
+            proven_optimal,
+            ..ExecutionPlan::valid(workload, plan, strategy, stored)?
+        })
     }
 
     fn objection(&self, is_repair: bool, options: &PlaceOptions) -> Option<String> {
@@ -109,7 +108,7 @@ impl Workload {
             Strategy::Optimal if is_repair => {
                 Some("optimal places afresh; a policy can start from an old plan".to_owned())
             }
-            suitable if internal::places_queries(suitable) => options.limits.problem(),
+            suitable if places_queries(suitable) => options.limits.problem(),
             other => Some(format!(
                 "{other} is a baseline for one aggregation tree, and knows no other operator; place queries with a policy, wedge, nemo-sgd or optimal, or place the tree alone (--no-query, or a request without a query)"
             )),
@@ -117,14 +116,14 @@ impl Workload {
     }
 
     /// What a plan says of how the files were read, and of the first query's sink.
-    pub(super) fn options(&self, limits: crate::Limits) -> PlanOptions {
+    pub(crate) fn options(&self, limits: Limits) -> PlanOptions {
         let sink = self.records.first().and_then(|record| record.sink.clone()).unwrap_or_default();
         let table = self.file.table().options().clone();
         PlanOptions { sink, limits, table, ..PlanOptions::default() }
     }
 
     fn without_policies(mut self) -> Self {
-        if let Ok(stand_in) = catalog::built_in().find(catalog::LIKE_OPTIMAL) {
+        if let Ok(stand_in) = policies::built_in().find(policies::LIKE_OPTIMAL) {
             self.policies.fill(stand_in.clone());
         }
         self.records.iter_mut().for_each(|record| record.policy = None);
@@ -134,7 +133,7 @@ impl Workload {
 
 impl ExecutionPlan {
     /// The error is the report of a plan that gives a wrong result, and so has no figures.
-    pub(super) fn judged(
+    pub(crate) fn judged(
         workload: Workload,
         plan: Plan,
         strategy: &str,
@@ -146,6 +145,19 @@ impl ExecutionPlan {
         }
         let (strategy, warnings) = (strategy.to_owned(), Vec::new());
         Ok(Self { workload, plan, report, strategy, options, warnings, proven_optimal: false })
+    }
+
+    /// Judges a plan that Tributary made, which must break no limit.
+    pub(crate) fn valid(
+        workload: Workload,
+        plan: Plan,
+        strategy: &str,
+        options: PlanOptions,
+    ) -> Result<Self, PlaceError> {
+        match Self::judged(workload, plan, strategy, options) {
+            Ok(judged) if judged.report.is_valid() => Ok(judged),
+            Ok(Self { report, .. }) | Err(report) => Err(PlaceError::rejected(report.violations())),
+        }
     }
 
     /// The scenario and the queries.
@@ -186,7 +198,7 @@ impl ExecutionPlan {
 
     /// Writes the plan as JSON, its used links as CSV, or a picture of it.
     pub fn write(&self, format: PlanFormat, out: &mut dyn Write) -> io::Result<()> {
-        self.view().write(format, out)
+        tributary_render::write_plan(&self.view(), format, out)
     }
 
     /// Writes one CSV row per node: its operators, where it sends, and what it uses of its limits.
@@ -194,11 +206,17 @@ impl ExecutionPlan {
         self.view().write_nodes(out)
     }
 
-    pub(super) fn view(&self) -> QueryPlan<'_> {
+    pub(crate) fn view(&self) -> PlanOutput<'_> {
         let Self { workload, plan, report, strategy, options, .. } = self;
         let (metrics, flows) =
             report.metrics().zip(Flows::of(report)).expect("it was checked when it was judged");
         let (scenario, jobs, records) = (workload.scenario(), &workload.jobs, &workload.records);
-        QueryPlan { scenario, jobs, records, plan, report, metrics, flows, strategy, options }
+        PlanOutput { scenario, jobs, records, plan, report, metrics, flows, strategy, options }
+    }
+}
+
+impl<'a> From<&'a ExecutionPlan> for PlanOutput<'a> {
+    fn from(plan: &'a ExecutionPlan) -> Self {
+        plan.view()
     }
 }

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use tributary_formats::{QueryRecord, StoredQueryPlan};
+use tributary_formats::{QueryRecord, StoredPlan};
+use tributary_model::{Limits, PlanReport};
+use tributary_text::ReadError;
 
-use super::{ExecutionPlan, Query, Workload, catalog};
-use crate::{Limits, PlanReport, ReadError, Strategy};
+use super::{ExecutionPlan, Query, Workload};
+use crate::{Strategy, policies};
 
 /// A well-formed plan JSON of queries, whoever wrote it.
 ///
@@ -35,12 +37,12 @@ use crate::{Limits, PlanReport, ReadError, Strategy};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct PlanFile(pub(super) StoredQueryPlan);
+pub struct PlanFile(pub(crate) StoredPlan);
 
 impl PlanFile {
     /// Reads a plan. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        StoredQueryPlan::parse(name, bytes).map(Self)
+        StoredPlan::parse(name, bytes).map(Self)
     }
 
     /// Its queries, with their policies and pins. A hand-written plan may have none.
@@ -48,7 +50,7 @@ impl PlanFile {
         let is_optimal = self.strategy() == Some(Strategy::Optimal.name());
         let query = |record: &QueryRecord| Query {
             policy_name: (is_optimal && record.policy.is_none())
-                .then(|| catalog::LIKE_OPTIMAL.into()),
+                .then(|| policies::LIKE_OPTIMAL.into()),
             ..Query::stored(record.clone())
         };
         self.0.queries.iter().map(query).collect()
@@ -56,7 +58,7 @@ impl PlanFile {
 
     /// For each of its queries, the position of the one among `now` that has the same text, but for
     /// its spacing and a last `;`.
-    pub(super) fn partners<'a>(
+    pub(crate) fn partners<'a>(
         &self,
         now: impl DoubleEndedIterator<Item = &'a QueryRecord> + ExactSizeIterator,
     ) -> Vec<Option<u32>> {

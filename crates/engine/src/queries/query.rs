@@ -2,25 +2,27 @@
 
 use std::sync::Arc;
 
-use tributary_formats::{Contents, QueryRecord, QuerySpec, decode_text};
+use tributary_formats::{Contents, QueryRecord, QuerySpec, ScenarioFile};
+use tributary_governor::Policy;
+use tributary_text::decode::decode_text;
 
-use super::{QueryError, catalog};
-use crate::{Policy, ScenarioFile};
+use crate::policies;
+use crate::query_error::QueryError;
 
 /// A query's SQL, and what its author says about placing it.
 #[derive(Clone, Debug)]
 pub struct Query {
-    pub(super) record: QueryRecord,
+    pub(crate) record: QueryRecord,
     /// The name of its policy in a catalog. It counts before the record's.
-    pub(super) policy_name: Option<String>,
+    pub(crate) policy_name: Option<String>,
     /// The longer text that it was cut from, and the byte at which it starts there.
-    pub(super) script: Option<(Arc<Script>, usize)>,
+    pub(crate) script: Option<(Arc<Script>, usize)>,
 }
 
 #[derive(Debug)]
-pub(super) struct Script {
-    pub(super) name: String,
-    pub(super) text: String,
+pub(crate) struct Script {
+    pub(crate) name: String,
+    pub(crate) text: String,
 }
 
 impl Query {
@@ -30,7 +32,7 @@ impl Query {
         Self::stored(QueryRecord { sql: sql.into(), ..QueryRecord::default() })
     }
 
-    pub(super) fn stored(record: QueryRecord) -> Self {
+    pub(crate) fn stored(record: QueryRecord) -> Self {
         Self { record, policy_name: None, script: None }
     }
 
@@ -74,7 +76,7 @@ impl Query {
     /// The policy that places it.
     #[must_use]
     pub fn policy(mut self, policy: &Policy) -> Self {
-        (self.record.policy, self.policy_name) = (Some(catalog::record(policy)), None);
+        (self.record.policy, self.policy_name) = (Some(policies::record(policy)), None);
         self
     }
 
@@ -103,7 +105,7 @@ impl Query {
     }
 
     /// Takes what this query leaves open from an earlier one.
-    pub(super) fn or(mut self, earlier: &Self) -> Self {
+    pub(crate) fn or(mut self, earlier: &Self) -> Self {
         if self.policy_name.is_none() && self.record.policy.is_none() {
             self.policy_name.clone_from(&earlier.policy_name);
         }

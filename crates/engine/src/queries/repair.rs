@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tributary_model::text::{count, counted, quoted};
-use tributary_model::{Columns, Ids, Pin, Plan, Scenario, Sink};
-use tributary_place::governor::{self, Prior};
-use tributary_place::{changed, refusal};
+use tributary_governor as governor;
+use tributary_governor::Prior;
+use tributary_model::wording::{count, counted, quoted};
+use tributary_model::{
+    Change, Columns, Ids, NodeId, Pin, Plan, Scenario, Setting, Sink, message, refusal,
+};
+use tributary_network::{RepairError, changes};
 
-use super::{ExecutionPlan, PlanFile, Query, Workload, catalog};
-use crate::{Change, Moves, NodeId, PlaceError, PlaceOptions, RepairError};
+use super::{ExecutionPlan, PlanFile, Query, Workload};
+use crate::{Moves, PlaceOptions, policies};
 
 /// A plan from before, and what has become of its queries.
 struct Earlier<'a> {
@@ -58,7 +61,7 @@ impl Workload {
         }
         let mut job_kept = job_now.clone();
         for (now, record) in job_kept.iter_mut().zip(stored) {
-            let before = record.policy.as_ref().and_then(|policy| catalog::compose(policy).ok());
+            let before = record.policy.as_ref().and_then(|policy| policies::compose(policy).ok());
             let has_stayed = |job: &u32| {
                 before.as_ref().is_none_or(|it| it.has_rules_of(&self.policies[*job as usize]))
             };
@@ -83,11 +86,7 @@ impl Workload {
         let lookup = Columns::of(self.topology()).ids.lookup();
         let node_now: Vec<Option<NodeId>> = earlier.ids.iter().map(|id| lookup.find(id)).collect();
         let prior = |job_now| Prior { plan: earlier.plan, node_now: &node_now, job_now };
-        let plan =
-            self.run(Some(prior(&earlier.job_kept)), options).map_err(|error| match error {
-                PlaceError::Refused(refusal) => RepairError::Refused(refusal),
-                other => RepairError::Unsuitable(other.to_string()),
-            })?;
+        let plan = self.run(Some(prior(&earlier.job_kept)), options)?;
         let moves =
             Moves::of(governor::changes(&prior(&earlier.job_now), &plan.plan), earlier.ids, self);
         match options.max_moves.filter(|&most| moves.moved.len() > most) {
@@ -96,7 +95,12 @@ impl Workload {
                 let (moved, allowed) = (counted(moves.moved.len(), "operator"), count(most));
                 let reason = format!("the repair moves {moved}, and may move {allowed}");
                 let short_by = (moves.moved.len() - most) as f64;
-                Err(RepairError::Refused(refusal(false, reason, short_by, "Raise --max-moves.")))
+                Err(RepairError::Refused(refusal(
+                    false,
+                    reason,
+                    short_by,
+                    message!("Raise {}.", Setting::MaxMoves),
+                )))
             }
         }
     }
@@ -113,7 +117,7 @@ impl Workload {
                 before.to_mut().sinks.push(Sink { name: job.name.clone(), node: job.sink });
             }
         }
-        let mut scenario = changed::apply(&before, changes)?;
+        let mut scenario = changes::apply(&before, changes)?;
         self.refuse_lost_pins(&scenario)?;
         let mut queries = self.queries();
         for (Query { record, .. }, sink) in queries.iter_mut().zip(sink_of) {
@@ -122,7 +126,7 @@ impl Workload {
         }
         scenario.sinks.truncate(declared);
         let bare = Self::on(self.file.clone(), Some(Arc::new(scenario)));
-        let compiled = bare.with_queries(&queries, catalog::built_in());
+        let compiled = bare.with_queries(&queries, policies::built_in());
         compiled.map_err(|error| RepairError::Unsuitable(error.to_string()))
     }
 

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tributary_formats::{Contents, QueryRecord};
-use tributary_model::text::{count, quoted};
-use tributary_model::{Job, Scenario};
+use tributary_formats::{Contents, QueryRecord, ScenarioFile};
+use tributary_governor::Policy;
+use tributary_model::wording::{count, quoted};
+use tributary_model::{Job, Scenario, Topology};
 
+use super::Query;
 use super::compile::Compiler;
-use super::{Catalog, Query, QueryError, catalog};
-use crate::{Policy, ScenarioFile, Topology};
+use crate::policies::{self, Catalog};
+use crate::query_error::QueryError;
 
 const MAX_QUERIES: usize = 100_000;
 
@@ -46,12 +48,12 @@ const MAX_QUERIES: usize = 100_000;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Workload {
-    pub(super) file: Arc<ScenarioFile>,
+    pub(crate) file: Arc<ScenarioFile>,
     /// The scenario, once it differs from the file's.
-    pub(super) changed: Option<Arc<Scenario>>,
-    pub(super) jobs: Vec<Job>,
-    pub(super) records: Vec<QueryRecord>,
-    pub(super) policies: Vec<Policy>,
+    pub(crate) changed: Option<Arc<Scenario>>,
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) records: Vec<QueryRecord>,
+    pub(crate) policies: Vec<Policy>,
 }
 
 impl Workload {
@@ -60,7 +62,7 @@ impl Workload {
         Self::on(Arc::new(file), None)
     }
 
-    pub(super) fn on(file: Arc<ScenarioFile>, changed: Option<Arc<Scenario>>) -> Self {
+    pub(crate) fn on(file: Arc<ScenarioFile>, changed: Option<Arc<Scenario>>) -> Self {
         Self { file, changed, jobs: Vec::new(), records: Vec::new(), policies: Vec::new() }
     }
 
@@ -90,7 +92,7 @@ impl Workload {
     #[must_use]
     pub fn under(mut self, policy: &Policy) -> Self {
         self.policies.fill(policy.clone());
-        self.records.iter_mut().for_each(|record| record.policy = Some(catalog::record(policy)));
+        self.records.iter_mut().for_each(|record| record.policy = Some(policies::record(policy)));
         self
     }
 
@@ -118,7 +120,13 @@ impl Workload {
         notes.filter(|note| seen.insert(*note)).collect()
     }
 
-    pub(super) fn scenario(&self) -> &Scenario {
+    /// The name of the queries' policy, or `mixed`.
+    pub(crate) fn policy_name(&self) -> &str {
+        let mut names = self.policies.iter().map(Policy::name);
+        names.next().filter(|first| names.all(|name| name == *first)).unwrap_or("mixed")
+    }
+
+    pub(crate) fn scenario(&self) -> &Scenario {
         self.changed.as_deref().unwrap_or_else(|| Contents::of(&self.file).scenario())
     }
 }

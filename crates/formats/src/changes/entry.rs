@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
+use tributary_model::wording::quoted;
 use tributary_model::{Columns, LinkFields};
+use tributary_text::table::Title;
 
 use crate::NodeTable;
-use crate::error::quoted;
-use crate::table::Title;
 
 /// An object, whose keys are taken out as they are understood.
 pub(super) struct Entry(pub(super) Map<String, Value>);

@@ -6,12 +6,14 @@ mod node;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::quoted;
 use tributary_model::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
+use tributary_text::decode::decode;
+use tributary_text::{ReadError, in_file, line_at};
 
 use self::entry::Entry;
-use crate::error::{line_at, quoted};
-use crate::spelling::suggestion;
-use crate::{NodeTable, ReadError, encoding};
+use crate::NodeTable;
 
 const OPS: [&str; 8] = [
     "add-node",
@@ -44,15 +46,14 @@ impl ChangeFile {
         if bytes.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
-        let text = quote_non_finite(&encoding::decode(name, bytes, &mut Vec::new())?);
+        let text = quote_non_finite(&decode(name, bytes, &mut Vec::new())?);
         let (mut file, mut rest, mut line) = (Self::default(), &*text, 1);
         let mut previous = rest;
         while let start = behind_filler(rest)
             && !start.is_empty()
         {
             line += line_at(previous, previous.len() - start.len()) - 1;
-            let at =
-                |line: usize, problem| ReadError::in_file(&format!("{name}, line {line}"), problem);
+            let at = |line: usize, problem| in_file(&format!("{name}, line {line}"), problem);
             let mut objects = serde_json::Deserializer::from_str(start).into_iter::<Map<_, _>>();
             let Some(object) = objects.next() else { break };
             let object = object.map_err(|error| {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tributary_model::{Change, Columns, Event, NodeFields, Whereabouts};
+use tributary_text::table::Title;
 
 use super::ChangeFile;
 use super::entry::{self, Entry, refuse_near_miss, samples, slots, streams, text};
-use crate::table::Title;
 use crate::{Field, NodeTable};
 
 /// What the keys have said so far.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
-
-use crate::error::{Fault, quoted};
+use tributary_model::wording::quoted;
+use tributary_text::Fault;
 
 const MAX_DEPTH: usize = 64;
 /// Every node may get a copy of a key's default.

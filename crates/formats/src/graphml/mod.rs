@@ -5,29 +5,29 @@ mod elements;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use tributary_model::text::counted;
-use tributary_model::{Edge, Ids, MAX_ID_BYTES, MAX_LATENCY_MS};
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::{counted, listed, quoted};
+use tributary_model::{Edge, Ids, MAX_ID_BYTES, MAX_LATENCY_MS, Message};
+use tributary_text::table::{DecimalMark, Title, parse_number};
+use tributary_text::{Fault, ReadError, in_file};
 
 use self::elements::{Datum, Element, Elements, Key};
-use crate::error::{Fault, listed, quoted};
 use crate::links::{Links, mbps_per_unit, push_link};
 use crate::matrix::pair_rank;
 use crate::nodes::NodeList;
-use crate::scenario::Network;
-use crate::spelling::suggestion;
-use crate::table::{Title, parse_number};
-use crate::{DecimalMark, Field, ReadError, TableOptions, Unit};
+use crate::scenario::FileNetwork;
+use crate::{Field, TableOptions, Unit};
 
 pub(crate) fn read(
     name: &str,
     text: &str,
     options: &TableOptions,
-    mut notes: Vec<String>,
-) -> Result<Network, ReadError> {
+    mut notes: Vec<Message>,
+) -> Result<FileNetwork, ReadError> {
     let locate = |fault: Fault| fault.locate_sign(name, text);
     let file = elements::read(text).map_err(locate)?;
     if file.nodes.is_empty() {
-        return Err(ReadError::in_file(name, "the graph has no nodes"));
+        return Err(in_file(name, "the graph has no nodes"));
     }
     let links = links(&file).map_err(locate)?;
     let list = nodes(&file, &mut notes).map_err(locate)?;
@@ -40,12 +40,15 @@ pub(crate) fn read(
         counted(unplaced.len(), "node"),
         listed(unplaced.iter().copied())
     );
-    table.notes.extend((1..placed.len()).contains(&unplaced.len()).then_some(note));
+    table
+        .notes
+        .extend((1..placed.len()).contains(&unplaced.len()).then_some(note).map(Message::from));
     table.warnings.extend(
         (file.hyperedges > 0)
-            .then(|| format!("left out {}", counted(file.hyperedges, "hyperedge"))),
+            .then(|| format!("left out {}", counted(file.hyperedges, "hyperedge")))
+            .map(Message::from),
     );
-    Ok(Network::new(table, Some(links)))
+    Ok(FileNetwork::new(table, Some(links)))
 }
 
 /// One of the file's keys, with its position.
@@ -86,7 +89,7 @@ impl<'a> Attribute<'a> {
     }
 }
 
-fn nodes(file: &Elements, notes: &mut Vec<String>) -> Result<NodeList, Fault> {
+fn nodes(file: &Elements, notes: &mut Vec<Message>) -> Result<NodeList, Fault> {
     let texts = |names: &[&str]| {
         let rank = |name: &str| names.iter().position(|it| it.eq_ignore_ascii_case(name));
         let (attribute, mut texts) = (Attribute::find(file, "node", rank)?, Ids::default());
@@ -123,7 +126,7 @@ fn nodes(file: &Elements, notes: &mut Vec<String>) -> Result<NodeList, Fault> {
 }
 
 /// A node goes by its label, unless that is also another node's label or id.
-fn ids(own_ids: &Ids, labels: &Ids, notes: &mut Vec<String>) -> Ids {
+fn ids(own_ids: &Ids, labels: &Ids, notes: &mut Vec<Message>) -> Ids {
     let mut uses = HashMap::<&str, usize>::new();
     own_ids.iter().chain(labels.iter()).for_each(|name| *uses.entry(name).or_default() += 1);
     let (mut ids, mut by_id) = (Ids::default(), 0);
@@ -134,7 +137,7 @@ fn ids(own_ids: &Ids, labels: &Ids, notes: &mut Vec<String>) -> Ids {
     }
     let note =
         || format!("named {} by id, for lack of a label that no other has", counted(by_id, "node"));
-    notes.extend((by_id > 0).then(note));
+    notes.extend((by_id > 0).then(note).map(Message::from));
     ids
 }
 

@@ -1,8 +1,10 @@
 //! Decides which column of a link table holds what.
 
-use crate::error::{listed, quoted};
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{Message, Setting, message};
+use tributary_text::table::{Cells, Table, Title, is_number};
+
 use crate::matrix::{WEAK, pair_rank};
-use crate::table::{Cells, Table, Title, is_number};
 use crate::{Field, TableOptions, Unit};
 
 const BANDWIDTH: [&str; 7] =
@@ -70,8 +72,8 @@ pub(crate) fn is_link_header(cells: &Cells, options: &TableOptions) -> bool {
 pub(super) fn find(
     table: &Table,
     options: &TableOptions,
-    notes: &mut Vec<String>,
-) -> Result<LinkColumns, String> {
+    notes: &mut Vec<Message>,
+) -> Result<LinkColumns, Message> {
     if table.header.iter().any(|title| is_number(title)) {
         return Err(
             "this may be a header or a link; start with from,to,latency_ms,bandwidth_mbps".into()
@@ -91,11 +93,11 @@ pub(super) fn find(
         let mut free = (0..table.width).filter(|&it| !taken.contains(&Some(it)));
         let open = found.iter_mut().zip(fields).filter(|it| !options.columns.contains_key(&it.1));
         open.for_each(|(column, _)| *column = free.next());
-        notes.push(
+        notes.push(message!(
             "there is no header: read the columns as from, to, latency_ms and bandwidth_mbps; \
-             --column FIELD=POSITION changes that"
-                .into(),
-        );
+             {} FIELD=POSITION changes that",
+            Setting::Column
+        ));
     }
     let titles = || table.header.iter().map(|it| Title::new(it));
     let both_ways = titles().position(|title| BOTH_WAYS.contains(&&*title.key));
@@ -105,9 +107,11 @@ pub(super) fn find(
             let columns = listed(table.header.iter().map(String::as_str));
             let columns =
                 if columns.is_empty() { columns } else { format!("; the columns are {columns}") };
-            return Err(format!(
-                "a link table needs a from and a to column; name them with --column from=NAME \
-                 --column to=NAME{columns}"
+            return Err(message!(
+                "a link table needs a from and a to column; name them with {} from=NAME \
+                 {} to=NAME{columns}",
+                Setting::Column,
+                Setting::Column
             ));
         }
     };
@@ -118,16 +122,18 @@ pub(super) fn find(
     let bandwidth = found[3].map(|it| (it, mbps_per_unit(title(it)).unwrap_or(1.0)));
     if let Some((column, _)) = bandwidth.filter(|it| it.1.is_nan()) {
         let title = quoted(title(column));
-        return Err(format!("the unit of {title} is none of bps, kbps, Mbps and Gbps"));
+        return Err(message!("the unit of {title} is none of bps, kbps, Mbps and Gbps"));
     }
     for (column, own) in found.into_iter().zip(["from", "to", "latency_ms", "bandwidth_mbps"]) {
         let other = column.map(title).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case(own));
-        notes.extend(other.map(|title| format!("read column {} as {own}", quoted(title))));
+        notes.extend(
+            other.map(|title| format!("read column {} as {own}", quoted(title))).map(Message::from),
+        );
     }
     Ok(LinkColumns { ends, latency, bandwidth, both_ways })
 }
 
-fn named_column(table: &Table, field: Field) -> Result<Option<usize>, String> {
+fn named_column(table: &Table, field: Field) -> Result<Option<usize>, Message> {
     let rank = |title: &str| match field {
         Field::Bandwidth => mbps_per_unit(title).and_then(|_| {
             let key = Title::new(title).key;
@@ -144,7 +150,7 @@ fn refuse_near_misses(
     found: [Option<usize>; 4],
     both_ways: Option<usize>,
     options: &TableOptions,
-) -> Result<(), String> {
+) -> Result<(), Message> {
     let is_open = |at: usize, field| found[at].is_none() && !options.columns.contains_key(&field);
     let unused = (0..table.header.len()).filter(|&column| !found.contains(&Some(column)));
     for header in unused.map(|column| &table.header[column]) {
@@ -155,13 +161,15 @@ fn refuse_near_misses(
         } else if is_open(3, Field::Bandwidth) && is_like(["bandwidth", "bandwidthmbps"]) {
             "bandwidth"
         } else if both_ways.is_none() && title.resembles("bothways") {
-            return Err(format!("column {shown} looks like both_ways; rename it"));
+            return Err(message!("column {shown} looks like both_ways; rename it"));
         } else {
             continue;
         };
-        return Err(format!(
-            "column {shown} looks like {field}; if it is, rename it or say --column {field}={shown}; \
-             if not, say --column {field}= with no name"
+        return Err(message!(
+            "column {shown} looks like {field}; if it is, rename it or say {} {field}={shown}; \
+             if not, say {} {field}= with no name",
+            Setting::Column,
+            Setting::Column
         ));
     }
     Ok(())

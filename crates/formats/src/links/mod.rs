@@ -6,14 +6,16 @@ mod write;
 
 use std::sync::Arc;
 
-use tributary_model::text::{count, counted};
-use tributary_model::{Columns, Edge, Graph, MAX_EDGES, MAX_LATENCY_MS, Space};
+use tributary_model::wording::{count, counted, quoted};
+use tributary_model::{
+    Columns, Edge, Graph, MAX_EDGES, MAX_LATENCY_MS, Message, Setting, Space, message,
+};
+use tributary_text::{ReadError, in_file};
 
 pub(crate) use self::columns::{is_link_header, mbps_per_unit};
 pub(crate) use self::table::LinkTable;
 pub use self::write::write_link_table;
-use crate::error::quoted;
-use crate::{NodeTable, ReadError};
+use crate::NodeTable;
 
 /// The latency of a link of which nothing is known.
 const USUAL_LATENCY_MS: f64 = 1.0;
@@ -86,7 +88,7 @@ impl Links {
     pub(crate) fn connect(mut self, mut table: NodeTable) -> Result<NodeTable, ReadError> {
         if self.edges.len() > MAX_EDGES {
             let problem = format!("a topology holds at most {} links", count(MAX_EDGES));
-            return Err(ReadError::in_file(&table.name, problem));
+            return Err(in_file(&table.name, problem));
         }
         let (placed, speed) = (table.placed(), table.options.speed_km_per_ms());
         let mut nodes = Columns::from_topology(table.scenario.topology);
@@ -97,7 +99,7 @@ impl Links {
         if let Some(edge) = self.edges.iter().find(|edge| edge.latency_ms > MAX_LATENCY_MS) {
             let [from, to] = [edge.from, edge.to].map(|it| quoted(nodes.ids.get(it as usize)));
             let problem = format!("{from} and {to} are more than {MAX_LATENCY_MS:e} ms apart");
-            return Err(ReadError::in_file(&table.name, problem));
+            return Err(in_file(&table.name, problem));
         }
         let unlimited = self.fill(|edge| &mut edge.bandwidth_mbps, f64::INFINITY);
         let graph = Graph::new(placed.len(), self.edges);
@@ -110,12 +112,12 @@ impl Links {
                 "merged {} with a parallel one: their bandwidths add up, and the higher latency counts",
             ),
         ] {
-            table.notes.extend((links > 0).then(|| what.replace("{}", &one_way(links))));
+            table.notes.extend((links > 0).then(|| what.replace("{}", &one_way(links)).into()));
         }
         put_beside_neighbours(&mut nodes.space, &graph, placed);
         nodes.space.graph = Some(Arc::new(graph));
         table.scenario.topology =
-            nodes.into_topology().map_err(|error| ReadError::in_file(&table.name, error))?;
+            nodes.into_topology().map_err(|error| in_file(&table.name, error.to_string()))?;
         Ok(table)
     }
 
@@ -133,7 +135,7 @@ impl Links {
         space: &Space,
         placed: &[bool],
         speed: f64,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) {
         let mut by_distance = 0;
         for edge in self.edges.iter_mut().filter(|edge| edge.latency_ms.is_nan()) {
@@ -145,10 +147,17 @@ impl Links {
         }
         if by_distance > 0 {
             let how = match space.globe_radius_ms {
-                Some(_) => format!("great circle at {speed} km per ms; --km-per-ms N changes that"),
-                None => "distance between the ends".to_owned(),
+                Some(_) => message!(
+                    "great circle at {speed} km per ms; {} N changes that",
+                    Setting::KmPerMs
+                ),
+                None => "distance between the ends".into(),
             };
-            notes.push(format!("no latency is given for {}: took the {how}", one_way(by_distance)));
+            notes.push(message!(
+                "no latency is given for {}: took the {}",
+                one_way(by_distance),
+                how
+            ));
         }
         let known = self.edges.iter().map(|edge| edge.latency_ms).filter(|ms| !ms.is_nan());
         let mut known: Vec<f64> = known.take_while(|_| self.are_alike).collect();
@@ -160,10 +169,11 @@ impl Links {
                 Some(ms) => format!("the median of the others, {ms:.2} ms"),
                 None => format!("{USUAL_LATENCY_MS} ms"),
             };
-            notes.push(format!(
+            notes.push(message!(
                 "there is neither a latency nor a position at both ends for {}: took {taken}; \
-                 --links FILE gives figures",
-                one_way(guessed)
+                 {} FILE gives figures",
+                one_way(guessed),
+                Setting::Links
             ));
         }
     }

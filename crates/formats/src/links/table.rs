@@ -2,22 +2,25 @@
 
 use std::borrow::Cow;
 
-use tributary_model::{Edge, Ids, MAX_LATENCY_MS};
+use tributary_model::wording::quoted;
+use tributary_model::{Edge, Ids, MAX_LATENCY_MS, Message, message};
+use tributary_text::decode::decode;
+use tributary_text::markup::is_markup;
+use tributary_text::table::cell::{UNLIMITED, parse_flag, unguarded};
+use tributary_text::table::{DecimalMark, Rows, Table, parse_number, split_unit};
+use tributary_text::{Fault, ReadError, in_file};
 
 use super::columns::{self, LinkColumns};
 use super::push_link;
-use crate::error::{Fault, quoted};
-use crate::nodes::{Names, NodeList, UNLIMITED};
-use crate::table::cell::{parse_flag, unguarded};
-use crate::table::{Rows, Table, parse_number, split_unit};
-use crate::{DecimalMark, NodeTable, ReadError, TableOptions, Unit, encoding, twins};
+use crate::nodes::{Names, NodeList};
+use crate::{NodeTable, TableOptions, Unit, lookalikes};
 
 /// A link table whose columns are known, and whose rows are still to be read.
 pub(crate) struct LinkTable {
     table: Table,
     columns: LinkColumns,
     mark: DecimalMark,
-    notes: Vec<String>,
+    notes: Vec<Message>,
 }
 
 impl LinkTable {
@@ -27,7 +30,7 @@ impl LinkTable {
         options: &TableOptions,
     ) -> Result<Self, ReadError> {
         let mut notes = Vec::new();
-        let text = encoding::decode(name, bytes, &mut notes)?;
+        let text = decode(name, bytes, &mut notes)?;
         Self::new(name, text, options, notes)
     }
 
@@ -35,11 +38,11 @@ impl LinkTable {
         name: &str,
         text: String,
         options: &TableOptions,
-        mut notes: Vec<String>,
+        mut notes: Vec<Message>,
     ) -> Result<Self, ReadError> {
-        if crate::scenario::is_markup(&text) {
+        if is_markup(&text) {
             let problem = "this is YAML, JSON or markup, not a link table such as CSV";
-            return Err(ReadError::in_file(name, problem));
+            return Err(in_file(name, problem));
         }
         let table = Table::new(name, text, |cell| columns::is_known(cell, options))?;
         let columns = columns::find(&table, options, &mut notes)
@@ -62,10 +65,10 @@ impl LinkTable {
         }
         let name = &self.table.name;
         if list.ids.is_empty() {
-            return Err(ReadError::in_file(name, "the table has a header but no links"));
+            return Err(in_file(name, "the table has a header but no links"));
         }
-        let mut notes = vec![format!("{name} holds links: made a node of each name")];
-        notes.extend(twins::note(list.ids.iter(), "nodes"));
+        let mut notes = vec![message!("{name} holds links: made a node of each name")];
+        notes.extend(lookalikes::note(list.ids.iter(), "nodes").map(Message::from));
         list.into_table(name, options, notes).map_err(|fault| self.table.locate(fault))
     }
 
@@ -73,12 +76,12 @@ impl LinkTable {
     pub(crate) fn read(
         mut self,
         names: &Names,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Vec<Edge>, ReadError> {
         let empty = || LinkRows { source: &self, names, edges: Vec::new() };
         let (LinkRows { edges, .. }, comments) = self.table.read(self.needed(), empty)?;
         self.table.note_skipped_lines(comments, &mut self.notes);
-        notes.extend(self.notes.iter().map(|note| format!("{}: {note}", self.table.name)));
+        notes.extend(self.notes.iter().map(|note| format!("{}: {note}", self.table.name).into()));
         Ok(edges)
     }
 

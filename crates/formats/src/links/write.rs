@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 
 use tributary_model::{Columns, Topology};
-
-use crate::batches::write_rows;
-use crate::error::refusal;
-use crate::table::cell::{push_number, push_text};
+use tributary_text::batches::write_rows;
+use tributary_text::table::cell::{push_number, push_text};
+use tributary_text::unwritable;
 
 /// Writes `from,to,latency_ms,bandwidth_mbps`, a row for each direction. No limit is an empty cell.
 pub fn write_link_table(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
     let nodes = Columns::of(topology);
-    let graph = nodes.space.graph.as_ref().ok_or_else(|| refusal("the topology has no links"))?;
+    let graph =
+        nodes.space.graph.as_ref().ok_or_else(|| unwritable("the topology has no links"))?;
     writeln!(out, "from,to,latency_ms,bandwidth_mbps")?;
     write_rows(out, graph.edges().len(), |row, number| {
         let edge = &graph.edges()[number];

@@ -1,12 +1,13 @@
 //! The latencies of a matrix, put into their rows and columns.
 
-use tributary_model::text::counted;
+use tributary_model::wording::counted;
+use tributary_model::{Message, Setting, message};
+use tributary_text::Fault;
+use tributary_text::table::Table;
 
 use super::figure::{Notation, check_label};
 use super::grid::Row;
 use super::places::Places;
-use crate::error::Fault;
-use crate::table::Table;
 
 /// One row's latencies.
 pub(super) struct Line {
@@ -38,7 +39,7 @@ impl Body {
         let line = |Row { offset, first, rest_ms: mut cells_ms, width }| {
             let in_first = |problem| Fault::in_cell(offset, 0, problem);
             if has_labels {
-                check_label(&first).map_err(in_first)?;
+                check_label(&first).map_err(|it| in_first(it.into()))?;
             } else {
                 cells_ms.insert(0, notation.read(&first).map_err(in_first)?);
             }
@@ -75,9 +76,10 @@ impl Body {
         {
             let (rows, columns) =
                 (counted(rows, "row"), counted(if titles > 0 { titles } else { usual }, "column"));
-            let problem = format!(
+            let problem = message!(
                 "this matrix has {rows} and {columns} of latencies; it must be square, or have \
-                 labels on both sides; for a list from,to,rtt say --read-as pairs"
+                 labels on both sides; for a list from,to,rtt say {} pairs",
+                Setting::ReadAs
             );
             return Err(Fault::in_row(top, problem));
         }
@@ -146,7 +148,7 @@ impl Body {
         self,
         places: &Places,
         real_zeros: bool,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> (Vec<(u32, u32, f64)>, usize) {
         // Both are counted below the diagonal and above it.
         let (mut list, mut measured, mut zeros) = (Vec::new(), [0; 2], [0; 2]);

@@ -1,90 +1,13 @@
-//! One latency in one cell: its unit, and the ways of saying that there is none.
+//! One latency in one cell, and the ways of saying that there is none.
 
-use std::fmt;
+use tributary_model::wording::quoted;
+use tributary_model::{MAX_ID_BYTES, MAX_LATENCY_MS, Message, Setting, message};
+use tributary_text::table::{DecimalMark, is_number, parse_number, split_unit};
 
-use serde::{Deserialize, Serialize};
-use tributary_model::{MAX_ID_BYTES, MAX_LATENCY_MS};
-
-use crate::DecimalMark;
-use crate::error::quoted;
-use crate::table::{Title, is_number, parse_number, split_unit};
+use crate::options::Unit;
 
 const NOT_MEASURED: [&str; 14] =
     ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "–", "—", "*", "timeout"];
-
-/// The unit of measured latencies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Unit {
-    /// `ms`
-    #[serde(rename = "ms")]
-    Milliseconds,
-    /// `s`
-    #[serde(rename = "s")]
-    Seconds,
-    /// `us`
-    #[serde(rename = "us")]
-    Microseconds,
-}
-
-impl Unit {
-    /// The unit with this name, in lower case.
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        match name {
-            "ms" | "msec" | "millis" | "milliseconds" => Some(Self::Milliseconds),
-            "s" | "sec" | "secs" | "seconds" => Some(Self::Seconds),
-            "us" | "µs" | "μs" | "usec" | "micros" | "microseconds" => Some(Self::Microseconds),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn to_ms(self, value: f64) -> f64 {
-        match self {
-            Self::Milliseconds => value,
-            Self::Seconds => value * 1e3,
-            Self::Microseconds => value / 1e3,
-        }
-    }
-
-    /// The unit in a column's title, as in `rtt (us)`, `rtt_seconds`, `rttMs` or just `ms`.
-    pub(crate) fn in_title(cell: &str) -> Option<Self> {
-        let title = Title::new(cell);
-        let last_word = || cell.rsplit(|it: char| !it.is_alphanumeric()).find(|it| !it.is_empty());
-        let suffix = ["rtt", "latency", "ping", "delay"].map(|it| title.key.strip_prefix(it));
-        (title.unit.as_deref().and_then(Self::named))
-            .or_else(|| Self::named(&last_word()?.to_lowercase()))
-            .or_else(|| Self::named(suffix.into_iter().flatten().find(|&it| it != "s")?))
-    }
-
-    /// The file's own unit counts before the flag's, which may be stored in a plan for another file.
-    pub(super) fn settle(
-        in_file: Option<Self>,
-        flag: Option<Self>,
-        notes: &mut Vec<String>,
-    ) -> Option<Self> {
-        match (in_file, flag) {
-            (Some(unit), Some(flag)) if unit != flag => {
-                notes.push(format!("--unit {flag} has no effect: the header says {unit}"));
-            }
-            (Some(unit), None) if unit != Self::Milliseconds => {
-                notes.push(format!("converted {unit} to milliseconds"));
-            }
-            _ => {}
-        }
-        in_file.or(flag)
-    }
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Milliseconds => "ms",
-            Self::Seconds => "s",
-            Self::Microseconds => "us",
-        })
-    }
-}
 
 /// How a file writes its latencies.
 #[derive(Clone, Copy)]
@@ -96,7 +19,7 @@ pub(super) struct Notation {
 impl Notation {
     /// A cell in milliseconds. NaN and negative values were not measured.
     #[inline]
-    pub(super) fn read(self, cell: &str) -> Result<f64, String> {
+    pub(super) fn read(self, cell: &str) -> Result<f64, Message> {
         let ms = match parse_number(cell, self.mark) {
             Some(value) => self.unit.map_or(value, |unit| unit.to_ms(value)),
             None => read_words(cell, self.mark).ok_or_else(|| complaint(cell))?,
@@ -105,7 +28,8 @@ impl Notation {
             return Err(format!(
                 "{} is too large: the limit is {MAX_LATENCY_MS:e} ms; write inf for no way through",
                 quoted(cell)
-            ));
+            )
+            .into());
         }
         Ok(ms)
     }
@@ -124,12 +48,17 @@ fn read_words(cell: &str, mark: DecimalMark) -> Option<f64> {
 }
 
 #[cold]
-fn complaint(cell: &str) -> String {
+fn complaint(cell: &str) -> Message {
     let remedy = match is_number(cell) {
-        true => "use one decimal mark throughout, or name it with --decimal point|comma",
-        false => "leave the cell empty if it was not measured, or write inf for no way through",
+        true => message!(
+            "use one decimal mark throughout, or name it with {} point|comma",
+            Setting::Decimal
+        ),
+        false => {
+            "leave the cell empty if it was not measured, or write inf for no way through".into()
+        }
     };
-    format!("{} is not a latency; {remedy}", quoted(cell))
+    message!("{} is not a latency; {}", quoted(cell), remedy)
 }
 
 /// Whether a cell could be a latency, or says that there is none.

@@ -1,9 +1,10 @@
 //! Tells a node table, a matrix and a list of pairs apart, by the top of the file.
 
+use tributary_text::table::{Cells, DecimalMark, Table, Title, parse_number, top_lines};
+
 use super::figure::{is_figure, is_whole};
 use super::pair_columns;
-use crate::table::{Cells, Table, Title, parse_number, top_lines};
-use crate::{DecimalMark, Field, ReadAs, TableOptions};
+use crate::{Field, ReadAs, TableOptions};
 
 /// A node table without a header has an id and at most this many numbers, as far as it is guessed.
 const FEW: usize = 4;

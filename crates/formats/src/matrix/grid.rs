@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use tributary_text::Fault;
+use tributary_text::table::Rows;
+use tributary_text::table::cell::unguarded;
+
 use super::figure::Notation;
-use crate::error::Fault;
-use crate::table::Rows;
-use crate::table::cell::unguarded;
 
 /// One row. Its first cell is still text.
 pub(super) struct Row {

@@ -11,15 +11,16 @@ mod places;
 mod square;
 mod write;
 
-use tributary_model::text::{count, counted};
-use tributary_model::{Ids, Measurements, Rows};
+use tributary_model::wording::{count, counted};
+use tributary_model::{Ids, Measurements, Message, Rows, Setting, message};
+use tributary_text::decode::decode;
+use tributary_text::{ReadError, in_file};
 
-pub use self::figure::Unit;
 pub(crate) use self::form::{Content, identify};
 pub(crate) use self::pair_columns::{WEAK, rank as pair_rank};
 pub(crate) use self::write::place_names;
 pub use self::write::write_measurements;
-use crate::{ReadAs, ReadError, TableOptions, encoding};
+use crate::{ReadAs, TableOptions};
 
 /// Measured latencies as they were read from a file.
 #[derive(Clone, Debug)]
@@ -28,7 +29,8 @@ pub struct Matrix {
     pub(crate) measurements: Measurements,
     /// Without labels, places are named from 0 and stand for a table's rows.
     pub(crate) has_labels: bool,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Message>,
+    pub(crate) worded_notes: Vec<String>,
 }
 
 /// What a reader found, in milliseconds.
@@ -47,12 +49,12 @@ impl Matrix {
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
         options.validate()?;
         let mut notes = Vec::new();
-        let text = encoding::decode(name, bytes, &mut notes)?;
+        let text = decode(name, bytes, &mut notes)?;
         if text.trim_start().starts_with(['{', '<', '['])
             && text.trim_end().ends_with(['}', '>', ']'])
         {
             let problem = "this is JSON or markup, not a latency matrix such as CSV";
-            return Err(ReadError::in_file(name, problem));
+            return Err(in_file(name, problem));
         }
         let Content { form, text, .. } = identify(name, text, options, false);
         Self::read(name, text, form, options, notes)
@@ -64,33 +66,41 @@ impl Matrix {
         text: String,
         form: ReadAs,
         options: &TableOptions,
-        mut notes: Vec<String>,
+        mut notes: Vec<Message>,
     ) -> Result<Self, ReadError> {
         let samples = match form {
             ReadAs::Pairs | ReadAs::Links => pairs::read(name, text, options, &mut notes)?,
             ReadAs::Matrix => square::read(name, text, options, &mut notes)?,
             ReadAs::Nodes => {
-                let problem = "this is a node table, not a latency matrix or a list from,to,rtt; \
-                               --read-as matrix or --read-as pairs says otherwise";
-                return Err(ReadError::in_file(name, problem));
+                let problem = message!(
+                    "this is a node table, not a latency matrix or a list from,to,rtt; \
+                               {} matrix or {} pairs says otherwise",
+                    Setting::ReadAs,
+                    Setting::ReadAs
+                );
+                return Err(in_file(name, problem));
             }
         };
         samples.note_doubts(&mut notes);
         if samples.list.is_empty() && samples.labels.len() > 1 {
-            let hint =
-                if samples.zeros > 0 { "; if its zeros are real, say --real-zeros" } else { "" };
-            return Err(ReadError::in_file(name, format!("no latency was measured{hint}")));
+            let hint = if samples.zeros > 0 {
+                message!("; if its zeros are real, say {}", Setting::RealZeros)
+            } else {
+                "".into()
+            };
+            return Err(in_file(name, message!("no latency was measured{}", hint)));
         }
         let Samples { labels, has_labels, list, .. } = samples;
         let sample_count = list.len();
         let measurements =
-            Rows::collect(labels, list).map_err(|error| ReadError::in_file(name, error))?;
+            Rows::collect(labels, list).map_err(|error| in_file(name, error.to_string()))?;
         if measurements.pair_count() < sample_count {
             let (samples, pairs) =
                 (count(sample_count), counted(measurements.pair_count(), "pair"));
-            notes.push(format!("reduced {samples} measurements to the medians of {pairs}"));
+            notes.push(message!("reduced {samples} measurements to the medians of {pairs}"));
         }
-        Ok(Self { name: name.to_owned(), measurements, has_labels, notes })
+        let worded_notes = notes.iter().map(Message::to_string).collect();
+        Ok(Self { name: name.to_owned(), measurements, has_labels, notes, worded_notes })
     }
 
     /// The latencies, in milliseconds.
@@ -105,21 +115,28 @@ impl Matrix {
 
     /// What the reader assumed, one sentence each.
     pub fn notes(&self) -> &[String] {
-        &self.notes
+        &self.worded_notes
     }
 }
 
 impl From<Measurements> for Matrix {
     fn from(measurements: Measurements) -> Self {
-        Self { name: "the matrix".into(), measurements, has_labels: true, notes: Vec::new() }
+        Self {
+            name: "the matrix".into(),
+            measurements,
+            has_labels: true,
+            notes: Vec::new(),
+            worded_notes: Vec::new(),
+        }
     }
 }
 
 impl Samples {
-    fn note_doubts(&self, notes: &mut Vec<String>) {
+    fn note_doubts(&self, notes: &mut Vec<Message>) {
         if self.zeros > 0 {
             let zeros = counted(self.zeros, "zero");
-            notes.push(format!("took {zeros} as not measured; --real-zeros keeps zeros"));
+            notes
+                .push(message!("took {zeros} as not measured; {} keeps zeros", Setting::RealZeros));
         }
         let some = self.list.iter().step_by(1 + self.list.len() / 10_000).map(|sample| sample.2);
         let mut figures: Vec<f64> = some.filter(|ms| ms.is_normal()).collect();
@@ -129,15 +146,19 @@ impl Samples {
         };
         let doubt = match median {
             ..1.0 => {
-                format!(", but their median of {median} looks like seconds; if so, say --unit s")
-            }
-            5000.0.. => {
-                format!(
-                    ", but their median of {median} looks like microseconds; if so, say --unit us"
+                message!(
+                    ", but their median of {median} looks like seconds; if so, say {} s",
+                    Setting::Unit
                 )
             }
-            _ => "; --unit changes that".to_owned(),
+            5000.0.. => {
+                message!(
+                    ", but their median of {median} looks like microseconds; if so, say {} us",
+                    Setting::Unit
+                )
+            }
+            _ => message!("; {} changes that", Setting::Unit),
         };
-        notes.push(format!("read the latencies as milliseconds{doubt}"));
+        notes.push(message!("read the latencies as milliseconds{}", doubt));
     }
 }

@@ -1,8 +1,10 @@
 //! Decides which columns of a list hold the two ends and the latency.
 
-use super::figure::Unit;
-use crate::error::{listed, quoted};
-use crate::table::{Cells, Table, Title, is_number};
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{Message, Setting, message};
+use tributary_text::table::{Cells, Table, Title, is_number};
+
+use crate::options::Unit;
 use crate::{Field, TableOptions};
 
 /// The header that Tributary writes. It reads the same under any flags.
@@ -79,8 +81,8 @@ pub(super) fn is_header(cells: &Cells, options: &TableOptions) -> bool {
 pub(super) fn find(
     table: &Table,
     options: &TableOptions,
-    notes: &mut Vec<String>,
-) -> Result<[usize; 3], String> {
+    notes: &mut Vec<Message>,
+) -> Result<[usize; 3], Message> {
     if table.header == OWN_HEADER || table.header == [&OWN_HEADER[..], &[REAL_ZERO]].concat() {
         return Ok([0, 1, 2]);
     }
@@ -104,38 +106,43 @@ pub(super) fn find(
             return Err(missing(table, FIELDS[guessed]));
         }
         let [from, to, rtt] = columns.map(|column| column + 1);
-        notes.push(format!(
-            "read column {from} as from, {to} as to and {rtt} as rtt; --column FIELD=POSITION changes that"
-        ));
+        notes.push(message!("read column {from} as from, {to} as to and {rtt} as rtt; {} FIELD=POSITION changes that", Setting::Column));
     }
     match columns {
         [from, to, rtt] if from != to && from != rtt && to != rtt => Ok(columns),
-        _ => Err("from, to and rtt need a column each; say which with --column FIELD=NAME".into()),
+        _ => Err(message!(
+            "from, to and rtt need a column each; say which with {} FIELD=NAME",
+            Setting::Column
+        )),
     }
 }
 
 fn named_column(
     table: &Table,
     field: Field,
-    notes: &mut Vec<String>,
-) -> Result<Option<usize>, String> {
+    notes: &mut Vec<Message>,
+) -> Result<Option<usize>, Message> {
     let Some((best, column)) = table.best_column(field, |title| rank(field, title))? else {
         return Ok(None);
     };
     if best > 0 {
         let title = quoted(&table.header[column]);
-        notes.push(format!("read column {title} as {field}; --column {field}=NAME picks another"));
+        notes.push(message!(
+            "read column {title} as {field}; {} {field}=NAME picks another",
+            Setting::Column
+        ));
     }
     Ok(Some(column))
 }
 
-fn missing(table: &Table, field: Field) -> String {
+fn missing(table: &Table, field: Field) -> Message {
     let columns = match table.header.is_empty() {
         true => "there is no header, so NAME is a position, counted from 1".to_owned(),
         false => format!("the columns are {}", listed(table.header.iter().map(String::as_str))),
     };
-    format!(
+    message!(
         "no column is known to be {field}; a list of pairs needs from, to and rtt; \
-         say --column {field}=NAME; {columns}"
+         say {} {field}=NAME; {columns}",
+        Setting::Column
     )
 }

@@ -3,27 +3,30 @@
 use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock};
 
-use tributary_model::Ids;
+use tributary_model::wording::quoted;
+use tributary_model::{Ids, Message};
+use tributary_text::table::cell::unguarded;
+use tributary_text::table::{Rows, Table, Title, top_lines};
+use tributary_text::{Fault, ReadError, in_file};
 
 use super::Samples;
-use super::figure::{Notation, Unit, check_label, is_figure};
+use super::figure::{Notation, check_label, is_figure};
 use super::pair_columns::{self, REAL_ZERO};
-use crate::error::{Fault, quoted};
-use crate::table::cell::unguarded;
-use crate::table::{Rows, Table, Title, top_lines};
-use crate::{ReadError, TableOptions, twins};
+use crate::options::Unit;
+use crate::{TableOptions, lookalikes};
 
 pub(super) fn read(
     name: &str,
     text: String,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Samples, ReadError> {
     let table = lay_out(name, text, options)?;
     let in_header = |problem| table.locate(Fault::in_row(table.start, problem));
     let columns = pair_columns::find(&table, options, notes).map_err(in_header)?;
-    let in_file = table.header.get(columns[2]).map(|title| unit_of(title)).transpose();
-    let unit = Unit::settle(in_file.map_err(in_header)?.flatten(), options.unit, notes);
+    let titled = table.header.get(columns[2]).map(|title| unit_of(title)).transpose();
+    let unit =
+        Unit::settle(titled.map_err(|it| in_header(it.into()))?.flatten(), options.unit, notes);
     let rules = Rules {
         columns,
         notation: Notation {
@@ -41,9 +44,9 @@ pub(super) fn read(
     let Pairs { list, zeros, .. } = pairs;
     let labels = rules.places.into_inner().unwrap_or_else(PoisonError::into_inner).labels;
     if labels.is_empty() {
-        return Err(ReadError::in_file(name, "the list has a header but no pairs"));
+        return Err(in_file(name, "the list has a header but no pairs"));
     }
-    notes.extend(twins::note(labels.iter(), "places"));
+    notes.extend(lookalikes::note(labels.iter(), "places").map(Message::from));
     Ok(Samples { labels, has_labels: true, list, zeros, has_unit: unit.is_some() })
 }
 
@@ -146,7 +149,7 @@ impl Rows for Pairs<'_> {
         let at = |column| move |problem| Fault::in_cell(offset, column, problem);
         let label = |column: usize| {
             let label = unguarded(&cells[column]);
-            check_label(label).map(|()| label).map_err(at(column))
+            check_label(label).map(|()| label).map_err(|it| at(column)(Message::from(it)))
         };
         let (from, to, ms) =
             (label(from)?, label(to)?, notation.read(&cells[rtt]).map_err(at(rtt))?);

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use tributary_model::Ids;
-use tributary_model::text::counted;
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::{counted, quoted};
+use tributary_model::{Ids, Message, message};
+use tributary_text::Fault;
+use tributary_text::table::{Table, Title};
 
 use super::body::Body;
 use super::figure::check_label;
 use super::margins::is_serial;
-use crate::error::{Fault, quoted};
-use crate::spelling::suggestion;
-use crate::table::{Table, Title};
 
 /// The place that each row and each column stands for.
 pub(super) struct Places {
@@ -27,7 +27,7 @@ impl Places {
         first_title: usize,
         body: &Body,
         size: usize,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Self, Fault> {
         let titles: Vec<&str> = titles.iter().map(String::as_str).collect();
         let names: Vec<&str> = body.0.iter().filter_map(|line| line.label.as_deref()).collect();
@@ -61,7 +61,7 @@ impl Places {
             places.of_row = names.iter().map(&mut place).collect();
             if shared < places.labels.len() {
                 let (rows, columns) = (counted(names.len(), "row"), counted(size, "column"));
-                notes.push(format!(
+                notes.push(message!(
                     "the matrix has {rows} and {columns}, with {} in common",
                     counted(shared, "label")
                 ));

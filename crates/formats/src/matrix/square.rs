@@ -1,21 +1,24 @@
 //! Reads a matrix with a row and a column for each place, or one triangle of it.
 
-use tributary_model::text::counted;
+use tributary_model::Message;
+use tributary_model::wording::counted;
+use tributary_text::ReadError;
+use tributary_text::table::{Table, Title};
 
 use super::Samples;
 use super::body::Body;
-use super::figure::{Notation, Unit, is_figure};
+use super::figure::{Notation, is_figure};
 use super::grid::{Grid, Row};
 use super::margins::{Margins, Outline};
 use super::places::Places;
-use crate::table::{Table, Title};
-use crate::{ReadError, TableOptions};
+use crate::TableOptions;
+use crate::options::Unit;
 
 pub(super) fn read(
     name: &str,
     text: String,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Samples, ReadError> {
     let mut table = Table::grid(name, text, is_figure);
     let top = std::mem::take(&mut table.header);
@@ -36,7 +39,7 @@ pub(super) fn read(
         let size = body.align(&table, titles.len())?;
         let places = Places::new(&table, &titles, usize::from(has_corner), &body, size, notes)?;
         body.refuse_shifted_diagonal(&places)?;
-        notes.push(describe(margins, places.labels.len()));
+        notes.push(describe(margins, places.labels.len()).into());
         let (list, zeros) = body.samples(&places, options.real_zeros == Some(true), notes);
         let has_labels = margins.header || margins.column;
         Ok(Samples {
@@ -54,7 +57,7 @@ fn notation(
     table: &Table,
     top: &[String],
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Notation, ReadError> {
     // A first label such as `us` or `east-us` names no unit, and comes back as a row's label.
     let names_figures = |corner: &&String| {

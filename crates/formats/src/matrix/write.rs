@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+use tributary_model::wording::quoted;
 use tributary_model::{Columns, Correction, Measured, Rows, Topology};
+use tributary_text::batches::write_rows;
+use tributary_text::table::cell::{push_number, push_text};
+use tributary_text::unwritable;
 
 use super::pair_columns::{OWN_HEADER, REAL_ZERO};
-use crate::batches::write_rows;
-use crate::error::{quoted, refusal};
-use crate::table::cell::{push_number, push_text};
 
 /// Writes `from,to,rtt_ms`, with later measurements in place of earlier ones.
 ///
@@ -17,7 +18,8 @@ use crate::table::cell::{push_number, push_text};
 pub fn write_measurements(topology: &Topology, out: &mut dyn Write) -> io::Result<()> {
     let nodes = Columns::of(topology);
     let measured = nodes.space.measured.as_deref();
-    let measured = measured.ok_or_else(|| refusal("the topology's latencies are not measured"))?;
+    let measured =
+        measured.ok_or_else(|| unwritable("the topology's latencies are not measured"))?;
     let names = place_names(nodes, measured)?;
     let mut pairs = current_pairs(measured);
     pairs.retain(|&(from, to, _)| {
@@ -74,7 +76,7 @@ pub(crate) fn place_names<'a>(
     }
     match measured.place.iter().find(|&&place| names[place as usize].is_none()) {
         None => Ok(names),
-        Some(&place) => Err(refusal(&format!(
+        Some(&place) => Err(unwritable(&format!(
             "{} names both a site and a node with measurements of its own",
             quoted(labels.get(place as usize))
         ))),

@@ -5,17 +5,16 @@
 
 use std::cell::RefCell;
 
-use tributary_model::query::Column;
-use tributary_protocol::{
+use tributary_connectors::{
     FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, SourceSpec, Tcp,
+    address, broker, check_topic, format_named, format_of_path,
 };
+use tributary_model::query::Column;
+use tributary_model::wording::{listed, quoted};
+use tributary_text::document::Value;
+use tributary_text::table::cell::parse_flag;
 
-use crate::document::Value;
-use crate::error::{listed, quoted};
-use crate::scenario::connections::{
-    address, broker, check_topic, delimiter_named, format_named, format_of_path,
-};
-use crate::table::cell::parse_flag;
+use crate::scenario::connections::delimiter_named;
 
 /// The keys `type`, `config` or `source_config`, and `parser_config`.
 pub(super) struct Settings<'a> {

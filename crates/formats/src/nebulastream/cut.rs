@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use tributary_model::Ids;
+use tributary_text::document::{Document, Syntax, Value, plain_key};
+use tributary_text::table::is_number;
 
 use super::topology::{self, WORKER};
-use crate::document::{Document, Value, plain_key};
+use crate::TableOptions;
 use crate::nodes::Names;
-use crate::table::is_number;
-use crate::{Syntax, TableOptions};
 
 /// A stretch of the text, and what replaces it.
 type Edit = (Range<usize>, String);

@@ -1,10 +1,12 @@
 //! The fixed network of a mobility experiment: `{nodes: {id: [lat, lon]}, slots, children}`.
 
-use crate::document::{Document, Keys};
-use crate::error::Fault;
+use tributary_model::Message;
+use tributary_text::Fault;
+use tributary_text::document::{Document, Keys};
+
 use crate::links::{Links, bare_edge};
 use crate::nodes::NodeList;
-use crate::scenario::Network;
+use crate::scenario::FileNetwork;
 use crate::scenario::workload::Hosts;
 use crate::{Field, TableOptions};
 
@@ -18,8 +20,8 @@ pub(crate) fn is_fixed(file: &Document) -> bool {
 pub(crate) fn read_fixed(
     file: &Document,
     options: &TableOptions,
-    notes: Vec<String>,
-) -> Result<Network, Fault> {
+    notes: Vec<Message>,
+) -> Result<FileNetwork, Fault> {
     let [nodes, slots, children] = file.root().record("a fixed topology", &TOP)?;
     let mut most = std::collections::HashMap::new();
     let slots = slots.map(|it| {
@@ -63,6 +65,6 @@ pub(crate) fn read_fixed(
             })
         },
     )?;
-    table.warnings.extend(file.warnings());
-    Ok(Network::new(table, (!edges.is_empty()).then(|| Links { edges, ..Links::default() })))
+    table.warnings.extend(file.warnings().into_iter().map(Message::from));
+    Ok(FileNetwork::new(table, (!edges.is_empty()).then(|| Links { edges, ..Links::default() })))
 }

@@ -1,10 +1,9 @@
 //! Reads the handovers that NebulaStream's topology change generator writes.
 
 use tributary_model::Change;
-
-use crate::document::{Document, Keys, Value};
-use crate::error::Fault;
-use crate::{ReadError, encoding};
+use tributary_text::decode::{decode, decode_text};
+use tributary_text::document::{Document, Keys, Value};
+use tributary_text::{Fault, ReadError};
 
 const TOP: Keys<2> = [&["initial_parents"], &["topology_updates"]];
 const UPDATE: Keys<2> = [&["timestamp"], &["events"]];
@@ -33,12 +32,12 @@ pub struct Handovers {
 impl MobilityTrace {
     /// Whether a file is meant as a trace, rather than as a list of changes.
     pub fn is_in(bytes: &[u8]) -> bool {
-        encoding::decode_text("", bytes.into()).is_ok_and(|it| it.contains("\"topology_updates\""))
+        decode_text("", bytes.into()).is_ok_and(|it| it.contains("\"topology_updates\""))
     }
 
     /// Reads a trace. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        let file = Document::parse(name, encoding::decode(name, bytes, &mut Vec::new())?)?;
+        let file = Document::parse(name, decode(name, bytes, &mut Vec::new())?)?;
         let read = |root: Value| {
             let [initial, updates] = root.record("a mobility trace", &TOP)?;
             let initial = initial.into_iter().flat_map(Value::items).map(initial_link);

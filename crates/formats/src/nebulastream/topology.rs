@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use tributary_model::{Ids, MAX_WEIGHT, NodeId, Sink, Source, Stream};
-use tributary_protocol::SinkSpec;
+use tributary_connectors::SinkSpec;
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{Ids, MAX_WEIGHT, Message, NodeId, Sink, Source, Stream, message};
+use tributary_text::document::{Document, Keys, Value};
+use tributary_text::{Fault, ReadError};
 
 use super::connections::Settings;
-use crate::document::{Document, Keys, Value};
-use crate::error::{Fault, listed, quoted};
 use crate::links::{Links, bare_edge};
 use crate::nodes::NodeList;
 use crate::scenario::connections::{Feeds, Outlet};
-use crate::scenario::workload::{self, Distinct, Hosts, Workload};
-use crate::scenario::{Network, schema};
-use crate::spelling::suggestion;
-use crate::{Field, NodeTable, ReadError, TableOptions};
+use crate::scenario::workload::{self, Distinct, FileWorkload, Hosts};
+use crate::scenario::{FileNetwork, schema};
+use crate::{Field, NodeTable, TableOptions};
 
 /// The id of the one node of a file that names none.
 const ONLY_WORKER: &str = "localhost:8080";
@@ -57,8 +58,8 @@ pub(crate) fn is_topology(file: &Document) -> bool {
 pub(crate) fn read(
     file: Document,
     options: &TableOptions,
-    mut notes: Vec<String>,
-) -> Result<Network, ReadError> {
+    mut notes: Vec<Message>,
+) -> Result<FileNetwork, ReadError> {
     let locate = |fault| file.locate(fault);
     let [workers, .., for_sinks] = file.root().record("a topology", &TOP).map_err(locate)?;
     let workers: Vec<Value> = workers.into_iter().flat_map(Value::items).collect();
@@ -73,17 +74,23 @@ pub(crate) fn read(
     let for_sinks: Vec<NodeId> = for_sinks.collect::<Result<_, _>>().map_err(locate)?;
     let usual_sink = for_sinks.first().copied().filter(|_| for_sinks.len() == 1);
     let workload = workload(&file, &mut table)?;
-    table.warnings.extend(file.warnings());
-    Ok(Network { table, links: Some(links), workload, usual_sink, nebulastream: Some(file.text) })
+    table.warnings.extend(file.warnings().into_iter().map(Message::from));
+    Ok(FileNetwork {
+        table,
+        links: Some(links),
+        workload,
+        usual_sink,
+        nebulastream: Some(file.text),
+    })
 }
 
-fn single_node(root: Value, notes: &mut Vec<String>) -> NodeList {
+fn single_node(root: Value, notes: &mut Vec<Message>) -> NodeList {
     let users = ["sinks", "sink", "physical", "physical_sources"]
         .into_iter()
         .filter_map(|key| root.get(key));
     let host = users.flat_map(Value::items).find_map(|user| user.get("host")?.text("").ok());
     let (id, mut list) = (host.unwrap_or(ONLY_WORKER), NodeList::default());
-    notes.push(format!("there are no workers: made a single node, {}", quoted(id)));
+    notes.push(message!("there are no workers: made a single node, {}", quoted(id)));
     list.ids.push(id);
     list.offsets.push(0);
     list
@@ -119,19 +126,19 @@ fn links(workers: &[Value], hosts: &Hosts) -> Result<Links, Fault> {
 }
 
 /// The streams, sinks and queries of a file, on the nodes of `table`.
-pub(crate) fn workload(file: &Document, table: &mut NodeTable) -> Result<Workload, ReadError> {
+pub(crate) fn workload(file: &Document, table: &mut NodeTable) -> Result<FileWorkload, ReadError> {
     let mut hosts = Hosts::new(table);
     let only = (table.topology().node_count() == 1).then_some(NodeId::new(0));
     let mut read = || {
         let [_, logical, physical, listed, query, ..] = file.root().record("a topology", &TOP)?;
-        Ok(Workload::new(
+        Ok(FileWorkload::new(
             streams(logical, physical, &mut hosts, only)?,
             sinks(listed, &hosts, only)?,
             workload::queries(query)?,
         ))
     };
     let (workload, note) = (read().map_err(|fault| file.locate(fault))?, hosts.note());
-    table.notes.extend(note);
+    table.notes.extend(note.map(Message::from));
     Ok(workload)
 }
 

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use tributary_model::{Columns, Ids, NodeId, Scenario, Stream};
+use tributary_text::document::{FlowMap, Syntax, write_list};
 
 use super::cut::cut;
-use crate::document::{FlowMap, write_list};
+use crate::QuerySpec;
 use crate::scenario::{push_column, push_sql};
-use crate::{QuerySpec, Syntax};
 
 const YAML: Syntax = Syntax::Yaml;
 const LIST: (Syntax, &str) = (YAML, "  ");

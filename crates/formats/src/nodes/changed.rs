@@ -4,16 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use tributary_model::{Columns, NodeId, Space, Topology};
+use tributary_text::batches::write_rows;
+use tributary_text::table::cell::{UNLIMITED, push_number, push_text, unguarded};
+use tributary_text::table::{DecimalMark, Title};
+use tributary_text::unwritable;
 
-use super::rows::UNLIMITED;
 use super::write::number;
-use super::{Column, Field, NodeTable};
-use crate::DecimalMark;
-use crate::batches::write_rows;
-use crate::error::refusal;
+use super::{Column, NodeTable};
 use crate::matrix::place_names;
-use crate::table::Title;
-use crate::table::cell::{push_number, push_text, unguarded};
+use crate::options::Field;
 
 /// Text by node id and column title.
 type NewCells = BTreeMap<String, BTreeMap<String, String>>;
@@ -65,9 +64,9 @@ pub fn write_changed_table(
 impl NodeTable {
     /// The field that a change means by a key, and the milliseconds per unit of its value.
     pub(crate) fn meaning_of(&self, key: &str) -> (Option<Field>, f64) {
-        let key = crate::table::Title::new(key).key;
+        let key = Title::new(key).key;
         let is_measured = Columns::of(self.topology()).space.measured.is_some();
-        let is_it = |column: &&Column| crate::table::Title::new(&column.title).key == key;
+        let is_it = |column: &&Column| Title::new(&column.title).key == key;
         match self.columns.iter().find(is_it) {
             Some(column) if is_measured && self.site == Some(column.position) => {
                 (Some(Field::Site), 1.0)
@@ -110,7 +109,9 @@ impl NodeTable {
             space.measured.is_none().then_some((space.axes.len(), space.globe_radius_ms))
         };
         if kind(old) != kind(new) {
-            return Err(refusal("the topology's positions are of another kind than the table's"));
+            return Err(unwritable(
+                "the topology's positions are of another kind than the table's",
+            ));
         }
         let differs = |values: &[f64], default: f64| values.iter().any(|&value| value != default);
         let is_numbered = || nodes.ids.iter().enumerate().all(|(row, id)| id == row.to_string());
@@ -135,7 +136,7 @@ impl NodeTable {
             }
             let is_taken = |column: &Column| Title::new(&column.title).key == field.to_string();
             if self.options.columns.contains_key(&field) || columns.iter().any(is_taken) {
-                return Err(refusal(&format!(
+                return Err(unwritable(&format!(
                     "the nodes now need a {field} column, which would not be read back; \
                      give the table one, and name it with --column {field}=NAME"
                 )));

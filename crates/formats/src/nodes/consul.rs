@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde::Deserialize;
-use tributary_model::text::counted;
-use tributary_model::{MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS};
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::{counted, listed, quoted};
+use tributary_model::{MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, Message, Setting, message};
+use tributary_text::table::Table;
+use tributary_text::table::cell::{push_number, push_text};
+use tributary_text::{ReadError, in_file, in_json};
 
-use super::{Field, NodeTable, TableOptions, read, schema};
-use crate::ReadError;
-use crate::error::{listed, quoted};
-use crate::spelling::suggestion;
-use crate::table::Table;
-use crate::table::cell::{push_number, push_text};
+use super::{NodeTable, read, schema};
+use crate::options::{Field, TableOptions};
 
 const MS_PER_SECOND: f64 = 1e3;
 /// The error that a coordinate starts with.
@@ -61,17 +61,17 @@ pub(super) fn parse(
     name: &str,
     text: &str,
     options: &TableOptions,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<NodeTable, ReadError> {
     let mut entries: Vec<Entry> = serde_json::from_str(text)
-        .map_err(|error| ReadError::in_json(name, "Consul's list of coordinates", &error))?;
-    let refuse = |problem| ReadError::in_file(name, problem);
+        .map_err(|error| in_json(name, "Consul's list of coordinates", &error))?;
+    let refuse = |problem| in_file(name, problem);
     keep_segment(&mut entries, options.segment.as_deref()).map_err(refuse)?;
     let mut warnings = Vec::new();
     if !options.measured {
         warnings.extend(drop_unmeasured(&mut entries));
         notes.push("read Consul's coordinates, and converted seconds to milliseconds".into());
-        notes.extend(note_clamped(&entries));
+        notes.extend(note_clamped(&entries).map(Message::from));
     }
     check(&entries).map_err(refuse)?;
     // The table below is this reader's own, so no flag about columns applies to it.
@@ -79,19 +79,28 @@ pub(super) fn parse(
     plain.columns.extend([Field::Capacity, Field::Weight].map(|field| (field, String::new())));
     let table = Table::new(name, as_table(&entries), |cell| schema::is_known(cell, &plain))?;
     let table = read::parse_table(table, &plain, notes)?;
-    Ok(NodeTable { warnings, options: options.clone(), ..table })
+    Ok(NodeTable {
+        warnings: warnings.into_iter().map(Message::from).collect(),
+        options: options.clone(),
+        ..table
+    })
 }
 
-fn keep_segment(entries: &mut Vec<Entry>, chosen: Option<&str>) -> Result<(), String> {
+fn keep_segment(entries: &mut Vec<Entry>, chosen: Option<&str>) -> Result<(), Message> {
     let segments: BTreeSet<&str> = entries.iter().map(Entry::segment).collect();
     let all = listed(segments.iter().copied());
     match chosen {
-        None if segments.len() > 1 => Err(format!(
-            "coordinates of different segments do not compare; choose one of {all} with --segment NAME"
+        None if segments.len() > 1 => Err(message!(
+            "coordinates of different segments do not compare; choose one of {all} with {} NAME",
+            Setting::Segment
         )),
         Some(name) if !segments.is_empty() && !segments.contains(name) => {
             let near = suggestion(name, segments.iter().copied());
-            Err(format!("there is no segment {}{near}; --segment takes {all}", quoted(name)))
+            Err(message!(
+                "there is no segment {}{near}; {} takes {all}",
+                quoted(name),
+                Setting::Segment
+            ))
         }
         _ => {
             entries.retain(|entry| chosen.is_none_or(|name| entry.segment() == name));
@@ -119,7 +128,7 @@ fn note_clamped(entries: &[Entry]) -> Option<String> {
     ))
 }
 
-fn check(entries: &[Entry]) -> Result<(), String> {
+fn check(entries: &[Entry]) -> Result<(), Message> {
     let first = entries.first().ok_or("the list has no node that has measured its coordinates")?;
     let (dimensions, mut seen) = (first.coord.vec.len(), HashSet::new());
     for entry in entries {
@@ -138,7 +147,7 @@ fn check(entries: &[Entry]) -> Result<(), String> {
         } else {
             continue;
         };
-        return Err(format!("node {}: {problem}", quoted(&entry.node)));
+        return Err(message!("node {}: {problem}", quoted(&entry.node)));
     }
     Ok(())
 }

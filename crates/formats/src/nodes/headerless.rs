@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use tributary_model::Columns;
+use tributary_model::{Columns, Message, Setting, message};
+use tributary_text::table::{Table, is_number};
 
 use super::schema::{Schema, is_used};
-use super::{Field, TableOptions};
-use crate::table::{Table, is_number};
+use crate::options::{Field, TableOptions};
 
 /// Fills in the id and the position, as far as `options` leave them open.
 pub(super) fn guess(
     table: &Table,
     options: &TableOptions,
     schema: &mut Schema,
-) -> Result<(), String> {
+) -> Result<(), Message> {
     let sample = table.sample();
     let cells =
         |column: usize| sample.iter().filter_map(move |row| row.get(column)).map(|it| &**it);
@@ -54,13 +54,16 @@ pub(super) fn guess(
         }
         _ if free.len() <= 3 || free[2..].iter().all(has_negatives) => (&free[..], &[][..]),
         _ => {
-            return Err(format!(
+            return Err(message!(
                 "there is no header, and {} columns of numbers could be coordinates or limits; \
-                 add a header, or give positions: --column x={} --column y={} --column capacity={}",
-                free.len(),
-                free[0] + 1,
-                free[1] + 1,
-                free[2] + 1
+                 add a header, or give positions: {} x={} {} y={} {} capacity={}",
+                free.len().to_string(),
+                Setting::Column,
+                (free[0] + 1).to_string(),
+                Setting::Column,
+                (free[1] + 1).to_string(),
+                Setting::Column,
+                (free[2] + 1).to_string()
             ));
         }
     };
@@ -77,13 +80,13 @@ pub(super) fn settle(
     schema: &mut Schema,
     nodes: &Columns,
     options: &TableOptions,
-) -> Option<String> {
+) -> Option<Message> {
     if schema.keys().all(|field| options.columns.contains_key(field)) {
         return None;
     }
     let within = |values: &[f64], most: f64| values.iter().all(|value| value.abs() <= most);
     let is_open = !options.columns.keys().any(|field| field.is_axis() || field.is_degrees());
-    let mut remedy = "--column FIELD=POSITION changes that".to_owned();
+    let mut remedy = message!("{} FIELD=POSITION changes that", Setting::Column);
     if let [first, second] = &nodes.space.axes[..]
         && is_open
         && within(first, 90.0)
@@ -91,13 +94,21 @@ pub(super) fn settle(
         && let (Some(&a), Some(&b)) = (schema.get(&Field::Axis(1)), schema.get(&Field::Axis(2)))
     {
         let is_name = |id: &&str| id.contains('.') || !id.ends_with(|it: char| it.is_ascii_digit());
-        let flags = |one, two| format!("--column {one}={} --column {two}={}", a + 1, b + 1);
+        let flags = |one, two| {
+            message!(
+                "{} {one}={} {} {two}={}",
+                Setting::Column,
+                (a + 1).to_string(),
+                Setting::Column,
+                (b + 1).to_string()
+            )
+        };
         if 2 * nodes.ids.iter().filter(is_name).count() > nodes.ids.len() {
             schema.retain(|field, _| !field.is_axis());
             schema.extend([(Field::Lat, a), (Field::Lon, b)]);
-            remedy = format!("if these are milliseconds, not degrees, say {}", flags("x", "y"));
+            remedy = message!("if these are milliseconds, not degrees, say {}", flags("x", "y"));
         } else {
-            remedy = format!(
+            remedy = message!(
                 "if these are latitude and longitude, not milliseconds, say {}",
                 flags("lat", "lon")
             );
@@ -107,5 +118,5 @@ pub(super) fn settle(
     fields.sort_unstable();
     let fields: Vec<_> =
         fields.iter().map(|(column, field)| format!("{column} as {field}")).collect();
-    Some(format!("there is no header: read column {}; {remedy}", fields.join(", ")))
+    Some(message!("there is no header: read column {}; {}", fields.join(", "), remedy))
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use tributary_model::{Columns, Ids, TopologyError};
+use tributary_model::wording::quoted;
+use tributary_model::{Columns, Ids, Message, TopologyError};
+use tributary_text::Fault;
 
 use super::read::{fill_numbers, wrap_around_globe};
 use super::rows::{NumberColumn, Values};
-use super::{Column, Field, NodeTable, TableOptions};
-use crate::error::{Fault, quoted};
+use super::{Column, NodeTable};
+use crate::options::{Field, TableOptions};
 
 /// What a file says of its nodes, column by column.
 #[derive(Default)]
@@ -28,7 +30,7 @@ impl NodeList {
         mut self,
         name: &str,
         options: &TableOptions,
-        mut notes: Vec<String>,
+        mut notes: Vec<Message>,
     ) -> Result<NodeTable, Fault> {
         self.numbers.retain(|field, numbers| {
             numbers.iter().any(|it| !it.is_nan()) && !(options.measured && field.is_position())
@@ -52,7 +54,7 @@ impl NodeList {
             [(Field::Capacity, options.capacity, "unlimited"), (Field::Weight, options.weight, "1")]
         {
             let note = || format!("took every {field} as {usual}; --{field} N changes that");
-            notes.extend((!has(field) && given.is_none()).then(note));
+            notes.extend((!has(field) && given.is_none()).then(note).map(Message::from));
         }
         let mut nodes = Columns { ids: self.ids, ..Columns::default() };
         fill_numbers(&mut nodes, &rules, values, node_count, options);

@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 
-use tributary_model::text::{count, counted};
-use tributary_model::{Columns, Measurements, Node, NodeId, Rows, Space, Topology};
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::{count, counted, listed, quoted};
+use tributary_model::{
+    Columns, Measurements, Message, Node, NodeId, Rows, Setting, Space, Topology, message,
+};
+use tributary_text::decode::decode;
+use tributary_text::markup::is_json_list;
+use tributary_text::{Fault, ReadError, in_file, read_error};
 
-use super::{NodeTable, ReadAs, TableOptions, read};
-use crate::error::{Fault, listed, quoted};
+use super::{NodeTable, read};
+use crate::Matrix;
 use crate::matrix::{Content, identify};
-use crate::spelling::suggestion;
-use crate::{Matrix, ReadError, encoding};
+use crate::options::{ReadAs, TableOptions};
 
 /// Nodes at the places of a matrix, which still lack coordinates to estimate by.
 #[derive(Debug)]
@@ -41,7 +46,7 @@ pub fn read_topology(
 ) -> Result<NodeTable, ReadError> {
     options.validate()?;
     let mut notes = Vec::new();
-    let text = encoding::decode(name, bytes, &mut notes)?;
+    let text = decode(name, bytes, &mut notes)?;
     read_decoded(name, text, rtt, options, notes, fit)
 }
 
@@ -51,22 +56,23 @@ pub(crate) fn read_decoded(
     mut text: String,
     rtt: Option<Matrix>,
     options: &TableOptions,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
     fit: impl FnOnce(Placing) -> Fitted,
 ) -> Result<NodeTable, ReadError> {
     let measured = TableOptions { measured: true, ..options.clone() };
     if let Some(matrix) = rtt {
         return read::parse(name, text, &measured, notes)?.join(matrix, fit);
     }
-    if !encoding::is_json_list(&text) && !text.trim_start().starts_with('{') {
+    if !is_json_list(&text) && !text.trim_start().starts_with('{') {
         let Content { form, text: same, could_be_pairs } = identify(name, text, options, true);
         if form != ReadAs::Nodes {
             let (table, matrix) = matrix_alone(name, same, form, measured, notes)?;
             return table.join(matrix, fit);
         } else if could_be_pairs {
-            notes.push(
-                "read this as nodes; if it is a list from,to,rtt, say --read-as pairs".into(),
-            );
+            notes.push(message!(
+                "read this as nodes; if it is a list from,to,rtt, say {} pairs",
+                Setting::ReadAs
+            ));
         }
         text = same;
     }
@@ -82,16 +88,17 @@ pub fn measured_topology(
 ) -> Result<(Topology, Vec<String>), ReadError> {
     options.validate()?;
     let topology = Topology::new(nodes.into_iter().map(|node| node.at([0.0])));
-    let topology = topology.map_err(|error| ReadError::new(error.to_string()))?;
+    let topology = topology.map_err(|error| read_error(error.to_string()))?;
     let table = NodeTable::bare("the nodes", topology, options.clone()).join(matrix, fit)?;
-    Ok((table.scenario.topology, table.warnings))
+    let warnings = table.warnings().to_vec();
+    Ok((table.scenario.topology, warnings))
 }
 
 pub(super) fn parse_without_matrix(
     name: &str,
     text: String,
     options: &TableOptions,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<NodeTable, ReadError> {
     do_without_matrix(name, options, &mut notes)?;
     read::parse(name, text, options, notes)
@@ -101,20 +108,23 @@ pub(super) fn parse_without_matrix(
 pub(crate) fn do_without_matrix(
     name: &str,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<(), ReadError> {
     if options.measured {
-        let problem = "the plan was made on measured latencies, which neither it nor this table \
-                       holds; give them again with --rtt MATRIX";
-        return Err(ReadError::in_file(name, problem));
+        let problem = message!(
+            "the plan was made on measured latencies, which neither it nor this table \
+                       holds; give them again with {} MATRIX",
+            Setting::Rtt
+        );
+        return Err(in_file(name, problem));
     }
     for (flag, is_given) in [
-        ("--unit", options.unit.is_some()),
-        ("--real-zeros", options.real_zeros.is_some()),
-        ("--site-latency", options.site_latency_ms.is_some()),
-        ("--measured-only", options.measured_only.is_some()),
+        (Setting::Unit, options.unit.is_some()),
+        (Setting::RealZeros, options.real_zeros.is_some()),
+        (Setting::SiteLatency, options.site_latency_ms.is_some()),
+        (Setting::MeasuredOnly, options.measured_only.is_some()),
     ] {
-        notes.extend(is_given.then(|| format!("{flag} has no effect without --rtt")));
+        notes.extend(is_given.then(|| message!("{} has no effect without {}", flag, Setting::Rtt)));
     }
     Ok(())
 }
@@ -125,25 +135,25 @@ fn matrix_alone(
     text: String,
     form: ReadAs,
     options: TableOptions,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<(NodeTable, Matrix), ReadError> {
     let is_guess = options.read_as.is_none();
-    let doubt = "if it is a node table, say --read-as nodes";
+    let doubt = message!("if it is a node table, say {} nodes", Setting::ReadAs);
     notes.extend(
-        is_guess.then(|| format!("{name} holds latencies: made a node of each place; {doubt}")),
+        is_guess.then(|| message!("{name} holds latencies: made a node of each place; {}", doubt)),
     );
     let mut matrix = Matrix::read(name, text, form, &options, notes)?;
     let ids = Rows::of(&matrix.measurements).labels.clone();
     let mut notes = std::mem::take(&mut matrix.notes);
     notes.extend((!matrix.has_labels).then(|| "numbered the nodes from 0".into()));
+    notes.extend(options.capacity.is_none().then(|| {
+        message!("took every capacity as unlimited; {} N changes that", Setting::Capacity)
+    }));
     notes.extend(
         options
-            .capacity
+            .weight
             .is_none()
-            .then(|| "took every capacity as unlimited; --capacity N changes that".into()),
-    );
-    notes.extend(
-        options.weight.is_none().then(|| "took every weight as 1; --weight N changes that".into()),
+            .then(|| message!("took every weight as 1; {} N changes that", Setting::Weight)),
     );
     let nodes = Columns {
         space: Space { axes: vec![vec![0.0; ids.len()]], ..Space::default() },
@@ -152,7 +162,7 @@ fn matrix_alone(
         slots: Vec::new(),
         ids,
     };
-    let topology = nodes.into_topology().map_err(|error| ReadError::in_file(name, error))?;
+    let topology = nodes.into_topology().map_err(|error| in_file(name, error.to_string()))?;
     let table = NodeTable { notes, ..NodeTable::bare(name, topology, options) };
     Ok((table, Matrix { has_labels: true, ..matrix }))
 }
@@ -164,7 +174,7 @@ impl NodeTable {
         mut matrix: Matrix,
         fit: impl FnOnce(Placing) -> Fitted,
     ) -> Result<Self, ReadError> {
-        self.notes.extend(matrix.notes.drain(..).map(|it| format!("{}: {it}", matrix.name)));
+        self.notes.extend(matrix.notes.drain(..).map(|it| message!("{}: {}", &matrix.name, it)));
         let place = if matrix.has_labels { self.by_label(&matrix)? } else { self.by_row(&matrix)? };
         let nodes =
             Columns { space: Space::default(), ..Columns::from_topology(self.scenario.topology) };
@@ -179,9 +189,8 @@ impl NodeTable {
             site_latency_ms: self.options.site_latency_ms.unwrap_or(0.0),
             measured_only: self.options.measured_only == Some(true),
         };
-        let (topology, warnings) =
-            fit(placing).map_err(|it| ReadError::in_file(&matrix.name, it))?;
-        self.warnings.extend(warnings);
+        let (topology, warnings) = fit(placing).map_err(|it| in_file(&matrix.name, it))?;
+        self.warnings.extend(warnings.into_iter().map(Message::from));
         self.scenario.topology = topology;
         Ok(self)
     }
@@ -197,9 +206,9 @@ impl NodeTable {
                 counted(places, "row"),
                 counted(nodes, "node")
             );
-            return Err(ReadError::in_file(&matrix.name, problem));
+            return Err(in_file(&matrix.name, problem));
         }
-        self.notes.push(format!("matched {} to the nodes by row order", matrix.name));
+        self.notes.push(message!("matched {} to the nodes by row order", &matrix.name));
         Ok((0..nodes as u32).collect())
     }
 
@@ -216,7 +225,10 @@ impl NodeTable {
             .collect();
         if let Some(place) = own.iter().copied().collect() {
             self.notes.extend(self.options.site_latency_ms.map(|_| {
-                "--site-latency has no effect: every node has its own place in the matrix".into()
+                message!(
+                    "{} has no effect: every node has its own place in the matrix",
+                    Setting::SiteLatency
+                )
             }));
             return Ok(place);
         }
@@ -236,10 +248,13 @@ impl NodeTable {
             return Err(self.unmatched(NodeId::new(first as u32), strays, matrix));
         }
         let apart = match self.options.site_latency_ms {
-            None => ", and took nodes of one site to be 0 ms apart; --site-latency MS changes that",
-            Some(_) => "",
+            None => message!(
+                ", and took nodes of one site to be 0 ms apart; {} MS changes that",
+                Setting::SiteLatency
+            ),
+            Some(_) => Message::default(),
         };
-        self.notes.push(format!("matched {} to the nodes by their sites{apart}", matrix.name));
+        self.notes.push(message!("matched {} to the nodes by their sites{}", &matrix.name, apart));
         Ok(place.into_iter().flatten().collect())
     }
 
@@ -253,20 +268,24 @@ impl NodeTable {
         let named = |name: &str| format!("{}{}", quoted(name), suggestion(name, labels()));
         let (id, site) = (named(self.scenario.topology.id(node)), self.site_of(node));
         let (what, remedy) = match (self.site, site.is_empty()) {
-            (Some(_), false) => (format!("the node {id} nor its site {}", named(&site)), ""),
-            (Some(_), true) => (format!("the node {id}, which has no site"), ""),
-            (None, _) => (format!("the node {id}"), "; if they are sites, say --column site=NAME"),
+            (Some(_), false) => (format!("the node {id} nor its site {}", named(&site)), "".into()),
+            (Some(_), true) => (format!("the node {id}, which has no site"), "".into()),
+            (None, _) => (
+                format!("the node {id}"),
+                message!("; if they are sites, say {} site=NAME", Setting::Column),
+            ),
         };
         let nodes = count(self.scenario.topology.node_count());
-        let problem = format!(
-            "{} has no label for {what}; it lacks {} of the {nodes} nodes; its labels are {}{remedy}",
-            matrix.name,
+        let problem = message!(
+            "{} has no label for {what}; it lacks {} of the {nodes} nodes; its labels are {}{}",
+            &matrix.name,
             count(strays),
-            listed(labels())
+            listed(labels()),
+            remedy
         );
         match &self.source {
             Some((table, offsets)) => table.locate(Fault::in_row(offsets[node.index()], problem)),
-            None => ReadError::in_file(&self.name, problem),
+            None => in_file(&self.name, problem),
         }
     }
 }

@@ -2,34 +2,33 @@
 
 mod changed;
 mod consul;
-mod field;
 mod headerless;
 mod listed;
 mod measured;
 mod names;
-mod options;
 mod read;
 mod rows;
 mod schema;
 mod tiers;
 mod write;
 
-use tributary_model::{Ids, NodeId, Scenario, Tiers, Topology};
+use std::sync::OnceLock;
+
+use tributary_model::{Ids, Message, NodeId, Scenario, Tiers, Topology};
+use tributary_text::ReadError;
+use tributary_text::decode::decode;
+use tributary_text::table::cell::unguarded;
+use tributary_text::table::{Cells, Table};
 
 pub use self::changed::write_changed_table;
-pub use self::field::Field;
 pub(crate) use self::listed::NodeList;
 pub(crate) use self::measured::{Fitted, do_without_matrix, read_decoded};
 pub use self::measured::{Placing, measured_topology, read_topology};
 pub(crate) use self::names::Names;
-pub use self::options::{ReadAs, TableOptions};
 pub(crate) use self::read::parse as parse_nodes;
-pub(crate) use self::rows::UNLIMITED;
 pub(crate) use self::write::{number as node_number, position_fields, push_field};
 pub use self::write::{write_node_table, write_positions};
-use crate::table::cell::unguarded;
-use crate::table::{Cells, Table};
-use crate::{ReadError, encoding};
+use crate::options::{Field, TableOptions};
 
 /// A topology as it was read from a table, with the columns that the topology has no use for.
 #[derive(Clone, Debug)]
@@ -38,8 +37,10 @@ pub struct NodeTable {
     /// Tiers, streams and sinks are there only in the table of a scenario.
     pub(crate) scenario: Scenario,
     pub(crate) options: TableOptions,
-    pub(crate) notes: Vec<String>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) notes: Vec<Message>,
+    pub(crate) warnings: Vec<Message>,
+    /// The notes and the warnings with flags in them, once somebody has asked.
+    worded: OnceLock<[Vec<String>; 2]>,
     /// In the table's order, without those that are only padding or an index.
     columns: Vec<Column>,
     /// The position of the column that names each node's site.
@@ -79,7 +80,7 @@ impl NodeTable {
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
         options.validate()?;
         let mut notes = Vec::new();
-        let text = encoding::decode(name, bytes, &mut notes)?;
+        let text = decode(name, bytes, &mut notes)?;
         measured::parse_without_matrix(name, text, options, notes)
     }
 
@@ -95,12 +96,17 @@ impl NodeTable {
 
     /// What the reader assumed, one sentence each.
     pub fn notes(&self) -> &[String] {
-        &self.notes
+        &self.worded()[0]
     }
 
     /// What was left out or is not trusted, one sentence each.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.worded()[1]
+    }
+
+    fn worded(&self) -> &[Vec<String>; 2] {
+        let words = |all: &Vec<Message>| all.iter().map(Message::to_string).collect();
+        self.worded.get_or_init(|| [&self.notes, &self.warnings].map(words))
     }
 
     /// How the table was read, for a plan to keep.
@@ -122,6 +128,7 @@ impl NodeTable {
             options,
             notes: Vec::new(),
             warnings: Vec::new(),
+            worded: OnceLock::new(),
             columns: vec![Column { field: Some(Field::Id), ..Column::other("id".into(), 0) }],
             site: None,
             tier: None,

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use tributary_model::{Columns, IdLookup, Ids, NodeId};
+use tributary_model::spelling::suggestion;
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{Columns, IdLookup, Ids, NodeId, Setting, message};
+use tributary_text::{ReadError, in_file};
 
 use super::NodeTable;
-use crate::ReadError;
-use crate::error::{listed, quoted};
-use crate::spelling::suggestion;
-use crate::twins::differ_in_encoding;
+use crate::lookalikes::differ_in_encoding;
 
 /// Every name of a table's nodes.
 pub(crate) struct Names<'a> {
@@ -61,8 +61,9 @@ impl Names<'_> {
     pub(super) fn sink(&self, name: &str) -> Result<NodeId, ReadError> {
         self.find(name).map_err(|problem| {
             let ids = listed(self.ids.iter());
-            let problem = format!("{problem}; name the sink with --sink ID; the ids are {ids}");
-            ReadError::in_file(self.file, problem)
+            let problem =
+                message!("{problem}; name the sink with {} ID; the ids are {ids}", Setting::Sink);
+            in_file(self.file, problem)
         })
     }
 }

@@ -2,33 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use tributary_model::text::{count, counted};
-use tributary_model::{Columns, Space, TopologyError};
+use tributary_model::wording::{count, counted, listed, quoted};
+use tributary_model::{Columns, Message, Setting, Space, TopologyError, message};
+use tributary_text::markup::is_json_list;
+use tributary_text::table::{Table, Title};
+use tributary_text::{Fault, ReadError, in_file, line_at};
 
 use super::rows::{NodeRows, NumberColumn, Values};
 use super::schema::{self, Schema};
 use super::write::tidy_degrees;
-use super::{Column, Field, NodeTable, TableOptions, consul, headerless};
-use crate::error::{Fault, line_at, listed, quoted};
-use crate::table::{Table, Title};
-use crate::{ReadError, encoding};
+use super::{Column, NodeTable, consul, headerless};
+use crate::options::{Field, TableOptions};
 
 /// Reads a decoded file. If latencies are measured, every node is at the origin for now.
 pub(crate) fn parse(
     name: &str,
     text: String,
     options: &TableOptions,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<NodeTable, ReadError> {
-    if encoding::is_json_list(&text) {
+    if is_json_list(&text) {
         return consul::parse(name, &text, options, notes);
     }
     if text.trim_start().starts_with(['{', '<']) && text.trim_end().ends_with(['}', '>']) {
         let problem = "this is JSON or markup, not a node table such as CSV or Consul's list";
-        return Err(ReadError::in_file(name, problem));
+        return Err(in_file(name, problem));
     }
     if options.segment.is_some() {
-        notes.push("--segment has no effect: it is for Consul's coordinates".into());
+        notes.push(message!("{} has no effect: it is for Consul's coordinates", Setting::Segment));
     }
     // A table that needs no position may have just one column that this reader knows.
     let fewest = if options.needs_positions() { 2 } else { 1 };
@@ -39,7 +40,7 @@ pub(crate) fn parse(
 pub(super) fn parse_table(
     table: Table,
     options: &TableOptions,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<NodeTable, ReadError> {
     let mut schema = schema::find(&table, options, &mut notes)?;
     let rules = number_columns(&table, &schema, options, &mut notes);
@@ -96,7 +97,7 @@ fn read_rows(
     rules: &[NumberColumn],
     others: &[(usize, String)],
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Read, ReadError> {
     let numbers: Vec<usize> = rules.iter().map(|rule| rule.column).collect();
     let mark = table.settled_mark(&numbers, options.decimal, notes)?;
@@ -109,7 +110,7 @@ fn read_rows(
     if node_count == 0 {
         let hint = if comments.count > 0 { "; lines that start with # are comments" } else { "" };
         let problem = format!("the table has a header but no nodes{hint}");
-        return Err(ReadError::in_file(&table.name, problem));
+        return Err(in_file(&table.name, problem));
     }
     note_defaults(rules, &values, node_count, &table.of_numbers(others), options, notes);
 
@@ -119,9 +120,10 @@ fn read_rows(
     fill_numbers(&mut nodes, rules, values, node_count, options);
     if id_column.is_none() {
         (0..node_count).for_each(|row| nodes.ids.push(itoa::Buffer::new().format(row)));
-        notes.push(
-            "there is no id column: numbered the nodes from 0; --column id=NAME picks one".into(),
-        );
+        notes.push(message!(
+            "there is no id column: numbered the nodes from 0; {} id=NAME picks one",
+            Setting::Column
+        ));
     }
     Ok(Read { nodes, offsets, gaps })
 }
@@ -130,7 +132,7 @@ fn number_columns(
     table: &Table,
     schema: &Schema,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Vec<NumberColumn> {
     let mut rules = Vec::new();
     for (&field, &column) in schema.iter().filter(|(field, _)| **field != Field::Id) {
@@ -161,34 +163,40 @@ fn note_defaults(
     node_count: usize,
     others: &[&str],
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) {
-    for (field, given, default) in [
-        (Field::Capacity, options.capacity, "unlimited"),
-        (Field::Weight, options.weight, "1"),
-        (Field::Slots, None, "unlimited"),
-        (Field::Height, None, "0"),
+    for (field, setting, given, default) in [
+        (Field::Capacity, Some(Setting::Capacity), options.capacity, "unlimited"),
+        (Field::Weight, Some(Setting::Weight), options.weight, "1"),
+        (Field::Slots, None, None, "unlimited"),
+        (Field::Height, None, None, "0"),
     ] {
-        let has_flag = matches!(field, Field::Capacity | Field::Weight);
-        let remedy = if has_flag { format!("; --{field} N changes that") } else { String::new() };
+        let remedy = setting.map(|it| message!("; {} N changes that", it)).unwrap_or_default();
         let column = rules.iter().position(|rule| rule.field == field);
         match (column.map(|column| values[column].gaps.len()), given) {
             (Some(0), Some(_)) => {
-                notes.push(format!(
-                    "--{field} has no effect: every node has its {field} in the table"
-                ));
+                notes.extend(setting.map(|it| {
+                    message!("{} has no effect: every node has its {field} in the table", it)
+                }));
             }
-            (Some(empty @ 1..), None) => notes.push(format!(
-                "the {field} cell is empty for {} of {}: took it as {default}{remedy}",
+            (Some(empty @ 1..), None) => notes.push(message!(
+                "the {field} cell is empty for {} of {}: took it as {default}{}",
                 count(empty),
-                counted(node_count, "node")
+                counted(node_count, "node"),
+                remedy
             )),
-            (None, None) if has_flag => {
-                let mut note =
-                    format!("there is no {field} column: took every {field} as {default}{remedy}");
+            (None, None) if setting.is_some() => {
+                let mut note = message!(
+                    "there is no {field} column: took every {field} as {default}{}",
+                    remedy
+                );
                 if !others.is_empty() && !options.columns.contains_key(&field) {
                     let names = listed(others.iter().copied());
-                    note += &format!(", or --column {field}=NAME with one of {names}");
+                    note = message!(
+                        "{}, or {} {field}=NAME with one of {names}",
+                        note,
+                        Setting::Column
+                    );
                 }
                 notes.push(note);
             }
@@ -226,7 +234,11 @@ pub(super) fn fill_numbers(
 }
 
 /// A spreadsheet's last row of sums would pass for a distant node with a large capacity.
-fn refuse_totals(nodes: &Columns, table: &Table, notes: &mut Vec<String>) -> Result<(), ReadError> {
+fn refuse_totals(
+    nodes: &Columns,
+    table: &Table,
+    notes: &mut Vec<Message>,
+) -> Result<(), ReadError> {
     let last = nodes.ids.len() - 1;
     let id = nodes.ids.get(last);
     if !Title::new(id).is_total() {
@@ -242,30 +254,28 @@ fn refuse_totals(nodes: &Columns, table: &Table, notes: &mut Vec<String>) -> Res
             format!("the row {} holds sums; remove it, or move it up if it is a node", quoted(id));
         return Err(table.locate(Fault::in_row(table.offset_of(last), problem)));
     }
-    notes.push(format!("read the last row, {}, as a node", quoted(id)));
+    notes.push(message!("read the last row, {}, as a node", quoted(id)));
     Ok(())
 }
 
 pub(super) fn wrap_around_globe(
     space: &mut Space,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) {
     let (speed, height) = (options.speed_km_per_ms(), std::mem::take(&mut space.height));
     for longitude in space.axes[1].iter_mut().filter(|longitude| **longitude > 180.0) {
         *longitude = tidy_degrees(*longitude - 360.0);
     }
     if options.km_per_ms.is_none() && !options.linked {
-        notes.push(format!(
-            "turned latitude and longitude into latency by great-circle distance at {speed} km per ms; \
-             --km-per-ms N changes that"
-        ));
+        notes.push(message!("turned latitude and longitude into latency by great-circle distance at {speed} km per ms; \
+             {} N changes that", Setting::KmPerMs));
     }
     if !height.is_empty() && !options.columns.contains_key(&Field::Height) {
-        notes.push(
-            "read height as milliseconds; if it is an elevation, say --column height= with no name"
-                .into(),
-        );
+        notes.push(message!(
+            "read height as milliseconds; if it is an elevation, say {} height= with no name",
+            Setting::Column
+        ));
     }
     *space = Space { height, ..Space::on_globe(&space.axes[0], &space.axes[1], speed) };
 }
@@ -274,13 +284,13 @@ fn explain(error: TopologyError, table: &Table, id_column: Option<usize>) -> Rea
     match error {
         TopologyError::DuplicateId { id, first, second, .. } => {
             let line = line_at(&table.text, table.offset_of(first.index()));
-            let problem = format!("duplicate id {}: line {line} has it too", quoted(&id));
+            let problem = message!("duplicate id {}: line {line} has it too", quoted(&id));
             table.locate(Fault {
                 offset: table.offset_of(second.index()),
                 column: id_column,
                 problem,
             })
         }
-        other => ReadError::in_file(&table.name, other),
+        other => in_file(&table.name, other.to_string()),
     }
 }

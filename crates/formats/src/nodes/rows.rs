@@ -3,16 +3,14 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use tributary_model::{Ids, MAX_ID_BYTES};
+use tributary_model::wording::quoted;
+use tributary_model::{Ids, MAX_ID_BYTES, Message, Setting, message};
+use tributary_text::Fault;
+use tributary_text::table::cell::{UNLIMITED, unguarded};
+use tributary_text::table::{DecimalMark, Rows, Title, is_number, parse_number};
 
-use super::{Field, TableOptions};
-use crate::error::{Fault, quoted};
-use crate::table::cell::unguarded;
-use crate::table::{Rows, Title, is_number, parse_number};
-use crate::{DecimalMark, Unit};
-
-/// Lifts a limit where an empty cell would stand for `--capacity`.
-pub(crate) const UNLIMITED: &str = "unlimited";
+use crate::Unit;
+use crate::options::{Field, TableOptions};
 
 /// How to read one column of numbers.
 #[derive(Debug)]
@@ -39,26 +37,26 @@ impl NumberColumn {
     }
 
     /// Converts latencies from the unit in their header, and returns a note on what that took.
-    pub(super) fn apply_unit(&mut self, header: &str, options: &TableOptions) -> Option<String> {
+    pub(super) fn apply_unit(&mut self, header: &str, options: &TableOptions) -> Option<Message> {
         let unit = Title::new(header)
             .unit
             .filter(|_| self.field.is_axis() || self.field == Field::Height)?;
         let speed = options.speed_km_per_ms();
-        let at_speed = format!(" at {speed} km per ms; --km-per-ms N changes that");
+        let at_speed = message!(" at {speed} km per ms; {} N changes that", Setting::KmPerMs);
         let (scale, how) = match (Unit::named(&unit), unit.as_str()) {
             (Some(Unit::Milliseconds), _) => return None,
-            (Some(unit), _) => (unit.to_ms(1.0), ""),
-            (_, "km") => (1.0 / speed, &*at_speed),
-            (_, "m") => (1e-3 / speed, &*at_speed),
+            (Some(unit), _) => (unit.to_ms(1.0), Message::default()),
+            (_, "km") => (1.0 / speed, at_speed),
+            (_, "m") => (1e-3 / speed, at_speed),
             _ => {
-                return Some(format!(
+                return Some(message!(
                     "the unit {} is unknown: read it as milliseconds",
                     quoted(&unit)
                 ));
             }
         };
         self.scale = scale;
-        Some(format!("converted {unit} to milliseconds{how}"))
+        Some(message!("converted {unit} to milliseconds{}", how))
     }
 
     #[inline(always)]
@@ -69,7 +67,7 @@ impl NumberColumn {
     }
 
     #[cold]
-    fn complaint(&self, cell: &str, mark: DecimalMark) -> String {
+    fn complaint(&self, cell: &str, mark: DecimalMark) -> Message {
         let (field, shown) = (self.field, quoted(cell));
         let if_absent = match field {
             Field::Capacity | Field::Slots => "; leave the cell empty for no limit",
@@ -78,25 +76,28 @@ impl NumberColumn {
         };
         let (low, high) = (*self.range.start(), *self.range.end());
         match parse_number(cell, mark) {
-            None if cell.trim().is_empty() => format!("the {field} is missing"),
-            None if is_number(cell) => format!(
+            None if cell.trim().is_empty() => message!("the {field} is missing"),
+            None if is_number(cell) => message!(
                 "{shown} is not a number with a decimal {}; use one mark throughout, \
-                 or name it with --decimal point|comma",
-                if mark == DecimalMark::Point { "point" } else { "comma" }
+                 or name it with {} point|comma",
+                if mark == DecimalMark::Point { "point" } else { "comma" },
+                Setting::Decimal
             ),
-            None => format!("{shown} is not a number{if_absent}"),
+            None => message!("{shown} is not a number{if_absent}"),
             Some(value) if !value.is_finite() => {
-                format!("{shown} is not a finite number{if_absent}")
+                message!("{shown} is not a finite number{if_absent}")
             }
             Some(value) if value < 0.0 && low == 0.0 => {
-                format!("the {field} cannot be negative, but is {shown}{if_absent}")
+                message!("the {field} cannot be negative, but is {shown}{if_absent}")
             }
-            Some(_) if field == Field::Slots => format!("slots are a whole number, not {shown}"),
-            Some(_) if field.is_degrees() => format!(
+            Some(_) if field == Field::Slots => message!("slots are a whole number, not {shown}"),
+            Some(_) if field.is_degrees() => message!(
                 "{field} lies between {low} and {high} degrees, not at {shown}; \
-                 for milliseconds say --column x=NAME --column y=NAME"
+                 for milliseconds say {} x=NAME {} y=NAME",
+                Setting::Column,
+                Setting::Column
             ),
-            Some(_) => format!("{shown} is too large: the limit for {field} is {high:e}"),
+            Some(_) => message!("{shown} is too large: the limit for {field} is {high:e}"),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use tributary_model::MAX_DIMENSIONS;
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{MAX_DIMENSIONS, Message, Setting, message};
+use tributary_text::table::{Table, Title, is_number};
+use tributary_text::{Fault, ReadError};
 
-use super::{Field, TableOptions, headerless};
-use crate::ReadError;
-use crate::error::{Fault, listed, quoted};
-use crate::table::{Table, Title, is_number};
+use super::headerless;
+use crate::options::{Field, TableOptions};
 
 /// The column, counted from 0, of each field that a table has.
 pub(super) type Schema = BTreeMap<Field, usize>;
@@ -28,7 +29,7 @@ pub(super) fn is_known(cell: &str, options: &TableOptions) -> bool {
 pub(super) fn find(
     table: &Table,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Schema, ReadError> {
     let mut schema = Schema::new();
     let mut fill = || {
@@ -84,8 +85,8 @@ fn match_names(
     titles: &[Title],
     options: &TableOptions,
     schema: &mut Schema,
-    notes: &mut Vec<String>,
-) -> Result<(), String> {
+    notes: &mut Vec<Message>,
+) -> Result<(), Message> {
     let mut found = candidates(titles);
     found.retain(|&(field, _, column)| {
         !options.columns.contains_key(&field) && !is_used(schema, column)
@@ -100,10 +101,10 @@ fn match_names(
         found.retain(|it| !it.0.is_axis());
     } else if has(Field::Axis(1)) {
         if has_degrees && !chosen(Field::is_axis) {
-            notes.push(
-                "used the coordinates, not latitude and longitude; --column lat=NAME uses those"
-                    .into(),
-            );
+            notes.push(message!(
+                "used the coordinates, not latitude and longitude; {} lat=NAME uses those",
+                Setting::Column
+            ));
         }
         found.retain(|it| !it.0.is_degrees());
     }
@@ -114,19 +115,21 @@ fn match_names(
         let name = quoted(&table.header[column]);
         if let Some(&(_, _, other)) = rivals.get(1).filter(|rival| rival.1 == rank) {
             let (first, second, other) = (column + 1, other + 1, quoted(&table.header[other]));
-            return Err(format!(
+            return Err(message!(
                 "columns {first} ({name}) and {second} ({other}) are both the {field}; \
-                 choose with --column {field}={first} or --column {field}={second}"
+                 choose with {} {field}={first} or {} {field}={second}",
+                Setting::Column,
+                Setting::Column
             ));
         }
         if field == Field::Height
             && matches!(titles[column].unit.as_deref(), Some("m" | "km" | "ft"))
         {
-            notes.push(format!("column {name} is an elevation, so it adds no latency"));
+            notes.push(message!("column {name} is an elevation, so it adds no latency"));
             continue;
         }
         if rank > 0 {
-            notes.push(format!("read column {name} as {field}"));
+            notes.push(message!("read column {name} as {field}"));
         }
         schema.insert(field, column);
     }
@@ -156,7 +159,7 @@ fn refuse_near_misses(
     titles: &[Title],
     options: &TableOptions,
     schema: &Schema,
-) -> Result<(), String> {
+) -> Result<(), Message> {
     for field in [Field::Capacity, Field::Weight, Field::Slots, Field::Height] {
         if schema.contains_key(&field) || options.columns.contains_key(&field) {
             continue;
@@ -171,9 +174,11 @@ fn refuse_near_misses(
         };
         if let Some(column) = (0..titles.len()).find(is_near) {
             let name = quoted(&table.header[column]);
-            return Err(format!(
-                "column {name} looks like {field}; if it is, rename it or say --column {field}={name}; \
-                 if not, say --column {field}= with no name"
+            return Err(message!(
+                "column {name} looks like {field}; if it is, rename it or say {} {field}={name}; \
+                 if not, say {} {field}= with no name",
+                Setting::Column,
+                Setting::Column
             ));
         }
     }
@@ -185,7 +190,7 @@ fn guess_id(
     titles: &[Title],
     options: &TableOptions,
     schema: &mut Schema,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) {
     if schema.contains_key(&Field::Id) || options.columns.contains_key(&Field::Id) {
         return;
@@ -208,22 +213,26 @@ fn guess_id(
     if let Some(column) = (0..titles.len()).find(could_be_id) {
         let name =
             if is_index(column) { "the index".into() } else { quoted(&table.header[column]) };
-        notes.push(format!(
-            "read column {} ({name}) as id; --column id=NAME picks another",
-            column + 1
+        notes.push(message!(
+            "read column {} ({name}) as id; {} id=NAME picks another",
+            (column + 1).to_string(),
+            Setting::Column
         ));
         schema.insert(Field::Id, column);
     }
 }
 
-fn check_position(table: &Table, schema: &Schema) -> Result<(), String> {
+fn check_position(table: &Table, schema: &Schema) -> Result<(), Message> {
     let axes = schema.keys().filter(|field| field.is_axis()).count();
     let on_globe = schema.keys().any(|field| field.is_degrees());
     if on_globe && axes > 0 {
-        return Err("--column names both coordinates and lat or lon; choose one kind".into());
+        return Err(message!(
+            "{} names both coordinates and lat or lon; choose one kind",
+            Setting::Column
+        ));
     }
     if axes > MAX_DIMENSIONS {
-        return Err(format!("a node has at most {MAX_DIMENSIONS} coordinates, not {axes}"));
+        return Err(message!("a node has at most {MAX_DIMENSIONS} coordinates, not {axes}"));
     }
     // One dimension is rare enough that it must be asked for, as `x1`.
     let is_x1 =
@@ -238,17 +247,20 @@ fn check_position(table: &Table, schema: &Schema) -> Result<(), String> {
     };
     let hint = ["latitude", "longitude"].into_iter().find_map(|word| {
         let unused = names(table).enumerate().filter(|&(column, _)| !is_used(schema, column));
-        let near = crate::spelling::nearest(word, unused.map(|(_, name)| name))?;
+        let near = tributary_model::spelling::nearest(word, unused.map(|(_, name)| name))?;
         Some(format!(" (is {} the {word}?)", quoted(near)))
     });
     let columns = match table.header.is_empty() {
         true => "the table has no header, so NAME is a position, counted from 1".to_owned(),
         false => format!("the columns are {}", listed(names(table))),
     };
-    Err(format!(
+    Err(message!(
         "there is no {missing} column{}; a node table needs x and y, or lat and lon; \
-         name them with --column {missing}=NAME, or give latencies with --rtt MATRIX or \
-         --links FILE; {columns}",
-        hint.unwrap_or_default()
+         name them with {} {missing}=NAME, or give latencies with {} MATRIX or \
+         {} FILE; {columns}",
+        hint.unwrap_or_default(),
+        Setting::Column,
+        Setting::Rtt,
+        Setting::Links
     ))
 }

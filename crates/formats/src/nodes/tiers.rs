@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 use tributary_model::{Ids, NodeId, Prices, Tier, Tiers};
+use tributary_text::{ReadError, in_file};
 
 use super::NodeTable;
-use crate::ReadError;
 
 const MAX_TIERS: usize = 10_000;
 
@@ -40,7 +40,7 @@ impl NodeTable {
             }
             if tiers.kinds.len() > MAX_TIERS {
                 let problem = format!("there are at most {MAX_TIERS} tiers");
-                return Err(ReadError::in_file(&self.name, problem));
+                return Err(in_file(&self.name, problem));
             }
             tiers.of_node.push(last.1);
         }

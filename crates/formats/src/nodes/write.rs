@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use tributary_model::{Columns, Space, Tiers, Topology};
+use tributary_text::batches::write_rows;
+use tributary_text::table::cell::{push_number, push_text};
 
-use super::Field;
-use crate::batches::write_rows;
-use crate::table::cell::{push_number, push_text};
+use crate::options::Field;
 
 /// Writes `id,x,y,capacity,weight`, and further columns where the topology or the tiers have them.
 ///

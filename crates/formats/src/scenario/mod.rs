@@ -1,35 +1,33 @@
-//! The one way in for every kind of topology, and Tributary's own scenario files.
+//! Tributary's own scenario files.
 
 pub(crate) mod connections;
-mod kind;
+mod network;
 mod nodes;
-mod own;
+pub(crate) mod own;
 mod queries;
-mod read;
 pub(crate) mod schema;
 mod side_files;
 mod tables;
 pub(crate) mod workload;
 mod write;
 
-use tributary_model::{NodeId, Scenario};
+use tributary_model::wording::{listed, quoted};
+use tributary_model::{Message, NodeId, Scenario, Setting, message};
+use tributary_text::{ReadError, in_file};
 
-pub use self::connections::{Connections, Endpoint, broker};
-pub(crate) use self::kind::is_markup;
+pub use self::connections::Connections;
+pub(crate) use self::network::FileNetwork;
 pub use self::queries::QuerySpec;
-pub(crate) use self::read::Network;
-pub use self::read::read_scenario;
 pub use self::schema::column_as_yaml;
 pub(crate) use self::schema::push_column;
 pub use self::side_files::SideFiles;
 pub use self::write::ScenarioText;
 pub(crate) use self::write::push_sql;
-use crate::error::{listed, quoted};
-use crate::{NodeTable, ReadError};
+use crate::NodeTable;
 
 /// A network with its streams, sinks and queries, as it was read from any kind of file.
 #[derive(Clone, Debug)]
-pub struct ScenarioFile(Contents);
+pub struct ScenarioFile(pub(crate) Contents);
 
 /// What a [`ScenarioFile`] holds.
 #[derive(Clone, Debug)]
@@ -43,7 +41,7 @@ pub struct Contents {
     /// The file's text, if it is one of NebulaStream's topologies.
     pub nebulastream: Option<String>,
     /// The node that the file has set aside for sinks.
-    usual_sink: Option<NodeId>,
+    pub(crate) usual_sink: Option<NodeId>,
 }
 
 impl Contents {
@@ -55,6 +53,11 @@ impl Contents {
     /// What a file holds, to change it.
     pub fn from_file(file: ScenarioFile) -> Self {
         file.0
+    }
+
+    /// The table's notes and warnings, for a front that has its own names for settings.
+    pub fn notes_and_warnings(&self) -> [&[Message]; 2] {
+        [&self.table.notes, &self.table.warnings]
     }
 
     /// What queries are placed on.
@@ -91,10 +94,11 @@ impl ScenarioFile {
             (None, None) if !sinks.is_empty() => {
                 let names = listed(sinks.iter().map(|sink| &*sink.name));
                 let example = quoted(table.topology().id(sinks[0].node));
-                let problem = format!(
-                    "the sinks {names} are on different nodes; choose one, as in --sink {example}"
+                let problem = message!(
+                    "the sinks {names} are on different nodes; choose one, as in {} {example}",
+                    Setting::Sink
                 );
-                Err(ReadError::in_file(&table.name, problem))
+                Err(in_file(&table.name, problem))
             }
             _ => Err(error),
         })

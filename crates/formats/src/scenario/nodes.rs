@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use tributary_model::{Ids, MAX_DIMENSIONS};
+use tributary_model::spelling::nearest;
+use tributary_model::{Ids, MAX_DIMENSIONS, Message, Setting, message};
+use tributary_text::Fault;
+use tributary_text::document::{Value, plain_key};
 
-use crate::document::{Value, plain_key};
-use crate::error::Fault;
 use crate::nodes::NodeList;
-use crate::spelling::nearest;
 use crate::{Field, TableOptions};
 
 /// What a misspelt key may have been meant as.
@@ -186,7 +186,7 @@ impl<'a> Reader<'a> {
 fn check_positions(
     numbers: &BTreeMap<Field, Vec<f64>>,
     are_optional: bool,
-) -> Result<(), (usize, String)> {
+) -> Result<(), (usize, Message)> {
     let has = |field: Field, node: usize| numbers.get(&field).is_some_and(|it| !it[node].is_nan());
     let first_with = |kind: fn(Field) -> bool| {
         let columns = numbers.iter().filter(|it| kind(*it.0));
@@ -205,16 +205,23 @@ fn check_positions(
             (_, Some(_), _) => vec![Field::Lat, Field::Lon],
             _ if are_optional => return Ok(()),
             _ => {
-                let problem = "there is no network: give the scenario links, or each node x and y, \
-                           or lat and lon; or say --links FILE or --rtt MATRIX";
-                return Err((0, problem.into()));
+                let problem = message!(
+                    "there is no network: give the scenario links, or each node x and y, \
+                           or lat and lon; or say {} FILE or {} MATRIX",
+                    Setting::Links,
+                    Setting::Rtt
+                );
+                return Err((0, problem));
             }
         };
     for node in 0..numbers.values().next().map_or(0, Vec::len) {
         if let Some(missing) = fields.iter().find(|&&field| !has(field, node))
             && (!are_optional || fields.iter().any(|&field| has(field, node)))
         {
-            return Err((node, format!("this node has no {missing}, which its position needs")));
+            return Err((
+                node,
+                format!("this node has no {missing}, which its position needs").into(),
+            ));
         }
     }
     Ok(())

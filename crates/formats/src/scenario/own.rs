@@ -3,15 +3,16 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
-use tributary_model::{Edge, MAX_LATENCY_MS};
+use tributary_model::{Edge, MAX_LATENCY_MS, Message};
+use tributary_text::decode::decode;
+use tributary_text::document::{Document, Keys, Value};
+use tributary_text::{Fault, ReadError};
 
-use super::workload::{self, Hosts, Workload};
-use super::{Network, SideFiles, nodes, queries, tables};
-use crate::document::{Document, Keys, Value};
-use crate::error::Fault;
+use super::workload::{self, FileWorkload, Hosts};
+use super::{FileNetwork, SideFiles, nodes, queries, tables};
 use crate::links::{LinkTable, Links, push_link};
 use crate::nodes::{Names, parse_nodes};
-use crate::{NodeTable, ReadError, TableOptions, encoding};
+use crate::{NodeTable, TableOptions};
 
 /// The newest version that is read. A scenario that needs no more than version 1 is written as that.
 pub(super) const FORMAT: u32 = 2;
@@ -75,7 +76,7 @@ impl<'a> Top<'a> {
         file: &Document,
         table: &mut NodeTable,
         side: &mut SideFiles,
-    ) -> Result<Workload, ReadError> {
+    ) -> Result<FileWorkload, ReadError> {
         let locate = |fault| file.locate(fault);
         let known = std::mem::take(&mut table.scenario.tiers.kinds);
         let known = workload::prices(self.tiers, known).map_err(locate)?;
@@ -93,26 +94,26 @@ impl<'a> Top<'a> {
         read.map_err(locate)
     }
 
-    fn listed(&self, table: &mut NodeTable, side: &mut SideFiles) -> Result<Workload, Fault> {
+    fn listed(&self, table: &mut NodeTable, side: &mut SideFiles) -> Result<FileWorkload, Fault> {
         let mut hosts = Hosts::new(table);
-        let mut workload = Workload::new(
+        let mut workload = FileWorkload::new(
             workload::streams(self.streams, &mut hosts)?,
             workload::sinks(self.sinks, &hosts)?,
             queries::read(self.query)?,
         );
         workload.tables = tables::read(self.tables, &workload.streams, side)?;
         let note = hosts.note();
-        table.notes.extend(note);
+        table.notes.extend(note.map(Message::from));
         Ok(workload)
     }
 }
 
-pub(super) fn read(
+pub(crate) fn read(
     file: &Document,
     side: &mut SideFiles,
     options: &TableOptions,
-    mut notes: Vec<String>,
-) -> Result<Network, ReadError> {
+    mut notes: Vec<Message>,
+) -> Result<FileNetwork, ReadError> {
     let locate = |fault| file.locate(fault);
     let top = Top::of(file.root()).map_err(locate)?;
     let options =
@@ -125,9 +126,9 @@ pub(super) fn read(
     let mut table = match load(nodes).transpose()? {
         Some((name, bytes)) => {
             let mut own_notes = Vec::new();
-            let text = encoding::decode(&name, bytes, &mut own_notes)?;
+            let text = decode(&name, bytes, &mut own_notes)?;
             let mut table = parse_nodes(&name, text, options, own_notes)?;
-            notes.extend(table.notes.iter().map(|note| format!("{name}: {note}")));
+            notes.extend(table.notes.iter().map(|note| format!("{name}: {note}").into()));
             table.notes = notes;
             table
         }
@@ -146,8 +147,8 @@ pub(super) fn read(
         top.links.map(&mut edges).transpose()?.map(|edges| Links { edges, ..Links::default() });
     table.notes.extend(notes);
     let workload = top.workload(file, &mut table, side)?;
-    table.warnings.extend(file.warnings());
-    Ok(Network { workload, ..Network::new(table, links) })
+    table.warnings.extend(file.warnings().into_iter().map(Message::from));
+    Ok(FileNetwork { workload, ..FileNetwork::new(table, links) })
 }
 
 fn listed_links(list: Value, names: &Names) -> Result<Vec<Edge>, Fault> {

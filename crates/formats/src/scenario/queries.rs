@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::document::{Keys, Value};
-use crate::error::{Fault, quoted};
+use tributary_model::wording::quoted;
+use tributary_text::Fault;
+use tributary_text::document::{Keys, Value};
 
 /// The keys of the API's requests.
 const QUERY: Keys<5> = [&["query"], &["name"], &["strategy"], &["selectivity"], &["pins"]];

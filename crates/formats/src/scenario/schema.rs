@@ -1,14 +1,14 @@
 //! The columns of streams and tables, and where their values come from.
 
+use tributary_connectors::{Extraction, Meta};
 use tributary_model::query::{Column, DataType};
+use tributary_model::spelling::suggestion;
 use tributary_model::time::{self, TimeParser, Zone};
-use tributary_protocol::{Extraction, Meta};
+use tributary_model::wording::quoted;
+use tributary_text::document::{FlowMap, Keys, Syntax, Value};
+use tributary_text::{Fault, JsonPath};
 
 use super::workload::Distinct;
-use crate::document::{FlowMap, Keys, Value};
-use crate::error::{Fault, quoted};
-use crate::spelling::suggestion;
-use crate::{JsonPath, Syntax};
 
 const COLUMN: Keys<9> = [
     &["name"],

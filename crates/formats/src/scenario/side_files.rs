@@ -11,9 +11,9 @@ type Loader<'a> = Box<dyn FnMut(&str) -> Result<File, String> + 'a>;
 /// The files that a topology is read with.
 #[derive(Default)]
 pub struct SideFiles<'a> {
-    pub(super) rtt: Option<Matrix>,
-    pub(super) links: Option<File>,
-    pub(super) streams: Option<File>,
+    pub(crate) rtt: Option<Matrix>,
+    pub(crate) links: Option<File>,
+    pub(crate) streams: Option<File>,
     loader: Option<Loader<'a>>,
     pub(super) is_stored: bool,
 }
@@ -68,7 +68,7 @@ impl<'a> SideFiles<'a> {
     }
 
     pub(super) fn load(&mut self, path: &str) -> Result<File, String> {
-        let refusal = "no other file can be read here, so list nodes and links in place of their paths, and leave tables out";
-        self.loader.as_mut().ok_or(refusal)?(path)
+        let unwritable = "no other file can be read here, so list nodes and links in place of their paths, and leave tables out";
+        self.loader.as_mut().ok_or(unwritable)?(path)
     }
 }

@@ -1,13 +1,13 @@
 //! Reference tables. A scenario holds their text, so that workers need not have their files.
 
+use tributary_model::wording::quoted;
 use tributary_model::{Stream, Table};
+use tributary_text::Fault;
+use tributary_text::decode::decode_text;
+use tributary_text::document::{Keys, Value};
 
-use super::SideFiles;
-use super::schema;
 use super::workload::Distinct;
-use crate::document::{Keys, Value};
-use crate::encoding::decode_text;
-use crate::error::{Fault, quoted};
+use super::{SideFiles, schema};
 
 const TABLE: Keys<3> = [&["name"], &["schema"], &["file"]];
 /// Each goes with the orders of every node that joins it.

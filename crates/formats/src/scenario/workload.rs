@@ -3,11 +3,15 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use tributary_model::text::{count, counted};
+use tributary_model::spelling::{nearest, suggestion};
+use tributary_model::wording::{count, counted, listed, quoted};
 use tributary_model::{
-    Columns, MAX_NODES, MAX_WEIGHT, NodeId, Prices, Scenario, Sink, Source, Stream, Table, Tier,
-    Tiers,
+    Columns, MAX_NODES, MAX_WEIGHT, Message, NodeId, Prices, Scenario, Sink, Source, Stream, Table,
+    Tier, Tiers, message,
 };
+use tributary_text::decode::decode;
+use tributary_text::document::{Document, Keys, Value};
+use tributary_text::{Fault, ReadError, in_file};
 
 use super::connections::{
     Connections, Feeds, Outlet, sink_entry, sink_spec, source_entry, source_spec,
@@ -15,11 +19,8 @@ use super::connections::{
 use super::own::Top;
 pub(crate) use super::queries::read as queries;
 use super::{QuerySpec, SideFiles, schema};
-use crate::document::{Document, Keys, Value};
-use crate::error::{Fault, listed, quoted};
 use crate::nodes::Names;
-use crate::spelling::{nearest, suggestion};
-use crate::{NodeTable, ReadError, encoding, nebulastream};
+use crate::{NodeTable, nebulastream};
 
 /// Rows per second of a source that states none.
 const USUAL_RATE: f64 = 1000.0;
@@ -29,7 +30,7 @@ const STREAM: Keys<3> = [&["name"], &["schema"], &["sources", "source"]];
 const PRICES: Keys<2> = [&["uj_per_byte"], &["uj_per_row"]];
 
 #[derive(Default)]
-pub(crate) struct Workload {
+pub(crate) struct FileWorkload {
     pub(crate) streams: Vec<Stream>,
     pub(crate) sinks: Vec<Sink>,
     pub(crate) tables: Vec<Table>,
@@ -37,7 +38,7 @@ pub(crate) struct Workload {
     pub(crate) connections: Connections,
 }
 
-impl Workload {
+impl FileWorkload {
     pub(crate) fn new(
         streams: Vec<(Stream, Feeds)>,
         sinks: Vec<(Sink, Outlet)>,
@@ -53,14 +54,14 @@ impl Workload {
     }
 
     /// Each of streams, sinks, tables and queries from the file of `--streams`, if that has any.
-    pub(super) fn replaced_by(
+    pub(crate) fn replaced_by(
         self,
         name: &str,
         bytes: Vec<u8>,
         table: &mut NodeTable,
         side: &mut SideFiles,
     ) -> Result<Self, ReadError> {
-        let file = Document::parse(name, encoding::decode(name, bytes, &mut table.notes)?)?;
+        let file = Document::parse(name, decode(name, bytes, &mut table.notes)?)?;
         let (new, has_network) = if nebulastream::is_topology(&file) {
             let known = std::mem::take(&mut table.scenario.tiers.kinds);
             table.scenario.tiers = table.tiers(known)?;
@@ -74,12 +75,15 @@ impl Workload {
             && new.tables.is_empty()
             && new.queries.is_empty()
         {
-            return Err(ReadError::in_file(name, "the file has no streams, sinks or query"));
+            return Err(in_file(name, "the file has no streams, sinks or query"));
         }
-        table.warnings.extend(file.warnings());
-        table.notes.extend(has_network.then(|| format!("{name}: left out its network")));
-        let mut note =
-            |what: &str| table.notes.push(format!("{name} replaces the {what} of {}", table.name));
+        table.warnings.extend(file.warnings().into_iter().map(Message::from));
+        table.notes.extend(
+            has_network.then(|| format!("{name}: left out its network")).map(Message::from),
+        );
+        let mut note = |what: &str| {
+            table.notes.push(message!("{name} replaces the {what} of {}", &table.name))
+        };
         Ok(Self {
             streams: newer(self.streams, new.streams, || note("streams")),
             sinks: newer(self.sinks, new.sinks, || note("sinks")),

@@ -2,18 +2,18 @@
 
 use std::io::{self, Write};
 
+use tributary_connectors::SourceSpec;
 use tributary_model::query::DataType;
 use tributary_model::{Columns, Edge, Scenario, Source, Stream};
-use tributary_protocol::SourceSpec;
+use tributary_text::document::{FlowMap, Syntax, write_list};
+use tributary_text::table::cell::{UNLIMITED, unguarded};
 
 use super::connections::{push_sink, push_source};
 use super::own::FORMAT;
 use super::schema::push_whole_column;
 use super::{Connections, Contents, QuerySpec, nodes, workload};
-use crate::document::{FlowMap, write_list};
-use crate::nodes::{UNLIMITED, node_number, position_fields};
-use crate::table::cell::unguarded;
-use crate::{Field, NodeTable, Syntax};
+use crate::nodes::{node_number, position_fields};
+use crate::{Field, NodeTable};
 
 /// A scenario to be written.
 #[derive(Clone, Copy, Debug)]

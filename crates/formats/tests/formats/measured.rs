@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tributary_formats::{
-    DecimalMark, Field, Matrix, NodeTable, Placing, ReadAs, TableOptions, Unit, read_topology,
+    Field, Matrix, NodeTable, Placing, ReadAs, TableOptions, Unit, read_topology,
     write_measurements,
 };
 use tributary_model::{Columns, Correction, Link, Measured, Node, Topology};
+use tributary_text::table::DecimalMark;
 
 const SITES: &str = ",oslo,rome\noslo,0,40\nrome,41,0\n";
 

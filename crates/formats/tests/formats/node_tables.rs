@@ -1,6 +1,7 @@
 //! Node tables as people save them, and the messages for those that cannot be read.
 
-use tributary_formats::{DecimalMark, Field, NodeTable, TableOptions, write_node_table};
+use tributary_formats::{Field, NodeTable, TableOptions, write_node_table};
+use tributary_text::table::DecimalMark;
 
 const CLEAN: &str = "id,x,y,capacity,weight\nsink,0.5,-2.25,1500,0\n007,10,3.5,0,2\nköln,-4,8,,1\n";
 

@@ -1,7 +1,7 @@
 //! What the plan writers write, and what the plan readers accept.
 
 use serde_json::{Value, json};
-use tributary_formats::{NodeTable, Plan, PlanFormat, PlanOptions, StoredPlan, TableOptions};
+use tributary_formats::{NodeTable, PlanFormat, PlanOptions, StoredTree, TableOptions, TreeOutput};
 use tributary_model::{Limits, Node, NodeId, Topology, Tree, TreeLink, ViolationKind, check};
 
 /// `b` is split over the aggregating source `a` and the relay `r`.
@@ -14,8 +14,8 @@ fn table() -> NodeTable {
     NodeTable::parse("nodes", NODES.into(), &TableOptions::new()).unwrap()
 }
 
-fn stored(text: &str) -> Result<StoredPlan, String> {
-    StoredPlan::parse("plan", text.into()).map_err(|error| error.to_string())
+fn stored(text: &str) -> Result<StoredTree, String> {
+    StoredTree::parse("plan", text.into()).map_err(|error| error.to_string())
 }
 
 /// The tree in a file if it is valid, or else the rules that it breaks.
@@ -38,11 +38,11 @@ fn options() -> PlanOptions {
 fn output(
     topology: &Topology,
     tree: &Tree,
-    write: impl Fn(Plan, &mut Vec<u8>) -> std::io::Result<()>,
+    write: impl Fn(TreeOutput, &mut Vec<u8>) -> std::io::Result<()>,
 ) -> String {
     let (report, mut out) = (check(topology, tree, &Limits::new()), Vec::new());
     write(
-        Plan { topology, tree, report: &report, strategy: "<wedge>", options: &options() },
+        TreeOutput { topology, tree, report: &report, strategy: "<wedge>", options: &options() },
         &mut out,
     )
     .unwrap();
@@ -50,13 +50,17 @@ fn output(
 }
 
 fn sample(format: PlanFormat) -> String {
-    output(table().topology(), &judged(TREE).unwrap(), |plan, out| plan.write(format, out))
+    output(table().topology(), &judged(TREE).unwrap(), |plan, out| {
+        tributary_render::write_tree(&plan, format, out)
+    })
 }
 
 fn star(nodes: impl IntoIterator<Item = Node>, format: PlanFormat) -> String {
     let (topology, sink) = (Topology::new(nodes).unwrap(), NodeId::new(SINK));
     let links = topology.nodes().skip(1).map(|node| TreeLink::new(node, sink, 1.0)).collect();
-    output(&topology, &Tree::new(sink, links), |plan, out| plan.write(format, out))
+    output(&topology, &Tree::new(sink, links), |plan, out| {
+        tributary_render::write_tree(&plan, format, out)
+    })
 }
 
 fn node_rows() -> String {
@@ -175,14 +179,14 @@ fn a_tampered_plan_is_never_valid() {
 fn a_tree_that_loses_streams_is_not_written() {
     let (table, tree) = (table(), Tree::new(NodeId::new(99), Vec::new()));
     let report = check(table.topology(), &tree, &Limits::new());
-    let plan = Plan {
+    let plan = TreeOutput {
         topology: table.topology(),
         tree: &tree,
         report: &report,
         strategy: "",
         options: &options(),
     };
-    assert!(plan.write(PlanFormat::Svg, &mut Vec::new()).is_err());
+    assert!(tributary_render::write_tree(&plan, PlanFormat::Svg, &mut Vec::new()).is_err());
     assert!(plan.write_nodes(&table, &mut Vec::new()).is_err());
 }
 

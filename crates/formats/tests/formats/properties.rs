@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tributary_formats::{
-    NodeTable, Plan, PlanFormat, PlanOptions, StoredPlan, TableOptions, write_node_table,
+    NodeTable, PlanFormat, PlanOptions, StoredTree, TableOptions, TreeOutput, write_node_table,
 };
 use tributary_model::{Columns, Limits, Node, NodeId, Topology, Tree, TreeLink, check};
 
@@ -100,15 +100,15 @@ proptest! {
     fn plans_read_back_equal(topology in topologies(), picks in any::<[[usize; 2]; 8]>()) {
         let tree = tree_of(&topology, &picks);
         let (report, options) = (check(&topology, &tree, &Limits::new()), PlanOptions::default());
-        let plan = Plan { topology: &topology, tree: &tree, report: &report, strategy: "", options: &options };
+        let plan = TreeOutput { topology: &topology, tree: &tree, report: &report, strategy: "", options: &options };
         for format in [PlanFormat::Csv, PlanFormat::Json] {
             let mut bytes = Vec::new();
-            plan.write(format, &mut bytes).unwrap();
-            let stored = StoredPlan::parse("plan", bytes).unwrap();
+            tributary_render::write_tree(&plan, format, &mut bytes).unwrap();
+            let stored = StoredTree::parse("plan", bytes).unwrap();
             prop_assert_eq!(&stored.resolve(&topology, tree.sink()).unwrap(), &tree);
         }
         for format in [PlanFormat::Dot, PlanFormat::Html] {
-            plan.write(format, &mut Vec::new()).unwrap();
+            tributary_render::write_tree(&plan, format, &mut Vec::new()).unwrap();
         }
     }
 }
@@ -120,7 +120,7 @@ proptest! {
     fn no_input_panics(header in matching("|id,x,y\n|x;y;a\n|node,parent,load\n"), junk in junk()) {
         let bytes = [header.as_bytes(), &junk].concat();
         let _ = NodeTable::parse("nodes", bytes.clone(), &TableOptions::new());
-        if let Ok(plan) = StoredPlan::parse("plan", bytes) {
+        if let Ok(plan) = StoredTree::parse("plan", bytes) {
             let topology = Topology::new(["sink", "x", "1"].map(|id| Node::new(id).at([0.0]))).unwrap();
             let _ = plan.resolve(&topology, NodeId::new(0));
         }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 pub use self::routes::Routes;
 pub use self::violation::{Findings, Violation, ViolationKind};
-use crate::text::{amount, counted};
+use crate::wording::{amount, counted};
 use crate::{Columns, Latencies, Limits, Link, Metrics, NodeId, Topology, Tree};
 
 /// Loads within this share of a limit count as equal to it, so that 3 × 0.1 fits into 0.3.

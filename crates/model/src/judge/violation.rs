@@ -53,8 +53,10 @@ impl ViolationKind {
 /// All the places where a tree or a plan breaks one rule.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Violation {
     /// The rule.
+    #[cfg_attr(feature = "schema", schema(value_type = String))]
     pub kind: ViolationKind,
     /// How often it is broken.
     pub count: usize,
@@ -67,7 +69,7 @@ impl fmt::Display for Violation {
         write!(out, "{}", self.examples.join("; "))?;
         match self.count - self.examples.len() {
             0 => Ok(()),
-            more => write!(out, "; and {} more like these", crate::text::count(more)),
+            more => write!(out, "; and {} more like these", crate::wording::count(more)),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::failures::{Element, Fatal, Needs};
 use super::loads::Loads;
 use super::{Case, NONE};
 use crate::query::Operation;
-use crate::text::counted;
+use crate::wording::counted;
 use crate::{Findings, Job, Latencies, OperatorKind as Kind, Role, ViolationKind};
 
 pub(super) struct Deliveries {

@@ -53,6 +53,7 @@ pub struct PlanMetrics {
 /// network of coordinates or measurements do not fail.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Failures {
     /// How many there can be, whether the plan uses the node or link or not.
     pub possible: usize,

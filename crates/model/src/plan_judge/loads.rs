@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Case, Flows, LinkFlow, NONE};
 use crate::query::{Operation, Partials, Step};
-use crate::text::{amount, counted};
+use crate::wording::{amount, counted};
 use crate::{
     BYTES_PER_MEGABIT, Duty, Findings, Link, OperatorKind as Kind, Role, TOLERANCE, ViolationKind,
 };

@@ -13,7 +13,7 @@ use std::fmt;
 use self::delivery::Deliveries;
 pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
 use self::loads::Loads;
-use crate::text::counted;
+use crate::wording::counted;
 use crate::{
     Columns, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation, ViolationKind,
 };

@@ -2,7 +2,7 @@
 
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 use tributary_model::query::{DataType, Expr, Op, Value};
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
 use super::Checker;
 use super::grouping::Groups;

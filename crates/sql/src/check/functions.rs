@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 use tributary_model::query::{DataType, Expr, Function, Op, Parameter, Statistic, Value};
-use tributary_model::text::counted;
 use tributary_model::time;
+use tributary_model::wording::counted;
 
 use super::expression::{NUMBER, Typer};
 use super::times::{SHORTHANDS, Shorthand};

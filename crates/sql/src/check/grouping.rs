@@ -4,7 +4,7 @@
 //! group's. Then every key in it becomes the group's column, and no input column may be left.
 
 use tributary_model::query::{Aggregate, Call, Expr, Op, Window};
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
 use super::Checker;
 use super::expression::Typer;

@@ -12,7 +12,7 @@ mod times;
 mod types;
 
 use tributary_model::query::{DataType, Expr, Operation};
-use tributary_model::text::{counted, quoted};
+use tributary_model::wording::{counted, quoted};
 
 use self::scope::Scope;
 use crate::Inputs;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tributary_model::query::{Column, DataType, Expr, Window};
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
 use crate::error::{Fault, Result, Span};
 use crate::syntax::Reference;

@@ -3,7 +3,7 @@
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token};
 use tributary_model::spelling::nearest;
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
 use super::dialect::{RESERVED, StreamDialect, is_among};
 use super::{Name, Phrase, Tokens};

@@ -2,8 +2,8 @@
 
 use sqlparser::tokenizer::Token;
 use tributary_model::query::Window;
-use tributary_model::text::count;
 use tributary_model::time::{HOUR, Zone};
+use tributary_model::wording::count;
 
 use super::cursor::Cursor;
 use super::dialect::is_among;

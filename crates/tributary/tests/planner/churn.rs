@@ -4,7 +4,7 @@ use tributary::{
     Change, Effort, Generator, Limits, LiveTree, Measurements, Node, PlaceOptions, Regime,
     RepairError, TableOptions, Topology, check, measured_topology, place,
 };
-use tributary_place::nemo_sgd::draw;
+use tributary_network::random::draw;
 
 use crate::size::sized;
 

@@ -19,7 +19,7 @@ mod queries;
 mod repair;
 mod repair_commands;
 mod scenarios;
-#[path = "../../../place/tests/strategies/size.rs"]
+#[path = "../../../network/tests/network/size.rs"]
 mod size;
 mod stored;
 mod wedge;

@@ -84,7 +84,7 @@ fn a_batch_applies_whole_or_not_at_all() {
         (Change::add_node("y").at([1.0]), "2 coordinates"),
         (Change::add_node("y").at([f64::NAN, 0.0]), "NaN"),
         (Change::update_node("s2").weight(-1.0), "a weight lies between"),
-        (Change::update_link("s2", "hub", 3.0), "--rtt"),
+        (Change::update_link("s2", "hub", 3.0), "plan on measured round trips"),
     ] {
         let error = live.apply(&[&good[..], &[bad]].concat()).unwrap_err();
         assert!(matches!(error, RepairError::BadChange { index: 2, .. }), "{error}");

@@ -1,7 +1,8 @@
 //! `tributary repair` and `tributary place --from`.
 
+use tributary_network::random::draw;
+
 use crate::folder::{Folder, stderr, stdout};
-use tributary_place::nemo_sgd::draw;
 
 const NODES: &str = "id,x,y,capacity,weight,address\nsink,0,0,2,0,h0\nhub,10,0,5,0,h1\n\
                      spare,10,9,5,0,h2\na,14,3,0,1,h3\nb,14,-3,0,1,h4\n007,15,0,0,1,h5\n";

@@ -1,9 +1,10 @@
 //! Scenarios and their side files on the command line, and the shipped examples.
 
-use crate::folder::{Folder, stderr, stdout};
 use tributary::{Generator, Regime, SideFiles, TableOptions, read_scenario};
 use tributary_formats::Contents;
-use tributary_place::fog_scenario;
+use tributary_network::fog_scenario;
+
+use crate::folder::{Folder, stderr, stdout};
 
 fn read(folder: &Folder, name: &str) -> Contents {
     let side = SideFiles::new().loader(|path| Ok((path.into(), folder.read(path).into())));

@@ -7,8 +7,8 @@ use tributary::{
     Change, Matrix, NodeTable, ScenarioFile, SideFiles, TableOptions, read_changes, read_policy,
     read_scenario,
 };
+use tributary_connectors::{Input, Output, RowFormat};
 use tributary_formats::Contents;
-use tributary_protocol::{Input, Output, RowFormat};
 
 use crate::folder::{Folder, stderr};
 

@@ -4,7 +4,7 @@ use tributary::{
     Effort, Generator, Limits, Metrics, NemoSgdSettings, Node, NodeId, PlaceError, PlaceOptions,
     Regime, Shape, Strategy, Topology, place,
 };
-use tributary_place::nemo_sgd::draw;
+use tributary_network::random::draw;
 
 const SINK: NodeId = NodeId::new(0);
 

@@ -25,13 +25,13 @@ const RECEIPT_REPEAT: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Downstream {
     Segment { number: u64, is_last: bool },
-    Ask(Question),
+    Ask(Probe),
 }
 
 /// "Have you got this many?" It travels behind the segments, so only a loss makes the answer no,
 /// and a slow link never gets anything twice.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Question {
+pub(crate) struct Probe {
     /// How often the sender has gone back.
     round: u32,
     sent: u64,
@@ -49,7 +49,7 @@ pub(crate) struct Edge {
 pub(crate) struct Receipt {
     received: u64,
     consumed: u64,
-    answers: Option<Question>,
+    answers: Option<Probe>,
     /// The sink's, for the origins that this channel carries.
     pub(crate) progress: Progress,
 }
@@ -125,7 +125,7 @@ impl Sender {
         if receipt.received > self.received && receipt.received <= queued {
             (self.received, self.waiting_since) = (receipt.received, now);
         }
-        let is_loss = |asked: Question| asked.round == self.round && self.received < asked.sent;
+        let is_loss = |asked: Probe| asked.round == self.round && self.received < asked.sent;
         if receipt.answers.is_some_and(is_loss) {
             self.round += 1;
             self.seek(self.received);
@@ -159,7 +159,7 @@ impl Sender {
         }
         self.due().filter(|&due| due <= now)?;
         self.waiting_since = now;
-        Some((Downstream::Ask(Question { round: self.round, sent: self.sent }), &[]))
+        Some((Downstream::Ask(Probe { round: self.round, sent: self.sent }), &[]))
     }
 
     /// When it has something to send, if nothing happens before.
@@ -173,7 +173,7 @@ pub(crate) struct Receiver {
     segments: VecDeque<(Vec<u8>, bool)>,
     message: Vec<u8>,
     received: u64,
-    question: Option<Question>,
+    question: Option<Probe>,
     news_since: Option<Instant>,
     bytes_freed: usize,
     last_whole_receipt: Instant,

@@ -20,13 +20,13 @@ const ROUND_TRIPS_KEPT: usize = 8;
 
 pub(super) struct Link {
     pub(super) peer: Peer,
-    mail: mpsc::Sender<Mail>,
+    mail: mpsc::Sender<Delivery>,
     health: Arc<Mutex<Health>>,
     last_report: Instant,
     silent: Duration,
 }
 
-enum Mail {
+enum Delivery {
     Frame(Passing),
     Close,
 }
@@ -45,10 +45,10 @@ struct Health {
     problem: Option<String>,
 }
 
-struct Courier {
+struct LinkSender {
     peer: Peer,
     exchange: Arc<Exchange>,
-    mail: mpsc::Receiver<Mail>,
+    mail: mpsc::Receiver<Delivery>,
     health: Arc<Mutex<Health>>,
     born: Instant,
 }
@@ -58,14 +58,14 @@ impl Link {
         let ((mail, inbox), health) = (mpsc::channel(), Arc::<Mutex<Health>>::default());
         let born = Instant::now();
         let courier =
-            Courier { peer: peer.clone(), exchange, mail: inbox, health: health.clone(), born };
+            LinkSender { peer: peer.clone(), exchange, mail: inbox, health: health.clone(), born };
         let (answers, failed) = (mail.clone(), health.clone());
         spawn("link", move || courier.run(&answers), move |it| lock(&failed).problem = Some(it.0))?;
         Ok(Self { peer, mail, health, last_report: born, silent: Duration::ZERO })
     }
 
     pub(super) fn send(&self, bytes: Vec<u8>) {
-        drop(self.mail.send(Mail::Frame(Passing {
+        drop(self.mail.send(Delivery::Frame(Passing {
             since: Instant::now(),
             is_outgoing: true,
             bytes,
@@ -91,7 +91,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        drop(self.mail.send(Mail::Close));
+        drop(self.mail.send(Delivery::Close));
     }
 }
 
@@ -101,8 +101,8 @@ impl Health {
     }
 }
 
-impl Courier {
-    fn run(self, answers: &mpsc::Sender<Mail>) -> Result<()> {
+impl LinkSender {
+    fn run(self, answers: &mpsc::Sender<Delivery>) -> Result<()> {
         loop {
             match self.connect(answers.clone()) {
                 Ok((session, key)) => {
@@ -115,19 +115,19 @@ impl Courier {
             }
             std::thread::sleep(RETRY_AFTER);
             // Channels send again what is dropped here.
-            if self.mail.try_iter().any(|mail| matches!(mail, Mail::Close)) {
+            if self.mail.try_iter().any(|mail| matches!(mail, Delivery::Close)) {
                 return Ok(());
             }
         }
     }
 
-    fn connect(&self, answers: mpsc::Sender<Mail>) -> Result<(Session, KeyExpr<'static>)> {
+    fn connect(&self, answers: mpsc::Sender<Delivery>) -> Result<(Session, KeyExpr<'static>)> {
         let session = self.exchange.credentials.connect(&self.peer.address)?;
         let pair = format!("{}/{}", hex(&self.peer.node), hex(&self.exchange.node));
         let subscriber =
             session.declare_subscriber(format!("back/{pair}")).callback(move |sample| {
                 let bytes = sample.payload().to_bytes().into_owned();
-                drop(answers.send(Mail::Frame(Passing {
+                drop(answers.send(Delivery::Frame(Passing {
                     since: Instant::now(),
                     is_outgoing: false,
                     bytes,
@@ -160,8 +160,8 @@ impl Courier {
             let first = passing.front().map(|frame| delay.saturating_sub(frame.since.elapsed()));
             let wait = next_ping.saturating_duration_since(Instant::now());
             match self.mail.recv_timeout(wait.min(first.unwrap_or(wait))) {
-                Ok(Mail::Frame(frame)) => passing.push_back(frame),
-                Ok(Mail::Close) => return,
+                Ok(Delivery::Frame(frame)) => passing.push_back(frame),
+                Ok(Delivery::Close) => return,
                 Err(_) => {}
             }
         }

@@ -1,13 +1,11 @@
-//! A worker's own coordinate (Dabek, Cox, Kaashoek and Morris, SIGCOMM 2004, with height vectors).
+//! A worker's own Vivaldi coordinate.
 
+use tributary_network::coordinates::vivaldi::{ERROR_RANGE, Step, update};
 use tributary_protocol::Coordinate;
 
-/// The paper's c_c and c_e.
-const GAIN: f64 = 0.25;
-/// At an error of 0 two nodes could not share a correction out between them.
-const ERROR_RANGE: (f64, f64) = (1e-3, 1.5);
-/// A height of 0 could never grow.
 const LEAST_HEIGHT_MS: f64 = 0.01;
+const STEP: Step =
+    Step { dimensions: 2, gain: 0.25, floor_ms: LEAST_HEIGHT_MS, least_height_ms: LEAST_HEIGHT_MS };
 
 /// Near the origin, but not on it, so that nodes have a direction to push each other in.
 pub(super) fn first(random: u64) -> Coordinate {
@@ -18,20 +16,14 @@ pub(super) fn first(random: u64) -> Coordinate {
 
 /// After one sample of the one-way latency to a peer.
 pub(super) fn moved(own: Coordinate, peer: Coordinate, latency_ms: f64) -> Coordinate {
-    let apart = [0, 1].map(|axis| own.position[axis] - peer.position[axis]);
-    let heights = own.height + peer.height;
-    let predicted = apart[0].hypot(apart[1]) + heights;
-    let trust = own.error / (own.error + peer.error);
-    let sample_error = (predicted - latency_ms).abs() / latency_ms.max(LEAST_HEIGHT_MS);
-    let stretch = GAIN * trust * (latency_ms - predicted) / predicted;
-    let error = own.error + GAIN * trust * (sample_error - own.error);
-    if !(stretch + error).is_finite() {
-        return own;
-    }
-    Coordinate {
-        position: [0, 1].map(|axis| own.position[axis] + stretch * apart[axis]),
-        height: (own.height + stretch * heights).max(LEAST_HEIGHT_MS),
-        error: error.clamp(ERROR_RANGE.0, ERROR_RANGE.1),
+    let row = |it: Coordinate| [it.position[0], it.position[1], it.height, it.error];
+    let mut node = row(own);
+    update(STEP, &mut node, &row(peer).map(|it| it as f32), latency_ms);
+    let [x, y, height, error] = node;
+    if node.iter().all(|it| it.is_finite()) {
+        Coordinate { position: [x, y], height, error }
+    } else {
+        own
     }
 }
 

@@ -1,8 +1,8 @@
 //! The sink, which outlasts plans. It has its own thread, since writing may block.
 
 mod lane;
-mod scribe;
 mod tally;
+mod writer;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak, mpsc};
@@ -11,8 +11,8 @@ use tributary_connectors::{Files, Printing, SinkSetup, Writer};
 use tributary_protocol::{RunId, SinkDuty, SinkReport};
 
 use self::lane::Lane;
-use self::scribe::{Order, Scribe};
 use self::tally::Tally;
+use self::writer::{Order, SinkWriter};
 use crate::chunk::Chunk;
 use crate::error::Result;
 use crate::handle::Handle;
@@ -33,13 +33,13 @@ struct State {
 }
 
 /// A task's way into the sink.
-pub(crate) struct Chute {
+pub(crate) struct SinkInput {
     orders: mpsc::Sender<Order>,
-    gauge: Arc<Gauge>,
+    gauge: Arc<SinkBacklog>,
 }
 
 /// How much of a task's the sink has yet to write.
-struct Gauge {
+struct SinkBacklog {
     task: Arc<Handle>,
     bytes: AtomicUsize,
 }
@@ -59,15 +59,15 @@ impl Sink {
         for name in shared.query.local_times() {
             shared.notice(format!(
                 "the column {} is a local time, and is written as if it were UTC; use DATE_TRUNC(…, ZONE) for an instant, or STRFTIME for text",
-                tributary_model::text::quoted(name)
+                tributary_model::wording::quoted(name)
             ));
         }
         let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
-        let (scribe, failed) = (Scribe::new(writer, shared, state.clone()), state.clone());
+        let (writer, failed) = (SinkWriter::new(writer, shared, state.clone()), state.clone());
         spawn(
             "sink",
-            move || scribe.run(&inbox),
+            move || writer.run(&inbox),
             move |error| {
                 failed.is_stopped.store(true, Ordering::Release);
                 lock(&failed.tasks)
@@ -83,12 +83,12 @@ impl Sink {
         self.state.is_stopped.load(Ordering::Acquire)
     }
 
-    pub(crate) fn chute(&self, task: &Arc<Handle>) -> Chute {
+    pub(crate) fn sink_input(&self, task: &Arc<Handle>) -> SinkInput {
         let mut tasks = lock(&self.state.tasks);
         tasks.retain(|task| task.strong_count() > 0);
         tasks.push(Arc::downgrade(task));
-        let gauge = Arc::new(Gauge { task: task.clone(), bytes: AtomicUsize::new(0) });
-        Chute { orders: self.orders.clone(), gauge }
+        let gauge = Arc::new(SinkBacklog { task: task.clone(), bytes: AtomicUsize::new(0) });
+        SinkInput { orders: self.orders.clone(), gauge }
     }
 
     /// Before an epoch's first chunk. It reads `origins` streams.
@@ -108,7 +108,7 @@ impl Drop for Sink {
     }
 }
 
-impl Chute {
+impl SinkInput {
     pub(crate) fn bytes(&self) -> usize {
         self.gauge.bytes.load(Ordering::Acquire)
     }

@@ -88,7 +88,7 @@ impl Stamped {
 
 /// What it takes for a source's pieces not to be needed any more.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(super) struct ReleaseTerms {
     /// The sink's progress from which this piece and all before are not needed.
     pub(super) release: u64,
     /// The progress that the sink can make if the source sends nothing after this piece.
@@ -96,11 +96,11 @@ pub(super) struct Terms {
 }
 
 impl Source {
-    pub(super) fn terms(&self, position: u64, highest: u64, watermark: u64) -> Terms {
+    pub(super) fn terms(&self, position: u64, highest: u64, watermark: u64) -> ReleaseTerms {
         let (timing, step) = (&self.shared.timing, self.step());
         match timing.next(step) {
-            None => Terms { release: position, promise: position },
-            Some(_) => Terms {
+            None => ReleaseTerms { release: position, promise: position },
+            Some(_) => ReleaseTerms {
                 release: timing.release(step, highest),
                 promise: timing.promise(step, watermark),
             },

@@ -1,29 +1,27 @@
 //! A source, which outlasts plans and gives each epoch all that the sink may still need.
 //!
-//! Files and generators are read again (`replay`). What a live source brings is kept (`tape`).
+//! Files and generators are read again (`replay`). What a live source brings is kept (`buffer`).
 
+mod buffer;
 mod clock;
 mod feed;
 mod ledger;
 mod recorder;
 mod replay;
-mod tape;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tributary_connectors::{Files, Piece, check_source};
+use tributary_connectors::{Files, Input, Meta, Piece, check_source};
 use tributary_model::query::Column;
-use tributary_model::text::quoted;
 use tributary_model::time::{self, likely_unit, unit_in_words};
+use tributary_model::wording::quoted;
 use tributary_operators::Transform;
-use tributary_protocol::{
-    Counts, Input, Lead, Meta, Origin, SourceDuty, SourceReport, SourceState, Start,
-};
+use tributary_protocol::{Counts, Lead, Origin, SourceDuty, SourceReport, SourceState, Start};
 
+use self::buffer::ReplayBuffer;
 use self::clock::LeftOut;
 use self::feed::Feed;
 use self::replay::Resume;
-use self::tape::Tape;
 use crate::error::{Error, Result};
 use crate::shared::Shared;
 use crate::task::Intake;
@@ -44,7 +42,7 @@ pub(crate) struct Source {
     resume: Mutex<Resume>,
     /// How far a file is out of order, once it has been read through for that.
     disorder_ms: OnceLock<u64>,
-    tape: Mutex<Option<Arc<Tape>>>,
+    buffer: Mutex<Option<Arc<ReplayBuffer>>>,
 }
 
 #[derive(Default)]
@@ -62,8 +60,8 @@ struct Standing {
 impl Source {
     pub(crate) fn new(duty: SourceDuty, shared: Arc<Shared>, files: Files) -> Arc<Self> {
         let top = shared.timing.top(duty.origin);
-        let (standing, resume, disorder_ms, tape) = Default::default();
-        Arc::new(Self { duty, shared, files, top, standing, resume, disorder_ms, tape })
+        let (standing, resume, disorder_ms, buffer) = Default::default();
+        Arc::new(Self { duty, shared, files, top, standing, resume, disorder_ms, buffer })
     }
 
     /// Whether it can be read. This changes nothing.
@@ -80,26 +78,26 @@ impl Source {
     ) -> Result<()> {
         let (task, started_ms) = (intake.task.clone(), start.started_ms);
         let is_live = self.duty.spec.input.is_live();
-        let tape = is_live.then(|| self.tape(task.epoch, start.is_first)).transpose()?;
+        let buffer = is_live.then(|| self.buffer(task.epoch, start.is_first)).transpose()?;
         let feed = Feed::new(self.clone(), intake, others_are_absent);
-        let work = move || match tape {
-            Some(tape) => tape.play(feed),
+        let work = move || match buffer {
+            Some(buffer) => buffer.play(feed),
             None => replay::play(feed, started_ms),
         };
         spawn("source", work, move |error| task.fail(error))
     }
 
-    fn tape(self: &Arc<Self>, epoch: u64, is_first: bool) -> Result<Arc<Tape>> {
-        let mut slot = lock(&self.tape);
-        if let Some(tape) = slot.as_ref().filter(|tape| !tape.has_failed()) {
-            return Ok(tape.clone());
+    fn buffer(self: &Arc<Self>, epoch: u64, is_first: bool) -> Result<Arc<ReplayBuffer>> {
+        let mut slot = lock(&self.buffer);
+        if let Some(buffer) = slot.as_ref().filter(|buffer| !buffer.has_failed()) {
+            return Ok(buffer.clone());
         }
         Ok(slot.insert(recorder::start(self.clone(), epoch, is_first)?).clone())
     }
 
     /// Ends its connection.
     pub(crate) fn close(&self) {
-        lock(&self.tape).take().iter().for_each(|tape| tape.close());
+        lock(&self.buffer).take().iter().for_each(|buffer| buffer.close());
     }
 
     pub(crate) fn report(&self) -> SourceReport {

@@ -1,17 +1,17 @@
-//! The thread that listens to a live source, and fills a tape.
+//! The thread that listens to a live source, and fills a replay buffer.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tributary_connectors::{Heard, Live, Piece};
+use tributary_connectors::{Live, Piece, SourceEvent};
 use tributary_operators::Rows;
 use tributary_operators::slices::MAX_TIME;
 use tributary_protocol::{END, Gap, SourceState};
 
 use super::Source;
+use super::buffer::{Entry, ReplayBuffer};
 use super::clock::Clock;
 use super::feed::Stamped;
-use super::tape::{Entry, Tape};
 use crate::chunk::now_us;
 use crate::error::Result;
 use crate::threads::{PATIENCE, spawn};
@@ -25,7 +25,7 @@ const POSITION_BITS: u32 = 40;
 
 struct Recorder {
     source: Arc<Source>,
-    tape: Arc<Tape>,
+    buffer: Arc<ReplayBuffer>,
     clock: Clock,
     position: u64,
     last_row: Instant,
@@ -35,22 +35,23 @@ struct Recorder {
     lacks_the_past: bool,
 }
 
-pub(super) fn start(source: Arc<Source>, epoch: u64, is_first: bool) -> Result<Arc<Tape>> {
+pub(super) fn start(source: Arc<Source>, epoch: u64, is_first: bool) -> Result<Arc<ReplayBuffer>> {
     let clock = Clock::new(&source, source.duty.spec.lateness_ms.unwrap_or(0), 0)?;
-    let (tape, position) = (Arc::new(Tape::default()), epoch.saturating_sub(1) << POSITION_BITS);
+    let (buffer, position) =
+        (Arc::new(ReplayBuffer::default()), epoch.saturating_sub(1) << POSITION_BITS);
     let (last_row, lacks_the_past) = (Instant::now(), !is_first);
     let recorder = Recorder {
         source,
-        tape: tape.clone(),
+        buffer: buffer.clone(),
         clock,
         position,
         last_row,
         asked_ms: 0,
         lacks_the_past,
     };
-    let failed = tape.clone();
+    let failed = buffer.clone();
     spawn("recorder", move || recorder.run(), move |error| failed.finish(Err(error)))?;
-    Ok(tape)
+    Ok(buffer)
 }
 
 impl Recorder {
@@ -59,26 +60,26 @@ impl Recorder {
             self.listen()?;
         }
         self.source.set_state(SourceState::Ended);
-        self.tape.finish(Ok(()));
+        self.buffer.finish(Ok(()));
         Ok(())
     }
 
     fn listen(&mut self) -> Result<()> {
         let source = self.source.clone();
         let mut live = Live::open(&source.duty, source.schema(), &source.files)?;
-        while !self.tape.is_closed() {
+        while !self.buffer.is_closed() {
             let progress = source.progress();
-            if !self.tape.has_room(progress) {
+            if !self.buffer.has_room(progress) {
                 source.shared.await_progress(source.top, progress);
                 self.last_row = Instant::now();
                 continue;
             }
             self.asked_ms = now_us() / 1000;
             match live.next(PATIENCE)? {
-                Heard::Rows(piece) => self.take(&piece)?,
-                Heard::Notice(text) => source.notice(&text),
-                Heard::Quiet => self.pass_time(source.goes_by_arrival()),
-                Heard::End => break,
+                SourceEvent::Rows(piece) => self.take(&piece)?,
+                SourceEvent::Notice(text) => source.notice(&text),
+                SourceEvent::Quiet => self.pass_time(source.goes_by_arrival()),
+                SourceEvent::End => break,
             }
         }
         if self.lacks_the_past {
@@ -150,7 +151,7 @@ impl Recorder {
         // A gap is needed for as long as rows of its times would be.
         let highest = self.clock.highest.max(watermark.saturating_sub(1));
         let terms = self.source.terms(position, highest, watermark);
-        self.tape.record(Entry {
+        self.buffer.record(Entry {
             stamped: Stamped { position, rows, watermark, gaps },
             terms,
             highest,

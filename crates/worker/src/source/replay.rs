@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use tributary_connectors::{Bookmark, Piece, Replay};
-use tributary_protocol::{END, Input, SourceState};
+use tributary_connectors::{Bookmark, Input, Piece, Replay};
+use tributary_protocol::{END, SourceState};
 
 use super::clock::{Clock, LeftOut};
-use super::feed::{Feed, Stamped, Terms};
+use super::feed::{Feed, ReleaseTerms, Stamped};
 use super::ledger::Ledger;
 use super::{BUFFER_BYTES, Source};
 use crate::chunk::now_us;
@@ -36,7 +36,7 @@ struct Read {
     piece: Piece,
     left_out: LeftOut,
     stamped: Stamped,
-    terms: Terms,
+    terms: ReleaseTerms,
 }
 
 pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::chunk::Chunk;
 use crate::error::Result;
 use crate::net::{Frame, Net, TaskKey};
 use crate::shared::Shared;
-use crate::sink::Chute;
+use crate::sink::SinkInput;
 use crate::threads::lock;
 
 /// The most that may wait at one outlet: the slower of two copies, or the windows of one watermark.
@@ -18,7 +18,7 @@ const BACKLOG_BYTES: usize = 16 << 20;
 const GIVE_UP_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) enum Outlet {
-    Sink(Chute),
+    Sink(SinkInput),
     Link(Box<Outbound>),
     /// A copy that was given up.
     Closed,
@@ -39,7 +39,7 @@ impl Outlet {
 
     fn bytes(&self) -> usize {
         match self {
-            Self::Sink(chute) => chute.bytes(),
+            Self::Sink(sink_input) => sink_input.bytes(),
             Self::Link(outbound) => outbound.sender.bytes(),
             Self::Closed => 0,
         }
@@ -60,7 +60,7 @@ impl Outlet {
 
     pub(super) fn push(&mut self, chunk: Chunk, now: Instant) -> Result<()> {
         match self {
-            Self::Sink(chute) => chute.push(chunk),
+            Self::Sink(sink_input) => sink_input.push(chunk),
             Self::Link(outbound) => {
                 outbound.rows += chunk.len();
                 outbound.sender.enqueue(chunk.encode()?, now);

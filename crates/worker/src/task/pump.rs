@@ -19,7 +19,7 @@ use crate::handle::Handle;
 use crate::mailbox::Event;
 use crate::net::{Net, TaskKey};
 use crate::shared::Shared;
-use crate::sink::Chute;
+use crate::sink::SinkInput;
 use crate::threads::{add, lock};
 
 /// The longest sleep.
@@ -58,7 +58,7 @@ impl Pump {
         parts: Parts,
         operators: &[Operator],
         tables: &[RecordBatch],
-        mut chute: Option<Chute>,
+        mut sink_input: Option<SinkInput>,
     ) -> Result<(Self, Vec<Intake>)> {
         let flow = Flow::new(&parts.shared.query, operators, tables)?;
         let (mut inlets, mut outlets, mut intakes) = (Vec::new(), Vec::new(), Vec::new());
@@ -83,7 +83,7 @@ impl Pump {
                     Outlet::for_link(Edge { from, to }, node)
                 }
                 Exit::Sink => {
-                    Outlet::Sink(chute.take().ok_or(Error::fault("a task has two sinks"))?)
+                    Outlet::Sink(sink_input.take().ok_or(Error::fault("a task has two sinks"))?)
                 }
             });
         }

@@ -26,12 +26,12 @@ pub(crate) struct Next {
     /// The column of times after those; none for ingestion time.
     pub(crate) column: Option<usize>,
     /// Only if the rows are themselves results of windows.
-    earlier: Option<(Window, Lies)>,
+    earlier: Option<(Window, ResultTime)>,
 }
 
 /// Where the time of a window's result lies.
 #[derive(Clone, Copy, PartialEq)]
-enum Lies {
+enum ResultTime {
     /// From the window's start to its end.
     Within,
     AtEnd,
@@ -63,7 +63,7 @@ impl Timing {
 
     /// Refuses a query whose windows could close only at the end of its input.
     pub(crate) fn check_endless(&self) -> Result<()> {
-        let is_unbounded = |next: &&Next| matches!(next.earlier, Some((_, Lies::Anywhere)));
+        let is_unbounded = |next: &&Next| matches!(next.earlier, Some((_, ResultTime::Anywhere)));
         match self.next.iter().flatten().find(is_unbounded) {
             None => Ok(()),
             Some(next) => Err(Error(format!(
@@ -97,7 +97,7 @@ impl Timing {
     /// The sink's progress from which a source's rows up to this time are not needed any more.
     pub(crate) fn release(&self, source: u32, time: u64) -> u64 {
         self.above(source).fold(time, |time, next| match next.earlier {
-            Some((_, Lies::Anywhere)) => END,
+            Some((_, ResultTime::Anywhere)) => END,
             _ => last_end_with(next.window, time),
         })
     }
@@ -113,10 +113,10 @@ impl Timing {
         let first_end = self.above(source).fold(from, |reached, next| {
             let time = match next.earlier {
                 None => reached,
-                Some((_, Lies::Anywhere)) => 0,
-                Some((window, Lies::Within)) => start_of(window, reached),
-                Some((_, Lies::AtEnd)) => reached,
-                Some((_, Lies::JustBeforeEnd)) => reached - 1,
+                Some((_, ResultTime::Anywhere)) => 0,
+                Some((window, ResultTime::Within)) => start_of(window, reached),
+                Some((_, ResultTime::AtEnd)) => reached,
+                Some((_, ResultTime::JustBeforeEnd)) => reached - 1,
             };
             first_open_at(next.window, time).end
         });
@@ -162,10 +162,10 @@ impl Next {
         }
     }
 
-    fn lies(&self, query: &Query, origin: usize) -> Lies {
-        let Some(column) = self.column else { return Lies::JustBeforeEnd };
+    fn lies(&self, query: &Query, origin: usize) -> ResultTime {
+        let Some(column) = self.column else { return ResultTime::JustBeforeEnd };
         if !self.projections.is_empty() {
-            return Lies::Anywhere;
+            return ResultTime::Anywhere;
         }
         let step = &query.steps[origin];
         let (at, is_own_time) = match &step.operation {
@@ -186,12 +186,12 @@ impl Next {
                 let value = at.checked_sub(BOUNDS).and_then(|at| values.nth(at)?);
                 (at, value.and_then(plain_column).is_some_and(|it| Some(it) == aggregate.timestamp))
             }
-            _ => return Lies::Anywhere,
+            _ => return ResultTime::Anywhere,
         };
         match at {
-            1 => Lies::AtEnd,
-            _ if at == 0 || is_own_time => Lies::Within,
-            _ => Lies::Anywhere,
+            1 => ResultTime::AtEnd,
+            _ if at == 0 || is_own_time => ResultTime::Within,
+            _ => ResultTime::Anywhere,
         }
     }
 
@@ -200,12 +200,12 @@ impl Next {
         let time = match self.earlier {
             _ if reached == END => return END,
             None => reached,
-            Some((_, Lies::Anywhere)) => 0,
+            Some((_, ResultTime::Anywhere)) => 0,
             Some((window, lies)) => {
                 let open = first_open_at(window, reached);
                 match lies {
-                    Lies::AtEnd => open.end,
-                    Lies::JustBeforeEnd => open.end.saturating_sub(1),
+                    ResultTime::AtEnd => open.end,
+                    ResultTime::JustBeforeEnd => open.end.saturating_sub(1),
                     _ => open.start,
                 }
             }

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use tributary_formats::{JsonPath, PathStep};
 use tributary_model::spelling::nearest;
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
+use tributary_text::{JsonPath, PathStep};
 
 use super::{Scalar, leaves};
 use crate::rows::names::plain;

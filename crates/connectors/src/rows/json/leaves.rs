@@ -1,7 +1,7 @@
 //! All that an object holds, for suggesting paths.
 
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess};
-use tributary_formats::{JsonPath, PathStep};
+use tributary_text::{JsonPath, PathStep};
 
 use super::scalar::{AnyValue, Insides, Scalar};
 use super::{is_object, with_nulls};

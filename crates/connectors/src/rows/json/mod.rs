@@ -8,8 +8,8 @@ mod scalar;
 use std::borrow::Cow;
 
 use serde::de::Deserializer;
-use tributary_formats::JsonPath;
 use tributary_model::query::DataType;
+use tributary_text::JsonPath;
 
 use self::absent::Absent;
 pub(crate) use self::leaves::leaves;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
-use tributary_formats::{JsonPath, PathStep};
+use tributary_text::{JsonPath, PathStep};
 
 use super::scalar::{AnyValue, Insides, Scalar};
 use crate::rows::names::plain;

@@ -1,7 +1,7 @@
 //! The dispatcher's rules.
 
 use serde_json::json;
-use tributary_place::governor::Policy;
+use tributary_governor::Policy;
 use tributary_protocol::{Lead, Notice, Origin, SourceReport, SourceState, TaskState, Traffic};
 
 use super::{FORK, NODES, STEP, World, source};
@@ -147,7 +147,7 @@ fn a_finished_query_leaves_its_room_to_one_that_waits_and_takes_none_again() {
     world.coordinator.set_failed("far", true).unwrap();
     let stands = |world: &World| {
         let state = world.coordinator.state();
-        ([1, 2].map(|id| state.queries[&id].standing.is_ok()), state.books.slots.total())
+        ([1, 2].map(|id| state.queries[&id].standing.is_ok()), state.reserved.slots.total())
     };
     assert_eq!(stands(&world), ([true, false], 1.0));
 
@@ -157,7 +157,7 @@ fn a_finished_query_leaves_its_room_to_one_that_waits_and_takes_none_again() {
     world.coordinator.change(br#"{"op": "update-node", "id": "near", "capacity": 90}"#).unwrap();
     assert_eq!(stands(&world), ([true, true], 1.0));
     [1, 2].into_iter().for_each(|id| world.coordinator.stop(id).unwrap());
-    assert!(world.coordinator.state().books.is_empty());
+    assert!(world.coordinator.state().reserved.is_empty());
 }
 
 #[test]

@@ -11,8 +11,9 @@ use tributary_model::Limits;
 use tributary_protocol::{Orders, RunReport, Task};
 
 use self::fake::Fake;
+use super::execution::ExecutionDetail;
 use super::{Ms, USUAL_WORKER_TIMEOUT};
-use crate::views::{ExecutionDetail, Workers};
+use crate::views::Workers;
 use crate::{Allowed, Coordinator, PlanRequest, Settings, Source, SourceFile};
 
 /// Two ways from two meters to the cloud.

@@ -1,46 +1,23 @@
 //! Where each source's rows come from and each sink's rows go.
 
-mod access;
-mod address;
-mod file;
-mod generate;
-mod http;
 mod kinds;
-mod mqtt;
-mod postgres;
-mod prometheus;
-mod tcp;
 
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
-use tributary_model::Ids;
-use tributary_protocol::{
-    Extraction, FileInput, FileOutput, Input, Mqtt, Output, SinkSpec, SourceSpec,
+use tributary_connectors::{
+    Endpoint, Extraction, FileInput, FileOutput, Input, Mqtt, Output, SinkSpec, SourceSpec,
 };
+use tributary_model::Ids;
 
-pub(crate) use self::address::address;
-pub(crate) use self::file::{format_named, format_of_path};
 pub(crate) use self::kinds::{
     delimiter_named, push_sink, push_source, sink_entry, sink_spec, source_entry, source_spec,
 };
-pub use self::mqtt::broker;
-pub(crate) use self::mqtt::check_topic;
 use super::schema::Extractions;
-use crate::document::FlowMap;
 
 /// In a path or a topic, it stands for the node's id.
 const NODE: &str = "{node}";
-
-/// A place outside the scenario that rows come from or go to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Endpoint {
-    /// A path.
-    File(String),
-    /// A server or a listener, as `HOST:PORT`.
-    Address(String),
-}
 
 /// The settings of sources and sinks. They go by names, which outlast a change of the topology.
 #[derive(Clone, Debug, Default)]
@@ -101,7 +78,10 @@ impl Feeds {
             let differs = matches!(&spec.input, Input::File(file) if file.path.contains(NODE));
             let positions = (*first..end).take(if differs { usize::MAX } else { 1 });
             positions.flat_map(move |at| {
-                kinds::input_endpoints(&on_node(spec, self.nodes.get(at)).input)
+                on_node(spec, self.nodes.get(at))
+                    .input
+                    .settings()
+                    .map_or(Vec::new(), |it| it.1.endpoints())
             })
         })
     }
@@ -131,7 +111,11 @@ impl Connections {
 
     /// Every file and server that [`source`](Self::source) and [`sink`](Self::sink) can name.
     pub fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
-        let of_sinks = self.sinks.values().flat_map(|it| kinds::output_endpoints(&it.0.output));
+        let of_sinks = self
+            .sinks
+            .values()
+            .filter_map(|it| it.0.output.settings())
+            .flat_map(|it| it.1.endpoints());
         self.streams.values().flat_map(Feeds::endpoints).chain(of_sinks)
     }
 
@@ -153,19 +137,11 @@ impl Connections {
 
     /// Whether a release that knows only format 1 would pass over a setting, or refuse it.
     pub(crate) fn need_format_2(&self) -> bool {
-        let is_old_broker =
-            |it: &Mqtt| !it.is_tls && it.version.is_none() && it.access == Default::default();
-        let is_old_source = |(_, spec): &(usize, SourceSpec)| match &spec.input {
-            _ if spec.delimiter.is_some() => false,
-            Input::File(file) => !file.path.ends_with(".gz"),
-            Input::Mqtt(mqtt) => is_old_broker(mqtt),
-            other => matches!(other, Input::Generate(_) | Input::Tcp(_)),
+        let is_old_source = |(_, spec): &(usize, SourceSpec)| {
+            spec.delimiter.is_none() && spec.input.settings().is_none_or(|it| it.1.is_in_format_1())
         };
-        let is_old_sink = |(spec, _): &Outlet| match &spec.output {
-            Output::File(file) => !file.append,
-            Output::Mqtt(mqtt) => is_old_broker(mqtt),
-            other => *other == Output::Print,
-        };
+        let is_old_sink =
+            |(spec, _): &Outlet| spec.output.settings().is_none_or(|it| it.1.is_in_format_1());
         let is_old =
             |feeds: &Feeds| feeds.extractions.is_empty() && feeds.specs.iter().all(is_old_source);
         !(self.streams.values().all(is_old) && self.sinks.values().all(is_old_sink))
@@ -239,16 +215,4 @@ fn fill_in(text: &mut String, node: &str) {
         }
     }
     *text = text.replace(NODE, &id);
-}
-
-fn push_flag(map: &mut FlowMap, key: &str, is_set: bool) {
-    if is_set {
-        map.key(key).push_str("true");
-    }
-}
-
-fn push_whole(map: &mut FlowMap, key: &str, number: Option<u64>) {
-    if let Some(number) = number {
-        map.key(key).push_str(itoa::Buffer::new().format(number));
-    }
 }

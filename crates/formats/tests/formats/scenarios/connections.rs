@@ -1,10 +1,10 @@
 //! What sources read and sinks write.
 
-use tributary_formats::{Connections, Endpoint};
-use tributary_protocol::{
-    FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, SinkSpec, SourceSpec,
-    Tcp,
+use tributary_connectors::{
+    Endpoint, FileInput, FileOutput, Generate, Input, Mqtt, Output, Pattern, RowFormat, SinkSpec,
+    SourceSpec, Tcp,
 };
+use tributary_formats::Connections;
 
 use super::*;
 

@@ -1,7 +1,8 @@
 //! What format 2 adds: times, paths, tables, logins and more kinds of source and sink.
 
-use tributary_formats::{Endpoint, ScenarioText, Syntax};
-use tributary_protocol::{Input, Meta, Output, SslMode};
+use tributary_connectors::{Endpoint, Input, Meta, Output, SslMode};
+use tributary_formats::ScenarioText;
+use tributary_text::document::Syntax;
 
 use super::connections::all;
 use super::*;

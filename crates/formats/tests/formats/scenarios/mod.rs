@@ -9,10 +9,9 @@ mod nebulastream;
 mod own;
 mod written;
 
-use tributary_formats::{
-    Contents, ReadError, ScenarioFile, SideFiles, TableOptions, read_scenario,
-};
+use tributary_formats::{Contents, ScenarioFile, SideFiles, TableOptions, read_scenario};
 use tributary_model::{Columns, Scenario};
+use tributary_text::ReadError;
 
 fn read_with(
     text: &str,

@@ -1,9 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use tributary_formats::{
-    ScenarioText, Syntax, write_link_table, write_nebulastream, write_node_table,
-};
+use tributary_formats::{ScenarioText, write_link_table, write_nebulastream, write_node_table};
 use tributary_model::NodeId;
+use tributary_text::document::Syntax;
 
 use super::nebulastream::WORKERS;
 use super::*;

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use tributary::{Matrix, NodeId, NodeTable, ScenarioFile, SideFiles, TableOptions, read_scenario};
-use tributary_formats::{ChangeFile, Contents, MAX_INPUT_BYTES, PlanOptions, StoredPlan};
+use tributary_formats::{Contents, PlanOptions};
+use tributary_model::Setting;
+use tributary_text::decode::MAX_INPUT_BYTES;
 
 use crate::console::Console;
 use crate::failure::Failure;
@@ -114,8 +116,9 @@ pub(crate) fn scenario(
 pub(crate) fn tell_assumptions(file: &ScenarioFile, console: &Console) {
     // Weights mean nothing to a query.
     let has_streams = !Contents::of(file).scenario().streams.is_empty();
-    let notes = file.table().notes().iter().filter(|it| !(has_streams && it.contains("--weight")));
-    notes.for_each(|note| console.say("note", note));
+    let [notes, _] = Contents::of(file).notes_and_warnings();
+    let notes = notes.iter().filter(|it| !(has_streams && it.names(Setting::Weight)));
+    notes.for_each(|note| console.say("note", &note.to_string()));
     file.table().warnings().iter().for_each(|warning| console.say("warning", warning));
 }
 
@@ -131,35 +134,6 @@ pub(crate) fn table_beside(
         return Err(format!("cannot read {}: it is not a file", path.display()));
     }
     read(&path, console).map_err(|Failure(problem)| problem)
-}
-
-/// Reads a topology as [`scenario`] does, for a tree, and finds the sink.
-pub(crate) fn node_table(
-    path: &Path,
-    flags: &TableFlags,
-    stored: Option<&PlanOptions>,
-    console: &Console,
-) -> Result<(NodeTable, NodeId), Failure> {
-    for_a_tree(scenario(path, flags, stored, console)?, flags, stored)
-}
-
-/// What a tree needs of a scenario: its nodes, and the sink.
-pub(crate) fn for_a_tree(
-    file: ScenarioFile,
-    flags: &TableFlags,
-    stored: Option<&PlanOptions>,
-) -> Result<(NodeTable, NodeId), Failure> {
-    let sink = sink(&file, flags, stored)?;
-    Ok((Contents::from_file(file).table, sink))
-}
-
-/// A tree's sink.
-pub(crate) fn sink(
-    file: &ScenarioFile,
-    flags: &TableFlags,
-    stored: Option<&PlanOptions>,
-) -> Result<NodeId, Failure> {
-    Ok(file.sink(flags.sink.as_deref().or(stored.map(|stored| stored.sink.as_str())))?)
 }
 
 /// Reads a node table whose limits do not matter, and says what else was assumed.
@@ -187,32 +161,15 @@ pub(crate) fn matrix(
     Ok(Matrix::parse(&name, bytes, options)?)
 }
 
-/// Reads a tree table or a JSON plan.
-pub(crate) fn plan(path: &Path, console: &Console) -> Result<StoredPlan, Failure> {
-    let (name, bytes) = read(path, console)?;
-    Ok(StoredPlan::parse(&name, bytes)?)
-}
-
-/// Reads a batch of changes to a table's topology.
-pub(crate) fn changes(
+/// Reads a topology as [`scenario`] does, and finds a tree's sink.
+pub(crate) fn node_table(
     path: &Path,
-    table: &NodeTable,
+    flags: &TableFlags,
     console: &Console,
-) -> Result<ChangeFile, Failure> {
-    let (name, bytes) = read(path, console)?;
-    changes_in(&name, bytes, table, console)
-}
-
-/// As [`changes`], for a file that has been read.
-pub(crate) fn changes_in(
-    name: &str,
-    bytes: Vec<u8>,
-    table: &NodeTable,
-    console: &Console,
-) -> Result<ChangeFile, Failure> {
-    let batch = ChangeFile::parse(name, bytes, table)?;
-    batch.warnings.iter().take(20).for_each(|warning| console.say("warning", warning));
-    Ok(batch)
+) -> Result<(NodeTable, NodeId), Failure> {
+    let file = scenario(path, flags, None, console)?;
+    let sink = file.sink(flags.sink.as_deref())?;
+    Ok((Contents::from_file(file).table, sink))
 }
 
 /// Refuses two inputs that both want standard input.

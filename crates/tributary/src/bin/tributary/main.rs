@@ -7,7 +7,6 @@ mod failure;
 mod flags;
 mod input;
 mod mesa;
-mod moves;
 mod output;
 mod plan_files;
 mod queries;

@@ -2,24 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use tributary::{ExecutionPlan, Limits, Placement, PlanFormat};
-use tributary_engine::internal;
-use tributary_formats::{Contents, Syntax};
+use tributary::PlanFormat;
+use tributary_engine::Solution;
+use tributary_formats::Contents;
+use tributary_text::document::Syntax;
 
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::input::is_dash;
 use crate::output::Outputs;
 use crate::queries::flags::needs_a_query;
-
-/// What a command has settled before it knows whether it works on queries or on a tree.
-pub(crate) struct Setting<'a> {
-    pub(crate) plan_files: PlanFiles<'a>,
-    /// Every output.
-    pub(crate) paths: Vec<&'a Path>,
-    pub(crate) outputs: Outputs,
-    pub(crate) limits: Limits,
-}
 
 /// Each path with the format that its extension asks for. None is NebulaStream's topology.
 pub(crate) struct PlanFiles<'a>(Vec<(&'a Path, Option<PlanFormat>)>);
@@ -50,40 +42,33 @@ impl<'a> PlanFiles<'a> {
         })
     }
 
+    /// Gives the solution's warnings, and writes its files, with its node rows if they are wanted.
     pub(crate) fn stage(
         &self,
-        placement: &Placement,
+        solution: &Solution,
+        nodes: Option<&Path>,
         outputs: &mut Outputs,
         console: &Console,
     ) -> Result<(), Failure> {
-        for (path, format) in self.0.iter().filter_map(|&(path, format)| Some((path, format?))) {
-            console.step(&format!("writing {}", path.display()));
-            outputs.stage(path, |out| placement.write(format, out))?;
-        }
-        Ok(())
-    }
-
-    /// Also gives the plan's warnings.
-    pub(crate) fn stage_queries(
-        &self,
-        plan: &ExecutionPlan,
-        outputs: &mut Outputs,
-        console: &Console,
-    ) -> Result<(), Failure> {
-        plan.warnings().iter().for_each(|warning| console.say("warning", warning));
-        let is_for_nebulastream = Contents::of(plan.workload().file()).nebulastream.is_some()
+        solution.warnings().iter().for_each(|warning| console.say("warning", warning));
+        let is_for_nebulastream = Contents::of(solution.workload().file()).nebulastream.is_some()
             || self.0.iter().any(|(_, format)| format.is_none());
-        if is_for_nebulastream && let Some(warning) = internal::view(plan).nebulastream_warning() {
+        if is_for_nebulastream
+            && let Some(warning) = solution.plan().and_then(|it| it.nebulastream_warning())
+        {
             console.say("warning", &warning);
         }
         for &(path, format) in &self.0 {
             console.step(&format!("writing {}", path.display()));
-            outputs.stage(path, |out| match format {
-                Some(format) => plan.write(format, out),
-                None => plan.write_nebulastream(out),
-            })?;
+            match (format, solution) {
+                (Some(format), _) => outputs.stage(path, |out| solution.write(format, out))?,
+                (None, Solution::Plan(plan)) => {
+                    outputs.stage(path, |out| plan.write_nebulastream(out))?
+                }
+                (None, Solution::Tree(_)) => self.refuse_for_a_tree()?,
+            }
         }
-        Ok(())
+        nodes.map_or(Ok(()), |path| outputs.stage(path, |out| solution.write_nodes(out)))
     }
 }
 

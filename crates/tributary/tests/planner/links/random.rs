@@ -1,7 +1,7 @@
 //! Random networks, with cycles, ties, relays, and nodes without room or slot.
 
 use tributary::{Limits, Node, Topology};
-use tributary_place::nemo_sgd::draw;
+use tributary_network::random::draw;
 
 use super::linked;
 

@@ -41,7 +41,7 @@ fn placed(folder: &Folder, strategy: &str, kind: &str) -> String {
 }
 
 fn strategies() -> impl Iterator<Item = &'static str> {
-    tributary_engine::internal::built_in()
+    tributary_engine::policies::built_in()
         .policies()
         .iter()
         .map(|policy| policy.name())

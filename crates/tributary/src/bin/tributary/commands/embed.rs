@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 use tributary::{Accuracy, EmbedOptions, Embedding, embed, embed_into};
 use tributary_formats::write_changed_table;
-use tributary_model::text::{count, counted};
+use tributary_model::wording::{count, counted};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};

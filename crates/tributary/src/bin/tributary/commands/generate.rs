@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tributary::{Generator, Regime, Shape};
-use tributary_formats::{QuerySpec, ScenarioText, Syntax, write_link_table, write_node_table};
+use tributary_formats::{QuerySpec, ScenarioText, write_link_table, write_node_table};
 use tributary_model::Scenario;
-use tributary_model::text::counted;
-use tributary_place::fog_scenario;
+use tributary_model::wording::counted;
+use tributary_network::fog_scenario;
+use tributary_text::document::Syntax;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};

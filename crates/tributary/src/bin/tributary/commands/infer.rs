@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use tributary_connectors::{Files, Inferred, Sample};
-use tributary_formats::{broker, column_as_yaml};
-use tributary_model::text::counted;
-use tributary_protocol::Access;
+use tributary_connectors::Access;
+use tributary_connectors::{Files, Inferred, Sample, broker};
+use tributary_formats::column_as_yaml;
+use tributary_model::wording::counted;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 use tributary::{Catalog, Phase, Policy, RULES};
-use tributary_engine::internal;
+use tributary_engine::policies;
 use tributary_formats::PolicyFile;
 
 use crate::console::Console;
@@ -24,7 +24,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let catalog = Catalog::new();
     let text = match (&flags.name, flags.json) {
         (Some(name), true) => as_json(catalog.find(name)?).to_string(),
-        (Some(name), false) => internal::built_in_file(name)?.trim_end().to_owned(),
+        (Some(name), false) => policies::built_in_file(name)?.trim_end().to_owned(),
         (None, true) => {
             let policies: Vec<Value> = catalog.policies().iter().map(as_json).collect();
             json!({"rules": RULES, "policies": policies}).to_string()
@@ -37,7 +37,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 
 /// A policy file in JSON.
 fn as_json(policy: &Policy) -> Value {
-    merged(json!({"format": PolicyFile::FORMAT}), json!(internal::policy_file(policy)))
+    merged(json!({"format": PolicyFile::FORMAT}), json!(policies::policy_file(policy)))
 }
 
 fn listing(catalog: &Catalog) -> String {
@@ -56,7 +56,7 @@ fn listing(catalog: &Catalog) -> String {
     }
     lines.push("Policies, for --strategy NAME:".to_owned());
     for policy in catalog.policies() {
-        let PolicyFile { name, description, paths, assignment } = internal::policy_file(policy);
+        let PolicyFile { name, description, paths, assignment } = policies::policy_file(policy);
         lines.push(format!("  {name:<26}{description}"));
         lines.push(format!("  {:<28}{}; {}", "", paths.join(", "), assignment.join(", ")));
     }

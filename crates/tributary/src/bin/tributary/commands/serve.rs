@@ -209,7 +209,7 @@ pub(crate) fn token(
         return Ok(std::env::var_os(variable).map(|it| it.display().to_string()));
     };
     let (name, bytes) = input::read_short(path, console)?;
-    Ok(Some(tributary_formats::decode_text(&name, bytes)?.trim().to_owned()))
+    Ok(Some(tributary_text::decode::decode_text(&name, bytes)?.trim().to_owned()))
 }
 
 pub(super) fn log_as_json() {

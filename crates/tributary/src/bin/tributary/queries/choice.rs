@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tributary::{Catalog, Device, Policy, QueryError, Strategy, read_policy};
-use tributary_engine::internal;
+use tributary::{Catalog, Device, Policy, Strategy, read_policy};
+use tributary_engine::{Choice, policies};
 
 use super::flags::needs_a_query;
 use crate::console::Console;
@@ -12,57 +12,19 @@ use crate::failure::Failure;
 use crate::flags::one_of;
 use crate::input;
 
-/// What `--strategy` names.
-#[derive(Clone)]
-pub(crate) enum Named {
-    Strategy(Strategy),
-    Policy(Policy),
+/// The parser of `--strategy`: these strategies, and the built-in policies.
+pub(crate) fn choices(strategies: &'static [Strategy]) -> impl TypedValueParser<Value = Choice> {
+    let catalog = policies::built_in();
+    let strategies = strategies.iter().map(|strategy| strategy.name());
+    let names = strategies.chain(catalog.policies().iter().map(Policy::name));
+    PossibleValuesParser::new(names).try_map(move |name| Choice::find(&name, catalog))
 }
 
-impl Named {
-    pub(crate) fn parser() -> impl TypedValueParser<Value = Self> {
-        Self::among(Strategy::ALL)
-    }
-
-    /// Without the strategies that can only build a tree.
-    #[cfg(feature = "runtime")]
-    pub(crate) fn parser_for_queries() -> impl TypedValueParser<Value = Self> {
-        Self::among(&[Strategy::Wedge, Strategy::NemoSgd, Strategy::Optimal])
-    }
-
-    fn among(strategies: &'static [Strategy]) -> impl TypedValueParser<Value = Self> {
-        let catalog = internal::built_in();
-        let strategies = strategies.iter().map(|strategy| strategy.name());
-        let names = strategies.chain(catalog.policies().iter().map(Policy::name));
-        PossibleValuesParser::new(names).try_map(move |name| Self::find(&name, catalog))
-    }
-
-    fn find(name: &str, catalog: &Catalog) -> Result<Self, QueryError> {
-        name.parse().map(Self::Strategy).or_else(|_| catalog.find(name).cloned().map(Self::Policy))
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        match self {
-            Self::Strategy(strategy) => strategy.name(),
-            Self::Policy(policy) => policy.name(),
-        }
-    }
-
-    /// The strategy, where there is no query.
-    pub(crate) fn for_a_tree(&self) -> Result<Strategy, Failure> {
-        match self {
-            Self::Strategy(strategy) => Ok(*strategy),
-            Self::Policy(policy) => Err(needs_a_query(&format!("the policy {}", policy.name()))),
-        }
-    }
-
-    /// The policy of all queries, and the strategy beside it. A tree strategy stands for
-    /// `hierarchical` with its trees.
-    pub(crate) fn for_queries(&self, trees: Strategy) -> (Policy, Strategy) {
-        match self {
-            Self::Policy(policy) => (policy.clone(), trees),
-            Self::Strategy(strategy) => (internal::usual_policy().clone(), *strategy),
-        }
+/// The strategy, where there is no query.
+pub(crate) fn for_a_tree(choice: &Choice) -> Result<Strategy, Failure> {
+    match choice {
+        Choice::Strategy(strategy) => Ok(*strategy),
+        Choice::Policy(policy) => Err(needs_a_query(&format!("the policy {}", policy.name()))),
     }
 }
 
@@ -94,7 +56,7 @@ pub(crate) fn policy_file(
     let is_honest = |twin: &&Policy| {
         catalog.find(policy.name()).ok().is_none_or(|named| named.name() == twin.name())
     };
-    match internal::twin_of(&policy, catalog).filter(is_honest) {
+    match policies::twin_of(&policy, catalog).filter(is_honest) {
         Some(twin) => console.say("note", &format!("{name} has the rules of {}", twin.name())),
         None => catalog.add(policy.clone()).map_err(|error| Failure(format!("{name}: {error}")))?,
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 use tributary::{Catalog, PlanFile, Policy, Query, ScenarioFile, Workload};
-use tributary_engine::internal;
-use tributary_formats::{AnyPlan, Contents};
+use tributary_engine::{Problem, Stored};
+use tributary_formats::Contents;
 
 use crate::console::Console;
 use crate::failure::Failure;
@@ -32,9 +32,9 @@ pub(crate) struct QueryFlags {
     no_query: bool,
 }
 
-/// What else decides a workload.
+/// What other flags say about all queries.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Wishes<'a> {
+pub(crate) struct Overrides<'a> {
     /// `--sink`.
     pub(crate) sink: Option<&'a str>,
     /// The policy of all queries.
@@ -60,6 +60,14 @@ pub(crate) fn needs_a_query(what: &str) -> Failure {
     Failure(format!(
         "{what} needs a query; give one with --query \"SELECT ...\" or in the scenario, on the scenario's streams or those of --streams FILE"
     ))
+}
+
+/// Refuses the first of some flags that is given, where there is no query.
+pub(crate) fn refuse_for_a_tree<const N: usize>(flags: [(&str, bool); N]) -> Result<(), Failure> {
+    flags
+        .into_iter()
+        .find(|&(_, is_given)| is_given)
+        .map_or(Ok(()), |(flag, _)| Err(needs_a_query(flag)))
 }
 
 /// The queries of each `--query`.
@@ -88,14 +96,14 @@ impl QueryFlags {
     }
 
     /// Reads a plan of either kind.
-    pub(crate) fn read_plan(&self, path: &Path, console: &Console) -> Result<AnyPlan, Failure> {
+    pub(crate) fn read_plan(&self, path: &Path, console: &Console) -> Result<Stored, Failure> {
         let (name, bytes) = input::read(path, console)?;
-        let plan = AnyPlan::parse(&name, bytes, !self.query.is_empty())?;
+        let plan = Stored::parse(&name, bytes, !self.query.is_empty())?;
         match plan {
-            AnyPlan::Queries(_) if self.no_query => {
+            Stored::Plan(_) if self.no_query => {
                 Err(Failure(format!("{name} is a plan for queries; drop --no-query")))
             }
-            AnyPlan::Tree(_) if !self.query.is_empty() => Err(Failure(format!(
+            Stored::Tree(_) if !self.query.is_empty() => Err(Failure(format!(
                 "{name} is an aggregation tree, which has no query; drop --query"
             ))),
             plan => Ok(plan),
@@ -107,13 +115,20 @@ impl QueryFlags {
         !self.no_query && (!self.query.is_empty() || !Contents::of(file).queries.is_empty())
     }
 
-    /// Refuses the flags that mean nothing to a tree.
-    pub(crate) fn refuse_for_a_tree(&self) -> Result<(), Failure> {
-        match (self.pin.is_empty(), self.selectivity) {
-            (false, _) => Err(needs_a_query("--pin")),
-            (_, Some(_)) => Err(needs_a_query("--selectivity")),
-            _ => Ok(()),
-        }
+    /// The plain aggregation tree. It leads to `sink`, or else to where the stored tree did.
+    pub(crate) fn tree(
+        &self,
+        file: ScenarioFile,
+        sink: Option<&str>,
+        stored: Option<&Stored>,
+    ) -> Result<Problem, Failure> {
+        refuse_for_a_tree([
+            ("--pin", !self.pin.is_empty()),
+            ("--selectivity", self.selectivity.is_some()),
+        ])?;
+        let sink =
+            file.sink(sink.or(stored.and_then(Stored::options).map(|it| it.sink.as_str())))?;
+        Ok(Problem { workload: Workload::new(file), sink: Some(sink) })
     }
 
     /// The queries of `--query`, or else the scenario's.
@@ -125,23 +140,24 @@ impl QueryFlags {
         if self.query.is_empty() { Ok(Query::all_in(file)) } else { given(&self.query, console) }
     }
 
-    /// The workload that a stored plan is judged on: its own queries, unless it has none or the
-    /// flags give others.
-    pub(crate) fn workload_of(
+    /// The problem that a file is judged on. A plan brings its own queries, unless it has none or
+    /// the flags give others.
+    pub(crate) fn problem_of(
         &self,
-        plan: &PlanFile,
+        stored: &Stored,
         file: ScenarioFile,
         sink: Option<&str>,
         console: &Console,
-    ) -> Result<Workload, Failure> {
+    ) -> Result<Problem, Failure> {
+        let Some(plan) = stored.plan() else { return self.tree(file, sink, Some(stored)) };
         let mut queries = plan.queries();
         if queries.is_empty() || !self.query.is_empty() {
-            queries = internal::completed(self.queries(&file, console)?, plan).0;
+            queries = tributary_engine::completed(self.queries(&file, console)?, plan).0;
         }
         if queries.is_empty() {
             return Err(needs_a_query("a plan with such operators"));
         }
-        self.workload(queries, file, Wishes { sink, ..Wishes::default() }, console)
+        self.problem(queries, file, Overrides { sink, ..Overrides::default() }, console)
     }
 
     /// The queries for `place --from`: as for `place`, with what the old plan says of them. But if
@@ -153,7 +169,7 @@ impl QueryFlags {
         console: &Console,
     ) -> Result<Vec<Query>, Failure> {
         let ((queries, shared), stored) =
-            (internal::completed(self.queries(file, console)?, old), old.queries());
+            (tributary_engine::completed(self.queries(file, console)?, old), old.queries());
         if shared > 0 || !self.query.is_empty() || stored.is_empty() {
             return Ok(queries);
         }
@@ -167,13 +183,13 @@ impl QueryFlags {
     }
 
     /// Compiles queries under these flags, and says what their rates assume.
-    pub(crate) fn workload(
+    pub(crate) fn problem(
         &self,
         queries: Vec<Query>,
         file: ScenarioFile,
-        Wishes { sink, policy, catalog }: Wishes,
+        Overrides { sink, policy, catalog }: Overrides,
         console: &Console,
-    ) -> Result<Workload, Failure> {
+    ) -> Result<Problem, Failure> {
         console.step("reading the queries");
         let amend = |query: Query| {
             let query = set(query, self.selectivity, Query::selectivity);
@@ -181,11 +197,11 @@ impl QueryFlags {
         };
         let queries: Vec<Query> = queries.into_iter().map(amend).collect();
         let catalog = catalog.cloned().unwrap_or_default();
-        let mut workload = Workload::new(file).with_queries(&queries, &catalog)?;
+        let mut problem = Problem::from(Workload::new(file).with_queries(&queries, &catalog)?);
         for (steps, place) in &self.pin {
-            workload = internal::pinned(&workload, steps, place)?;
+            problem = problem.pinned(steps, place)?;
         }
-        workload.notes().iter().take(10).for_each(|note| console.say("note", note));
-        Ok(workload)
+        problem.workload.notes().iter().take(10).for_each(|note| console.say("note", note));
+        Ok(problem)
     }
 }

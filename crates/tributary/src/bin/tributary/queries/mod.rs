@@ -1,7 +1,4 @@
-//! What the commands share when there are queries to place.
+//! The flags that give queries, and that choose their policy.
 
 pub(crate) mod choice;
-pub(crate) mod explanation;
 pub(crate) mod flags;
-pub(crate) mod moves;
-pub(crate) mod summary;

@@ -6,9 +6,10 @@ use clap::Args;
 use serde::Serialize;
 use tributary::{Generator, Limits, NemoSgdSettings, NodeId, Regime, check};
 use tributary_gpu::Gpu;
-use tributary_model::text::count;
-use tributary_place::nemo_sgd::{self, Backend, Cpu};
-use tributary_place::{Problem, Request};
+use tributary_model::Request;
+use tributary_model::wording::count;
+use tributary_trees::TreeProblem;
+use tributary_trees::strategies::nemo_sgd::{self, Backend, Cpu};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -172,7 +173,7 @@ fn compare(nodes: usize, gpu: &Gpu, flags: &Flags, console: &Console) -> Result<
 }
 
 fn same_positions(request: &Request, gpu: &Gpu) -> Result<f64, String> {
-    let problem = Problem::new(request.topology, request.sink);
+    let problem = TreeProblem::new(request.topology, request.sink);
     let trial = nemo_sgd::portfolio(&NemoSgdSettings::new().trials(1), &problem, request.seed);
     let positions = |backend: &dyn Backend| -> Result<Vec<f32>, String> {
         Ok(backend
@@ -203,7 +204,7 @@ fn time(request: &Request, backend: &dyn Backend, repeat: u16) -> Result<Run, Fa
         let valid = report.is_valid() && placed.warnings.is_empty();
         Ok(Run { seconds, valid, mean_delta_ms, p90_delta_ms })
     };
-    let mut runs = (0..repeat).map(once).collect::<Result<Vec<Run>, tributary_place::Failure>>()?;
+    let mut runs = (0..repeat).map(once).collect::<Result<Vec<Run>, tributary_model::Failure>>()?;
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let valid = runs.iter().all(|run| run.valid);
     Ok(Run { valid, ..runs.swap_remove(runs.len() / 2) })

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use serde::Serialize;
 use tributary::{Catalog, Effort, Generator, Limits, Node, NodeId, Policy, Regime, Topology};
-use tributary_model::text::count;
+use tributary_governor::{Task, place};
+use tributary_model::wording::count;
 use tributary_model::{Columns, Edge, Graph, Job, Scenario, Source, Stream, check_plan};
-use tributary_place::governor::{Task, place};
-use tributary_place::{fog_scenario, wedge};
+use tributary_network::fog_scenario;
+use tributary_trees::default_tree;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -123,7 +124,7 @@ fn seconds(scenario: &Scenario, jobs: &[Job], policy: &Policy) -> Result<f64, Fa
         policies: &vec![policy; jobs.len()],
         limits,
         seed: 0,
-        tree: &|request| wedge::place(request, Effort::default()),
+        tree: &|request| default_tree(request, Effort::default()),
         tree_is_wedge: true,
         prior: None,
         time_limit: Duration::from_secs(10),

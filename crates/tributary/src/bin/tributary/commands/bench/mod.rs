@@ -2,7 +2,7 @@
 
 mod devices;
 mod governor;
-mod paper;
+pub(crate) mod paper;
 mod repair;
 #[cfg(feature = "runtime")]
 mod runtime;

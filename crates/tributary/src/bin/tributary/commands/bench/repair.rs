@@ -8,8 +8,8 @@ use tributary::{
     Change, Generator, Limits, LiveTree, PlaceOptions, Regime, Topology, Tree, check, place,
 };
 use tributary_model::Columns;
-use tributary_model::text::count;
-use tributary_place::nemo_sgd::draw;
+use tributary_model::wording::count;
+use tributary_network::random::draw;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};

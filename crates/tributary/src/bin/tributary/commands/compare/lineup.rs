@@ -1,27 +1,24 @@
-//! Which strategies take part, and how one is run without failing the command.
-
-use std::time::Instant;
+//! Which strategies take part, and with which options.
 
 use clap::Args;
-use tributary::{
-    Device, Node, NodeId, PlaceError, PlaceOptions, Placement, Strategy, Topology, place,
-};
-use tributary_formats::comparison::{Entry, Status};
-use tributary_model::text::count;
+use tributary::{Device, Node, NodeId, PlaceOptions, Strategy, Topology, place};
+use tributary_engine::Choice;
+use tributary_model::wording::count;
+use tributary_render::comparison::{Entry, Status};
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::queries::choice::Named;
+use crate::queries::choice::{choices, for_a_tree};
 use crate::search_flags::SearchFlags;
 
 /// Above this many nodes `chain` runs only if it is named: it anneals for ten seconds or more.
 const CHAIN_MOST_NODES: usize = 20_000;
 
 #[derive(Args)]
-pub(crate) struct Lineup {
+pub(crate) struct LineupFlags {
     /// Run only these strategies or policies, even if they are slow at this size
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = Named::parser())]
-    pub(super) strategies: Vec<Named>,
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = choices(Strategy::ALL))]
+    pub(super) strategies: Vec<Choice>,
 
     /// Improve every strategy's tree by annealing, and make it keep the limits if it does not
     #[arg(long)]
@@ -31,7 +28,7 @@ pub(crate) struct Lineup {
     pub(crate) search: SearchFlags,
 }
 
-impl Lineup {
+impl LineupFlags {
     /// Checks the flags before any input is read. Returns the strategies that were named, or else
     /// all but those `left_out`.
     pub(crate) fn prepare(
@@ -40,7 +37,7 @@ impl Lineup {
         console: &Console,
     ) -> Result<Vec<Strategy>, Failure> {
         self.search.prepare();
-        let named = self.strategies.iter().map(Named::for_a_tree).collect::<Result<Vec<_>, _>>()?;
+        let named = self.strategies.iter().map(for_a_tree).collect::<Result<Vec<_>, _>>()?;
         let takes_part = |strategy: &Strategy| match named.is_empty() {
             true => !left_out.contains(strategy),
             false => named.contains(strategy),
@@ -66,48 +63,17 @@ impl Lineup {
         if strategy == Strategy::NemoSgd { options } else { options.device(Device::Cpu) }
     }
 
-    /// Runs and times a strategy with its [`options`](Self::options).
-    pub(crate) fn attempt<'a>(
-        &self,
-        strategy: Strategy,
-        topology: &'a Topology,
-        sink: NodeId,
-        options: &PlaceOptions,
-    ) -> (Entry, Option<Placement<'a>>) {
-        let (name, colour) = (strategy.name(), colour_of(strategy));
-        let without_tree = |status, reason: String| {
-            (Entry { reason: Some(reason), ..Entry::new(name, colour, status) }, None)
-        };
-        if let Some(reason) = self.too_slow(strategy, topology) {
-            return without_tree(Status::Skipped, reason);
-        }
-        let started = Instant::now();
-        let placement = match place(topology, sink, options) {
-            Ok(placement) => placement,
-            Err(PlaceError::Refused(why)) => return without_tree(Status::Refused, why.to_string()),
-            Err(error) => return without_tree(Status::Skipped, error.to_string()),
-        };
-        let seconds = Some(started.elapsed().as_secs_f64());
-        let mut notes = placement.warnings().to_vec();
-        if placement.is_proven_optimal() {
-            notes.push("no tree of whole streams has a lower mean latency".to_owned());
-        }
-        let device = Some(placement.device().to_owned());
-        let entry =
-            Entry { seconds, notes, device, ..Entry::judged(name, colour, placement.report()) };
-        (entry, Some(placement))
-    }
-
-    fn too_slow(&self, strategy: Strategy, topology: &Topology) -> Option<String> {
+    /// The entry of a strategy that is left out at this size.
+    pub(crate) fn too_slow(&self, strategy: Strategy, topology: &Topology) -> Option<Entry> {
         let is_slow = strategy == Strategy::Chain && topology.node_count() > CHAIN_MOST_NODES;
         (is_slow && self.strategies.is_empty()).then(|| {
             let most = count(CHAIN_MOST_NODES);
-            format!("{strategy} is slow above {most} nodes; name it in --strategies to run it")
+            let reason =
+                format!("{strategy} is slow above {most} nodes; name it in --strategies to run it");
+            Entry {
+                reason: Some(reason),
+                ..Entry::new(strategy.name(), strategy as usize, Status::Skipped)
+            }
         })
     }
-}
-
-/// A strategy has the same colour in every chart. The colours after theirs are free for others.
-fn colour_of(strategy: Strategy) -> usize {
-    Strategy::ALL.iter().position(|&other| other == strategy).unwrap_or(0)
 }

@@ -2,29 +2,25 @@
 
 pub(crate) mod lineup;
 mod own_plan;
-mod policies;
 mod text;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use serde::Serialize;
-use tributary::{
-    Limits, NodeId, PlanFormat, Report, ScenarioFile, Strategy, Topology, Tree, check,
-};
-use tributary_formats::comparison::{Comparison, Entry, Portrait, Status};
-use tributary_formats::{Plan, PlanOptions, StoredPlan};
+use tributary::{Catalog, Limits, PlanFile, PlanFormat, Policy, ScenarioFile, Strategy, Workload};
+use tributary_engine::{Choice, Lineup, Problem, Stored};
+use tributary_formats::StoredTree;
+use tributary_render::comparison::{Entry, Status};
 
-use self::lineup::Lineup;
+use self::lineup::LineupFlags;
 use self::own_plan::OwnPlan;
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
 use crate::input::{self, is_dash, name_of};
 use crate::output::Outputs;
-use crate::queries::choice::tree_strategies;
-use crate::queries::flags::{QueryFlags, needs_a_query};
+use crate::queries::choice::{policy_file, tree_strategies, usual_on};
+use crate::queries::flags::{Overrides, QueryFlags, refuse_for_a_tree};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -52,7 +48,7 @@ pub(crate) struct Flags {
     json: bool,
 
     #[command(flatten)]
-    lineup: Lineup,
+    lineup: LineupFlags,
 
     #[command(flatten)]
     queries: QueryFlags,
@@ -66,67 +62,129 @@ pub(crate) struct Flags {
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     flags.lineup.search.prepare();
-    let outputs = check_files(flags)?;
+    let mut outputs = check_files(flags)?;
     let limits = flags.limits.over(Limits::new())?;
     let file = input::scenario(&flags.topology, &flags.table, None, console)?;
-    let run = if flags.queries.has_queries(&file) { policies::run } else { trees };
-    run(flags, file, (limits, outputs), console)
-}
-
-fn trees(
-    flags: &Flags,
-    file: ScenarioFile,
-    (limits, outputs): (Limits, Outputs),
-    console: &Console,
-) -> Result<Verdict, Failure> {
-    flags.queries.refuse_for_a_tree()?;
-    if !flags.policy.is_empty() || flags.tree_strategy.is_some() {
-        return Err(needs_a_query(if flags.policy.is_empty() {
-            "--tree-strategy"
-        } else {
-            "--policy"
-        }));
-    }
-    let strategies = flags.lineup.prepare(&[], console)?;
-    own_plan::check_names(&flags.plan, strategies.iter().map(|strategy| strategy.name()))?;
-    let (table, sink) = input::for_a_tree(file, &flags.table, None)?;
-    let contest = Contest { topology: table.topology(), sink, limits, flags, console };
+    let (problem, candidates) = match flags.queries.has_queries(&file) {
+        true => policies(flags, file, console)?,
+        false => strategies(flags, file, console)?,
+    };
+    own_plan::check_names(&flags.plan, candidates.iter().map(|it| &*it.name))?;
+    let is_drawn = flags.report.is_some();
 
     // The files come first, so that one that cannot be read stops the command before any long work.
     let mut own = Vec::new();
     for (plan, colour) in flags.plan.iter().zip(Strategy::ALL.len()..) {
-        own.push(contest.judge(plan, &input::plan(&plan.file, console)?, colour));
+        let (file, bytes) = input::read(&plan.file, console)?;
+        let stored = match problem.sink {
+            Some(_) => Stored::Tree(StoredTree::parse(&file, bytes)?),
+            None => Stored::Plan(PlanFile::parse(&file, bytes)?),
+        };
+        own.push(Entry {
+            file: Some(file),
+            colour,
+            ..problem.judge(&plan.name, &stored, limits, is_drawn)
+        });
     }
-    let comparison = Comparison {
-        topology: name_of(&flags.topology),
-        node_count: contest.topology.node_count(),
-        sink: contest.topology.id(sink).to_owned(),
-        seed: flags.lineup.search.seed,
-        refined: flags.lineup.refine,
-        limits,
-        entries: strategies.into_iter().map(|strategy| contest.run(strategy)).chain(own).collect(),
-    }
-    .ranked();
+    let options = |strategy| flags.lineup.options(strategy, console).limits(limits);
+    let attempt = |Candidate { name, file, policy, strategy }| {
+        console.step(&format!("running {name}"));
+        let (console, label) = (console.clone(), name.clone());
+        let options =
+            options(strategy).on_progress(move |step| console.step(&format!("{label}: {step}")));
+        let workload = policy.iter().fold(problem.workload.clone(), Workload::under);
+        let skipped = flags.lineup.too_slow(strategy, workload.topology());
+        Entry {
+            file,
+            ..skipped.unwrap_or_else(|| {
+                Problem { workload, ..problem }.attempt(&name, &options, is_drawn)
+            })
+        }
+    };
+    let entries = candidates.into_iter().map(attempt).chain(own).collect();
+    let comparison =
+        problem.comparison(name_of(&flags.topology), &options(Strategy::Wedge), entries);
 
-    let summary = || text::summary(&comparison, flags.report.as_deref());
-    present(&comparison, Comparison::write_report, summary, (flags, outputs), console)?;
+    if let Some(path) = &flags.report {
+        outputs.stage(path, |out| comparison.write_report(out))?;
+        outputs.commit()?;
+    }
+    let text = if flags.json {
+        serde_json::to_string(&comparison)?
+    } else {
+        text::summary(&comparison, flags.report.as_deref())
+    };
+    console.result(&text, outputs.take_stdout)?;
     Ok(Verdict::of(comparison.entries.iter().any(|entry| entry.status == Status::Valid)))
 }
 
-/// Writes the report, if one is wanted, and prints the comparison.
-fn present<C: Serialize>(
-    comparison: &C,
-    write_report: impl FnOnce(&C, &mut dyn Write) -> io::Result<()>,
-    summary: impl FnOnce() -> String,
-    (flags, mut outputs): (&Flags, Outputs),
-    console: &Console,
-) -> Result<(), Failure> {
-    if let Some(path) = &flags.report {
-        outputs.stage(path, |out| write_report(comparison, out))?;
-        outputs.commit()?;
+/// One way to place the problem.
+struct Candidate {
+    name: String,
+    /// The file that its policy was read from.
+    file: Option<String>,
+    /// None leaves each query its own.
+    policy: Option<Policy>,
+    strategy: Strategy,
+}
+
+impl Candidate {
+    fn new(name: &str, strategy: Strategy) -> Self {
+        Self { name: name.to_owned(), file: None, policy: None, strategy }
     }
-    let text = if flags.json { serde_json::to_string(comparison)? } else { summary() };
-    console.result(&text, outputs.take_stdout)
+}
+
+fn strategies(
+    flags: &Flags,
+    file: ScenarioFile,
+    console: &Console,
+) -> Result<(Problem, Vec<Candidate>), Failure> {
+    refuse_for_a_tree([
+        ("--policy", !flags.policy.is_empty()),
+        ("--tree-strategy", flags.tree_strategy.is_some()),
+    ])?;
+    let strategies =
+        flags.lineup.prepare(&[], console)?.into_iter().map(|it| Candidate::new(it.name(), it));
+    Ok((flags.queries.tree(file, flags.table.sink.as_deref(), None)?, strategies.collect()))
+}
+
+/// Those that were named, or else the full line-up; and then the policies from files.
+fn policies(
+    flags: &Flags,
+    file: ScenarioFile,
+    console: &Console,
+) -> Result<(Problem, Vec<Candidate>), Failure> {
+    let (mut catalog, mut own) = (Catalog::new(), Vec::new());
+    for path in &flags.policy {
+        own.push((Choice::Policy(policy_file(path, &mut catalog, console)?), Some(name_of(path))));
+    }
+    let overrides =
+        Overrides { sink: flags.table.sink.as_deref(), policy: None, catalog: Some(&catalog) };
+    let problem =
+        flags.queries.problem(flags.queries.queries(&file, console)?, file, overrides, console)?;
+    let named = &flags.lineup.strategies;
+    let choices = if named.is_empty() {
+        problem.lineup(Lineup::Full, &Catalog::new())
+    } else {
+        named.clone()
+    };
+    let trees = flags.tree_strategy.unwrap_or(usual_on(flags.lineup.search.device));
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for (choice, file) in choices.into_iter().map(|it| (it, None)).chain(own) {
+        let (policy, strategy) = choice.for_queries(trees);
+        candidates.retain(|earlier| earlier.name != choice.name());
+        candidates.push(Candidate {
+            file,
+            policy: Some(policy),
+            ..Candidate::new(choice.name(), strategy)
+        });
+    }
+    // In this entry, each query has the policy that its scenario gives it.
+    candidates.extend(
+        (problem.policy_name() == "mixed" && named.is_empty())
+            .then(|| Candidate::new("as-given", trees)),
+    );
+    Ok((problem, candidates))
 }
 
 fn check_files(flags: &Flags) -> Result<Outputs, Failure> {
@@ -142,49 +200,4 @@ fn check_files(flags: &Flags) -> Result<Outputs, Failure> {
         }
     }
     Outputs::check(flags.report.as_deref().as_slice(), &inputs)
-}
-
-/// What all entries share. Each tree is dropped once it has its entry, so one is in memory at a time.
-struct Contest<'a> {
-    topology: &'a Topology,
-    sink: NodeId,
-    limits: Limits,
-    flags: &'a Flags,
-    console: &'a Console,
-}
-
-impl Contest<'_> {
-    fn run(&self, strategy: Strategy) -> Entry {
-        let (lineup, console) = (&self.flags.lineup, self.console.clone());
-        console.step(&format!("running {strategy}"));
-        let options = lineup
-            .options(strategy, &console)
-            .limits(self.limits)
-            .on_progress(move |step| console.step(&format!("{strategy}: {step}")));
-        let (entry, placement) = lineup.attempt(strategy, self.topology, self.sink, &options);
-        let portrait = placement.and_then(|it| self.portray(&entry.name, it.tree(), it.report()));
-        Entry { portrait, ..entry }
-    }
-
-    fn judge(&self, plan: &OwnPlan, stored: &StoredPlan, colour: usize) -> Entry {
-        self.console.step(&format!("judging {}", plan.name));
-        let mut entry = match stored.resolve(self.topology, self.sink) {
-            Ok(tree) => {
-                let report = check(self.topology, &tree, &self.limits);
-                let portrait = self.portray(&plan.name, &tree, &report);
-                Entry { portrait, ..Entry::judged(&plan.name, colour, &report) }
-            }
-            Err(report) => Entry::judged(&plan.name, colour, &report),
-        };
-        if stored.options().is_some_and(|options| options.limits != self.limits) {
-            entry.notes.push("it was made under other limits, and is judged by these".to_owned());
-        }
-        Entry { file: Some(name_of(&plan.file)), ..entry }
-    }
-
-    fn portray(&self, strategy: &str, tree: &Tree, report: &Report) -> Option<Portrait> {
-        self.flags.report.as_ref()?;
-        let options = &PlanOptions::default();
-        Portrait::of(&Plan { topology: self.topology, tree, report, strategy, options })
-    }
 }

@@ -3,47 +3,74 @@
 use std::path::Path;
 
 use tributary::Violation;
-use tributary_formats::comparison::{Comparison, Entry, FIGURES, Status};
-use tributary_model::text::count;
+use tributary_model::wording::count;
+use tributary_render::comparison::{Comparison, Entry, Status};
 
 use crate::input::is_dash;
 use crate::summary::table;
 
 pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String {
     let mut lines = vec![format!("{}: {}.", comparison.topology, comparison.setting())];
-    lines.extend(ranking(&comparison.entries));
+    let (noun, sights, tell): (_, _, fn(&Violation) -> String) = match comparison.sink {
+        Some(_) => ("tree", "the trees and their latencies", first_example),
+        None => ("plan", "the plans drawn", Violation::to_string),
+    };
+    if comparison.entries.iter().any(|entry| entry.metrics.is_some()) {
+        lines.extend(if comparison.sink.is_some() {
+            ranking(comparison)
+        } else {
+            side_by_side(comparison)
+        });
+    }
     if comparison.entries.iter().all(|entry| entry.status != Status::Valid) {
-        lines.push("\nNo tree is valid.".to_owned());
+        lines.push(format!("\nNo {noun} is valid."));
     }
-    let remarks: Vec<String> = comparison.entries.iter().flat_map(remarks).collect();
-    if !remarks.is_empty() {
-        lines.push(format!("\n{}", remarks.join("\n")));
-    }
-    lines.push(closing(report, "the trees and their latencies"));
-    lines.join("\n")
-}
-
-/// The last line. `sights` is what a report would show.
-pub(super) fn closing(report: Option<&Path>, sights: &str) -> String {
-    match report {
+    let remarks = comparison.entries.iter().flat_map(|entry| {
+        let line = |remark| format!("\n  {} ({}): {remark}", entry.name, entry.status.words());
+        entry.remarks(tell).into_iter().map(line)
+    });
+    lines.extend(Some(remarks.collect::<String>()).filter(|remarks| !remarks.is_empty()));
+    lines.push(match report {
         None => format!("\nAdd --report report.html to see {sights}."),
         Some(path) if is_dash(path) => "\nWrote the report to standard output.".to_owned(),
         Some(path) => format!("\nWrote {}.", path.display()),
-    }
+    });
+    lines.join("\n")
 }
 
-/// The entries that have figures, with a line between the valid ones and the others.
-fn ranking(entries: &[Entry]) -> Vec<String> {
+/// The plans that have figures, with the best of each column marked.
+fn side_by_side(comparison: &Comparison) -> Vec<String> {
+    let row = |entry: &Entry| {
+        let cell = |(text, is_best)| format!("{text}{}", if is_best { '*' } else { ' ' });
+        let name =
+            format!("{}{}", entry.name, if entry.status == Status::Valid { "" } else { " (!)" });
+        Some([name].into_iter().chain(entry.cells()?.into_iter().map(cell)).collect())
+    };
+    let titles = comparison.titles().into_iter().map(|title| format!("{title} "));
+    let header = ["plan".to_owned()].into_iter().chain(titles).collect();
+    let rows: Vec<_> =
+        [header].into_iter().chain(comparison.entries.iter().filter_map(row)).collect();
+    let key = "* marks the best. Headroom is how far rates can grow before a link fills, and\n\
+               \"survives\" the share of single failures that lose no result.\n";
+    [key.to_owned()].into_iter().chain(table(&rows)).collect()
+}
+
+/// The trees that have figures, with a line between the valid ones and the others.
+fn ranking(comparison: &Comparison) -> Vec<String> {
+    let entries = &comparison.entries;
     let row = |entry: &Entry| {
         let rank = entry.rank.map_or_else(|| "!".to_owned(), |rank| rank.to_string());
-        Some([vec![format!("{rank:<2} {}", entry.name)], entry.figures()?].concat())
+        Some(
+            [format!("{rank:<2} {}", entry.name)]
+                .into_iter()
+                .chain(entry.cells()?.into_iter().map(|it| it.0))
+                .collect(),
+        )
     };
-    let header = ["   tree"].into_iter().chain(FIGURES).map(String::from).collect();
+    let header = ["   tree"].into_iter().chain(comparison.titles()).map(String::from).collect();
     let rows: Vec<Vec<String>> =
         [header].into_iter().chain(entries.iter().filter_map(row)).collect();
-    if rows.len() == 1 {
-        return Vec::new();
-    }
+
     let mut lines = table(&rows);
     let first_invalid = 1 + entries.iter().filter(|entry| entry.rank.is_some()).count();
     if first_invalid < lines.len() {
@@ -51,11 +78,6 @@ fn ranking(entries: &[Entry]) -> Vec<String> {
     }
     lines.insert(0, "Latencies are deltas over direct transmission, in ms.\n".to_owned());
     lines
-}
-
-fn remarks(entry: &Entry) -> Vec<String> {
-    let line = |remark| format!("  {} ({}): {remark}", entry.name, entry.status.words());
-    entry.remarks(first_example).into_iter().map(line).collect()
 }
 
 fn first_example(violation: &Violation) -> String {

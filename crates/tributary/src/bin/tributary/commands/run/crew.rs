@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
 use crate::commands::serve::WORKER_TOKEN_VARIABLE;
 use crate::failure::Failure;

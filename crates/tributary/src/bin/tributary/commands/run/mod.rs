@@ -1,6 +1,5 @@
 //! `tributary run`: a coordinator in this process, and a worker process for each node.
 
-pub(super) mod api;
 pub(super) mod crew;
 mod sinks;
 mod summary;
@@ -16,10 +15,10 @@ use tributary::{Catalog, Limits, ScenarioFile, Strategy};
 use tributary_coordinator::{
     Access, Allowed, Coordinator, PlanRequest, Server, Settings, USUAL_WORKER_TIMEOUT,
 };
-use tributary_engine::internal;
+use tributary_engine::Choice;
 use tributary_formats::Contents;
 use tributary_model::Columns;
-use tributary_model::text::{count, counted, quoted};
+use tributary_model::wording::{count, counted, quoted};
 
 use self::crew::{Briefing, Crew};
 use self::watch::{Ending, Watch, Watched};
@@ -28,8 +27,8 @@ use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags, seconds};
 use crate::input;
-use crate::queries::choice::{Named, policy_file, tree_strategies};
-use crate::queries::flags::{QueryFlags, Wishes, needs_a_query};
+use crate::queries::choice::{choices, policy_file, tree_strategies};
+use crate::queries::flags::{Overrides, QueryFlags, needs_a_query};
 
 /// Each is a process of a dozen threads.
 const MAX_NODES: usize = 300;
@@ -41,8 +40,8 @@ pub(crate) struct Flags {
     scenario: PathBuf,
 
     /// A policy, or wedge, nemo-sgd or optimal [default: each query's own policy, or hierarchical]
-    #[arg(long, value_parser = Named::parser_for_queries())]
-    strategy: Option<Named>,
+    #[arg(long, value_parser = choices(&[Strategy::Wedge, Strategy::NemoSgd, Strategy::Optimal]))]
+    strategy: Option<Choice>,
 
     /// Place the queries under the policy in this file; see `tributary policies`
     #[arg(long, value_name = "FILE", conflicts_with = "strategy")]
@@ -126,7 +125,8 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let server =
         Server::bind(flags.listen, Access::new(None, &[])?.for_workers(Some(token.clone()))?)?;
     let url = server.url();
-    let serving = server.spawn(Arc::new(coordinator));
+    let coordinator = Arc::new(coordinator);
+    let serving = server.spawn(coordinator.clone());
     console.finish();
     console
         .say("note", &format!("starting {}; watch them at {url}", counted(nodes.len(), "worker")));
@@ -138,8 +138,8 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         secrets: flags.secrets.as_deref(),
     };
     let mut crew = Crew::start(&nodes, &briefing)?;
-    let mut watch = Watch::new(&url, queries);
-    let ending = watch.until_the_end(&mut crew, flags.duration, &stop, console)?;
+    let mut watch = Watch::new(coordinator, queries);
+    let ending = watch.until_the_end(&mut crew, flags.duration, &stop, console);
     // Workers that leave would be taken for failures.
     drop(serving);
     drop(crew);
@@ -199,12 +199,11 @@ impl Flags {
         }
         let own = |path: &PathBuf| policy_file(path, &mut Catalog::new(), console);
         let policy = self.policy.as_ref().map(own).transpose()?;
-        let wishes =
-            Wishes { sink: self.table.sink.as_deref(), policy: policy.as_ref(), catalog: None };
+        let overrides =
+            Overrides { sink: self.table.sink.as_deref(), policy: policy.as_ref(), catalog: None };
         let queries = self.queries.queries(&file, console)?;
-        let workload = self.queries.workload(queries, file, wishes, console)?;
-        let placed = internal::records(&workload).iter().zip(internal::policies(&workload));
-        let requests = placed.map(|(record, policy)| {
+        let problem = self.queries.problem(queries, file, overrides, console)?;
+        let requests = problem.queries().map(|(record, policy)| {
             let strategy = match &self.strategy {
                 Some(named) => named.name().to_owned(),
                 None => coordinator.ensure_policy(policy)?,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tributary_coordinator::{Coordinator, QueryFiles};
-use tributary_model::text::quoted;
+use tributary_model::wording::quoted;
 
 use super::watch::Watched;
 use crate::failure::Failure;

@@ -2,26 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-use tributary_model::text::{count, counted, quoted};
+use serde_json::json;
+use tributary_coordinator::{ExecutionDetail, SourceFigures, SourceState};
+use tributary_model::wording::{count, counted, quoted};
 use tributary_protocol::END;
 
-use super::api::{list, text as word};
 use super::watch::{Ending, Watch, Watched};
 use crate::summary::table;
 
 const TRAFFIC: [&str; 3] = ["rows", "bytes", "messages"];
 
-fn number(value: &Value) -> usize {
-    value.as_u64().unwrap_or(0) as usize
-}
-
 /// Summed over the queries, for each link that has carried something.
 fn links(watch: &Watch) -> BTreeMap<(&str, &str), [usize; 3]> {
     let mut links = BTreeMap::<_, [usize; 3]>::new();
-    for link in watch.queries.iter().flat_map(|query| list(&query.detail["links"])) {
-        let total = links.entry((word(&link["from"]), word(&link["to"]))).or_default();
-        total.iter_mut().zip(TRAFFIC).for_each(|(total, key)| *total += number(&link[key]));
+    for link in watch.queries.iter().flat_map(|query| &query.detail.links) {
+        let total = links.entry((&*link.from, &*link.to)).or_default();
+        total
+            .iter_mut()
+            .zip([link.rows, link.bytes, link.messages])
+            .for_each(|(total, it)| *total += it as usize);
     }
     links.retain(|_, total| *total != [0; 3]);
     links
@@ -29,7 +28,10 @@ fn links(watch: &Watch) -> BTreeMap<(&str, &str), [usize; 3]> {
 
 pub(super) fn json(watch: &Watch, ending: &Ending) -> String {
     let query = |query: &Watched| {
-        let mut detail = query.detail.clone();
+        let mut detail = json!(query.detail);
+        if query.is_stopped {
+            detail["execution"]["state"] = "stopped".into();
+        }
         (detail["name"], detail["file"]) = (json!(query.name), json!(query.file));
         detail
     };
@@ -74,56 +76,52 @@ pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
 
 /// About a source that had records, none of which was a row.
 pub(super) fn unread_source(watch: &Watch) -> Option<String> {
-    let mut sources = watch.queries.iter().flat_map(|query| list(&query.detail["sources"]));
-    let source = sources.find(|it| number(&it["rows"]) == 0 && number(&it["malformed"]) > 0)?;
-    let [stream, name] = ["stream", "name"].map(|key| quoted(word(&source[key])));
+    let mut sources = watch.queries.iter().flat_map(|query| &query.detail.sources);
+    let source = sources.find(|it| it.rows == 0 && it.malformed > 0)?;
+    let [stream, name] = [&source.stream, &source.name].map(|it| quoted(it));
     Some(format!(
         "every row of {stream} on {name} is malformed; `tributary infer` prints a schema that fits"
     ))
 }
 
-fn absent(query: &Watched) -> impl Iterator<Item = &Value> {
-    list(&query.detail["sources"]).iter().filter(|source| source["state"] == "absent")
+fn absent(query: &Watched) -> impl Iterator<Item = &SourceFigures> {
+    query.detail.sources.iter().filter(|source| source.state == SourceState::Absent)
 }
 
 fn query_lines(query: &Watched) -> Vec<String> {
-    let (sources, results, latency) =
-        (list(&query.detail["sources"]), &query.detail["results"], &query.detail["latency"]);
-    let total = |key| sources.iter().map(|source| number(&source[key])).sum::<usize>();
+    let ExecutionDetail { sources, results, latency, .. } = &query.detail;
+    let rows = |number: u64| counted(number as usize, "row");
+    let total = |of: fn(&SourceFigures) -> u64| sources.iter().map(of).sum::<u64>();
     let destination = query.file.as_ref().map(|file| format!(" to {file}")).unwrap_or_default();
     let mut facts = vec![
         (
             "read",
-            format!("{} from {}", counted(total("rows"), "row"), counted(sources.len(), "source")),
+            format!("{} from {}", rows(total(|it| it.rows)), counted(sources.len(), "source")),
         ),
-        ("written", counted(number(&results["rows"]), "row") + &destination),
+        ("written", rows(results.rows) + &destination),
     ];
-    let dropped = ["malformed", "late", "untimed", "lost"].into_iter().filter(|key| total(key) > 0);
-    facts.extend(dropped.map(|key| (key, format!("{}, left out", counted(total(key), "row")))));
-    if let rows @ 1.. = number(&results["refused_rows"]) {
-        facts.push((
-            "refused",
-            format!("{}, which the sink's server did not take", counted(rows, "row")),
-        ));
-    }
-    facts.extend(
-        absent(query).map(|it| ("failed", format!("the source on {}", quoted(word(&it["name"]))))),
-    );
-    if let rows @ 1.. = number(&results["incomplete_rows"]) {
+    let dropped = [
+        ("malformed", total(|it| it.malformed), "left out"),
+        ("late", total(|it| it.late), "left out"),
+        ("untimed", total(|it| it.untimed), "left out"),
+        ("lost", total(|it| it.lost), "left out"),
+        ("refused", results.refused_rows, "which the sink's server did not take"),
+    ];
+    let dropped = dropped.into_iter().filter(|it| it.1 > 0);
+    facts.extend(dropped.map(|(name, number, fate)| (name, format!("{}, {fate}", rows(number)))));
+    facts.extend(absent(query).map(|it| ("failed", format!("the source on {}", quoted(&it.name)))));
+    if results.incomplete_rows > 0 {
         facts.push((
             "incomplete",
-            format!("{} from windows that miss a source", counted(rows, "row")),
+            rows(results.incomplete_rows) + " from windows that miss a source",
         ));
     }
-    facts.extend(list(&results["gaps"]).iter().map(|gap| {
-        let (source, first, last) =
-            (quoted(word(&gap["source"])), &gap["first_end_ms"], &gap["last_end_ms"]);
-        let until = if *last == END { "on".to_owned() } else { format!("to {last}") };
+    facts.extend(results.gaps.iter().map(|gap| {
+        let (source, first, last) = (quoted(&gap.source), gap.first_end_ms, gap.last_end_ms);
+        let until = if last == END { "on".to_owned() } else { format!("to {last}") };
         ("missing", format!("{source}, in the windows that end from {first} {until}"))
     }));
-    if let Some((median, route)) =
-        latency["p50_ms"].as_f64().zip(latency["predicted_max_ms"].as_f64())
-    {
+    if let Some((median, route)) = latency.p50_ms.zip(latency.predicted_max_ms) {
         facts.push((
             "latency",
             format!("{median:.1} ms at the median; the plan's slowest route has {route:.1} ms"),

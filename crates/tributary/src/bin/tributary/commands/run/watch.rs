@@ -1,16 +1,16 @@
-//! Follows the queries through the coordinator's API, and says what a user should know.
+//! Follows the queries in the coordinator, and says what a user should know.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-use tributary_model::text::quoted;
-use tributary_protocol::{HEARTBEAT, READER_LEFT};
+use tributary_connectors::READER_LEFT;
+use tributary_coordinator::{Coordinator, DeploymentState, ExecutionDetail, ExecutionState};
+use tributary_model::wording::quoted;
+use tributary_protocol::HEARTBEAT;
 
-use super::api::{Api, list, text};
 use super::crew::Crew;
 use crate::console::Console;
-use crate::failure::Failure;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// After a worker has ended, a query may wait for so long for somebody to start another.
@@ -29,7 +29,7 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Watch {
-    api: Api,
+    coordinator: Arc<Coordinator>,
     pub(super) queries: Vec<Watched>,
     /// When the first query started.
     started: Option<Instant>,
@@ -41,8 +41,10 @@ pub(super) struct Watched {
     pub(super) name: String,
     /// The one that its sink writes.
     pub(super) file: Option<String>,
-    /// The API's last word on its execution.
-    pub(super) detail: Value,
+    /// Its execution, as it was last seen.
+    pub(super) detail: ExecutionDetail,
+    /// Whether it has been stopped through the API.
+    pub(super) is_stopped: bool,
     /// The last notice, and the last epoch, that the user has been told of.
     told: (u64, u64),
     /// With whether the user has been told why.
@@ -50,8 +52,8 @@ pub(super) struct Watched {
 }
 
 impl Watch {
-    pub(super) fn new(url: &str, queries: Vec<Watched>) -> Self {
-        Self { api: Api::new(url), queries, started: None, seconds: 0.0 }
+    pub(super) fn new(coordinator: Arc<Coordinator>, queries: Vec<Watched>) -> Self {
+        Self { coordinator, queries, started: None, seconds: 0.0 }
     }
 
     pub(super) fn until_the_end(
@@ -60,17 +62,17 @@ impl Watch {
         duration: Option<Duration>,
         stop: &AtomicBool,
         console: &Console,
-    ) -> Result<Ending, Failure> {
+    ) -> Ending {
         let mut has_lost_a_worker = false;
         while !stop.load(Ordering::Acquire)
             && duration.is_none_or(|it| self.seconds < it.as_secs_f64())
         {
             std::thread::sleep(LOOK_EVERY);
-            self.look(console)?;
+            self.look(console);
             for (node, status) in crew.departures() {
                 let message = format!("the worker of {} has ended ({status})", quoted(&node));
                 if status.code() == Some(2) && self.started.is_none() {
-                    return Ok(Ending::Failed(message));
+                    return Ending::Failed(message);
                 }
                 console.say("warning", &message);
                 has_lost_a_worker = true;
@@ -81,72 +83,62 @@ impl Watch {
                 if let Ending::Stuck(reason) = &ending {
                     console.say("error", reason);
                 }
-                return Ok(ending);
+                return ending;
             } else if self.queries.iter().all(Watched::is_over) {
-                return Ok(Ending::Finished);
+                return Ending::Finished;
             }
         }
         // Every worker reports once more in this time.
         std::thread::sleep(HEARTBEAT);
-        self.look(console)?;
-        Ok(Ending::Stopped)
+        self.look(console);
+        Ending::Stopped
     }
 
-    fn look(&mut self, console: &Console) -> Result<(), Failure> {
+    fn look(&mut self, console: &Console) {
         for query in self.queries.iter_mut().filter(|query| !query.is_over()) {
-            let answer = self.api.get(&format!("queries/{}/execution", query.id))?;
-            match answer["error"]["code"].as_str() {
-                None => query.detail = answer,
-                Some("not-found") => query.detail["execution"]["state"] = "stopped".into(),
-                Some(_) => continue,
+            match self.coordinator.execution_of(query.id) {
+                Some(detail) => query.detail = detail,
+                None => query.is_stopped = true,
             }
             query.tell(console);
-            if !query.detail["execution"]["epoch"].is_null() {
+            if query.detail.execution.epoch.is_some() {
                 self.started.get_or_insert_with(Instant::now);
             }
         }
         self.seconds = self.started.map_or(0.0, |started| started.elapsed().as_secs_f64());
-        Ok(())
     }
 }
 
 impl Watched {
     pub(super) fn new(id: u64, name: String) -> Self {
-        Self { id, name, file: None, detail: Value::Null, told: (0, 1), waiting_since: None }
+        let detail = ExecutionDetail::default();
+        Self { id, name, file: None, detail, is_stopped: false, told: (0, 1), waiting_since: None }
     }
 
-    fn state(&self) -> &str {
-        text(&self.detail["execution"]["state"])
-    }
-
-    /// It may have been stopped through the API.
     fn is_over(&self) -> bool {
-        matches!(self.state(), "finished" | "stopped")
+        self.is_stopped || self.detail.execution.state == ExecutionState::Finished
     }
 
     fn tell(&mut self, console: &Console) {
         let say = |kind, message: &str| console.say(kind, &format!("{}: {message}", self.name));
-        let after = |entry: &Value, key, told| entry[key].as_u64().filter(|&number| number > told);
-        for deployment in list(&self.detail["deployments"]) {
-            if let Some(epoch) =
-                after(deployment, "epoch", self.told.1).filter(|_| deployment["state"] == "started")
-            {
-                say("note", &format!("epoch {epoch} runs: {}", text(&deployment["cause"])));
-                self.told.1 = epoch;
+        for deployment in &self.detail.deployments {
+            if deployment.epoch > self.told.1 && deployment.state == DeploymentState::Started {
+                say("note", &format!("epoch {} runs: {}", deployment.epoch, deployment.cause));
+                self.told.1 = deployment.epoch;
             }
         }
-        for notice in list(&self.detail["notices"]) {
-            if let Some(number) = after(notice, "number", self.told.0) {
-                say("warning", text(&notice["text"]));
-                self.told.0 = number;
+        for notice in &self.detail.notices {
+            if notice.number > self.told.0 {
+                say("warning", &notice.text);
+                self.told.0 = notice.number;
             }
         }
     }
 
     fn trouble(&mut self, has_lost_a_worker: bool, console: &Console) -> Option<Ending> {
-        let reason = self.detail["execution"]["reason"].as_str();
+        let reason = self.detail.execution.reason.as_deref();
         let about = |reason| format!("the query {}: {reason}", quoted(&self.name));
-        if self.state() == "failed" {
+        if !self.is_stopped && self.detail.execution.state == ExecutionState::Failed {
             let reason = reason.unwrap_or_default();
             let has_no_reader = reason.contains(READER_LEFT);
             return Some(if has_no_reader {
@@ -156,7 +148,7 @@ impl Watched {
             });
         }
         // Before the first epoch, it only waits for the workers to start.
-        let has_begun = has_lost_a_worker || !self.detail["execution"]["epoch"].is_null();
+        let has_begun = has_lost_a_worker || self.detail.execution.epoch.is_some();
         let Some(reason) = reason.filter(|_| has_begun).map(about) else {
             self.waiting_since = None;
             return None;

@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use tributary::{Generator, NodeId, Regime, Strategy, Topology, Tree};
-use tributary_formats::comparison::{Entry, Status};
-use tributary_model::text::{count, counted};
+use tributary_engine::attempt_tree;
+use tributary_model::wording::{count, counted};
+use tributary_render::comparison::{Entry, Status};
 
 use super::Flags;
 use super::instances::Instance;
 use super::results::{Experiment, Run, Setting};
 use crate::commands::bench::repair::time_changes;
-use crate::commands::compare::lineup::Lineup;
+use crate::commands::compare::lineup::LineupFlags;
 use crate::console::Console;
 use crate::failure::Failure;
 
@@ -93,7 +94,7 @@ pub(super) fn measure(
     cases: &[Case],
     seeds: &[u64],
     strategies: &[Strategy],
-    lineup: &Lineup,
+    lineup: &LineupFlags,
     console: &Console,
 ) -> Result<Vec<Run>, Failure> {
     let (mut runs, total) = (Vec::new(), count(cases.len() * seeds.len() * strategies.len()));
@@ -106,7 +107,9 @@ pub(super) fn measure(
             let nth = count(runs.len() + 1);
             console.step(&format!("run {nth} of {total}, {place}, seed {seed}, {strategy}"));
             let options = lineup.options(strategy, console).seed(seed).on_progress(|_| {});
-            let (entry, placement) = lineup.attempt(strategy, &topology, sink, &options);
+            let (entry, placement) = lineup
+                .too_slow(strategy, &topology)
+                .map_or_else(|| attempt_tree(&topology, sink, &options), |skipped| (skipped, None));
             runs.push(Run { setting: case.setting.clone(), seed, entry });
             if (*experiment, strategy) == (Experiment::Scaling, Strategy::Wedge)
                 && let Some(placement) = placement

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use tributary_formats::chart::{Axis, Cell, HeatMap, LineChart, Panel, Series};
-use tributary_formats::comparison::Entry;
-use tributary_model::text::{count, counted};
+use tributary_model::wording::{count, counted};
+use tributary_render::chart::{Axis, Cell, HeatMap, LineChart, Panel, Series};
+use tributary_render::comparison::Entry;
 
 use super::results::{
     Experiment, Grid, Measure, OVERLOADED, P90_DELTA, Results, SECONDS, Sample, Setting,
 };
 
-pub(super) fn draw(experiment: Experiment, results: &Results) -> io::Result<String> {
+pub(crate) fn draw(experiment: Experiment, results: &Results) -> io::Result<String> {
     let grid = results.grid(experiment);
     let seeds = format!("Median and range of {}.", counted(results.seeds.len(), "seed"));
     let key =

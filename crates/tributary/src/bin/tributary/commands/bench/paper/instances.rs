@@ -40,7 +40,7 @@ pub(super) fn read(
 ) -> Result<Vec<Instance>, Failure> {
     let mut instances = Vec::new();
     for path in paths {
-        match input::node_table(path, flags, None, console) {
+        match input::node_table(path, flags, console) {
             Ok((table, sink)) => instances.push(Instance {
                 name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
                 topology: table.into_topology(),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tributary_formats::chart::rounded;
-use tributary_model::text::{count, counted};
+use tributary_model::wording::{count, counted};
+use tributary_render::chart::rounded;
 
 use super::results::{
     AGGREGATORS, DEPTH, Experiment, Grid, MEAN_DELTA, Measure, OVERLOADED, P90_DELTA, Results,

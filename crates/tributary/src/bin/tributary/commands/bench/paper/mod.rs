@@ -4,11 +4,11 @@
 //! and [`raw`] are made from those records alone, with a series for each strategy name in them.
 
 mod experiments;
-mod figures;
+pub(crate) mod figures;
 mod instances;
 mod markdown;
 mod raw;
-mod results;
+pub(crate) mod results;
 
 use std::fs;
 use std::io::{self, Write};
@@ -18,10 +18,10 @@ use std::time::Instant;
 use clap::{Args, ValueEnum, value_parser};
 use tributary::Strategy;
 use tributary_model::MAX_NODES;
-use tributary_model::text::counted;
+use tributary_model::wording::counted;
 
 use self::results::{Experiment, Results};
-use crate::commands::compare::lineup::Lineup;
+use crate::commands::compare::lineup::LineupFlags;
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::TableFlags;
@@ -68,7 +68,7 @@ pub(crate) struct Flags {
     json: bool,
 
     #[command(flatten)]
-    lineup: Lineup,
+    lineup: LineupFlags,
 
     #[command(flatten)]
     table: TableFlags,

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde_json::Value;
-use tributary_formats::push_csv_text;
+use tributary_text::table::cell::push_text;
 
 use super::results::Results;
 
@@ -42,7 +42,7 @@ fn cell(value: Option<&Value>) -> String {
     let mut cell = String::new();
     match value {
         None | Some(Value::Null) => {}
-        Some(Value::String(text)) => push_csv_text(&mut cell, text),
+        Some(Value::String(text)) => push_text(&mut cell, text),
         Some(number) => cell = number.to_string(),
     }
     cell

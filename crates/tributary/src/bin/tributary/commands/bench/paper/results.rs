@@ -2,13 +2,13 @@
 
 use clap::ValueEnum;
 use serde::Serialize;
-use tributary_formats::chart::Spread;
-use tributary_formats::comparison::{Entry, Status};
-use tributary_model::text::count;
+use tributary_model::wording::count;
+use tributary_render::chart::Spread;
+use tributary_render::comparison::{Entry, Status};
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Experiment {
+pub(crate) enum Experiment {
     /// The p90 latency over direct transmission, on every topology (the paper's figure 3)
     Quality,
     /// The time to place, by the number of nodes (the paper's figure 4)
@@ -29,7 +29,7 @@ impl Experiment {
 
 /// What the runs of one row have in common.
 #[derive(Clone, PartialEq, Serialize)]
-pub(super) struct Setting {
+pub(crate) struct Setting {
     pub(super) experiment: Experiment,
     pub(super) topology: String,
     pub(super) nodes: usize,
@@ -59,7 +59,7 @@ pub(super) struct Run {
 }
 
 #[derive(Serialize)]
-pub(super) struct Results {
+pub(crate) struct Results {
     /// The command line, without the program's name.
     pub(super) arguments: Vec<String>,
     pub(super) threads: usize,
@@ -71,11 +71,11 @@ pub(super) struct Results {
 /// Reads a figure off a run, if it has one.
 pub(super) type Measure = fn(&Entry) -> Option<f64>;
 
-pub(super) const P90_DELTA: Measure = |it| Some(it.metrics.as_ref()?.delta_ms.p90);
-pub(super) const MEAN_DELTA: Measure = |it| Some(it.metrics.as_ref()?.delta_ms.mean);
-pub(super) const OVERLOADED: Measure = |it| Some(it.metrics.as_ref()?.overloaded as f64);
-pub(super) const DEPTH: Measure = |it| Some(it.metrics.as_ref()?.depth.into());
-pub(super) const AGGREGATORS: Measure = |it| Some(it.metrics.as_ref()?.aggregators as f64);
+pub(super) const P90_DELTA: Measure = |it| Some(it.tree_metrics()?.delta_ms.p90);
+pub(super) const MEAN_DELTA: Measure = |it| Some(it.tree_metrics()?.delta_ms.mean);
+pub(super) const OVERLOADED: Measure = |it| Some(it.tree_metrics()?.overloaded as f64);
+pub(super) const DEPTH: Measure = |it| Some(it.tree_metrics()?.depth.into());
+pub(super) const AGGREGATORS: Measure = |it| Some(it.tree_metrics()?.aggregators as f64);
 pub(super) const SECONDS: Measure = |it| it.seconds;
 
 /// One experiment's runs: a row per setting and a column per strategy, in the order they ran.

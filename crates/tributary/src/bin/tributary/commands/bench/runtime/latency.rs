@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use tributary::{SideFiles, TableOptions, read_scenario};
 use tributary_formats::Contents;
-use tributary_model::text::count;
+use tributary_model::wording::count;
 use tributary_model::{Columns, Edge};
 
 use super::Figures;
+use super::api::list;
 use super::rig::{Rig, number};
-use crate::commands::run::api::list;
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;

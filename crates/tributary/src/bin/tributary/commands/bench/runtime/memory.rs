@@ -6,11 +6,11 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use tributary_model::text::count;
+use tributary_model::wording::count;
 
 use super::Figures;
+use super::api::{Api, list, text};
 use super::rig::{Process, Rig, SCENARIO, number, url_in};
-use crate::commands::run::api::{Api, list, text};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;

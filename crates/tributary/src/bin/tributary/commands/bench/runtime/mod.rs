@@ -1,5 +1,6 @@
 //! `tributary bench runtime`: real worker processes, on loopback.
 
+mod api;
 mod latency;
 mod layers;
 mod memory;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Figures;
+use super::api::{Api, list, text};
 use super::layers::Layers;
 use super::rig::{Process, Rig, SCENARIO, number, url_in};
-use crate::commands::run::api::{Api, list, text};
 use crate::commands::run::crew::{Briefing, Crew};
 use crate::commands::run::new_token;
 use crate::commands::serve::WORKER_TOKEN_VARIABLE;

@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write};
 
 use serde_json::{Value, json};
-use tributary_model::text::count;
+use tributary_model::wording::count;
 
 use super::Figures;
 use super::rig::{Rig, number};

@@ -1,0 +1,202 @@
+//! Rows that are POSTed to a port. The answer tells the sender what became of them.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use subtle::ConstantTimeEq;
+use tributary_model::wording::quoted;
+
+use super::HttpInput;
+use crate::common::{PIECE_ROWS, lock};
+use crate::kinds::source::{OpenSource, Setup, Source, SourceEvent};
+use crate::rows::{Arrival, Decoder, MAX_MESSAGE_BYTES};
+use crate::system::listener::{Listener, Member};
+use crate::system::secrets::Secret;
+use crate::{Error, Piece};
+
+/// A column may repeat the path for every row.
+const MAX_PATH_BYTES: usize = 256;
+/// With so many whole pieces waiting for a query, a request waits, and is then told to come again.
+const MAX_WAITING_PIECES: usize = 8;
+const WAIT_FOR_ROOM: (u32, Duration) = (250, Duration::from_millis(20));
+const BODY_TIME: Duration = Duration::from_secs(30);
+
+struct Receiver {
+    address: String,
+    inbox: Arc<Inbox>,
+    listener: Option<Arc<Listener<Inbox>>>,
+    notice: Option<String>,
+}
+
+struct Inbox {
+    path: Option<String>,
+    token: Option<Secret>,
+    rows: Mutex<Waiting>,
+    has_news: Condvar,
+}
+
+struct Waiting {
+    decoder: Decoder,
+    /// They come before the decoder's rows.
+    pieces: VecDeque<Piece>,
+}
+
+impl OpenSource for HttpInput {
+    fn open(&self, setup: &Setup) -> Result<Box<dyn Source>, Error> {
+        let decoder = setup.decoder(String::new(), self.format)?;
+        let inbox = Inbox {
+            path: self.path.as_ref().map(|path| path.trim_end_matches('/').to_owned()),
+            token: Secret::named(self.token.as_deref(), setup.files)?,
+            rows: Mutex::new(Waiting { decoder, pieces: VecDeque::new() }),
+            has_news: Condvar::new(),
+        };
+        Ok(Box::new(Receiver {
+            address: self.listen.clone(),
+            inbox: Arc::new(inbox),
+            listener: None,
+            notice: None,
+        }))
+    }
+}
+
+impl Source for Receiver {
+    fn start(&mut self) -> Result<(), Error> {
+        let listener = self.listener.insert(Listener::join(&self.address, &self.inbox)?);
+        self.notice = (!listener.is_loopback && self.inbox.token.is_none()).then(|| {
+            format!(
+                "anybody who reaches {} can send rows; give it token: {{secret: NAME}}",
+                self.address
+            )
+        });
+        Ok(())
+    }
+
+    fn next(&mut self, wait: Duration) -> Result<SourceEvent, Error> {
+        let mut rows = lock(&self.inbox.rows);
+        if let Some(notice) = self.notice.take().or_else(|| rows.decoder.notice(false)) {
+            return Ok(SourceEvent::Notice(notice));
+        }
+        let is_empty = |rows: &mut Waiting| rows.pieces.is_empty() && rows.decoder.records() == 0;
+        let woken = self.inbox.has_news.wait_timeout_while(rows, wait, is_empty);
+        let (mut rows, _) = woken.unwrap_or_else(PoisonError::into_inner);
+        Ok(rows
+            .pieces
+            .pop_front()
+            .or_else(|| rows.decoder.piece())
+            .map_or(SourceEvent::Quiet, SourceEvent::Rows))
+    }
+}
+
+impl Inbox {
+    fn takes(&self, path: &str) -> bool {
+        let below = |own: &String| {
+            path.strip_prefix(own).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
+        self.path.as_ref().is_none_or(below)
+    }
+
+    fn admits(&self, headers: &HeaderMap) -> bool {
+        let shown =
+            headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+        let shown =
+            shown.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map_or("", |it| it.1.trim());
+        self.token
+            .as_ref()
+            .is_none_or(|token| token.reveal().as_bytes().ct_eq(shown.as_bytes()).into())
+    }
+
+    /// The rows and the malformed records of a body, and the first complaint.
+    fn take(&self, path: &str, body: &[u8]) -> (u64, u64, Option<String>) {
+        let Waiting { decoder, pieces } = &mut *lock(&self.rows);
+        decoder.place = format!("a request to {}", quoted(path));
+        decoder.set_origin(path.trim_start_matches('/'), Arrival::Now);
+        let (mut lines, mut records) = (decoder.open_message(body.to_vec()), 0);
+        let (mut malformed, mut complaint) = (0, None);
+        while let Some(record) = lines.next(decoder.has_quotes()) {
+            let before = decoder.records();
+            if let Some(cause) = decoder.take(record) {
+                (malformed, complaint) = (malformed + 1, complaint.or(Some(cause)));
+            }
+            records += (decoder.records() - before) as u64;
+            if decoder.is_full(PIECE_ROWS) {
+                pieces.extend(decoder.piece());
+            }
+        }
+        self.has_news.notify_one();
+        (records - malformed, malformed, complaint)
+    }
+}
+
+fn refusal(status: StatusCode, reason: &str) -> Response {
+    (status, Json(json!({"error": reason}))).into_response()
+}
+
+impl Member for Inbox {
+    async fn answer(mut all: Vec<Arc<Self>>, request: Request) -> Response {
+        let (head, body) = request.into_parts();
+        let path = head.uri.path();
+        all.retain(|inbox| inbox.takes(path) && path.len() <= MAX_PATH_BYTES);
+        if head.method != Method::POST && head.method != Method::PUT {
+            return (
+                [(header::ALLOW, "POST, PUT")],
+                refusal(StatusCode::METHOD_NOT_ALLOWED, "rows are POSTed"),
+            )
+                .into_response();
+        } else if all.is_empty() {
+            return refusal(StatusCode::NOT_FOUND, "no source has this path");
+        } else if head.headers.contains_key(header::CONTENT_ENCODING) {
+            return refusal(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "send the body without a Content-Encoding",
+            );
+        }
+        // Any page in a browser on this machine could post to loopback, and says where it is from.
+        all.retain(|inbox| {
+            inbox.admits(&head.headers)
+                && (inbox.token.is_some() || !head.headers.contains_key(header::ORIGIN))
+        });
+        if all.is_empty() {
+            return refusal(
+                StatusCode::UNAUTHORIZED,
+                "send the source's token, as Authorization: Bearer TOKEN",
+            );
+        }
+        let body =
+            match tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, MAX_MESSAGE_BYTES))
+                .await
+            {
+                Ok(Ok(body)) => body,
+                Ok(Err(_)) => {
+                    let limit = format!("a body has at most {} MiB", MAX_MESSAGE_BYTES >> 20);
+                    return refusal(StatusCode::PAYLOAD_TOO_LARGE, &limit);
+                }
+                Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the body did not come"),
+            };
+        for _ in 0..WAIT_FOR_ROOM.0 {
+            // One thread answers, so all queries get the rows or none does.
+            if all.iter().all(|inbox| lock(&inbox.rows).pieces.len() < MAX_WAITING_PIECES) {
+                let outcomes = all.iter().map(|inbox| inbox.take(path, &body));
+                let (rows, malformed, error) = outcomes.max_by_key(|it| it.0).unwrap_or_default();
+                let status = if rows == 0 && malformed > 0 {
+                    StatusCode::BAD_REQUEST
+                } else {
+                    StatusCode::OK
+                };
+                return (
+                    status,
+                    Json(json!({"rows": rows, "malformed": malformed, "error": error})),
+                )
+                    .into_response();
+            }
+            tokio::time::sleep(WAIT_FOR_ROOM.1).await;
+        }
+        let busy = refusal(StatusCode::SERVICE_UNAVAILABLE, "the query is behind; send this again");
+        ([(header::RETRY_AFTER, "1")], busy).into_response()
+    }
+}

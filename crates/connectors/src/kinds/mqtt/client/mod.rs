@@ -1,0 +1,268 @@
+//! Connections to an MQTT broker. Each is one attempt, so nothing of one lingers in the next.
+
+mod v3;
+mod v5;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
+use std::{env, io, thread};
+
+use rumqttc::{TlsConfiguration, Transport};
+
+use super::{Mqtt, MqttVersion};
+use crate::common::{RETRY, host_and_port, since_1970};
+use crate::system::secrets::Secret;
+use crate::system::tls::{Tls, with_remedy};
+use crate::{Error, Files};
+
+const USER: &str = "TRIBUTARY_MQTT_USER";
+const PASSWORD: &str = "TRIBUTARY_MQTT_PASSWORD";
+/// The most messages that are sent and not yet acknowledged.
+pub(crate) const IN_FLIGHT: usize = 100;
+/// MQTT's own limit. Under a lower one, a broker would drop larger messages without a word.
+const MAX_PACKET_BYTES: usize = (256 << 20) - 1;
+/// With more than this waiting for its owner, a connection stops reading.
+const MAX_WAITING_BYTES: usize = 8 << 20;
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// What a connection tells its owner.
+pub(crate) enum Event {
+    /// With whether it speaks version 5.
+    Connected(bool),
+    Subscribed,
+    Message(Message),
+    /// The oldest message that was not acknowledged is now.
+    Acknowledged,
+    /// The oldest message that was not acknowledged never will be, for this reason.
+    Refused(String),
+    /// The owner is too slow, and the connection has stopped reading. Said once.
+    Stalled,
+    /// The connection has ended.
+    Down(Ending),
+}
+
+pub(crate) struct Message {
+    pub(crate) topic: String,
+    pub(crate) payload: Vec<u8>,
+    pub(crate) is_retained: bool,
+    pub(crate) received_ms: u64,
+}
+
+/// Why a connection has ended.
+pub(crate) enum Ending {
+    Broken(String),
+    /// The broker may not have understood the first packet.
+    Misunderstood(String),
+    /// One of the messages on their way is too large for the broker.
+    TooLarge,
+    /// Nothing to tell: the next connection tries the older version.
+    FallingBack,
+}
+
+/// The sending half of a connection. Each method says whether its request is on its way.
+trait Client: Send {
+    fn subscribe(&self, topic: &str) -> bool;
+    fn publish(&self, topic: &str, message: &str) -> bool;
+    fn disconnect(&self) -> bool;
+}
+
+/// The receiving half. Each call waits for the next packet, and not all of them are events.
+type Packets = Box<dyn FnMut() -> Option<Event> + Send>;
+
+/// Where to connect, and as whom.
+struct Target {
+    host: String,
+    port: u16,
+    transport: Transport,
+    login: Option<(String, Secret)>,
+}
+
+/// A broker, and the connection to it if there is one.
+pub(crate) struct Broker {
+    target: Target,
+    version: Option<MqttVersion>,
+    /// Whether the next or the current connection falls back to 3.1.1.
+    is_falling_back: bool,
+    link: Option<Link>,
+    retry_at: Instant,
+}
+
+struct Link {
+    client: Box<dyn Client>,
+    events: Receiver<Event>,
+    /// The bytes in `events`. The connection's thread ends when it holds this alone.
+    waiting: Arc<AtomicUsize>,
+    was_accepted: bool,
+}
+
+impl Broker {
+    /// It does not connect yet.
+    pub(crate) fn new(settings: &Mqtt, files: &Files, folder: Option<&str>) -> Result<Self, Error> {
+        let ((host, port), access) = (host_and_port(&settings.address)?, &settings.access);
+        let password = Secret::named(access.password.as_deref(), files)?;
+        let login = match &access.user {
+            Some(user) => Some((user.clone(), password.unwrap_or(Secret::new(String::new())))),
+            None => env::var(USER)
+                .ok()
+                .map(|it| (it, Secret::new(env::var(PASSWORD).unwrap_or_default()))),
+        };
+        let transport = match settings.is_tls {
+            true => {
+                let config = Tls::new(access, files, folder)?.config(true)?;
+                Transport::Tls(TlsConfiguration::Rustls(Arc::new(config)))
+            }
+            false => Transport::Tcp,
+        };
+        // The client joins host and port with a colon, and takes the same host for TLS's name.
+        let host =
+            if host.contains(':') && !settings.is_tls { format!("[{host}]") } else { host.into() };
+        let target = Target { host, port, transport, login };
+        Ok(Self {
+            target,
+            version: settings.version,
+            is_falling_back: false,
+            link: None,
+            retry_at: Instant::now(),
+        })
+    }
+
+    /// Starts a connection if there is none and the last is long enough ago. Says whether it did.
+    pub(crate) fn connect(&mut self) -> bool {
+        if self.link.is_some() || Instant::now() < self.retry_at {
+            return false;
+        }
+        // Brokers need not take more than 23 letters and digits.
+        let id = format!("tributary{:014x}", RandomState::new().hash_one(0) >> 8);
+        let is_old = self.is_falling_back || self.version == Some(MqttVersion::V3);
+        let (client, packets) =
+            if is_old { v3::open(id, &self.target) } else { v5::open(id, &self.target) };
+        let ((sender, events), waiting) = (channel(), Arc::new(AtomicUsize::new(0)));
+        self.link = Some(Link { client, events, waiting: waiting.clone(), was_accepted: false });
+        // If there is no thread to be had, the sender is dropped, and the link counts as down.
+        _ = thread::Builder::new()
+            .name("mqtt".into())
+            .spawn(move || relay(packets, &sender, &waiting));
+        true
+    }
+
+    /// Asks for a topic's messages, as soon as the connection stands.
+    pub(crate) fn subscribe(&self, topic: &str) {
+        self.link.iter().for_each(|link| _ = link.client.subscribe(topic));
+    }
+
+    /// Says whether the message is on its way.
+    pub(crate) fn publish(&self, topic: &str, message: &str) -> bool {
+        self.link.as_ref().is_some_and(|link| link.client.publish(topic, message))
+    }
+
+    /// Without a connection, it waits no longer than until the next may start.
+    pub(crate) fn event(&mut self, wait: Duration) -> Option<Event> {
+        let Some(link) = &mut self.link else {
+            thread::sleep(wait.min(self.retry_at.saturating_duration_since(Instant::now())));
+            return None;
+        };
+        let event = match link.events.recv_timeout(wait) {
+            Ok(event) => event,
+            Err(RecvTimeoutError::Timeout) => return None,
+            Err(RecvTimeoutError::Disconnected) => {
+                Event::Down(Ending::Broken("its thread has ended".into()))
+            }
+        };
+        match &event {
+            Event::Connected(_) => link.was_accepted = true,
+            Event::Message(message) => _ = link.waiting.fetch_sub(message.weight(), Relaxed),
+            Event::Down(ending) => {
+                let may_fall_back =
+                    !link.was_accepted && self.version.is_none() && !self.is_falling_back;
+                self.disconnect();
+                if may_fall_back && matches!(ending, Ending::Misunderstood(_)) {
+                    (self.is_falling_back, self.retry_at) = (true, Instant::now());
+                    return Some(Event::Down(Ending::FallingBack));
+                }
+            }
+            _ => {}
+        }
+        Some(event)
+    }
+
+    pub(crate) fn disconnect(&mut self) {
+        if let Some(Link { client, waiting, .. }) = self.link.take() {
+            drop(waiting);
+            // This wakes the thread.
+            client.disconnect();
+        }
+        (self.is_falling_back, self.retry_at) = (false, Instant::now() + RETRY);
+    }
+}
+
+impl Drop for Broker {
+    fn drop(&mut self) {
+        self.disconnect();
+    }
+}
+
+impl Message {
+    fn new(topic: &[u8], payload: &[u8], is_retained: bool) -> Self {
+        let (topic, received_ms) =
+            (String::from_utf8_lossy(topic).into(), since_1970().as_millis() as u64);
+        Self { topic, payload: payload.to_vec(), is_retained, received_ms }
+    }
+
+    fn weight(&self) -> usize {
+        self.topic.len() + self.payload.len() + size_of::<Event>()
+    }
+}
+
+impl Ending {
+    /// For the user, if there is something to say.
+    pub(crate) fn cause(self) -> Option<String> {
+        match self {
+            Self::Broken(cause) | Self::Misunderstood(cause) => Some(with_remedy(cause)),
+            Self::TooLarge | Self::FallingBack => None,
+        }
+    }
+
+    fn refused_login() -> Self {
+        Self::Broken(format!(
+            "the broker refuses the login; check the keys user and password, or without them {USER} and {PASSWORD} for the worker"
+        ))
+    }
+
+    fn refused_subscription() -> Self {
+        Self::Broken("the broker refuses the subscription".into())
+    }
+
+    /// A broker may answer a version that it does not know by closing the connection.
+    fn of_io(cause: &io::Error) -> Self {
+        use io::ErrorKind::{ConnectionAborted, ConnectionReset, UnexpectedEof};
+        match matches!(cause.kind(), ConnectionAborted | ConnectionReset | UnexpectedEof) {
+            true => Self::Misunderstood(cause.to_string()),
+            false => Self::Broken(cause.to_string()),
+        }
+    }
+}
+
+/// Runs a connection until it ends, or its owner has left.
+fn relay(mut packets: Packets, events: &Sender<Event>, waiting: &Arc<AtomicUsize>) {
+    let (is_wanted, mut has_stalled) = (|| Arc::strong_count(waiting) > 1, false);
+    while is_wanted() {
+        let Some(event) = packets() else { continue };
+        let is_last = matches!(event, Event::Down(_));
+        if let Event::Message(message) = &event {
+            waiting.fetch_add(message.weight(), Relaxed);
+        }
+        if events.send(event).is_err() || is_last {
+            return;
+        }
+        while waiting.load(Relaxed) > MAX_WAITING_BYTES && is_wanted() {
+            if !std::mem::replace(&mut has_stalled, true) {
+                _ = events.send(Event::Stalled);
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Publishes one message for each row.
+
+use tributary_model::wording::quoted;
+
+use super::Mqtt;
+use super::client::{Broker, Ending, Event, IN_FLIGHT};
+use crate::Error;
+use crate::kinds::server::{PATIENCE, Server};
+use crate::kinds::sink::{OpenSink, Results, Sink, SinkSetup};
+use crate::rows::spelling::Spelling;
+use crate::settings::RowFormat;
+use crate::system::waiting::{KeepGoing, Notices, STOPPED};
+
+struct Publisher {
+    topic: String,
+    spelling: Spelling,
+    broker: Broker,
+    server: Server,
+    /// Whether the user has chosen a version, or has been told that it is 3.1.1.
+    knows_version: bool,
+}
+
+impl OpenSink for Mqtt {
+    fn open(&self, setup: &SinkSetup, notices: Notices) -> Result<Box<dyn Sink>, Error> {
+        if self.topic.is_empty() || !rumqttc::valid_topic(&self.topic) {
+            return Err(Error(format!("{} is no topic to write to", quoted(&self.topic))));
+        }
+        Ok(Box::new(Publisher {
+            topic: self.topic.clone(),
+            spelling: setup
+                .spelling_for_readers(self.format.unwrap_or(RowFormat::JsonLines), &notices),
+            broker: Broker::new(self, setup.files, setup.folder())?,
+            server: Server::new(format!("mqtt {}", self.address), notices),
+            knows_version: self.version.is_some(),
+        }))
+    }
+}
+
+impl Sink for Publisher {
+    fn start(&mut self, _: bool, _: KeepGoing) -> Result<(), Error> {
+        self.broker.connect();
+        Ok(())
+    }
+
+    /// The broker answers the messages in their order.
+    fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error> {
+        let rows = self.spelling.rows(results.batch, results.missing);
+        let messages: Vec<&str> = rows.each().collect();
+        let (mut sent, mut answered, mut refused, mut at_once) = (0, 0, 0, IN_FLIGHT);
+        while answered < messages.len() {
+            self.broker.connect();
+            let window = &messages[sent..messages.len().min(answered + at_once)];
+            sent += window.iter().take_while(|it| self.broker.publish(&self.topic, it)).count();
+            // If the oldest message has its answer: why it is refused, if it is.
+            let refusal = match self.broker.event(PATIENCE) {
+                Some(Event::Acknowledged) if answered < sent => Some(None),
+                Some(Event::Refused(cause)) if answered < sent => Some(Some(cause)),
+                Some(Event::Down(Ending::TooLarge)) if sent == answered + 1 => {
+                    Some(Some("it is too large".into()))
+                }
+                Some(Event::Down(ending)) => {
+                    // Only a message that goes alone shows which is too large.
+                    at_once = if matches!(ending, Ending::TooLarge) { 1 } else { at_once };
+                    ending
+                        .cause()
+                        .inspect(|it| self.server.is_down(it, ", and a few may arrive twice"));
+                    sent = answered;
+                    None
+                }
+                Some(Event::Connected(false))
+                    if !std::mem::replace(&mut self.knows_version, true) =>
+                {
+                    self.server.tell("it speaks only MQTT 3.1.1, so rows that its ACL denies count as written; version: 3.1.1 accepts that");
+                    None
+                }
+                _ => None,
+            };
+            if let Some(refusal) = refusal {
+                refusal.as_ref().inspect(|cause| self.server.refuses(messages[answered], cause));
+                (answered, refused) = (answered + 1, refused + u64::from(refusal.is_some()));
+                self.server.has_answered();
+            } else if !keep_going() {
+                // Its late acknowledgements must not count for later rows.
+                self.broker.disconnect();
+                return Err(self.server.error(STOPPED));
+            }
+        }
+        Ok(refused)
+    }
+}

@@ -1,0 +1,114 @@
+//! The SQL of a table's sink. Names are always in quotes, and values are never part of it.
+
+use std::collections::HashMap;
+
+use tributary_model::query::{ColumnRole, DataType};
+use tributary_model::wording::quoted;
+
+use super::Postgres;
+use crate::Error;
+use crate::kinds::sink::{SinkSetup, check_distinct};
+
+/// Beside the results, it says how far each run has written. A new layout gets a new name.
+const PROGRESS_TABLE: &str = "tributary_progress_v1";
+/// PostgreSQL would cut a longer name short without an error.
+const MAX_NAME_BYTES: usize = 63;
+
+/// Takes a table, and gives each column's name and its type as SQL.
+pub(super) const COLUMN_TYPES: &str = "SELECT attname::text, format_type(atttypid, atttypmod) \
+    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
+
+pub(super) struct Statements {
+    /// The names of the columns that are written.
+    pub(super) columns: Vec<String>,
+    /// The two tables, each with the statement that makes it.
+    pub(super) tables: [(String, String); 2],
+    /// The same in quotes.
+    names: Vec<String>,
+    /// Takes a run and an origin, locks their row, and gives its position.
+    pub(super) lock: String,
+    /// Takes a run, an origin and a position.
+    pub(super) advance: String,
+}
+
+fn identifier(name: &str) -> Result<String, Error> {
+    if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0') {
+        let rule = format!("a name in PostgreSQL has 1 to {MAX_NAME_BYTES} bytes, and no NUL");
+        return Err(Error(format!("{rule}; choose another for {}", quoted(name))));
+    }
+    Ok(format!("\"{}\"", name.replace('"', "\"\"")))
+}
+
+fn column_type(data_type: DataType, role: ColumnRole) -> &'static str {
+    use DataType::*;
+    match data_type {
+        Int8 | Int16 | UInt8 => "smallint",
+        Int32 | UInt16 => "integer",
+        Int64 | UInt32 => "bigint",
+        UInt64 if matches!(role, ColumnRole::Key | ColumnRole::Value) => "numeric(20)",
+        UInt64 => "bigint",
+        Float32 => "real",
+        Float64 => "double precision",
+        Boolean => "boolean",
+        Char | VarSized => "text",
+        Timestamp => "timestamptz",
+    }
+}
+
+impl Statements {
+    pub(super) fn new(settings: &Postgres, setup: &SinkSetup) -> Result<Self, Error> {
+        let schema = settings
+            .schema
+            .as_deref()
+            .map(identifier)
+            .transpose()?
+            .map_or(String::new(), |it| it + ".");
+        let (table, progress) =
+            (schema.clone() + &identifier(&settings.table)?, schema + PROGRESS_TABLE);
+        let own = setup
+            .columns
+            .iter()
+            .zip(setup.roles)
+            .map(|(it, &role)| (it.name.clone(), column_type(it.data_type, role)));
+        let missing = setup.duty.spec.missing_column.then(|| ("missing".to_owned(), "text"));
+        let (columns, types): (Vec<_>, Vec<_>) = own.chain(missing).unzip();
+        check_distinct(&columns, "PostgreSQL")?;
+        let names = columns.iter().map(|name| identifier(name)).collect::<Result<Vec<_>, _>>()?;
+        let typed: Vec<_> =
+            names.iter().zip(types).map(|(name, it)| format!("{name} {it}")).collect();
+        let typed = typed.join(", ");
+        let of_progress = "run text, origin text, position numeric(20) NOT NULL, \
+                           written_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (run, origin)";
+        Ok(Self {
+            columns,
+            names,
+            lock: format!(
+                "INSERT INTO {progress} (run, origin, position) VALUES ($1, $2, 0) \
+                 ON CONFLICT (run, origin) DO UPDATE SET written_at = now() RETURNING position::text"
+            ),
+            advance: format!(
+                "UPDATE {progress} SET position = $3::text::numeric WHERE run = $1 AND origin = $2"
+            ),
+            tables: [(table, &*typed), (progress, of_progress)]
+                .map(|(name, columns)| (name.clone(), format!("CREATE TABLE {name} ({columns})"))),
+        })
+    }
+
+    /// Takes the rows as a JSON list. The server reads each value as the type that its column has,
+    /// whoever made the table. `types` is the answer to [`COLUMN_TYPES`].
+    pub(super) fn insert(&self, types: &HashMap<String, String>) -> String {
+        let column =
+            |(column, name): (&String, &String)| match types.get(column).map_or("text", |it| it) {
+                // Else they would hold the text as one string.
+                json @ ("json" | "jsonb") => (format!("{name}::{json}"), format!("{name} text")),
+                other => (name.clone(), format!("{name} {other}")),
+            };
+        let (values, typed): (Vec<_>, Vec<_>) =
+            self.columns.iter().zip(&self.names).map(column).unzip();
+        let [names, values, typed] = [&self.names, &values, &typed].map(|list| list.join(", "));
+        let table = &self.tables[0].0;
+        format!(
+            "INSERT INTO {table} ({names}) SELECT {values} FROM json_to_recordset($1::text::json) AS r({typed})"
+        )
+    }
+}

@@ -1,0 +1,161 @@
+//! The trait of sinks, what one is made from, and the writer that a worker holds.
+
+use arrow::array::RecordBatch;
+use tributary_model::query::{Column, ColumnRole};
+
+use crate::kinds::duty::{Origin, RunId, SinkDuty};
+use crate::rows::spelling::{Missing, Spelling};
+use crate::settings::RowFormat;
+use crate::system::waiting::{KeepGoing, Notices};
+use crate::{Error, Files};
+
+/// The settings of a kind of sink.
+pub(crate) trait OpenSink {
+    /// It uses no network and changes nothing outside, since a deployment may be rolled back.
+    fn open(&self, setup: &SinkSetup, notices: Notices) -> Result<Box<dyn Sink>, Error>;
+}
+
+/// Where results go. An error ends the query; a server that is down is waited for.
+pub(crate) trait Sink: Send {
+    /// Before any row. It `is_first` unless the run may have written something already.
+    fn start(&mut self, is_first: bool, keep_going: KeepGoing) -> Result<(), Error>;
+
+    /// Returns when every row is written or refused for good, and says how many were refused.
+    fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error>;
+}
+
+/// What a sink is made from.
+pub struct SinkSetup<'a> {
+    /// With the settings of its kind.
+    pub duty: &'a SinkDuty,
+    /// Of the results.
+    pub columns: &'a [Column],
+    /// For each column.
+    pub roles: &'a [ColumnRole],
+    /// The run whose results they are.
+    pub run: RunId,
+    /// The worker's.
+    pub files: &'a Files,
+    /// For a sink that prints.
+    pub printing: Printing,
+}
+
+impl SinkSetup<'_> {
+    /// `usual` is where CSV names missing sources, unless it has a column for them.
+    pub(crate) fn spelling(&self, format: RowFormat, usual: Missing) -> Spelling {
+        Spelling {
+            format,
+            names: self.columns.iter().map(|column| column.name.clone()).collect(),
+            missing: if self.duty.spec.missing_column { Missing::Column } else { usual },
+            label: String::new(),
+        }
+    }
+
+    /// As [`Self::spelling`]. Of two equal keys in a JSON object, most readers keep only one.
+    pub(crate) fn spelling_for_readers(&self, format: RowFormat, notices: &Notices) -> Spelling {
+        let spelling = self.spelling(format, Missing::Nowhere);
+        if let (RowFormat::JsonLines, Err(twins)) =
+            (format, check_distinct(&spelling.names, "JSON"))
+        {
+            notices.add(twins.0);
+        }
+        spelling
+    }
+
+    pub(crate) fn folder(&self) -> Option<&str> {
+        self.duty.folder.as_deref()
+    }
+}
+
+/// Refuses names of which two are the same, for a server that goes by them.
+pub(crate) fn check_distinct<'a>(
+    names: impl IntoIterator<Item = &'a String>,
+    server: &str,
+) -> Result<(), Error> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().find(|&name| !seen.insert(name)).map_or(Ok(()), |name| {
+        let name = tributary_model::wording::quoted(name);
+        Err(Error(format!("two columns would be called {name} in {server}; name each with AS")))
+    })
+}
+
+/// Some rows of a query's result.
+#[derive(Clone, Copy)]
+pub struct Results<'a> {
+    /// They have the sink's columns.
+    pub batch: &'a RecordBatch,
+    /// The sources that their windows lack.
+    pub missing: &'a [String],
+    /// The source or the window that they come from. After a failure, its rows come again with the
+    /// same positions.
+    pub origin: Origin,
+    /// Their positions, which never fall.
+    pub positions: Positions<'a>,
+}
+
+/// How far in its origin's stream a row is.
+#[derive(Clone, Copy)]
+pub enum Positions<'a> {
+    /// All rows are of the source's batch with this number.
+    Batch(u64),
+    /// The end of each row's window. They are all of those windows' rows.
+    Ends(&'a [u64]),
+}
+
+impl Positions<'_> {
+    pub(crate) fn of(self, row: usize) -> u64 {
+        match self {
+            Self::Batch(number) => number,
+            Self::Ends(ends) => ends.get(row).copied().unwrap_or_default(),
+        }
+    }
+}
+
+/// One query's sink.
+pub struct Writer {
+    sink: Box<dyn Sink>,
+    width: usize,
+    notices: Notices,
+}
+
+impl Writer {
+    /// Checks the sink, and changes nothing outside: a deployment may be rolled back.
+    pub fn prepare(setup: &SinkSetup) -> Result<Self, Error> {
+        let notices = Notices::default();
+        Ok(Self {
+            sink: setup.duty.spec.output.opener().open(setup, notices.clone())?,
+            width: setup.columns.len(),
+            notices,
+        })
+    }
+
+    /// The first start of a run empties a file and writes its header. A later one appends.
+    pub fn start(&mut self, is_first: bool, keep_going: KeepGoing) -> Result<(), Error> {
+        self.sink.start(is_first, keep_going)
+    }
+
+    /// When it returns, the system or the server has the rows, but for so many that it refuses.
+    ///
+    /// It waits for a pipe or a server while `keep_going` says so, and then fails, perhaps with the
+    /// first of the rows written. For standard output it waits in any case.
+    pub fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error> {
+        if results.batch.num_columns() != self.width {
+            return Err(Error("the results do not have the sink's columns".into()));
+        }
+        self.sink.write(results, keep_going)
+    }
+
+    /// What the user should know. `keep_going` can take them, since an outage is news while it lasts.
+    pub fn notices(&self) -> Notices {
+        self.notices.clone()
+    }
+}
+
+/// How sinks print.
+#[derive(Clone, Copy, Default)]
+pub struct Printing {
+    /// Whether each line starts with its query's name.
+    pub is_labelled: bool,
+    /// Whether standard output is taken.
+    pub to_stderr: bool,
+}

@@ -1,0 +1,204 @@
+//! A sink's file, which may be a pipe, and which several queries may share.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::thread;
+use std::time::Duration;
+
+use super::waiting::{ATOMIC_BYTES, Notices, STOPPED};
+use crate::Error;
+use crate::rows::spelling::Records;
+
+/// Between two tries at a pipe that is full or has no reader.
+const PAUSE: Duration = Duration::from_millis(1);
+
+/// What becomes of a file's content when a sink starts.
+#[derive(Clone, Copy)]
+pub(crate) enum Content {
+    Dropped,
+    /// It is the user's.
+    Kept,
+    /// It is the run's, whose last line may be torn.
+    Continued,
+}
+
+#[derive(Debug)]
+pub(crate) struct SinkFile {
+    pub(crate) path: PathBuf,
+    /// Empty for JSON Lines.
+    header: String,
+    /// Whether it is a pipe or a device, which cannot be emptied or mended.
+    is_stream: bool,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    /// None before the start, and while a pipe has no reader.
+    file: Option<File>,
+    /// What a pipe is owed before any other row: the header, or the rest of a long row.
+    owed: Vec<u8>,
+}
+
+impl SinkFile {
+    /// Checks what it can without changing anything.
+    pub(crate) fn new(path: PathBuf, header: String) -> Result<Self, Error> {
+        let found = path.metadata();
+        let is_stream = found.as_ref().is_ok_and(|it| !it.is_file());
+        let owed = if is_stream { header.clone().into() } else { Vec::new() };
+        let file = Self { path, header, is_stream, state: State { file: None, owed }.into() };
+        let has_folder = file.path.parent().is_some_and(|it| it.is_dir());
+        match found {
+            Ok(it) if it.is_dir() => Err(io::Error::other("it is a folder")),
+            Ok(it) if it.is_file() => OpenOptions::new().append(true).open(&file.path).map(drop),
+            Ok(_) => Ok(()),
+            Err(it) if it.kind() != ErrorKind::NotFound => Err(it),
+            Err(_) if has_folder => Ok(()),
+            Err(_) => Err(io::Error::other("its folder does not exist")),
+        }
+        .map_err(|cause| file.fault(&cause))?;
+        Ok(file)
+    }
+
+    /// Says whether another sink's rows may go here too.
+    pub(crate) fn admit(&self, other: &Self) -> Result<(), Error> {
+        let why = "another query writes other columns there; \
+                   give each a sink of its own, or let both write JSON Lines";
+        if self.header == other.header { Ok(()) } else { Err(self.fault(&why)) }
+    }
+
+    /// A file that another sink has started stays as it is.
+    pub(crate) fn start(&self, content: Content, notices: &Notices) -> Result<(), Error> {
+        if self.is_stream {
+            // If another sink holds the lock, it is already writing.
+            if let Ok(mut state) = self.state.try_lock() {
+                self.open_stream(&mut state).map_err(|cause| self.fault(&cause))?;
+                if state.file.is_none() {
+                    notices.add(format!("{} waits for a reader", self.path.display()));
+                } else {
+                    // A reader should get the header even if no row follows. Else a write retries.
+                    _ = self.pour(&mut state, &|| false);
+                }
+            }
+            return Ok(());
+        }
+        let start = || {
+            let mut state = self.lock(&|| true)?;
+            if state.file.is_none() {
+                state.file = Some(self.open_file(content)?);
+            }
+            Ok(())
+        };
+        start().map_err(|cause: io::Error| self.fault(&cause))
+    }
+
+    pub(crate) fn write(&self, rows: &Records, keep_going: &dyn Fn() -> bool) -> Result<(), Error> {
+        let write = || {
+            let mut state = self.lock(keep_going)?;
+            if !self.is_stream {
+                let file =
+                    state.file.as_ref().ok_or_else(|| io::Error::other("it is not started"))?;
+                return append(file, &rows.text);
+            }
+            self.pour(&mut state, keep_going)?;
+            for chunk in rows.chunks(ATOMIC_BYTES) {
+                state.owed.extend(chunk.as_bytes());
+                let poured = self.pour(&mut state, keep_going);
+                if state.owed.len() == chunk.len() {
+                    state.owed.clear();
+                }
+                poured?;
+            }
+            Ok(())
+        };
+        write().map_err(|cause| self.fault(&cause))
+    }
+
+    fn lock(&self, keep_going: &dyn Fn() -> bool) -> io::Result<MutexGuard<'_, State>> {
+        loop {
+            match self.state.try_lock() {
+                Ok(state) => return Ok(state),
+                Err(TryLockError::Poisoned(state)) => return Ok(state.into_inner()),
+                Err(TryLockError::WouldBlock) => pause(keep_going)?,
+            }
+        }
+    }
+
+    fn open_file(&self, content: Content) -> io::Result<File> {
+        let file = OpenOptions::new().read(true).append(true).create(true).open(&self.path)?;
+        let length = file.metadata()?.len();
+        match content {
+            Content::Dropped => file.set_len(0)?,
+            Content::Kept if whole_lines(&file)? < length => append(&file, "\n")?,
+            Content::Kept => {}
+            // A torn row was never acknowledged, so it comes again.
+            Content::Continued => file.set_len(whole_lines(&file)?)?,
+        }
+        append(&file, if file.metadata()?.len() == 0 { &self.header } else { "" })?;
+        Ok(file)
+    }
+
+    /// It never waits: a pipe without a reader stays closed.
+    fn open_stream(&self, state: &mut State) -> io::Result<()> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+        if state.file.is_none() {
+            match options.write(true).open(&self.path) {
+                Ok(file) => state.file = Some(file),
+                Err(cause) if cause.raw_os_error() == Some(libc::ENXIO) => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes what a pipe is owed.
+    fn pour(&self, state: &mut State, keep_going: &dyn Fn() -> bool) -> io::Result<()> {
+        while !state.owed.is_empty() {
+            self.open_stream(state)?;
+            match state.file.as_ref().map(|mut file| file.write(&state.owed)) {
+                Some(Ok(written @ 1..)) => _ = state.owed.drain(..written),
+                Some(Err(it))
+                    if !matches!(it.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
+                    return Err(it);
+                }
+                _ => pause(keep_going)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn fault(&self, cause: &dyn std::fmt::Display) -> Error {
+        Error(format!("cannot write {}: {cause}", self.path.display()))
+    }
+}
+
+fn pause(keep_going: &dyn Fn() -> bool) -> io::Result<()> {
+    keep_going().then(|| thread::sleep(PAUSE)).ok_or_else(|| io::Error::other(STOPPED))
+}
+
+/// Appends all of a text or nothing.
+fn append(mut file: &File, text: &str) -> io::Result<()> {
+    let before = file.metadata()?.len();
+    file.write_all(text.as_bytes()).inspect_err(|_| _ = file.set_len(before))
+}
+
+/// The length of a file up to its last line end.
+fn whole_lines(mut file: &File) -> io::Result<u64> {
+    let (mut end, mut block) = (file.metadata()?.len(), [0; 8192]);
+    while end > 0 {
+        let start = end.saturating_sub(block.len() as u64);
+        let block = &mut block[..(end - start) as usize];
+        file.seek(SeekFrom::Start(start))?;
+        file.read_exact(block)?;
+        if let Some(at) = memchr::memrchr(b'\n', block) {
+            return Ok(start + at as u64 + 1);
+        }
+        end = start;
+    }
+    Ok(0)
+}

@@ -1,0 +1,168 @@
+//! A query's sources, links and operators, with what is measured beside what the plan predicts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol as protocol;
+use tributary_protocol::{Counts, Operator, OperatorReport, Traffic};
+use utoipa::ToSchema;
+
+use crate::control::{Counter, Feed, Lowered, Run};
+use crate::state::finite;
+
+/// One source. Its counts are those of its node's latest worker.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct SourceFigures {
+    /// Its node's id, with `#2` and so on for a stream's further sources there.
+    pub name: String,
+    pub stream: String,
+    pub node: String,
+    pub step: u32,
+    pub state: SourceState,
+    /// Well-formed ones, late and untimed ones too.
+    pub rows: u64,
+    pub malformed: u64,
+    pub late: u64,
+    /// Their timestamp is NULL or negative, so they are in no window.
+    pub untimed: u64,
+    /// They were needed again after a failure, and its buffer no longer held them.
+    pub lost: u64,
+    /// Rows per second.
+    pub rate: Option<f64>,
+    pub predicted_rate: f64,
+}
+
+/// A pending source has not been reported yet, and the node of an absent one has failed.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SourceState {
+    Pending,
+    Reading,
+    Idle,
+    Ended,
+    Absent,
+}
+
+/// What has gone from one node to another, over all epochs and workers.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct LinkFigures {
+    pub from: String,
+    pub to: String,
+    /// Rows or partial aggregates.
+    pub rows: u64,
+    pub bytes: u64,
+    pub messages: u64,
+    /// Rows per second.
+    pub rate: Option<f64>,
+    pub bytes_per_s: Option<f64>,
+    /// Null if the plan does not use the link any more.
+    pub predicted_rate: Option<f64>,
+    pub predicted_bytes_per_s: Option<f64>,
+}
+
+/// One operator in one epoch. Rates are rows per second.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct OperatorFigures {
+    /// Its number in the plan.
+    pub id: u32,
+    pub kind: String,
+    pub step: u32,
+    pub node: String,
+    pub rows_in: u64,
+    pub rows_out: u64,
+    pub rate_in: Option<f64>,
+    pub rate_out: Option<f64>,
+    /// The rows that it emits for each that it reads.
+    pub selectivity: Option<f64>,
+    pub predicted_rate_in: Option<f64>,
+    pub predicted_rate_out: Option<f64>,
+    pub predicted_selectivity: Option<f64>,
+}
+
+impl SourceFigures {
+    pub(super) fn of(feed: &Feed, run: &Run) -> Self {
+        let (origin, part) = (feed.duty.origin, run.tally.parts.get(&feed.node));
+        let report = part.and_then(|it| it.latest.sources.iter().find(|it| it.origin == origin));
+        let Counts { rows, malformed, late, untimed, lost } =
+            report.map(|it| it.counts).unwrap_or_default();
+        let state = match report.map(|it| it.state) {
+            _ if feed.is_absent => SourceState::Absent,
+            None => SourceState::Pending,
+            Some(protocol::SourceState::Reading) => SourceState::Reading,
+            Some(protocol::SourceState::Idle) => SourceState::Idle,
+            Some(protocol::SourceState::Ended) => SourceState::Ended,
+        };
+        Self {
+            name: feed.duty.name.clone(),
+            stream: feed.stream.clone(),
+            node: feed.node.clone(),
+            step: origin.step,
+            state,
+            rows,
+            malformed,
+            late,
+            untimed,
+            lost,
+            rate: part.filter(|_| !feed.is_absent).and_then(|part| part.source_rate(origin)),
+            predicted_rate: feed.duty.rate,
+        }
+    }
+}
+
+impl LinkFigures {
+    pub(super) fn all(run: &Run, plan: Option<&Lowered>) -> Vec<Self> {
+        let planned = plan.into_iter().flat_map(|plan| plan.links.keys());
+        let mut links: BTreeMap<_, _> =
+            planned.map(|it| (it.clone(), Traffic::default())).collect();
+        for (from, part) in &run.tally.parts {
+            links.extend(part.totals().sent.into_iter().map(|(to, it)| ((from.clone(), to), it)));
+        }
+        let link = |(ends, Traffic { rows, bytes, messages }): ((String, String), _)| {
+            let predicted = plan.and_then(|plan| plan.links.get(&ends));
+            let (from, to) = ends;
+            // The last rate of a link that the plan has left would stay for ever.
+            let part = run.tally.parts.get(&from).filter(|_| predicted.is_some());
+            Self {
+                rate: part.and_then(|part| part.per_second(&Counter::RowsTo(to.clone()))),
+                bytes_per_s: part.and_then(|part| part.per_second(&Counter::BytesTo(to.clone()))),
+                predicted_rate: predicted.and_then(|it| finite(it[0])),
+                predicted_bytes_per_s: predicted.and_then(|it| finite(it[1])),
+                from,
+                to,
+                rows,
+                bytes,
+                messages,
+            }
+        };
+        links.into_iter().map(link).collect()
+    }
+}
+
+impl OperatorFigures {
+    pub(super) fn all(run: &Run) -> Vec<Self> {
+        let newest = run.epochs.last().and_then(|it| Some((it.number, it.plan.as_ref()?)));
+        let Some((epoch, plan)) = newest else { return Vec::new() };
+        let predicted = |operator: u32| plan.lowered.rates[operator as usize];
+        let figures = |(node, operator, counts): (&String, &Operator, Option<OperatorReport>)| {
+            let OperatorReport { rows_in, rows_out, .. } = counts.unwrap_or_default();
+            let (id, part) = (operator.id, run.tally.parts.get(node));
+            let inflow = operator.inputs.iter().fold(0.0, |sum, it| sum + predicted(it.operator));
+            let emits = operator.sink.is_none();
+            Self {
+                id,
+                kind: operator.kind.clone(),
+                step: operator.step,
+                node: node.clone(),
+                rows_in,
+                rows_out,
+                rate_in: part.and_then(|part| part.per_second(&Counter::RowsIn(epoch, id))),
+                rate_out: part.and_then(|part| part.per_second(&Counter::RowsOut(epoch, id))),
+                selectivity: finite(rows_out as f64 / rows_in as f64).filter(|_| emits),
+                predicted_rate_in: finite(inflow),
+                predicted_rate_out: finite(predicted(id)),
+                predicted_selectivity: finite(predicted(id) / inflow).filter(|_| emits),
+            }
+        };
+        run.operators().into_iter().map(figures).collect()
+    }
+}

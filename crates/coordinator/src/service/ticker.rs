@@ -1,0 +1,48 @@
+//! The thread that gives the dispatcher and monitoring their rounds.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use crate::control::Clock;
+use crate::error::internal;
+use crate::service::Coordinator;
+
+/// After a round that could not be stored, as on a full disk.
+const PAUSE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Ticker {
+    stop: mpsc::Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+impl Ticker {
+    pub(crate) fn start(coordinator: Arc<Coordinator>) -> Self {
+        let (stop, stopped) = mpsc::channel();
+        let thread = thread::spawn(move || {
+            let (mut clock, mut last, mut pause) = (Clock::default(), Instant::now(), Clock::TICK);
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let now = clock.advance(std::mem::replace(&mut last, Instant::now()).elapsed());
+                let wall_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+                let round = catch_unwind(AssertUnwindSafe(|| coordinator.tend(now, wall_ms)));
+                pause = Clock::TICK;
+                if let Err(problem) = round.unwrap_or_else(|_| Err(internal("it panicked"))) {
+                    tracing::error!(cause = %problem.message, "a round of dispatching failed");
+                    pause = PAUSE;
+                }
+            }
+            if let Err(problem) = coordinator.store_figures() {
+                tracing::error!(cause = %problem.message, "the last figures are not stored");
+            }
+        });
+        Self { stop, thread }
+    }
+
+    /// Waits for the round in progress.
+    pub(crate) fn stop(self) {
+        drop(self.stop);
+        _ = self.thread.join();
+    }
+}

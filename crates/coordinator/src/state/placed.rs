@@ -1,0 +1,63 @@
+//! A judged placement, of a query or of the plain tree, with the network that it was made for.
+
+use std::sync::{Arc, OnceLock};
+
+use tributary_engine::{ExecutionPlan, Solution};
+use tributary_formats::PlanFormat;
+use tributary_model::NodeId;
+
+use super::map_index::MapIndex;
+use super::network::Network;
+use super::reservations::Reservations;
+use crate::error::{Result, bad_input};
+
+pub(crate) struct Placed {
+    pub(crate) network: Arc<Network>,
+    pub(crate) topology_revision: u64,
+    /// The name of the policy or strategy that was asked for.
+    pub(crate) strategy: String,
+    pub(crate) seconds: f64,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) solution: Solution,
+    /// What it takes. A tree counts in weights and not in rows, and takes nothing.
+    pub(crate) reservation: Reservations,
+    /// The nodes with an operator of a query, in order.
+    pub(crate) hosts: Vec<NodeId>,
+    pub(crate) map_index: OnceLock<MapIndex>,
+}
+
+/// A placement, with the reservations of all queries when it was read.
+#[derive(Clone)]
+pub(crate) struct PlacementSnapshot {
+    pub(crate) id: String,
+    pub(crate) placed: Arc<Placed>,
+    pub(crate) reserved: Arc<Reservations>,
+}
+
+impl Placed {
+    pub(crate) fn plan(&self) -> Option<&ExecutionPlan> {
+        match &self.solution {
+            Solution::Plan(plan) => Some(plan),
+            Solution::Tree(_) => None,
+        }
+    }
+
+    /// How many single failures stop it, if its policy asks for a second copy.
+    pub(crate) fn exposure(&self) -> Option<usize> {
+        let plan = self.plan()?;
+        let mut rules = self.solution.policies().iter().flat_map(|it| it.rules());
+        let failures = &plan.metrics().failures;
+        let is_doubled = rules.any(|rule| rule.name == "all-paths");
+        is_doubled.then_some(failures.fatal_node_count + failures.fatal_link_count)
+    }
+
+    pub(crate) fn map_index(&self) -> &MapIndex {
+        self.map_index.get_or_init(|| MapIndex::of(self))
+    }
+
+    /// The file that the command line would write.
+    pub(crate) fn file(&self, format: PlanFormat) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.solution.write(format, &mut bytes).map(|()| bytes).map_err(bad_input)
+    }
+}

@@ -1,0 +1,121 @@
+//! Places one request on what the running queries leave free. It changes nothing.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use tributary_engine::{Catalog, PlaceOptions, PlanFile, Solution, Strategy};
+use tributary_formats::PlanOutput;
+use tributary_model::{Limits, NodeId, message};
+
+use super::moves::Moves;
+use super::network::Network;
+use super::placed::Placed;
+use super::request::{Compiled, PlanRequest};
+use super::reservations::Reservations;
+use crate::error::{ApiError, Result};
+
+/// What a placement has to work with.
+pub(crate) struct PlacementContext<'a> {
+    pub(crate) network: &'a Arc<Network>,
+    pub(crate) topology_revision: u64,
+    pub(crate) policies: &'a Catalog,
+    pub(crate) reserved: &'a Reservations,
+    pub(crate) limits: Limits,
+}
+
+impl PlacementContext<'_> {
+    /// A query, or without one the tree.
+    pub(crate) fn place(&self, request: &PlanRequest) -> Result<Placed> {
+        if request.query.is_some() {
+            return self.place_query(request);
+        }
+        let started = Instant::now();
+        let Compiled { problem, strategy, strategy_name } =
+            request.tree(self.network, self.policies)?;
+        self.judged(problem.place(&self.options(request, strategy))?, strategy_name, started)
+    }
+
+    pub(crate) fn place_query(&self, request: &PlanRequest) -> Result<Placed> {
+        let started = Instant::now();
+        let Compiled { problem, strategy, strategy_name } = self.compile_on_rest(request)?;
+        let plan = problem.place(&self.options(request, strategy));
+        self.judged(plan.map_err(|error| self.amid_others(error.into()))?, strategy_name, started)
+    }
+
+    /// Carries an old plan over, and moves only what must move.
+    pub(crate) fn repair(&self, request: &PlanRequest, old: &PlanFile) -> Result<(Placed, Moves)> {
+        let started = Instant::now();
+        let Compiled { problem, strategy, strategy_name } = self.compile_on_rest(request)?;
+        let strategy = if strategy == Strategy::Optimal { Strategy::Wedge } else { strategy };
+        let carried = problem.workload.place_from(old, &self.options(request, strategy));
+        let (plan, moves) = carried.map_err(|error| self.amid_others(error.into()))?;
+        Ok((self.judged(Solution::Plan(plan), strategy_name, started)?, Moves::of(&moves)))
+    }
+
+    /// An old plan as it is, if it is still valid and still fits.
+    pub(crate) fn keep(&self, request: &PlanRequest, old: &PlanFile) -> Option<Placed> {
+        let compiled = request.compile(self.network, self.policies).ok()?;
+        let plan = compiled.problem.workload.check(old, self.limits).ok();
+        let plan = plan.filter(|plan| plan.report().is_valid())?;
+        let placed = self.placed(Solution::Plan(plan), compiled.strategy_name);
+        self.admits(&placed).then_some(placed)
+    }
+
+    pub(crate) fn admits(&self, placed: &Placed) -> bool {
+        Arc::ptr_eq(self.network, &placed.network)
+            && self.reserved.admit(&placed.reservation, &self.network.live, &self.limits)
+    }
+
+    fn options(&self, request: &PlanRequest, strategy: Strategy) -> PlaceOptions {
+        PlaceOptions::new().strategy(strategy).limits(self.limits).seed(request.seed.unwrap_or(0))
+    }
+
+    fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {
+        let compiled = request.compile(self.network, self.policies)?;
+        let rest = self.reserved.rest_of(&self.network.live, &self.limits)?;
+        Ok(Compiled { problem: compiled.problem.on(rest), ..compiled })
+    }
+
+    /// The planner saw only the rest, so its figures are not the topology's.
+    fn amid_others(&self, mut problem: ApiError) -> ApiError {
+        if let Some(refusal) = problem.refusal.as_mut().filter(|_| !self.reserved.is_empty()) {
+            problem.message =
+                message!("{} (of what the running queries leave free)", problem.message);
+            refusal.remedy = message!("{} Or stop another query.", refusal.remedy.clone());
+        }
+        problem
+    }
+
+    fn judged(&self, solution: Solution, strategy: String, started: Instant) -> Result<Placed> {
+        let warnings = solution.warnings().to_vec();
+        let solution = if self.reserved.is_empty() {
+            solution
+        } else {
+            solution.judged_on(&self.network.workload)?
+        };
+        let placed = self.placed(solution, strategy);
+        Ok(Placed { seconds: started.elapsed().as_secs_f64(), warnings, ..placed })
+    }
+
+    fn placed(&self, solution: Solution, strategy: String) -> Placed {
+        let (reservation, hosts) =
+            solution.plan().map(|it| (Reservations::of(it.flows), hosts(&it))).unwrap_or_default();
+        Placed {
+            network: self.network.clone(),
+            topology_revision: self.topology_revision,
+            strategy,
+            seconds: 0.0,
+            warnings: Vec::new(),
+            solution,
+            reservation,
+            hosts,
+            map_index: OnceLock::new(),
+        }
+    }
+}
+
+fn hosts(view: &PlanOutput) -> Vec<NodeId> {
+    let mut is_host = vec![false; view.scenario.topology.node_count()];
+    view.plan.operators().iter().for_each(|operator| is_host[operator.node.index()] = true);
+    view.scenario.topology.nodes().filter(|node| is_host[node.index()]).collect()
+}

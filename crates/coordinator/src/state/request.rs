@@ -1,0 +1,118 @@
+//! What a client asks to have placed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tributary_engine as engine;
+use tributary_engine::{Catalog, Choice, Query, QueryError, Strategy, cause_of, policies};
+use tributary_governor::Policy;
+use tributary_model::wording::quoted;
+use utoipa::ToSchema;
+
+use super::network::Network;
+use crate::error::{ApiError, Code, Result, Span, bad_input};
+
+const MAX_NAME_BYTES: usize = 200;
+
+/// A query, and how to place it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlanRequest {
+    /// One query in SQL. Without it, a dry run places the plain aggregation tree.
+    #[schema(example = "SELECT * FROM trips WHERE finished")]
+    pub query: Option<String>,
+    /// A policy or a strategy. The default is `hierarchical`, or `wedge` for a tree.
+    #[schema(example = "low-latency")]
+    pub strategy: Option<String>,
+    /// What builds a policy's aggregation trees: `wedge`, which is the default, or `nemo-sgd`.
+    pub tree_strategy: Option<String>,
+    /// What messages and plans call the query.
+    pub name: Option<String>,
+    /// The share of rows that each filter passes; 0.5 by default.
+    #[schema(minimum = 0, maximum = 1)]
+    pub selectivity: Option<f64>,
+    /// From a kind of operator or a step's number to a node or `tier:NAME`.
+    pub pins: Option<BTreeMap<String, String>>,
+    /// The node or sink that gets the result, whatever `INTO` says.
+    pub sink: Option<String>,
+    /// Seeds every random choice; 0 by default.
+    pub seed: Option<u64>,
+}
+
+/// A query or a tree that is ready for one network.
+pub(crate) struct Compiled {
+    pub(crate) problem: engine::Problem,
+    /// It places the trees, or is `optimal`.
+    pub(crate) strategy: Strategy,
+    /// The policy's or the strategy's.
+    pub(crate) strategy_name: String,
+}
+
+impl PlanRequest {
+    /// The plain aggregation tree.
+    pub(crate) fn tree(&self, network: &Network, policies: &Catalog) -> Result<Compiled> {
+        let strategy = self.strategy_without_query(policies)?;
+        let sink = self.sink.as_ref().or(network.sink.as_ref()).map(String::as_str);
+        let problem = engine::Problem::from(network.workload.clone()).tree_to(sink);
+        let problem = problem.map_err(|it| Code::BadInput.saying(it))?;
+        Ok(Compiled { problem, strategy, strategy_name: strategy.name().to_owned() })
+    }
+
+    pub(crate) fn compile(&self, network: &Network, policies: &Catalog) -> Result<Compiled> {
+        let missing = || Code::BadQuery.because("the request has no \"query\"");
+        let sql = self.query.as_deref().ok_or_else(missing)?;
+        let name = self.name.as_deref().unwrap_or("query");
+        if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+            return Err(bad_input(format!("a query's name has 1 to {MAX_NAME_BYTES} bytes")));
+        }
+        if self.selectivity.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+            return Err(bad_input("the selectivity is a share from 0 to 1"));
+        }
+        let (policy, strategy, strategy_name) = self.choice(policies)?;
+        let mut query = Query::new(sql).name(name).policy(&policy);
+        query = self.selectivity.into_iter().fold(query, Query::selectivity);
+        query = self.sink.as_ref().or(network.sink.as_ref()).into_iter().fold(query, Query::sink);
+        query = self.pins.iter().flatten().fold(query, |it, (steps, place)| it.pin(steps, place));
+        let workload = network.workload.with_queries(&[query], policies);
+        let workload = workload.map_err(|error| in_query(sql, &error))?;
+        Ok(Compiled { problem: workload.into(), strategy, strategy_name })
+    }
+
+    /// A tree strategy stands for `hierarchical` with its trees, as on the command line.
+    fn choice(&self, catalog: &Catalog) -> Result<(Policy, Strategy, String)> {
+        let name = self.strategy.as_deref().unwrap_or(policies::usual_policy().name());
+
+        let trees = match self.tree_strategy.as_deref().map(|name| (name, name.parse())) {
+            None => Strategy::Wedge,
+            Some((_, Ok(it @ (Strategy::Wedge | Strategy::NemoSgd)))) => it,
+            Some((other, _)) => {
+                let other = quoted(other);
+                return Err(bad_input(format!("tree_strategy is wedge or nemo-sgd, not {other}")));
+            }
+        };
+        let choice = Choice::find(name, catalog).map_err(bad_input)?;
+        let (mut policy, strategy) = choice.for_queries(trees);
+        if strategy == Strategy::Optimal {
+            policy = catalog.find(policies::LIKE_OPTIMAL).map_err(bad_input)?.clone();
+        }
+        Ok((policy, strategy, choice.name().to_owned()))
+    }
+
+    /// The strategy, where there is no query.
+    fn strategy_without_query(&self, policies: &Catalog) -> Result<Strategy> {
+        if self.selectivity.is_some() || self.pins.as_ref().is_some_and(|pins| !pins.is_empty()) {
+            return Err(bad_input("pins and a selectivity need a query"));
+        }
+        let Some(name) = &self.strategy else { return Ok(Strategy::Wedge) };
+        name.parse().map_err(|error| match policies.find(name) {
+            Ok(policy) => bad_input(format!("the policy {} needs a query", quoted(policy.name()))),
+            Err(_) => bad_input(error),
+        })
+    }
+}
+
+/// A client knows which query it sent, and has the span in place of the excerpt.
+fn in_query(sql: &str, error: &QueryError) -> ApiError {
+    let span = error.span().filter(|span| *span != (0..0)).map(|span| Span::of(sql, span));
+    ApiError { span, ..Code::BadQuery.saying(cause_of(error).clone()) }
+}

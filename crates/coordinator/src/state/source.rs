@@ -1,0 +1,80 @@
+//! The files that a topology was read from. The catalog keeps them as they came.
+
+use std::collections::BTreeMap;
+
+use tributary_engine::read_scenario;
+use tributary_formats::{Matrix, ScenarioFile, SideFiles, TableOptions};
+
+use crate::error::{Result, internal};
+
+/// A file as it was given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceFile {
+    /// What stands for it in messages.
+    pub name: String,
+    /// Its content.
+    pub bytes: Vec<u8>,
+}
+
+/// All that is needed to read a topology again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    /// Any kind of topology.
+    pub topology: SourceFile,
+    /// `--links`.
+    pub links: Option<SourceFile>,
+    /// `--streams`.
+    pub streams: Option<SourceFile>,
+    /// `--rtt`.
+    pub rtt: Option<SourceFile>,
+    /// The tables that a scenario names, by its own paths. Reading fills them in.
+    pub tables: BTreeMap<String, Vec<u8>>,
+    /// How to read them.
+    pub options: TableOptions,
+    /// `--sink`.
+    pub sink: Option<String>,
+}
+
+impl Source {
+    /// One file, with nothing beside it.
+    pub fn new(topology: SourceFile) -> Self {
+        let (tables, options) = (BTreeMap::new(), TableOptions::new());
+        Self { topology, links: None, streams: None, rtt: None, tables, options, sink: None }
+    }
+
+    /// `fetch` is asked for each table that the source does not hold yet.
+    pub(crate) fn read(&mut self, fetch: &dyn Fn(&str) -> Result<Vec<u8>>) -> Result<ScenarioFile> {
+        self.read_from(false, fetch)
+    }
+
+    /// Reads what a catalog holds.
+    pub(crate) fn read_stored(&mut self) -> Result<ScenarioFile> {
+        self.read_from(true, &|path| Err(internal(format!("the table {path} is missing"))))
+    }
+
+    fn read_from(
+        &mut self,
+        is_stored: bool,
+        fetch: &dyn Fn(&str) -> Result<Vec<u8>>,
+    ) -> Result<ScenarioFile> {
+        let Self { topology, links, streams, rtt, tables, options, .. } = self;
+        let mut refused = None;
+        let mut side = SideFiles::new().stored(is_stored).loader(|path| {
+            let bytes = tables.get(path).cloned().map_or_else(|| fetch(path), Ok);
+            let bytes = bytes.map_err(|problem| refused.insert(problem).to_string())?;
+            tables.insert(path.to_owned(), bytes.clone());
+            Ok((path.to_owned(), bytes))
+        });
+        if let Some(SourceFile { name, bytes }) = links {
+            side = side.links(name, bytes.clone());
+        }
+        if let Some(SourceFile { name, bytes }) = streams {
+            side = side.streams(name, bytes.clone());
+        }
+        if let Some(SourceFile { name, bytes }) = rtt {
+            side = side.rtt(Matrix::parse(name, bytes.clone(), options)?);
+        }
+        let file = read_scenario(&topology.name, topology.bytes.clone(), side, options);
+        file.map_err(|error| refused.unwrap_or_else(|| error.into()))
+    }
+}

@@ -1,0 +1,16 @@
+//! One front for trees and plans. The command line and the coordinator both call it.
+//!
+//! A [`Problem`] is a scenario with queries, or with the sink of a tree. It is placed, checked and
+//! compared. The result is a [`Solution`], which owns all that it needs to be written or repaired.
+
+mod compare;
+mod problem;
+mod repair;
+mod solution;
+mod stored;
+
+pub use self::compare::{Choice, Lineup, attempt_tree, mark};
+pub use self::problem::Problem;
+pub use self::repair::{Moved, Repaired};
+pub use self::solution::{PlacedTree, Solution};
+pub use self::stored::{Stored, completed};

@@ -1,0 +1,150 @@
+//! A plan as it was read, before it meets a topology.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use tributary_model::wording::quoted;
+use tributary_model::{
+    Columns, Findings, IdLookup, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
+};
+use tributary_text::decode::decode;
+use tributary_text::markup::is_json_list;
+use tributary_text::{ReadError, in_file, read_error};
+
+use super::operators::Operators;
+use super::tree_reader::{self, NamedLinks};
+use super::{PlanOptions, fingerprint, json_reader};
+
+/// A tree CSV or a plan JSON that is well-formed. Whether it is a good plan is the judge's to say.
+#[derive(Clone, Debug)]
+pub struct StoredTree {
+    strategy: Option<String>,
+    options: Option<PlanOptions>,
+    fingerprint: Option<String>,
+    content: Content,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Links(NamedLinks),
+    Operators(Operators),
+}
+
+impl StoredTree {
+    /// Reads either format, told by its content. `name` stands for the file in messages.
+    pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
+        let text = decode(name, bytes, &mut Vec::new())?;
+        let start = text.trim_start();
+        if start.starts_with('<') || start.starts_with("digraph ") {
+            return Err(in_file(name, "this is a picture; a plan is read from its CSV or JSON"));
+        }
+        // JSON has no comments, but its parser is the one to say so.
+        if is_json_list(start) || ["{", "//", "/*"].iter().any(|it| start.starts_with(it)) {
+            let plan = json_reader::parse(name, &text)?;
+            let content = Content::Operators(plan.operators);
+            let (strategy, options, fingerprint) = (plan.strategy, plan.options, plan.fingerprint);
+            return Ok(Self { strategy, options, fingerprint, content });
+        }
+        let content = Content::Links(tree_reader::parse(name, text)?);
+        Ok(Self { strategy: None, options: None, fingerprint: None, content })
+    }
+
+    /// What the plan was made with, if the file says.
+    pub fn options(&self) -> Option<&PlanOptions> {
+        self.options.as_ref()
+    }
+
+    /// The strategy that made the plan, if the file says.
+    pub fn strategy(&self) -> Option<&str> {
+        self.strategy.as_deref()
+    }
+
+    /// Whether the file says that it was made for just this network and these limits.
+    pub fn was_made_for(&self, topology: &Topology, limits: &Limits) -> bool {
+        self.fingerprint
+            .as_ref()
+            .is_some_and(|stored| *stored == fingerprint::of(Columns::of(topology), limits))
+    }
+
+    /// The tree on a stand-in for its lost topology, which has the ids and no limits.
+    /// `sink` is taken if the plan is empty.
+    pub fn outline(&self, sink: &str) -> Result<(Topology, Tree), String> {
+        let (weights, root) = match &self.content {
+            Content::Links(links) => links.weights(),
+            Content::Operators(operators) => operators.weights(),
+        };
+        let sink = root.unwrap_or(sink);
+        let node = |(&id, &weight): (&&str, &f64)| Node::new(id).at([0.0]).weight(weight);
+        let root = (!weights.contains_key(sink)).then(|| node((&sink, &0.0)));
+        let topology = Topology::new(weights.iter().map(node).chain(root));
+        let topology = topology.map_err(|error| error.to_string())?;
+        let sink = topology.find(sink).unwrap_or(NodeId::new(0));
+        let tree =
+            self.resolve(&topology, sink).map_err(|report| report.violations()[0].to_string())?;
+        Ok((topology, tree))
+    }
+
+    /// The tree that the file describes, or the reasons why it describes none in this topology.
+    ///
+    /// The tree still has to be judged. `sink` must be one of the topology's nodes.
+    // A report is what the caller prints next, once, so boxing it would buy nothing.
+    #[allow(clippy::result_large_err)]
+    pub fn resolve(&self, topology: &Topology, sink: NodeId) -> Result<Tree, Report> {
+        let (names, mut findings) = (Names::of(Columns::of(topology)), Findings::default());
+        let links = match &self.content {
+            Content::Links(links) => links.links(&names, &mut findings),
+            Content::Operators(operators) => operators.links(&names, sink, &mut findings),
+        };
+        findings.into_report().map_or_else(|| Ok(Tree::new(sink, links)), Err)
+    }
+}
+
+/// Reads a tree on a topology from a tree CSV or a plan JSON. It still has to be judged.
+///
+/// `name` stands for the file in messages.
+pub fn read_tree(
+    name: &str,
+    bytes: Vec<u8>,
+    topology: &Topology,
+    sink: NodeId,
+) -> Result<Tree, ReadError> {
+    if sink.index() >= topology.node_count() {
+        return Err(read_error("the sink is not a node of this topology"));
+    }
+    let tree = StoredTree::parse(name, bytes)?.resolve(topology, sink);
+    tree.map_err(|report| in_file(name, report.violations()[0].to_string()))
+}
+
+/// Finds the nodes that a file names.
+pub(crate) struct Names<'a> {
+    pub(super) nodes: &'a Columns,
+    lookup: IdLookup<'a>,
+    /// Each is reported once, however often the file names it.
+    unknown: RefCell<HashSet<String>>,
+}
+
+impl<'a> Names<'a> {
+    pub(crate) fn of(nodes: &'a Columns) -> Self {
+        Self { nodes, lookup: nodes.ids.lookup(), unknown: RefCell::default() }
+    }
+
+    pub(crate) fn find(&self, id: &str, findings: &mut Findings) -> Option<NodeId> {
+        let node = self.lookup.find(id);
+        if node.is_none() && self.unknown.borrow_mut().insert(id.to_owned()) {
+            findings.add(ViolationKind::UnknownNode, || {
+                // Each suggestion reads every id, which is not worth seconds in a large network.
+                let ids = self.nodes.ids.iter().take(if self.nodes.ids.len() <= 100_000 {
+                    usize::MAX
+                } else {
+                    0
+                });
+                format!(
+                    "the topology has no node {}{}",
+                    quoted(id),
+                    tributary_model::spelling::suggestion(id, ids)
+                )
+            });
+        }
+        node
+    }
+}

@@ -1,0 +1,27 @@
+//! Writes the tree CSV.
+
+use std::io::{self, Write};
+
+use tributary_text::batches::write_batches;
+use tributary_text::table::cell::{is_plain, push_known, push_number};
+
+use super::MeasuredTree;
+
+pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> {
+    let links = plan.tree.links();
+    let all_are_plain = is_plain(plan.nodes.ids.joined());
+    out.write_all(b"node,parent,load\n")?;
+    write_batches(out, links.len(), |text, rows| {
+        let links = &links[rows];
+        // In a loop of their own, the look-ups miss the cache together and not one after the other.
+        let parents: Vec<&str> = links.iter().map(|link| plan.id(link.parent)).collect();
+        for (link, parent) in links.iter().zip(parents) {
+            for end in [plan.id(link.node), parent] {
+                push_known(text, end, all_are_plain || is_plain(end));
+                text.push(',');
+            }
+            push_number(text, link.load);
+            text.push('\n');
+        }
+    })
+}

@@ -1,0 +1,60 @@
+//! Governor: places whole queries under policies.
+//!
+//! The paper's two phases are [`path_selection`] and operator [`assignment`]. Each folder uses only
+//! those above it.
+//!
+//! | Folder | Its job |
+//! |---|---|
+//! | `graph` | The network as a graph, its shortest paths, and what is used of it |
+//! | `draft` | A query cut into singleton steps and pipelines, and its placement in the making |
+//! | `objectives` | What a path rule minimises, one file each |
+//! | `assignment` | Phase 2: puts a branch's operators on the nodes of its path |
+//! | `policy` | The rules, and the policies that are composed of them |
+//! | `repair` | Books again what still holds of an earlier plan |
+//! | `path_selection` | Phase 1: a path from each source to the step that reads it |
+//! | `search` | Runs both phases for each branch, and backs up where they get stuck |
+//! | `redundancy` | A second copy on independent paths |
+//! | `planner` | Places the jobs in turn, and relaxes rules that the limits do not allow |
+//! | `exact` | The integer program: `optimal`, and every policy's last resort |
+//! | `explain` | Says which rule decided what |
+//!
+//! This crate knows no files, and not how a tree strategy works.
+
+mod assignment;
+mod context;
+mod draft;
+mod exact;
+mod explain;
+mod graph;
+mod objectives;
+mod path_selection;
+mod planner;
+mod policy;
+mod redundancy;
+mod repair;
+mod search;
+mod task;
+
+use tributary_model::Failure;
+
+pub use self::exact::optimal;
+pub use self::explain::{Explainer, Explanation, RefusedNode, RouteExplanation, explain};
+pub use self::policy::rules::{Phase, RULES, Rule};
+pub use self::policy::{Policy, PolicyError};
+pub use self::repair::changes::{Instance, PlanChanges, changes};
+pub use self::repair::prior::Prior;
+pub use self::task::{Planned, Task};
+
+/// A node, a link or another number that is absent.
+const NONE: u32 = u32::MAX;
+
+/// Places every job under its policy.
+pub fn place(task: &Task) -> Result<Planned, Failure> {
+    task::check_size(task)?;
+    let network = graph::Network::new(task.scenario, task.jobs, &task.limits);
+    let cache = objectives::path_cache::PathCache::new(&network);
+    let planner = planner::Planner { task, network: &network, path_cache: &cache };
+    planner.prove_impossible().map_or(Ok(()), Err)?;
+    let tactics: Vec<_> = task.policies.iter().map(|policy| policy.tactics()).collect();
+    Ok(planner.by_rules(&tactics).or_else(|refusal| exact::rescue(&planner, refusal))?)
+}

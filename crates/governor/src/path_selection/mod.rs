@@ -1,0 +1,200 @@
+//! Governor's first phase: a route from each origin to its singleton step.
+
+pub(crate) mod disjoint;
+pub(crate) mod tree;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::context::Context;
+use super::draft::{Branch, Draft};
+use crate::draft::layout::Layout;
+use crate::graph::Hop;
+use crate::graph::aggregation_tree::AggregationTree;
+use crate::graph::cost::Tolls;
+use crate::graph::shortest_paths::ShortestPaths;
+use crate::graph::usage::Load;
+use crate::objectives::depth::Depth;
+use crate::objectives::path_cache::PathCache;
+use crate::objectives::{Pricing, Variation};
+
+/// A node with more links than this keeps to the field's choice, and does not price them all anew.
+const MOST_LINKS_PRICED: usize = 16;
+/// How often a dynamic objective's field is renewed in a very large job.
+const RENEWALS: usize = 48;
+
+/// The routes to one singleton step.
+pub(crate) struct Paths<'a> {
+    cx: &'a Context<'a>,
+    tolls: Option<&'a Tolls>,
+    pub(crate) shortest: Rc<ShortestPaths>,
+    guide: Option<Rc<AggregationTree>>,
+    popularity: Vec<f32>,
+    /// The least, and the mean, that a branch puts on a link.
+    least: Load,
+    usual: Load,
+    /// The routes that a dynamic objective's field serves, and how many it has served.
+    batch: usize,
+    served: usize,
+    searched: usize,
+    /// Whether the field avoids full links, and whether the last route had to.
+    is_bent: bool,
+    pub(crate) has_detoured: bool,
+}
+
+impl<'a> Paths<'a> {
+    /// `branches` are the singleton step's.
+    pub(crate) fn new(
+        cx: &'a Context<'a>,
+        draft: &Draft,
+        tolls: Option<&'a Tolls>,
+        branches: std::ops::Range<usize>,
+    ) -> Self {
+        let (layout, objective) = (cx.layout, cx.tactics.objective);
+        let root = draft.instance(draft.target(branches.start)).node;
+        let shortest = cx.shortest(root, tolls, true);
+        let (least, usual) = least_and_usual(layout, &draft.branches[branches.clone()]);
+        let pipeline = &layout.pipelines[usize::from(draft.branches[branches.start].pipeline)];
+        let is_guided = cx.is_guided && pipeline.combiner.is_some();
+        let core_size = cx.network.core_size().max(1);
+        let renewals =
+            (cx.budget.total / 16 / core_size).max(RENEWALS.min(8 * branches.len() / core_size));
+        // One of very many jobs in a dense network chooses among the neighbours of the fastest routes.
+        let is_renewed = renewals > 0 || core_size <= cx.budget.total;
+        let batch = branches.len().div_ceil(renewals.max(1));
+        let mut paths = Self {
+            cx,
+            tolls,
+            shortest,
+            guide: is_guided.then(|| tree::guide(cx, draft, branches.clone())).flatten(),
+            popularity: Vec::new(),
+            // Beyond a combiner that is full, a branch adds nothing.
+            least: if pipeline.combiner.is_some() { Load::default() } else { least },
+            usual,
+            batch: if is_renewed { batch } else { usize::MAX },
+            served: batch,
+            searched: 0,
+            is_bent: false,
+            has_detoured: false,
+        };
+        if objective.counts_nodes() && is_renewed {
+            paths.count_popularity(draft, branches);
+        }
+        paths
+    }
+
+    /// Counts the sources that each node could serve, were every link toward the singleton step free.
+    fn count_popularity(&mut self, draft: &Draft, branches: std::ops::Range<usize>) {
+        let network = self.cx.network;
+        let by_hops = self.cx.path_cache.shortest(self.shortest.root, &Depth, true, self.cx.budget);
+        let mut popularity = vec![0.0; network.core.len()];
+        let spread = |popularity: &mut Vec<f32>, node: u32, sources: f32| {
+            let hops = by_hops.cost(network, node).main;
+            for hop in network.hops_from(node).filter(|it| by_hops.cost(network, it.to).main < hops)
+            {
+                popularity[network.core_of[hop.to as usize] as usize] += sources;
+            }
+        };
+        draft.branches[branches]
+            .iter()
+            .for_each(|branch| spread(&mut popularity, branch.node, 1.0));
+        for &node in by_hops.settled.iter().skip(1).rev() {
+            let sources = popularity[network.core_of[node as usize] as usize];
+            spread(&mut popularity, node, sources.min(1e30));
+        }
+        self.popularity = popularity;
+    }
+
+    pub(crate) fn pricing(&self) -> Pricing<'_> {
+        let (network, objective) = (self.cx.network, self.cx.tactics.objective);
+        Pricing { network, objective, tolls: self.tolls, popularity: &self.popularity }
+    }
+
+    pub(crate) fn guide(&self) -> Option<&AggregationTree> {
+        self.guide.as_deref()
+    }
+
+    /// What the field's costs are multiplied by, for a bound on what a branch has yet to pay.
+    pub(crate) fn bound_factor(&self, least_bytes: f64) -> f64 {
+        match self.cx.tactics.objective.variation() {
+            Variation::WithBytes => least_bytes,
+            // The field is of an earlier moment, or of another objective, and so no bound.
+            Variation::WithUsage => 0.0,
+            Variation::Fixed => 1.0,
+        }
+    }
+
+    /// Once searches have cost as much as a field, the field learns which links are full.
+    pub(crate) fn note_search(&mut self, steps: usize) {
+        self.searched += steps;
+    }
+
+    fn renew(&mut self, draft: &Draft) {
+        let (network, pricing) = (self.cx.network, self.pricing());
+        let (load, is_bent) = (self.priced_load(self.usual), Cell::new(false));
+        let price = |from, hop| {
+            let is_open = draft.usage.excess(network, hop, self.least).is_none();
+            is_bent.set(is_bent.get() || !is_open);
+            is_open.then(|| pricing.hop(&draft.usage, from, hop, load))
+        };
+        self.shortest = Rc::new(ShortestPaths::toward(network, self.shortest.root, price));
+        self.cx.budget.spend(network.core_size());
+        (self.served, self.searched, self.is_bent) = (0, 0, is_bent.get());
+    }
+
+    fn priced_load(&self, load: Load) -> Load {
+        if self.cx.tactics.objective.is_dynamic() { load } else { PathCache::UNIT }
+    }
+
+    /// Fills `route` for a branch. Returns false if it leads nowhere.
+    pub(crate) fn select(&mut self, draft: &Draft, branch: usize, route: &mut Vec<Hop>) -> bool {
+        let (network, branch) = (self.cx.network, &draft.branches[branch]);
+        route.clear();
+        if let Some(guide) = &self.guide {
+            return guide.route(network, branch.node, route);
+        }
+        let is_dynamic = self.cx.tactics.objective.is_dynamic();
+        if (is_dynamic && self.served >= self.batch) || self.searched > network.core_size() {
+            self.renew(draft);
+        }
+        self.served += 1;
+        let pipeline = &self.cx.layout.pipelines[usize::from(branch.pipeline)];
+        let load =
+            self.priced_load(self.cx.layout.load_at(pipeline, branch.rate, pipeline.chain.len()));
+        let (pricing, mut node) = (self.pricing(), branch.node);
+        let has_detoured = Cell::new(self.is_bent);
+        let is_open = |hop: &Hop| {
+            let is_open = draft.usage.excess(network, *hop, self.least).is_none();
+            has_detoured.set(has_detoured.get() || !is_open);
+            is_open
+        };
+        let is_static = pricing.objective.variation() == Variation::Fixed;
+        while node != self.shortest.root {
+            let keeps_to_shortest = is_static || network.hops_from(node).len() > MOST_LINKS_PRICED;
+            let kept = keeps_to_shortest.then(|| self.shortest.next(network, node)).flatten();
+            let price = |hop| is_open(&hop).then(|| pricing.hop(&draft.usage, node, hop, load));
+            let best = || self.shortest.best_hop(network, node, price).map(|(hop, _)| hop);
+            let Some(hop) = kept.filter(is_open).or_else(best) else { return false };
+            route.push(hop);
+            node = hop.to;
+        }
+        self.has_detoured = has_detoured.get();
+        true
+    }
+}
+
+/// The least that any of the branches puts on a link, and their mean bytes after their chains.
+fn least_and_usual(layout: &Layout, branches: &[Branch]) -> (Load, Load) {
+    let (mut least, mut usual) =
+        (Load { rows: f64::INFINITY, bytes: f64::INFINITY }, Load::default());
+    for branch in branches {
+        let pipeline = &layout.pipelines[usize::from(branch.pipeline)];
+        for stage in 0..pipeline.carriers.len() {
+            let load = layout.load_at(pipeline, branch.rate, stage);
+            least = Load { rows: least.rows.min(load.rows), bytes: least.bytes.min(load.bytes) };
+        }
+        usual.bytes += layout.load_at(pipeline, branch.rate, pipeline.chain.len()).bytes;
+    }
+    usual.bytes /= branches.len() as f64;
+    (least, usual)
+}

@@ -1,0 +1,142 @@
+//! The ways to try for one job, from its policy's own to the least demanding.
+
+use tributary_model::{Message, Setting, message};
+
+use super::{PlacementRequest, Planner};
+use crate::draft::layout::{Layout, Origin};
+use crate::graph::usage::Usage;
+use crate::objectives::depth::Depth;
+use crate::policy::rules::near_sink::NEAR_SINK;
+use crate::policy::rules::near_source::NEAR_SOURCE;
+use crate::policy::tactics::Tactics;
+use crate::repair::prior::OldJob;
+
+/// One way to try.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Relaxation {
+    pub(crate) tactics: Tactics,
+    pub(crate) is_guided: bool,
+    pub(crate) reuses: bool,
+    pub(crate) keeps_old: bool,
+}
+
+impl Relaxation {
+    /// What it gives up of the policy's own way, for the user to know.
+    pub(crate) fn losses(&self, ruled: &Self, tree_is_wedge: bool) -> Vec<Message> {
+        let (has, wants) = (self.tactics, ruled.tactics);
+        let lacks_tree = wants.builds_trees && !has.builds_trees;
+        let is_replicated = wants.non_blocking.runs_once() && !has.non_blocking.runs_once();
+        let is_unguided = ruled.is_guided && !self.is_guided && !tree_is_wedge && !lacks_tree;
+        let losses = [
+            (
+                is_replicated && !self.keeps_old,
+                "has no room to run each operator once, so some are replicated",
+            ),
+            (
+                is_unguided && !self.keeps_old,
+                "does not fit the tree strategy's tree, so its merges lie along the fastest routes that fit",
+            ),
+            (
+                lacks_tree && has.makes_copies,
+                "gives up its aggregation tree, to keep its two copies apart",
+            ),
+            (lacks_tree && !has.makes_copies, "has no room for an aggregation tree"),
+            (wants.makes_copies && !has.makes_copies, "has no room for a second copy"),
+        ];
+        let shallow =
+            || message!("takes the routes of fewest links, to keep {}", Setting::MaxDepth);
+        let losses = losses.into_iter().filter(|it| it.0).map(|it| it.1.into());
+        losses.chain((has.objective != wants.objective).then(shallow)).collect()
+    }
+
+    /// The relaxation on which a repair first tries to keep the old job.
+    fn keeping(self, old: &OldJob, could_have_tree: bool) -> Self {
+        let mut kept = Self { is_guided: false, keeps_old: true, ..self };
+        let gave_tree_up = could_have_tree && !old.has_tree && (old.has_union() || old.has_twins());
+        kept.tactics.builds_trees &= !gave_tree_up;
+        if self.tactics.non_blocking.runs_once() && !old.ran_all_once() {
+            kept.tactics.non_blocking = NEAR_SINK;
+        }
+        kept
+    }
+}
+
+impl Planner<'_> {
+    /// The policy's own relaxation, and all in the order in which they are tried.
+    pub(crate) fn relaxations(
+        &self,
+        order: PlacementRequest,
+        has_offers: bool,
+        layout: &dyn Fn(&Relaxation) -> Layout,
+        usage: &Usage,
+    ) -> (Relaxation, Vec<Relaxation>) {
+        let mut first = Relaxation {
+            tactics: order.tactics,
+            is_guided: false,
+            reuses: has_offers,
+            keeps_old: false,
+        };
+        let as_ruled = layout(&first);
+        first.tactics.builds_trees = as_ruled.has_tree();
+        first.is_guided = as_ruled.has_tree()
+            && (!self.task.tree_is_wedge || self.is_crowded(order.job, &as_ruled, usage));
+        let mut relaxations = self.relaxed_from(first);
+        // Whether a tree pays decides only the layout. The rule also has other windows reduce early.
+        if order.tactics.builds_trees && !as_ruled.has_tree() {
+            relaxations.iter_mut().for_each(|relaxation| relaxation.tactics.builds_trees = true);
+        }
+        if let Some(old) = order.old {
+            relaxations.insert(0, relaxations[0].keeping(old, as_ruled.has_tree()));
+            relaxations.truncate(if order.only_intact { 1 } else { usize::MAX });
+        }
+        (first, relaxations)
+    }
+
+    /// The first relaxation, and then each with one demand less than the one before.
+    fn relaxed_from(&self, first: Relaxation) -> Vec<Relaxation> {
+        let mut relaxations = vec![first];
+        let mut relax = |applies: bool, change: &dyn Fn(&mut Relaxation)| {
+            let mut relaxation = relaxations[relaxations.len() - 1];
+            change(&mut relaxation);
+            if applies && !relaxations.contains(&relaxation) {
+                relaxations.push(relaxation);
+            }
+        };
+        let tactics = first.tactics;
+        let is_far = tactics.non_blocking != NEAR_SOURCE;
+        relax(tactics.non_blocking.runs_once(), &|it| it.tactics.non_blocking = NEAR_SINK);
+        relax(true, &|it| it.tactics.shares_instances = true);
+        relax(tactics.builds_trees, &|it| it.is_guided = !first.is_guided);
+        relax(is_far, &|it| it.tactics.non_blocking = NEAR_SOURCE);
+        relax(first.reuses, &|it| it.reuses = false);
+        relax(tactics.builds_trees, &|it| (it.tactics.builds_trees, it.is_guided) = (false, false));
+        relax(tactics.makes_copies, &|it| it.tactics.makes_copies = false);
+        relax(self.task.limits.max_depth.is_some(), &|it| it.tactics.objective = &Depth);
+        // Filtering late and once leaves the most slots, where they bind and bandwidth does not.
+        if !is_far && !tactics.builds_trees {
+            let tactics = Tactics { non_blocking: NEAR_SINK, shares_instances: true, ..tactics };
+            let after = relaxations
+                .iter()
+                .position(|relaxation| relaxation.tactics.shares_instances)
+                .unwrap_or(0);
+            relaxations.insert(after + 1, Relaxation { tactics, ..first });
+        }
+        relaxations
+    }
+
+    /// On a complete network the fastest route is the direct one, which meets no merge. So a tree
+    /// needs its strategy as soon as the sink cannot take every source's partial aggregate.
+    fn is_crowded(&self, job: usize, layout: &Layout, usage: &Usage) -> bool {
+        let rows = layout.pipelines.iter().filter(|pipeline| pipeline.combiner.is_some()).map(
+            |pipeline| {
+                let Origin::Stream(stream) = pipeline.origin else { return 0.0 };
+                let sources = self.task.scenario.streams[stream].sources.iter();
+                let planner =
+                    |node: usize| (usage.free_slots[node] as usize).min(pipeline.chain.len() + 1);
+                sources.map(|it| layout.rate_at(pipeline, it.rate, planner(it.node.index()))).sum()
+            },
+        );
+        let sink = self.task.jobs[job].sink.index() as u32;
+        self.network.is_complete && rows.sum::<f64>() > usage.room(self.network, sink)
+    }
+}

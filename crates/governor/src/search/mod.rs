@@ -1,0 +1,12 @@
+//! Runs the two phases for every branch of a job, and backs up where they get stuck.
+//!
+//! [`hosts`] chooses a node for each singleton step, from the [`candidates`]. For each such choice,
+//! [`routing`] selects a path and assigns the operators, branch by branch. A branch that does not
+//! fit goes to [`a_star`], and then to [`eviction`]. [`polish`] improves the finished draft.
+
+pub(crate) mod a_star;
+mod candidates;
+pub(crate) mod eviction;
+pub(crate) mod hosts;
+mod polish;
+pub(crate) mod routing;

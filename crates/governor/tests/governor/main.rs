@@ -1,0 +1,11 @@
+//! Governor's planner, judged by the judge.
+
+mod case;
+mod judging;
+mod measures;
+mod properties;
+mod random;
+mod repair;
+mod rules;
+#[path = "../../../network/tests/network/size.rs"]
+mod size;

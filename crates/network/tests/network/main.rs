@@ -1,0 +1,6 @@
+//! Changes and coordinates.
+
+mod changes;
+mod coordinates;
+mod size;
+mod truth;

@@ -1,9 +1,0 @@
-//! Governor's planner, judged by the judge.
-
-mod case;
-mod judging;
-mod measures;
-mod properties;
-mod random;
-mod repair;
-mod rules;

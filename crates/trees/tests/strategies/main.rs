@@ -1,0 +1,4 @@
+//! The paper's baselines.
+
+mod baselines;
+mod optimal;
