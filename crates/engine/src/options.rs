@@ -45,73 +45,32 @@ impl PlaceOptions {
         Self::default()
     }
 
-    /// Picks the strategy.
-    #[must_use]
-    pub fn strategy(self, strategy: Strategy) -> Self {
-        Self { strategy, ..self }
-    }
-
-    /// Picks the device.
-    #[must_use]
-    pub fn device(self, device: Device) -> Self {
-        Self { device, ..self }
-    }
-
-    /// Seeds every random choice. The same input, seed and device give the same tree, at any
-    /// number of threads.
-    #[must_use]
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// Sets the rules for the whole tree.
-    #[must_use]
-    pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
-    }
-
-    /// Sets how long `wedge`, and refining, search.
-    #[must_use]
-    pub fn effort(self, effort: Effort) -> Self {
-        Self { effort, ..self }
-    }
-
-    /// Improves the strategy's tree by `wedge`'s annealing. A tree that breaks a limit is first
-    /// made to keep it, if that is possible.
-    #[must_use]
-    pub fn refine(self, refine: bool) -> Self {
-        Self { refine, ..self }
-    }
-
-    /// Overrides the settings of NEMO and NEMO+, which are otherwise swept.
-    #[must_use]
-    pub fn nemo(self, nemo: NemoSettings) -> Self {
-        Self { nemo, ..self }
-    }
-
-    /// Bounds how long `optimal` searches for a proof; 10 seconds by default.
-    #[must_use]
-    pub fn time_limit(self, time_limit: Duration) -> Self {
-        Self { time_limit: Some(time_limit), ..self }
-    }
-
-    /// Overrides NEMO-SGD's hyperparameters.
-    #[must_use]
-    pub fn nemo_sgd(self, nemo_sgd: NemoSgdSettings) -> Self {
-        Self { nemo_sgd, ..self }
-    }
-
-    /// Lets one repair give at most this many nodes another parent. One that needs more is refused.
-    #[must_use]
-    pub fn max_moves(self, nodes: usize) -> Self {
-        Self { max_moves: Some(nodes), ..self }
-    }
-
-    /// Lets a repair move a node by choice only if that saves it this much latency. The default is
-    /// 0.2% of the mean direct latency.
-    #[must_use]
-    pub fn min_gain_ms(self, min_gain_ms: f64) -> Self {
-        Self { min_gain_ms: Some(min_gain_ms), ..self }
+    tributary_model::setters! {
+        /// Picks the strategy.
+        strategy: Strategy,
+        /// Picks the device.
+        device: Device,
+        /// Seeds every random choice. The same input, seed and device give the same tree, at any
+        /// number of threads.
+        seed: u64,
+        /// Sets the rules for the whole tree.
+        limits: Limits,
+        /// Sets how long `wedge`, and refining, search.
+        effort: Effort,
+        /// Improves the strategy's tree by `wedge`'s annealing. A tree that breaks a limit is first
+        /// made to keep it, if that is possible.
+        refine: bool,
+        /// Overrides the settings of NEMO and NEMO+, which are otherwise swept.
+        nemo: NemoSettings,
+        /// Bounds how long `optimal` searches for a proof; 10 seconds by default.
+        time_limit: Some(Duration),
+        /// Overrides NEMO-SGD's hyperparameters.
+        nemo_sgd: NemoSgdSettings,
+        /// Lets one repair give at most this many nodes another parent. One that needs more is refused.
+        max_moves: Some(usize),
+        /// Lets a repair move a node by choice only if that saves it this much latency. The default is
+        /// 0.2% of the mean direct latency.
+        min_gain_ms: Some(f64),
     }
 
     pub(crate) fn time_for_proof(&self) -> Duration {

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
 
+mod bounds;
 mod change;
 mod figures;
 mod graph;
@@ -19,6 +20,7 @@ pub mod query;
 mod refusal;
 mod request;
 mod scenario;
+mod setters;
 mod space;
 pub mod spelling;
 pub mod time;
@@ -27,6 +29,7 @@ mod tree;
 pub mod wording;
 
 pub use self::figures::Figures;
+pub use bounds::{MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT};
 pub use change::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
 pub use graph::{BYTES_PER_MEGABIT, Edge, Graph, MAX_EDGES, NetworkLink};
 pub use ids::{IdLookup, Ids, NodeId};
@@ -43,8 +46,5 @@ pub use refusal::{Failure, Refusal, advice_of, cut_off, refusal, with_proof};
 pub use request::{Placed, Progress, Request};
 pub use scenario::{Prices, Scenario, Sink, Source, Stream, Table, Tier, Tiers};
 pub use space::Space;
-pub use topology::{
-    Columns, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT, Node, Topology,
-    TopologyError,
-};
+pub use topology::{Columns, Node, Topology, TopologyError};
 pub use tree::{Tree, TreeLink};

@@ -27,34 +27,17 @@ impl Limits {
         Self::default()
     }
 
-    /// Refuses a placement rather than split a stream over several parents.
-    #[must_use]
-    pub fn no_split(self, no_split: bool) -> Self {
-        Self { no_split, ..self }
-    }
-
-    /// Allows at most this many links between a source and the sink; at least 1.
-    #[must_use]
-    pub fn max_depth(self, links: u32) -> Self {
-        Self { max_depth: Some(links), ..self }
-    }
-
-    /// Allows at most this many aggregators.
-    #[must_use]
-    pub fn max_aggregators(self, aggregators: u32) -> Self {
-        Self { max_aggregators: Some(aggregators), ..self }
-    }
-
-    /// Charges this much for each aggregator that a stream passes through.
-    #[must_use]
-    pub fn hop_cost_ms(self, hop_cost_ms: f64) -> Self {
-        Self { hop_cost_ms, ..self }
-    }
-
-    /// Keeps this share of every capacity free: at least 0 and below 1.
-    #[must_use]
-    pub fn headroom(self, headroom: f64) -> Self {
-        Self { headroom, ..self }
+    crate::setters! {
+        /// Refuses a placement rather than split a stream over several parents.
+        no_split: bool,
+        /// Allows at most this many links between a source and the sink; at least 1.
+        max_depth: Some(u32),
+        /// Allows at most this many aggregators.
+        max_aggregators: Some(u32),
+        /// Charges this much for each aggregator that a stream passes through.
+        hop_cost_ms: f64,
+        /// Keeps this share of every capacity free: at least 0 and below 1.
+        headroom: f64,
     }
 
     /// Says which value is out of range, if one is.

@@ -1,17 +1,9 @@
 //! The nodes of a network, their limits and their positions.
 
-use crate::{Ids, NetworkLink, NodeId, Space};
-
-/// The most nodes that a topology holds.
-pub const MAX_NODES: usize = 100_000_000;
-/// The most coordinates that a node has.
-pub const MAX_DIMENSIONS: usize = 64;
-/// The longest node id, in bytes.
-pub const MAX_ID_BYTES: usize = 1024;
-/// The largest coordinate or height. Squares of these still fit single precision.
-pub const MAX_LATENCY_MS: f64 = 1e12;
-/// The largest weight. Whole numbers up to here are exact in double precision.
-pub const MAX_WEIGHT: f64 = 1e15;
+use crate::{
+    Ids, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT, NetworkLink, NodeId,
+    Space,
+};
 
 /// One node, for [`Topology::new`].
 #[derive(Clone, Debug, PartialEq)]
@@ -43,28 +35,15 @@ impl Node {
         Self { position: position.into(), ..self }
     }
 
-    /// The latency that it adds to every link that it is an end of.
-    #[must_use]
-    pub fn height_ms(self, height_ms: f64) -> Self {
-        Self { height_ms, ..self }
-    }
-
-    /// The most summed weight that it can receive.
-    #[must_use]
-    pub fn capacity(self, capacity: f64) -> Self {
-        Self { capacity, ..self }
-    }
-
-    /// The rate of its own stream. A node of weight 0 is no source.
-    #[must_use]
-    pub fn weight(self, weight: f64) -> Self {
-        Self { weight, ..self }
-    }
-
-    /// The most operators that it can run. A node with none cannot aggregate.
-    #[must_use]
-    pub fn slots(self, slots: u32) -> Self {
-        Self { slots, ..self }
+    crate::setters! {
+        /// The latency that it adds to every link that it is an end of.
+        height_ms: f64,
+        /// The most summed weight that it can receive.
+        capacity: f64,
+        /// The rate of its own stream. A node of weight 0 is no source.
+        weight: f64,
+        /// The most operators that it can run. A node with none cannot aggregate.
+        slots: u32,
     }
 }
 

@@ -1,13 +1,12 @@
 //! Why a query is refused, and where.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use tributary_model::query::Query;
 use tributary_model::spelling::nearest;
 use tributary_model::wording::{listed, quoted};
-
-use crate::syntax::with_line_feeds;
 
 /// Bytes of the query's text.
 pub(crate) type Span = Range<usize>;
@@ -169,4 +168,9 @@ fn excerpt(head: &str, tail: &str, marked: usize) -> String {
     let carets = "^".repeat(marked.min(line.chars().count() - indent).max(1));
     line.extend(rest.next().map(|_| '…'));
     format!("\n  {}\n  {:indent$}{carets}", line.trim_end(), "")
+}
+
+/// Where lines end in CR alone, a `--` would silently comment out all the rest. No byte moves.
+pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() }
 }

@@ -25,10 +25,11 @@ impl Estimates {
         Self::default()
     }
 
-    /// Sets the share of rows, from 0 to 1, that every filter passes.
-    #[must_use]
-    pub fn selectivity(self, share: f64) -> Self {
-        Self { selectivity: Some(share), ..self }
+    tributary_model::setters! {
+        /// Sets the share of rows, from 0 to 1, that every filter passes.
+        selectivity: Some(f64),
+        /// Sets how many values, at least 1, a key without `distinct` has.
+        keys: Some(f64),
     }
 
     /// Sets that share for one filter, by its position in [`Query::steps`](crate::Query::steps).
@@ -36,12 +37,6 @@ impl Estimates {
     pub fn filter(mut self, step: usize, share: f64) -> Self {
         self.of_filter.insert(step, share);
         self
-    }
-
-    /// Sets how many values, at least 1, a key without `distinct` has.
-    #[must_use]
-    pub fn keys(self, count: f64) -> Self {
-        Self { keys: Some(count), ..self }
     }
 
     pub(crate) fn check_ranges(&self) -> Result<()> {

@@ -2,50 +2,7 @@
 //! aggregate's state, and the operators the name of DataFusion's function that computes each.
 
 use super::DataType::{self, Float64, Int64, Timestamp, UInt64, VarSized};
-
-/// A function of one row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Function {
-    Abs,
-    Ceil,
-    Floor,
-    /// With halves away from zero.
-    Round,
-    Sqrt,
-    Exp,
-    Ln,
-    Log2,
-    Log10,
-    Sin,
-    Cos,
-    Tan,
-    Asin,
-    Acos,
-    Atan,
-    Radians,
-    Degrees,
-    Atan2,
-    Pow,
-    /// The smallest operand that is not NULL.
-    Least,
-    /// The largest operand that is not NULL.
-    Greatest,
-    /// The first operand that is not NULL.
-    Coalesce,
-    Concat,
-    Lower,
-    Upper,
-    /// In characters.
-    Length,
-    DatePart,
-    DateTrunc,
-    /// The timestamp that shows in UTC what a zone's clocks show at the given one.
-    Timezone,
-    Strftime,
-    /// Reads text in a format.
-    ToTimestamp,
-}
+use super::folds::Fold;
 
 /// What a function takes in one place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,41 +63,19 @@ pub struct Signature<E> {
 /// another meaning, so that the operators have a kernel of their own.
 pub type Binding = Option<&'static str>;
 
-/// An aggregate function. All skip NULL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Statistic {
-    Count,
-    Sum,
-    Min,
-    Max,
-    Avg,
-    Median,
-    /// Of a sample, as is `Variance`.
-    Stddev,
-    StddevPop,
-    Variance,
-    VarPop,
-    ApproxPercentile,
-    ApproxCountDistinct,
-    CountDistinct,
-    /// By the window's time. Of values with the same time, the least.
-    First,
-    /// By the window's time. Of values with the same time, the greatest.
-    Last,
-}
-
 /// What an aggregate keeps for a group, and sends when it is split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     /// A count.
     Count,
     /// A value of the argument's type, which DataFusion's aggregate of this name folds.
-    Fold(&'static str),
+    Value(&'static str),
     /// A sum and a count.
     Mean,
     /// DataFusion's count, mean and sum of squared deviations.
     Moments,
+    /// A few numbers, which plain functions update and merge.
+    Numbers(&'static Fold),
     /// A time, and the value of that time.
     Timed,
     /// A DDSketch.
@@ -165,9 +100,10 @@ impl State {
         let value = f64::from(argument.bytes());
         Some(match self {
             Self::Count => 8.0,
-            Self::Fold(_) => value,
+            Self::Value(_) => value,
             Self::Mean => 16.0,
             Self::Moments => 24.0,
+            Self::Numbers(fold) => 8.0 * fold.start.len() as f64,
             Self::Timed => 8.0 + value,
             // A bucket is 1% wide, so 460 hold values that lie within a factor of 100.
             Self::Quantiles => 48.0 + 2.2 * values.min(460.0),
@@ -178,100 +114,105 @@ impl State {
     }
 }
 
-const fn row<E>(
-    names: &'static [&'static str],
-    parameters: &'static [Parameter],
-    result: Option<DataType>,
-    engine: E,
-) -> Signature<E> {
-    Signature { names, parameters, result, engine }
+/// Declares an enum from its table. A row has the names, the parameters, the result and the engine.
+macro_rules! table {
+    ($(#[$about:meta])* $name:ident: $engine:ty {
+        $($(#[$remark:meta])* $variant:ident($names:expr, $takes:expr, $result:expr, $how:expr),)+
+    }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs)]
+        pub enum $name { $($(#[$remark])* $variant),+ }
+
+        impl $name {
+            /// Each, in the order of the variants.
+            pub const TABLE: &[(Self, Signature<$engine>)] = {
+                use Parameter::*;
+                &[$((Self::$variant, Signature { names: $names, parameters: $takes, result: $result, engine: $how })),+]
+            };
+
+            /// Its row of the table.
+            pub fn signature(self) -> Signature<$engine> {
+                Self::TABLE[self as usize].1
+            }
+
+            /// Its name, in capitals.
+            pub fn name(self) -> &'static str {
+                self.signature().names[0]
+            }
+        }
+    };
 }
 
-impl Function {
-    /// Each, in the order of the variants.
-    #[rustfmt::skip]
-    pub const TABLE: [(Self, Signature<Binding>); 31] = {
-        use Parameter::*;
-        [
-            (Self::Abs,         row(&["ABS"], &[Number], None, None)),
-            (Self::Ceil,        row(&["CEIL", "CEILING"], &[Number], None, Some("ceil"))),
-            (Self::Floor,       row(&["FLOOR"], &[Number], None, Some("floor"))),
-            (Self::Round,       row(&["ROUND"], &[Number], None, None)),
-            (Self::Sqrt,        row(&["SQRT"], &[Float], None, None)),
-            (Self::Exp,         row(&["EXP"], &[Float], None, Some("exp"))),
-            (Self::Ln,          row(&["LN"], &[Float], None, Some("ln"))),
-            (Self::Log2,        row(&["LOG2"], &[Float], None, Some("log2"))),
-            (Self::Log10,       row(&["LOG10"], &[Float], None, Some("log10"))),
-            (Self::Sin,         row(&["SIN"], &[Float], None, Some("sin"))),
-            (Self::Cos,         row(&["COS"], &[Float], None, Some("cos"))),
-            (Self::Tan,         row(&["TAN"], &[Float], None, Some("tan"))),
-            (Self::Asin,        row(&["ASIN"], &[Float], None, Some("asin"))),
-            (Self::Acos,        row(&["ACOS"], &[Float], None, Some("acos"))),
-            (Self::Atan,        row(&["ATAN"], &[Float], None, Some("atan"))),
-            (Self::Radians,     row(&["RADIANS"], &[Float], None, Some("radians"))),
-            (Self::Degrees,     row(&["DEGREES"], &[Float], None, Some("degrees"))),
-            (Self::Atan2,       row(&["ATAN2"], &[Float, Float], None, Some("atan2"))),
-            (Self::Pow,         row(&["POW", "POWER"], &[Float, Float], None, None)),
-            (Self::Least,       row(&["LEAST"], &[Alike], None, None)),
-            (Self::Greatest,    row(&["GREATEST"], &[Alike], None, None)),
-            (Self::Coalesce,    row(&["COALESCE", "IFNULL"], &[Alike], None, None)),
-            (Self::Concat,      row(&["CONCAT"], &[Texts], None, None)),
-            (Self::Lower,       row(&["LOWER"], &[Text], None, Some("lower"))),
-            (Self::Upper,       row(&["UPPER"], &[Text], None, Some("upper"))),
-            (Self::Length,      row(&["LENGTH", "CHAR_LENGTH"], &[Text], Some(Int64), Some("character_length"))),
-            (Self::DatePart,    row(&["DATE_PART"], &[TimePart, Time], Some(Int64), Some("date_part"))),
-            (Self::DateTrunc,   row(&["DATE_TRUNC"], &[TimeUnit, Time, Zone], Some(Timestamp), None)),
-            (Self::Timezone,    row(&["TIMEZONE"], &[Zone, Time], Some(Timestamp), None)),
-            (Self::Strftime,    row(&["STRFTIME", "TO_CHAR", "DATE_FORMAT"], &[Time, Format], Some(VarSized), Some("to_char"))),
-            (Self::ToTimestamp, row(&["TO_TIMESTAMP", "STRPTIME"], &[Text, Pattern, Zone], Some(Timestamp), None)),
-        ]
-    };
-
-    /// Its row of the table.
-    pub fn signature(self) -> Signature<Binding> {
-        Self::TABLE[self as usize].1
+table! {
+    /// A function of one row.
+    Function: Binding {
+        Abs(&["ABS"], &[Number], None, None),
+        Ceil(&["CEIL", "CEILING"], &[Number], None, Some("ceil")),
+        Floor(&["FLOOR"], &[Number], None, Some("floor")),
+        /// With halves away from zero.
+        Round(&["ROUND"], &[Number], None, None),
+        Sqrt(&["SQRT"], &[Float], None, None),
+        Exp(&["EXP"], &[Float], None, Some("exp")),
+        Ln(&["LN"], &[Float], None, Some("ln")),
+        Log2(&["LOG2"], &[Float], None, Some("log2")),
+        Log10(&["LOG10"], &[Float], None, Some("log10")),
+        Sin(&["SIN"], &[Float], None, Some("sin")),
+        Cos(&["COS"], &[Float], None, Some("cos")),
+        Tan(&["TAN"], &[Float], None, Some("tan")),
+        Asin(&["ASIN"], &[Float], None, Some("asin")),
+        Acos(&["ACOS"], &[Float], None, Some("acos")),
+        Atan(&["ATAN"], &[Float], None, Some("atan")),
+        Radians(&["RADIANS"], &[Float], None, Some("radians")),
+        Degrees(&["DEGREES"], &[Float], None, Some("degrees")),
+        Atan2(&["ATAN2"], &[Float, Float], None, Some("atan2")),
+        Pow(&["POW", "POWER"], &[Float, Float], None, None),
+        /// The smallest operand that is not NULL.
+        Least(&["LEAST"], &[Alike], None, None),
+        /// The largest operand that is not NULL.
+        Greatest(&["GREATEST"], &[Alike], None, None),
+        /// The first operand that is not NULL.
+        Coalesce(&["COALESCE", "IFNULL"], &[Alike], None, None),
+        Concat(&["CONCAT"], &[Texts], None, None),
+        Lower(&["LOWER"], &[Text], None, Some("lower")),
+        Upper(&["UPPER"], &[Text], None, Some("upper")),
+        /// In characters.
+        Length(&["LENGTH", "CHAR_LENGTH"], &[Text], Some(Int64), Some("character_length")),
+        DatePart(&["DATE_PART"], &[TimePart, Time], Some(Int64), Some("date_part")),
+        DateTrunc(&["DATE_TRUNC"], &[TimeUnit, Time, Zone], Some(Timestamp), None),
+        /// The timestamp that shows in UTC what a zone's clocks show at the given one.
+        Timezone(&["TIMEZONE"], &[Zone, Time], Some(Timestamp), None),
+        Strftime(&["STRFTIME", "TO_CHAR", "DATE_FORMAT"], &[Time, Format], Some(VarSized), Some("to_char")),
+        /// Reads text in a format.
+        ToTimestamp(&["TO_TIMESTAMP", "STRPTIME"], &[Text, Pattern, Zone], Some(Timestamp), None),
     }
+}
 
-    /// Its name, in capitals.
-    pub fn name(self) -> &'static str {
-        self.signature().names[0]
+table! {
+    /// An aggregate function. All skip NULL.
+    Statistic: State {
+        Count(&["COUNT"], &[Any], Some(UInt64), State::Count),
+        Sum(&["SUM"], &[Wide], None, State::Value("sum")),
+        Min(&["MIN"], &[Any], None, State::Value("min")),
+        Max(&["MAX"], &[Any], None, State::Value("max")),
+        Avg(&["AVG"], &[Float], None, State::Mean),
+        Median(&["MEDIAN"], &[Float], None, State::Values),
+        /// Of a sample, as is `Variance`.
+        Stddev(&["STDDEV", "STDDEV_SAMP"], &[Float], Some(Float64), State::Moments),
+        StddevPop(&["STDDEV_POP"], &[Float], Some(Float64), State::Moments),
+        Variance(&["VARIANCE", "VAR_SAMP"], &[Float], Some(Float64), State::Moments),
+        VarPop(&["VAR_POP"], &[Float], Some(Float64), State::Moments),
+        ApproxPercentile(&["APPROX_PERCENTILE", "APPROX_PERCENTILE_CONT", "APPROX_QUANTILE"], &[Float, Fraction], None, State::Quantiles),
+        ApproxCountDistinct(&["APPROX_COUNT_DISTINCT", "APPROX_DISTINCT"], &[Any], Some(UInt64), State::Cardinality),
+        CountDistinct(&["COUNT_DISTINCT"], &[Any], Some(UInt64), State::Set),
+        /// By the window's time. Of values with the same time, the least.
+        First(&["FIRST"], &[Any], None, State::Timed),
+        /// By the window's time. Of values with the same time, the greatest.
+        Last(&["LAST"], &[Any], None, State::Timed),
     }
 }
 
 impl Statistic {
-    /// Each, in the order of the variants.
-    #[rustfmt::skip]
-    pub const TABLE: [(Self, Signature<State>); 15] = {
-        use Parameter::*;
-        [
-            (Self::Count,               row(&["COUNT"], &[Any], Some(UInt64), State::Count)),
-            (Self::Sum,                 row(&["SUM"], &[Wide], None, State::Fold("sum"))),
-            (Self::Min,                 row(&["MIN"], &[Any], None, State::Fold("min"))),
-            (Self::Max,                 row(&["MAX"], &[Any], None, State::Fold("max"))),
-            (Self::Avg,                 row(&["AVG"], &[Float], None, State::Mean)),
-            (Self::Median,              row(&["MEDIAN"], &[Float], None, State::Values)),
-            (Self::Stddev,              row(&["STDDEV", "STDDEV_SAMP"], &[Float], Some(Float64), State::Moments)),
-            (Self::StddevPop,           row(&["STDDEV_POP"], &[Float], Some(Float64), State::Moments)),
-            (Self::Variance,            row(&["VARIANCE", "VAR_SAMP"], &[Float], Some(Float64), State::Moments)),
-            (Self::VarPop,              row(&["VAR_POP"], &[Float], Some(Float64), State::Moments)),
-            (Self::ApproxPercentile,    row(&["APPROX_PERCENTILE", "APPROX_PERCENTILE_CONT", "APPROX_QUANTILE"], &[Float, Fraction], None, State::Quantiles)),
-            (Self::ApproxCountDistinct, row(&["APPROX_COUNT_DISTINCT", "APPROX_DISTINCT"], &[Any], Some(UInt64), State::Cardinality)),
-            (Self::CountDistinct,       row(&["COUNT_DISTINCT"], &[Any], Some(UInt64), State::Set)),
-            (Self::First,               row(&["FIRST"], &[Any], None, State::Timed)),
-            (Self::Last,                row(&["LAST"], &[Any], None, State::Timed)),
-        ]
-    };
-
-    /// Its row of the table.
-    pub fn signature(self) -> Signature<State> {
-        Self::TABLE[self as usize].1
-    }
-
-    /// Its name, in capitals.
-    pub fn name(self) -> &'static str {
-        self.signature().names[0]
-    }
-
     /// What it keeps for a group.
     pub fn state(self) -> State {
         self.signature().engine
@@ -282,13 +223,3 @@ impl Statistic {
         self.signature().result == Some(UInt64)
     }
 }
-
-// A variant finds its row by its number.
-const _: () = {
-    let mut at = 0;
-    while at < Function::TABLE.len() {
-        assert!(Function::TABLE[at].0 as usize == at);
-        assert!(at >= Statistic::TABLE.len() || Statistic::TABLE[at].0 as usize == at);
-        at += 1;
-    }
-};

@@ -2,6 +2,7 @@
 
 mod describe;
 mod expr;
+mod folds;
 mod functions;
 mod operations;
 mod roles;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use self::expr::{Expr, Op, Value};
+pub use self::folds::Fold;
 pub use self::functions::{
     Binding, Function, Parameter, Signature, State, Statistic, TIME_PARTS, TIME_UNITS,
 };

@@ -158,6 +158,7 @@ impl Call {
     pub fn is_nullable(&self, input: &[Column]) -> bool {
         match self.statistic {
             Statistic::Stddev | Statistic::Variance | Statistic::ApproxPercentile => true,
+            other if matches!(other.state(), State::Numbers(_)) => true,
             other => !other.is_count() && self.argument.iter().any(|it| it.is_nullable(input)),
         }
     }

@@ -10,7 +10,9 @@ use datafusion_functions_aggregate::sum::sum_udaf;
 use datafusion_functions_aggregate::variance::var_pop_udaf;
 use datafusion_physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion_physical_expr::expressions::col;
+use tributary_model::query::Fold;
 
+use super::folds::Folding;
 use super::median::Values;
 use super::sketches::{Cardinality, Quantiles, Set, Sketches};
 use super::timed::Timed;
@@ -33,6 +35,7 @@ pub(super) trait Accumulator: Send {
 pub(super) enum Kind {
     /// That of DataFusion's aggregate of this name.
     Bound(&'static str),
+    Numbers(&'static Fold),
     Earliest,
     Latest,
     Quantiles,
@@ -65,6 +68,7 @@ impl State {
                 let fields = bound.insert(bind(name, &argument)?).state_fields()?;
                 fields.iter().map(|field| field.data_type().clone()).collect()
             }
+            Kind::Numbers(fold) => vec![ArrowType::Float64; fold.start.len()],
             Kind::Earliest | Kind::Latest => vec![argument.clone(), ArrowType::UInt64],
             Kind::Quantiles | Kind::Cardinality | Kind::Set => vec![ArrowType::Binary],
             // It is never sent.
@@ -87,6 +91,7 @@ impl State {
             (_, Kind::Earliest | Kind::Latest) => {
                 Box::new(Timed::new(&self.argument, self.kind == Kind::Latest)?)
             }
+            (_, Kind::Numbers(fold)) => Box::new(Folding { fold, states: Vec::new() }),
             (_, Kind::Quantiles) => Box::new(Sketches::<Quantiles>::default()),
             (_, Kind::Cardinality) => Box::new(Sketches::<Cardinality>::default()),
             (_, Kind::Set) => Box::new(Sketches::<Set>::default()),

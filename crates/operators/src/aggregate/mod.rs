@@ -1,6 +1,7 @@
 //! Windowed aggregation, whole or in parts.
 
 mod accumulator;
+mod folds;
 mod median;
 mod recipe;
 mod sketches;

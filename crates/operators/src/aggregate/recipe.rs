@@ -9,10 +9,11 @@ use arrow::array::{ArrayRef, AsArray, Float64Array, RecordBatch, UInt64Array};
 use arrow::compute::{binary, cast};
 use arrow::datatypes::{DataType as ArrowType, Float64Type, UInt64Type};
 use tributary_model::query::{
-    self, Aggregate, Call, Column, DataType, Expr, Op, Statistic, Value, Window,
+    self, Aggregate, Call, Column, DataType, Expr, Fold, Op, Statistic, Value, Window,
 };
 
 use super::accumulator::{Kind, State};
+use super::folds;
 use super::median::medians;
 use super::sketches::{cardinalities, percentiles, set_sizes};
 use crate::block::Block;
@@ -38,6 +39,7 @@ enum Output {
         sum: usize,
         count: usize,
     },
+    Numbers(usize, &'static Fold),
     Median(usize),
     Spread(usize, Statistic),
     Percentile(usize, f64),
@@ -114,6 +116,7 @@ impl Recipe {
                 Output::Same(at) => from[at].clone(),
                 Output::Truth(at) => cast(&from[at], &ArrowType::Boolean)?,
                 Output::Mean { sum, count } => Arc::new(means(&from[sum], &from[count])?),
+                Output::Numbers(at, fold) => Arc::new(folds::results(fold, &from[at..])),
                 Output::Median(at) => Arc::new(medians(&from[at])),
                 Output::Spread(at, statistic) => Arc::new(spreads(&from[at..], statistic)),
                 Output::Percentile(at, fraction) => Arc::new(percentiles(&from[at], fraction)?),
@@ -174,12 +177,15 @@ impl Wanted<'_> {
             query::State::Mean => {
                 Output::Mean { sum: self.state(SUM, argument)?, count: self.count(Some(argument))? }
             }
-            query::State::Fold(name) if argument.data_type == DataType::Boolean => {
+            query::State::Value(name) if argument.data_type == DataType::Boolean => {
                 let number = Expr::new(Op::Cast, vec![argument.clone()], DataType::UInt8);
                 Output::Truth(self.state(Kind::Bound(name), &number)?)
             }
-            query::State::Fold(name) => Output::Same(self.state(Kind::Bound(name), argument)?),
+            query::State::Value(name) => Output::Same(self.state(Kind::Bound(name), argument)?),
             query::State::Moments => Output::Spread(self.state(MOMENTS, argument)?, call.statistic),
+            query::State::Numbers(fold) => {
+                Output::Numbers(self.state(Kind::Numbers(fold), argument)?, fold)
+            }
             query::State::Timed => {
                 let is_last = call.statistic == Statistic::Last;
                 Output::Same(

@@ -36,8 +36,8 @@ impl Callee {
         let named = |(callee, names): (Self, &'static [&'static str])| {
             names.iter().map(move |&name| (callee, name))
         };
-        let aggregates = Statistic::TABLE.map(|(it, row)| (Self::Aggregate(it), row.names));
-        let functions = Function::TABLE.map(|(it, row)| (Self::Function(it), row.names));
+        let aggregates = Statistic::TABLE.iter().map(|&(it, row)| (Self::Aggregate(it), row.names));
+        let functions = Function::TABLE.iter().map(|&(it, row)| (Self::Function(it), row.names));
         let times = SHORTHANDS.map(|(name, it)| (Self::Time(it), name));
         let types = DataType::names()
             .filter_map(|name| Some((Self::Type(DataType::from_name(name)?), name)));

@@ -13,7 +13,7 @@ use tributary_model::query::{JoinKind, Window};
 
 pub use self::dialect::is_reserved;
 pub(crate) use self::grammar::{TABLE_USE, statement};
-pub(crate) use self::tokens::{Tokens, with_line_feeds};
+pub(crate) use self::tokens::Tokens;
 pub(crate) use self::window::{EXAMPLE as WINDOW_EXAMPLE, unit_ms};
 use crate::error::Span;
 

@@ -1,11 +1,9 @@
 //! A text's tokens, without spaces and comments, and the bytes that each covers.
 
-use std::borrow::Cow;
-
 use sqlparser::tokenizer::{self, Location, Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::{StreamDialect, bare_word, hide_keywords};
-use crate::error::{Fault, Result, Span, WHOLE};
+use crate::error::{Fault, Result, Span, WHOLE, with_line_feeds};
 use crate::limits::{MAX_NAME_BYTES, too_many};
 
 pub(crate) struct Tokens<'a> {
@@ -88,11 +86,6 @@ impl<'a> Tokens<'a> {
     pub(super) fn word(&self, at: usize) -> Option<&str> {
         bare_word(self.token(at))
     }
-}
-
-/// Where lines end in CR alone, a `--` would silently comment out all the rest. No byte moves.
-pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
-    if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() }
 }
 
 fn closers(list: &[TokenWithSpan]) -> Vec<Option<usize>> {
