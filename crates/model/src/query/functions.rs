@@ -209,6 +209,7 @@ table! {
         First(&["FIRST"], &[Any], None, State::Timed),
         /// By the window's time. Of values with the same time, the greatest.
         Last(&["LAST"], &[Any], None, State::Timed),
+        Rms(&["RMS"], &[Float], Some(Float64), State::Numbers(&super::folds::rms::FOLD)),
     }
 }
 

@@ -35,6 +35,12 @@ fn spread(count: u64) -> Rows {
 }
 
 #[test]
+fn the_root_mean_square_skips_null() {
+    assert_eq!(aggregated("RMS(x)", &table(SCHEMA, "1,1,a;2,NULL,a;3,-7,a")), "5.0");
+    assert_eq!(aggregated("RMS(x)", &table(SCHEMA, "1,NULL,a")), "NULL");
+}
+
+#[test]
 fn a_constant_has_no_deviation_and_one_value_has_no_sample() {
     let list = "STDDEV(x), STDDEV_POP(x), VARIANCE(x), VAR_POP(x), APPROX_PERCENTILE(x, 0.95)";
     assert_eq!(

@@ -1,6 +1,8 @@
 //! Aggregates in plain Rust, one file each. A line in the table of [`Statistic`](super::Statistic)
 //! makes one available to queries.
 
+pub(super) mod rms;
+
 /// An aggregate of `FLOAT64` values whose state is a few numbers. It never sees NULL.
 #[derive(Debug)]
 pub struct Fold {

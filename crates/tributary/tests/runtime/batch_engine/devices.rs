@@ -25,13 +25,14 @@ const LIMITS: &str = "device,site,most\nd0,north,20\nd1,north,35.5\nd1,south,10\
 const EXACT: f64 = 1e-9;
 
 /// Ours, DuckDB's where that differs, and how far they may be apart.
-const CALLS: [(&str, &str, f64); 17] = [
+const CALLS: [(&str, &str, f64); 18] = [
     ("COUNT(*)", "", 0.0),
     ("STDDEV(x)", "", EXACT),
     ("STDDEV_POP(v)", "", EXACT),
     ("VARIANCE(x + v)", "", EXACT),
     ("VAR_POP(x)", "", EXACT),
     ("AVG(x)", "", EXACT),
+    ("RMS(x)", "sqrt(avg(x * x))", EXACT),
     ("APPROX_PERCENTILE(x, 0.95)", "quantile_cont(x, 0.95)", 0.005),
     ("APPROX_PERCENTILE(x, 0.1)", "quantile_cont(x, 0.1)", 0.005),
     ("APPROX_COUNT_DISTINCT(v)", "COUNT(DISTINCT v)", 0.02),
