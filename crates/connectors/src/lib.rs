@@ -35,10 +35,9 @@ pub use self::settings::{
 pub use self::{
     common::{Error, Piece},
     infer::{Inferred, Sample},
-    kinds::sink::{Positions, Printing, Results, SinkSetup, Writer},
-    kinds::source::{Bookmark, SourceEvent, check_source},
+    kinds::{Bookmark, Positions, Printing, Results, SinkSetup, SourceEvent, Writer, check_source},
     live::Live,
     replay::Replay,
-    rows::{read_table, spelling::cells},
-    system::{files::Files, waiting::Notices},
+    rows::{cells, read_table},
+    system::{Files, Notices},
 };

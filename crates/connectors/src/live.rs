@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::kinds::duty::SourceDuty;
 use tributary_model::query::Column;
 
-use crate::kinds::source::{Setup, Source};
-use crate::{Error, Files, SourceEvent};
+use crate::kinds::{Setup, Source};
+use crate::{Error, Files, SourceDuty, SourceEvent};
 
 /// A longer wait is cut to this, which a clock can always add.
 const MAX_WAIT: Duration = Duration::from_secs(86_400);

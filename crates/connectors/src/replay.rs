@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use tributary_model::query::Column;
 
-use crate::kinds::duty::SourceDuty;
-use crate::kinds::source::{Bookmark, Setup, Source};
-use crate::{Error, Files, Piece, SourceEvent};
+use crate::kinds::{Bookmark, Setup, Source};
+use crate::{Error, Files, Piece, SourceDuty, SourceEvent};
 
 /// A file or a generator.
 pub struct Replay {

@@ -27,13 +27,12 @@ mod views;
 
 pub use self::access::Access;
 pub use self::allowed::Allowed;
-pub use self::control::USUAL_WORKER_TIMEOUT;
-pub use self::control::execution::{
+pub use self::control::{
     DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
+    USUAL_WORKER_TIMEOUT,
 };
 pub use self::error::ApiError;
 pub use self::server::{Running, Server};
 pub use self::service::{Coordinator, QueryFiles, Settings};
-pub use self::state::request::PlanRequest;
-pub use self::state::source::{Source, SourceFile};
+pub use self::state::{PlanRequest, Source, SourceFile};
 pub use self::tls::Tls;

@@ -20,8 +20,7 @@ use tokio::sync::{Semaphore, oneshot, watch};
 use crate::access::Access;
 use crate::error::{Result, bad_input, internal};
 use crate::routes;
-use crate::service::Coordinator;
-use crate::service::ticker::Ticker;
+use crate::service::{Coordinator, Ticker};
 use crate::tls::Tls;
 
 /// The least is below the 1,024 open files that many systems allow a process.

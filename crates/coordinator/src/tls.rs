@@ -9,7 +9,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::error::{Result, bad_input, internal};
-use crate::state::source::SourceFile;
+use crate::state::SourceFile;
 
 /// A chain of certificates and its private key.
 #[derive(Clone)]

@@ -25,6 +25,7 @@ pub use self::nodes::{
     NodeTable, Placing, measured_topology, read_topology, write_changed_table, write_node_table,
     write_positions,
 };
+use self::options::Context;
 pub use self::options::{Field, ReadAs, TableOptions, Unit};
 pub use self::plan_file::{
     Binding, PlanOutput, QueryRecord, StoredPlan, StoredSolution, flow_order, times,

@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 use tributary_model::wording::quoted;
+use tributary_model::{Message, message};
 
 /// A note on the first two such names, which are taken for different `things`.
-pub(crate) fn note<'a>(names: impl IntoIterator<Item = &'a str>, things: &str) -> Option<String> {
+pub(crate) fn note<'a>(names: impl IntoIterator<Item = &'a str>, things: &str) -> Option<Message> {
     let (mut seen, mut accented) = (HashMap::default(), HashMap::default());
     let twins = names.into_iter().find_map(|name| {
         let recoded = (!name.is_ascii()).then(|| accented.insert(outline(name), name)).flatten();
@@ -12,7 +13,7 @@ pub(crate) fn note<'a>(names: impl IntoIterator<Item = &'a str>, things: &str) -
         Some([twin.or(recoded.filter(|other| differ_in_encoding(other, name)))?, name])
     })?;
     let [first, second] = twins.map(quoted);
-    Some(format!("took {first} and {second} for different {things}"))
+    Some(message!("took {first} and {second} for different {things}"))
 }
 
 /// Without letter case, odd blanks, full-width letters and a full stop.

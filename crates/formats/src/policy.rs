@@ -1,9 +1,7 @@
 //! Policy files: a name and some rules, in YAML or JSON.
 
 use serde::{Deserialize, Serialize};
-use tributary_text::decode::decode;
-use tributary_text::document::{Document, Keys, Value};
-use tributary_text::{Fault, ReadError, in_file};
+use tributary_text::{Document, Fault, Keys, ReadError, Value, decode_text, in_file};
 
 const MAX_BYTES: usize = 1 << 20;
 const KEYS: Keys<5> =
@@ -33,7 +31,7 @@ impl PolicyFile {
         if bytes.len() > MAX_BYTES {
             return Err(in_file(name, "a policy file has at most 1 MiB"));
         }
-        let document = Document::parse(name, decode(name, bytes, &mut Vec::new())?)?;
+        let document = Document::parse(name, decode_text(name, bytes)?)?;
         let policy = Self::read(document.root()).map_err(|fault| document.locate(fault))?;
         Ok((policy, document.warnings()))
     }

@@ -5,21 +5,14 @@ use std::rc::Rc;
 
 use tributary_model::Job;
 
-use super::Task;
-use crate::draft::Draft;
-use crate::draft::layout::Layout;
-use crate::draft::measures::latency;
-use crate::draft::sharing::Offer;
-use crate::graph::Network;
-use crate::graph::aggregation_tree::AggregationTrees;
-use crate::graph::budget::Budget;
-use crate::graph::cost::{Cost, Tolls};
-use crate::graph::shortest_paths::ShortestPaths;
-use crate::objectives::Pricing;
-use crate::objectives::path_cache::PathCache;
-use crate::policy::tactics::Tactics;
-use crate::repair::prior::OldJob;
+use crate::Task;
+use crate::draft::{Draft, Layout, Offer, latency};
+use crate::graph::{AggregationTrees, Budget, Cost, Network, ShortestPaths, Tolls};
+use crate::objectives::{Latency, PathCache, Pricing};
+use crate::policy::Tactics;
+use crate::repair::OldJob;
 
+/// One job under one relaxation of its policy, with the network and the budget for placing it.
 pub(crate) struct Context<'a> {
     pub(crate) task: &'a Task<'a>,
     pub(crate) network: &'a Network<'a>,
@@ -28,21 +21,22 @@ pub(crate) struct Context<'a> {
     pub(crate) job: &'a Job,
     pub(crate) layout: &'a Layout,
     pub(crate) tactics: Tactics,
-    /// What other jobs have for this one's shared steps.
+    /// The outputs of other jobs that this one can read instead of running the steps itself.
     pub(crate) offers: &'a [Offer],
     /// The job in the plan that is being repaired.
     pub(crate) old: Option<&'a OldJob<'a>>,
     /// Whether to give up at the first branch that cannot stay as it was.
     pub(crate) only_intact: bool,
     /// Whether the tree strategy routes the pipelines that have combiners.
-    pub(crate) is_guided: bool,
-    pub(crate) guides: RefCell<AggregationTrees>,
+    pub(crate) uses_tree: bool,
+    pub(crate) trees: RefCell<AggregationTrees>,
     /// How many more aggregators the limits allow.
     pub(crate) aggregators_left: usize,
 }
 
 impl Context<'_> {
-    /// The ways to a node, or from it, by the job's objective. Those with tolls are its own.
+    /// The shortest paths toward a node or from it, by the job's objective. They are cached unless
+    /// there are tolls.
     pub(crate) fn shortest(
         &self,
         root: u32,
@@ -57,7 +51,12 @@ impl Context<'_> {
         }
     }
 
-    /// Lower is better. With `tolls`, the draft's last copy is judged by how it avoids them.
+    /// The paths of least latency to a node.
+    pub(crate) fn fastest_to(&self, root: u32) -> Rc<ShortestPaths> {
+        self.path_cache.shortest(root, &Latency, true, self.budget)
+    }
+
+    /// A draft's cost. With `tolls`, the draft's last copy is judged by how it avoids them.
     pub(crate) fn score(&self, draft: &Draft, tolls: Option<&Tolls>) -> Cost {
         self.budget.spend(draft.instances.len());
         let Some(tolls) = tolls else {

@@ -10,7 +10,7 @@
 //! | `objectives` | What a path rule minimises, one file each |
 //! | `assignment` | Phase 2: puts a branch's operators on the nodes of its path |
 //! | `policy` | The rules, and the policies that are composed of them |
-//! | `repair` | Books again what still holds of an earlier plan |
+//! | `repair` | Reserves again what still holds of an earlier plan |
 //! | `path_selection` | Phase 1: a path from each source to the step that reads it |
 //! | `search` | Runs both phases for each branch, and backs up where they get stuck |
 //! | `redundancy` | A second copy on independent paths |

@@ -5,9 +5,9 @@ use std::time::Duration;
 use tributary_model::wording::count;
 use tributary_model::{Failure, Job, Limits, Message, Placed, Plan, Progress, Request, Scenario};
 
-use crate::draft::layout::sources_below;
+use crate::draft::sources_below;
 use crate::policy::Policy;
-use crate::repair::prior::Prior;
+use crate::repair::Prior;
 
 /// The most streams that all jobs together may read, counting each source each time.
 const MAX_BRANCHES: usize = 50_000_000;
@@ -33,7 +33,7 @@ pub struct Task<'a> {
     pub prior: Option<Prior<'a>>,
     /// For the exact solver.
     pub time_limit: Duration,
-    /// Hears of each step.
+    /// Receives a message for each step.
     pub progress: Progress<'a>,
 }
 

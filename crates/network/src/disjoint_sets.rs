@@ -10,6 +10,7 @@ impl Groups {
     }
 
     /// The number that stands for a number's set.
+    #[inline]
     pub fn first(&mut self, mut number: u32) -> u32 {
         while self.0[number as usize] != number {
             self.0[number as usize] = self.0[self.0[number as usize] as usize];
@@ -19,6 +20,7 @@ impl Groups {
     }
 
     /// Returns whether the two were apart.
+    #[inline]
     pub fn join(&mut self, ends: [u32; 2]) -> bool {
         let [a, b] = ends.map(|end| self.first(end));
         self.0[a.max(b) as usize] = a.min(b);

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use file_format::FileFormat;
 use tributary_model::{Message, message};
 
-use crate::error::{ReadError, in_file};
+use crate::{ReadError, in_file};
 
 /// The largest input that a reader takes: 4 GiB.
 pub const MAX_INPUT_BYTES: u64 = 4 << 30;

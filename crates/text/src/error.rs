@@ -72,12 +72,12 @@ impl Fault {
         Self { offset, column: Some(column), problem: problem.into() }
     }
 
-    /// The place in a text that is no table, where a column is a character.
+    /// The error for a text that is no table, in which columns count characters.
     pub fn locate_sign(self, name: &str, text: &str) -> ReadError {
         in_file(&place_at(name, text, self.offset), self.problem)
     }
 
-    /// The place in a table, with the column's title.
+    /// The error for a table, with the column's title.
     pub fn locate(self, name: &str, text: &str, header: &[String]) -> ReadError {
         let mut place = format!("{name}, line {}", line_at(text, self.offset));
         if let Some(column) = self.column {

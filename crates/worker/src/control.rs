@@ -69,18 +69,13 @@ impl Control {
         if let Some(authorization) = &self.authorization {
             request = request.header("authorization", authorization);
         }
-        let mut answer = request
-            .content_type("application/json")
-            .send(&body)
-            .map_err(|it| self.unreached(&it))?;
+        let answer = request.content_type("application/json").send(&body);
+        let mut answer = answer.map_err(|it| self.unreached(&it))?;
         let body = answer.body_mut().with_config().limit(MAX_ORDERS_BYTES).read_to_vec();
         let (body, status) = (body.map_err(|it| self.unreached(&it))?, answer.status().as_u16());
-        let foreign = || {
-            Error(format!(
-                "{} answers with status {status}, and not as a coordinator does",
-                self.url
-            ))
-        };
+        let url = &self.url;
+        let foreign =
+            || Error(format!("{url} answers with status {status}, and not as a coordinator does"));
         if status == 200 {
             return serde_json::from_slice(&body).map_err(|_| OrdersError::Refused(foreign()));
         }
@@ -99,16 +94,13 @@ impl Control {
             ureq::Error::Io(error) => error.get_ref().is_some_and(|it| it.is::<rustls::Error>()),
             other => matches!(other, ureq::Error::Tls(_) | ureq::Error::Rustls(_)),
         };
+        let url = &self.url;
         if is_tls {
             OrdersError::Untrusted(Error(format!(
-                "TLS with {} has failed: {error}; --tls-ca names who may sign its certificate",
-                self.url
+                "TLS with {url} has failed: {error}; --tls-ca names who may sign its certificate"
             )))
         } else {
-            OrdersError::Away(Error(format!(
-                "cannot reach the coordinator at {}: {error}",
-                self.url
-            )))
+            OrdersError::Away(Error(format!("cannot reach the coordinator at {url}: {error}")))
         }
     }
 }

@@ -52,14 +52,8 @@ impl Worker {
         let address = advertise.unwrap_or_else(|| net.address.to_string());
         let registration = Registration { node, incarnation, address, slots, capacity, joining };
         let context = Arc::new(WorkerContext { net, files, printing, busy_us: Arc::default() });
-        Ok(Self {
-            registration,
-            control,
-            context,
-            runs: BTreeMap::new(),
-            seen: 0,
-            born: Instant::now(),
-        })
+        let (runs, born) = (BTreeMap::new(), Instant::now());
+        Ok(Self { registration, control, context, runs, seen: 0, born })
     }
 
     /// Works until `stop` is set, or the coordinator refuses it. While the coordinator is away, its
@@ -81,8 +75,8 @@ impl Worker {
                 Err(OrdersError::Conflict(error)) => {
                     // Its successor may be writing the same results.
                     (self.runs, self.seen) = (BTreeMap::new(), 0);
-                    if conflict_since.get_or_insert_with(Instant::now).elapsed() > CONFLICT_PATIENCE
-                    {
+                    let since = conflict_since.get_or_insert_with(Instant::now);
+                    if since.elapsed() > CONFLICT_PATIENCE {
                         return Err(error);
                     }
                     error

@@ -9,9 +9,7 @@ mod chunk;
 mod control;
 mod error;
 mod flow;
-mod handle;
 mod host;
-mod mailbox;
 mod net;
 mod run;
 mod settings;
@@ -19,7 +17,6 @@ mod shared;
 mod sink;
 mod source;
 mod task;
-mod threads;
 mod timing;
 
 pub use error::Error;

@@ -14,14 +14,11 @@ use tributary_protocol::{
 use tributary_sql::Estimates;
 
 use crate::error::{Error, Result};
-use crate::handle::Handle;
-use crate::mailbox::{Event, Mailbox};
 use crate::net::{Net, TaskKey};
-use crate::shared::Shared;
+use crate::shared::{Event, Handle, Mailbox, Shared, lock, spawn};
 use crate::sink::Sink;
 use crate::source::Source;
 use crate::task::{Intake, Parts, Pump};
-use crate::threads::{lock, spawn};
 
 /// What all of a worker's runs use.
 pub(crate) struct WorkerContext {
@@ -49,14 +46,8 @@ struct Epoch {
 
 impl Run {
     pub(crate) fn new(id: RunId, context: Arc<WorkerContext>) -> Self {
-        Self {
-            id,
-            context,
-            shared: None,
-            sources: BTreeMap::new(),
-            sink: None,
-            epochs: BTreeMap::new(),
-        }
+        let (sources, epochs) = (BTreeMap::new(), BTreeMap::new());
+        Self { id, context, shared: None, sources, sink: None, epochs }
     }
 
     pub(crate) fn obey(&mut self, orders: &RunOrders) {
@@ -65,17 +56,13 @@ impl Run {
             if !self.epochs.contains_key(&task.epoch) {
                 let (mailbox, events) = Mailbox::new();
                 let handle = Handle::new(task.epoch, mailbox);
-                let intakes =
-                    self.prepare(task, &handle, events).map_err(|error| handle.fail(error));
-                self.epochs.insert(
-                    task.epoch,
-                    Epoch { task: handle, intakes: intakes.unwrap_or_default() },
-                );
+                let prepared = self.prepare(task, &handle, events);
+                let intakes = prepared.map_err(|error| handle.fail(error)).unwrap_or_default();
+                self.epochs.insert(task.epoch, Epoch { task: handle, intakes });
             }
             let handle = self.epochs[&task.epoch].task.clone();
-            if let Some(start) =
-                task.start.as_ref().filter(|_| !handle.is_started() && !handle.is_stopped())
-            {
+            let is_prepared = !handle.is_started() && !handle.is_stopped();
+            if let Some(start) = task.start.as_ref().filter(|_| is_prepared) {
                 self.start(task, &handle, start).unwrap_or_else(|error| handle.fail(error));
             }
         }
@@ -124,17 +111,11 @@ impl Run {
         }
         let (key, failed) = (TaskKey::new(self.id, task.epoch), handle.clone());
         lock(&shared.listeners).insert(task.epoch, handle.mailbox.clone());
-        let parts = Parts {
-            key,
-            handle: handle.clone(),
-            events,
-            shared,
-            net: net.clone(),
-            busy_us: busy_us.clone(),
-        };
+        let (net, busy_us) = (net.clone(), busy_us.clone());
+        let parts = Parts { key, handle: handle.clone(), events, shared, net, busy_us };
         let (pump, intakes) = Pump::new(parts, &task.operators, &tables(task)?, sink_input)?;
         spawn("task", move || pump.run(), move |error| failed.fail(error))?;
-        net.attach(key, handle.mailbox.clone());
+        self.context.net.attach(key, handle.mailbox.clone());
         Ok(sources.into_iter().zip(intakes).collect())
     }
 
@@ -147,10 +128,8 @@ impl Run {
         }
         handle.start();
         let intakes = self.epochs.get_mut(&task.epoch).map(|it| std::mem::take(&mut it.intakes));
-        intakes
-            .into_iter()
-            .flatten()
-            .try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))
+        let mut intakes = intakes.into_iter().flatten();
+        intakes.try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))
     }
 
     pub(crate) fn follow(&self, lead: Lead) {
@@ -197,12 +176,8 @@ fn compile(task: &Task) -> Result<Query> {
     };
     // The steps do not depend on a table's rows, which may be others in each epoch.
     let table = |TableContent { schema, file, .. }: &TableContent| {
-        Ok(Table {
-            name: schema.name.clone(),
-            schema: columns(schema)?,
-            file: file.clone(),
-            text: "".into(),
-        })
+        let (name, file) = (schema.name.clone(), file.clone());
+        Ok(Table { name, schema: columns(schema)?, file, text: "".into() })
     };
     let streams = task.streams.iter().map(stream).collect::<Result<Vec<_>>>()?;
     let tables = task.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
@@ -212,8 +187,6 @@ fn compile(task: &Task) -> Result<Query> {
 
 /// The rows of each of a task's tables.
 fn tables(task: &Task) -> Result<Vec<RecordBatch>> {
-    task.tables
-        .iter()
-        .map(|it| Ok(read_table(&it.file, &it.text, &columns(&it.schema)?)?))
-        .collect()
+    let rows = |it: &TableContent| Ok(read_table(&it.file, &it.text, &columns(&it.schema)?)?);
+    task.tables.iter().map(rows).collect()
 }

@@ -82,13 +82,10 @@ impl Guess {
 
     /// Its type, how that is spelt, and what the user should check.
     pub(super) fn conclude(&self, name: &str) -> (DataType, Extraction, Option<String>) {
+        let no_value = || Some("no row of the sample has a value".into());
         let plain = |data_type| (data_type, Extraction::default(), None);
         match (self.range, self.formats.as_deref()) {
-            _ if self.values == 0 => (
-                DataType::VarSized,
-                Extraction::default(),
-                Some("no row of the sample has a value".into()),
-            ),
+            _ if self.values == 0 => (DataType::VarSized, Extraction::default(), no_value()),
             _ if self.flags == self.values => plain(DataType::Boolean),
             (Some((least, most)), _) if self.numbers == self.values => {
                 let unit = likely_unit(least).filter(|&unit| likely_unit(most) == Some(unit));
@@ -126,8 +123,7 @@ impl Guess {
 /// A frequency or a counter can be as large as a time, so the name must say so too.
 fn is_time(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["time", "date", "epoch", "seen", "created", "updated", "received"]
-        .iter()
-        .any(|it| name.contains(it))
+    let parts = ["time", "date", "epoch", "seen", "created", "updated", "received"];
+    parts.iter().any(|it| name.contains(it))
         || name.split('_').any(|word| ["ts", "t", "at", "tst", "dt", "column"].contains(&word))
 }

@@ -68,11 +68,7 @@ impl Sample {
             Some(first) if first.contains('\0') => {
                 Err(Error(format!("{} is not text", path.display())))
             }
-            Some(first)
-                if first == "{"
-                    || first == "["
-                    || first.strip_prefix('[').is_some_and(json::is_object) =>
-            {
+            Some(first) if json::is_document(first) => {
                 let remedy = "write each row as an object on a line of its own, as jq -c does";
                 Err(Error(format!("{} is JSON, but not JSON Lines; {remedy}", path.display())))
             }
@@ -156,10 +152,9 @@ impl Sample {
             columns.push(Inferred { column, extraction, remark });
         }
         for &meta in self.open_levels.iter().filter(|_| rows > 0) {
-            let name = if let Meta::Level(level) = meta {
-                format!("topic_{level}")
-            } else {
-                "topic".into()
+            let name = match meta {
+                Meta::Level(level) => format!("topic_{level}"),
+                _ => "topic".into(),
             };
             let name = unique(name, &names);
             names.push(name.clone());
@@ -216,19 +211,15 @@ impl Sample {
         let named = named.unwrap_or_else(|| (1..=width).map(|it| format!("column_{it}")).collect());
         let mut guesses = vec![Guess::default(); if records.is_empty() { 0 } else { width }];
         let rows = rows.filter(|&row| Some(row) != header).map(|row| {
-            let cells = titles(row, separator);
-            guesses
-                .iter_mut()
-                .zip(cells)
-                .for_each(|(guess, cell)| guess.see_cell(unguarded(&cell)));
+            for (guess, cell) in guesses.iter_mut().zip(titles(row, separator)) {
+                guess.see_cell(unguarded(&cell));
+            }
         });
         let count = rows.count();
         let columns =
             named.into_iter().zip(guesses).filter(|(title, _)| !title.is_empty()).take(MAX_COLUMNS);
-        (
-            columns.map(|(title, guess)| (JsonPath(vec![PathStep::Key(title)]), guess)).collect(),
-            count,
-        )
+        let columns = columns.map(|(title, guess)| (JsonPath(vec![PathStep::Key(title)]), guess));
+        (columns.collect(), count)
     }
 }
 

@@ -24,18 +24,12 @@ pub struct SourceSpec {
 }
 
 /// A sink's settings.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SinkSpec {
     /// What it writes to.
     pub output: Output,
     /// Whether CSV or a table gets a last column with the sources that a row's window misses.
     pub missing_column: bool,
-}
-
-impl Default for SinkSpec {
-    fn default() -> Self {
-        Self { output: Output::Print, missing_column: false }
-    }
 }
 
 /// What a source operator reads.

@@ -15,9 +15,9 @@ pub(crate) mod prometheus;
 #[cfg(feature = "run")]
 mod server;
 #[cfg(feature = "run")]
-pub(crate) mod sink;
+mod sink;
 #[cfg(feature = "run")]
-pub(crate) mod source;
+mod source;
 pub(crate) mod tcp;
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,18 @@ use tributary_text::Fault;
 use tributary_text::document::Value;
 
 use self::generate::Generate;
+#[cfg(feature = "run")]
+use self::server::{Groups, PATIENCE, Server, shortened};
+#[cfg(feature = "run")]
+use self::sink::{OpenSink, Sink, check_distinct};
+#[cfg(feature = "run")]
+pub use self::sink::{Positions, Printing, Results, SinkSetup, Writer};
+#[cfg(feature = "run")]
+use self::source::OpenSource;
+#[cfg(feature = "run")]
+pub use self::source::{Bookmark, SourceEvent, check_source};
+#[cfg(feature = "run")]
+pub(crate) use self::source::{Setup, Source};
 use crate::settings::{Owner, Settings};
 
 /// A kind's keys in a scenario, of which the first is its own, and the reader of their value.
@@ -39,7 +51,7 @@ macro_rules! kinds {
         $(#[$about])*
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[allow(missing_docs)]
-        pub enum $name { $($bare,)? $($kind($settings)),+ }
+        pub enum $name { $(#[default] $bare,)? $($kind($settings)),+ }
 
         impl $name {
             /// Those of the first release come first.
@@ -72,6 +84,7 @@ kinds! {
 
 kinds! {
     /// What a sink writes to. Without a kind, it prints.
+    #[derive(Default)]
     Output: sink::OpenSink [Print: print::Print] {
         File(file::FileOutput) = ["file"],
         Mqtt(mqtt::Mqtt) = ["mqtt"],

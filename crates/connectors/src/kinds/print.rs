@@ -4,12 +4,11 @@ use std::io::{self, Write};
 
 use tributary_text::table::cell::push_text;
 
-use super::duty::READER_LEFT;
-use super::sink::{OpenSink, Results, Sink, SinkSetup};
-use crate::Error;
-use crate::rows::spelling::{Missing, Records, Spelling};
+use super::{OpenSink, Results, Sink, SinkSetup};
+use crate::rows::{Missing, Records, Spelling};
 use crate::settings::RowFormat;
-use crate::system::waiting::{ATOMIC_BYTES, KeepGoing, Notices};
+use crate::system::{ATOMIC_BYTES, KeepGoing, Notices};
+use crate::{Error, READER_LEFT};
 
 struct Printer {
     spelling: Spelling,

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::Error;
 use crate::common::RETRY;
-use crate::system::tls::with_remedy;
-use crate::system::waiting::{KeepGoing, Notices, STOPPED};
+use crate::system::{KeepGoing, Notices, STOPPED, with_remedy};
 
 /// How often a waiting sink asks whether to go on.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(50);
@@ -68,11 +67,8 @@ impl Server {
     pub(crate) fn refuses(&mut self, row: &str, cause: &str) {
         self.refusals += 1;
         if self.refusals <= MOST_REFUSALS {
-            self.tell(&format!(
-                "a row is refused, and left out: {}; the row is {}",
-                shortened(cause),
-                shortened(row)
-            ));
+            let (cause, row) = (shortened(cause), shortened(row));
+            self.tell(&format!("a row is refused, and left out: {cause}; the row is {row}"));
         }
     }
 }

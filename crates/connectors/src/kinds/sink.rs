@@ -3,11 +3,11 @@
 use arrow::array::RecordBatch;
 use tributary_model::query::{Column, ColumnRole};
 
-use crate::kinds::duty::{Origin, RunId, SinkDuty};
-use crate::rows::spelling::{Missing, Spelling};
+use crate::kinds::duty::{RunId, SinkDuty};
+use crate::rows::{Missing, Spelling};
 use crate::settings::RowFormat;
-use crate::system::waiting::{KeepGoing, Notices};
-use crate::{Error, Files};
+use crate::system::{KeepGoing, Notices};
+use crate::{Error, Files, Origin};
 
 /// The settings of a kind of sink.
 pub(crate) trait OpenSink {
@@ -17,8 +17,10 @@ pub(crate) trait OpenSink {
 
 /// Where results go. An error ends the query; a server that is down is waited for.
 pub(crate) trait Sink: Send {
-    /// Before any row. It `is_first` unless the run may have written something already.
-    fn start(&mut self, is_first: bool, keep_going: KeepGoing) -> Result<(), Error>;
+    /// Called before any row. The start is the first unless the run may have written something.
+    fn start(&mut self, _is_first: bool, _: KeepGoing) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Returns when every row is written or refused for good, and says how many were refused.
     fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error>;
@@ -54,10 +56,10 @@ impl SinkSetup<'_> {
     /// As [`Self::spelling`]. Of two equal keys in a JSON object, most readers keep only one.
     pub(crate) fn spelling_for_readers(&self, format: RowFormat, notices: &Notices) -> Spelling {
         let spelling = self.spelling(format, Missing::Nowhere);
-        if let (RowFormat::JsonLines, Err(twins)) =
-            (format, check_distinct(&spelling.names, "JSON"))
+        if format == RowFormat::JsonLines
+            && let Err(duplicate) = check_distinct(&spelling.names, "JSON")
         {
-            notices.add(twins.0);
+            notices.add(duplicate.0);
         }
         spelling
     }
@@ -122,11 +124,8 @@ impl Writer {
     /// Checks the sink, and changes nothing outside: a deployment may be rolled back.
     pub fn prepare(setup: &SinkSetup) -> Result<Self, Error> {
         let notices = Notices::default();
-        Ok(Self {
-            sink: setup.duty.spec.output.opener().open(setup, notices.clone())?,
-            width: setup.columns.len(),
-            notices,
-        })
+        let sink = setup.duty.spec.output.opener().open(setup, notices.clone())?;
+        Ok(Self { sink, width: setup.columns.len(), notices })
     }
 
     /// The first start of a run empties a file and writes its header. A later one appends.
@@ -134,7 +133,7 @@ impl Writer {
         self.sink.start(is_first, keep_going)
     }
 
-    /// When it returns, the system or the server has the rows, but for so many that it refuses.
+    /// On return, the system or the server has every row that it did not refuse. Counts the refused.
     ///
     /// It waits for a pipe or a server while `keep_going` says so, and then fails, perhaps with the
     /// first of the rows written. For standard output it waits in any case.

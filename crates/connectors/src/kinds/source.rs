@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use crate::kinds::duty::SourceDuty;
 use tributary_model::query::Column;
 
 use crate::common::PIECE_ROWS;
 use crate::rows::{Decoder, Position};
 use crate::settings::RowFormat;
-use crate::{Error, Files, Piece};
+use crate::{Error, Files, Piece, SourceDuty};
 
 /// A paced source gives about so many pieces a second, if its rate allows.
 const PIECES_PER_SECOND: f64 = 100.0;
@@ -22,7 +21,7 @@ pub enum SourceEvent {
     Quiet,
     /// A sentence for the user, as about an outage. The source goes on.
     Notice(String),
-    /// All of its rows were heard.
+    /// The source has no more rows.
     End,
 }
 
@@ -79,14 +78,9 @@ impl<'a> Setup<'a> {
         self.duty.spec.input.opener().open(self)
     }
 
-    /// `place` is what complaints call the origin of its records.
-    pub(crate) fn decoder(
-        &self,
-        place: String,
-        format: Option<RowFormat>,
-    ) -> Result<Decoder, Error> {
-        let spec = &self.duty.spec;
-        Decoder::new(place, format, self.schema, (&spec.columns, spec.delimiter), &self.duty.node)
+    /// A decoder for the source's columns. Complaints name its `place`, which the caller sets.
+    pub(crate) fn decoder(&self, format: Option<RowFormat>) -> Result<Decoder, Error> {
+        Decoder::new(format, self.schema, &self.duty.spec, &self.duty.node)
     }
 
     /// The records in a piece of a source that can be read again.

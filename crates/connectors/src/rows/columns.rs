@@ -38,14 +38,8 @@ impl Values {
     pub(crate) fn new(column: &Column) -> Self {
         let range = column.data_type.range().map(|it| it.into_inner());
         let times = (column.data_type == DataType::Timestamp).then(Box::default);
-        Self {
-            column: column.clone(),
-            range,
-            times,
-            bits: vec![],
-            text: String::new(),
-            nulls: vec![],
-        }
+        let (column, text) = (column.clone(), String::new());
+        Self { column, range, times, bits: vec![], text, nulls: vec![] }
     }
 
     #[inline]

@@ -59,17 +59,14 @@ impl Csv {
     fn push_cells(&mut self, record: &str, table: &mut Table) -> Result<(), String> {
         split_record(record, self.separator, &mut self.cells)
             .map_err(|it| it.problem.to_string())?;
-        let miscount = || {
-            let owner = if self.header.is_some() { "header" } else { "stream" };
-            let (cells, columns) =
-                (counted(self.cells.len(), "cell"), counted(self.width, "column"));
-            format!("it has {cells}, and the {owner} has {columns}")
-        };
         if self.cells.len() != self.width
             && (self.cells.iter().skip(self.width).any(|cell| !cell.text(record).is_empty())
                 || self.positions.iter().any(|&at| at >= self.cells.len()))
         {
-            return Err(miscount());
+            let owner = if self.header.is_some() { "header" } else { "stream" };
+            let (cells, columns) =
+                (counted(self.cells.len(), "cell"), counted(self.width, "column"));
+            return Err(format!("it has {cells}, and the {owner} has {columns}"));
         }
         table.push_row(|at, values| {
             let cell = self.cells[self.positions[at]].text(record);

@@ -15,14 +15,14 @@ use super::times::Times;
 use super::{Arrival, Lines, Position, Record, Table, csv};
 use crate::common::PIECE_BYTES;
 use crate::settings::{Extraction, RowFormat};
-use crate::{Error, Piece};
+use crate::{Error, Piece, SourceSpec};
 
 /// The largest message or request.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4 << 20;
 const MAX_COMPLAINTS: usize = 3;
 
 pub(crate) struct Decoder {
-    /// What complaints call the records' origin.
+    /// The name of the records' origin in complaints. It starts empty.
     pub(crate) place: String,
     /// Whether a record that is not UTF-8 is Windows-1252, and not malformed.
     may_be_legacy: bool,
@@ -44,15 +44,14 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub(crate) fn new(
-        place: String,
         format: Option<RowFormat>,
         schema: &[Column],
-        (extractions, delimiter): (&[(String, Extraction)], Option<u8>),
+        spec: &SourceSpec,
         node: &str,
     ) -> Result<Self, Error> {
         let usual = Extraction::default();
         let of = |column: &Column| {
-            extractions.iter().find(|it| it.0 == column.name).map_or(&usual, |it| &it.1)
+            spec.columns.iter().find(|it| it.0 == column.name).map_or(&usual, |it| &it.1)
         };
         let (beside, inside): (Vec<_>, Vec<_>) =
             schema.iter().cloned().partition(|it| of(it).meta.is_some());
@@ -70,7 +69,7 @@ impl Decoder {
             Ok(table)
         };
         let mut table = table_of(&inside)?;
-        table.delimiter = delimiter;
+        table.delimiter = spec.delimiter;
         for (values, (_, path)) in table.columns.iter_mut().zip(&paths) {
             match path.as_ref().map(|path| (path, &path.0[..])) {
                 Some((_, [PathStep::Key(title)])) => values.column.name.clone_from(title),
@@ -79,26 +78,19 @@ impl Decoder {
             }
         }
         let kinds = beside.iter().filter_map(|column| of(column).meta).collect();
-        let meta =
-            (!beside.is_empty()).then(|| table_of(&beside)).transpose()?.map(|table| MetaColumns {
-                table,
-                kinds,
-                node: node.into(),
-                topic: String::new(),
-                arrival: Arrival::Now,
-            });
+        let (node, topic, arrival) = (node.to_owned(), String::new(), Arrival::Now);
+        let meta = (!beside.is_empty()).then(|| table_of(&beside)).transpose()?;
+        let meta = meta.map(|table| MetaColumns { table, kinds, node, topic, arrival });
+        let is_meta = schema.iter().map(|it| of(it).meta.is_some()).collect();
         Ok(Self {
-            place,
+            place: String::new(),
             may_be_legacy: false,
             format,
             layout: Ok(None),
             json: Json::new(paths),
             table,
             meta,
-            schema: (
-                Table::new(schema)?.schema,
-                schema.iter().map(|it| of(it).meta.is_some()).collect(),
-            ),
+            schema: (Table::new(schema)?.schema, is_meta),
             doubted: Vec::new(),
             bytes: 0,
             malformed: 0,
@@ -152,11 +144,9 @@ impl Decoder {
     fn check_start(&self, records: &[&str]) -> Result<(), layout::Refusal> {
         let Some(at) = records.iter().position(|it| !it.trim().is_empty()) else { return Ok(()) };
         let first = records[at].trim();
-        let is_document =
-            ["[", "{"].contains(&first) || first.strip_prefix('[').is_some_and(json::is_object);
         if first.contains('\0') {
             Err((at, "the file is not text".into()))
-        } else if is_document && self.format != Some(RowFormat::Csv) {
+        } else if json::is_document(first) && self.format != Some(RowFormat::Csv) {
             let remedy = "write each row as an object on a line of its own, as jq -c does";
             Err((at, format!("the file is JSON, but not JSON Lines; {remedy}")))
         } else {

@@ -8,7 +8,7 @@ use super::csv::SEPARATORS;
 
 /// The longest record.
 pub(crate) const MAX_RECORD_BYTES: usize = 1 << 20;
-/// A quote that is still open after so many lines is taken for a slip.
+/// A quote that is still open after so many lines is taken for a mistake.
 const MAX_RECORD_LINES: u64 = 100;
 /// So many records at a file's start settle its layout, unless they pass so many bytes.
 const SAMPLE: (usize, u64) = (100, 4 << 20);

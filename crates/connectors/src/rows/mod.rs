@@ -9,7 +9,7 @@ mod layout;
 mod lines;
 mod meta;
 mod names;
-pub(crate) mod spelling;
+mod spelling;
 mod times;
 
 use arrow::array::RecordBatch;
@@ -22,12 +22,15 @@ pub(crate) use self::decoder::{Decoder, MAX_MESSAGE_BYTES, bare};
 pub(crate) use self::layout::{has_value, titles};
 pub(crate) use self::lines::{Lines, Position, Record};
 pub(crate) use self::meta::Arrival;
-use crate::Error;
+pub use self::spelling::cells;
+pub(crate) use self::spelling::{Missing, Records, Speller, Spelling};
+use crate::{Error, SourceSpec};
 
 /// All rows of a reference table. A row that does not fit is an error, since joins would silently
 /// miss it, and so is a column that no row has.
 pub fn read_table(file: &str, text: &str, schema: &[Column]) -> Result<RecordBatch, Error> {
-    let mut decoder = Decoder::new(file.to_owned(), None, schema, (&[], None), "")?;
+    let mut decoder = Decoder::new(None, schema, &SourceSpec::default(), "")?;
+    decoder.place = file.to_owned();
     let text = json::as_lines(text.as_bytes()).unwrap_or_else(|| text.into());
     let sample = Lines::sample(&mut &text[..]).map_err(|cause| Error(cause.to_string()))?;
     let body = decoder.settle(&sample)?;
@@ -41,11 +44,7 @@ pub fn read_table(file: &str, text: &str, schema: &[Column]) -> Result<RecordBat
             lines.fill(&mut rest).map_err(|cause| Error(cause.to_string()))?;
         }
     }
-    match decoder.notice(true) {
-        // A stream's remedies are keys that a table's columns do not take.
-        Some(notice) => {
-            Err(Error(format!("{file}: {}", notice.split("; ").next().unwrap_or_default())))
-        }
-        None => Ok(decoder.batch()),
-    }
+    let Some(notice) = decoder.notice(true) else { return Ok(decoder.batch()) };
+    // A stream's remedies are keys that a table's columns do not take.
+    Err(Error(format!("{file}: {}", notice.split("; ").next().unwrap_or_default())))
 }

@@ -46,10 +46,8 @@ impl Header {
 fn lacks(name: &str, titles: &[String]) -> String {
     let titles = || titles.iter().map(String::as_str);
     let near = nearest(name, titles()).map(|it| format!(" (is it {}?)", quoted(it)));
+    let (name, near, all) = (quoted(name), near.unwrap_or_default(), listed(titles()));
     format!(
-        "the header has no column {}{}, only {}; name the columns as the stream does",
-        quoted(name),
-        near.unwrap_or_default(),
-        listed(titles())
+        "the header has no column {name}{near}, only {all}; name the columns as the stream does"
     )
 }

@@ -144,10 +144,8 @@ impl Spelling {
                     push_text(&mut cell, &name.replace(char::is_control, " "));
                     cell
                 };
-                tail = format!(
-                    "  # missing: {}",
-                    missing.iter().map(guarded).collect::<Vec<_>>().join(", ")
-                );
+                let names: Vec<_> = missing.iter().map(guarded).collect();
+                tail = format!("  # missing: {}", names.join(", "));
             }
             _ => {}
         }

@@ -26,12 +26,8 @@ pub(super) struct Times {
 
 impl Default for Times {
     fn default() -> Self {
-        Self {
-            parser: TimeParser::iso(Zone::UTC),
-            format: None,
-            unit: time::UNITS[1],
-            doubt: OnceCell::new(),
-        }
+        let parser = TimeParser::iso(Zone::UTC);
+        Self { parser, format: None, unit: time::UNITS[1], doubt: OnceCell::new() }
     }
 }
 
@@ -114,11 +110,8 @@ impl Times {
         match (&self.format, found.trim_matches('"').parse()) {
             (Some(format), _) => format!("a time of the format {}", quoted(format)),
             (None, Ok(number)) => {
-                format!(
-                    "a time in {} before the year 10000{}",
-                    unit_in_words(self.unit.0),
-                    self.remedy(number)
-                )
+                let unit = unit_in_words(self.unit.0);
+                format!("a time in {unit} before the year 10000{}", self.remedy(number))
             }
             (None, Err(_)) => {
                 "a time like 2026-01-31T12:00:00Z; for other text, give the column a format".into()

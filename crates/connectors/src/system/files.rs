@@ -1,12 +1,13 @@
 //! Which files a worker may open, and which of its sources and sinks have them.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use tributary_model::wording::quoted;
 
-use super::sink_file::SinkFile;
+use super::SinkFile;
 use crate::Error;
+use crate::common::lock;
 
 /// A worker's files. Its clones know of each other's sources and sinks.
 #[derive(Clone, Debug)]
@@ -48,13 +49,13 @@ impl Files {
     /// A file of rows.
     pub(crate) fn resolve(&self, path: &str, folder: Option<&str>) -> Result<PathBuf, Error> {
         let real = self.locate(path, folder)?;
-        match self.secrets.as_ref().is_some_and(|secrets| real.starts_with(secrets)) {
-            true => Err(Error(format!(
-                "{} is in the folder of --secrets, which holds no rows",
-                quoted(path)
-            ))),
-            false => Ok(real),
+        if self.secrets.as_ref().is_some_and(|secrets| real.starts_with(secrets)) {
+            let path = quoted(path);
+            return Err(Error(format!(
+                "{path} is in the folder of --secrets, which holds no rows"
+            )));
         }
+        Ok(real)
     }
 
     /// The error is the same whether or not a file outside the folder exists.
@@ -79,7 +80,7 @@ impl Files {
 
     /// Notes a source's file.
     pub(crate) fn claim_to_read(&self, path: &Path) -> Result<(), Error> {
-        let mut uses = self.uses();
+        let mut uses = lock(&self.uses);
         if uses.writer_of(path).is_some() {
             return Err(read_and_written(path));
         }
@@ -91,7 +92,7 @@ impl Files {
 
     /// The file that sinks already have at this one's path, or else this one.
     pub(crate) fn claim_to_write(&self, file: SinkFile) -> Result<Arc<SinkFile>, Error> {
-        let mut uses = self.uses();
+        let mut uses = lock(&self.uses);
         if uses.read.iter().any(|it| is_same(it, &file.path)) {
             return Err(read_and_written(&file.path));
         }
@@ -101,10 +102,6 @@ impl Files {
         let file = Arc::new(file);
         uses.written.push(Arc::downgrade(&file));
         Ok(file)
-    }
-
-    fn uses(&self) -> MutexGuard<'_, Uses> {
-        crate::common::lock(&self.uses)
     }
 }
 

@@ -39,17 +39,14 @@ impl<M: Member> Listener<M> {
             |cause: &dyn std::fmt::Display| Error(format!("cannot listen on {address}: {cause}"));
         let mut open = lock(&OPEN);
         open.retain(|(_, listener)| listener.strong_count() > 0);
-        let listener = match open.iter().find(|it| it.0 == address).and_then(|it| it.1.upgrade()) {
-            Some(shared) => {
-                shared.downcast().map_err(|_| fault(&"a source and a sink both name it"))?
-            }
-            None => {
-                let new = Arc::new(Self::open(address, member).map_err(|cause| fault(&cause))?);
-                open.push((address.to_owned(), Arc::downgrade(&new) as _));
-                return Ok(new);
-            }
+        let Some(shared) = open.iter().find(|it| it.0 == address).and_then(|it| it.1.upgrade())
+        else {
+            let new = Arc::new(Self::open(address, member).map_err(|cause| fault(&cause))?);
+            open.push((address.to_owned(), Arc::downgrade(&new) as _));
+            return Ok(new);
         };
-        let listener: Arc<Self> = listener;
+        let listener: Arc<Self> =
+            shared.downcast().map_err(|_| fault(&"a source and a sink both name it"))?;
         let mut members = lock(&listener.members);
         members.retain(|member| member.strong_count() > 0);
         members.push(Arc::downgrade(member));

@@ -1,8 +1,16 @@
 //! The worker's files, secrets, certificates and ports, as the connectors use them.
 
-pub(crate) mod files;
-pub(crate) mod listener;
-pub(crate) mod secrets;
-pub(crate) mod sink_file;
-pub(crate) mod tls;
-pub(crate) mod waiting;
+mod files;
+mod listener;
+mod secrets;
+mod sink_file;
+mod tls;
+mod waiting;
+
+pub use self::files::Files;
+pub(crate) use self::listener::{Listener, Member};
+pub(crate) use self::secrets::Secret;
+pub(crate) use self::sink_file::{Content, SinkFile};
+pub(crate) use self::tls::{Tls, with_remedy};
+pub use self::waiting::Notices;
+pub(crate) use self::waiting::{ATOMIC_BYTES, KeepGoing, STOPPED};

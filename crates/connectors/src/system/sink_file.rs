@@ -7,9 +7,9 @@ use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::thread;
 use std::time::Duration;
 
-use super::waiting::{ATOMIC_BYTES, Notices, STOPPED};
+use super::{ATOMIC_BYTES, Notices, STOPPED};
 use crate::Error;
-use crate::rows::spelling::Records;
+use crate::rows::Records;
 
 /// Between two tries at a pipe that is full or has no reader.
 const PAUSE: Duration = Duration::from_millis(1);

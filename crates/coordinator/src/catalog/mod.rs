@@ -10,7 +10,7 @@ pub(crate) use self::folder::Folder;
 pub(crate) use self::rows::json;
 pub(crate) use self::stored::{Edit, Stored};
 use crate::error::{ApiError, Result, internal};
-use crate::state::source::Source;
+use crate::state::Source;
 
 /// "Trib".
 const APPLICATION_ID: i32 = 0x5472_6962;

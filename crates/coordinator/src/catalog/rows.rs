@@ -1,5 +1,7 @@
 //! Rows of a key and a content, which is checked when it is read.
 
+use std::collections::BTreeMap;
+
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ToSql, params};
 use serde::Serialize;
@@ -21,10 +23,8 @@ pub(super) const RUNS: Table = Table("runs");
 
 impl Table {
     pub(super) fn put(self, database: &Connection, key: impl ToSql, content: &[u8]) -> Result<()> {
-        let sql = format!(
-            "INSERT INTO {} VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET content = ?2, crc = ?3",
-            self.0
-        );
+        let update = "ON CONFLICT DO UPDATE SET content = ?2, crc = ?3";
+        let sql = format!("INSERT INTO {} VALUES (?1, ?2, ?3) {update}", self.0);
         database.execute(&sql, params![key, content, crc32fast::hash(content)])?;
         Ok(())
     }
@@ -49,10 +49,10 @@ impl Table {
     }
 
     /// Every row, in the order of the keys.
-    pub(super) fn all<K: FromSql, C: FromIterator<(K, Vec<u8>)>>(
+    pub(super) fn all<K: FromSql + Ord>(
         self,
         database: &Connection,
-    ) -> Result<C> {
+    ) -> Result<BTreeMap<K, Vec<u8>>> {
         let sql = format!("SELECT key, CAST(content AS BLOB), crc FROM {} ORDER BY key", self.0);
         let mut statement = database.prepare(&sql)?;
         let rows = statement.query_and_then([], |row| {

@@ -11,10 +11,7 @@ use tributary_formats::{PlanFormat, PolicyFile, TableOptions};
 
 use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, RUNS, SETTINGS, json};
 use crate::error::{Result, internal};
-use crate::state::network::Network;
-use crate::state::overlay::Overlay;
-use crate::state::source::{Source, SourceFile};
-use crate::state::{Entry, QueryRow, SavedQuery};
+use crate::state::{Entry, Network, Overlay, QueryRow, SavedQuery, Source, SourceFile};
 
 const TABLE_PREFIX: &str = "table:";
 
@@ -27,7 +24,7 @@ pub(crate) struct Stored {
     pub(crate) overlay: Overlay,
     /// These three are JSON, which `control` reads.
     pub(crate) workers: Option<Vec<u8>>,
-    pub(crate) runs: Vec<(i64, Vec<u8>)>,
+    pub(crate) runs: BTreeMap<i64, Vec<u8>>,
     pub(crate) measurements: Option<Vec<u8>>,
     pub(crate) policies: Vec<Vec<u8>>,
     pub(crate) queries: Vec<SavedQuery>,
@@ -66,12 +63,12 @@ impl Stored {
         let settings: BTreeMap<String, _> = SETTINGS.all(database)?;
         let in_order = |rows: BTreeMap<i64, Vec<u8>>| rows.into_values().collect();
         let mut plans: BTreeMap<i64, _> = PLANS.all(database)?;
-        let earlier = |(id, row): (i64, Vec<u8>)| {
+        let saved = |(id, row): (i64, Vec<u8>)| {
             let plan = plans.remove(&id).map(|bytes| PlanFile::parse("a plan", bytes));
             let plan = plan.transpose().map_err(internal)?;
             Ok(SavedQuery { id: id as u64, row: json(&row)?, plan })
         };
-        let queries: Vec<_> = QUERIES.all(database)?;
+        let queries = QUERIES.all(database)?;
         Ok(Self {
             source: source(database)?,
             changes: in_order(CHANGES.all(database)?),
@@ -82,7 +79,7 @@ impl Stored {
             runs: RUNS.all(database)?,
             measurements: settings.get("measurements").cloned(),
             policies: in_order(POLICIES.all(database)?),
-            queries: queries.into_iter().map(earlier).collect::<Result<_>>()?,
+            queries: queries.into_iter().map(saved).collect::<Result<_>>()?,
             last_query: setting(&settings, "last_query")?,
         })
     }

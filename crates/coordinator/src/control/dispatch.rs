@@ -1,19 +1,14 @@
-//! The dispatcher: keeps a run for each query that workers can execute, and says what is new.
+//! The dispatcher: keeps a run for each query that workers can execute, and says what has changed.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use super::epoch::Deployable;
-use super::execution::ExecutionDetail;
-use super::lowering::Lowering;
-use super::roster::SavedWorker;
-use super::run::{Context, Run};
-use super::standing::WorkerOrders;
-use super::times::Ms;
-use super::{Control, Unsaved};
+use super::{
+    Context, Control, Deployable, ExecutionDetail, Lowering, Ms, Run, SavedWorker, Unsaved,
+    WorkerOrders,
+};
 use crate::catalog::Edit;
-use crate::state::placed::Placed;
-use crate::state::{Entry, State};
+use crate::state::{Entry, Placed, State};
 
 /// How often figures that change all the time are stored.
 const SAVE_EVERY: Ms = 30_000;
@@ -31,8 +26,8 @@ pub(crate) struct Decisions {
     measurements: Option<Vec<u8>>,
     /// By query, as JSON.
     runs: Vec<(u64, Vec<u8>)>,
-    worker_orderss: Vec<WorkerOrders>,
-    /// The queries among those that have finished.
+    orders: Vec<WorkerOrders>,
+    /// The queries in `runs` that have finished.
     pub(crate) finished: Vec<u64>,
     /// Whether more than figures has changed.
     pub(crate) is_event: bool,
@@ -64,12 +59,9 @@ impl Control {
         let is_event = std::mem::take(&mut self.has_news)
             || self.unsaved.workers
             || self.runs.values().any(|run| run.has_news);
-        let worker_orderss = if is_event { self.worker_orderss(network) } else { Vec::new() };
-        (is_event || self.unsaved.figures).then(|| Decisions {
-            worker_orderss,
-            is_event,
-            ..self.save(state)
-        })
+        let orders = if is_event { self.standing_orders(network) } else { Vec::new() };
+        let has_changed = is_event || self.unsaved.figures;
+        has_changed.then(|| Decisions { orders, is_event, ..self.save(state) })
     }
 
     fn advance(&mut self, entry: &Entry, wall_ms: u64, state: &State) {
@@ -126,30 +118,30 @@ impl Control {
 
     fn save(&mut self, state: &State) -> Decisions {
         let Unsaved { workers, figures } = std::mem::take(&mut self.unsaved);
-        let mut news =
+        let mut decisions =
             Decisions { workers: workers.then(|| self.roster.known()), ..Decisions::default() };
         for (&id, run) in &mut self.runs {
             if std::mem::take(&mut run.has_news) || figures && run.outcome.is_none() {
-                news.runs.extend(serde_json::to_vec(run).map(|json| (id, json)));
-                news.finished.extend(run.outcome.is_some().then_some(id));
+                decisions.runs.extend(serde_json::to_vec(run).map(|json| (id, json)));
+                decisions.finished.extend(run.outcome.is_some().then_some(id));
             }
         }
         if figures {
-            news.measurements = serde_json::to_vec(self.measure(state)).ok();
+            decisions.measurements = serde_json::to_vec(self.measure(state)).ok();
             self.saved_at = self.now;
         }
-        news
+        decisions
     }
 
     /// The latest figures, to be stored when the coordinator stops.
-    pub(crate) fn last_words(&mut self, state: &State) -> Decisions {
+    pub(crate) fn final_figures(&mut self, state: &State) -> Decisions {
         self.unsaved.figures = !self.is_unused();
         self.save(state)
     }
 
     /// Hands the workers their orders, now that these are stored.
-    pub(crate) fn publish(&mut self, news: Decisions) {
-        for WorkerOrders { node, incarnation, orders } in news.worker_orderss {
+    pub(crate) fn publish(&mut self, decisions: Decisions) {
+        for WorkerOrders { node, incarnation, orders } in decisions.orders {
             let Some(worker) = self.roster.same(&node, incarnation) else { continue };
             worker.mailbox.send_if_modified(|mail| {
                 let is_new = mail.as_ref().is_none_or(|old| old.version != orders.version);
@@ -159,10 +151,10 @@ impl Control {
         }
     }
 
-    /// What could not be stored is news again in the next round.
-    pub(crate) fn retract(&mut self, news: &Decisions) {
+    /// Marks what could not be stored as unsaved, so that the next round tries again.
+    pub(crate) fn retract(&mut self, decisions: &Decisions) {
         self.unsaved.workers = true;
-        for (id, _) in &news.runs {
+        for (id, _) in &decisions.runs {
             self.runs.entry(*id).and_modify(|run| run.has_news = true);
         }
     }

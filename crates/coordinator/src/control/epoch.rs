@@ -6,11 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tributary_protocol::{Operator, OperatorReport, RunId, Start, Task, TaskState};
 
-use super::identity::fingerprint;
-use super::lowering::Lowered;
-use super::roster::Roster;
-use super::tally::Tally;
-use super::times::Ms;
+use super::{Lowered, Ms, Roster, Tally, fingerprint};
 
 /// A plan that can be deployed.
 pub(crate) struct Deployable {
@@ -61,7 +57,7 @@ impl Epoch {
         self.plan.as_ref()?.lowered.tasks.keys().find(|node| is_crew(node).is_none())
     }
 
-    /// How the task of each of its crew stands, if that reports one.
+    /// The state of the task on each of its workers, if the worker reports one.
     pub(super) fn states<'a>(
         &'a self,
         run: RunId,

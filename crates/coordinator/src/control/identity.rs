@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tributary_connectors::{Input, Output};
 
-use super::lowering::Lowered;
+use super::Lowered;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Identity {

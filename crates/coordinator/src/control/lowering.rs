@@ -6,15 +6,13 @@ use tributary_connectors::SinkSpec;
 use tributary_formats::{Connections, Contents, PlanOutput};
 use tributary_model::query::{Column, Operation};
 use tributary_model::wording::quoted;
-use tributary_model::{NodeId, OperatorKind as Kind};
+use tributary_model::{NodeId, OperatorKind as Kind, Stream};
 use tributary_protocol::{
     Absent, Operator, Origin, Port, SinkDuty, SourceDuty, StreamSchema, TableContent, Task,
 };
 
 use super::origins;
-use crate::state::measurements::{ordinals, source_name};
-use crate::state::network::Network;
-use crate::state::{Entry, State};
+use crate::state::{Entry, Network, State, ordinals, source_name};
 
 /// A plan as workers take it, and what the planner expects of it.
 #[derive(Clone)]
@@ -154,10 +152,10 @@ impl<'a> Lowering<'a> {
         let (whole, mut feeds) = (&self.network.whole, Vec::new());
         for (logical, step) in self.view.jobs[0].query.steps.iter().zip(0..) {
             let Operation::Source(stream) = logical.operation else { continue };
-            let stream = &whole.streams[stream];
-            for (source, ordinal) in stream.sources.iter().zip(ordinals(stream)) {
+            let stream @ Stream { name, sources, .. } = &whole.streams[stream];
+            for (source, ordinal) in sources.iter().zip(ordinals(stream)) {
                 let node = whole.topology.id(source.node);
-                let (number, spec) = self.connections().source(&stream.name, node, ordinal);
+                let (number, spec) = self.connections().source(name, node, ordinal);
                 let duty = SourceDuty {
                     origin: Origin::of_source(step, node, ordinal),
                     name: source_name(node, ordinal),
@@ -168,12 +166,7 @@ impl<'a> Lowering<'a> {
                     folder: self.folder.map(str::to_owned),
                 };
                 let is_absent = self.network.live_number(source.node.index()).is_none();
-                feeds.push(Feed {
-                    stream: stream.name.clone(),
-                    node: node.into(),
-                    duty,
-                    is_absent,
-                });
+                feeds.push(Feed { stream: name.clone(), node: node.into(), duty, is_absent });
             }
         }
         feeds
@@ -220,13 +213,12 @@ impl<'a> Lowering<'a> {
 
     fn sink_duty(&self, feeds: &[Feed]) -> SinkDuty {
         let absent = feeds.iter().filter(|feed| feed.is_absent).map(|feed| &feed.duty);
+        let absent = absent.map(|it| Absent { step: it.origin.step, name: it.name.clone() });
         SinkDuty {
             query: self.view.jobs[0].name.clone(),
             spec: self.sink_spec(),
             folder: self.folder.map(str::to_owned),
-            absent: absent
-                .map(|it| Absent { step: it.origin.step, name: it.name.clone() })
-                .collect(),
+            absent: absent.collect(),
         }
     }
 

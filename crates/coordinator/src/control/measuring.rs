@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use tributary_model::OperatorKind as Kind;
 use tributary_protocol::SourceState;
 
-use super::Control;
-use super::run::Run;
-use crate::state::State;
-use crate::state::measurements::Measurements;
+use super::{Control, Run};
+use crate::state::{Measurements, State};
 
 impl Control {
     /// The latest of each figure. One that is not measured any more keeps its last value.
@@ -31,9 +29,8 @@ impl Control {
             peers.retain(|to, _| has_worker(to));
             has_worker(from) && !peers.is_empty()
         });
-        measurements
-            .selectivities
-            .retain(|id, it| state.queries.contains_key(id) && !it.is_empty());
+        let queries = &state.queries;
+        measurements.selectivities.retain(|id, it| queries.contains_key(id) && !it.is_empty());
         let streams = state.network.iter().flat_map(|network| &network.whole.streams);
         measurements.rates.retain(|name, _| streams.clone().any(|stream| stream.name == *name));
         measurements
@@ -45,9 +42,8 @@ fn take_rates(run: &Run, measurements: &mut Measurements) {
     let plan = run.epochs.last().and_then(|epoch| epoch.plan.as_ref());
     let feeds = plan.into_iter().flat_map(|plan| &plan.lowered.sources);
     for feed in feeds.filter(|feed| !feed.is_absent && !feed.duty.spec.input.is_unpaced()) {
-        let (origin, Some(part)) = (feed.duty.origin, run.tally.parts.get(&feed.node)) else {
-            continue;
-        };
+        let Some(part) = run.tally.parts.get(&feed.node) else { continue };
+        let origin = feed.duty.origin;
         let mut sources = part.latest.sources.iter();
         let is_open = sources.any(|it| it.origin == origin && it.state != SourceState::Ended);
         if let Some(rate) = part.source_rate(origin).filter(|_| is_open) {

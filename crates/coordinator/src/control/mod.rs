@@ -4,7 +4,7 @@
 
 mod dispatch;
 mod epoch;
-pub(crate) mod execution;
+mod execution;
 mod identity;
 mod lowering;
 mod measuring;
@@ -13,7 +13,7 @@ mod origins;
 mod outages;
 mod overload;
 mod probation;
-pub(crate) mod roster;
+mod roster;
 mod run;
 mod standing;
 mod tally;
@@ -25,25 +25,37 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use tokio::sync::watch;
-use tributary_protocol::{Lead, Report, RunId, SourceState};
+use tributary_protocol::SourceState::Idle;
+use tributary_protocol::{Lead, Report, RunId};
 
 pub(crate) use self::dispatch::Decisions;
 use self::dispatch::Translation;
+use self::epoch::{Deployable, Epoch};
+pub(crate) use self::execution::Execution;
+use self::execution::{Deployment, Notice};
+pub use self::execution::{
+    DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
+};
+use self::identity::{Identity, fingerprint};
 pub(crate) use self::lowering::{Feed, Lowered, Lowering};
+use self::meter::Meter;
 use self::outages::Outages;
 use self::overload::Overloads;
-pub(crate) use self::roster::{Mail, Roster, SavedWorker, Worker};
+use self::probation::Probation;
+pub(crate) use self::roster::{Mail, Roster, SavedWorker, Worker, WorkerState};
+use self::run::Context;
 pub(crate) use self::run::Run;
+use self::standing::WorkerOrders;
 pub(crate) use self::tally::Counter;
+use self::tally::Tally;
 pub use self::times::USUAL_WORKER_TIMEOUT;
+use self::times::doubled;
 pub(crate) use self::times::{Clock, Ms, Times};
 use crate::catalog::{Stored, json};
 use crate::error::Result;
-use crate::state::State;
-use crate::state::measurements::Measurements;
-use crate::state::network::Network;
-use crate::state::overlay::Overlay;
+use crate::state::{Measurements, Network, Overlay, State};
 
+#[derive(Default)]
 pub(crate) struct Control {
     times: Times,
     emulates_latency: bool,
@@ -120,23 +132,8 @@ impl Control {
     pub(crate) fn new(times: Times, emulates_latency: bool, memory: SavedControlState) -> Self {
         let SavedControlState { workers, mut runs, measurements } = memory;
         runs.values_mut().for_each(Run::restore);
-        Self {
-            times,
-            emulates_latency,
-            now: 0,
-            roster: Roster(workers.into_iter().map(|it| (it.0, Worker::new(it.1, 0))).collect()),
-            network: Weak::new(),
-            positions: BTreeMap::new(),
-            runs,
-            translations: BTreeMap::new(),
-            outages: Outages::default(),
-            overloads: Overloads::default(),
-            measurements,
-            counts: Counts::default(),
-            has_news: false,
-            unsaved: Unsaved::default(),
-            saved_at: 0,
-        }
+        let roster = Roster(workers.into_iter().map(|it| (it.0, Worker::new(it.1, 0))).collect());
+        Self { times, emulates_latency, roster, runs, measurements, ..Self::default() }
     }
 
     /// Takes a report in, and registers its worker if that is new. Its node must exist.
@@ -176,7 +173,7 @@ impl Control {
     pub(crate) fn leads(&self, ticket: &Ticket) -> Vec<(RunId, Lead)> {
         let worker = self.roster.same(&ticket.node, ticket.incarnation);
         let parts = worker.into_iter().flat_map(|worker| &worker.report.runs);
-        let idle = parts.filter(|it| it.sources.iter().any(|it| it.state == SourceState::Idle));
+        let idle = parts.filter(|it| it.sources.iter().any(|it| it.state == Idle));
         let runs =
             idle.filter_map(|it| self.runs.get(&it.id.query).filter(|run| run.id() == it.id));
         runs.flat_map(|run| run.tally.leads().map(|lead| (run.id(), lead))).collect()

@@ -4,12 +4,8 @@ use std::collections::BTreeSet;
 
 use tributary_protocol::PeerReport;
 
-use super::Control;
-use super::probation::Probation;
-use super::roster::{Worker, WorkerState};
-use super::times::Ms;
-use crate::state::network::Network;
-use crate::state::overlay::Overlay;
+use super::{Control, Ms, Probation, Worker, WorkerState};
+use crate::state::{Network, Overlay};
 
 /// Workers that go within this time of each other cause one repair.
 const GATHER: Ms = 100;
@@ -84,7 +80,7 @@ impl Control {
     }
 
     /// Only the silence counts during which both ends kept reporting. So a peer that is dying, or
-    /// has just thawed, does not pass for a cut link.
+    /// has just resumed, does not pass for a cut link.
     fn is_cut(&self, sender: &Worker, peer: &PeerReport) -> bool {
         let Some(receiver) = self.roster.live(&peer.node) else { return false };
         let both_since = sender.steady_since.max(receiver.steady_since);

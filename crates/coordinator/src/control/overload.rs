@@ -4,13 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_model::NodeId;
 
-use super::Control;
-use super::probation::Probation;
-use super::roster::Worker;
-use super::times::Ms;
-use crate::state::State;
-use crate::state::network::Network;
-use crate::state::overlay::Overlay;
+use super::{Control, Ms, Probation, Worker};
+use crate::state::{Network, Overlay, State};
 
 /// A node is overloaded above this share of its capacity, or of its time,
 const MOST_RECEIVED: f64 = 1.1;

@@ -1,8 +1,8 @@
-//! Hold-downs: what was taken out of use returns once it has been well for a time that doubles.
+//! Hold-downs: what was taken out of use returns once it has been healthy for a time that doubles.
 
 use std::collections::BTreeMap;
 
-use super::times::{Ms, doubled};
+use super::{Ms, doubled};
 
 /// After so many first hold-downs in use, earlier failures are forgotten.
 const MEMORY: Ms = 300;
@@ -18,7 +18,7 @@ struct Case {
 pub(super) struct Probation<K>(BTreeMap<K, Case>);
 
 impl<K: Clone + Ord> Probation<K> {
-    /// Takes all that is out of use, each with whether it is well now, and returns what may return.
+    /// Takes all that is out of use, each with whether it is healthy now, and returns what may return.
     pub(super) fn review(&mut self, out: &BTreeMap<&K, bool>, now: Ms, first: Ms) -> Vec<K> {
         self.0.retain(|key, case| {
             out.contains_key(key) || now - *case.back_since.get_or_insert(now) < MEMORY * first

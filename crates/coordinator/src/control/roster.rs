@@ -9,8 +9,7 @@ use tributary_model::wording::quoted;
 use tributary_protocol::{Orders, Registration, Report, RunId, RunReport};
 use utoipa::ToSchema;
 
-use super::meter::Meter;
-use super::times::{Ms, Times};
+use super::{Meter, Ms, Times};
 use crate::error::{Code, Result};
 
 /// A worker's standing orders, once there are any.

@@ -10,23 +10,19 @@ use tributary_protocol::{
     Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start, TaskState,
 };
 
-use super::Counts;
-use super::epoch::{Deployable, Epoch};
-use super::execution::{Deployment, DeploymentState, ExecutionDetail};
-use super::identity::Identity;
-use super::lowering::Feed;
-use super::roster::Roster;
-use super::tally::Tally;
-use super::times::{Ms, Times, doubled};
+use super::{
+    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Feed, Identity, Ms,
+    Roster, Tally, Times, doubled,
+};
 
 /// The longest that an epoch with a redundant copy runs beside its successor.
 const OVERLAP: Ms = 10_000;
-/// The least time from an epoch's start to its replacement for limping.
+/// The least time that an epoch runs before it is replaced for having given up a copy.
 const LIMP_PAUSE: Ms = 10_000;
 /// Until the next try, after a first failure and after a first deployment that took too long.
 const FAILURE_PAUSE: Ms = 5000;
 const TIMEOUT_PAUSE: Ms = 500;
-/// An epoch that has run for so long makes up for all setbacks.
+/// Once an epoch has run for this long, earlier failures are forgotten.
 const PROBATION: Ms = 60_000;
 /// For the workers' last reports.
 const FAREWELL: Ms = 3000;
@@ -169,7 +165,7 @@ impl Run {
         }
     }
 
-    /// Ends the epochs that a newer one has relieved.
+    /// Ends the epochs that a newer one has replaced.
     fn retire(&mut self, cx: &Context) {
         let (id, before) = (self.id(), self.epochs.len());
         let caught_up = self.sink().map_or(0, |sink| sink.caught_up);
@@ -207,9 +203,8 @@ impl Run {
     /// Why a new epoch is due, if it is.
     fn cause(&self, plan: &Deployable, cx: &Context) -> Option<String> {
         let Some(newest) = self.epochs.last() else {
-            return Some(
-                if self.highest_epoch == 0 { "the query is new" } else { "another try" }.into(),
-            );
+            let cause = if self.highest_epoch == 0 { "the query is new" } else { "another try" };
+            return Some(cause.to_owned());
         };
         if newest.plan.is_none() {
             return Some("the coordinator has restarted".to_owned());
@@ -291,7 +286,7 @@ impl Run {
                 "the source of {stream} on {name} was removed; results that were not yet written, as of open windows, miss its rows"
             );
             tracing::warn!(query = self.query, "{text}");
-            self.tally.tell(node, text);
+            self.tally.add_notice(node, text);
         }
     }
 

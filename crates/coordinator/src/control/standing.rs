@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tributary_model::{Columns, NodeId};
 use tributary_protocol::{Orders, Peer, RunOrders, Standing};
 
-use super::Control;
-use super::identity::fingerprint;
-use super::run::Run;
-use crate::state::network::Network;
+use super::{Control, Run, fingerprint};
+use crate::state::Network;
 
 /// How many peers a worker measures beside those that it sends to.
 const SPARE_PEERS: usize = 3;
@@ -32,7 +30,7 @@ struct Draft<'a> {
 type Ring<'a> = Vec<(u64, &'a str)>;
 
 impl Control {
-    pub(super) fn worker_orderss(&self, network: &Network) -> Vec<WorkerOrders> {
+    pub(super) fn standing_orders(&self, network: &Network) -> Vec<WorkerOrders> {
         let heard = self.roster.0.iter().filter(|(_, worker)| worker.reports > 0);
         let mut drafts = heard.map(|(node, _)| (node.as_str(), Draft::default())).collect();
         self.runs.values().for_each(|run| self.list(run, &mut drafts));
@@ -44,11 +42,8 @@ impl Control {
             let standing = Standing { runs: draft.runs, peers };
             let version = fingerprint(&standing);
             let orders = Orders { version, standing: Some(standing), leads: Vec::new() };
-            WorkerOrders {
-                node: node.into(),
-                incarnation: self.roster.0[node].known.incarnation,
-                orders,
-            }
+            let incarnation = self.roster.0[node].known.incarnation;
+            WorkerOrders { node: node.into(), incarnation, orders }
         };
         drafts.into_iter().map(worker_orders).collect()
     }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{Lead, Origin, Progress, Report, RunReport, SinkReport, Traffic};
+use tributary_protocol::{
+    Lead, OperatorReport, Origin, Progress, Report, RunReport, SinkReport, Traffic,
+};
 
-use super::execution::Notice;
-use super::meter::Meter;
+use super::{Meter, Notice};
 
 const MAX_NOTICES: usize = 200;
 /// A source's rate may become the topology's, so it is a mean over a longer time.
@@ -69,12 +70,9 @@ impl Part {
             [(Counter::RowsTo(to.clone()), it.rows), (Counter::BytesTo(to.clone()), it.bytes)]
         });
         let operators = run.tasks.iter().flat_map(|task| {
-            task.operators.iter().flat_map(|it| {
-                let (epoch, id) = (task.epoch, it.id);
-                [
-                    (Counter::RowsIn(epoch, id), it.rows_in),
-                    (Counter::RowsOut(epoch, id), it.rows_out),
-                ]
+            task.operators.iter().flat_map(|&OperatorReport { id, rows_in, rows_out }| {
+                let epoch = task.epoch;
+                [(Counter::RowsIn(epoch, id), rows_in), (Counter::RowsOut(epoch, id), rows_out)]
             })
         });
         self.meter.add(uptime_ms, sent.chain(operators));
@@ -121,7 +119,7 @@ impl Tally {
         for notice in &run.notices {
             if notice.number > part.last_notice {
                 part.last_notice = notice.number;
-                note(&mut self.notices, node, notice.text.clone());
+                push_notice(&mut self.notices, node, notice.text.clone());
             }
         }
         self.sink_has_started |= run.sink.as_ref().is_some_and(|sink| sink.has_started);
@@ -143,8 +141,8 @@ impl Tally {
     }
 
     /// Adds a notice of the coordinator's own.
-    pub(super) fn tell(&mut self, node: &str, text: String) {
-        note(&mut self.notices, node, text);
+    pub(super) fn add_notice(&mut self, node: &str, text: String) {
+        push_notice(&mut self.notices, node, text);
     }
 
     pub(super) fn leads(&self) -> impl Iterator<Item = Lead> {
@@ -156,7 +154,7 @@ impl Tally {
     }
 }
 
-fn note(notices: &mut VecDeque<Notice>, node: &str, text: String) {
+fn push_notice(notices: &mut VecDeque<Notice>, node: &str, text: String) {
     let number = notices.back().map_or(1, |last| last.number + 1);
     notices.push_back(Notice { number, node: node.to_owned(), text });
     notices.drain(..notices.len().saturating_sub(MAX_NOTICES));

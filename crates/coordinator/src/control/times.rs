@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use tributary_protocol::HEARTBEAT;
 
-/// Milliseconds in which the coordinator has been attentive since its start, or a span of such.
+/// Milliseconds since the coordinator's start, not counting its own pauses, or a span of them.
 pub(crate) type Ms = u64;
 
 /// How long a worker may be silent, unless the operator says otherwise.
 pub const USUAL_WORKER_TIMEOUT: Duration = Duration::from_millis(2500);
 
 /// The times that follow `--worker-timeout`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Times {
     /// A worker that has not reported for so long is silent,
     pub(super) silent: Ms,
@@ -54,7 +54,7 @@ pub(super) fn doubled(first: Ms, repeats: u32) -> Ms {
     first << repeats.min(6)
 }
 
-/// A clock that stands still while the coordinator does, since it hears no worker then.
+/// A clock that stands still while the coordinator does, since it gets no reports then.
 #[derive(Default)]
 pub(crate) struct Clock(Duration);
 

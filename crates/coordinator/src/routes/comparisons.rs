@@ -1,11 +1,9 @@
 //! Several policies or strategies on one request, side by side.
 
 use axum::Json;
-use axum::extract::State;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use tributary_engine as engine;
-use tributary_engine::Lineup;
+use tributary_engine::{self as engine, Lineup};
 use tributary_model::{NodeId, Violation};
 use tributary_render::comparison::{self, Entry};
 use utoipa::ToSchema;
@@ -14,8 +12,7 @@ use super::App;
 use super::extract::Body;
 use crate::error::{Result, bad_input};
 use crate::service::Coordinator;
-use crate::state::placed::PlacementSnapshot;
-use crate::state::request::PlanRequest;
+use crate::state::{PlacementSnapshot, PlanRequest};
 use crate::views::Metrics;
 
 const MAX_ENTRIES: usize = 32;
@@ -70,10 +67,7 @@ enum Status {
 #[utoipa::path(post, path = "/comparisons", request_body = ComparisonRequest,
     responses((status = OK, description = "An entry for each, in order.", body = Comparison)),
 )]
-pub(super) async fn compare(
-    State(app): State<App>,
-    Body(asked): Body<ComparisonRequest>,
-) -> Result<Response> {
+pub(super) async fn compare(app: App, Body(asked): Body<ComparisonRequest>) -> Result<Response> {
     app.behind(&app.planners, move |coordinator| run(coordinator, asked).map(Json)).await
 }
 

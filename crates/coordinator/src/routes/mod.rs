@@ -3,10 +3,10 @@
 mod comparisons;
 mod document;
 mod extract;
-pub(crate) mod gate;
+mod gate;
 mod guard;
-pub(crate) mod monitor;
-pub(crate) mod page;
+mod monitor;
+mod page;
 mod placements;
 mod policies;
 mod queries;
@@ -14,9 +14,12 @@ mod status;
 mod topology;
 mod workers;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
+use axum::extract::FromRequestParts;
 use axum::http::header;
+use axum::http::request::Parts;
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -63,6 +66,15 @@ impl std::ops::Deref for App {
 
     fn deref(&self) -> &Shared {
         &self.0
+    }
+}
+
+/// Lets a handler take `app: App` in place of `State(app): State<App>`.
+impl FromRequestParts<App> for App {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(_: &mut Parts, app: &App) -> std::result::Result<Self, Infallible> {
+        Ok(app.clone())
     }
 }
 

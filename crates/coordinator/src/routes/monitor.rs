@@ -7,11 +7,10 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::control::Control;
-use crate::control::execution::ExecutionDetail;
-use crate::control::roster::WorkerState;
+use crate::control::{Control, ExecutionDetail, WorkerState};
 use crate::error::{Result, internal};
 use crate::service::Coordinator;
+use crate::state::Reservations;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -39,11 +38,8 @@ impl Monitor {
         let (mut registry, state) = (Registry::with_prefix("tributary"), coordinator.state());
         register_workers(&mut registry, &coordinator.control());
         registry.register("http_requests", "Requests answered", self.requests.clone());
-        registry.register(
-            "http_request_duration_seconds",
-            "Time until the answer",
-            self.seconds.clone(),
-        );
+        let seconds = self.seconds.clone();
+        registry.register("http_request_duration_seconds", "Time until the answer", seconds);
         let running = state.queries.values().filter(|entry| entry.standing.is_ok()).count();
         let network = state.network.as_ref();
         let [whole, live] = network.map_or([0; 2], |network| {
@@ -51,7 +47,7 @@ impl Monitor {
         });
         let [cut, lowered] =
             network.map_or([0; 2], |it| [it.overlay.cut.len(), it.overlay.limits.len()]);
-        let reserved = &state.reserved;
+        let Reservations { slots, load, bytes_per_s } = &*state.reserved;
         for (name, help, value) in [
             ("nodes", "Nodes in the topology", whole as f64),
             ("nodes_failed", "Nodes that have failed", (whole - live) as f64),
@@ -59,13 +55,9 @@ impl Monitor {
             ("links_cut", "Links that do not answer", cut as f64),
             ("queries_running", "Queries with a placement", running as f64),
             ("queries_waiting", "Queries without one", (state.queries.len() - running) as f64),
-            ("reserved_slots", "Slots that running queries take", reserved.slots.total()),
-            ("reserved_load_rows_per_second", "Load reserved on nodes", reserved.load.total()),
-            (
-                "reserved_traffic_bytes_per_second",
-                "Traffic reserved on links",
-                reserved.bytes_per_s.total(),
-            ),
+            ("reserved_slots", "Slots that running queries take", slots.total()),
+            ("reserved_load_rows_per_second", "Load reserved on nodes", load.total()),
+            ("reserved_traffic_bytes_per_second", "Traffic reserved on links", bytes_per_s.total()),
             ("placements_in_progress", "Placements being computed", planning as f64),
         ] {
             registry.register(name, help, ConstGauge::new(value));
@@ -77,19 +69,18 @@ impl Monitor {
 
 fn register_workers(registry: &mut Registry, control: &Control) {
     let workers = |state| control.roster.0.values().filter(|it| it.state == state).count() as f64;
-    let mut totals = [0.0; 5];
-    for run in control.runs.values() {
-        totals.iter_mut().zip(ExecutionDetail::totals(run)).for_each(|(sum, it)| *sum += it);
-    }
+    let runs: Vec<_> = control.runs.values().map(ExecutionDetail::totals).collect();
+    let [rows, incomplete, link_rows, link_bytes, refused] =
+        std::array::from_fn(|at| runs.iter().fold(0.0, |sum, run| sum + run[at]));
     for (name, help, value) in [
         ("workers_alive", "Workers that report", workers(WorkerState::Alive)),
         ("workers_silent", "Workers that are late", workers(WorkerState::Silent)),
         ("workers_gone", "Workers that have left or died", workers(WorkerState::Gone)),
-        ("result_rows", "Rows that the present queries have written", totals[0]),
-        ("result_incomplete_rows", "Those from windows that miss a source", totals[1]),
-        ("result_refused_rows", "Rows that the servers of their sinks have refused", totals[4]),
-        ("link_rows", "Rows that have crossed links for the present queries", totals[2]),
-        ("link_bytes", "Bytes that have crossed links for the present queries", totals[3]),
+        ("result_rows", "Rows that the present queries have written", rows),
+        ("result_incomplete_rows", "Those from windows that miss a source", incomplete),
+        ("result_refused_rows", "Rows that the servers of their sinks have refused", refused),
+        ("link_rows", "Rows that have crossed links for the present queries", link_rows),
+        ("link_bytes", "Bytes that have crossed links for the present queries", link_bytes),
     ] {
         registry.register(name, help, ConstGauge::new(value));
     }

@@ -1,7 +1,6 @@
 //! Parsing, dry runs, and the ways to look at a placement.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::header;
 use axum::response::Response;
 use serde::Deserialize;
@@ -11,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::extract::{Body, Id, Parameters};
 use crate::error::Result;
-use crate::state::request::PlanRequest;
+use crate::state::PlanRequest;
 use crate::views::{Map, Placement, QueryPlan, Viewport};
 
 /// The files that the command line's `--out` writes.
@@ -38,10 +37,7 @@ pub(super) struct Download {
 #[utoipa::path(post, path = "/query-plans", request_body = PlanRequest,
     responses((status = OK, description = "The query is sound.", body = QueryPlan)),
 )]
-pub(super) async fn parse_query(
-    State(app): State<App>,
-    Body(request): Body<PlanRequest>,
-) -> Result<Response> {
+pub(super) async fn parse_query(app: App, Body(request): Body<PlanRequest>) -> Result<Response> {
     app.read(move |coordinator| {
         let state = coordinator.state();
         let problem = request.compile(state.network()?, &state.policies)?.problem;
@@ -56,10 +52,7 @@ pub(super) async fn parse_query(
 #[utoipa::path(post, path = "/placements", request_body = PlanRequest,
     responses((status = OK, description = "It fits.", body = Placement)),
 )]
-pub(super) async fn dry_run(
-    State(app): State<App>,
-    Body(request): Body<PlanRequest>,
-) -> Result<Response> {
+pub(super) async fn dry_run(app: App, Body(request): Body<PlanRequest>) -> Result<Response> {
     app.behind(&app.planners, move |coordinator| {
         Ok(Json(Placement::of(&coordinator.dry_run(&coordinator.state(), &request)?)))
     })
@@ -70,7 +63,7 @@ pub(super) async fn dry_run(
 #[utoipa::path(get, path = "/placements/{id}", params(("id" = String, Path, example = "q1")),
     responses((status = OK, description = "The placement.", body = Placement)),
 )]
-pub(super) async fn get_placement(State(app): State<App>, Id(id): Id<String>) -> Result<Response> {
+pub(super) async fn get_placement(app: App, Id(id): Id<String>) -> Result<Response> {
     app.read(move |coordinator| Ok(Placement::of(&coordinator.placement(&id)?))).await
 }
 
@@ -82,7 +75,7 @@ pub(super) async fn get_placement(State(app): State<App>, Id(id): Id<String>) ->
     ))),
 )]
 pub(super) async fn download_plan(
-    State(app): State<App>,
+    app: App,
     Id(id): Id<String>,
     Parameters(Download { format }): Parameters<Download>,
 ) -> Result<Response> {
@@ -107,7 +100,7 @@ pub(super) async fn download_plan(
     responses((status = OK, description = "The map.", body = Map)),
 )]
 pub(super) async fn get_map(
-    State(app): State<App>,
+    app: App,
     Id(id): Id<String>,
     Parameters(viewport): Parameters<Viewport>,
 ) -> Result<Response> {

@@ -1,15 +1,12 @@
 //! Policies, and the rules and strategies that there are.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use tributary_engine as engine;
-use tributary_engine::policies;
+use tributary_engine::{self as engine, policies};
 use tributary_formats::PolicyFile;
-use tributary_governor as governor;
-use tributary_governor::RULES;
+use tributary_governor::{self as governor, RULES};
 use utoipa::ToSchema;
 
 use super::App;
@@ -79,7 +76,7 @@ pub(super) struct NewPolicy {
 
 /// The policies, the rule catalog and the strategies.
 #[utoipa::path(get, path = "/policies", responses((status = OK, description = "All of them.", body = Policies)))]
-pub(super) async fn list_policies(State(app): State<App>) -> Result<Response> {
+pub(super) async fn list_policies(app: App) -> Result<Response> {
     app.read(|coordinator| {
         Ok(Policies {
             policies: coordinator.state().policies.policies().iter().map(Policy::of).collect(),
@@ -94,16 +91,11 @@ pub(super) async fn list_policies(State(app): State<App>) -> Result<Response> {
 #[utoipa::path(post, path = "/policies", request_body = NewPolicy,
     responses((status = CREATED, description = "It is stored.", body = Policy)),
 )]
-pub(super) async fn add_policy(
-    State(app): State<App>,
-    Body(new): Body<NewPolicy>,
-) -> Result<Response> {
+pub(super) async fn add_policy(app: App, Body(new): Body<NewPolicy>) -> Result<Response> {
     let description = new.description.unwrap_or_default();
-    if new.format.is_some_and(|format| format != PolicyFile::FORMAT) {
-        return Err(bad_input(format!(
-            "this release reads policies of format {}",
-            PolicyFile::FORMAT
-        )));
+    let known = PolicyFile::FORMAT;
+    if new.format.is_some_and(|format| format != known) {
+        return Err(bad_input(format!("this release reads policies of format {known}")));
     } else if description.len() > MAX_DESCRIPTION_BYTES {
         return Err(bad_input(format!("a description has at most {MAX_DESCRIPTION_BYTES} bytes")));
     }
@@ -126,14 +118,10 @@ impl Policy {
 
 impl Rule {
     fn of(rule: &governor::Rule) -> Self {
+        let governor::Rule { name, description, .. } = *rule;
         let phase =
             if rule.phase == governor::Phase::Paths { Phase::Paths } else { Phase::Assignment };
-        Self {
-            name: rule.name,
-            phase,
-            description: rule.description,
-            opposes: rule.opposes.to_vec(),
-        }
+        Self { name, phase, description, opposes: rule.opposes.to_vec() }
     }
 }
 

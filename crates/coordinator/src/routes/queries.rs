@@ -1,7 +1,6 @@
 //! Submitting, listing and stopping queries.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::Response;
 use serde::Serialize;
@@ -10,7 +9,7 @@ use utoipa::ToSchema;
 use super::App;
 use super::extract::{Body, Id};
 use crate::error::Result;
-use crate::state::request::PlanRequest;
+use crate::state::PlanRequest;
 use crate::views::Query;
 
 #[derive(Serialize, ToSchema)]
@@ -21,7 +20,7 @@ struct Queries {
 
 /// Every query that runs or waits.
 #[utoipa::path(get, path = "/queries", responses((status = OK, description = "All of them.", body = Queries)))]
-pub(super) async fn list_queries(State(app): State<App>) -> Result<Response> {
+pub(super) async fn list_queries(app: App) -> Result<Response> {
     app.read(|coordinator| {
         let state = coordinator.state();
         Ok(Queries { queries: state.queries.values().map(|it| coordinator.view(it)).collect() })
@@ -33,10 +32,7 @@ pub(super) async fn list_queries(State(app): State<App>) -> Result<Response> {
 #[utoipa::path(post, path = "/queries", request_body = PlanRequest,
     responses((status = CREATED, description = "It is stored.", body = Query)),
 )]
-pub(super) async fn submit_query(
-    State(app): State<App>,
-    Body(request): Body<PlanRequest>,
-) -> Result<Response> {
+pub(super) async fn submit_query(app: App, Body(request): Body<PlanRequest>) -> Result<Response> {
     app.behind(&app.planners, |coordinator| {
         let query = coordinator.view(&*coordinator.submit(request)?);
         let location = [(header::LOCATION, format!("/api/v1/queries/{}", query.id))];
@@ -49,7 +45,7 @@ pub(super) async fn submit_query(
 #[utoipa::path(get, path = "/queries/{id}", params(("id" = u64, Path)),
     responses((status = OK, description = "The query.", body = Query)),
 )]
-pub(super) async fn get_query(State(app): State<App>, Id(id): Id<u64>) -> Result<Json<Query>> {
+pub(super) async fn get_query(app: App, Id(id): Id<u64>) -> Result<Json<Query>> {
     Ok(Json(app.coordinator.view(app.coordinator.state().entry(id)?)))
 }
 
@@ -57,6 +53,6 @@ pub(super) async fn get_query(State(app): State<App>, Id(id): Id<u64>) -> Result
 #[utoipa::path(delete, path = "/queries/{id}", params(("id" = u64, Path)),
     responses((status = NO_CONTENT, description = "It is gone.")),
 )]
-pub(super) async fn stop_query(State(app): State<App>, Id(id): Id<u64>) -> Result<Response> {
+pub(super) async fn stop_query(app: App, Id(id): Id<u64>) -> Result<Response> {
     app.behind(&app.writers, move |it| it.stop(id).map(|()| StatusCode::NO_CONTENT)).await
 }

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::header;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -36,14 +35,10 @@ struct Revisions {
 
 /// Says that the coordinator answers. It needs no token.
 #[utoipa::path(get, path = "/health", responses((status = OK, description = "It does.", body = Health)))]
-pub(super) async fn health(State(app): State<App>) -> Json<Health> {
+pub(super) async fn health(app: App) -> Json<Health> {
     let (needs_token, placements_in_progress) = (app.access.needs_token(), app.planners.running());
-    Json(Health {
-        status: "ok",
-        version: env!("CARGO_PKG_VERSION"),
-        needs_token,
-        placements_in_progress,
-    })
+    let version = env!("CARGO_PKG_VERSION");
+    Json(Health { status: "ok", version, needs_token, placements_in_progress })
 }
 
 /// Sends the event `change` at once, and after every write and every change in the state of a
@@ -51,7 +46,7 @@ pub(super) async fn health(State(app): State<App>) -> Json<Health> {
 #[utoipa::path(get, path = "/events", responses(
     (status = OK, description = "Server-sent events.", body = Revisions, content_type = "text/event-stream"),
 ))]
-pub(super) async fn events(State(app): State<App>) -> Result<Response> {
+pub(super) async fn events(app: App) -> Result<Response> {
     let place = app.listeners.clone().try_acquire_owned();
     let place = place.map_err(|_| Code::Busy.because("too many clients are listening"))?;
     let (mut states, mut stopping) = (app.coordinator.subscribe(), app.stopping.clone());
@@ -72,7 +67,7 @@ pub(super) async fn events(State(app): State<App>) -> Result<Response> {
 #[utoipa::path(get, path = "/metrics", responses(
     (status = OK, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text"),
 ))]
-pub(super) async fn metrics(State(app): State<App>) -> Result<Response> {
+pub(super) async fn metrics(app: App) -> Result<Response> {
     let shared = app.clone();
     app.behind(&app.readers, move |coordinator| {
         let text = shared.monitor.text(coordinator, shared.planners.running())?;

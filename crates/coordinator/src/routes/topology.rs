@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::Response;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -15,7 +15,7 @@ use super::App;
 use super::extract::{self, Body, Parameters};
 use crate::error::{Code, Result, bad_input};
 use crate::service::Coordinator;
-use crate::state::source::{Source, SourceFile};
+use crate::state::{Source, SourceFile};
 use crate::views::{Changed, NodeDetail, NodePage, Topology};
 
 const MAX_TOPOLOGY_MIB: usize = 256;
@@ -109,16 +109,14 @@ pub(super) struct WhichNode {
 
 /// The topology, and what running queries have reserved of it.
 #[utoipa::path(get, path = "/topology", responses((status = OK, description = "The topology.", body = Topology)))]
-pub(super) async fn get_topology(State(app): State<App>) -> Result<Response> {
+pub(super) async fn get_topology(app: App) -> Result<Response> {
     app.read(|coordinator| Topology::of(&coordinator.state())).await
 }
 
 /// A page of nodes, for a topology of any size.
 #[utoipa::path(get, path = "/topology/nodes", params(Paging), responses((status = OK, description = "The nodes.", body = NodePage)))]
-pub(super) async fn list_nodes(
-    State(app): State<App>,
-    Parameters(Paging { offset, limit, search }): Parameters<Paging>,
-) -> Result<Response> {
+pub(super) async fn list_nodes(app: App, Parameters(page): Parameters<Paging>) -> Result<Response> {
+    let Paging { offset, limit, search } = page;
     let (offset, limit) = (offset.unwrap_or(0), limit.unwrap_or(100));
     if limit > MAX_PAGE {
         return Err(Code::BadRequest.because(format!("a page has at most {MAX_PAGE} nodes")));
@@ -129,7 +127,7 @@ pub(super) async fn list_nodes(
 /// One node with its load, its operators, and why each is there.
 #[utoipa::path(get, path = "/topology/node", params(WhichNode), responses((status = OK, description = "The node.", body = NodeDetail)))]
 pub(super) async fn get_node(
-    State(app): State<App>,
+    app: App,
     Parameters(WhichNode { id, placement }): Parameters<WhichNode>,
 ) -> Result<Response> {
     app.read(move |coordinator| {
@@ -146,7 +144,7 @@ pub(super) async fn get_node(
     request_body(content((Upload = "application/json"), (String = "text/plain"))),
     responses((status = OK, description = "It is stored.", body = Changed)),
 )]
-pub(super) async fn put_topology(State(app): State<App>, request: Request) -> Result<Response> {
+pub(super) async fn put_topology(app: App, request: Request) -> Result<Response> {
     write_large(app, request, MAX_TOPOLOGY_MIB, |it, bytes| it.upload(source(bytes)?)).await
 }
 
@@ -157,20 +155,16 @@ pub(super) async fn put_topology(State(app): State<App>, request: Request) -> Re
     request_body(content = Vec<HashMap<String, serde_json::Value>>, example = json!([{"op": "drain-node", "id": "tower"}])),
     responses((status = OK, description = "They are stored.", body = Changed)),
 )]
-pub(super) async fn change_topology(State(app): State<App>, request: Request) -> Result<Response> {
-    write_large(app, request, MAX_CHANGES_MIB, |coordinator, bytes| coordinator.change(&bytes))
-        .await
+pub(super) async fn change_topology(app: App, request: Request) -> Result<Response> {
+    write_large(app, request, MAX_CHANGES_MIB, |it, bytes| it.change(&bytes)).await
 }
 
 /// Takes a node out of service, or brings it back, and repairs the queries that this touches.
 #[utoipa::path(post, path = "/topology/failures", request_body = Failure,
     responses((status = OK, description = "It is stored.", body = Changed)),
 )]
-pub(super) async fn set_failure(
-    State(app): State<App>,
-    Body(Failure { node, failed }): Body<Failure>,
-) -> Result<Response> {
-    app.behind(&app.writers, move |it| it.set_failed(&node, failed).map(Json)).await
+pub(super) async fn set_failure(app: App, Body(failure): Body<Failure>) -> Result<Response> {
+    app.behind(&app.writers, move |it| it.set_failed(&failure.node, failure.failed).map(Json)).await
 }
 
 async fn write_large(

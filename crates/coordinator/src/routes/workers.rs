@@ -1,7 +1,7 @@
 //! The workers' reports, and what the API shows of them.
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::Response;
 use serde::Deserialize;
 use tributary_model::wording::count;
@@ -9,10 +9,9 @@ use tributary_protocol::{HEARTBEAT, Orders, Registration, Report, Standing, VERS
 
 use super::App;
 use super::extract::{self, Id};
-use crate::control::Ticket;
-use crate::control::execution::ExecutionDetail;
+use crate::control::{ExecutionDetail, Ticket};
 use crate::error::{Result, bad_input, internal};
-use crate::state::measurements::Measurements;
+use crate::state::Measurements;
 use crate::views::{Changed, Workers};
 
 const MAX_REPORT_MIB: usize = 16;
@@ -39,7 +38,7 @@ impl Drop for Held<'_> {
 }
 
 /// Takes a worker's report, and answers as soon as there is news for it.
-pub(super) async fn report(State(app): State<App>, request: Request) -> Result<Json<Orders>> {
+pub(super) async fn report(app: App, request: Request) -> Result<Json<Orders>> {
     let report = parse(&extract::bytes(request, MAX_REPORT_MIB).await?)?;
     let (seen, is_leaving) = (report.seen, report.is_leaving);
     let is_known = app.coordinator.control().roster.knows(&report.worker)?;
@@ -100,7 +99,7 @@ async fn admit(app: &App, worker: Registration) -> Result<()> {
 
 /// Every node that has or had a worker, with what it measures beside what the plans predict.
 #[utoipa::path(get, path = "/workers", responses((status = OK, description = "All of them.", body = Workers)))]
-pub(super) async fn list_workers(State(app): State<App>) -> Result<Response> {
+pub(super) async fn list_workers(app: App) -> Result<Response> {
     app.read(|it| Ok(Workers::of(&mut it.control(), &it.state()))).await
 }
 
@@ -108,7 +107,7 @@ pub(super) async fn list_workers(State(app): State<App>) -> Result<Response> {
 #[utoipa::path(get, path = "/queries/{id}/execution", params(("id" = u64, Path)),
     responses((status = OK, description = "How it stands.", body = ExecutionDetail)),
 )]
-pub(super) async fn get_execution(State(app): State<App>, Id(id): Id<u64>) -> Result<Response> {
+pub(super) async fn get_execution(app: App, Id(id): Id<u64>) -> Result<Response> {
     app.read(move |it| Ok(ExecutionDetail::of(it.state().entry(id)?, &it.control()))).await
 }
 
@@ -116,7 +115,7 @@ pub(super) async fn get_execution(State(app): State<App>, Id(id): Id<u64>) -> Re
 #[utoipa::path(get, path = "/topology/measurements",
     responses((status = OK, description = "The measurements.", body = Measurements)),
 )]
-pub(super) async fn get_measurements(State(app): State<App>) -> Result<Response> {
+pub(super) async fn get_measurements(app: App) -> Result<Response> {
     app.read(|it| Ok(it.control().measure(&it.state()).clone())).await
 }
 
@@ -124,6 +123,6 @@ pub(super) async fn get_measurements(State(app): State<App>) -> Result<Response>
 #[utoipa::path(post, path = "/topology/measurements",
     responses((status = OK, description = "They are stored.", body = Changed)),
 )]
-pub(super) async fn adopt_measurements(State(app): State<App>) -> Result<Response> {
+pub(super) async fn adopt_measurements(app: App) -> Result<Response> {
     app.behind(&app.writers, |it| it.adopt_measurements().map(Json)).await
 }

@@ -2,7 +2,7 @@
 
 mod queries;
 mod restore;
-pub(crate) mod ticker;
+mod ticker;
 mod topology;
 mod workers;
 
@@ -18,15 +18,12 @@ use tributary_model::Limits;
 use tributary_model::wording::quoted;
 
 pub use self::queries::QueryFiles;
+pub(crate) use self::ticker::Ticker;
 use crate::allowed::Allowed;
 use crate::catalog::{Database, Edit};
 use crate::control::Control;
 use crate::error::{Code, Result};
-use crate::state::placed::PlacementSnapshot;
-use crate::state::recent::Recent;
-use crate::state::request::PlanRequest;
-use crate::state::reservations::Reservations;
-use crate::state::{Entry, State};
+use crate::state::{Entry, PlacementSnapshot, PlanRequest, Recent, Reservations, State};
 use crate::views::Query;
 
 /// What the operator has chosen.
@@ -69,13 +66,10 @@ impl Transaction<'_> {
         let edits: Vec<_> = entries().map(Edit::Query).chain(edits).collect();
         self.database.write(&edits)?;
         for entry in entries() {
+            let query = entry.id;
             match &entry.standing {
-                Ok(placed) => {
-                    tracing::info!(query = entry.id, seconds = placed.seconds, "a query is placed")
-                }
-                Err(why) => {
-                    tracing::warn!(query = entry.id, reason = %why.message, "a query waits")
-                }
+                Ok(placed) => tracing::info!(query, seconds = placed.seconds, "a query is placed"),
+                Err(why) => tracing::warn!(query, reason = %why.message, "a query waits"),
             }
         }
         self.next.revision += 1;

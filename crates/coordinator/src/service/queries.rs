@@ -8,11 +8,9 @@ use tributary_model::wording::count;
 
 use super::Coordinator;
 use crate::catalog::Edit;
-use crate::control::execution::ExecutionDetail;
-use crate::control::{Feed, Lowering};
+use crate::control::{ExecutionDetail, Feed, Lowering};
 use crate::error::{Code, Result, internal};
-use crate::state::Entry;
-use crate::state::request::PlanRequest;
+use crate::state::{Entry, PlanRequest};
 
 const MAX_QUERIES: usize = 10_000;
 
@@ -77,9 +75,8 @@ impl Coordinator {
         if !context.admits(&placed) {
             placed = context.place_query(&request)?;
             if !context.admits(&placed) {
-                return Err(internal(
-                    "the plan takes more than is free, which is a fault in Tributary",
-                ));
+                let fault = "the plan takes more than is free, which is a fault in Tributary";
+                return Err(internal(fault));
             }
         }
         turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });
@@ -92,8 +89,7 @@ impl Coordinator {
         let mut turn = self.turn();
         let was_running = turn.next.entry(id)?.standing.is_ok();
         turn.next.remove(id)?;
-        let waiting = if was_running { turn.next.waiting() } else { Vec::new() };
-        let resumed = turn.next.resume(waiting)?;
+        let resumed = turn.next.resume_if(was_running)?;
         turn.commit(vec![Edit::Stop(id)], &resumed)?;
         tracing::info!(query = id, "a query is stopped");
         Ok(())

@@ -12,9 +12,7 @@ use super::{Coordinator, Settings};
 use crate::catalog::{Database, Folder, Stored};
 use crate::control::{Control, SavedControlState, Times};
 use crate::error::{Result, internal};
-use crate::state::State;
-use crate::state::amendment::Amendment;
-use crate::state::network::Network;
+use crate::state::{Amendment, Network, State};
 
 impl Coordinator {
     /// Locks the catalog and takes up what it holds. One that is refused is left as it was.
@@ -25,12 +23,10 @@ impl Coordinator {
         let mut memory = SavedControlState::default();
         if let Some(folder) = &folder {
             let stored = folder.read()?;
-            (last_query, memory) = (
-                stored.last_query,
-                SavedControlState::read(&stored).map_err(|it| folder.damaged(it))?,
-            );
-            (state, touched) =
-                restore(stored, &memory, settings.limits).map_err(|it| folder.damaged(it))?;
+            let damaged = |cause| folder.damaged(cause);
+            last_query = stored.last_query;
+            memory = SavedControlState::read(&stored).map_err(damaged)?;
+            (state, touched) = restore(stored, &memory, settings.limits).map_err(damaged)?;
         }
         let times = Times::of(settings.worker_timeout);
         let coordinator = Self {

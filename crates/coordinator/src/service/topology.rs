@@ -9,10 +9,7 @@ use tributary_formats::{Contents, ScenarioFile};
 use super::{Coordinator, Transaction};
 use crate::catalog::Edit;
 use crate::error::{Result, bad_input};
-use crate::state::State;
-use crate::state::network::Network;
-use crate::state::overlay::Overlay;
-use crate::state::source::Source;
+use crate::state::{Network, Overlay, Source, State};
 use crate::views::{self, Changed};
 
 type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), String>;

@@ -11,15 +11,13 @@ use super::{Coordinator, Transaction, lock};
 use crate::catalog::Edit;
 use crate::control::{Control, Decisions, Ms, OverlayRequest};
 use crate::error::{Code, Result, bad_input};
-use crate::state::State;
-use crate::state::amendment::{self, Amendment};
-use crate::state::overlay::Overlay;
+use crate::state::{Amendment, Overlay, State, amendment};
 use crate::views::Changed;
 
 const MAX_ADDRESS_BYTES: usize = 300;
 
 impl Coordinator {
-    /// It is held only briefly, and never while waiting for a turn.
+    /// This lock is held only briefly, and never while waiting for a transaction.
     pub(crate) fn control(&self) -> MutexGuard<'_, Control> {
         lock(&self.control)
     }
@@ -27,9 +25,8 @@ impl Coordinator {
     /// Makes sure that the topology has a new worker's node, with the limits that it brings.
     pub(crate) fn make_room(&self, worker: &Registration) -> Result<()> {
         if !(1..=MAX_ADDRESS_BYTES).contains(&worker.address.len()) {
-            return Err(bad_input(format!(
-                "a worker's address has 1 to {MAX_ADDRESS_BYTES} bytes"
-            )));
+            let limit = format!("a worker's address has 1 to {MAX_ADDRESS_BYTES} bytes");
+            return Err(bad_input(limit));
         }
         if !needs_change(&self.state(), worker)? {
             return Ok(());
@@ -56,38 +53,34 @@ impl Coordinator {
     /// One round of monitoring and dispatching. `wall_ms` counts from 1970.
     pub(crate) fn tend(&self, now: Ms, wall_ms: u64) -> Result<()> {
         // The state is read under the lock, so that it has the node of every worker that is known.
-        let wish = self.control().watch(now, &self.state());
-        let repaired = wish.map_or(Ok(()), |wish| self.grant(wish));
-        let news = self.control().dispatch(wall_ms, &self.state());
-        news.map_or(Ok(()), |news| self.spread(news)).and(repaired)
+        let request = self.control().watch(now, &self.state());
+        let repaired = request.map_or(Ok(()), |request| self.apply_overlay(request));
+        let decisions = self.control().dispatch(wall_ms, &self.state());
+        decisions.map_or(Ok(()), |decisions| self.store_and_publish(decisions)).and(repaired)
     }
 
     pub(crate) fn store_figures(&self) -> Result<()> {
-        let news = self.control().last_words(&self.state());
-        self.spread(news)
+        let decisions = self.control().final_figures(&self.state());
+        self.store_and_publish(decisions)
     }
 
-    fn spread(&self, news: Decisions) -> Result<()> {
+    fn store_and_publish(&self, decisions: Decisions) -> Result<()> {
         let mut turn = self.turn();
-        let edits = news.edits(&turn.next);
-        let stored = match news.is_event {
-            true => turn
-                .release(&news.finished)
-                .and_then(|resumed| turn.commit(edits, &resumed))
-                .map(drop),
+        let edits = decisions.edits(&turn.next);
+        let stored = match decisions.is_event {
+            true => turn.finish_and_commit(&decisions.finished, edits),
             false => turn.database.write(&edits),
         };
         match stored {
-            Ok(()) => self.control().publish(news),
-            Err(_) => self.control().retract(&news),
+            Ok(()) => self.control().publish(decisions),
+            Err(_) => self.control().retract(&decisions),
         }
         stored
     }
 
-    fn grant(
-        &self,
-        OverlayRequest { network, mut overlay, is_optional }: OverlayRequest,
-    ) -> Result<()> {
+    /// Repairs the queries under the overlay that monitoring asks for, and commits both.
+    fn apply_overlay(&self, request: OverlayRequest) -> Result<()> {
+        let OverlayRequest { network, mut overlay, is_optional } = request;
         let mut turn = self.turn();
         if !Arc::ptr_eq(turn.next.network()?, &network) {
             return Ok(());
@@ -120,11 +113,11 @@ impl Coordinator {
 }
 
 impl Transaction<'_> {
-    /// Frees what finished queries took. Returns the ids of those that waited, and run now.
-    fn release(&mut self, finished: &[u64]) -> Result<Vec<u64>> {
+    /// Frees what finished queries took, resumes the waiting ones that fit now, and commits.
+    fn finish_and_commit(mut self, finished: &[u64], edits: Vec<Edit>) -> Result<()> {
         let freed = finished.iter().filter(|&&id| self.next.finish(id)).count();
-        let waiting = if freed > 0 { self.next.waiting() } else { Vec::new() };
-        self.next.resume(waiting)
+        let resumed = self.next.resume_if(freed > 0)?;
+        self.commit(edits, &resumed).map(drop)
     }
 
     fn amend(self, amendment: &Amendment, warnings: Vec<String>) -> Result<Changed> {

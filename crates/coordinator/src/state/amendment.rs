@@ -5,7 +5,7 @@ use tributary_model::{Change, Columns, MAX_LATENCY_MS, MAX_WEIGHT, NodeId, Scena
 use tributary_network::changes;
 use tributary_protocol::{Joining, Registration};
 
-use super::measurements::{Measurements, ordinals, source_name};
+use super::{Measurements, ordinals, source_name};
 use crate::error::{Result, internal};
 
 /// It starts an amendment among the stored batches of changes, and no user's batch.
@@ -84,14 +84,12 @@ fn joining(node: Change, id: &str, joining: &Joining, nodes: &Columns) -> Vec<Ch
 /// For the links that exist, or the pairs of a matrix that are at different places.
 fn latencies(measured: &Measurements, scenario: &Scenario) -> Vec<Change> {
     let nodes = Columns::of(&scenario.topology);
-    let lookup = nodes.ids.lookup();
+    let (lookup, matrix) = (nodes.ids.lookup(), nodes.space.measured.as_ref());
     let can_change = |from: &str, to: &str| {
         let (from, to) = (lookup.find(from)?.index(), lookup.find(to)?.index());
         match &nodes.space.graph {
             Some(graph) => graph.find(from as u32, to as u32).map(drop),
-            None => {
-                nodes.space.measured.as_ref().filter(|it| it.place[from] != it.place[to]).map(drop)
-            }
+            None => matrix.filter(|it| it.place[from] != it.place[to]).map(drop),
         }
     };
     let mut changes = Vec::new();

@@ -8,7 +8,7 @@ use tributary_formats::{PlanOutput, TreeOutput};
 use tributary_model::{Columns, OperatorKind, Routes};
 use utoipa::ToSchema;
 
-use super::placed::Placed;
+use super::Placed;
 
 const BINS: usize = 40;
 

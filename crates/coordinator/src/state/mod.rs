@@ -1,17 +1,17 @@
 //! All that the coordinator knows at one moment. Readers hold on to one; a write makes the next.
 
 pub(crate) mod amendment;
-pub(crate) mod map_index;
-pub(crate) mod measurements;
-pub(crate) mod moves;
-pub(crate) mod network;
-pub(crate) mod overlay;
-pub(crate) mod placed;
-pub(crate) mod placing;
-pub(crate) mod recent;
-pub(crate) mod request;
-pub(crate) mod reservations;
-pub(crate) mod source;
+mod map_index;
+mod measurements;
+mod moves;
+mod network;
+mod overlay;
+mod placed;
+mod placing;
+mod recent;
+mod request;
+mod reservations;
+mod source;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
@@ -21,19 +21,27 @@ use tributary_engine::{Catalog, PlanFile};
 use tributary_formats::PlanFormat;
 use tributary_model::Limits;
 
-use self::moves::Moves;
-use self::network::Network;
-use self::placed::{Placed, PlacementSnapshot};
+pub(crate) use self::amendment::Amendment;
+use self::map_index::MapIndex;
+pub(crate) use self::map_index::{Histogram, MapPoint, Role};
+pub(crate) use self::measurements::{Coordinate, Measurements, ordinals, source_name};
+pub(crate) use self::moves::Moves;
+pub(crate) use self::network::Network;
+pub(crate) use self::overlay::Overlay;
+pub(crate) use self::placed::{Placed, PlacementSnapshot};
 use self::placing::PlacementContext;
-use self::request::PlanRequest;
-use self::reservations::Reservations;
+pub(crate) use self::recent::Recent;
+use self::request::Compiled;
+pub use self::request::PlanRequest;
+pub(crate) use self::reservations::Reservations;
+pub use self::source::{Source, SourceFile};
 use crate::error::{Code, Result, internal};
 
 static NO_RESERVATIONS: LazyLock<Reservations> = LazyLock::new(Reservations::default);
 
 #[derive(Clone, Default)]
 pub(crate) struct State {
-    /// Writes since the start.
+    /// The number of writes since the start.
     pub(crate) revision: u64,
     pub(crate) topology_revision: u64,
     pub(crate) limits: Limits,
@@ -55,7 +63,7 @@ pub(crate) struct Entry {
     pub(crate) request: PlanRequest,
     /// Its placement, or why it waits.
     pub(crate) standing: Result<Arc<Placed>>,
-    /// Those of its last repair.
+    /// What its last repair moved.
     pub(crate) moves: Option<Moves>,
 }
 
@@ -95,7 +103,7 @@ impl Entry {
     }
 
     /// A plan's file names nodes by their ids, which outlast a change as their numbers do not.
-    fn earlier(&self) -> Result<SavedQuery> {
+    fn saved(&self) -> Result<SavedQuery> {
         let bytes = self.standing.as_ref().ok().map(|it| it.file(PlanFormat::Json)).transpose()?;
         let plan = bytes.map(|bytes| PlanFile::parse("the plan", bytes)).transpose();
         Ok(SavedQuery { id: self.id, row: QueryRow::of(self), plan: plan.map_err(internal)? })
@@ -110,30 +118,24 @@ impl State {
 
     pub(crate) fn context(&self) -> Result<PlacementContext<'_>> {
         let Self { topology_revision, limits, ref policies, ref reserved, .. } = *self;
-        Ok(PlacementContext {
-            network: self.network()?,
-            topology_revision,
-            policies,
-            reserved,
-            limits,
-        })
+        let network = self.network()?;
+        Ok(PlacementContext { network, topology_revision, policies, reserved, limits })
     }
 
-    /// A finished query is in nobody's way, and nobody is in its.
+    /// A finished query reserves nothing, so it is placed as if nothing were reserved.
     fn context_for(&self, id: u64) -> Result<PlacementContext<'_>> {
         let reserved = if self.finished.contains(&id) { &NO_RESERVATIONS } else { &*self.reserved };
         Ok(PlacementContext { reserved, ..self.context()? })
     }
 
-    /// The placement of a query, if that is in the reservations.
+    /// The placement of a query, if its resources are reserved.
     fn booked<'a>(&self, entry: &'a Entry) -> Option<&'a Placed> {
         entry.standing.as_deref().ok().filter(|_| !self.finished.contains(&entry.id))
     }
 
     pub(crate) fn entry(&self, id: u64) -> Result<&Arc<Entry>> {
-        self.queries
-            .get(&id)
-            .ok_or_else(|| Code::NotFound.because(format!("there is no query {id}")))
+        let missing = || Code::NotFound.because(format!("there is no query {id}"));
+        self.queries.get(&id).ok_or_else(missing)
     }
 
     pub(crate) fn snapshot(&self, entry: &Entry) -> Option<PlacementSnapshot> {
@@ -145,7 +147,7 @@ impl State {
         Some(PlacementSnapshot { id: entry.placement_id()?, placed, reserved })
     }
 
-    /// Adds a query, or replaces one that waits, and reservations what it takes.
+    /// Adds a query, or replaces one that waits, and reserves what it takes.
     pub(crate) fn enter(&mut self, entry: Entry) {
         if let Some(placed) = self.booked(&entry) {
             Arc::make_mut(&mut self.reserved).reserve(&placed.reservation);
@@ -174,24 +176,20 @@ impl State {
 
     /// [Settles](Self::settle) its own queries.
     pub(crate) fn move_to(&mut self, network: Network) -> Result<Vec<u64>> {
-        let earlier = self.queries.values().map(|entry| entry.earlier()).collect::<Result<_>>()?;
-        self.settle(network, earlier)
+        let saved = self.queries.values().map(|entry| entry.saved()).collect::<Result<_>>()?;
+        self.settle(network, saved)
     }
 
     /// Puts queries on a new network. Every plan that still holds stays as it is; then the others
     /// are repaired around those; and last come the queries that were waiting, the oldest first.
     ///
     /// Returns the ids of those that were repaired or reinforced, have to wait now, or resumed.
-    pub(crate) fn settle(
-        &mut self,
-        network: Network,
-        earlier: Vec<SavedQuery>,
-    ) -> Result<Vec<u64>> {
+    pub(crate) fn settle(&mut self, network: Network, saved: Vec<SavedQuery>) -> Result<Vec<u64>> {
         let has_grown = self.network.as_ref().is_some_and(|before| network.has_more_than(before));
         (self.network, self.reserved) = (Some(Arc::new(network)), Arc::default());
         self.topology_revision += 1;
         let (mut broken, mut waiting, mut touched) = (Vec::new(), Vec::new(), Vec::new());
-        for SavedQuery { id, row, plan } in earlier {
+        for SavedQuery { id, row, plan } in saved {
             let QueryRow { request, moves, seconds, warnings } = row;
             let context = self.context_for(id)?;
             match plan.map(|plan| (context.keep(&request, &plan), plan)) {
@@ -228,25 +226,24 @@ impl State {
         let Some(exposure @ 1..) = placed.exposure() else { return Ok(false) };
         let mut others = Reservations::clone(&self.reserved);
         others.free(&placed.reservation);
-        let fresh = PlacementContext { reserved: &others, ..self.context()? }
-            .place_query(&entry.request)
-            .ok();
-        let Some(safer) = fresh.filter(|it| it.exposure() < Some(exposure)) else {
-            return Ok(false);
-        };
+        let context = PlacementContext { reserved: &others, ..self.context()? };
+        let fresh = context.place_query(&entry.request).ok();
+        let is_safer = |fresh: &Placed| fresh.exposure() < Some(exposure);
+        let Some(safer) = fresh.filter(is_safer) else { return Ok(false) };
         self.reserved = Arc::new(others);
         let (id, request) = (entry.id, entry.request.clone());
         self.enter(Entry { id, request, standing: Ok(Arc::new(safer)), moves: None });
         Ok(true)
     }
 
-    pub(crate) fn waiting(&self) -> Vec<(u64, PlanRequest)> {
-        let waiting = self.queries.values().filter(|entry| entry.standing.is_err());
-        waiting.map(|entry| (entry.id, entry.request.clone())).collect()
+    /// Tries the waiting queries again if something was freed. Returns the ids of those that run now.
+    pub(crate) fn resume_if(&mut self, has_freed: bool) -> Result<Vec<u64>> {
+        let waiting = self.queries.values().filter(|entry| has_freed && entry.standing.is_err());
+        self.resume(waiting.map(|entry| (entry.id, entry.request.clone())).collect())
     }
 
     /// Tries each waiting query, and returns the ids of those that run now.
-    pub(crate) fn resume(&mut self, waiting: Vec<(u64, PlanRequest)>) -> Result<Vec<u64>> {
+    fn resume(&mut self, waiting: Vec<(u64, PlanRequest)>) -> Result<Vec<u64>> {
         let mut resumed = Vec::new();
         for (id, request) in waiting {
             let standing = self.context_for(id)?.place_query(&request).map(Arc::new);

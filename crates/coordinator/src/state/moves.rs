@@ -37,12 +37,7 @@ impl Moves {
         };
         let [moved, added, removed] = [&moves.moved, &moves.added, &moves.removed]
             .map(|list| list.iter().take(MAX_LISTED).map(one).collect());
-        Self {
-            kept_count: moves.kept_count,
-            rerouted_count: moves.rerouted_count,
-            moved,
-            added,
-            removed,
-        }
+        let tributary_engine::Moves { kept_count, rerouted_count, .. } = *moves;
+        Self { kept_count, rerouted_count, moved, added, removed }
     }
 }

@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tributary_engine as engine;
-use tributary_engine::Workload;
+use tributary_engine::{self as engine, Workload};
 use tributary_formats::{ChangeFile, Contents, ScenarioFile};
 use tributary_model::wording::quoted;
 use tributary_model::{Change, Columns, NodeId, Scenario, Sink};
 use tributary_network::changes;
 
-use super::amendment::Amendment;
-use super::overlay::Overlay;
-use super::source::Source;
+use super::{Amendment, Overlay, Source};
 use crate::error::{Code, Result, bad_input};
 
 /// Never changed: a write makes a new one.

@@ -6,9 +6,7 @@ use tributary_engine::{ExecutionPlan, Solution};
 use tributary_formats::PlanFormat;
 use tributary_model::NodeId;
 
-use super::map_index::MapIndex;
-use super::network::Network;
-use super::reservations::Reservations;
+use super::{MapIndex, Network, Reservations};
 use crate::error::{Result, bad_input};
 
 pub(crate) struct Placed {

@@ -7,11 +7,7 @@ use tributary_engine::{Catalog, PlaceOptions, PlanFile, Solution, Strategy};
 use tributary_formats::PlanOutput;
 use tributary_model::{Limits, NodeId, message};
 
-use super::moves::Moves;
-use super::network::Network;
-use super::placed::Placed;
-use super::request::{Compiled, PlanRequest};
-use super::reservations::Reservations;
+use super::{Compiled, Moves, Network, Placed, PlanRequest, Reservations};
 use crate::error::{ApiError, Result};
 
 /// What a placement has to work with.
@@ -76,7 +72,7 @@ impl PlacementContext<'_> {
         Ok(Compiled { problem: compiled.problem.on(rest), ..compiled })
     }
 
-    /// The planner saw only the rest, so its figures are not the topology's.
+    /// The planner saw only what is free, so its figures are not those of the whole topology.
     fn amid_others(&self, mut problem: ApiError) -> ApiError {
         if let Some(refusal) = problem.refusal.as_mut().filter(|_| !self.reserved.is_empty()) {
             problem.message =

@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use super::placed::{Placed, PlacementSnapshot};
-use super::reservations::Reservations;
+use super::{Placed, PlacementSnapshot, Reservations};
 
 const MAX_KEPT: usize = 64;
 /// Nodes and operators, over all that are kept. Each takes about 100 bytes.
@@ -20,7 +19,7 @@ pub(crate) struct Recent {
 }
 
 impl Recent {
-    /// `reserved` include the placement's own reservation.
+    /// `reserved` includes the placement's own reservation.
     pub(crate) fn add(&mut self, placed: Placed, reserved: Arc<Reservations>) -> PlacementSnapshot {
         self.count += 1;
         let id = format!("p{:016x}", self.ids.hash_one(self.count));

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_engine as engine;
-use tributary_engine::{Catalog, Choice, Query, QueryError, Strategy, cause_of, policies};
+use tributary_engine::{
+    self as engine, Catalog, Choice, Query, QueryError, Strategy, cause_of, policies,
+};
 use tributary_governor::Policy;
 use tributary_model::wording::quoted;
 use utoipa::ToSchema;
 
-use super::network::Network;
+use super::Network;
 use crate::error::{ApiError, Code, Result, Span, bad_input};
 
 const MAX_NAME_BYTES: usize = 200;

@@ -12,7 +12,7 @@ const UNITS_PER_ONE: f64 = 1e9;
 /// Far above any rate, and low enough that no sum overflows.
 const MAX_AMOUNT: f64 = 1e24;
 
-/// Amounts by node or link. None is zero.
+/// Amounts by node or link. No entry is zero.
 #[derive(Clone, Default)]
 pub(crate) struct Account<K>(HashMap<K, u128>);
 
@@ -109,7 +109,7 @@ impl Reservations {
         if self.is_empty() {
             return Ok(whole.clone());
         }
-        // The planner keeps its headroom of what it is given, so a reservation takes its own along.
+        // The planner applies its headroom to what is left, so a reservation includes its own headroom.
         let less = |limit: f64, taken: f64| (limit - taken / (1.0 - limits.headroom)).max(0.0);
         let mut scenario = Scenario::clone(whole);
         let mut nodes = Columns::from_topology(scenario.topology);

@@ -5,9 +5,7 @@ use tributary_model::Columns;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{Code, Result, bad_input};
-use crate::state::finite;
-use crate::state::map_index::{MapPoint, Role};
-use crate::state::placed::Placed;
+use crate::state::{MapPoint, Placed, Role, finite};
 
 const MAX_CELLS: usize = 256;
 const MAX_BUDGET: usize = 5000;
@@ -113,11 +111,8 @@ impl Map {
 }
 
 /// The position of a spot's cell in a square grid over the view, or of the nearest one.
-fn cell_of(
-    &MapPoint { at: [x, y], .. }: &MapPoint,
-    [x0, y0, x1, y1]: [f64; 4],
-    cells: usize,
-) -> usize {
+fn cell_of(spot: &MapPoint, [x0, y0, x1, y1]: [f64; 4], cells: usize) -> usize {
+    let [x, y] = spot.at;
     // In a view without width the share is NaN, which lands in the first cell.
     let cell = |share: f64| ((share * cells as f64) as usize).min(cells - 1);
     cell((y - y0) / (y1 - y0)) * cells + cell((x - x0) / (x1 - x0))

@@ -1,12 +1,10 @@
 //! The judge's figures, under the keys that the command line gives them.
 
 use serde::Serialize;
-use tributary_model as model;
-use tributary_model::{Failures, Figures, Latencies, PlanMetrics};
+use tributary_model::{self as model, Failures, Figures, Latencies, PlanMetrics};
 use utoipa::ToSchema;
 
-use crate::state::finite;
-use crate::state::placed::Placed;
+use crate::state::{Placed, finite};
 
 /// What a placement is worth on the whole topology. A figure that does not apply is null.
 #[derive(Default, Serialize, ToSchema)]

@@ -9,9 +9,7 @@ use utoipa::ToSchema;
 use super::placement::{Operator, Reasons, explained};
 use super::topology::Node;
 use crate::error::Result;
-use crate::state::State;
-use crate::state::map_index::Role;
-use crate::state::placed::{Placed, PlacementSnapshot};
+use crate::state::{Placed, PlacementSnapshot, Role, State};
 
 const MAX_OPERATORS: usize = 500;
 
@@ -60,11 +58,8 @@ impl NodeDetail {
             state.queries.values().filter_map(|it| Some((it.id, state.snapshot(it)?)));
         match &only {
             Some(snapshot) => {
-                detail.add(
-                    running.find(|it| it.1.id == snapshot.id).map(|it| it.0),
-                    snapshot,
-                    node,
-                );
+                let query = running.find(|it| it.1.id == snapshot.id).map(|it| it.0);
+                detail.add(query, snapshot, node);
                 detail.tree = TreeNode::of(&snapshot.placed, node);
             }
             None => running.for_each(|(query, snapshot)| detail.add(Some(query), &snapshot, node)),
@@ -84,12 +79,9 @@ impl NodeDetail {
         }
         let name = PlanOutput::from(plan).records[0].name.as_deref().unwrap_or_default();
         explained(snapshot, |reasons: Reasons| {
-            let hosted = |id| HostedOperator {
-                query_id,
-                query_name: name.into(),
-                operator: reasons.operator(id),
-            };
-            self.operators.extend(ids.into_iter().map(hosted));
+            for operator in ids.into_iter().map(|id| reasons.operator(id)) {
+                self.operators.push(HostedOperator { query_id, query_name: name.into(), operator });
+            }
         });
     }
 }

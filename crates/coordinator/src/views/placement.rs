@@ -2,16 +2,13 @@
 
 use serde::Serialize;
 use tributary_engine::{ExecutionPlan, Workload};
-use tributary_formats as formats;
-use tributary_formats::{PlanOutput, QueryRecord};
-use tributary_governor as governor;
-use tributary_governor::Explainer;
+use tributary_formats::{self as formats, PlanOutput, QueryRecord};
+use tributary_governor::{self as governor, Explainer};
 use tributary_model::{OperatorKind, Violation};
 use utoipa::ToSchema;
 
 use super::Metrics;
-use crate::state::map_index::Histogram;
-use crate::state::placed::PlacementSnapshot;
+use crate::state::{Histogram, PlacementSnapshot};
 
 const MAX_OPERATORS: usize = 2000;
 const MAX_ROUTED_SOURCES: usize = 200;
@@ -126,13 +123,13 @@ impl QueryPlan {
     pub(crate) fn of(record: &QueryRecord, workload: &Workload) -> Self {
         let record = record.clone();
         let steps = record.steps.into_iter();
+        let steps =
+            steps.map(|it| Step { kind: it.kind, text: it.text, inputs: it.inputs, rate: it.rate });
         Self {
             name: record.name.unwrap_or_default(),
             query: record.sql,
             sink: record.sink.unwrap_or_default(),
-            steps: steps
-                .map(|it| Step { kind: it.kind, text: it.text, inputs: it.inputs, rate: it.rate })
-                .collect(),
+            steps: steps.collect(),
             notes: workload.notes().into_iter().map(str::to_owned).collect(),
         }
     }
@@ -181,11 +178,9 @@ pub(super) fn explained<T>(
 ) -> Option<T> {
     let plan = snapshot.placed.plan()?;
     let mut flows = PlanOutput::from(plan).flows.clone();
-    snapshot
-        .reserved
-        .slots
-        .iter()
-        .for_each(|(node, slots)| flows.slots[node as usize] = slots as u32);
+    for (node, slots) in snapshot.reserved.slots.iter() {
+        flows.slots[node as usize] = slots as u32;
+    }
     let explainer = tributary_engine::explainer(plan, &flows);
     Some(ask(Reasons { plan, explainer }))
 }

@@ -5,11 +5,9 @@ use tributary_engine::policies;
 use utoipa::ToSchema;
 
 use super::Metrics;
-use crate::control::Control;
-use crate::control::execution::Execution;
+use crate::control::{Control, Execution};
 use crate::error::ApiError;
-use crate::state::Entry;
-use crate::state::moves::Moves;
+use crate::state::{Entry, Moves};
 
 /// A submitted query.
 #[derive(Serialize, ToSchema)]

@@ -4,14 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tributary_formats::{Contents, QuerySpec};
-use tributary_model as model;
-use tributary_model::{BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario, Setting};
+use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario, Setting};
 use utoipa::ToSchema;
 
 use crate::error::{Result, with_keys};
-use crate::state::network::Network;
-use crate::state::reservations::Reservations;
-use crate::state::{State, finite};
+use crate::state::{Network, Reservations, State, finite};
 
 /// A larger topology is only summed up.
 const MAX_NODES: usize = 500;
@@ -139,11 +136,8 @@ pub(crate) fn remarks(network: &Network) -> Vec<String> {
     // Weights mean nothing to a query.
     let notes =
         notes.iter().filter(|it| network.whole.streams.is_empty() || !it.names(Setting::Weight));
-    warnings
-        .iter()
-        .map(with_keys)
-        .chain(notes.map(|note| with_keys(&note.without_hint())))
-        .collect()
+    let notes = notes.map(|note| with_keys(&note.without_hint()));
+    warnings.iter().map(with_keys).chain(notes).collect()
 }
 
 impl Topology {
@@ -154,10 +148,8 @@ impl Topology {
         let complete = nodes.ids.len() <= MAX_NODES && edges.len() <= MAX_LINKS;
         let [listed_nodes, listed_links] =
             if complete { [nodes.ids.len(), edges.len()] } else { [0, 0] };
-        let sink = |it: &model::Sink| Sink {
-            name: it.name.clone(),
-            node: whole.topology.id(it.node).into(),
-        };
+        let id = |node| whole.topology.id(node).to_owned();
+        let sink = |it: &model::Sink| Sink { name: it.name.clone(), node: id(it.node) };
         let queries = Contents::of(network.workload.file()).queries.iter().take(MAX_EXAMPLES);
         Ok(Self {
             name: network.name.clone(),
@@ -200,17 +192,11 @@ fn tiers(Scenario { tiers, .. }: &Scenario) -> Vec<Tier> {
 
 impl Stream {
     fn of(stream: &model::Stream) -> Self {
-        let column = |it: &model::query::Column| Column {
-            name: it.name.clone(),
-            data_type: it.data_type.name(),
-        };
-        let schema = stream.schema.iter().map(column).collect();
-        Self {
-            name: stream.name.clone(),
-            source_count: stream.sources.len(),
-            rate: stream.rate(),
-            schema,
-        }
+        let columns = stream.schema.iter();
+        let schema =
+            columns.map(|it| Column { name: it.name.clone(), data_type: it.data_type.name() });
+        let (name, source_count) = (stream.name.clone(), stream.sources.len());
+        Self { name, source_count, rate: stream.rate(), schema: schema.collect() }
     }
 }
 

@@ -5,11 +5,8 @@ use tributary_model::NodeId;
 use tributary_protocol::PeerReport;
 use utoipa::ToSchema;
 
-use crate::control::roster::WorkerState;
-use crate::control::{self, Control};
-use crate::state::measurements::Coordinate;
-use crate::state::network::Network;
-use crate::state::{State, finite};
+use crate::control::{Control, WorkerState};
+use crate::state::{Coordinate, Network, State, finite};
 
 #[derive(Default, Serialize, ToSchema)]
 pub(crate) struct Workers {
@@ -63,19 +60,14 @@ impl Workers {
     pub(crate) fn of(control: &mut Control, state: &State) -> Self {
         let Some(network) = &state.network else { return Self::default() };
         control.locate(network);
-        let view = |(node, worker)| Worker::of(node, worker, control, state, network);
-        Self { workers: control.roster.0.iter().map(view).collect() }
+        let view = |node| Worker::of(node, control, state, network);
+        Self { workers: control.roster.0.keys().map(view).collect() }
     }
 }
 
 impl Worker {
-    fn of(
-        node: &String,
-        worker: &control::Worker,
-        control: &Control,
-        state: &State,
-        network: &Network,
-    ) -> Self {
+    fn of(node: &String, control: &Control, state: &State, network: &Network) -> Self {
+        let worker = &control.roster.0[node];
         let (position, report) = (control.positions[node], &worker.report);
         let live = network.live_number(position);
         let peer = |it: &PeerReport| WorkerPeer {

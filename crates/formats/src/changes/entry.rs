@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use tributary_model::wording::quoted;
 use tributary_model::{Columns, LinkFields};
-use tributary_text::table::Title;
+use tributary_text::Title;
 
 use crate::NodeTable;
 

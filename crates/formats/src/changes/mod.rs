@@ -9,8 +9,7 @@ use serde_json::{Map, Value};
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
 use tributary_model::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
-use tributary_text::decode::decode;
-use tributary_text::{ReadError, in_file, line_at};
+use tributary_text::{ReadError, decode, in_file, line_at};
 
 use self::entry::Entry;
 use crate::NodeTable;
@@ -35,7 +34,7 @@ pub struct ChangeFile {
     pub lines: Vec<usize>,
     /// By id and title: new text for the columns that a topology has no use for.
     pub cells: BTreeMap<String, BTreeMap<String, String>>,
-    /// What may not do as its writer meant, one sentence each.
+    /// The changes that may not have the intended effect, one sentence each.
     pub warnings: BTreeSet<String>,
 }
 
@@ -59,12 +58,8 @@ impl ChangeFile {
             let object = object.map_err(|error| {
                 let (text, line) = (error.to_string(), line + error.line().max(1) - 1);
                 let problem = text.split(" at line ").next().unwrap_or_default();
-                at(
-                    line,
-                    format!(
-                        "{problem}; a change looks like {{\"op\": \"remove-node\", \"id\": \"n7\"}}"
-                    ),
-                )
+                let example = r#"{"op": "remove-node", "id": "n7"}"#;
+                at(line, format!("{problem}; a change looks like {example}"))
             })?;
             file.add(Entry(object), table).map_err(|problem| at(line, problem))?;
             file.lines.resize(file.changes.len(), line);
@@ -87,22 +82,15 @@ impl ChangeFile {
         }
         let op = entry.text(&["op"])?.to_lowercase().replace('_', "-");
         match &*op {
-            "add-node" | "update-node" => {
-                self.describe_node(&mut entry, op == "add-node", table)?
-            }
+            "add-node" => self.read_node(&mut entry, true, table)?,
+            "update-node" => self.read_node(&mut entry, false, table)?,
             "remove-node" => self.changes.push(Change::remove_node(entry.id()?)),
             "drain-node" => self.changes.push(Change::drain_node(entry.id()?)),
             "move-sink" => self.changes.push(Change::move_sink(entry.id()?)),
-            "add-link" | "update-link" | "remove-link" => {
-                self.describe_link(&mut entry, &op, table)?
-            }
+            "add-link" | "update-link" | "remove-link" => self.read_link(&mut entry, &op, table)?,
             _ => {
-                let hint = suggestion(&op, OPS);
-                return Err(format!(
-                    "there is no op {}{hint}; choose from {}",
-                    quoted(&op),
-                    OPS.join(", ")
-                ));
+                let (shown, hint, all) = (quoted(&op), suggestion(&op, OPS), OPS.join(", "));
+                return Err(format!("there is no op {shown}{hint}; choose from {all}"));
             }
         }
         let unused = |key: &String| format!("the key {} has no effect on {op}", quoted(key));
@@ -110,22 +98,16 @@ impl ChangeFile {
         Ok(())
     }
 
-    fn describe_link(
-        &mut self,
-        entry: &mut Entry,
-        op: &str,
-        table: &NodeTable,
-    ) -> Result<(), String> {
+    fn read_link(&mut self, entry: &mut Entry, op: &str, table: &NodeTable) -> Result<(), String> {
         let (from, to) = (entry.text(&["from"])?, entry.text(&["to"])?);
         let link = match op {
             "remove-link" => LinkFields { latency_ms: Some(f64::INFINITY), bandwidth_mbps: None },
             _ => entry.link(table)?,
         };
         if table.has_sites() {
-            self.warnings.insert(
-                "the matrix is one of sites, so a link's change holds for all nodes at both"
-                    .to_owned(),
-            );
+            let warning =
+                "the matrix is one of sites, so a link's change holds for all nodes at both";
+            self.warnings.insert(warning.to_owned());
         }
         let kind = if op == "add-link" { EventKind::AddLink } else { EventKind::UpdateLink };
         let change = |id, to| {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tributary_model::{Change, Columns, Event, NodeFields, Whereabouts};
-use tributary_text::table::Title;
+use tributary_text::Title;
 
 use super::ChangeFile;
 use super::entry::{self, Entry, refuse_near_miss, samples, slots, streams, text};
 use crate::{Field, NodeTable};
 
-/// What the keys have said so far.
+/// The values of the keys that have been read so far.
 #[derive(Default)]
-struct Said {
+struct NodeChange {
     fields: NodeFields,
     axes: BTreeMap<usize, f64>,
     degrees: [Option<f64>; 2],
@@ -22,42 +22,42 @@ struct Said {
 
 impl ChangeFile {
     /// Leaves the keys that mean nothing in `entry`.
-    pub(super) fn describe_node(
+    pub(super) fn read_node(
         &mut self,
         entry: &mut Entry,
         is_new: bool,
         table: &NodeTable,
     ) -> Result<(), String> {
-        let (id, mut said) = (entry.id()?, Said::default());
+        let (id, mut node) = (entry.id()?, NodeChange::default());
         let streams = entry.take(&["streams"]).map(|it| streams(&it)).transpose()?;
-        said.fields.streams = streams.unwrap_or_default();
+        node.fields.streams = streams.unwrap_or_default();
         let samples = entry.take(&["rtt"]).map(|rtt| samples(&rtt, table)).transpose()?;
         if is_new {
-            (said.fields.capacity, said.fields.weight) =
+            (node.fields.capacity, node.fields.weight) =
                 (table.options().capacity, table.options().weight);
             // A node that returns does not inherit the cells of the one that left.
-            said.cells.extend(table.text_titles().map(|title| (title.to_owned(), String::new())));
+            node.cells.extend(table.text_titles().map(|title| (title.to_owned(), String::new())));
         }
         for (key, value) in std::mem::take(&mut entry.0) {
             if samples.is_some() && table.meaning_of(&key).0 == Some(Field::Site) {
                 let warning =
                     "a node with its own rtt is a place of its own, so its site is left empty";
                 self.warnings.insert(warning.to_owned());
-            } else if !said.take_field(&key, &value, table)? && !said.take_text(&key, &value, table)
+            } else if !node.take_field(&key, &value, table)? && !node.take_text(&key, &value, table)
             {
                 refuse_near_miss(&key, &["capacity", "weight", "slots"])?;
                 entry.0.insert(key, value);
             }
         }
-        self.cells.entry(id.clone()).or_default().append(&mut said.cells);
+        self.cells.entry(id.clone()).or_default().append(&mut node.cells);
         let change = if is_new { Change::add_node(id) } else { Change::update_node(id) };
-        let fields = said.located(samples)?;
+        let fields = node.located(samples)?;
         self.changes.push(Event { fields, ..Event::of(&change).clone() }.into_change());
         Ok(())
     }
 }
 
-impl Said {
+impl NodeChange {
     /// Returns whether the key is one of a node's fields.
     fn take_field(&mut self, key: &str, value: &Value, table: &NodeTable) -> Result<bool, String> {
         let (field, scale) = table.meaning_of(key);

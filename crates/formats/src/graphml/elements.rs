@@ -49,9 +49,8 @@ pub(super) struct Elements {
 /// An element that has not ended yet.
 #[derive(Clone, Copy)]
 enum Open {
-    Graph {
-        is_directed: bool,
-    },
+    /// True if its edges are directed by default.
+    Graph(bool),
     Node(usize),
     Edge(usize),
     Key(usize),
@@ -74,9 +73,9 @@ pub(super) fn read(text: &str) -> Result<Elements, Fault> {
     reader.config_mut().expand_empty_elements = true;
     loop {
         let offset = reader.buffer_position() as usize;
-        let event = (reader.read_event()).map_err(|error| {
-            Fault::in_row(reader.error_position() as usize, format!("not XML: {error}"))
-        })?;
+        let event = reader.read_event();
+        let event =
+            event.map_err(|it| Fault::in_row(reader.error_position() as usize, not_xml(it)))?;
         let is_datum = matches!(walk.open.last(), Some(Open::Datum(..)));
         match event {
             Event::Start(tag) => {
@@ -96,10 +95,14 @@ pub(super) fn read(text: &str) -> Result<Elements, Fault> {
     }
 }
 
+fn not_xml(error: impl std::fmt::Display) -> String {
+    format!("not XML: {error}")
+}
+
 fn attribute(tag: &BytesStart, name: &str) -> Result<Option<String>, String> {
-    let found = tag.try_get_attribute(name).map_err(|error| format!("not XML: {error}"))?;
+    let found = tag.try_get_attribute(name).map_err(not_xml)?;
     let value = found.map(|it| it.normalized_value(XmlVersion::default())).transpose();
-    Ok(value.map_err(|error| format!("not XML: {error}"))?.map(String::from))
+    Ok(value.map_err(not_xml)?.map(String::from))
 }
 
 impl Walk {
@@ -116,9 +119,9 @@ impl Walk {
             (_, None) => {
                 return Err(format!("this is XML of the kind {}, not GraphML", quoted(kind)));
             }
-            ("graph", _) => Open::Graph {
-                is_directed: attribute(tag, "edgedefault")?.as_deref() == Some("directed"),
-            },
+            ("graph", _) => {
+                Open::Graph(attribute(tag, "edgedefault")?.is_some_and(|it| it == "directed"))
+            }
             ("key", _) => {
                 let id = needed("id")?;
                 let name = attribute(tag, "attr.name")?.unwrap_or_else(|| id.clone());
@@ -127,15 +130,12 @@ impl Walk {
                 found.keys.push(Key { name, domain, default: None });
                 Open::Key(found.keys.len() - 1)
             }
-            ("node", Some(Open::Graph { .. })) => {
-                found.nodes.push(Element {
-                    offset,
-                    names: [needed("id")?, String::new()],
-                    ..Element::default()
-                });
+            ("node", Some(Open::Graph(_))) => {
+                let names = [needed("id")?, String::new()];
+                found.nodes.push(Element { offset, names, ..Element::default() });
                 Open::Node(found.nodes.len() - 1)
             }
-            ("edge", Some(Open::Graph { is_directed })) => {
+            ("edge", Some(Open::Graph(is_directed))) => {
                 let is_directed =
                     attribute(tag, "directed")?.map_or(is_directed, |it| it == "true" || it == "1");
                 let names = [needed("source")?, needed("target")?];
@@ -145,11 +145,8 @@ impl Walk {
             ("default", Some(Open::Key(key))) => Open::Datum(key, offset),
             ("data", Some(Open::Node(_) | Open::Edge(_))) => {
                 let id = needed("key")?;
-                let key = self.key_numbers.get(&id);
-                Open::Datum(
-                    *key.ok_or_else(|| format!("no <key> above has the id {}", quoted(&id)))?,
-                    offset,
-                )
+                let unknown = || format!("no <key> above has the id {}", quoted(&id));
+                Open::Datum(*self.key_numbers.get(&id).ok_or_else(unknown)?, offset)
             }
             _ => {
                 found.hyperedges += usize::from(kind == "hyperedge");

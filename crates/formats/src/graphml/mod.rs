@@ -7,47 +7,36 @@ use std::ops::RangeInclusive;
 
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{counted, listed, quoted};
-use tributary_model::{Edge, Ids, MAX_ID_BYTES, MAX_LATENCY_MS, Message};
-use tributary_text::table::{DecimalMark, Title, parse_number};
-use tributary_text::{Fault, ReadError, in_file};
+use tributary_model::{Edge, Ids, MAX_ID_BYTES, MAX_LATENCY_MS, Message, message};
+use tributary_text::{DecimalMark, Fault, ReadError, Title, in_file, parse_number};
 
 use self::elements::{Datum, Element, Elements, Key};
 use crate::links::{Links, mbps_per_unit, push_link};
 use crate::matrix::pair_rank;
 use crate::nodes::NodeList;
 use crate::scenario::FileNetwork;
-use crate::{Field, TableOptions, Unit};
+use crate::{Context, Field, Unit};
 
-pub(crate) fn read(
-    name: &str,
-    text: &str,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
-) -> Result<FileNetwork, ReadError> {
+pub(crate) fn read(text: &str, mut context: Context) -> Result<FileNetwork, ReadError> {
+    let name = context.name;
     let locate = |fault: Fault| fault.locate_sign(name, text);
     let file = elements::read(text).map_err(locate)?;
     if file.nodes.is_empty() {
         return Err(in_file(name, "the graph has no nodes"));
     }
     let links = links(&file).map_err(locate)?;
-    let list = nodes(&file, &mut notes).map_err(locate)?;
-    let mut table = list.into_table(name, options, notes).map_err(locate)?;
+    let list = nodes(&file, &mut context.notes).map_err(locate)?;
+    let mut table = list.into_table(context).map_err(locate)?;
     let placed = table.placed();
     let unplaced = table.topology().nodes().filter(|node| !placed[node.index()]);
     let unplaced: Vec<&str> = unplaced.map(|node| table.topology().id(node)).collect();
-    let note = format!(
-        "there is no position for {}: {}",
-        counted(unplaced.len(), "node"),
-        listed(unplaced.iter().copied())
-    );
-    table
-        .notes
-        .extend((1..placed.len()).contains(&unplaced.len()).then_some(note).map(Message::from));
-    table.warnings.extend(
-        (file.hyperedges > 0)
-            .then(|| format!("left out {}", counted(file.hyperedges, "hyperedge")))
-            .map(Message::from),
-    );
+    if (1..placed.len()).contains(&unplaced.len()) {
+        let (nodes, ids) = (counted(unplaced.len(), "node"), listed(unplaced));
+        table.notes.push(message!("there is no position for {nodes}: {ids}"));
+    }
+    if file.hyperedges > 0 {
+        table.warnings.push(message!("left out {}", counted(file.hyperedges, "hyperedge")));
+    }
     Ok(FileNetwork::new(table, Some(links)))
 }
 
@@ -56,14 +45,9 @@ pub(crate) fn read(
 struct Attribute<'a>(usize, &'a Key);
 
 impl<'a> Attribute<'a> {
-    /// The key for nodes or edges whose name has the lowest rank.
-    fn find(
-        file: &'a Elements,
-        domain: &str,
-        rank: impl Fn(&str) -> Option<usize>,
-    ) -> Option<Self> {
-        let keys =
-            file.keys.iter().enumerate().filter(|it| [domain, "all"].contains(&&*it.1.domain));
+    /// The key whose name has the lowest rank, among those for the `tag` "node" or "edge".
+    fn find(file: &'a Elements, tag: &str, rank: impl Fn(&str) -> Option<usize>) -> Option<Self> {
+        let keys = file.keys.iter().enumerate().filter(|it| [tag, "all"].contains(&&*it.1.domain));
         let best = keys.filter_map(|(at, key)| Some((rank(&key.name)?, at))).min()?;
         Some(Self(best.1, &file.keys[best.1]))
     }
@@ -73,14 +57,9 @@ impl<'a> Attribute<'a> {
     }
 
     /// NaN if the element has none. Some files spell that as `None` or `NaN`.
-    fn number(
-        self,
-        element: &Element,
-        scale: f64,
-        range: RangeInclusive<f64>,
-    ) -> Result<f64, Fault> {
+    fn number(self, item: &Element, scale: f64, range: RangeInclusive<f64>) -> Result<f64, Fault> {
         let is_given = |it: &&Datum| !["none", "nan"].contains(&&*it.text.to_lowercase());
-        let Some(datum) = self.of(element).filter(is_given) else { return Ok(f64::NAN) };
+        let Some(datum) = self.of(item).filter(is_given) else { return Ok(f64::NAN) };
         let number = parse_number(&datum.text, DecimalMark::Point).map(|it| it * scale + 0.0);
         number.filter(|it| range.contains(it)).ok_or_else(|| {
             let problem = format!("{} cannot be {}", quoted(&self.1.name), quoted(&datum.text));
@@ -135,9 +114,8 @@ fn ids(own_ids: &Ids, labels: &Ids, notes: &mut Vec<Message>) -> Ids {
         ids.push(if is_own { label } else { id });
         by_id += usize::from(!is_own);
     }
-    let note =
-        || format!("named {} by id, for lack of a label that no other has", counted(by_id, "node"));
-    notes.extend((by_id > 0).then(note).map(Message::from));
+    let reason = "for lack of a label that no other has";
+    notes.extend((by_id > 0).then(|| message!("named {} by id, {reason}", counted(by_id, "node"))));
     ids
 }
 
@@ -145,10 +123,8 @@ fn links(file: &Elements) -> Result<Links, Fault> {
     let mut numbers = HashMap::new();
     for (number, node) in (0..).zip(&file.nodes) {
         if numbers.insert(&*node.names[0], number).is_some() {
-            return Err(Fault::in_row(
-                node.offset,
-                format!("duplicate id {}", quoted(&node.names[0])),
-            ));
+            let id = quoted(&node.names[0]);
+            return Err(Fault::in_row(node.offset, format!("duplicate id {id}")));
         }
     }
     let latency = Attribute::find(file, "edge", |name| pair_rank(Field::Rtt, name));
@@ -168,14 +144,13 @@ fn links(file: &Elements) -> Result<Links, Fault> {
                 Fault::in_row(edge.offset, format!("no node has the id {}{near}", quoted(id)))
             })
         };
-        let link = Edge {
-            from: end(&edge.names[0])?,
-            to: end(&edge.names[1])?,
-            latency_ms: latency
-                .map_or(Ok(f64::NAN), |it| it.number(edge, ms, 0.0..=MAX_LATENCY_MS))?,
-            bandwidth_mbps: bandwidth
-                .map_or(Ok(f64::NAN), |it| it.number(edge, mbps, 0.0..=f64::INFINITY))?,
+        let figure = |key: Option<Attribute>, scale, most| {
+            key.map_or(Ok(f64::NAN), |it| it.number(edge, scale, 0.0..=most))
         };
+        let (from, to) = (end(&edge.names[0])?, end(&edge.names[1])?);
+        let latency_ms = figure(latency, ms, MAX_LATENCY_MS)?;
+        let link =
+            Edge { from, to, latency_ms, bandwidth_mbps: figure(bandwidth, mbps, f64::INFINITY)? };
         push_link(&mut links.edges, link, !edge.is_directed && link.from != link.to);
     }
     Ok(links)

@@ -2,16 +2,18 @@
 
 use tributary_model::wording::{listed, quoted};
 use tributary_model::{Message, Setting, message};
-use tributary_text::table::{Cells, Table, Title, is_number};
+use tributary_text::{Cells, Table, Title, is_number};
 
 use crate::matrix::{WEAK, pair_rank};
-use crate::{Field, TableOptions, Unit};
+use crate::options::near_miss;
+use crate::{Context, Field, TableOptions, Unit};
 
+const FIELDS: [Field; 4] = [Field::From, Field::To, Field::Rtt, Field::Bandwidth];
 const BANDWIDTH: [&str; 7] =
     ["bandwidth", "bw", "throughput", "linkspeed", "speed", "capacity", ""];
 const BOTH_WAYS: [&str; 5] = ["bothways", "bidirectional", "undirected", "duplex", "symmetric"];
 
-/// Positions from 0. With a figure's comes what turns it into milliseconds or Mbit/s.
+/// Positions from 0. The latency and the bandwidth come with their factor to milliseconds or Mbit/s.
 #[derive(Clone, Copy)]
 pub(super) struct LinkColumns {
     pub(super) ends: [usize; 2],
@@ -22,10 +24,8 @@ pub(super) struct LinkColumns {
 
 fn unit_in_mbps(unit: &str) -> Option<f64> {
     let prefix = ["bps", "bit/s", "bits", "bit"].iter().find_map(|it| unit.strip_suffix(it))?;
-    [("", 1e-6), ("k", 1e-3), ("m", 1.0), ("g", 1e3)]
-        .iter()
-        .find(|it| it.0 == prefix)
-        .map(|it| it.1)
+    let scales = [("", 1e-6), ("k", 1e-3), ("m", 1.0), ("g", 1e3)];
+    scales.iter().find(|it| it.0 == prefix).map(|it| it.1)
 }
 
 /// If this is the title of a bandwidth, the Mbit/s per unit of it; NaN for an unknown unit.
@@ -58,9 +58,7 @@ fn heads(field: Field, cell: &str, options: &TableOptions) -> bool {
 }
 
 pub(super) fn is_known(cell: &str, options: &TableOptions) -> bool {
-    [Field::From, Field::To, Field::Rtt, Field::Bandwidth]
-        .iter()
-        .any(|&it| heads(it, cell, options))
+    FIELDS.iter().any(|&it| heads(it, cell, options))
 }
 
 /// Whether a line heads links, rather than measurements, which have no bandwidth.
@@ -69,19 +67,15 @@ pub(crate) fn is_link_header(cells: &Cells, options: &TableOptions) -> bool {
     has(Field::Bandwidth) && has(Field::From) && has(Field::To)
 }
 
-pub(super) fn find(
-    table: &Table,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<LinkColumns, Message> {
+pub(super) fn find(table: &Table, context: &mut Context) -> Result<LinkColumns, Message> {
+    let (options, notes) = (context.options, &mut context.notes);
     if table.header.iter().any(|title| is_number(title)) {
-        return Err(
-            "this may be a header or a link; start with from,to,latency_ms,bandwidth_mbps".into()
-        );
+        let problem =
+            "this may be a header or a link; start with from,to,latency_ms,bandwidth_mbps";
+        return Err(problem.into());
     }
-    let fields = [Field::From, Field::To, Field::Rtt, Field::Bandwidth];
     let mut found = [None; 4];
-    for (column, field) in found.iter_mut().zip(fields) {
+    for (column, field) in found.iter_mut().zip(FIELDS) {
         *column = match options.columns.get(&field).map(String::as_str) {
             Some("") => None,
             Some(name) => Some(table.chosen_column(field, name)?),
@@ -91,7 +85,7 @@ pub(super) fn find(
     if table.header.is_empty() {
         let taken = found;
         let mut free = (0..table.width).filter(|&it| !taken.contains(&Some(it)));
-        let open = found.iter_mut().zip(fields).filter(|it| !options.columns.contains_key(&it.1));
+        let open = found.iter_mut().zip(FIELDS).filter(|it| !options.columns.contains_key(&it.1));
         open.for_each(|(column, _)| *column = free.next());
         notes.push(message!(
             "there is no header: read the columns as from, to, latency_ms and bandwidth_mbps; \
@@ -101,19 +95,14 @@ pub(super) fn find(
     }
     let titles = || table.header.iter().map(|it| Title::new(it));
     let both_ways = titles().position(|title| BOTH_WAYS.contains(&&*title.key));
-    let ends = match found {
-        [Some(from), Some(to), ..] if from != to => [from, to],
-        _ => {
-            let columns = listed(table.header.iter().map(String::as_str));
-            let columns =
-                if columns.is_empty() { columns } else { format!("; the columns are {columns}") };
-            return Err(message!(
-                "a link table needs a from and a to column; name them with {} from=NAME \
-                 {} to=NAME{columns}",
-                Setting::Column,
-                Setting::Column
-            ));
-        }
+    let Some((from, to)) = found[0].zip(found[1]).filter(|(from, to)| from != to) else {
+        let columns = listed(table.titles());
+        let lead = if columns.is_empty() { "" } else { "; the columns are " };
+        let remedy = message!("name them with {0} from=NAME {0} to=NAME", Setting::Column);
+        return Err(message!(
+            "a link table needs a from and a to column; {}{lead}{columns}",
+            remedy
+        ));
     };
     refuse_near_misses(table, found, both_ways, options)?;
     let title = |column: usize| table.header.get(column).map_or("", String::as_str);
@@ -126,11 +115,9 @@ pub(super) fn find(
     }
     for (column, own) in found.into_iter().zip(["from", "to", "latency_ms", "bandwidth_mbps"]) {
         let other = column.map(title).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case(own));
-        notes.extend(
-            other.map(|title| format!("read column {} as {own}", quoted(title))).map(Message::from),
-        );
+        notes.extend(other.map(|title| message!("read column {} as {own}", quoted(title))));
     }
-    Ok(LinkColumns { ends, latency, bandwidth, both_ways })
+    Ok(LinkColumns { ends: [from, to], latency, bandwidth, both_ways })
 }
 
 fn named_column(table: &Table, field: Field) -> Result<Option<usize>, Message> {
@@ -156,21 +143,13 @@ fn refuse_near_misses(
     for header in unused.map(|column| &table.header[column]) {
         let (title, shown) = (Title::new(header), quoted(header));
         let is_like = |names: [&str; 2]| names.iter().any(|name| title.resembles(name));
-        let field = if is_open(2, Field::Rtt) && is_like(["latency", "latencyms"]) {
-            "latency"
+        if is_open(2, Field::Rtt) && is_like(["latency", "latencyms"]) {
+            return Err(near_miss(header, "latency"));
         } else if is_open(3, Field::Bandwidth) && is_like(["bandwidth", "bandwidthmbps"]) {
-            "bandwidth"
+            return Err(near_miss(header, "bandwidth"));
         } else if both_ways.is_none() && title.resembles("bothways") {
             return Err(message!("column {shown} looks like both_ways; rename it"));
-        } else {
-            continue;
-        };
-        return Err(message!(
-            "column {shown} looks like {field}; if it is, rename it or say {} {field}={shown}; \
-             if not, say {} {field}= with no name",
-            Setting::Column,
-            Setting::Column
-        ));
+        }
     }
     Ok(())
 }

@@ -95,7 +95,8 @@ impl Links {
         let given = self.edges.len();
         self.edges.retain(|edge| edge.from != edge.to);
         let (loops, listed) = (given - self.edges.len(), self.edges.len());
-        self.fill_latencies(&nodes.space, &placed, speed, &mut table.notes);
+        table.notes.extend(self.fill_by_distance(&nodes.space, &placed, speed));
+        table.notes.extend(self.guess_latencies());
         if let Some(edge) = self.edges.iter().find(|edge| edge.latency_ms > MAX_LATENCY_MS) {
             let [from, to] = [edge.from, edge.to].map(|it| quoted(nodes.ids.get(it as usize)));
             let problem = format!("{from} and {to} are more than {MAX_LATENCY_MS:e} ms apart");
@@ -104,13 +105,12 @@ impl Links {
         let unlimited = self.fill(|edge| &mut edge.bandwidth_mbps, f64::INFINITY);
         let graph = Graph::new(placed.len(), self.edges);
         let merged = listed - graph.edges().len();
+        let parallel = "merged {} with a parallel one: their bandwidths add up, and the higher \
+                        latency counts";
         for (links, what) in [
             (unlimited, "no bandwidth is given for {}: took it as unlimited"),
             (loops, "left out {} from a node to itself"),
-            (
-                merged,
-                "merged {} with a parallel one: their bandwidths add up, and the higher latency counts",
-            ),
+            (merged, parallel),
         ] {
             table.notes.extend((links > 0).then(|| what.replace("{}", &one_way(links)).into()));
         }
@@ -130,13 +130,8 @@ impl Links {
         })
     }
 
-    fn fill_latencies(
-        &mut self,
-        space: &Space,
-        placed: &[bool],
-        speed: f64,
-        notes: &mut Vec<Message>,
-    ) {
+    /// Takes missing latencies from the positions of both ends, and returns a note if it did.
+    fn fill_by_distance(&mut self, space: &Space, placed: &[bool], speed: f64) -> Option<Message> {
         let mut by_distance = 0;
         for edge in self.edges.iter_mut().filter(|edge| edge.latency_ms.is_nan()) {
             let (from, to) = (edge.from as usize, edge.to as usize);
@@ -145,37 +140,32 @@ impl Links {
                 by_distance += 1;
             }
         }
-        if by_distance > 0 {
-            let how = match space.globe_radius_ms {
-                Some(_) => message!(
-                    "great circle at {speed} km per ms; {} N changes that",
-                    Setting::KmPerMs
-                ),
-                None => "distance between the ends".into(),
-            };
-            notes.push(message!(
-                "no latency is given for {}: took the {}",
-                one_way(by_distance),
-                how
-            ));
-        }
+        let how = match space.globe_radius_ms {
+            Some(_) => {
+                message!("great circle at {speed} km per ms; {} N changes that", Setting::KmPerMs)
+            }
+            None => "distance between the ends".into(),
+        };
+        let links = one_way(by_distance);
+        (by_distance > 0).then(|| message!("no latency is given for {links}: took the {}", how))
+    }
+
+    /// Gives a default to the links that still have no latency, and returns a note if there are any.
+    fn guess_latencies(&mut self) -> Option<Message> {
         let known = self.edges.iter().map(|edge| edge.latency_ms).filter(|ms| !ms.is_nan());
         let mut known: Vec<f64> = known.take_while(|_| self.are_alike).collect();
         known.sort_unstable_by(f64::total_cmp);
         let median = known.get(known.len() / 2).copied();
         let guessed = self.fill(|edge| &mut edge.latency_ms, median.unwrap_or(USUAL_LATENCY_MS));
-        if guessed > 0 {
-            let taken = match median {
-                Some(ms) => format!("the median of the others, {ms:.2} ms"),
-                None => format!("{USUAL_LATENCY_MS} ms"),
-            };
-            notes.push(message!(
-                "there is neither a latency nor a position at both ends for {}: took {taken}; \
-                 {} FILE gives figures",
-                one_way(guessed),
-                Setting::Links
-            ));
-        }
+        let taken = match median {
+            Some(ms) => format!("the median of the others, {ms:.2} ms"),
+            None => format!("{USUAL_LATENCY_MS} ms"),
+        };
+        let (lack, links) =
+            ("there is neither a latency nor a position at both ends", one_way(guessed));
+        let note =
+            message!("{lack} for {links}: took {taken}; {} FILE gives figures", Setting::Links);
+        (guessed > 0).then_some(note)
     }
 }
 
@@ -203,9 +193,8 @@ fn put_beside_neighbours(space: &mut Space, graph: &Graph, mut placed: Vec<bool>
             }
             placed[node] = true;
         }
-        queue.extend(
-            neighbours(node as u32).filter(|&it| !std::mem::replace(&mut is_queued[it], true)),
-        );
+        let is_new = |&other: &usize| !std::mem::replace(&mut is_queued[other], true);
+        queue.extend(neighbours(node as u32).filter(is_new));
     }
     for node in (0..placed.len()).filter(|&node| !placed[node]) {
         space.axes.iter_mut().for_each(|axis| axis[node] = axis[anchor]);

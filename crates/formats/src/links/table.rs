@@ -4,16 +4,15 @@ use std::borrow::Cow;
 
 use tributary_model::wording::quoted;
 use tributary_model::{Edge, Ids, MAX_LATENCY_MS, Message, message};
-use tributary_text::decode::decode;
-use tributary_text::markup::is_markup;
-use tributary_text::table::cell::{UNLIMITED, parse_flag, unguarded};
-use tributary_text::table::{DecimalMark, Rows, Table, parse_number, split_unit};
-use tributary_text::{Fault, ReadError, in_file};
+use tributary_text::{
+    DecimalMark, Fault, ReadError, Rows, Table, UNLIMITED, in_file, is_markup, parse_flag,
+    parse_number, split_unit, unguarded,
+};
 
 use super::columns::{self, LinkColumns};
 use super::push_link;
 use crate::nodes::{Names, NodeList};
-use crate::{NodeTable, TableOptions, Unit, lookalikes};
+use crate::{Context, NodeTable, TableOptions, Unit, lookalikes};
 
 /// A link table whose columns are known, and whose rows are still to be read.
 pub(crate) struct LinkTable {
@@ -24,33 +23,22 @@ pub(crate) struct LinkTable {
 }
 
 impl LinkTable {
-    pub(crate) fn decode(
-        name: &str,
-        bytes: Vec<u8>,
-        options: &TableOptions,
-    ) -> Result<Self, ReadError> {
-        let mut notes = Vec::new();
-        let text = decode(name, bytes, &mut notes)?;
-        Self::new(name, text, options, notes)
+    pub(crate) fn decode(bytes: Vec<u8>, mut context: Context) -> Result<Self, ReadError> {
+        Self::new(context.decode(bytes)?, context)
     }
 
-    pub(crate) fn new(
-        name: &str,
-        text: String,
-        options: &TableOptions,
-        mut notes: Vec<Message>,
-    ) -> Result<Self, ReadError> {
+    pub(crate) fn new(text: String, mut context: Context) -> Result<Self, ReadError> {
+        let Context { name, options, .. } = context;
         if is_markup(&text) {
             let problem = "this is YAML, JSON or markup, not a link table such as CSV";
             return Err(in_file(name, problem));
         }
-        let table = Table::new(name, text, |cell| columns::is_known(cell, options))?;
-        let columns = columns::find(&table, options, &mut notes)
-            .map_err(|problem| table.locate(Fault::in_row(table.start, problem)))?;
+        let table = Table::new(name, text, &|cell| columns::is_known(cell, options))?;
+        let columns = columns::find(&table, &mut context).map_err(|it| table.in_header(it))?;
         let figures: Vec<usize> =
             columns.latency.iter().chain(&columns.bandwidth).map(|it| it.0).collect();
-        let mark = table.latency_mark(&figures, options.decimal, &mut notes)?;
-        Ok(Self { table, columns, mark, notes })
+        let mark = table.latency_mark(&figures, options.decimal, &mut context.notes)?;
+        Ok(Self { table, columns, mark, notes: context.notes })
     }
 
     /// A node for each name, in the order of their first mention.
@@ -68,20 +56,18 @@ impl LinkTable {
             return Err(in_file(name, "the table has a header but no links"));
         }
         let mut notes = vec![message!("{name} holds links: made a node of each name")];
-        notes.extend(lookalikes::note(list.ids.iter(), "nodes").map(Message::from));
-        list.into_table(name, options, notes).map_err(|fault| self.table.locate(fault))
+        notes.extend(lookalikes::note(list.ids.iter(), "nodes"));
+        list.into_table(Context { name, options, notes }).map_err(|fault| self.table.locate(fault))
     }
 
-    /// The links between the nodes of `names`. What was assumed is added to `notes`.
-    pub(crate) fn read(
-        mut self,
-        names: &Names,
-        notes: &mut Vec<Message>,
-    ) -> Result<Vec<Edge>, ReadError> {
-        let empty = || LinkRows { source: &self, names, edges: Vec::new() };
+    /// The links between the nodes of a table. What was assumed is added to its notes.
+    pub(crate) fn read(mut self, nodes: &mut NodeTable) -> Result<Vec<Edge>, ReadError> {
+        let names = nodes.names();
+        let empty = || LinkRows { source: &self, names: &names, edges: Vec::new() };
         let (LinkRows { edges, .. }, comments) = self.table.read(self.needed(), empty)?;
         self.table.note_skipped_lines(comments, &mut self.notes);
-        notes.extend(self.notes.iter().map(|note| format!("{}: {note}", self.table.name).into()));
+        let name = &self.table.name;
+        nodes.notes.extend(self.notes.into_iter().map(|note| message!("{name}: {}", note)));
         Ok(edges)
     }
 
@@ -167,12 +153,12 @@ impl Rows for LinkRows<'_> {
             });
             let number = number.or(text.eq_ignore_ascii_case(UNLIMITED).then_some(f64::INFINITY));
             number.filter(|it| (0.0..=kind.most).contains(it)).ok_or_else(|| {
-                let problem = format!(
-                    "{}, not {}; leave the cell empty for the default",
-                    kind.expected,
-                    quoted(text)
-                );
-                Fault::in_cell(offset, column, problem)
+                let (expected, remedy) = (kind.expected, "leave the cell empty for the default");
+                Fault::in_cell(
+                    offset,
+                    column,
+                    format!("{expected}, not {}; {remedy}", quoted(text)),
+                )
             })
         };
         let edge = Edge {
@@ -183,11 +169,8 @@ impl Rows for LinkRows<'_> {
         };
         let both_ways = match both_ways.and_then(|column| Some((column, cell(column)?))) {
             Some((column, text)) => parse_flag(text).ok_or_else(|| {
-                Fault::in_cell(
-                    offset,
-                    column,
-                    format!("this is true or false, not {}", quoted(text)),
-                )
+                let problem = format!("this is true or false, not {}", quoted(text));
+                Fault::in_cell(offset, column, problem)
             })?,
             None => false,
         };

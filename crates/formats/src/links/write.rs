@@ -3,9 +3,7 @@
 use std::io::{self, Write};
 
 use tributary_model::{Columns, Topology};
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::{push_number, push_text};
-use tributary_text::unwritable;
+use tributary_text::{push_number, push_text, unwritable, write_rows};
 
 /// Writes `from,to,latency_ms,bandwidth_mbps`, a row for each direction. No limit is an empty cell.
 pub fn write_link_table(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {

@@ -1,13 +1,14 @@
 //! The latencies of a matrix, put into their rows and columns.
 
 use tributary_model::wording::counted;
-use tributary_model::{Message, Setting, message};
-use tributary_text::Fault;
-use tributary_text::table::Table;
+use tributary_model::{Setting, message};
+use tributary_text::{Fault, Table};
 
+use super::Sample;
 use super::figure::{Notation, check_label};
 use super::grid::Row;
 use super::places::Places;
+use crate::Context;
 
 /// One row's latencies.
 pub(super) struct Line {
@@ -15,9 +16,9 @@ pub(super) struct Line {
     pub(super) label: Option<String>,
     /// Without the empty cells at the end.
     cells_ms: Vec<f64>,
-    /// With them.
+    /// The number of cells, including the empty ones at the end.
     width: usize,
-    /// The column of the first cell, which an upper triangle may leave out the way to.
+    /// The column of the first cell. An upper triangle may leave out the cells before it.
     start: usize,
 }
 
@@ -39,7 +40,7 @@ impl Body {
         let line = |Row { offset, first, rest_ms: mut cells_ms, width }| {
             let in_first = |problem| Fault::in_cell(offset, 0, problem);
             if has_labels {
-                check_label(&first).map_err(|it| in_first(it.into()))?;
+                check_label(&first).map_err(in_first)?;
             } else {
                 cells_ms.insert(0, notation.read(&first).map_err(in_first)?);
             }
@@ -84,14 +85,10 @@ impl Body {
             return Err(Fault::in_row(top, problem));
         }
         self.0.iter().find(misfit).map_or(Ok(size), |line| {
-            let cells = counted(line.width, "cell");
-            Err(Fault::in_row(
-                line.offset,
-                format!(
-                    "this row has {cells} of latencies, but the matrix has {size} columns; \
-                     a cell without a value still needs its separator"
-                ),
-            ))
+            let found = format!("this row has {} of latencies", counted(line.width, "cell"));
+            let remedy = "a cell without a value still needs its separator";
+            let problem = format!("{found}, but the matrix has {size} columns; {remedy}");
+            Err(Fault::in_row(line.offset, problem))
         })
     }
 
@@ -143,13 +140,9 @@ impl Body {
         Ok(())
     }
 
-    /// The measured cells, and how many zeros were not taken for such.
-    pub(super) fn samples(
-        self,
-        places: &Places,
-        real_zeros: bool,
-        notes: &mut Vec<Message>,
-    ) -> (Vec<(u32, u32, f64)>, usize) {
+    /// The measured cells, and how many zeros were taken as not measured.
+    pub(super) fn samples(self, places: &Places, context: &mut Context) -> (Vec<Sample>, usize) {
+        let (real_zeros, notes) = (context.options.real_zeros == Some(true), &mut context.notes);
         // Both are counted below the diagonal and above it.
         let (mut list, mut measured, mut zeros) = (Vec::new(), [0; 2], [0; 2]);
         for (line, &from) in self.0.into_iter().zip(&places.of_row) {

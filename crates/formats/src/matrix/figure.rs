@@ -2,9 +2,9 @@
 
 use tributary_model::wording::quoted;
 use tributary_model::{MAX_ID_BYTES, MAX_LATENCY_MS, Message, Setting, message};
-use tributary_text::table::{DecimalMark, is_number, parse_number, split_unit};
+use tributary_text::{DecimalMark, is_number, parse_number, split_unit};
 
-use crate::options::Unit;
+use crate::Unit;
 
 const NOT_MEASURED: [&str; 14] =
     ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "–", "—", "*", "timeout"];
@@ -25,11 +25,10 @@ impl Notation {
             None => read_words(cell, self.mark).ok_or_else(|| complaint(cell))?,
         };
         if ms > MAX_LATENCY_MS && ms.is_finite() {
-            return Err(format!(
-                "{} is too large: the limit is {MAX_LATENCY_MS:e} ms; write inf for no way through",
-                quoted(cell)
-            )
-            .into());
+            let (shown, remedy) = (quoted(cell), "write inf for no way through");
+            return Err(message!(
+                "{shown} is too large: the limit is {MAX_LATENCY_MS:e} ms; {remedy}"
+            ));
         }
         Ok(ms)
     }
@@ -49,14 +48,13 @@ fn read_words(cell: &str, mark: DecimalMark) -> Option<f64> {
 
 #[cold]
 fn complaint(cell: &str) -> Message {
-    let remedy = match is_number(cell) {
-        true => message!(
+    let remedy = if is_number(cell) {
+        message!(
             "use one decimal mark throughout, or name it with {} point|comma",
             Setting::Decimal
-        ),
-        false => {
-            "leave the cell empty if it was not measured, or write inf for no way through".into()
-        }
+        )
+    } else {
+        "leave the cell empty if it was not measured, or write inf for no way through".into()
     };
     message!("{} is not a latency; {}", quoted(cell), remedy)
 }
@@ -73,10 +71,10 @@ pub(super) fn is_whole(cell: &str) -> bool {
 }
 
 #[inline]
-pub(super) fn check_label(label: &str) -> Result<(), String> {
+pub(super) fn check_label(label: &str) -> Result<(), Message> {
     match label.len() {
-        0 => Err("the label is missing".to_owned()),
+        0 => Err("the label is missing".into()),
         1..=MAX_ID_BYTES => Ok(()),
-        _ => Err(format!("a label has at most {MAX_ID_BYTES} bytes")),
+        _ => Err(message!("a label has at most {MAX_ID_BYTES} bytes")),
     }
 }

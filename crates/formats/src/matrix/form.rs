@@ -1,10 +1,10 @@
 //! Tells a node table, a matrix and a list of pairs apart, by the top of the file.
 
-use tributary_text::table::{Cells, DecimalMark, Table, Title, parse_number, top_lines};
+use tributary_text::{Cells, DecimalMark, Table, Title, parse_number, top_lines};
 
 use super::figure::{is_figure, is_whole};
 use super::pair_columns;
-use crate::{Field, ReadAs, TableOptions};
+use crate::{Context, Field, ReadAs, TableOptions};
 
 /// A node table without a header has an id and at most this many numbers, as far as it is guessed.
 const FEW: usize = 4;
@@ -18,12 +18,8 @@ pub(crate) struct Content {
 }
 
 /// Finds out what a text holds. Only if it `is_topology` do bare numbers pass for a node table.
-pub(crate) fn identify(
-    name: &str,
-    text: String,
-    options: &TableOptions,
-    is_topology: bool,
-) -> Content {
+pub(crate) fn identify(text: String, context: &Context, is_topology: bool) -> Content {
+    let Context { name, options, .. } = *context;
     let sure = |form, text| Content { form, text, could_be_pairs: false };
     let told = options.read_as.filter(|&form| is_topology || form != ReadAs::Nodes);
     let (mut heads_pairs, mut heads_nodes, mut has_axes) = (false, false, false);

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use tributary_text::Fault;
-use tributary_text::table::Rows;
-use tributary_text::table::cell::unguarded;
+use tributary_text::{Fault, Rows, unguarded};
 
 use super::figure::Notation;
 
@@ -21,16 +19,16 @@ pub(super) struct Row {
 impl Row {
     pub(super) fn read(
         offset: usize,
-        cells: &[impl AsRef<str>],
+        cells: &[Cow<str>],
         notation: Notation,
     ) -> Result<Self, Fault> {
-        let filled = cells.iter().rposition(|cell| !cell.as_ref().is_empty()).unwrap_or(0);
+        let filled = cells.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
         let mut rest_ms = Vec::with_capacity(filled);
         for (column, cell) in cells.iter().enumerate().take(filled + 1).skip(1) {
-            let ms = notation.read(cell.as_ref());
+            let ms = notation.read(cell);
             rest_ms.push(ms.map_err(|problem| Fault::in_cell(offset, column, problem))?);
         }
-        let first = cells.first().map_or("", |cell| unguarded(cell.as_ref())).to_owned();
+        let first = cells.first().map_or("", |cell| unguarded(cell)).to_owned();
         Ok(Self { offset, first, rest_ms, width: cells.len() })
     }
 

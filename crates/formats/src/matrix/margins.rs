@@ -13,7 +13,7 @@ pub(super) struct Margins {
     pub(super) in_doubt: bool,
 }
 
-/// What the margins are told by.
+/// The parts of a matrix that show whether its margins are labels.
 pub(super) struct Outline<'a> {
     /// The first row, up to its last cell that is not empty.
     pub(super) top: Vec<&'a str>,

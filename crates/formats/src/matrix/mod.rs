@@ -13,14 +13,13 @@ mod write;
 
 use tributary_model::wording::{count, counted};
 use tributary_model::{Ids, Measurements, Message, Rows, Setting, message};
-use tributary_text::decode::decode;
 use tributary_text::{ReadError, in_file};
 
 pub(crate) use self::form::{Content, identify};
 pub(crate) use self::pair_columns::{WEAK, rank as pair_rank};
 pub(crate) use self::write::place_names;
 pub use self::write::write_measurements;
-use crate::{ReadAs, TableOptions};
+use crate::{Context, ReadAs, TableOptions};
 
 /// Measured latencies as they were read from a file.
 #[derive(Clone, Debug)]
@@ -33,11 +32,14 @@ pub struct Matrix {
     pub(crate) worded_notes: Vec<String>,
 }
 
-/// What a reader found, in milliseconds.
+/// The sending place, the receiving place, and the latency in milliseconds.
+type Sample = (u32, u32, f64);
+
+/// What a reader found.
 struct Samples {
     labels: Ids,
     has_labels: bool,
-    list: Vec<(u32, u32, f64)>,
+    list: Vec<Sample>,
     /// How many zeros were taken as not measured.
     zeros: usize,
     /// Whether the file or the user named the unit.
@@ -47,47 +49,38 @@ struct Samples {
 impl Matrix {
     /// Reads a matrix or a list of pairs. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
-        options.validate()?;
-        let mut notes = Vec::new();
-        let text = decode(name, bytes, &mut notes)?;
+        let mut context = Context::new(name, options);
+        let text = context.decode(bytes)?;
         if text.trim_start().starts_with(['{', '<', '['])
             && text.trim_end().ends_with(['}', '>', ']'])
         {
             let problem = "this is JSON or markup, not a latency matrix such as CSV";
             return Err(in_file(name, problem));
         }
-        let Content { form, text, .. } = identify(name, text, options, false);
-        Self::read(name, text, form, options, notes)
+        let Content { form, text, .. } = identify(text, &context, false);
+        Self::read(text, form, context)
     }
 
     /// Reads a decoded file whose form is known.
     pub(crate) fn read(
-        name: &str,
         text: String,
         form: ReadAs,
-        options: &TableOptions,
-        mut notes: Vec<Message>,
+        mut context: Context,
     ) -> Result<Self, ReadError> {
         let samples = match form {
-            ReadAs::Pairs | ReadAs::Links => pairs::read(name, text, options, &mut notes)?,
-            ReadAs::Matrix => square::read(name, text, options, &mut notes)?,
+            ReadAs::Pairs | ReadAs::Links => pairs::read(text, &mut context)?,
+            ReadAs::Matrix => square::read(text, &mut context)?,
             ReadAs::Nodes => {
-                let problem = message!(
-                    "this is a node table, not a latency matrix or a list from,to,rtt; \
-                               {} matrix or {} pairs says otherwise",
-                    Setting::ReadAs,
-                    Setting::ReadAs
-                );
-                return Err(in_file(name, problem));
+                let problem = "this is a node table, not a latency matrix or a list from,to,rtt";
+                let remedy = message!("{0} matrix or {0} pairs says otherwise", Setting::ReadAs);
+                return Err(in_file(context.name, message!("{problem}; {}", remedy)));
             }
         };
+        let Context { name, mut notes, .. } = context;
         samples.note_doubts(&mut notes);
         if samples.list.is_empty() && samples.labels.len() > 1 {
-            let hint = if samples.zeros > 0 {
-                message!("; if its zeros are real, say {}", Setting::RealZeros)
-            } else {
-                "".into()
-            };
+            let hint = message!("; if its zeros are real, say {}", Setting::RealZeros);
+            let hint = if samples.zeros > 0 { hint } else { Message::default() };
             return Err(in_file(name, message!("no latency was measured{}", hint)));
         }
         let Samples { labels, has_labels, list, .. } = samples;
@@ -121,13 +114,8 @@ impl Matrix {
 
 impl From<Measurements> for Matrix {
     fn from(measurements: Measurements) -> Self {
-        Self {
-            name: "the matrix".into(),
-            measurements,
-            has_labels: true,
-            notes: Vec::new(),
-            worded_notes: Vec::new(),
-        }
+        let (name, notes, worded_notes) = ("the matrix".into(), Vec::new(), Vec::new());
+        Self { name, measurements, has_labels: true, notes, worded_notes }
     }
 }
 
@@ -144,19 +132,13 @@ impl Samples {
         let Some(median) = figures.get(figures.len() / 2).filter(|_| !self.has_unit) else {
             return;
         };
+        let looks_like = |name: &str, unit: &str| {
+            let remedy = message!("if so, say {} {unit}", Setting::Unit);
+            message!(", but their median of {median} looks like {name}; {}", remedy)
+        };
         let doubt = match median {
-            ..1.0 => {
-                message!(
-                    ", but their median of {median} looks like seconds; if so, say {} s",
-                    Setting::Unit
-                )
-            }
-            5000.0.. => {
-                message!(
-                    ", but their median of {median} looks like microseconds; if so, say {} us",
-                    Setting::Unit
-                )
-            }
+            ..1.0 => looks_like("seconds", "s"),
+            5000.0.. => looks_like("microseconds", "us"),
             _ => message!("; {} changes that", Setting::Unit),
         };
         notes.push(message!("read the latencies as milliseconds{}", doubt));

@@ -2,10 +2,9 @@
 
 use tributary_model::wording::{listed, quoted};
 use tributary_model::{Message, Setting, message};
-use tributary_text::table::{Cells, Table, Title, is_number};
+use tributary_text::{Cells, Table, Title, is_number};
 
-use crate::options::Unit;
-use crate::{Field, TableOptions};
+use crate::{Context, Field, TableOptions, Unit};
 
 /// The header that Tributary writes. It reads the same under any flags.
 pub(super) const OWN_HEADER: [&str; 3] = ["from", "to", "rtt_ms"];
@@ -78,11 +77,8 @@ pub(super) fn is_header(cells: &Cells, options: &TableOptions) -> bool {
 }
 
 /// The columns of `from`, `to` and `rtt`.
-pub(super) fn find(
-    table: &Table,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<[usize; 3], Message> {
+pub(super) fn find(table: &Table, context: &mut Context) -> Result<[usize; 3], Message> {
+    let (options, notes) = (context.options, &mut context.notes);
     if table.header == OWN_HEADER || table.header == [&OWN_HEADER[..], &[REAL_ZERO]].concat() {
         return Ok([0, 1, 2]);
     }
@@ -106,7 +102,8 @@ pub(super) fn find(
             return Err(missing(table, FIELDS[guessed]));
         }
         let [from, to, rtt] = columns.map(|column| column + 1);
-        notes.push(message!("read column {from} as from, {to} as to and {rtt} as rtt; {} FIELD=POSITION changes that", Setting::Column));
+        let remedy = message!("{} FIELD=POSITION changes that", Setting::Column);
+        notes.push(message!("read column {from} as from, {to} as to and {rtt} as rtt; {}", remedy));
     }
     match columns {
         [from, to, rtt] if from != to && from != rtt && to != rtt => Ok(columns),
@@ -126,10 +123,11 @@ fn named_column(
         return Ok(None);
     };
     if best > 0 {
-        let title = quoted(&table.header[column]);
+        let remedy = message!("{} {field}=NAME picks another", Setting::Column);
         notes.push(message!(
-            "read column {title} as {field}; {} {field}=NAME picks another",
-            Setting::Column
+            "read column {} as {field}; {}",
+            quoted(&table.header[column]),
+            remedy
         ));
     }
     Ok(Some(column))
@@ -138,7 +136,7 @@ fn named_column(
 fn missing(table: &Table, field: Field) -> Message {
     let columns = match table.header.is_empty() {
         true => "there is no header, so NAME is a position, counted from 1".to_owned(),
-        false => format!("the columns are {}", listed(table.header.iter().map(String::as_str))),
+        false => format!("the columns are {}", listed(table.titles())),
     };
     message!(
         "no column is known to be {field}; a list of pairs needs from, to and rtt; \

@@ -3,36 +3,26 @@
 use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock};
 
+use tributary_model::Ids;
 use tributary_model::wording::quoted;
-use tributary_model::{Ids, Message};
-use tributary_text::table::cell::unguarded;
-use tributary_text::table::{Rows, Table, Title, top_lines};
-use tributary_text::{Fault, ReadError, in_file};
+use tributary_text::{Fault, ReadError, Rows, Table, Title, in_file, top_lines, unguarded};
 
-use super::Samples;
 use super::figure::{Notation, check_label, is_figure};
 use super::pair_columns::{self, REAL_ZERO};
-use crate::options::Unit;
-use crate::{TableOptions, lookalikes};
+use super::{Sample, Samples};
+use crate::{Context, TableOptions, Unit, lookalikes};
 
-pub(super) fn read(
-    name: &str,
-    text: String,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<Samples, ReadError> {
+pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadError> {
+    let Context { name, options, .. } = *context;
     let table = lay_out(name, text, options)?;
-    let in_header = |problem| table.locate(Fault::in_row(table.start, problem));
-    let columns = pair_columns::find(&table, options, notes).map_err(in_header)?;
-    let titled = table.header.get(columns[2]).map(|title| unit_of(title)).transpose();
-    let unit =
-        Unit::settle(titled.map_err(|it| in_header(it.into()))?.flatten(), options.unit, notes);
+    let columns = pair_columns::find(&table, context).map_err(|it| table.in_header(it))?;
+    let titled = table.header.get(columns[2]).map_or(Ok(None), |title| unit_of(title));
+    let unit = Unit::settle(titled.map_err(|it| table.in_header(it))?, context);
+    let notes = &mut context.notes;
+    let mark = table.latency_mark(&columns[2..], options.decimal, notes)?;
     let rules = Rules {
         columns,
-        notation: Notation {
-            mark: table.latency_mark(&columns[2..], options.decimal, notes)?,
-            unit,
-        },
+        notation: Notation { mark, unit },
         real_zeros: options.real_zeros == Some(true),
         real_zero_column: table.header.iter().position(|title| title == REAL_ZERO),
         places: RwLock::default(),
@@ -46,14 +36,14 @@ pub(super) fn read(
     if labels.is_empty() {
         return Err(in_file(name, "the list has a header but no pairs"));
     }
-    notes.extend(lookalikes::note(labels.iter(), "places").map(Message::from));
+    notes.extend(lookalikes::note(labels.iter(), "places"));
     Ok(Samples { labels, has_labels: true, list, zeros, has_unit: unit.is_some() })
 }
 
 fn lay_out(name: &str, text: String, options: &TableOptions) -> Result<Table, ReadError> {
     let is_named = top_lines(&text).any(|cells| pair_columns::is_header(&cells, options));
     let mut table =
-        Table::new(name, text, |cell| is_named && pair_columns::is_known(cell, options))?;
+        Table::new(name, text, &|cell| is_named && pair_columns::is_known(cell, options))?;
     // A first pair that was not measured holds no number, and so looks like a header.
     if !is_named && table.header.get(2).is_some_and(|cell| is_figure(cell)) {
         (table.header, table.body) = (Vec::new(), table.start);
@@ -109,9 +99,9 @@ struct Pairs<'a> {
     /// The place of each mention that earlier chunks knew already.
     known: Vec<Option<u32>>,
     /// Samples between mentions.
-    pending: Vec<(u32, u32, f64)>,
+    pending: Vec<Sample>,
     /// Samples between places.
-    list: Vec<(u32, u32, f64)>,
+    list: Vec<Sample>,
     zeros: usize,
 }
 
@@ -127,7 +117,7 @@ impl<'a> Pairs<'a> {
     }
 
     /// The pending samples between places, of which new ones get their numbers now.
-    fn take_pending(&mut self) -> impl Iterator<Item = (u32, u32, f64)> + use<> {
+    fn take_pending(&mut self) -> impl Iterator<Item = Sample> + use<> {
         let mut places = self.rules.places.write().unwrap_or_else(PoisonError::into_inner);
         let (mentions, known) =
             (std::mem::take(&mut self.mentions), std::mem::take(&mut self.known));
@@ -149,7 +139,7 @@ impl Rows for Pairs<'_> {
         let at = |column| move |problem| Fault::in_cell(offset, column, problem);
         let label = |column: usize| {
             let label = unguarded(&cells[column]);
-            check_label(label).map(|()| label).map_err(|it| at(column)(Message::from(it)))
+            check_label(label).map(|()| label).map_err(at(column))
         };
         let (from, to, ms) =
             (label(from)?, label(to)?, notation.read(&cells[rtt]).map_err(at(rtt))?);

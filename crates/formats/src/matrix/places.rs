@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{counted, quoted};
 use tributary_model::{Ids, Message, message};
-use tributary_text::Fault;
-use tributary_text::table::{Table, Title};
+use tributary_text::{Fault, Table, Title};
 
 use super::body::Body;
 use super::figure::check_label;
@@ -61,10 +60,9 @@ impl Places {
             places.of_row = names.iter().map(&mut place).collect();
             if shared < places.labels.len() {
                 let (rows, columns) = (counted(names.len(), "row"), counted(size, "column"));
-                notes.push(message!(
-                    "the matrix has {rows} and {columns}, with {} in common",
-                    counted(shared, "label")
-                ));
+                let labels = counted(shared, "label");
+                notes
+                    .push(message!("the matrix has {rows} and {columns}, with {labels} in common"));
             }
         }
         Ok(places)
@@ -74,13 +72,13 @@ impl Places {
 /// Each label's position, if all are valid and distinct.
 fn numbered<'a>(
     labels: &[&'a str],
-    fault: impl Fn(usize, String) -> Fault,
+    fault: impl Fn(usize, Message) -> Fault,
 ) -> Result<HashMap<&'a str, u32>, Fault> {
     let mut positions = HashMap::new();
     for (at, &label) in labels.iter().enumerate() {
         check_label(label).map_err(|problem| fault(at, problem))?;
         if positions.insert(label, at as u32).is_some() {
-            return Err(fault(at, format!("the label {} is used twice", quoted(label))));
+            return Err(fault(at, message!("the label {} is used twice", quoted(label))));
         }
     }
     Ok(positions)
@@ -91,21 +89,20 @@ fn refuse_strays(
     labels: &[&str],
     other_side: &HashMap<&str, u32>,
     shared: usize,
-    fault: impl Fn(usize, String) -> Fault,
+    fault: impl Fn(usize, Message) -> Fault,
 ) -> Result<(), Fault> {
     for (at, label) in labels.iter().enumerate().filter(|it| !other_side.contains_key(it.1)) {
         let title = Title::new(label);
         if title.is_total() || ["average", "mean", "median"].contains(&&*title.key) {
-            return Err(fault(
-                at,
-                format!("{} is worked out from the rest; remove it", quoted(label)),
-            ));
+            let problem = message!("{} is worked out from the rest; remove it", quoted(label));
+            return Err(fault(at, problem));
         }
         let twin = other_side.iter().find(|it| *it.1 as usize == at).map(|it| *it.0);
         let is_respelt = twin.is_some_and(|twin| Title::new(twin) == title);
         if labels.len() == other_side.len() && (shared > 0 || is_respelt) {
             let near = suggestion(label, twin);
-            let problem = format!("{} labels a row or a column, but not both{near}", quoted(label));
+            let problem =
+                message!("{} labels a row or a column, but not both{near}", quoted(label));
             return Err(fault(at, problem));
         }
     }

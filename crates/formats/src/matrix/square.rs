@@ -1,9 +1,7 @@
 //! Reads a matrix with a row and a column for each place, or one triangle of it.
 
-use tributary_model::Message;
 use tributary_model::wording::counted;
-use tributary_text::ReadError;
-use tributary_text::table::{Table, Title};
+use tributary_text::{Cells, ReadError, Table, Title};
 
 use super::Samples;
 use super::body::Body;
@@ -11,64 +9,50 @@ use super::figure::{Notation, is_figure};
 use super::grid::{Grid, Row};
 use super::margins::{Margins, Outline};
 use super::places::Places;
-use crate::TableOptions;
-use crate::options::Unit;
+use crate::{Context, Unit};
 
-pub(super) fn read(
-    name: &str,
-    text: String,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<Samples, ReadError> {
-    let mut table = Table::grid(name, text, is_figure);
+pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadError> {
+    let mut table = Table::grid(context.name, text, is_figure);
     let top = std::mem::take(&mut table.header);
-    let notation = notation(&table, &top, options, notes)?;
+    let notation = notation(&table, &top, context)?;
     let (Grid { mut rows, .. }, comments) =
         table.read(0, || Grid { notation, rows: Vec::new() })?;
-    table.note_skipped_lines(comments, notes);
+    table.note_skipped_lines(comments, &mut context.notes);
     let outline = outline(&table, &top, &rows);
     let margins = outline.margins();
     let has_corner = margins.column && (outline.top.len() >= outline.width || top[0].is_empty());
     let titles = if margins.header { &outline.top[usize::from(has_corner)..] } else { &[] };
     let titles: Vec<String> = titles.iter().map(|&title| title.to_owned()).collect();
     if !margins.header {
-        rows.insert(0, Row::read(table.start, &top, notation).map_err(|it| table.locate(it))?);
+        let cells: Cells = top.iter().map(|cell| cell.into()).collect();
+        rows.insert(0, Row::read(table.start, &cells, notation).map_err(|it| table.locate(it))?);
     }
     let build = || {
         let mut body = Body::new(rows, margins.column, notation)?;
         let size = body.align(&table, titles.len())?;
+        let notes = &mut context.notes;
         let places = Places::new(&table, &titles, usize::from(has_corner), &body, size, notes)?;
         body.refuse_shifted_diagonal(&places)?;
         notes.push(describe(margins, places.labels.len()).into());
-        let (list, zeros) = body.samples(&places, options.real_zeros == Some(true), notes);
+        let (list, zeros) = body.samples(&places, context);
         let has_labels = margins.header || margins.column;
-        Ok(Samples {
-            labels: places.labels,
-            has_labels,
-            list,
-            zeros,
-            has_unit: notation.unit.is_some(),
-        })
+        let has_unit = notation.unit.is_some();
+        Ok(Samples { labels: places.labels, has_labels, list, zeros, has_unit })
     };
     build().map_err(|fault| table.locate(fault))
 }
 
-fn notation(
-    table: &Table,
-    top: &[String],
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<Notation, ReadError> {
+fn notation(table: &Table, top: &[String], context: &mut Context) -> Result<Notation, ReadError> {
     // A first label such as `us` or `east-us` names no unit, and comes back as a row's label.
     let names_figures = |corner: &&String| {
         let key = Title::new(corner).key;
         ["rtt", "latency", "ping", "delay", "fromto"].iter().any(|name| key.starts_with(name))
     };
     let in_corner = top.first().filter(names_figures).and_then(|corner| Unit::in_title(corner));
-    let unit = Unit::settle(in_corner, options.unit, notes);
+    let unit = Unit::settle(in_corner, context);
     let widest = table.sample().iter().map(Vec::len).fold(top.len(), usize::max);
     let columns: Vec<usize> = (0..widest).collect();
-    let mark = table.latency_mark(&columns, options.decimal, notes)?;
+    let mark = table.latency_mark(&columns, context.options.decimal, &mut context.notes)?;
     Ok(Notation { mark, unit })
 }
 

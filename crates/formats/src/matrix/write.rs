@@ -5,10 +5,9 @@ use std::io::{self, Write};
 
 use tributary_model::wording::quoted;
 use tributary_model::{Columns, Correction, Measured, Rows, Topology};
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::{push_number, push_text};
-use tributary_text::unwritable;
+use tributary_text::{push_number, push_text, unwritable, write_rows};
 
+use super::Sample;
 use super::pair_columns::{OWN_HEADER, REAL_ZERO};
 
 /// Writes `from,to,rtt_ms`, with later measurements in place of earlier ones.
@@ -22,30 +21,25 @@ pub fn write_measurements(topology: &Topology, out: &mut dyn Write) -> io::Resul
         measured.ok_or_else(|| unwritable("the topology's latencies are not measured"))?;
     let names = place_names(nodes, measured)?;
     let mut pairs = current_pairs(measured);
-    pairs.retain(|&(from, to, _)| {
-        [from, to].iter().all(|&it| names.get(it as usize).is_some_and(Option::is_some))
-    });
+    let is_named = |place: u32| names.get(place as usize).is_some_and(Option::is_some);
+    pairs.retain(|&(from, to, _)| is_named(from) && is_named(to));
     if !mentions_in_order(&pairs, &names) {
         // A row from a place to itself measures nothing, but gives the place its turn.
-        let named = (0..names.len() as u32).filter(|&place| names[place as usize].is_some());
+        let named = (0..names.len() as u32).filter(|&place| is_named(place));
         pairs.splice(0..0, named.map(|place| (place, place, f64::NAN)));
     }
     let has_zeros = pairs.iter().any(|pair| pair.2 == 0.0);
-    writeln!(
-        out,
-        "{}",
-        [&OWN_HEADER[..], has_zeros.then_some(REAL_ZERO).as_slice()].concat().join(",")
-    )?;
+    let titles = [&OWN_HEADER[..], has_zeros.then_some(REAL_ZERO).as_slice()].concat();
+    writeln!(out, "{}", titles.join(","))?;
     write_rows(out, pairs.len(), |row, at| {
         let (from, to, ms) = pairs[at];
         for place in [from, to] {
             push_text(row, names[place as usize].unwrap_or_default());
             row.push(',');
         }
-        if ms == f64::INFINITY {
-            row.push_str("inf")
-        } else {
-            push_number(row, ms)
+        match ms {
+            f64::INFINITY => row.push_str("inf"),
+            _ => push_number(row, ms),
         }
         row.push_str(match (has_zeros, ms == 0.0) {
             (false, _) => "\n",
@@ -83,8 +77,8 @@ pub(crate) fn place_names<'a>(
     }
 }
 
-fn current_pairs(measured: &Measured) -> Vec<(u32, u32, f64)> {
-    let is_current = |&(from, to, _): &(u32, u32, f64)| {
+fn current_pairs(measured: &Measured) -> Vec<Sample> {
+    let is_current = |&(from, to, _): &Sample| {
         !matches!(measured.corrections.get(&(from, to)), Some(Correction::Remeasured(_)))
     };
     let mut pairs: Vec<_> = Rows::of(&measured.measurements).pairs().filter(is_current).collect();
@@ -98,7 +92,7 @@ fn current_pairs(measured: &Measured) -> Vec<(u32, u32, f64)> {
 }
 
 /// Whether a reader would meet every named place, and in the same order.
-fn mentions_in_order(pairs: &[(u32, u32, f64)], names: &[Option<&str>]) -> bool {
+fn mentions_in_order(pairs: &[Sample], names: &[Option<&str>]) -> bool {
     let mut unmet = (0..names.len() as u32).filter(|&it| names[it as usize].is_some()).peekable();
     let mut mentions = pairs.iter().flat_map(|&(from, to, _)| [from, to]);
     let in_order = mentions.all(|place| {

@@ -11,10 +11,11 @@ use tributary_connectors::{
 };
 use tributary_model::query::Column;
 use tributary_model::wording::{listed, quoted};
-use tributary_text::document::Value;
-use tributary_text::table::cell::parse_flag;
+use tributary_text::{Value, parse_flag};
 
 use crate::scenario::connections::delimiter_named;
+
+const UNTYPED_FILE: &str = "it has a file_path, but no type: File";
 
 /// The keys `type`, `config` or `source_config`, and `parser_config`.
 pub(super) struct Settings<'a> {
@@ -34,31 +35,24 @@ impl<'a> Settings<'a> {
     /// What a source reads, and how that differs from what the file says.
     pub(super) fn input(self, schema: &[Column], rate: f64) -> (SourceSpec, Vec<String>) {
         let format = self.format(self.in_parser("type").or(self.get("input_format")));
+        let file =
+            |path: &str| Input::File(FileInput { path: path.into(), format, is_paced: false });
+        let tcp = |address| Input::Tcp(Tcp { address, format, reconnect: false });
         let input = match &*self.kind().to_lowercase() {
-            "" if self.get("file_path").is_some() => {
-                Err("it has a file_path, but no type: File".into())
-            }
+            "" if self.get("file_path").is_some() => Err(UNTYPED_FILE.into()),
             "" | "generator" => Ok(self.generator(schema, rate)),
-            "file" => self
-                .needs("file_path")
-                .map(|path| Input::File(FileInput { path: path.into(), format, is_paced: false })),
-            "tcp" => {
-                self.server().map(|address| Input::Tcp(Tcp { address, format, reconnect: false }))
-            }
+            "file" => self.needs("file_path").map(file),
+            "tcp" => self.server().map(tcp),
             "mqtt" => self.mqtt(format, true).map(Input::Mqtt),
             _ => Err(self.unknown("File, TCP, MQTT or Generator")),
         };
+        let plain = SourceSpec::default();
         let input = match input {
             Ok(input) => input,
-            Err(reason) => {
-                return (
-                    SourceSpec::default(),
-                    vec![format!("{reason}, so its rows are generated")],
-                );
-            }
+            Err(reason) => return (plain, vec![format!("{reason}, so its rows are generated")]),
         };
         let delimiter = self.delimiter().filter(|_| !matches!(input, Input::Generate(_)));
-        (SourceSpec { input, delimiter, ..SourceSpec::default() }, self.into_reasons())
+        (SourceSpec { input, delimiter, ..plain }, self.into_reasons())
     }
 
     /// What a sink writes to, and how that differs from what the file says.
@@ -66,28 +60,19 @@ impl<'a> Settings<'a> {
         let named = [self.get("output_format"), self.get("input_format"), self.in_parser("type")];
         let format = self.format(named.into_iter().flatten().next());
         let output = match &*self.kind().to_lowercase() {
-            "" if self.get("file_path").is_some() => {
-                Err("it has a file_path, but no type: File".into())
-            }
+            "" if self.get("file_path").is_some() => Err(UNTYPED_FILE.into()),
             "" | "print" => {
-                self.differs(
-                    format == Some(RowFormat::JsonLines),
-                    "it prints CSV; for JSON, give it a file",
-                );
+                let is_json = format == Some(RowFormat::JsonLines);
+                self.differs(is_json, "it prints CSV; for JSON, give it a file");
                 Ok(Output::Print)
             }
             "file" => self.needs("file_path").map(|path| {
                 let format = format.unwrap_or_else(|| format_of_path(path));
                 let append = self.get("append").map_or(Some(false), parse_flag);
-                self.differs(
-                    append.is_none(),
-                    "its append is neither true nor false, so it appends",
-                );
-                Output::File(FileOutput {
-                    path: path.into(),
-                    format,
-                    append: append.unwrap_or(true),
-                })
+                let reason = "its append is neither true nor false, so it appends";
+                self.differs(append.is_none(), reason);
+                let append = append.unwrap_or(true);
+                Output::File(FileOutput { path: path.into(), format, append })
             }),
             "mqtt" => self.mqtt(format, false).map(Output::Mqtt),
             _ => Err(self.unknown("File, MQTT or Print")),
@@ -113,10 +98,8 @@ impl<'a> Settings<'a> {
             });
         }
         let remedy = "docs/connectors.md lists the settings that have one";
-        self.differs(
-            !unused.is_empty(),
-            format!("{} has no effect here; {remedy}", listed(unused)),
-        );
+        let reason = format!("{} has no effect here; {remedy}", listed(unused.iter().copied()));
+        self.differs(!unused.is_empty(), reason);
         self.reasons.into_inner()
     }
 
@@ -154,21 +137,16 @@ impl<'a> Settings<'a> {
         format
     }
 
-    /// Of cells, unless it is the comma, which the content shows as well.
+    /// The delimiter between cells, unless it is the comma, which the reader finds by itself.
     fn delimiter(&self) -> Option<u8> {
         let is_line_end = |it: &str| ["\n", "\r\n", "\\n", "\\r\\n"].contains(&it);
         let of_rows = self.in_parser("tuple_delimiter").filter(|it| !is_line_end(it));
-        self.differs(
-            of_rows.is_some(),
-            "its tuple_delimiter has no effect; put each row on a line",
-        );
-        match delimiter_named(self.in_parser("field_delimiter")?) {
-            Ok(delimiter) => Some(delimiter).filter(|&it| it != b','),
-            Err(problem) => {
-                self.differs(true, format!("its field_delimiter has no effect: {problem}"));
-                None
-            }
-        }
+        let reason = "its tuple_delimiter has no effect; put each row on a line";
+        self.differs(of_rows.is_some(), reason);
+        let delimiter = delimiter_named(self.in_parser("field_delimiter")?);
+        let warn =
+            |it: &String| self.differs(true, format!("its field_delimiter has no effect: {it}"));
+        delimiter.inspect_err(warn).ok().filter(|&it| it != b',')
     }
 
     fn server(&self) -> Result<String, String> {

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use tributary_model::Ids;
-use tributary_text::document::{Document, Syntax, Value, plain_key};
-use tributary_text::table::is_number;
+use tributary_model::{Ids, NodeId};
+use tributary_text::{Document, Syntax, Value, is_number, plain_key};
 
 use super::topology::{self, WORKER};
-use crate::TableOptions;
 use crate::nodes::Names;
+use crate::{Context, TableOptions};
 
 /// A stretch of the text, and what replaces it.
 type Edit = (Range<usize>, String);
@@ -18,7 +17,8 @@ type Edit = (Range<usize>, String);
 /// Where anchors or unusual layouts keep the text from being edited, its values are written anew.
 pub(super) fn cut(original: &str, ids: &Ids, receivers: &[Vec<u32>]) -> Option<String> {
     let parse = |text: &str| Document::parse("", text.to_owned()).ok();
-    let read = |text: &str| topology::read(parse(text)?, &TableOptions::new(), Vec::new()).ok();
+    let options = TableOptions::new();
+    let read = |text: &str| topology::read(parse(text)?, Context::new("", &options)).ok();
     let (file, table) = (parse(original)?, read(original)?.table);
     if tributary_model::Columns::of(table.topology()).ids != *ids {
         return None;
@@ -43,11 +43,8 @@ fn edit(file: &Document, names: &Names, receivers: &[Vec<u32>]) -> Option<String
     let mut edits = Vec::new();
     let workers = file.root().get("workers").filter(|it| !it.is_null());
     for (worker, wanted) in workers.into_iter().flat_map(Value::items).zip(receivers) {
-        let is_kept = |item: Value| {
-            names
-                .find(item.key())
-                .is_ok_and(|it| wanted.binary_search(&(it.index() as u32)).is_ok())
-        };
+        let is_wanted = |node: NodeId| wanted.binary_search(&(node.index() as u32)).is_ok();
+        let is_kept = |item: Value| names.find(item.key()).is_ok_and(is_wanted);
         let mut entries = worker.children();
         while let (Some(key), Some(list)) = (entries.next(), entries.next()) {
             if is_downstream(key) && !list.is_null() && !list.items().all(is_kept) {
@@ -114,11 +111,11 @@ fn rewrite(root: Value, ids: &Ids, receivers: &[Vec<u32>]) -> Option<String> {
             continue;
         }
         for (worker, wanted) in value.items().zip(receivers) {
-            let others = entries(worker)?.into_iter().filter(|it| !is_downstream(it.0));
-            let others: String = others
-                .map(|(key, value)| Some(format!("{}: {}, ", flow(key, 0)?, flow(value, 0)?)))
-                .collect::<Option<_>>()?;
-            text += &format!("\n  - {{{others}downstream: ");
+            text += "\n  - {";
+            for (key, value) in entries(worker)?.into_iter().filter(|it| !is_downstream(it.0)) {
+                text += &format!("{}: {}, ", flow(key, 0)?, flow(value, 0)?);
+            }
+            text += "downstream: ";
             super::write::push_hosts(&mut text, ids, wanted);
             text.push('}');
         }
@@ -127,7 +124,7 @@ fn rewrite(root: Value, ids: &Ids, receivers: &[Vec<u32>]) -> Option<String> {
     Some(text)
 }
 
-/// A value on one line, with its aliases spelt out; `None` if they nest without reason.
+/// A value on one line, with its aliases spelt out; `None` if they nest too deeply.
 fn flow(value: Value, depth: usize) -> Option<String> {
     const MAX_DEPTH: usize = 64;
     let inner = |value| flow(value, Some(depth + 1).filter(|&it| it <= MAX_DEPTH)?);

@@ -1,9 +1,7 @@
 //! Reads the handovers that NebulaStream's topology change generator writes.
 
 use tributary_model::Change;
-use tributary_text::decode::{decode, decode_text};
-use tributary_text::document::{Document, Keys, Value};
-use tributary_text::{Fault, ReadError};
+use tributary_text::{Document, Fault, Keys, ReadError, Value, decode_text};
 
 const TOP: Keys<2> = [&["initial_parents"], &["topology_updates"]];
 const UPDATE: Keys<2> = [&["timestamp"], &["events"]];
@@ -37,18 +35,15 @@ impl MobilityTrace {
 
     /// Reads a trace. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        let file = Document::parse(name, decode(name, bytes, &mut Vec::new())?)?;
+        let file = Document::parse(name, decode_text(name, bytes)?)?;
         let read = |root: Value| {
             let [initial, updates] = root.record("a mobility trace", &TOP)?;
             let initial = initial.into_iter().flat_map(Value::items).map(initial_link);
             let updates = root.needs(updates, "a mobility trace", "topology_updates")?.items();
             let mut batches = updates.map(batch).collect::<Result<Vec<_>, _>>()?;
             batches.sort_by(|a, b| a.timestamp_ms.total_cmp(&b.timestamp_ms));
-            Ok(Self {
-                initial_links: initial.collect::<Result<_, _>>()?,
-                batches,
-                warnings: file.warnings(),
-            })
+            let initial_links = initial.collect::<Result<_, _>>()?;
+            Ok(Self { initial_links, batches, warnings: file.warnings() })
         };
         read(file.root()).map_err(|fault| file.locate(fault))
     }

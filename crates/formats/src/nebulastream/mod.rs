@@ -1,4 +1,4 @@
-//! NebulaStream's files: topologies of every generation, the way back to them, and mobility traces.
+//! NebulaStream's files: topologies of every generation, which are read and written, and mobility traces.
 
 mod connections;
 mod cut;

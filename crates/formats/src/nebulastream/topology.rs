@@ -6,8 +6,7 @@ use tributary_connectors::SinkSpec;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{listed, quoted};
 use tributary_model::{Ids, MAX_WEIGHT, Message, NodeId, Sink, Source, Stream, message};
-use tributary_text::document::{Document, Keys, Value};
-use tributary_text::{Fault, ReadError};
+use tributary_text::{Document, Fault, Keys, ReadError, Value};
 
 use super::connections::Settings;
 use crate::links::{Links, bare_edge};
@@ -15,7 +14,7 @@ use crate::nodes::NodeList;
 use crate::scenario::connections::{Feeds, Outlet};
 use crate::scenario::workload::{self, Distinct, FileWorkload, Hosts};
 use crate::scenario::{FileNetwork, schema};
-use crate::{Field, NodeTable, TableOptions};
+use crate::{Context, Field, NodeTable};
 
 /// The id of the one node of a file that names none.
 const ONLY_WORKER: &str = "localhost:8080";
@@ -55,19 +54,15 @@ pub(crate) fn is_topology(file: &Document) -> bool {
         && !has("nodes")
 }
 
-pub(crate) fn read(
-    file: Document,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
-) -> Result<FileNetwork, ReadError> {
+pub(crate) fn read(file: Document, mut context: Context) -> Result<FileNetwork, ReadError> {
     let locate = |fault| file.locate(fault);
     let [workers, .., for_sinks] = file.root().record("a topology", &TOP).map_err(locate)?;
     let workers: Vec<Value> = workers.into_iter().flat_map(Value::items).collect();
     let list = match workers.is_empty() {
-        true => single_node(file.root(), &mut notes),
+        true => single_node(file.root(), &mut context.notes),
         false => nodes(&workers).map_err(locate)?,
     };
-    let mut table = list.into_table(&file.name, options, notes).map_err(locate)?;
+    let mut table = list.into_table(context).map_err(locate)?;
     let hosts = Hosts::new(&table);
     let links = links(&workers, &hosts).map_err(locate)?;
     let for_sinks = for_sinks.into_iter().flat_map(Value::items).map(|it| hosts.find(it));
@@ -75,19 +70,13 @@ pub(crate) fn read(
     let usual_sink = for_sinks.first().copied().filter(|_| for_sinks.len() == 1);
     let workload = workload(&file, &mut table)?;
     table.warnings.extend(file.warnings().into_iter().map(Message::from));
-    Ok(FileNetwork {
-        table,
-        links: Some(links),
-        workload,
-        usual_sink,
-        nebulastream: Some(file.text),
-    })
+    let (links, nebulastream) = (Some(links), Some(file.text));
+    Ok(FileNetwork { table, links, workload, usual_sink, nebulastream })
 }
 
 fn single_node(root: Value, notes: &mut Vec<Message>) -> NodeList {
-    let users = ["sinks", "sink", "physical", "physical_sources"]
-        .into_iter()
-        .filter_map(|key| root.get(key));
+    let keys = ["sinks", "sink", "physical", "physical_sources"];
+    let users = keys.into_iter().filter_map(|key| root.get(key));
     let host = users.flat_map(Value::items).find_map(|user| user.get("host")?.text("").ok());
     let (id, mut list) = (host.unwrap_or(ONLY_WORKER), NodeList::default());
     notes.push(message!("there are no workers: made a single node, {}", quoted(id)));
@@ -128,36 +117,20 @@ fn links(workers: &[Value], hosts: &Hosts) -> Result<Links, Fault> {
 /// The streams, sinks and queries of a file, on the nodes of `table`.
 pub(crate) fn workload(file: &Document, table: &mut NodeTable) -> Result<FileWorkload, ReadError> {
     let mut hosts = Hosts::new(table);
-    let only = (table.topology().node_count() == 1).then_some(NodeId::new(0));
     let mut read = || {
         let [_, logical, physical, listed, query, ..] = file.root().record("a topology", &TOP)?;
-        Ok(FileWorkload::new(
-            streams(logical, physical, &mut hosts, only)?,
-            sinks(listed, &hosts, only)?,
-            workload::queries(query)?,
-        ))
+        let streams = streams(logical, physical, &mut hosts)?;
+        Ok(FileWorkload::new(streams, sinks(listed, &hosts)?, workload::queries(query)?))
     };
     let (workload, note) = (read().map_err(|fault| file.locate(fault))?, hosts.note());
-    table.notes.extend(note.map(Message::from));
+    table.notes.extend(note);
     Ok(workload)
-}
-
-/// Where there is `only` one node, it need not be named.
-fn host_of(
-    owner: Value,
-    host: Option<Value>,
-    what: &str,
-    hosts: &Hosts,
-    only: Option<NodeId>,
-) -> Result<NodeId, Fault> {
-    only.filter(|_| host.is_none()).map_or_else(|| hosts.find(owner.needs(host, what, "host")?), Ok)
 }
 
 fn streams(
     logical: Option<Value>,
     physical: Option<Value>,
     hosts: &mut Hosts,
-    only: Option<NodeId>,
 ) -> Result<Vec<(Stream, Feeds)>, Fault> {
     let (mut streams, mut feeds, mut names) = (Vec::new(), Vec::new(), Distinct::default());
     for stream in logical.into_iter().flat_map(Value::items) {
@@ -174,24 +147,20 @@ fn streams(
         let [logical, host, config, kind, parser] = source.record(WHAT, &PHYSICAL)?;
         let logical = source.needs(logical, WHAT, "logical")?;
         let name = logical.text("logical")?;
+        let shown = quoted(name);
         let &number = numbers.get(&name.to_lowercase()).ok_or_else(|| {
             let names = || streams.iter().map(|stream| &*stream.name);
             let (near, all) = (suggestion(name, names()), listed(names()));
-            logical.fault(format!(
-                "there is no logical source {}{near}; there are [{all}]",
-                quoted(name)
-            ))
+            logical.fault(format!("there is no logical source {shown}{near}; there are [{all}]"))
         })?;
-        let node = host_of(source, host, WHAT, hosts, only)?;
+        let node = hosts.host_of(source, host, WHAT)?;
         let setting = config.and_then(|config| config.get("generator_rate_config"));
         let rate = hosts.rate(setting.map(emit_rate).transpose()?.flatten());
         let (stream, feeds) = (&mut streams[number], &mut feeds[number]);
         stream.sources.push(Source { node, rate });
         let (spec, reasons) = Settings::new([kind, config, parser]).input(&stream.schema, rate);
         feeds.add(spec, [hosts.id(node)]);
-        feeds
-            .warnings
-            .extend(reasons.iter().map(|it| format!("a source of {}: {it}", quoted(name))));
+        feeds.warnings.extend(reasons.iter().map(|it| format!("a source of {shown}: {it}")));
     }
     Ok(streams.into_iter().zip(feeds).collect())
 }
@@ -208,16 +177,12 @@ fn emit_rate(setting: Value) -> Result<Option<f64>, Fault> {
     rate.map(Some).ok_or_else(|| setting.mismatch("the setting", "like emit_rate 1000"))
 }
 
-fn sinks(
-    list: Option<Value>,
-    hosts: &Hosts,
-    only: Option<NodeId>,
-) -> Result<Vec<(Sink, Outlet)>, Fault> {
+fn sinks(list: Option<Value>, hosts: &Hosts) -> Result<Vec<(Sink, Outlet)>, Fault> {
     let mut names = Distinct::default();
     let read = |sink: Value| {
         let [name, host, _, kind, config, parser] = sink.record("a sink", &SINK)?;
         let name = names.name(sink, name, "a sink")?;
-        let node = host_of(sink, host, "a sink", hosts, only)?;
+        let node = hosts.host_of(sink, host, "a sink")?;
         let (output, reasons) = Settings::new([kind, config, parser]).output();
         let warnings =
             reasons.iter().map(|it| format!("the sink {}: {it}", quoted(&name))).collect();

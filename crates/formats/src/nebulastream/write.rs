@@ -1,9 +1,9 @@
-//! The way back: a NebulaStream topology that has only the links that a plan uses.
+//! Writes a NebulaStream topology that has only the links that a plan uses.
 
 use std::io::{self, Write};
 
-use tributary_model::{Columns, Ids, NodeId, Scenario, Stream};
-use tributary_text::document::{FlowMap, Syntax, write_list};
+use tributary_model::{Columns, Ids, NodeId, Scenario};
+use tributary_text::{FlowMap, Syntax, write_list};
 
 use super::cut::cut;
 use crate::QuerySpec;
@@ -67,17 +67,15 @@ fn write_workload(out: &mut dyn Write, scenario: &Scenario) -> io::Result<()> {
             YAML.push_map(row, |map| push_column(map, column))
         });
     })?;
-    let sources = scenario
-        .streams
-        .iter()
-        .flat_map(|Stream { name, sources, .. }| sources.iter().map(move |it| (name, it)));
+    let streams = scenario.streams.iter();
+    let sources = streams.flat_map(|it| it.sources.iter().map(|source| (&it.name, source)));
     out.write_all(b"\nphysical:")?;
     write_maps(out, &sources.collect::<Vec<_>>(), |map, _, (name, source)| {
         map.text("logical", name);
         map.text("host", scenario.topology.id(source.node));
         map.text("type", "Generator");
-        YAML.push_map(map.key("parser_config"), |config| config.text("type", "CSV"));
-        YAML.push_map(map.key("source_config"), |config| {
+        map.map("parser_config", |config| config.text("type", "CSV"));
+        map.map("source_config", |config| {
             config.text("generator_rate_type", "FIXED");
             config.text("generator_rate_config", &format!("emit_rate {}", source.rate));
         });

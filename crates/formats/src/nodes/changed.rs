@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use tributary_model::{Columns, NodeId, Space, Topology};
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::{UNLIMITED, push_number, push_text, unguarded};
-use tributary_text::table::{DecimalMark, Title};
-use tributary_text::unwritable;
+use tributary_text::{
+    DecimalMark, Title, UNLIMITED, push_number, push_text, unguarded, unwritable, write_rows,
+};
 
 use super::write::number;
 use super::{Column, NodeTable};
+use crate::Field;
 use crate::matrix::place_names;
-use crate::options::Field;
 
 /// Text by node id and column title.
 type NewCells = BTreeMap<String, BTreeMap<String, String>>;
@@ -109,9 +108,8 @@ impl NodeTable {
             space.measured.is_none().then_some((space.axes.len(), space.globe_radius_ms))
         };
         if kind(old) != kind(new) {
-            return Err(unwritable(
-                "the topology's positions are of another kind than the table's",
-            ));
+            let reason = "the topology's positions are of another kind than the table's";
+            return Err(unwritable(reason));
         }
         let differs = |values: &[f64], default: f64| values.iter().any(|&value| value != default);
         let is_numbered = || nodes.ids.iter().enumerate().all(|(row, id)| id == row.to_string());
@@ -121,13 +119,11 @@ impl NodeTable {
             let guessed = column.field.filter(|it| !self.options.columns.contains_key(it));
             guessed.inspect(|field| column.title = field.title(old.axes.len()));
         }
+        let capacity = self.options.capacity.unwrap_or(f64::INFINITY);
         for (field, is_needed) in [
             (Field::Id, !self.options.columns.contains_key(&Field::Id) || !is_numbered()),
             (Field::Height, new.measured.is_none() && differs(&new.height, 0.0)),
-            (
-                Field::Capacity,
-                differs(&nodes.capacity, self.options.capacity.unwrap_or(f64::INFINITY)),
-            ),
+            (Field::Capacity, differs(&nodes.capacity, capacity)),
             (Field::Weight, differs(&nodes.weight, self.options.weight.unwrap_or(1.0))),
             (Field::Slots, nodes.slots.iter().any(|&slots| slots != u32::MAX)),
         ] {
@@ -141,9 +137,7 @@ impl NodeTable {
                      give the table one, and name it with --column {field}=NAME"
                 )));
             }
-            let position = self.next_position(&columns);
-            columns
-                .push(Column { field: Some(field), ..Column::other(field.to_string(), position) });
+            columns.push(Column::of(field, self.next_position(&columns)));
         }
         // A flag that names a column by its position needs the unused ones before it too.
         if self.options.columns.values().any(|name| name.parse::<usize>().is_ok()) {
@@ -237,8 +231,6 @@ fn in_unit(ms: f64, scale: f64) -> f64 {
     }
     let near = ms / scale;
     let short = format!("{near:.14e}").parse().unwrap_or(near);
-    [short, near, near.next_up(), near.next_down()]
-        .into_iter()
-        .find(|it| it * scale == ms)
-        .unwrap_or(near)
+    let candidates = [short, near, near.next_up(), near.next_down()];
+    candidates.into_iter().find(|it| it * scale == ms).unwrap_or(near)
 }

@@ -6,12 +6,10 @@ use serde::Deserialize;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{counted, listed, quoted};
 use tributary_model::{MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, Message, Setting, message};
-use tributary_text::table::Table;
-use tributary_text::table::cell::{push_number, push_text};
-use tributary_text::{ReadError, in_file, in_json};
+use tributary_text::{ReadError, Table, in_file, in_json, push_number, push_text};
 
 use super::{NodeTable, read, schema};
-use crate::options::{Field, TableOptions};
+use crate::{Context, Field, TableOptions};
 
 const MS_PER_SECOND: f64 = 1e3;
 /// The error that a coordinate starts with.
@@ -57,12 +55,8 @@ impl Entry {
     }
 }
 
-pub(super) fn parse(
-    name: &str,
-    text: &str,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
-) -> Result<NodeTable, ReadError> {
+pub(super) fn parse(text: &str, context: Context) -> Result<NodeTable, ReadError> {
+    let Context { name, options, mut notes } = context;
     let mut entries: Vec<Entry> = serde_json::from_str(text)
         .map_err(|error| in_json(name, "Consul's list of coordinates", &error))?;
     let refuse = |problem| in_file(name, problem);
@@ -71,19 +65,15 @@ pub(super) fn parse(
     if !options.measured {
         warnings.extend(drop_unmeasured(&mut entries));
         notes.push("read Consul's coordinates, and converted seconds to milliseconds".into());
-        notes.extend(note_clamped(&entries).map(Message::from));
+        notes.extend(note_clamped(&entries));
     }
     check(&entries).map_err(refuse)?;
     // The table below is this reader's own, so no flag about columns applies to it.
     let mut plain = TableOptions { columns: Default::default(), decimal: None, ..options.clone() };
     plain.columns.extend([Field::Capacity, Field::Weight].map(|field| (field, String::new())));
-    let table = Table::new(name, as_table(&entries), |cell| schema::is_known(cell, &plain))?;
-    let table = read::parse_table(table, &plain, notes)?;
-    Ok(NodeTable {
-        warnings: warnings.into_iter().map(Message::from).collect(),
-        options: options.clone(),
-        ..table
-    })
+    let table = Table::new(name, as_table(&entries), &|cell| schema::is_known(cell, &plain))?;
+    let table = read::parse_table(table, Context { name, options: &plain, notes })?;
+    Ok(NodeTable { warnings, options: options.clone(), ..table })
 }
 
 fn keep_segment(entries: &mut Vec<Entry>, chosen: Option<&str>) -> Result<(), Message> {
@@ -95,12 +85,8 @@ fn keep_segment(entries: &mut Vec<Entry>, chosen: Option<&str>) -> Result<(), Me
             Setting::Segment
         )),
         Some(name) if !segments.is_empty() && !segments.contains(name) => {
-            let near = suggestion(name, segments.iter().copied());
-            Err(message!(
-                "there is no segment {}{near}; {} takes {all}",
-                quoted(name),
-                Setting::Segment
-            ))
+            let (shown, near) = (quoted(name), suggestion(name, segments.iter().copied()));
+            Err(message!("there is no segment {shown}{near}; {} takes {all}", Setting::Segment))
         }
         _ => {
             entries.retain(|entry| chosen.is_none_or(|name| entry.segment() == name));
@@ -109,19 +95,19 @@ fn keep_segment(entries: &mut Vec<Entry>, chosen: Option<&str>) -> Result<(), Me
     }
 }
 
-fn drop_unmeasured(entries: &mut Vec<Entry>) -> Option<String> {
+fn drop_unmeasured(entries: &mut Vec<Entry>) -> Option<Message> {
     let new: Vec<Entry> = entries.extract_if(.., |entry| !entry.has_measured()).collect();
     (!new.is_empty()).then(|| {
         let (nodes, ids) = (counted(new.len(), "node"), listed(new.iter().map(|it| &*it.node)));
-        format!("left out {nodes} that Consul has not measured yet: {ids}")
+        message!("left out {nodes} that Consul has not measured yet: {ids}")
     })
 }
 
 /// A height cannot be negative, which an adjustment can make it.
-fn note_clamped(entries: &[Entry]) -> Option<String> {
+fn note_clamped(entries: &[Entry]) -> Option<Message> {
     let below: Vec<f64> = entries.iter().map(|it| -it.offset_ms()).filter(|&ms| ms > 0.0).collect();
     let most = below.iter().copied().reduce(f64::max)?;
-    Some(format!(
+    Some(message!(
         "a negative adjustment outweighs the height of {}: took the sum as 0, which adds up to \
          {most:.3} ms at each such end of a link",
         counted(below.len(), "node")
@@ -152,7 +138,7 @@ fn check(entries: &[Entry]) -> Result<(), Message> {
     Ok(())
 }
 
-/// As a node table, the list gets all that a table has: defaults, a matrix, and a way back out.
+/// As a node table, the list gets all that a table has: defaults, a matrix, and a writer.
 fn as_table(entries: &[Entry]) -> String {
     let axes = (1..=entries[0].coord.vec.len()).map(|axis| format!(",x{axis}"));
     let mut text = format!("id{},height\n", axes.collect::<String>());

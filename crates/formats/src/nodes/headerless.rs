@@ -3,17 +3,14 @@
 use std::collections::BTreeSet;
 
 use tributary_model::{Columns, Message, Setting, message};
-use tributary_text::table::{Table, is_number};
+use tributary_text::{Table, is_number};
 
 use super::schema::{Schema, is_used};
-use crate::options::{Field, TableOptions};
+use crate::{Context, Field};
 
 /// Fills in the id and the position, as far as `options` leave them open.
-pub(super) fn guess(
-    table: &Table,
-    options: &TableOptions,
-    schema: &mut Schema,
-) -> Result<(), Message> {
+pub(super) fn guess(table: &Table, schema: &mut Schema, context: &Context) -> Result<(), Message> {
+    let options = context.options;
     let sample = table.sample();
     let cells =
         |column: usize| sample.iter().filter_map(move |row| row.get(column)).map(|it| &**it);
@@ -32,11 +29,8 @@ pub(super) fn guess(
         let is_numbered = free.len() > 2
             && is_unsigned
             && (is_distinct || cells(free[1]).any(|it| it.contains(['.', ','])));
-        if has_position
-            || is_numbered
-            || !options.needs_positions() && table.width == 1
-            || !is_numeric(0)
-        {
+        let is_only_column = !options.needs_positions() && table.width == 1;
+        if has_position || is_numbered || is_only_column || !is_numeric(0) {
             schema.insert(Field::Id, free.remove(0));
         }
     }
@@ -54,16 +48,11 @@ pub(super) fn guess(
         }
         _ if free.len() <= 3 || free[2..].iter().all(has_negatives) => (&free[..], &[][..]),
         _ => {
+            let (count, [x, y, capacity]) = (free.len(), [0, 1, 2].map(|at| free[at] + 1));
             return Err(message!(
-                "there is no header, and {} columns of numbers could be coordinates or limits; \
-                 add a header, or give positions: {} x={} {} y={} {} capacity={}",
-                free.len().to_string(),
-                Setting::Column,
-                (free[0] + 1).to_string(),
-                Setting::Column,
-                (free[1] + 1).to_string(),
-                Setting::Column,
-                (free[2] + 1).to_string()
+                "there is no header, and {count} columns of numbers could be coordinates or limits; \
+                 add a header, or give positions: {0} x={x} {0} y={y} {0} capacity={capacity}",
+                Setting::Column
             ));
         }
     };
@@ -76,11 +65,8 @@ pub(super) fn guess(
 ///
 /// Any small coordinates are in range for degrees, so the ids decide: real places have names such
 /// as `Lisbon` or `planet1.cs.ucsb.edu`, while made-up ones are numbered.
-pub(super) fn settle(
-    schema: &mut Schema,
-    nodes: &Columns,
-    options: &TableOptions,
-) -> Option<Message> {
+pub(super) fn settle(schema: &mut Schema, nodes: &Columns, context: &Context) -> Option<Message> {
+    let options = context.options;
     if schema.keys().all(|field| options.columns.contains_key(field)) {
         return None;
     }
@@ -94,24 +80,16 @@ pub(super) fn settle(
         && let (Some(&a), Some(&b)) = (schema.get(&Field::Axis(1)), schema.get(&Field::Axis(2)))
     {
         let is_name = |id: &&str| id.contains('.') || !id.ends_with(|it: char| it.is_ascii_digit());
-        let flags = |one, two| {
-            message!(
-                "{} {one}={} {} {two}={}",
-                Setting::Column,
-                (a + 1).to_string(),
-                Setting::Column,
-                (b + 1).to_string()
-            )
-        };
+        let (i, j) = (a + 1, b + 1);
+        let flags = |one, two| message!("{0} {one}={i} {0} {two}={j}", Setting::Column);
         if 2 * nodes.ids.iter().filter(is_name).count() > nodes.ids.len() {
             schema.retain(|field, _| !field.is_axis());
             schema.extend([(Field::Lat, a), (Field::Lon, b)]);
             remedy = message!("if these are milliseconds, not degrees, say {}", flags("x", "y"));
         } else {
-            remedy = message!(
-                "if these are latitude and longitude, not milliseconds, say {}",
-                flags("lat", "lon")
-            );
+            let flags = flags("lat", "lon");
+            remedy =
+                message!("if these are latitude and longitude, not milliseconds, say {}", flags);
         }
     }
     let mut fields: Vec<_> = schema.iter().map(|(field, column)| (column + 1, field)).collect();

@@ -1,15 +1,15 @@
-//! Nodes that come from no table, but serve as one.
+//! Makes a node table of nodes that a YAML, JSON or GraphML file lists.
 
 use std::collections::BTreeMap;
 
 use tributary_model::wording::quoted;
-use tributary_model::{Columns, Ids, Message, TopologyError};
+use tributary_model::{Columns, Ids, TopologyError};
 use tributary_text::Fault;
 
 use super::read::{fill_numbers, wrap_around_globe};
 use super::rows::{NumberColumn, Values};
 use super::{Column, NodeTable};
-use crate::options::{Field, TableOptions};
+use crate::{Context, Field};
 
 /// What a file says of its nodes, column by column.
 #[derive(Default)]
@@ -26,40 +26,28 @@ pub(crate) struct NodeList {
 }
 
 impl NodeList {
-    pub(crate) fn into_table(
-        mut self,
-        name: &str,
-        options: &TableOptions,
-        mut notes: Vec<Message>,
-    ) -> Result<NodeTable, Fault> {
+    pub(crate) fn into_table(mut self, mut context: Context) -> Result<NodeTable, Fault> {
+        let Context { name, options, .. } = context;
         self.numbers.retain(|field, numbers| {
             numbers.iter().any(|it| !it.is_nan()) && !(options.measured && field.is_position())
         });
         let (node_count, first) = (self.ids.len(), self.texts.len());
-        let column = |field: Field, position| Column {
-            field: Some(field),
-            ..Column::other(field.to_string(), position)
-        };
-        let (mut columns, mut rules, mut values) = (vec![column(Field::Id, first)], vec![], vec![]);
+        let (mut columns, mut rules, mut values) =
+            (vec![Column::of(Field::Id, first)], vec![], vec![]);
         for (field, mut numbers) in self.numbers {
             let rule = NumberColumn::new(field, first + columns.len(), options);
             let gaps: Vec<usize> = (0..node_count).filter(|&it| numbers[it].is_nan()).collect();
             gaps.iter().for_each(|&node| numbers[node] = rule.absent.unwrap_or_default());
-            columns.push(Column { gaps, ..column(field, rule.column) });
+            columns.push(Column { gaps, ..Column::of(field, rule.column) });
             rules.push(rule);
             values.push(Values { numbers, gaps: Vec::new() });
         }
         let has = |field| rules.iter().any(|rule| rule.field == field);
-        for (field, given, usual) in
-            [(Field::Capacity, options.capacity, "unlimited"), (Field::Weight, options.weight, "1")]
-        {
-            let note = || format!("took every {field} as {usual}; --{field} N changes that");
-            notes.extend((!has(field) && given.is_none()).then(note).map(Message::from));
-        }
+        context.notes.extend(options.notes_on_defaults(has));
         let mut nodes = Columns { ids: self.ids, ..Columns::default() };
         fill_numbers(&mut nodes, &rules, values, node_count, options);
         if has(Field::Lat) {
-            wrap_around_globe(&mut nodes.space, options, &mut notes);
+            wrap_around_globe(&mut nodes.space, &mut context);
         } else if nodes.space.axes.is_empty() {
             nodes.space.axes = vec![vec![0.0; node_count]];
         }
@@ -68,7 +56,7 @@ impl NodeList {
         let (titles, texts): (Vec<String>, Vec<Ids>) = self.texts.into_iter().unzip();
         let [site, tier] = ["site", "tier"].map(|it| titles.iter().position(|title| title == it));
         columns.extend(titles.into_iter().zip(0..).map(|(title, at)| Column::other(title, at)));
-        let bare = NodeTable::bare(name, topology, options.clone());
+        let (bare, notes) = (NodeTable::bare(name, topology, options.clone()), context.notes);
         Ok(NodeTable { notes, columns, site, tier, texts, aliases: self.aliases, ..bare })
     }
 }

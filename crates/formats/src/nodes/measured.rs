@@ -7,14 +7,11 @@ use tributary_model::wording::{count, counted, listed, quoted};
 use tributary_model::{
     Columns, Measurements, Message, Node, NodeId, Rows, Setting, Space, Topology, message,
 };
-use tributary_text::decode::decode;
-use tributary_text::markup::is_json_list;
-use tributary_text::{Fault, ReadError, in_file, read_error};
+use tributary_text::{Fault, ReadError, in_file, is_json_list, read_error};
 
 use super::{NodeTable, read};
-use crate::Matrix;
 use crate::matrix::{Content, identify};
-use crate::options::{ReadAs, TableOptions};
+use crate::{Context, Matrix, ReadAs, TableOptions};
 
 /// Nodes at the places of a matrix, which still lack coordinates to estimate by.
 #[derive(Debug)]
@@ -44,39 +41,34 @@ pub fn read_topology(
     options: &TableOptions,
     fit: impl FnOnce(Placing) -> Fitted,
 ) -> Result<NodeTable, ReadError> {
-    options.validate()?;
-    let mut notes = Vec::new();
-    let text = decode(name, bytes, &mut notes)?;
-    read_decoded(name, text, rtt, options, notes, fit)
+    let mut context = Context::new(name, options);
+    read_decoded(context.decode(bytes)?, rtt, context, fit)
 }
 
 /// As [`read_topology`], from text.
 pub(crate) fn read_decoded(
-    name: &str,
     mut text: String,
     rtt: Option<Matrix>,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
+    mut context: Context,
     fit: impl FnOnce(Placing) -> Fitted,
 ) -> Result<NodeTable, ReadError> {
-    let measured = TableOptions { measured: true, ..options.clone() };
+    let measured = &TableOptions { measured: true, ..context.options.clone() };
     if let Some(matrix) = rtt {
-        return read::parse(name, text, &measured, notes)?.join(matrix, fit);
+        return read::parse(text, Context { options: measured, ..context })?.join(matrix, fit);
     }
     if !is_json_list(&text) && !text.trim_start().starts_with('{') {
-        let Content { form, text: same, could_be_pairs } = identify(name, text, options, true);
+        let Content { form, text: same, could_be_pairs } = identify(text, &context, true);
         if form != ReadAs::Nodes {
-            let (table, matrix) = matrix_alone(name, same, form, measured, notes)?;
+            let (table, matrix) =
+                matrix_alone(same, form, Context { options: measured, ..context })?;
             return table.join(matrix, fit);
         } else if could_be_pairs {
-            notes.push(message!(
-                "read this as nodes; if it is a list from,to,rtt, say {} pairs",
-                Setting::ReadAs
-            ));
+            let remedy = message!("if it is a list from,to,rtt, say {} pairs", Setting::ReadAs);
+            context.notes.push(message!("read this as nodes; {}", remedy));
         }
         text = same;
     }
-    parse_without_matrix(name, text, options, notes)
+    parse_without_matrix(text, context)
 }
 
 /// Gives nodes the latencies between the places that their ids name. Also returns warnings.
@@ -95,66 +87,50 @@ pub fn measured_topology(
 }
 
 pub(super) fn parse_without_matrix(
-    name: &str,
     text: String,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
+    mut context: Context,
 ) -> Result<NodeTable, ReadError> {
-    do_without_matrix(name, options, &mut notes)?;
-    read::parse(name, text, options, notes)
+    let notes = do_without_matrix(context.name, context.options)?;
+    context.notes.extend(notes);
+    read::parse(text, context)
 }
 
-/// Refuses options that need a matrix, and notes those that mean nothing without one.
+/// Refuses options that need a matrix, and returns a note on each that means nothing without one.
 pub(crate) fn do_without_matrix(
     name: &str,
     options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<(), ReadError> {
+) -> Result<Vec<Message>, ReadError> {
     if options.measured {
-        let problem = message!(
-            "the plan was made on measured latencies, which neither it nor this table \
-                       holds; give them again with {} MATRIX",
-            Setting::Rtt
-        );
-        return Err(in_file(name, problem));
+        let problem =
+            "the plan was made on measured latencies, which neither it nor this table holds";
+        let remedy = message!("give them again with {} MATRIX", Setting::Rtt);
+        return Err(in_file(name, message!("{problem}; {}", remedy)));
     }
-    for (flag, is_given) in [
+    let settings = [
         (Setting::Unit, options.unit.is_some()),
         (Setting::RealZeros, options.real_zeros.is_some()),
         (Setting::SiteLatency, options.site_latency_ms.is_some()),
         (Setting::MeasuredOnly, options.measured_only.is_some()),
-    ] {
-        notes.extend(is_given.then(|| message!("{} has no effect without {}", flag, Setting::Rtt)));
-    }
-    Ok(())
+    ];
+    let given = settings.into_iter().filter(|it| it.1);
+    Ok(given.map(|it| message!("{} has no effect without {}", it.0, Setting::Rtt)).collect())
 }
 
-/// A node for each place.
+/// Reads a matrix that comes without a node table, and makes a node of each place.
 fn matrix_alone(
-    name: &str,
     text: String,
     form: ReadAs,
-    options: TableOptions,
-    mut notes: Vec<Message>,
+    mut context: Context,
 ) -> Result<(NodeTable, Matrix), ReadError> {
-    let is_guess = options.read_as.is_none();
+    let Context { name, options, .. } = context;
     let doubt = message!("if it is a node table, say {} nodes", Setting::ReadAs);
-    notes.extend(
-        is_guess.then(|| message!("{name} holds latencies: made a node of each place; {}", doubt)),
-    );
-    let mut matrix = Matrix::read(name, text, form, &options, notes)?;
+    let note = message!("{name} holds latencies: made a node of each place; {}", doubt);
+    context.notes.extend(options.read_as.is_none().then_some(note));
+    let mut matrix = Matrix::read(text, form, context)?;
     let ids = Rows::of(&matrix.measurements).labels.clone();
     let mut notes = std::mem::take(&mut matrix.notes);
     notes.extend((!matrix.has_labels).then(|| "numbered the nodes from 0".into()));
-    notes.extend(options.capacity.is_none().then(|| {
-        message!("took every capacity as unlimited; {} N changes that", Setting::Capacity)
-    }));
-    notes.extend(
-        options
-            .weight
-            .is_none()
-            .then(|| message!("took every weight as 1; {} N changes that", Setting::Weight)),
-    );
+    notes.extend(options.notes_on_defaults(|_| false));
     let nodes = Columns {
         space: Space { axes: vec![vec![0.0; ids.len()]], ..Space::default() },
         capacity: vec![options.capacity.unwrap_or(f64::INFINITY); ids.len()],
@@ -163,7 +139,7 @@ fn matrix_alone(
         ids,
     };
     let topology = nodes.into_topology().map_err(|error| in_file(name, error.to_string()))?;
-    let table = NodeTable { notes, ..NodeTable::bare(name, topology, options) };
+    let table = NodeTable { notes, ..NodeTable::bare(name, topology, options.clone()) };
     Ok((table, Matrix { has_labels: true, ..matrix }))
 }
 
@@ -199,12 +175,10 @@ impl NodeTable {
         let (nodes, places) =
             (self.scenario.topology.node_count(), matrix.measurements.labels().count());
         if nodes != places {
+            let (table, rows, nodes) = (&self.name, counted(places, "row"), counted(nodes, "node"));
             let problem = format!(
-                "this matrix has no labels, so its rows are those of {}; but it has {} for {}; \
-                 give it a header row of node ids or sites",
-                self.name,
-                counted(places, "row"),
-                counted(nodes, "node")
+                "this matrix has no labels, so its rows are those of {table}; but it has {rows} \
+                 for {nodes}; give it a header row of node ids or sites"
             );
             return Err(in_file(&matrix.name, problem));
         }
@@ -217,29 +191,20 @@ impl NodeTable {
         let labels = &Rows::of(&matrix.measurements).labels;
         let lookup = labels.lookup();
         let find = |label: &str| lookup.find(label).map(|place| place.index() as u32);
-        let own: Vec<_> = self
-            .scenario
-            .topology
-            .nodes()
-            .map(|node| find(self.scenario.topology.id(node)))
-            .collect();
+        let topology = &self.scenario.topology;
+        let own: Vec<_> = topology.nodes().map(|node| find(topology.id(node))).collect();
         if let Some(place) = own.iter().copied().collect() {
-            self.notes.extend(self.options.site_latency_ms.map(|_| {
-                message!(
-                    "{} has no effect: every node has its own place in the matrix",
-                    Setting::SiteLatency
-                )
-            }));
+            let reason = "every node has its own place in the matrix";
+            let note = message!("{} has no effect: {reason}", Setting::SiteLatency);
+            self.notes.extend(self.options.site_latency_ms.map(|_| note));
             return Ok(place);
         }
-        let sites: Vec<_> =
-            self.scenario.topology.nodes().map(|node| find(&self.site_of(node))).collect();
+        let sites: Vec<_> = topology.nodes().map(|node| find(&self.site_of(node))).collect();
         let mut is_site = vec![false; labels.len()];
         sites.iter().flatten().for_each(|&place| is_site[place as usize] = true);
         let pairs = || own.iter().copied().zip(sites.iter().copied());
-        let names_clash = pairs().any(
-            |it| matches!(it, (Some(own), Some(site)) if own != site && is_site[own as usize]),
-        );
+        let clashes = |(own, site): (u32, u32)| own != site && is_site[own as usize];
+        let names_clash = pairs().filter_map(|(own, site)| own.zip(site)).any(clashes);
         let place: Vec<_> = pairs()
             .map(|(own, site)| if names_clash { site.or(own) } else { own.or(site) })
             .collect();
@@ -247,13 +212,9 @@ impl NodeTable {
             let strays = place.iter().filter(|it| it.is_none()).count();
             return Err(self.unmatched(NodeId::new(first as u32), strays, matrix));
         }
-        let apart = match self.options.site_latency_ms {
-            None => message!(
-                ", and took nodes of one site to be 0 ms apart; {} MS changes that",
-                Setting::SiteLatency
-            ),
-            Some(_) => Message::default(),
-        };
+        let taken = "took nodes of one site to be 0 ms apart";
+        let apart = message!(", and {taken}; {} MS changes that", Setting::SiteLatency);
+        let apart = if self.options.site_latency_ms.is_none() { apart } else { Message::default() };
         self.notes.push(message!("matched {} to the nodes by their sites{}", &matrix.name, apart));
         Ok(place.into_iter().flatten().collect())
     }
@@ -267,21 +228,17 @@ impl NodeTable {
         let labels = || matrix.measurements.labels();
         let named = |name: &str| format!("{}{}", quoted(name), suggestion(name, labels()));
         let (id, site) = (named(self.scenario.topology.id(node)), self.site_of(node));
-        let (what, remedy) = match (self.site, site.is_empty()) {
-            (Some(_), false) => (format!("the node {id} nor its site {}", named(&site)), "".into()),
-            (Some(_), true) => (format!("the node {id}, which has no site"), "".into()),
-            (None, _) => (
-                format!("the node {id}"),
-                message!("; if they are sites, say {} site=NAME", Setting::Column),
-            ),
+        let what = match (self.site, site.is_empty()) {
+            (Some(_), false) => format!("the node {id} nor its site {}", named(&site)),
+            (Some(_), true) => format!("the node {id}, which has no site"),
+            (None, _) => format!("the node {id}"),
         };
-        let nodes = count(self.scenario.topology.node_count());
+        let remedy = message!("; if they are sites, say {} site=NAME", Setting::Column);
+        let [strays, nodes] = [strays, self.scenario.topology.node_count()].map(count);
+        let (name, all) = (&matrix.name, listed(labels()));
         let problem = message!(
-            "{} has no label for {what}; it lacks {} of the {nodes} nodes; its labels are {}{}",
-            &matrix.name,
-            count(strays),
-            listed(labels()),
-            remedy
+            "{name} has no label for {what}; it lacks {strays} of the {nodes} nodes; its labels are {all}{}",
+            if self.site.is_none() { remedy } else { Message::default() }
         );
         match &self.source {
             Some((table, offsets)) => table.locate(Fault::in_row(offsets[node.index()], problem)),

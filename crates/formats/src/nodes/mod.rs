@@ -15,10 +15,7 @@ mod write;
 use std::sync::OnceLock;
 
 use tributary_model::{Ids, Message, NodeId, Scenario, Tiers, Topology};
-use tributary_text::ReadError;
-use tributary_text::decode::decode;
-use tributary_text::table::cell::unguarded;
-use tributary_text::table::{Cells, Table};
+use tributary_text::{Cells, ReadError, Table, unguarded};
 
 pub use self::changed::write_changed_table;
 pub(crate) use self::listed::NodeList;
@@ -28,7 +25,7 @@ pub(crate) use self::names::Names;
 pub(crate) use self::read::parse as parse_nodes;
 pub(crate) use self::write::{number as node_number, position_fields, push_field};
 pub use self::write::{write_node_table, write_positions};
-use crate::options::{Field, TableOptions};
+use crate::{Context, Field, TableOptions};
 
 /// A topology as it was read from a table, with the columns that the topology has no use for.
 #[derive(Clone, Debug)]
@@ -39,7 +36,7 @@ pub struct NodeTable {
     pub(crate) options: TableOptions,
     pub(crate) notes: Vec<Message>,
     pub(crate) warnings: Vec<Message>,
-    /// The notes and the warnings with flags in them, once somebody has asked.
+    /// The notes and the warnings as text, with settings as flags. They are worded on first use.
     worded: OnceLock<[Vec<String>; 2]>,
     /// In the table's order, without those that are only padding or an index.
     columns: Vec<Column>,
@@ -70,6 +67,10 @@ pub(crate) struct Column {
 }
 
 impl Column {
+    fn of(field: Field, position: usize) -> Self {
+        Self { field: Some(field), ..Self::other(field.to_string(), position) }
+    }
+
     fn other(title: String, position: usize) -> Self {
         Self { title, position, field: None, scale: 1.0, gaps: Vec::new() }
     }
@@ -78,10 +79,8 @@ impl Column {
 impl NodeTable {
     /// Reads a table with positions, or Consul's coordinates. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
-        options.validate()?;
-        let mut notes = Vec::new();
-        let text = decode(name, bytes, &mut notes)?;
-        measured::parse_without_matrix(name, text, options, notes)
+        let mut context = Context::new(name, options);
+        measured::parse_without_matrix(context.decode(bytes)?, context)
     }
 
     /// The nodes, in the table's order.
@@ -129,7 +128,7 @@ impl NodeTable {
             notes: Vec::new(),
             warnings: Vec::new(),
             worded: OnceLock::new(),
-            columns: vec![Column { field: Some(Field::Id), ..Column::other("id".into(), 0) }],
+            columns: vec![Column::of(Field::Id, 0)],
             site: None,
             tier: None,
             source: None,

@@ -1,28 +1,22 @@
-//! The steps from bytes to a topology.
+//! Reads a node table's text into a topology.
 
 use std::collections::BTreeMap;
 
 use tributary_model::wording::{count, counted, listed, quoted};
 use tributary_model::{Columns, Message, Setting, Space, TopologyError, message};
-use tributary_text::markup::is_json_list;
-use tributary_text::table::{Table, Title};
-use tributary_text::{Fault, ReadError, in_file, line_at};
+use tributary_text::{Fault, ReadError, Table, Title, in_file, is_json_list, line_at};
 
 use super::rows::{NodeRows, NumberColumn, Values};
 use super::schema::{self, Schema};
 use super::write::tidy_degrees;
 use super::{Column, NodeTable, consul, headerless};
-use crate::options::{Field, TableOptions};
+use crate::{Context, Field, TableOptions};
 
 /// Reads a decoded file. If latencies are measured, every node is at the origin for now.
-pub(crate) fn parse(
-    name: &str,
-    text: String,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
-) -> Result<NodeTable, ReadError> {
+pub(crate) fn parse(text: String, mut context: Context) -> Result<NodeTable, ReadError> {
+    let (name, options, notes) = (context.name, context.options, &mut context.notes);
     if is_json_list(&text) {
-        return consul::parse(name, &text, options, notes);
+        return consul::parse(&text, context);
     }
     if text.trim_start().starts_with(['{', '<']) && text.trim_end().ends_with(['}', '>']) {
         let problem = "this is JSON or markup, not a node table such as CSV or Consul's list";
@@ -33,26 +27,23 @@ pub(crate) fn parse(
     }
     // A table that needs no position may have just one column that this reader knows.
     let fewest = if options.needs_positions() { 2 } else { 1 };
-    let table = Table::headed_by(fewest, name, text, |cell| schema::is_known(cell, options))?;
-    parse_table(table, options, notes)
+    let table = Table::headed_by(fewest, name, text, &|cell| schema::is_known(cell, options))?;
+    parse_table(table, context)
 }
 
-pub(super) fn parse_table(
-    table: Table,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
-) -> Result<NodeTable, ReadError> {
-    let mut schema = schema::find(&table, options, &mut notes)?;
-    let rules = number_columns(&table, &schema, options, &mut notes);
+pub(super) fn parse_table(table: Table, mut context: Context) -> Result<NodeTable, ReadError> {
+    let options = context.options;
+    let mut schema = schema::find(&table, &mut context).map_err(|it| table.in_header(it))?;
+    let rules = number_columns(&table, &schema, &mut context);
     let others = other_columns(&table, &schema);
     let Read { mut nodes, offsets, mut gaps } =
-        read_rows(&table, &schema, &rules, &others, options, &mut notes)?;
-    refuse_totals(&nodes, &table, &mut notes)?;
+        read_rows(&table, &schema, &rules, &others, &mut context)?;
+    context.notes.extend(refuse_totals(&nodes, &table)?);
     if table.header.is_empty() {
-        notes.splice(0..0, headerless::settle(&mut schema, &nodes, options));
+        context.notes.splice(0..0, headerless::settle(&mut schema, &nodes, &context));
     }
     if schema.contains_key(&Field::Lat) {
-        wrap_around_globe(&mut nodes.space, options, &mut notes);
+        wrap_around_globe(&mut nodes.space, &mut context);
     }
     if nodes.space.axes.is_empty() {
         nodes.space.axes = vec![vec![0.0; nodes.ids.len()]];
@@ -73,7 +64,7 @@ pub(super) fn parse_table(
     columns.sort_by_key(|column| column.position);
     let bare = NodeTable::bare(&table.name, topology, options.clone());
     Ok(NodeTable {
-        notes,
+        notes: context.notes,
         columns,
         site: schema::text_column(&table, Field::Site, options)?,
         tier: schema::text_column(&table, Field::Tier, options)?,
@@ -87,18 +78,20 @@ struct Read {
     nodes: Columns,
     /// Where each row starts, if there are other columns to look up later.
     offsets: Option<Vec<usize>>,
-    /// The rows in which each field's cell is empty.
-    gaps: BTreeMap<Field, Vec<usize>>,
+    gaps: Gaps,
 }
+
+/// The rows in which each field's cell is empty.
+type Gaps = BTreeMap<Field, Vec<usize>>;
 
 fn read_rows(
     table: &Table,
     schema: &Schema,
     rules: &[NumberColumn],
     others: &[(usize, String)],
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
+    context: &mut Context,
 ) -> Result<Read, ReadError> {
+    let (options, notes) = (context.options, &mut context.notes);
     let numbers: Vec<usize> = rules.iter().map(|rule| rule.column).collect();
     let mark = table.settled_mark(&numbers, options.decimal, notes)?;
     let needed = schema.values().max().map_or(0, |last| last + 1);
@@ -112,28 +105,24 @@ fn read_rows(
         let problem = format!("the table has a header but no nodes{hint}");
         return Err(in_file(&table.name, problem));
     }
-    note_defaults(rules, &values, node_count, &table.of_numbers(others), options, notes);
 
     let gaps = values.iter_mut().map(|values| std::mem::take(&mut values.gaps));
     let gaps = rules.iter().map(|rule| rule.field).zip(gaps).collect();
+    note_defaults(&gaps, node_count, &table.of_numbers(others), context);
     let mut nodes = Columns { ids, ..Columns::default() };
     fill_numbers(&mut nodes, rules, values, node_count, options);
     if id_column.is_none() {
         (0..node_count).for_each(|row| nodes.ids.push(itoa::Buffer::new().format(row)));
-        notes.push(message!(
-            "there is no id column: numbered the nodes from 0; {} id=NAME picks one",
-            Setting::Column
-        ));
+        let remedy = message!("{} id=NAME picks one", Setting::Column);
+        context
+            .notes
+            .push(message!("there is no id column: numbered the nodes from 0; {}", remedy));
     }
     Ok(Read { nodes, offsets, gaps })
 }
 
-fn number_columns(
-    table: &Table,
-    schema: &Schema,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Vec<NumberColumn> {
+fn number_columns(table: &Table, schema: &Schema, context: &mut Context) -> Vec<NumberColumn> {
+    let (options, notes) = (context.options, &mut context.notes);
     let mut rules = Vec::new();
     for (&field, &column) in schema.iter().filter(|(field, _)| **field != Field::Id) {
         let mut rule = NumberColumn::new(field, column, options);
@@ -157,14 +146,9 @@ fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
     unused.filter_map(|column| Some((column, title(column)?))).collect()
 }
 
-fn note_defaults(
-    rules: &[NumberColumn],
-    values: &[Values],
-    node_count: usize,
-    others: &[&str],
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) {
+/// `others` are the titles of the unused columns that hold numbers.
+fn note_defaults(gaps: &Gaps, node_count: usize, others: &[&str], context: &mut Context) {
+    let (options, notes) = (context.options, &mut context.notes);
     for (field, setting, given, default) in [
         (Field::Capacity, Some(Setting::Capacity), options.capacity, "unlimited"),
         (Field::Weight, Some(Setting::Weight), options.weight, "1"),
@@ -172,36 +156,24 @@ fn note_defaults(
         (Field::Height, None, None, "0"),
     ] {
         let remedy = setting.map(|it| message!("; {} N changes that", it)).unwrap_or_default();
-        let column = rules.iter().position(|rule| rule.field == field);
-        match (column.map(|column| values[column].gaps.len()), given) {
-            (Some(0), Some(_)) => {
-                notes.extend(setting.map(|it| {
-                    message!("{} has no effect: every node has its {field} in the table", it)
-                }));
+        let taken = message!("as {default}{}", remedy);
+        notes.push(match (gaps.get(&field).map(Vec::len), given, setting) {
+            (Some(0), Some(_), Some(setting)) => {
+                message!("{} has no effect: every node has its {field} in the table", setting)
             }
-            (Some(empty @ 1..), None) => notes.push(message!(
-                "the {field} cell is empty for {} of {}: took it as {default}{}",
-                count(empty),
-                counted(node_count, "node"),
-                remedy
-            )),
-            (None, None) if setting.is_some() => {
-                let mut note = message!(
-                    "there is no {field} column: took every {field} as {default}{}",
-                    remedy
-                );
-                if !others.is_empty() && !options.columns.contains_key(&field) {
-                    let names = listed(others.iter().copied());
-                    note = message!(
-                        "{}, or {} {field}=NAME with one of {names}",
-                        note,
-                        Setting::Column
-                    );
-                }
-                notes.push(note);
+            (Some(empty @ 1..), None, _) => {
+                let (empty, nodes) = (count(empty), counted(node_count, "node"));
+                message!("the {field} cell is empty for {empty} of {nodes}: took it {}", taken)
             }
-            _ => {}
-        }
+            (None, None, Some(_)) => {
+                let names = listed(others.iter().copied());
+                let hint = message!(", or {} {field}=NAME with one of {names}", Setting::Column);
+                let is_open = !others.is_empty() && !options.columns.contains_key(&field);
+                let hint = if is_open { hint } else { Message::default() };
+                message!("there is no {field} column: took every {field} {}{}", taken, hint)
+            }
+            _ => continue,
+        });
     }
 }
 
@@ -234,15 +206,12 @@ pub(super) fn fill_numbers(
 }
 
 /// A spreadsheet's last row of sums would pass for a distant node with a large capacity.
-fn refuse_totals(
-    nodes: &Columns,
-    table: &Table,
-    notes: &mut Vec<Message>,
-) -> Result<(), ReadError> {
+/// Returns a note if a last row that is named like one is a node after all.
+fn refuse_totals(nodes: &Columns, table: &Table) -> Result<Option<Message>, ReadError> {
     let last = nodes.ids.len() - 1;
     let id = nodes.ids.get(last);
     if !Title::new(id).is_total() {
-        return Ok(());
+        return Ok(None);
     }
     let is_sum = |axis: &Vec<f64>| {
         let sum: f64 = axis[..last].iter().sum();
@@ -254,28 +223,22 @@ fn refuse_totals(
             format!("the row {} holds sums; remove it, or move it up if it is a node", quoted(id));
         return Err(table.locate(Fault::in_row(table.offset_of(last), problem)));
     }
-    notes.push(message!("read the last row, {}, as a node", quoted(id)));
-    Ok(())
+    Ok(Some(message!("read the last row, {}, as a node", quoted(id))))
 }
 
-pub(super) fn wrap_around_globe(
-    space: &mut Space,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) {
+pub(super) fn wrap_around_globe(space: &mut Space, context: &mut Context) {
+    let (options, notes) = (context.options, &mut context.notes);
     let (speed, height) = (options.speed_km_per_ms(), std::mem::take(&mut space.height));
     for longitude in space.axes[1].iter_mut().filter(|longitude| **longitude > 180.0) {
         *longitude = tidy_degrees(*longitude - 360.0);
     }
     if options.km_per_ms.is_none() && !options.linked {
-        notes.push(message!("turned latitude and longitude into latency by great-circle distance at {speed} km per ms; \
-             {} N changes that", Setting::KmPerMs));
+        let done = "turned latitude and longitude into latency by great-circle distance";
+        notes.push(message!("{done} at {speed} km per ms; {} N changes that", Setting::KmPerMs));
     }
     if !height.is_empty() && !options.columns.contains_key(&Field::Height) {
-        notes.push(message!(
-            "read height as milliseconds; if it is an elevation, say {} height= with no name",
-            Setting::Column
-        ));
+        let remedy = message!("say {} height= with no name", Setting::Column);
+        notes.push(message!("read height as milliseconds; if it is an elevation, {}", remedy));
     }
     *space = Space { height, ..Space::on_globe(&space.axes[0], &space.axes[1], speed) };
 }
@@ -285,11 +248,8 @@ fn explain(error: TopologyError, table: &Table, id_column: Option<usize>) -> Rea
         TopologyError::DuplicateId { id, first, second, .. } => {
             let line = line_at(&table.text, table.offset_of(first.index()));
             let problem = message!("duplicate id {}: line {line} has it too", quoted(&id));
-            table.locate(Fault {
-                offset: table.offset_of(second.index()),
-                column: id_column,
-                problem,
-            })
+            let offset = table.offset_of(second.index());
+            table.locate(Fault { offset, column: id_column, problem })
         }
         other => in_file(&table.name, other.to_string()),
     }

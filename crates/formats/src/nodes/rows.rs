@@ -5,12 +5,11 @@ use std::ops::RangeInclusive;
 
 use tributary_model::wording::quoted;
 use tributary_model::{Ids, MAX_ID_BYTES, Message, Setting, message};
-use tributary_text::Fault;
-use tributary_text::table::cell::{UNLIMITED, unguarded};
-use tributary_text::table::{DecimalMark, Rows, Title, is_number, parse_number};
+use tributary_text::{
+    DecimalMark, Fault, Rows, Title, UNLIMITED, is_number, parse_number, unguarded,
+};
 
-use crate::Unit;
-use crate::options::{Field, TableOptions};
+use crate::{Field, TableOptions, Unit};
 
 /// How to read one column of numbers.
 #[derive(Debug)]
@@ -38,9 +37,8 @@ impl NumberColumn {
 
     /// Converts latencies from the unit in their header, and returns a note on what that took.
     pub(super) fn apply_unit(&mut self, header: &str, options: &TableOptions) -> Option<Message> {
-        let unit = Title::new(header)
-            .unit
-            .filter(|_| self.field.is_axis() || self.field == Field::Height)?;
+        let is_latency = self.field.is_axis() || self.field == Field::Height;
+        let unit = Title::new(header).unit.filter(|_| is_latency)?;
         let speed = options.speed_km_per_ms();
         let at_speed = message!(" at {speed} km per ms; {} N changes that", Setting::KmPerMs);
         let (scale, how) = match (Unit::named(&unit), unit.as_str()) {
@@ -49,10 +47,8 @@ impl NumberColumn {
             (_, "km") => (1.0 / speed, at_speed),
             (_, "m") => (1e-3 / speed, at_speed),
             _ => {
-                return Some(message!(
-                    "the unit {} is unknown: read it as milliseconds",
-                    quoted(&unit)
-                ));
+                let unit = quoted(&unit);
+                return Some(message!("the unit {unit} is unknown: read it as milliseconds"));
             }
         };
         self.scale = scale;
@@ -93,8 +89,7 @@ impl NumberColumn {
             Some(_) if field == Field::Slots => message!("slots are a whole number, not {shown}"),
             Some(_) if field.is_degrees() => message!(
                 "{field} lies between {low} and {high} degrees, not at {shown}; \
-                 for milliseconds say {} x=NAME {} y=NAME",
-                Setting::Column,
+                 for milliseconds say {0} x=NAME {0} y=NAME",
                 Setting::Column
             ),
             Some(_) => message!("{shown} is too large: the limit for {field} is {high:e}"),
@@ -131,15 +126,8 @@ impl<'a> NodeRows<'a> {
         keep_offsets: bool,
     ) -> Self {
         let values = columns.iter().map(|_| Values::default()).collect();
-        Self {
-            id_column,
-            columns,
-            mark,
-            count: 0,
-            ids: Ids::default(),
-            values,
-            offsets: keep_offsets.then(Vec::new),
-        }
+        let offsets = keep_offsets.then(Vec::new);
+        Self { id_column, columns, mark, count: 0, ids: Ids::default(), values, offsets }
     }
 }
 
@@ -151,11 +139,8 @@ impl Rows for NodeRows<'_> {
             if id.is_empty() {
                 return Err(Fault::in_cell(offset, column, "the id is missing"));
             } else if id.len() > MAX_ID_BYTES {
-                return Err(Fault::in_cell(
-                    offset,
-                    column,
-                    format!("an id has at most {MAX_ID_BYTES} bytes"),
-                ));
+                let problem = format!("an id has at most {MAX_ID_BYTES} bytes");
+                return Err(Fault::in_cell(offset, column, problem));
             }
             self.ids.push(id);
         }
@@ -173,11 +158,8 @@ impl Rows for NodeRows<'_> {
                     f64::INFINITY
                 }
                 _ => {
-                    return Err(Fault::in_cell(
-                        offset,
-                        rule.column,
-                        rule.complaint(cell, self.mark),
-                    ));
+                    let problem = rule.complaint(cell, self.mark);
+                    return Err(Fault::in_cell(offset, rule.column, problem));
                 }
             };
             values.numbers.push(value);

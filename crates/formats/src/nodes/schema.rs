@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use tributary_model::wording::{listed, quoted};
 use tributary_model::{MAX_DIMENSIONS, Message, Setting, message};
-use tributary_text::table::{Table, Title, is_number};
-use tributary_text::{Fault, ReadError};
+use tributary_text::{ReadError, Table, Title, is_number};
 
 use super::headerless;
-use crate::options::{Field, TableOptions};
+use crate::options::near_miss;
+use crate::{Context, Field, TableOptions};
 
 /// The column, counted from 0, of each field that a table has.
 pub(super) type Schema = BTreeMap<Field, usize>;
@@ -26,42 +26,28 @@ pub(super) fn is_known(cell: &str, options: &TableOptions) -> bool {
         || options.columns.values().any(is_chosen)
 }
 
-pub(super) fn find(
-    table: &Table,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<Schema, ReadError> {
-    let mut schema = Schema::new();
-    let mut fill = || {
-        for (&field, name) in &options.columns {
-            if !name.is_empty() && field.is_in_topology() {
-                schema.insert(field, table.chosen_column(field, name)?);
-            }
+pub(super) fn find(table: &Table, context: &mut Context) -> Result<Schema, Message> {
+    let (options, mut schema) = (context.options, Schema::new());
+    for (&field, name) in &options.columns {
+        if !name.is_empty() && field.is_in_topology() {
+            schema.insert(field, table.chosen_column(field, name)?);
         }
-        if table.header.is_empty() {
-            headerless::guess(table, options, &mut schema)?;
-        } else {
-            let titles: Vec<Title> = table.header.iter().map(|cell| Title::new(cell)).collect();
-            match_names(table, &titles, options, &mut schema, notes)?;
-            refuse_near_misses(table, &titles, options, &schema)?;
-            guess_id(table, &titles, options, &mut schema, notes);
-        }
-        if options.measured {
-            // The matrix replaces the position, whose columns are then kept as any others are.
-            schema.retain(|field, _| !field.is_position());
-            return Ok(());
-        }
-        if options.linked && !schema.keys().any(|field| field.is_axis() || field.is_degrees()) {
-            return Ok(());
-        }
-        check_position(table, &schema)
-    };
-    fill().map_err(|problem| table.locate(Fault::in_row(table.start, problem)))?;
+    }
+    if table.header.is_empty() {
+        headerless::guess(table, &mut schema, context)?;
+    } else {
+        let header = Header { table, titles: table.titles().map(Title::new).collect(), options };
+        header.match_names(&mut schema, &mut context.notes)?;
+        header.refuse_near_misses(&schema)?;
+        header.guess_id(&mut schema, &mut context.notes);
+    }
+    if options.measured {
+        // The matrix replaces the position, whose columns are then kept as any others are.
+        schema.retain(|field, _| !field.is_position());
+    } else if !options.linked || schema.keys().any(|field| field.is_axis() || field.is_degrees()) {
+        check_position(table, &schema)?;
+    }
     Ok(schema)
-}
-
-fn names(table: &Table) -> impl Iterator<Item = &str> {
-    table.header.iter().map(String::as_str)
 }
 
 /// The column of a field that is text: the site or the tier.
@@ -71,69 +57,10 @@ pub(super) fn text_column(
     options: &TableOptions,
 ) -> Result<Option<usize>, ReadError> {
     match options.columns.get(&field).map(String::as_str) {
-        None => Ok(names(table).position(|title| Title::new(title).key == field.to_string())),
+        None => Ok(table.titles().position(|title| Title::new(title).key == field.to_string())),
         Some("") => Ok(None),
-        Some(name) => table
-            .chosen_column(field, name)
-            .map(Some)
-            .map_err(|problem| table.locate(Fault::in_row(table.start, problem))),
+        Some(name) => table.chosen_column(field, name).map(Some).map_err(|it| table.in_header(it)),
     }
-}
-
-fn match_names(
-    table: &Table,
-    titles: &[Title],
-    options: &TableOptions,
-    schema: &mut Schema,
-    notes: &mut Vec<Message>,
-) -> Result<(), Message> {
-    let mut found = candidates(titles);
-    found.retain(|&(field, _, column)| {
-        !options.columns.contains_key(&field) && !is_used(schema, column)
-    });
-
-    let chosen = |kind: fn(Field) -> bool| schema.keys().any(|&field| kind(field));
-    let has = |field| schema.contains_key(&field) || found.iter().any(|it| it.0 == field);
-    let has_degrees = has(Field::Lat) && has(Field::Lon);
-    let on_globe = chosen(Field::is_degrees)
-        || has_degrees && !chosen(Field::is_axis) && !(has(Field::Axis(1)) && has(Field::Axis(2)));
-    if on_globe {
-        found.retain(|it| !it.0.is_axis());
-    } else if has(Field::Axis(1)) {
-        if has_degrees && !chosen(Field::is_axis) {
-            notes.push(message!(
-                "used the coordinates, not latitude and longitude; {} lat=NAME uses those",
-                Setting::Column
-            ));
-        }
-        found.retain(|it| !it.0.is_degrees());
-    }
-
-    found.sort_unstable();
-    for rivals in found.chunk_by(|a, b| a.0 == b.0) {
-        let (field, rank, column) = rivals[0];
-        let name = quoted(&table.header[column]);
-        if let Some(&(_, _, other)) = rivals.get(1).filter(|rival| rival.1 == rank) {
-            let (first, second, other) = (column + 1, other + 1, quoted(&table.header[other]));
-            return Err(message!(
-                "columns {first} ({name}) and {second} ({other}) are both the {field}; \
-                 choose with {} {field}={first} or {} {field}={second}",
-                Setting::Column,
-                Setting::Column
-            ));
-        }
-        if field == Field::Height
-            && matches!(titles[column].unit.as_deref(), Some("m" | "km" | "ft"))
-        {
-            notes.push(message!("column {name} is an elevation, so it adds no latency"));
-            continue;
-        }
-        if rank > 0 {
-            notes.push(message!("read column {name} as {field}"));
-        }
-        schema.insert(field, column);
-    }
-    Ok(())
 }
 
 /// Each column that has a field's name, as field, rank among its synonyms, and column.
@@ -153,72 +80,116 @@ fn candidates(titles: &[Title]) -> Vec<(Field, usize, usize)> {
     titles.iter().enumerate().filter_map(candidate).collect()
 }
 
-/// A misspelt limit would otherwise pass for an extra column, and leave every node unlimited.
-fn refuse_near_misses(
-    table: &Table,
-    titles: &[Title],
-    options: &TableOptions,
-    schema: &Schema,
-) -> Result<(), Message> {
-    for field in [Field::Capacity, Field::Weight, Field::Slots, Field::Height] {
-        if schema.contains_key(&field) || options.columns.contains_key(&field) {
-            continue;
-        }
-        let is_near = |&column: &usize| {
-            let title = &titles[column];
-            // `antenna_height` is no latency, so only a misspelling counts for a height.
-            title.resembles(&field.to_string())
-                && (field != Field::Height || !title.key.contains("height"))
-                && !is_used(schema, column)
-                && Field::named(&title.key).is_none()
-        };
-        if let Some(column) = (0..titles.len()).find(is_near) {
-            let name = quoted(&table.header[column]);
-            return Err(message!(
-                "column {name} looks like {field}; if it is, rename it or say {} {field}={name}; \
-                 if not, say {} {field}= with no name",
-                Setting::Column,
-                Setting::Column
-            ));
-        }
-    }
-    Ok(())
+/// A table that has a header, with its titles taken apart.
+struct Header<'a> {
+    table: &'a Table,
+    titles: Vec<Title>,
+    options: &'a TableOptions,
 }
 
-fn guess_id(
-    table: &Table,
-    titles: &[Title],
-    options: &TableOptions,
-    schema: &mut Schema,
-    notes: &mut Vec<Message>,
-) {
-    if schema.contains_key(&Field::Id) || options.columns.contains_key(&Field::Id) {
-        return;
+impl Header<'_> {
+    fn match_names(&self, schema: &mut Schema, notes: &mut Vec<Message>) -> Result<(), Message> {
+        let Self { table, titles, options } = self;
+        let mut found = candidates(titles);
+        found.retain(|&(field, _, column)| {
+            !options.columns.contains_key(&field) && !is_used(schema, column)
+        });
+
+        let chosen = |kind: fn(Field) -> bool| schema.keys().any(|&field| kind(field));
+        let has = |field| schema.contains_key(&field) || found.iter().any(|it| it.0 == field);
+        let has_degrees = has(Field::Lat) && has(Field::Lon);
+        let on_globe = chosen(Field::is_degrees)
+            || has_degrees
+                && !chosen(Field::is_axis)
+                && !(has(Field::Axis(1)) && has(Field::Axis(2)));
+        if on_globe {
+            found.retain(|it| !it.0.is_axis());
+        } else if has(Field::Axis(1)) {
+            if has_degrees && !chosen(Field::is_axis) {
+                let remedy = message!("{} lat=NAME uses those", Setting::Column);
+                notes
+                    .push(message!("used the coordinates, not latitude and longitude; {}", remedy));
+            }
+            found.retain(|it| !it.0.is_degrees());
+        }
+
+        found.sort_unstable();
+        for rivals in found.chunk_by(|a, b| a.0 == b.0) {
+            let (field, rank, column) = rivals[0];
+            let name = quoted(&table.header[column]);
+            if let Some(&(_, _, other)) = rivals.get(1).filter(|rival| rival.1 == rank) {
+                let (first, second, other) = (column + 1, other + 1, quoted(&table.header[other]));
+                return Err(message!(
+                    "columns {first} ({name}) and {second} ({other}) are both the {field}; \
+                     choose with {0} {field}={first} or {0} {field}={second}",
+                    Setting::Column
+                ));
+            }
+            if field == Field::Height
+                && matches!(titles[column].unit.as_deref(), Some("m" | "km" | "ft"))
+            {
+                notes.push(message!("column {name} is an elevation, so it adds no latency"));
+                continue;
+            }
+            if rank > 0 {
+                notes.push(message!("read column {name} as {field}"));
+            }
+            schema.insert(field, column);
+        }
+        Ok(())
     }
-    let sample = table.sample();
-    let is_distinct = |column: usize| {
-        let cells = sample.iter().filter_map(|row| row.get(column)).filter(|cell| !cell.is_empty());
-        cells.collect::<std::collections::BTreeSet<_>>().len() == sample.len()
-    };
-    let has_text = |column: usize| sample.iter().any(|row| !is_number(&row[column]));
-    let is_index =
-        |column: usize| column == 0 && (titles[0].is_unnamed() || titles[0].key == "index");
-    let could_be_id = |&column: &usize| {
-        !is_used(schema, column)
-            && is_distinct(column)
-            && (is_index(column)
-                || titles[column].key.ends_with("id")
-                || column == 0 && has_text(0))
-    };
-    if let Some(column) = (0..titles.len()).find(could_be_id) {
-        let name =
-            if is_index(column) { "the index".into() } else { quoted(&table.header[column]) };
-        notes.push(message!(
-            "read column {} ({name}) as id; {} id=NAME picks another",
-            (column + 1).to_string(),
-            Setting::Column
-        ));
-        schema.insert(Field::Id, column);
+
+    /// A misspelt limit would otherwise pass for an extra column, and leave every node unlimited.
+    fn refuse_near_misses(&self, schema: &Schema) -> Result<(), Message> {
+        let Self { table, titles, options } = self;
+        for field in [Field::Capacity, Field::Weight, Field::Slots, Field::Height] {
+            if schema.contains_key(&field) || options.columns.contains_key(&field) {
+                continue;
+            }
+            let is_near = |&column: &usize| {
+                let title = &titles[column];
+                // `antenna_height` is no latency, so only a misspelling counts for a height.
+                title.resembles(&field.to_string())
+                    && (field != Field::Height || !title.key.contains("height"))
+                    && !is_used(schema, column)
+                    && Field::named(&title.key).is_none()
+            };
+            if let Some(column) = (0..titles.len()).find(is_near) {
+                return Err(near_miss(&table.header[column], &field.to_string()));
+            }
+        }
+        Ok(())
+    }
+
+    fn guess_id(&self, schema: &mut Schema, notes: &mut Vec<Message>) {
+        let Self { table, titles, options } = self;
+        if schema.contains_key(&Field::Id) || options.columns.contains_key(&Field::Id) {
+            return;
+        }
+        let sample = table.sample();
+        let is_distinct = |column: usize| {
+            let cells =
+                sample.iter().filter_map(|row| row.get(column)).filter(|cell| !cell.is_empty());
+            cells.collect::<std::collections::BTreeSet<_>>().len() == sample.len()
+        };
+        let has_text = |column: usize| sample.iter().any(|row| !is_number(&row[column]));
+        let is_index =
+            |column: usize| column == 0 && (titles[0].is_unnamed() || titles[0].key == "index");
+        let could_be_id = |&column: &usize| {
+            !is_used(schema, column)
+                && is_distinct(column)
+                && (is_index(column)
+                    || titles[column].key.ends_with("id")
+                    || column == 0 && has_text(0))
+        };
+        if let Some(column) = (0..titles.len()).find(could_be_id) {
+            let name =
+                if is_index(column) { "the index".into() } else { quoted(&table.header[column]) };
+            let (number, remedy) =
+                (column + 1, message!("{} id=NAME picks another", Setting::Column));
+            notes.push(message!("read column {number} ({name}) as id; {}", remedy));
+            schema.insert(Field::Id, column);
+        }
     }
 }
 
@@ -226,10 +197,8 @@ fn check_position(table: &Table, schema: &Schema) -> Result<(), Message> {
     let axes = schema.keys().filter(|field| field.is_axis()).count();
     let on_globe = schema.keys().any(|field| field.is_degrees());
     if on_globe && axes > 0 {
-        return Err(message!(
-            "{} names both coordinates and lat or lon; choose one kind",
-            Setting::Column
-        ));
+        let problem = message!("{} names both coordinates and lat or lon", Setting::Column);
+        return Err(message!("{}; choose one kind", problem));
     }
     if axes > MAX_DIMENSIONS {
         return Err(message!("a node has at most {MAX_DIMENSIONS} coordinates, not {axes}"));
@@ -246,13 +215,13 @@ fn check_position(table: &Table, schema: &Schema) -> Result<(), Message> {
         return Ok(());
     };
     let hint = ["latitude", "longitude"].into_iter().find_map(|word| {
-        let unused = names(table).enumerate().filter(|&(column, _)| !is_used(schema, column));
+        let unused = table.titles().enumerate().filter(|&(column, _)| !is_used(schema, column));
         let near = tributary_model::spelling::nearest(word, unused.map(|(_, name)| name))?;
         Some(format!(" (is {} the {word}?)", quoted(near)))
     });
     let columns = match table.header.is_empty() {
         true => "the table has no header, so NAME is a position, counted from 1".to_owned(),
-        false => format!("the columns are {}", listed(names(table))),
+        false => format!("the columns are {}", listed(table.titles())),
     };
     Err(message!(
         "there is no {missing} column{}; a node table needs x and y, or lat and lon; \

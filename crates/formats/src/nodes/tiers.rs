@@ -22,12 +22,8 @@ impl NodeTable {
             names
         });
         let names: Vec<Ids> = names.collect();
-        let mut numbers: HashMap<String, u16> = tiers
-            .kinds
-            .iter()
-            .map(|tier| tier.name.to_ascii_lowercase())
-            .zip(0..Tiers::NONE)
-            .collect();
+        let known = tiers.kinds.iter().map(|tier| tier.name.to_ascii_lowercase());
+        let mut numbers: HashMap<String, u16> = known.zip(0..Tiers::NONE).collect();
         numbers.insert(String::new(), Tiers::NONE);
         let mut last = ("", Tiers::NONE);
         for name in names.iter().flat_map(Ids::iter) {

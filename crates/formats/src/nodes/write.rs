@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use tributary_model::{Columns, Space, Tiers, Topology};
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::{push_number, push_text};
+use tributary_text::{push_number, push_text, write_rows};
 
-use crate::options::Field;
+use crate::Field;
 
 /// Writes `id,x,y,capacity,weight`, and further columns where the topology or the tiers have them.
 ///
@@ -16,12 +15,12 @@ pub fn write_node_table(out: &mut dyn Write, topology: &Topology, tiers: &Tiers)
     let mut fields = vec![Field::Capacity, Field::Weight];
     fields.extend((!Columns::of(topology).slots.is_empty()).then_some(Field::Slots));
     fields.extend((!tiers.of_node.is_empty()).then_some(Field::Tier));
-    write_fields(out, Columns::of(topology), tiers, &fields)
+    write(out, Columns::of(topology), tiers, &fields)
 }
 
 /// Writes ids and positions alone, so that flags or further columns can give the limits.
 pub fn write_positions(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
-    write_fields(out, Columns::of(topology), &Tiers::default(), &[])
+    write(out, Columns::of(topology), &Tiers::default(), &[])
 }
 
 /// The fields that say where the nodes are.
@@ -35,12 +34,7 @@ pub(crate) fn position_fields(space: &Space) -> Vec<Field> {
     fields
 }
 
-fn write_fields(
-    out: &mut dyn Write,
-    nodes: &Columns,
-    tiers: &Tiers,
-    more: &[Field],
-) -> io::Result<()> {
+fn write(out: &mut dyn Write, nodes: &Columns, tiers: &Tiers, more: &[Field]) -> io::Result<()> {
     let dimensions = nodes.space.axes.len();
     let fields = [&[Field::Id], &*position_fields(&nodes.space), more].concat();
     let titles: Vec<String> = fields.iter().map(|field| field.title(dimensions)).collect();

@@ -69,6 +69,11 @@ const OTHERS: [(Field, &[&str]); 6] = [
     (Field::Bandwidth, &["bandwidth", "bandwidth_mbps"]),
 ];
 
+/// Each field with its own name.
+fn all_names() -> impl Iterator<Item = (Field, &'static str)> {
+    NAMES.iter().chain(&OTHERS).map(|(field, names)| (*field, names[0]))
+}
+
 impl Field {
     /// The field that a title's key names, and how far down its synonyms. `x0` is axis 0.
     pub(crate) fn named(key: &str) -> Option<(Self, usize)> {
@@ -123,11 +128,7 @@ impl fmt::Display for Field {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Axis(axis) if !(1..=3).contains(axis) => write!(out, "x{axis}"),
-            _ => NAMES
-                .iter()
-                .chain(&OTHERS)
-                .filter(|(it, _)| it == self)
-                .try_for_each(|(_, it)| out.write_str(it[0])),
+            _ => all_names().filter(|it| it.0 == *self).try_for_each(|it| out.write_str(it.1)),
         }
     }
 }
@@ -145,7 +146,7 @@ impl FromStr for Field {
                  lat, lon, capacity, weight, slots, tier and site, and for pairs or links from, to, \
                  rtt and bandwidth",
                 quoted(text),
-                suggestion(text, NAMES.iter().chain(&OTHERS).map(|(_, names)| names[0])),
+                suggestion(text, all_names().map(|(_, name)| name)),
             ))
         })
     }

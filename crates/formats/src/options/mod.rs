@@ -1,15 +1,16 @@
 //! What a user can say about a node table and its latencies that the files do not say themselves.
 
+mod context;
 mod field;
 mod unit;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_model::{MAX_LATENCY_MS, MAX_WEIGHT, Setting, message};
-use tributary_text::table::DecimalMark;
-use tributary_text::{ReadError, read_error};
+use tributary_model::{MAX_LATENCY_MS, MAX_WEIGHT, Message, Setting, message};
+use tributary_text::{DecimalMark, ReadError, read_error};
 
+pub(crate) use self::context::Context;
 pub use self::field::Field;
 pub use self::unit::Unit;
 
@@ -172,6 +173,18 @@ impl TableOptions {
         }
     }
 
+    /// A note for the capacity and for the weight, unless the file `has` it or an option gives it.
+    pub(crate) fn notes_on_defaults(&self, has: impl Fn(Field) -> bool) -> Vec<Message> {
+        let limits = [
+            (Field::Capacity, Setting::Capacity, self.capacity, "unlimited"),
+            (Field::Weight, Setting::Weight, self.weight, "1"),
+        ];
+        let note = |(field, setting, _, default)| {
+            message!("took every {field} as {default}; {} N changes that", setting)
+        };
+        limits.into_iter().filter(|it| !has(it.0) && it.2.is_none()).map(note).collect()
+    }
+
     pub(crate) fn needs_positions(&self) -> bool {
         !self.measured && !self.linked
     }
@@ -181,16 +194,12 @@ impl TableOptions {
     }
 
     pub(crate) fn validate(&self) -> Result<(), ReadError> {
+        let latencies = 0.0..=MAX_LATENCY_MS;
         for (flag, value, range, words) in [
             (Setting::Capacity, self.capacity, 0.0..=f64::MAX, "a finite number, 0 or more"),
             (Setting::Weight, self.weight, 0.0..=MAX_WEIGHT, "between 0 and 1e15"),
             (Setting::KmPerMs, self.km_per_ms, 1e-6..=1e9, "between 1e-6 and 1e9"),
-            (
-                Setting::SiteLatency,
-                self.site_latency_ms,
-                0.0..=MAX_LATENCY_MS,
-                "between 0 and 1e12",
-            ),
+            (Setting::SiteLatency, self.site_latency_ms, latencies, "between 0 and 1e12"),
         ] {
             if let Some(value) = value.filter(|value| !range.contains(value)) {
                 return Err(read_error(message!("{} must be {words}, not {value:?}", flag)));
@@ -198,4 +207,14 @@ impl TableOptions {
         }
         self.columns.keys().try_for_each(|field| field.to_string().parse::<Field>().map(drop))
     }
+}
+
+/// Refuses a column whose title looks like a misspelling of a field's.
+pub(crate) fn near_miss(title: &str, field: &str) -> Message {
+    let title = tributary_model::wording::quoted(title);
+    message!(
+        "column {title} looks like {field}; if it is, rename it or say {0} {field}={title}; \
+         if not, say {0} {field}= with no name",
+        Setting::Column
+    )
 }

@@ -3,8 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use tributary_model::{Message, Setting, message};
-use tributary_text::table::Title;
+use tributary_model::{Setting, message};
+use tributary_text::Title;
+
+use crate::Context;
 
 /// The unit of measured latencies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,17 +54,12 @@ impl Unit {
     }
 
     /// The file's own unit counts before the flag's, which may be stored in a plan for another file.
-    pub(crate) fn settle(
-        in_file: Option<Self>,
-        flag: Option<Self>,
-        notes: &mut Vec<Message>,
-    ) -> Option<Self> {
+    pub(crate) fn settle(in_file: Option<Self>, context: &mut Context) -> Option<Self> {
+        let (flag, notes) = (context.options.unit, &mut context.notes);
         match (in_file, flag) {
             (Some(unit), Some(flag)) if unit != flag => {
-                notes.push(message!(
-                    "{} {flag} has no effect: the header says {unit}",
-                    Setting::Unit
-                ));
+                let reason = format!("the header says {unit}");
+                notes.push(message!("{} {flag} has no effect: {reason}", Setting::Unit));
             }
             (Some(unit), None) if unit != Self::Milliseconds => {
                 notes.push(message!("converted {unit} to milliseconds"));

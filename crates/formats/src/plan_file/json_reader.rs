@@ -8,8 +8,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tributary_model::wording::quoted;
 use tributary_model::{Ids, OperatorKind};
-use tributary_text::decode::decode;
-use tributary_text::{ReadError, in_file};
+use tributary_text::{ReadError, decode_text, in_file};
 
 use super::{QueryRecord, StoredPlan};
 use crate::tree_file::json_reader::{each_operator, parse_versioned};
@@ -64,7 +63,7 @@ struct OperatorEntry<'a> {
     drops_duplicates: bool,
 }
 
-/// What a file says of many operators alike: a role, but with gaps.
+/// A role as a file states it, which may leave out the queries and the steps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Claim {
     pub(super) kind: OperatorKind,
@@ -104,7 +103,7 @@ impl StoredSolution {
     /// A JSON plan that names no query is a tree if its operators could be one, unless `has_queries`
     /// says that the user has given some.
     pub fn parse(name: &str, bytes: Vec<u8>, has_queries: bool) -> Result<Self, ReadError> {
-        let text = decode(name, bytes, &mut Vec::new())?;
+        let text = decode_text(name, bytes)?;
         if text.starts_with("from,to,rate,") {
             let problem = "these are the links of a plan for queries; a plan is read from its JSON";
             return Err(in_file(name, problem));
@@ -129,7 +128,7 @@ impl StoredSolution {
 }
 
 impl StoredPlan {
-    /// Reads a plan that is no tree's. `name` stands for the file in messages.
+    /// Reads a plan for queries, and refuses a tree. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
         match StoredSolution::parse(name, bytes, true)? {
             StoredSolution::Queries(plan) => Ok(plan),
@@ -143,10 +142,8 @@ impl StoredPlan {
 impl PlanFile {
     fn could_be_a_tree(&self) -> bool {
         use OperatorKind::{Forward, Merge, Sink, Source};
-        self.operators
-            .claims
-            .iter()
-            .all(|claim| matches!(claim.kind, Source | Merge | Forward | Sink))
+        let claims = &self.operators.claims;
+        claims.iter().all(|claim| matches!(claim.kind, Source | Merge | Forward | Sink))
     }
 
     fn into_plan(self, name: &str) -> Result<StoredPlan, ReadError> {

@@ -4,12 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use tributary_model::{Duty, Role};
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::push_number;
+use tributary_text::{push_number, write_rows};
 
 use super::{Binding, PlanOutput, QueryRecord};
-use crate::tree_file::json_writer::{push_string, write_member};
-use crate::tree_file::{FORMAT, fingerprint};
+use crate::tree_file::json_writer::{push_string, write_head, write_member};
 
 #[derive(Serialize)]
 struct Entry<'a> {
@@ -20,11 +18,8 @@ struct Entry<'a> {
 }
 
 pub(super) fn write(view: &PlanOutput, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "{{\n  \"format\": {FORMAT},")?;
-    write_member(out, "strategy", view.strategy)?;
-    write_member(out, "options", view.options)?;
-    write_member(out, "fingerprint", &fingerprint::of(view.nodes(), &view.options.limits))?;
-    write_member(out, "valid", &view.report.is_valid())?;
+    write_head(out, view.nodes(), view.strategy, view.options)?;
+    write_member(out, "valid", view.report.is_valid())?;
     write_member(out, "violations", view.report.violations())?;
     write_member(out, "metrics", view.metrics)?;
     write!(out, "  \"queries\": [")?;

@@ -123,7 +123,7 @@ impl PlanOutput<'_> {
     }
 }
 
-/// Sorts kinds as rows mostly pass them.
+/// A sort key that puts kinds of operator in the order in which rows usually pass them.
 pub fn flow_order(kind: OperatorKind) -> (u8, OperatorKind) {
     match kind {
         OperatorKind::Aggregate | OperatorKind::Forward | OperatorKind::Sink => (1, kind),

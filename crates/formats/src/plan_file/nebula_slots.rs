@@ -32,12 +32,11 @@ impl PlanOutput<'_> {
         let lacking = counted(full.len(), "slot");
         full.sort_unstable();
         full.dedup();
-        (!full.is_empty()).then(|| {
-            format!(
-                "NebulaStream also takes a slot for each watermark assigner and for the union of a stream's sources; by that count this plan lacks {lacking}, on {}",
-                listed(full.iter().map(|&node| nodes.ids.get(node)))
-            )
-        })
+        let rule = "NebulaStream also takes a slot for each watermark assigner and for the union of \
+                    a stream's sources";
+        let ids = listed(full.iter().map(|&node| nodes.ids.get(node)));
+        (!full.is_empty())
+            .then(|| format!("{rule}; by that count this plan lacks {lacking}, on {ids}"))
     }
 
     fn host(&self, operator: usize) -> usize {

@@ -70,18 +70,12 @@ impl QueryRecord {
         let (stored, now) = (&self.steps, &now.steps);
         let differs = |(a, b): (&StepRecord, &StepRecord)| a.kind != b.kind || a.inputs != b.inputs;
         let show = |step: &StepRecord| format!("{} of {:?}", quoted(&step.kind), step.inputs);
-        match stored.iter().zip(now).position(differs) {
-            Some(at) => Some(format!(
-                "its step {at} is a {} in the plan, and a {} in its SQL",
-                show(&stored[at]),
-                show(&now[at])
-            )),
-            None if stored.is_empty() || stored.len() == now.len() => None,
-            None => Some(format!(
-                "it has {} steps in the plan, and {} in its SQL",
-                stored.len(),
-                now.len()
-            )),
+        if let Some(at) = stored.iter().zip(now).position(differs) {
+            let (was, is) = (show(&stored[at]), show(&now[at]));
+            return Some(format!("its step {at} is a {was} in the plan, and a {is} in its SQL"));
         }
+        let (was, is) = (stored.len(), now.len());
+        (was > 0 && was != is)
+            .then(|| format!("it has {was} steps in the plan, and {is} in its SQL"))
     }
 }

@@ -71,9 +71,8 @@ impl<'a> Gaps<'a> {
             return Some((roles, entries.list.iter().map(|entry| entry.claim).collect()));
         }
         let streams = site.iter().flat_map(|site| site.scenario.streams.iter().enumerate());
-        let sources = streams
-            .flat_map(|(at, stream)| stream.sources.iter().map(move |source| (at, source.node)))
-            .collect();
+        let sources =
+            streams.flat_map(|(at, it)| it.sources.iter().map(move |it| (at, it.node))).collect();
         let (count, readers) = (entries.list.len(), jobs.iter().map(readers).collect());
         let (options, is_partial) = (vec![Vec::new(); count], vec![false; count]);
         let mut gaps = Self { stored, wired, jobs, site, sources, readers, options, is_partial };
@@ -196,10 +195,10 @@ impl<'a> Gaps<'a> {
             let is_open = |pair: &&[Duty]| pair[0].job == pair[1].job || claim.kind == Kind::Sink;
             if let Some([one, other]) = duties.windows(2).find(is_open) {
                 findings.add(WrongOperator, || {
-                    format!(
-                        "{} could do step {} of query {} or step {} of query {}; give its \"queries\" and \"steps\"",
-                        self.wired.name(position), one.step, one.job, other.step, other.job
-                    )
+                    let name = self.wired.name(position);
+                    let [one, other] =
+                        [one, other].map(|it| format!("step {} of query {}", it.step, it.job));
+                    format!("{name} could do {one} or {other}; give its \"queries\" and \"steps\"")
                 });
                 continue;
             }

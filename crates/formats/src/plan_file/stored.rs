@@ -1,4 +1,4 @@
-//! Placed queries as they were read, before they meet a scenario.
+//! Placed queries as they were read, before their ids are looked up in a scenario.
 
 use foldhash::{HashMap, HashSet};
 use tributary_model::ViolationKind::{Cycle, ImpossibleLink};
@@ -58,10 +58,8 @@ impl StoredPlan {
     /// `jobs` are the file's queries, and are needed only where operators do not say their steps.
     pub fn outline(&self, jobs: &[Job]) -> Result<(&Ids, Plan), PlanReport> {
         let mut findings = Findings::default();
-        match self.build(jobs, None, &mut findings) {
-            Some(plan) => Ok((&self.entries.hosts, plan)),
-            None => Err(findings.into_plan_report()),
-        }
+        let plan = self.build(jobs, None, &mut findings);
+        Ok((&self.entries.hosts, plan.ok_or_else(|| findings.into_plan_report())?))
     }
 
     /// Returns nothing only after a finding.

@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::{push_number, push_text};
+use tributary_text::{push_number, push_text, write_rows};
 
 use super::PlanOutput;
 

@@ -1,7 +1,6 @@
 //! Tells the kinds of topology file apart, by their first lines.
 
-use tributary_text::markup::{is_document, is_json_list, is_xml};
-use tributary_text::table::top_lines;
+use tributary_text::{is_document, is_json_list, is_xml, top_lines};
 
 use crate::links::is_link_header;
 use crate::{ReadAs, TableOptions};

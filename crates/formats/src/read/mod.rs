@@ -3,16 +3,17 @@
 mod kind;
 
 use tributary_model::{Columns, Message, Setting, message};
-use tributary_text::decode::decode;
-use tributary_text::document::Document;
-use tributary_text::{ReadError, in_file};
+use tributary_text::{Document, ReadError, decode, in_file};
 
 use self::kind::Kind;
 use crate::links::{LinkTable, Links};
 use crate::nodes::{Fitted, do_without_matrix, parse_nodes, read_decoded};
 use crate::scenario::workload::FileWorkload;
-use crate::scenario::{Contents, FileNetwork, ScenarioFile, SideFiles, own};
-use crate::{Placing, TableOptions, graphml, lookalikes, nebulastream};
+use crate::scenario::{FileNetwork, own};
+use crate::{
+    Contents, Context, NodeTable, Placing, ScenarioFile, SideFiles, TableOptions, graphml,
+    lookalikes, nebulastream,
+};
 
 /// Reads any kind of topology, which its content tells. `name` stands for the file in messages.
 ///
@@ -24,25 +25,19 @@ pub fn read_scenario(
     given: &TableOptions,
     fit: impl FnOnce(Placing) -> Fitted,
 ) -> Result<ScenarioFile, ReadError> {
-    given.validate()?;
-    let mut notes = Vec::new();
-    let text = decode(name, bytes, &mut notes)?;
+    let mut context = Context::new(name, given);
+    let text = context.decode(bytes)?;
     let (kind, linked) = (kind::of(&text, given), side.links.is_some());
-    let options = TableOptions { linked, ..given.clone() };
+    let context = Context { options: &TableOptions { linked, ..given.clone() }, ..context };
     let is_plain = kind == Kind::Table && !linked;
     let mut network = match is_plain {
         true if given.linked => return Err(needs_links(name)),
-        true => {
-            FileNetwork::new(read_decoded(name, text, side.rtt.take(), &options, notes, fit)?, None)
-        }
-        false => read_network(name, (kind, text), &mut side, &options, notes, fit)?,
+        true => FileNetwork::new(read_decoded(text, side.rtt.take(), context, fit)?, None),
+        false => read_network(kind, text, &mut side, context, fit)?,
     };
     if given.linked && !linked && (network.nebulastream.is_some() || kind == Kind::Xml) {
-        let warning = message!(
-            "the plan was made with a link table; {} FILE gives its figures again",
-            Setting::Links
-        );
-        network.table.warnings.push(warning);
+        let remedy = message!("{} FILE gives its figures again", Setting::Links);
+        network.table.warnings.push(message!("the plan was made with a link table; {}", remedy));
     }
     let FileNetwork { mut table, mut workload, usual_sink, nebulastream, .. } = network;
     if given.linked && Columns::of(table.topology()).space.graph.is_none() {
@@ -50,12 +45,13 @@ pub fn read_scenario(
     }
     table.options.linked = linked;
     if let Some((name, bytes)) = side.streams.take() {
-        workload = workload.replaced_by(&name, bytes, &mut table, &mut side)?;
+        let new = read_streams_file(&name, bytes, &mut table, &mut side)?;
+        workload = workload.replaced_by(new, &name, &mut table);
     } else if !is_plain && table.scenario.tiers.kinds.is_empty() {
         table.scenario.tiers = table.tiers(Vec::new())?;
     }
     let tiers = table.scenario.tiers.kinds.iter().map(|tier| &*tier.name);
-    table.notes.extend(lookalikes::note(tiers, "tiers").map(Message::from));
+    table.notes.extend(lookalikes::note(tiers, "tiers"));
     let FileWorkload { streams, sinks, tables, queries, connections } = workload;
     (table.scenario.streams, table.scenario.sinks, table.scenario.tables) =
         (streams, sinks, tables);
@@ -63,59 +59,88 @@ pub fn read_scenario(
 }
 
 fn needs_links(name: &str) -> ReadError {
-    let problem = message!(
-        "the plan was made on links, which neither it nor this file holds; \
-                   give them again with {} FILE",
-        Setting::Links
-    );
-    in_file(name, problem)
+    let problem = "the plan was made on links, which neither it nor this file holds";
+    in_file(name, message!("{problem}; give them again with {} FILE", Setting::Links))
+}
+
+/// Reads the file of `--streams`, which is a scenario or one of NebulaStream's topologies.
+fn read_streams_file(
+    name: &str,
+    bytes: Vec<u8>,
+    table: &mut NodeTable,
+    side: &mut SideFiles,
+) -> Result<FileWorkload, ReadError> {
+    let file = Document::parse(name, decode(name, bytes, &mut table.notes)?)?;
+    let (new, has_network) = if nebulastream::is_topology(&file) {
+        let known = std::mem::take(&mut table.scenario.tiers.kinds);
+        table.scenario.tiers = table.tiers(known)?;
+        (nebulastream::workload(&file, table)?, file.root().get("workers").is_some())
+    } else {
+        let top = own::Top::of(file.root()).map_err(|fault| file.locate(fault))?;
+        (top.workload(&file, table, side)?, top.nodes.or(top.links).is_some())
+    };
+    let FileWorkload { streams, sinks, tables, queries, .. } = &new;
+    if streams.is_empty() && sinks.is_empty() && tables.is_empty() && queries.is_empty() {
+        return Err(in_file(name, "the file has no streams, sinks or query"));
+    }
+    table.warnings.extend(file.warnings().into_iter().map(Message::from));
+    table.notes.extend(has_network.then(|| message!("{name}: left out its network")));
+    Ok(new)
 }
 
 /// Reads what is more than a table of nodes or of measurements, and settles its latencies.
 fn read_network(
-    name: &str,
-    (kind, text): (Kind, String),
+    kind: Kind,
+    text: String,
     side: &mut SideFiles,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
+    context: Context,
     fit: impl FnOnce(Placing) -> Fitted,
 ) -> Result<FileNetwork, ReadError> {
+    let Context { name, options, mut notes } = context;
     if side.rtt.is_none() {
         // A link table has a use for the unit.
         let unit = options.unit.filter(|_| kind != Kind::Links && side.links.is_none());
-        do_without_matrix(name, &TableOptions { unit, ..options.clone() }, &mut notes)?;
+        notes.extend(do_without_matrix(name, &TableOptions { unit, ..options.clone() })?);
     }
     let options = &TableOptions { measured: side.rtt.is_some(), ..options.clone() };
     let linked = &TableOptions { linked: true, ..options.clone() };
+    let with = |options, notes| Context { name, options, notes };
     let mut network = match kind {
-        Kind::Table => FileNetwork::new(parse_nodes(name, text, options, notes)?, None),
-        Kind::Xml => graphml::read(name, &text, linked, notes)?,
+        Kind::Table => FileNetwork::new(parse_nodes(text, with(options, notes))?, None),
+        Kind::Xml => graphml::read(&text, with(linked, notes))?,
         Kind::Links => {
-            let rows = LinkTable::new(name, text, options, Vec::new())?;
+            let rows = LinkTable::new(text, Context::new(name, options))?;
             let mut table = rows.nodes(linked)?;
-            let edges = rows.read(&table.names(), &mut notes)?;
             table.notes.extend(notes);
+            let edges = rows.read(&mut table)?;
             FileNetwork::new(table, Some(Links { edges, ..Links::default() }))
         }
         Kind::Document => match Document::parse(name, text)? {
-            file if nebulastream::is_topology(&file) => nebulastream::read(file, linked, notes)?,
-            file if nebulastream::is_fixed(&file) => {
-                nebulastream::read_fixed(&file, options, notes).map_err(|it| file.locate(it))?
+            file if nebulastream::is_topology(&file) => {
+                nebulastream::read(file, with(linked, notes))?
             }
-            file => own::read(&file, side, options, notes)?,
+            file if nebulastream::is_fixed(&file) => {
+                nebulastream::read_fixed(&file, with(options, notes))
+                    .map_err(|it| file.locate(it))?
+            }
+            file => own::read(&file, side, with(options, notes))?,
         },
     };
     if let Some((name, bytes)) = side.links.take() {
-        add_link_table(&mut network, LinkTable::decode(&name, bytes, options)?, &name)?;
+        let table = &mut network.table;
+        let edges = LinkTable::decode(bytes, Context::new(&name, options))?.read(table)?;
+        if let Some(links) = &mut network.links {
+            let warning = links.take_figures(&edges, table);
+            table.warnings.extend(warning.map(|warning| message!("{name}: {warning}")));
+        } else {
+            network.links = Some(Links { edges, ..Links::default() });
+        }
     }
     network.table = match (network.links.take(), side.rtt.take()) {
         (Some(_), Some(_)) => {
-            let problem = message!(
-                "a network has links or a matrix, not both; \
-                           to give latencies to links, say {} FILE in place of {}",
-                Setting::Links,
-                Setting::Rtt
-            );
+            let problem = "a network has links or a matrix, not both";
+            let flags = message!("{} FILE in place of {}", Setting::Links, Setting::Rtt);
+            let problem = message!("{problem}; to give latencies to links, say {}", flags);
             return Err(in_file(name, problem));
         }
         (Some(links), None) => links.connect(network.table)?,
@@ -123,20 +148,4 @@ fn read_network(
         (None, None) => network.table,
     };
     Ok(network)
-}
-
-fn add_link_table(network: &mut FileNetwork, rows: LinkTable, name: &str) -> Result<(), ReadError> {
-    let (table, mut notes) = (&mut network.table, Vec::new());
-    let edges = rows.read(&table.names(), &mut notes)?;
-    table.notes.extend(notes);
-    match &mut network.links {
-        Some(links) => {
-            let warning = links.take_figures(&edges, table);
-            table
-                .warnings
-                .extend(warning.map(|warning| format!("{name}: {warning}")).map(Message::from));
-        }
-        None => network.links = Some(Links { edges, ..Links::default() }),
-    }
-    Ok(())
 }

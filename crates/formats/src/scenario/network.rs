@@ -3,8 +3,8 @@
 use tributary_model::NodeId;
 
 use super::workload::FileWorkload;
+use crate::NodeTable;
 use crate::links::Links;
-use crate::nodes::NodeTable;
 
 /// What a topology's own file holds.
 pub(crate) struct FileNetwork {
@@ -19,12 +19,7 @@ pub(crate) struct FileNetwork {
 
 impl FileNetwork {
     pub(crate) fn new(table: NodeTable, links: Option<Links>) -> Self {
-        Self {
-            table,
-            links,
-            workload: FileWorkload::default(),
-            usual_sink: None,
-            nebulastream: None,
-        }
+        let workload = FileWorkload::default();
+        Self { table, links, workload, usual_sink: None, nebulastream: None }
     }
 }

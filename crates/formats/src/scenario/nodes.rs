@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use tributary_model::spelling::nearest;
 use tributary_model::{Ids, MAX_DIMENSIONS, Message, Setting, message};
-use tributary_text::Fault;
-use tributary_text::document::{Value, plain_key};
+use tributary_text::{Fault, Value, plain_key};
 
 use crate::nodes::NodeList;
 use crate::{Field, TableOptions};
@@ -68,7 +67,7 @@ pub(super) fn read(nodes: Value, options: &TableOptions) -> Result<NodeList, Fau
     Ok(list)
 }
 
-/// Whether a key of this name is kept as text, rather than read as a field or refused as a slip.
+/// Whether a key of this name is kept as text, rather than read as a field or refused as a misspelling.
 pub(super) fn is_free(key: &str) -> bool {
     let plain = plain_key(key);
     let is_known = named(&plain).is_some() || plain == "coords" || key == "<<";
@@ -173,9 +172,8 @@ impl<'a> Reader<'a> {
 
     fn set_position(&mut self, row: usize, list: Value) -> Result<bool, Fault> {
         if !list.is_list() && !list.is_null() || list.children().count() > MAX_DIMENSIONS {
-            return Err(
-                list.mismatch("a position", format!("a list of up to {MAX_DIMENSIONS} numbers"))
-            );
+            let expected = format!("a list of up to {MAX_DIMENSIONS} numbers");
+            return Err(list.mismatch("a position", expected));
         }
         let mut values = (1..).map(Field::Axis).zip(list.children());
         values.try_fold(true, |is_new, (axis, value)| Ok(self.set(axis, row, value)? && is_new))
@@ -193,35 +191,26 @@ fn check_positions(
         columns.filter_map(|(_, values)| values.iter().position(|it| !it.is_nan())).min()
     };
     let last_axis = numbers.keys().rfind(|it| it.is_axis());
-    let fields: Vec<Field> =
-        match (first_with(Field::is_axis), first_with(Field::is_degrees), last_axis) {
-            (Some(a), Some(b), _) => {
-                return Err((
-                    a.max(b),
-                    "nodes have coordinates, or lat and lon; not both kinds".into(),
-                ));
-            }
-            (Some(_), _, Some(&Field::Axis(last))) => (1..=last).map(Field::Axis).collect(),
-            (_, Some(_), _) => vec![Field::Lat, Field::Lon],
-            _ if are_optional => return Ok(()),
-            _ => {
-                let problem = message!(
-                    "there is no network: give the scenario links, or each node x and y, \
-                           or lat and lon; or say {} FILE or {} MATRIX",
-                    Setting::Links,
-                    Setting::Rtt
-                );
-                return Err((0, problem));
-            }
-        };
+    let [with_axes, with_degrees] = [Field::is_axis, Field::is_degrees].map(first_with);
+    let fields: Vec<Field> = match (with_axes, with_degrees, last_axis) {
+        (Some(a), Some(b), _) => {
+            let problem = "nodes have coordinates, or lat and lon; not both kinds";
+            return Err((a.max(b), problem.into()));
+        }
+        (Some(_), _, Some(&Field::Axis(last))) => (1..=last).map(Field::Axis).collect(),
+        (_, Some(_), _) => vec![Field::Lat, Field::Lon],
+        _ if are_optional => return Ok(()),
+        _ => {
+            let ways = "give the scenario links, or each node x and y, or lat and lon";
+            let flags = message!("{} FILE or {} MATRIX", Setting::Links, Setting::Rtt);
+            return Err((0, message!("there is no network: {ways}; or say {}", flags)));
+        }
+    };
     for node in 0..numbers.values().next().map_or(0, Vec::len) {
         if let Some(missing) = fields.iter().find(|&&field| !has(field, node))
             && (!are_optional || fields.iter().any(|&field| has(field, node)))
         {
-            return Err((
-                node,
-                format!("this node has no {missing}, which its position needs").into(),
-            ));
+            return Err((node, message!("this node has no {missing}, which its position needs")));
         }
     }
     Ok(())

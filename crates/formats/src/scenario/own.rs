@@ -3,16 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
-use tributary_model::{Edge, MAX_LATENCY_MS, Message};
-use tributary_text::decode::decode;
-use tributary_text::document::{Document, Keys, Value};
-use tributary_text::{Fault, ReadError};
+use tributary_model::{Edge, MAX_LATENCY_MS, Message, message};
+use tributary_text::{Document, Fault, Keys, ReadError, Value};
 
 use super::workload::{self, FileWorkload, Hosts};
 use super::{FileNetwork, SideFiles, nodes, queries, tables};
 use crate::links::{LinkTable, Links, push_link};
 use crate::nodes::{Names, parse_nodes};
-use crate::{NodeTable, TableOptions};
+use crate::{Context, NodeTable, TableOptions};
 
 /// The newest version that is read. A scenario that needs no more than version 1 is written as that.
 pub(super) const FORMAT: u32 = 2;
@@ -38,9 +36,9 @@ const LINK: Keys<5> = [
 ];
 
 /// The keys of the top level.
-pub(super) struct Top<'a> {
-    pub(super) nodes: Option<Value<'a>>,
-    pub(super) links: Option<Value<'a>>,
+pub(crate) struct Top<'a> {
+    pub(crate) nodes: Option<Value<'a>>,
+    pub(crate) links: Option<Value<'a>>,
     tiers: Option<Value<'a>>,
     streams: Option<Value<'a>>,
     sinks: Option<Value<'a>>,
@@ -49,15 +47,14 @@ pub(super) struct Top<'a> {
 }
 
 impl<'a> Top<'a> {
-    pub(super) fn of(root: Value<'a>) -> Result<Self, Fault> {
+    pub(crate) fn of(root: Value<'a>) -> Result<Self, Fault> {
         // A newer format may have keys that look like slips here, so its version comes first.
         if let Some(format) = root.get("format")
             && format.number("format", 1.0..=f64::MAX)? > f64::from(FORMAT)
         {
-            return Err(format.fault(format!(
-                "this scenario is of format {}, and this release reads up to format {FORMAT}; open it with a newer Tributary",
-                format.key()
-            )));
+            let found = format!("this scenario is of format {}", format.key());
+            let problem = format!("{found}, and this release reads up to format {FORMAT}");
+            return Err(format.fault(problem + "; open it with a newer Tributary"));
         }
         if root.get("operators").is_some() && root.get("strategy").is_some() {
             return Err(root.fault("this is a plan, not a scenario"));
@@ -71,7 +68,7 @@ impl<'a> Top<'a> {
     }
 
     /// Gives the table its tiers, and reads what runs on its nodes.
-    pub(super) fn workload(
+    pub(crate) fn workload(
         &self,
         file: &Document,
         table: &mut NodeTable,
@@ -96,14 +93,11 @@ impl<'a> Top<'a> {
 
     fn listed(&self, table: &mut NodeTable, side: &mut SideFiles) -> Result<FileWorkload, Fault> {
         let mut hosts = Hosts::new(table);
-        let mut workload = FileWorkload::new(
-            workload::streams(self.streams, &mut hosts)?,
-            workload::sinks(self.sinks, &hosts)?,
-            queries::read(self.query)?,
-        );
+        let streams = workload::streams(self.streams, &mut hosts)?;
+        let sinks = workload::sinks(self.sinks, &hosts)?;
+        let mut workload = FileWorkload::new(streams, sinks, queries::read(self.query)?);
         workload.tables = tables::read(self.tables, &workload.streams, side)?;
-        let note = hosts.note();
-        table.notes.extend(note.map(Message::from));
+        table.notes.extend(hosts.note());
         Ok(workload)
     }
 }
@@ -111,9 +105,9 @@ impl<'a> Top<'a> {
 pub(crate) fn read(
     file: &Document,
     side: &mut SideFiles,
-    options: &TableOptions,
-    mut notes: Vec<Message>,
+    context: Context,
 ) -> Result<FileNetwork, ReadError> {
+    let Context { name, options, mut notes } = context;
     let locate = |fault| file.locate(fault);
     let top = Top::of(file.root()).map_err(locate)?;
     let options =
@@ -125,27 +119,25 @@ pub(crate) fn read(
     let nodes = file.root().needs(top.nodes, "a scenario", "nodes").map_err(locate)?;
     let mut table = match load(nodes).transpose()? {
         Some((name, bytes)) => {
-            let mut own_notes = Vec::new();
-            let text = decode(&name, bytes, &mut own_notes)?;
-            let mut table = parse_nodes(&name, text, options, own_notes)?;
-            notes.extend(table.notes.iter().map(|note| format!("{name}: {note}").into()));
+            let mut context = Context::new(&name, options);
+            let mut table = parse_nodes(context.decode(bytes)?, context)?;
+            notes.extend(table.notes.drain(..).map(|note| message!("{name}: {}", note)));
             table.notes = notes;
             table
         }
-        None => (nodes::read(nodes, options)
-            .and_then(|it| it.into_table(&file.name, options, notes)))
-        .map_err(locate)?,
+        None => {
+            let list = nodes::read(nodes, options).map_err(locate)?;
+            list.into_table(Context { name, options, notes }).map_err(locate)?
+        }
     };
-    let mut notes = Vec::new();
     let mut edges = |links| match load(links).transpose()? {
         Some((name, bytes)) => {
-            LinkTable::decode(&name, bytes, options)?.read(&table.names(), &mut notes)
+            LinkTable::decode(bytes, Context::new(&name, options))?.read(&mut table)
         }
         None => listed_links(links, &table.names()).map_err(locate),
     };
     let links =
         top.links.map(&mut edges).transpose()?.map(|edges| Links { edges, ..Links::default() });
-    table.notes.extend(notes);
     let workload = top.workload(file, &mut table, side)?;
     table.warnings.extend(file.warnings().into_iter().map(Message::from));
     Ok(FileNetwork { workload, ..FileNetwork::new(table, links) })

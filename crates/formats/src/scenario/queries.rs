@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use tributary_model::wording::quoted;
-use tributary_text::Fault;
-use tributary_text::document::{Keys, Value};
+use tributary_text::{Fault, Keys, Value};
 
 /// The keys of the API's requests.
 const QUERY: Keys<5> = [&["query"], &["name"], &["strategy"], &["selectivity"], &["pins"]];

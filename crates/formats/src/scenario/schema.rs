@@ -5,8 +5,7 @@ use tributary_model::query::{Column, DataType};
 use tributary_model::spelling::suggestion;
 use tributary_model::time::{self, TimeParser, Zone};
 use tributary_model::wording::quoted;
-use tributary_text::document::{FlowMap, Keys, Syntax, Value};
-use tributary_text::{Fault, JsonPath};
+use tributary_text::{Fault, FlowMap, JsonPath, Keys, Syntax, Value};
 
 use super::workload::Distinct;
 
@@ -111,9 +110,8 @@ fn extraction(
             .map_err(|it| format.fault(it))?;
         found.format = Some(format.key().to_owned());
         if unit.is_some() {
-            return Err(
-                format.fault("a timestamp has a unit if it is a number, or a format if it is text")
-            );
+            let problem = "a timestamp has a unit if it is a number, or a format if it is text";
+            return Err(format.fault(problem));
         }
     }
     Ok(found)
@@ -121,13 +119,12 @@ fn extraction(
 
 fn meta_named(name: Value) -> Result<Meta, Fault> {
     let level = |text: &str| text.strip_prefix("topic[")?.strip_suffix(']')?.parse().ok();
+    let unknown = || name.mismatch("meta", "topic, \"topic[N]\", node or received");
     match &*name.key().to_lowercase() {
         "topic" => Ok(Meta::Topic),
         "node" => Ok(Meta::Node),
         "received" => Ok(Meta::Received),
-        other => level(other)
-            .map(Meta::Level)
-            .ok_or_else(|| name.mismatch("meta", "topic, \"topic[N]\", node or received")),
+        other => level(other).map(Meta::Level).ok_or_else(unknown),
     }
 }
 

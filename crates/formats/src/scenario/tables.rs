@@ -2,9 +2,7 @@
 
 use tributary_model::wording::quoted;
 use tributary_model::{Stream, Table};
-use tributary_text::Fault;
-use tributary_text::decode::decode_text;
-use tributary_text::document::{Keys, Value};
+use tributary_text::{Fault, Keys, Value, decode_text, message_of};
 
 use super::workload::Distinct;
 use super::{SideFiles, schema};
@@ -37,7 +35,7 @@ pub(super) fn read(
         bytes_left = bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
             place.fault(format!("a scenario's tables hold at most {} MiB in all", MAX_BYTES >> 20))
         })?;
-        let text = decode_text(&shown, bytes).map_err(|error| place.fault(error.to_string()))?;
+        let text = decode_text(&shown, bytes).map_err(|error| place.fault(message_of(error)))?;
         Ok(Table { name, schema, file, text: text.into() })
     };
     list.into_iter().flat_map(Value::items).map(read).collect()

@@ -9,18 +9,15 @@ use tributary_model::{
     Columns, MAX_NODES, MAX_WEIGHT, Message, NodeId, Prices, Scenario, Sink, Source, Stream, Table,
     Tier, Tiers, message,
 };
-use tributary_text::decode::decode;
-use tributary_text::document::{Document, Keys, Value};
-use tributary_text::{Fault, ReadError, in_file};
+use tributary_text::{Fault, Keys, Value};
 
 use super::connections::{
     Connections, Feeds, Outlet, sink_entry, sink_spec, source_entry, source_spec,
 };
-use super::own::Top;
 pub(crate) use super::queries::read as queries;
-use super::{QuerySpec, SideFiles, schema};
+use super::{QuerySpec, schema};
+use crate::NodeTable;
 use crate::nodes::Names;
-use crate::{NodeTable, nebulastream};
 
 /// Rows per second of a source that states none.
 const USUAL_RATE: f64 = 1000.0;
@@ -53,44 +50,18 @@ impl FileWorkload {
         Self { streams, sinks, tables: Vec::new(), queries, connections }
     }
 
-    /// Each of streams, sinks, tables and queries from the file of `--streams`, if that has any.
-    pub(crate) fn replaced_by(
-        self,
-        name: &str,
-        bytes: Vec<u8>,
-        table: &mut NodeTable,
-        side: &mut SideFiles,
-    ) -> Result<Self, ReadError> {
-        let file = Document::parse(name, decode(name, bytes, &mut table.notes)?)?;
-        let (new, has_network) = if nebulastream::is_topology(&file) {
-            let known = std::mem::take(&mut table.scenario.tiers.kinds);
-            table.scenario.tiers = table.tiers(known)?;
-            (nebulastream::workload(&file, table)?, file.root().get("workers").is_some())
-        } else {
-            let top = Top::of(file.root()).map_err(|fault| file.locate(fault))?;
-            (top.workload(&file, table, side)?, top.nodes.or(top.links).is_some())
-        };
-        if new.streams.is_empty()
-            && new.sinks.is_empty()
-            && new.tables.is_empty()
-            && new.queries.is_empty()
-        {
-            return Err(in_file(name, "the file has no streams, sinks or query"));
-        }
-        table.warnings.extend(file.warnings().into_iter().map(Message::from));
-        table.notes.extend(
-            has_network.then(|| format!("{name}: left out its network")).map(Message::from),
-        );
+    /// Takes each of streams, sinks, tables and queries from `new`, if that has any. `name` is its file.
+    pub(crate) fn replaced_by(self, new: Self, name: &str, table: &mut NodeTable) -> Self {
         let mut note = |what: &str| {
             table.notes.push(message!("{name} replaces the {what} of {}", &table.name))
         };
-        Ok(Self {
+        Self {
             streams: newer(self.streams, new.streams, || note("streams")),
             sinks: newer(self.sinks, new.sinks, || note("sinks")),
             tables: newer(self.tables, new.tables, || note("tables")),
             queries: newer(self.queries, new.queries, || note("queries")),
             connections: self.connections.replaced_by(new.connections),
-        })
+        }
     }
 }
 
@@ -126,6 +97,19 @@ impl<'a> Hosts<'a> {
         found.map_or_else(by_table, Ok).map_err(|problem| name.fault(problem))
     }
 
+    /// The `host` of `owner`, which is `what`. It may be left out where there is only one node.
+    pub(crate) fn host_of(
+        &self,
+        owner: Value,
+        host: Option<Value>,
+        what: &str,
+    ) -> Result<NodeId, Fault> {
+        match host.is_none() && self.table.topology().node_count() == 1 {
+            true => Ok(NodeId::new(0)),
+            false => self.find(owner.needs(host, what, "host")?),
+        }
+    }
+
     pub(crate) fn id(&self, node: NodeId) -> &'a str {
         self.table.topology().id(node)
     }
@@ -136,10 +120,10 @@ impl<'a> Hosts<'a> {
         stated.unwrap_or(USUAL_RATE)
     }
 
-    pub(crate) fn note(&self) -> Option<String> {
+    pub(crate) fn note(&self) -> Option<Message> {
         let sources = counted(self.without_rate, "source");
         (self.without_rate > 0)
-            .then(|| format!("no rate is given for {sources}: took {USUAL_RATE} rows per second"))
+            .then(|| message!("no rate is given for {sources}: took {USUAL_RATE} rows per second"))
     }
 
     fn in_tier(&self, name: Value) -> Result<&[NodeId], Fault> {
@@ -148,16 +132,10 @@ impl<'a> Hosts<'a> {
         let nodes = tiers.find(text).map_or(&[][..], |number| &members[usize::from(number)]);
         if nodes.is_empty() {
             let names = || tiers.kinds.iter().map(|tier| &*tier.name).filter(|it| *it != text);
-            let known = if names().next().is_none() {
-                String::new()
-            } else {
-                format!("; the tiers are {}", listed(names()))
-            };
-            return Err(name.fault(format!(
-                "no node has the tier {}{}{known}",
-                quoted(text),
-                suggestion(text, names())
-            )));
+            let (near, all) = (suggestion(text, names()), listed(names()));
+            let (shown, lead) =
+                (quoted(text), if all.is_empty() { "" } else { "; the tiers are " });
+            return Err(name.fault(format!("no node has the tier {shown}{near}{lead}{all}")));
         }
         Ok(nodes)
     }
@@ -200,9 +178,8 @@ impl<'a> Hosts<'a> {
             return Err(source.fault(format!("a rate times a weight is at most {MAX_WEIGHT:e}")));
         }
         feeds.add(source_spec(source, entry, &stream.schema)?, nodes.iter().map(|&it| self.id(it)));
-        stream
-            .sources
-            .extend(nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) }));
+        let sources = nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) });
+        stream.sources.extend(sources);
         Ok(())
     }
 }
@@ -230,13 +207,11 @@ impl Distinct {
     ) -> Result<String, Fault> {
         let name = owner.needs(name, what, "name")?;
         let text = name.text("a name")?;
-        match self.0.insert(text.to_lowercase()) {
-            true => Ok(text.to_owned()),
-            false => Err(name.fault(format!(
-                "there already is {what} named {}; letter case does not count",
-                quoted(text)
-            ))),
+        if !self.0.insert(text.to_lowercase()) {
+            let problem = format!("there already is {what} named {}", quoted(text));
+            return Err(name.fault(problem + "; letter case does not count"));
         }
+        Ok(text.to_owned())
     }
 }
 
@@ -295,7 +270,7 @@ pub(super) fn prices(tiers: Option<Value>, known: Vec<Tier>) -> Result<Vec<Tier>
     Ok(all.kinds)
 }
 
-/// Prices for a tier that no node has are a slip if it resembles one that has none.
+/// Refuses prices for a tier that no node has, if its name resembles that of a tier without prices.
 pub(super) fn check_tiers(priced: Option<Value>, tiers: &Tiers) -> Result<(), Fault> {
     let Some(priced) = priced else { return Ok(()) };
     let mut is_used = vec![false; tiers.kinds.len()];
@@ -307,11 +282,10 @@ pub(super) fn check_tiers(priced: Option<Value>, tiers: &Tiers) -> Result<(), Fa
     priced.for_each_entry("tiers", |key, value, _| {
         match nearest(key.key(), unpriced.iter().copied()) {
             _ if tiers.find(key.key()).is_some_and(|number| is_used[usize::from(number)]) => Ok(()),
-            Some(near) => Err(key.fault(format!(
-                "no node has the tier {} (did you mean {}?)",
-                quoted(key.key()),
-                quoted(near)
-            ))),
+            Some(near) => {
+                let [tier, near] = [key.key(), near].map(quoted);
+                Err(key.fault(format!("no node has the tier {tier} (did you mean {near}?)")))
+            }
             None => key.leave_unused(value, "tiers", std::iter::empty()),
         }
     })

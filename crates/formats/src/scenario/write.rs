@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use tributary_connectors::SourceSpec;
 use tributary_model::query::DataType;
 use tributary_model::{Columns, Edge, Scenario, Source, Stream};
-use tributary_text::document::{FlowMap, Syntax, write_list};
-use tributary_text::table::cell::{UNLIMITED, unguarded};
+use tributary_text::{FlowMap, Syntax, UNLIMITED, unguarded, write_list};
 
 use super::connections::{push_sink, push_source};
 use super::own::FORMAT;
@@ -43,14 +42,8 @@ enum Run<'a> {
 impl<'a> ScenarioText<'a> {
     /// Everything in one file.
     pub fn new(scenario: &'a Scenario, queries: &'a [QuerySpec]) -> Self {
-        Self {
-            scenario,
-            queries,
-            origin: None,
-            connections: None,
-            node_table: None,
-            link_table: None,
-        }
+        let (origin, connections) = (None, None);
+        Self { scenario, queries, origin, connections, node_table: None, link_table: None }
     }
 
     /// A scenario that has come from a file, with all else that the file holds.
@@ -163,10 +156,8 @@ impl<'a> ScenarioText<'a> {
         fields.extend([Field::Slots, Field::Capacity, Field::Weight]);
         let fields: Vec<_> =
             fields.into_iter().map(|it| (it, it.title(nodes.space.axes.len()))).collect();
-        let columns = self
-            .origin
-            .iter()
-            .flat_map(|table| table.columns().filter(|it| Some(it.position) != table.tier));
+        let columns = self.origin.iter().flat_map(|table| table.columns());
+        let columns = columns.filter(|it| Some(it.position) != self.origin.and_then(|it| it.tier));
         let mut texts: Vec<_> =
             columns.filter(|it| it.field.is_none() && nodes::is_free(&it.title)).collect();
         let mut titles = std::collections::HashSet::new();
@@ -187,9 +178,9 @@ impl<'a> ScenarioText<'a> {
                         _ => {}
                     }
                 }
-                let cells = origin
-                    .as_ref()
-                    .and_then(|(table, ids)| Some(table.cells(ids.find(nodes.ids.get(node))?)));
+                let id = nodes.ids.get(node);
+                let cells =
+                    origin.as_ref().and_then(|(table, ids)| Some(table.cells(ids.find(id)?)));
                 for column in &texts {
                     let cell = cells.as_ref().and_then(|it| it.get(column.position));
                     cell.filter(|it| !it.is_empty())
@@ -209,23 +200,16 @@ impl<'a> ScenarioText<'a> {
     }
 
     fn write_streams(&self, syntax: Syntax, out: &mut dyn Write) -> io::Result<()> {
-        let [first, later, schema, sources, end, last] = match syntax {
-            Syntax::Yaml => {
-                ["\n  - name:", "\n  - name:", "\n    schema:", "\n    sources:", "", ""]
-            }
-            Syntax::Json => [
-                " [\n  {\"name\":",
-                ",\n  {\"name\":",
-                ",\n   \"schema\":",
-                ",\n   \"sources\":",
-                "}",
-                "]",
-            ],
+        let [name_key, schema, sources] = match syntax {
+            Syntax::Yaml => ["\n  - name:", "\n    schema:", "\n    sources:"],
+            Syntax::Json => ["\n  {\"name\":", ",\n   \"schema\":", ",\n   \"sources\":"],
         };
+        let [first, later, end, last] =
+            if syntax == Syntax::Json { [" [", ",", "}", "]"] } else { [""; 4] };
         let list = (syntax, "      ");
         for (number, stream) in self.scenario.streams.iter().enumerate() {
             let (name, runs) = (line(|it| syntax.push_text(it, &stream.name)), self.runs(stream));
-            write!(out, "{} {name}{schema}", if number == 0 { first } else { later })?;
+            write!(out, "{}{name_key} {name}{schema}", if number == 0 { first } else { later })?;
             write_list(out, list, stream.schema.len(), |row, at| {
                 let column = &stream.schema[at];
                 let from =
@@ -262,9 +246,8 @@ impl<'a> ScenarioText<'a> {
             let (first, rate) = (rest[0].node.index(), rest[0].rate);
             let (name, nodes) =
                 (&*tiers.of(first)?.name, &members[usize::from(tiers.of_node[first])]);
-            let run = rest
-                .get(..nodes.len())
-                .filter(|run| run.len() > 1 && run.iter().map(|it| &it.node).eq(nodes))?;
+            let run = rest.get(..nodes.len()).filter(|run| run.len() > 1);
+            let run = run.filter(|run| run.iter().map(|it| &it.node).eq(nodes))?;
             let per_weight = rate / weight[first];
             match run.iter().all(|it| it.rate == rate) {
                 true => Some((Run::Tier(name, rate, false), run.len())),
@@ -315,8 +298,8 @@ fn push_query(row: &mut String, syntax: Syntax, query: &QuerySpec) {
         query.strategy.iter().for_each(|name| map.text("strategy", name));
         query.selectivity.inspect(|&share| map.number("selectivity", share));
         if !query.pins.is_empty() {
-            syntax.push_map(map.key("pins"), |pins| {
-                query.pins.iter().for_each(|(step, place)| pins.text(step, place))
+            map.map("pins", |pins| {
+                query.pins.iter().for_each(|(step, node)| pins.text(step, node))
             });
         }
         map.text("query", &query.sql);

@@ -1,4 +1,4 @@
-//! Reads a plan JSON. Unknown keys are ignored, so that later releases can add some.
+//! Reads the plan JSON of a tree. Unknown keys are ignored, so that later releases can add some.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -85,9 +85,7 @@ pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
     match plan.queries.as_deref() {
         None => Ok(plan),
         Some([Query { id: 0, kind }]) if kind == "tree" => Ok(plan),
-        Some(_) => {
-            Err(in_file(name, "the plan of a tree has one query, of id 0 and kind \"tree\""))
-        }
+        _ => Err(in_file(name, "the plan of a tree has one query, of id 0 and kind \"tree\"")),
     }
 }
 
@@ -126,12 +124,8 @@ impl<'de> Deserialize<'de> for Operators {
 
 impl Operators {
     fn take(&mut self, entry: Entry) -> Result<(), String> {
-        let refuse = |what: &str| {
-            let id = entry.id;
-            Err(format!(
-                "operator {id} {what}; the plan of an aggregation tree has no such operator"
-            ))
-        };
+        let (id, rule) = (entry.id, "the plan of an aggregation tree has no such operator");
+        let refuse = |what: &str| Err(format!("operator {id} {what}; {rule}"));
         let kind = match &*entry.kind {
             "source" => Kind::Source,
             "merge" => Kind::Merge,

@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use tributary_model::{NodeId, TreeLink};
-use tributary_text::batches::write_rows;
-use tributary_text::table::cell::push_number;
+use tributary_model::{Columns, NodeId, TreeLink};
+use tributary_text::{push_number, write_rows};
 
-use super::{FORMAT, MeasuredTree, NodeRole};
+use super::{FORMAT, MeasuredTree, NodeRole, PlanOptions};
 
 /// A tree's operators, numbered so that inputs come first: sources, merges and forwarders by depth, the sink.
 struct Lowering<'a> {
@@ -27,12 +26,8 @@ struct Lowering<'a> {
 pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> {
     let lowering = Lowering::new(plan);
     let sink = lowering.hosts.len() - 1;
-    writeln!(out, "{{\n  \"format\": {FORMAT},")?;
-    write_member(out, "strategy", plan.strategy)?;
-    write_member(out, "options", plan.options)?;
-    let fingerprint = super::fingerprint::of(plan.nodes, &plan.options.limits);
-    write_member(out, "fingerprint", &fingerprint)?;
-    write_member(out, "valid", &plan.report.is_valid())?;
+    write_head(out, plan.nodes, plan.strategy, plan.options)?;
+    write_member(out, "valid", plan.report.is_valid())?;
     write_member(out, "violations", plan.report.violations())?;
     write_member(out, "metrics", plan.metrics)?;
     writeln!(out, "  \"queries\": [{{\"id\":0,\"kind\":\"tree\"}}],\n  \"operators\": [")?;
@@ -43,12 +38,25 @@ pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> 
     out.write_all(b"  ]\n}\n")
 }
 
+/// Opens the plan JSON of a tree or of queries, with what it was made by and for.
+pub(crate) fn write_head(
+    out: &mut dyn Write,
+    nodes: &Columns,
+    strategy: &str,
+    options: &PlanOptions,
+) -> io::Result<()> {
+    writeln!(out, "{{\n  \"format\": {FORMAT},")?;
+    write_member(out, "strategy", strategy)?;
+    write_member(out, "options", options)?;
+    write_member(out, "fingerprint", super::fingerprint::of(nodes, &options.limits))
+}
+
 pub(crate) fn write_member(
     out: &mut dyn Write,
     key: &str,
-    value: &(impl Serialize + ?Sized),
+    value: impl Serialize,
 ) -> io::Result<()> {
-    writeln!(out, "  \"{key}\": {},", serde_json::to_string(value)?)
+    writeln!(out, "  \"{key}\": {},", serde_json::to_string(&value)?)
 }
 
 /// Appends a JSON string, which for most ids is a plain copy.
@@ -104,9 +112,8 @@ impl<'a> Lowering<'a> {
             let first = self.arrivals.partition_point(|&(to, _)| (to as usize) < operator);
             let arriving =
                 self.arrivals[first..].iter().take_while(|&&(to, _)| to as usize == operator);
-            for (position, input) in
-                own.into_iter().chain(arriving.map(|&(_, from)| from)).enumerate()
-            {
+            let inputs = own.into_iter().chain(arriving.map(|&(_, from)| from));
+            for (position, input) in inputs.enumerate() {
                 row.extend([if position > 0 { "," } else { "" }, digits.format(input)]);
             }
         }
@@ -120,11 +127,8 @@ impl<'a> Lowering<'a> {
                 push_number(row, self.plan.sends(node));
                 for (position, part) in parts.iter().enumerate() {
                     row.push_str(if position == 0 { ",\"parts\":[" } else { "," });
-                    row.extend([
-                        "{\"to\":",
-                        digits.format(self.last[part.parent.index()]),
-                        ",\"rate\":",
-                    ]);
+                    let to = digits.format(self.last[part.parent.index()]);
+                    row.extend(["{\"to\":", to, ",\"rate\":"]);
                     push_number(row, part.load);
                     row.push('}');
                 }

@@ -1,6 +1,6 @@
 //! A placed tree, and the files that it is written to and read from.
 
-pub(crate) mod fingerprint;
+mod fingerprint;
 mod forwarding;
 pub(crate) mod json_reader;
 pub(crate) mod json_writer;
@@ -22,7 +22,7 @@ pub use self::stored::{StoredTree, read_tree};
 use crate::{NodeTable, TableOptions};
 
 /// The version of the plan JSON. It changes only when an older reader would misread a newer file.
-pub(crate) const FORMAT: u64 = 1;
+const FORMAT: u64 = 1;
 
 /// The forms in which a plan can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,26 +118,18 @@ impl<'a> TreeOutput<'a> {
     pub fn measured(&self) -> io::Result<MeasuredTree<'a>> {
         let Self { topology, tree, report, strategy, options } = *self;
         let (Some(metrics), Some(routes)) = (report.metrics(), Routes::of(report)) else {
-            return Err(unwritable(
-                "a tree in which not every stream reaches the sink cannot be written",
-            ));
+            let reason = "a tree in which not every stream reaches the sink cannot be written";
+            return Err(unwritable(reason));
         };
         if metrics.nodes != topology.node_count() {
             return Err(unwritable("the report is about another topology"));
         }
-        Ok(MeasuredTree {
-            nodes: Columns::of(topology),
-            tree,
-            report,
-            metrics,
-            routes,
-            strategy,
-            options,
-        })
+        let nodes = Columns::of(topology);
+        Ok(MeasuredTree { nodes, tree, report, metrics, routes, strategy, options })
     }
 }
 
-/// A plan in which every stream reaches the sink, so that it has routes and metrics.
+/// A tree in which every stream reaches the sink, so that it has routes and metrics.
 pub struct MeasuredTree<'a> {
     /// The topology's nodes.
     pub nodes: &'a Columns,
@@ -200,7 +192,7 @@ impl MeasuredTree<'_> {
         }
     }
 
-    /// Leaves the same room for rounding as the judge.
+    /// Whether a node receives more than its capacity, with the judge's tolerance for rounding.
     pub fn is_overloaded(&self, node: usize) -> bool {
         self.routes.received[node] > self.nodes.capacity[node] * (1.0 + TOLERANCE)
     }

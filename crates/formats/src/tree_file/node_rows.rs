@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use tributary_model::{Columns, NodeId};
-use tributary_text::batches::write_rows;
-use tributary_text::table::Cells;
-use tributary_text::table::cell::{push_number, push_text, unguarded};
+use tributary_text::{Cells, push_number, push_text, unguarded, write_rows};
 
 use super::{MeasuredTree, NodeRole};
 use crate::NodeTable;
@@ -31,10 +29,8 @@ pub(super) fn write(plan: &MeasuredTree, table: &NodeTable, out: &mut dyn Write)
             NodeRole::Source => ",source,",
             NodeRole::Idle => ",idle,",
         });
-        push_text(
-            row,
-            &parents.iter().map(|&it| plan.id(it)).collect::<Vec<_>>().join(BETWEEN_PARENTS),
-        );
+        let parent_ids: Vec<&str> = parents.iter().map(|&parent| plan.id(parent)).collect();
+        push_text(row, &parent_ids.join(BETWEEN_PARENTS));
         // To the picosecond, or 6.6 + 6.3 would read 12.899999999999999.
         let latency_ms = (plan.routes.latency_ms[index] * 1e9).round() / 1e9;
         for figure in [plan.routes.depth[index].into(), latency_ms] {
@@ -79,20 +75,18 @@ fn header(table: &NodeTable) -> String {
 /// Appends one cell per input column, with the values of all of `nodes`.
 fn push_columns(row: &mut String, table: &NodeTable, nodes: &[NodeId]) {
     let inputs: Vec<Cells> = nodes.iter().map(|&node| table.cells(node)).collect();
-    let mut cell = String::new();
+    let (values, mut cell) = (Columns::of(table.topology()), String::new());
     for column in table.columns() {
         row.push(',');
         if let (Some(field), [node]) = (column.field, nodes) {
-            push_field(row, Columns::of(table.topology()), field, node.index());
+            push_field(row, values, field, node.index());
             continue;
         }
         cell.clear();
         for (part, (node, input)) in nodes.iter().zip(&inputs).enumerate() {
             cell.push_str(if part > 0 { BETWEEN_PARENTS } else { "" });
             match column.field {
-                Some(field) => {
-                    push_field(&mut cell, Columns::of(table.topology()), field, node.index())
-                }
+                Some(field) => push_field(&mut cell, values, field, node.index()),
                 None => cell.push_str(input.get(column.position).map_or("", |it| unguarded(it))),
             }
         }

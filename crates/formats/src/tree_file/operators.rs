@@ -1,4 +1,4 @@
-//! Raises stored operators back to a tree.
+//! Turns the operators of a plan JSON back into a tree.
 //!
 //! A tree has one vertex per node, so it cannot express two merges on a node, or a source that
 //! bypasses its node's merge. Whatever would get lost on the way is a finding here. The rest, such
@@ -112,39 +112,48 @@ impl Placed<'_> {
         format!("operator {id} on {}", quoted(host))
     }
 
+    /// An operator that states its rate must send what is `due`.
+    fn check_rate(&self, position: usize, due: f64, findings: &mut Findings) {
+        if let Some(rate) = self.operators.list[position].rate.filter(|&rate| differs(rate, due)) {
+            findings.add(WrongLoad, || {
+                format!(
+                    "{} sends {} but must send {}",
+                    self.name(position),
+                    amount(rate),
+                    amount(due)
+                )
+            });
+        }
+    }
+
     fn check_hosts(&self, sink: NodeId, findings: &mut Findings) -> Vec<Runs> {
         let (mut runs, mut has_sink) = (vec![Runs::default(); self.nodes.ids.len()], false);
         let id = |node: usize| quoted(self.nodes.ids.get(node));
         for (position, (operator, &host)) in self.operators.list.iter().zip(&self.hosts).enumerate()
         {
-            let (name, weight) = (|| self.name(position), self.nodes.weight[host.index()]);
+            let weight = self.nodes.weight[host.index()];
             let seen = match operator.kind {
                 Kind::Source => &mut runs[host.index()].source,
                 Kind::Merge | Kind::Forward => &mut runs[host.index()].inner,
                 Kind::Sink => &mut has_sink,
             };
+            let mut report =
+                |kind, problem: &str| findings.add(kind, || self.name(position) + problem);
             if std::mem::replace(seen, true) {
-                findings.add(ImpossibleLink, || format!("{} repeats another of its kind", name()));
+                report(ImpossibleLink, " repeats another of its kind");
             }
-            if operator.kind == Kind::Sink && host != sink {
-                findings.add(ImpossibleLink, || {
-                    format!("{} is a sink, but the sink is {}", name(), id(sink.index()))
-                });
-            } else if operator.kind != Kind::Sink && host == sink {
-                findings.add(ImpossibleLink, || {
-                    format!("{} is on the sink, which sends nothing", name())
-                });
-            } else if operator.kind == Kind::Source && weight == 0.0 {
-                findings.add(WrongLoad, || {
-                    format!("{} is a source, but the node has weight 0", name())
-                });
-            } else if operator.kind == Kind::Source
-                && let Some(rate) = operator.rate
-                && differs(rate, weight)
-            {
-                findings.add(WrongLoad, || {
-                    format!("{} sends {} but must send {}", name(), amount(rate), amount(weight))
-                });
+            match (operator.kind, host == sink) {
+                (Kind::Sink, true) => {}
+                (Kind::Sink, false) => report(
+                    ImpossibleLink,
+                    &format!(" is a sink, but the sink is {}", id(sink.index())),
+                ),
+                (_, true) => report(ImpossibleLink, " is on the sink, which sends nothing"),
+                (Kind::Source, _) if weight == 0.0 => {
+                    report(WrongLoad, " is a source, but the node has weight 0")
+                }
+                (Kind::Source, _) => self.check_rate(position, weight, findings),
+                _ => {}
             }
         }
         if !has_sink {
@@ -196,9 +205,7 @@ impl Placed<'_> {
         }
         for (position, operator) in self.operators.list.iter().enumerate() {
             if operator.kind != Kind::Sink && !is_read[position] {
-                findings.add(MissingSource, || {
-                    format!("{} is no operator's input", self.name(position))
-                });
+                findings.add(MissingSource, || self.name(position) + " is no operator's input");
             }
             if matches!(operator.kind, Kind::Merge | Kind::Forward) && !has_child[position] {
                 findings.add(ImpossibleLink, || {
@@ -220,16 +227,7 @@ impl Placed<'_> {
                 Kind::Forward => self.nodes.weight[node] + received[node],
                 Kind::Source | Kind::Sink => continue,
             };
-            if let Some(rate) = operator.rate.filter(|&rate| differs(rate, due)) {
-                findings.add(WrongLoad, || {
-                    format!(
-                        "{} sends {} but must send {}",
-                        self.name(position),
-                        amount(rate),
-                        amount(due)
-                    )
-                });
-            }
+            self.check_rate(position, due, findings);
         }
     }
 
@@ -246,12 +244,8 @@ impl Placed<'_> {
         let parts = self.operators.parts.get(&producer);
         if list[producer].kind == Kind::Source && runs[host.index()].inner {
             if outputs.len() > 1 || parts.is_some() || self.hosts[outputs[0].1] != host {
-                findings.add(ImpossibleLink, || {
-                    format!(
-                        "{} must feed the merge or forwarder on its node, once and whole",
-                        name()
-                    )
-                });
+                let rule = "must feed the merge or forwarder on its node, once and whole";
+                findings.add(ImpossibleLink, || format!("{} {rule}", name()));
             }
             return;
         }
@@ -277,9 +271,8 @@ impl Placed<'_> {
                 format!("the parts of {} do not add up to {}", name(), amount(rate))
             });
         }
-        links.extend(
-            consumers.iter().zip(parts).map(|(&(_, to), part)| TreeLink::new(host, to, part.rate)),
-        );
+        let shares = consumers.iter().zip(parts);
+        links.extend(shares.map(|(&(_, to), part)| TreeLink::new(host, to, part.rate)));
     }
 }
 

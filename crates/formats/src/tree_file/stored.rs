@@ -1,15 +1,14 @@
-//! A plan as it was read, before it meets a topology.
+//! A tree as it was read from a file, before its ids are looked up in a topology.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 
+use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
 use tributary_model::{
     Columns, Findings, IdLookup, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
 };
-use tributary_text::decode::decode;
-use tributary_text::markup::is_json_list;
-use tributary_text::{ReadError, in_file, read_error};
+use tributary_text::{ReadError, decode_text, in_file, is_json_list, read_error};
 
 use super::operators::Operators;
 use super::tree_reader::{self, NamedLinks};
@@ -33,7 +32,7 @@ enum Content {
 impl StoredTree {
     /// Reads either format, told by its content. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        let text = decode(name, bytes, &mut Vec::new())?;
+        let text = decode_text(name, bytes)?;
         let start = text.trim_start();
         if start.starts_with('<') || start.starts_with("digraph ") {
             return Err(in_file(name, "this is a picture; a plan is read from its CSV or JSON"));
@@ -61,9 +60,8 @@ impl StoredTree {
 
     /// Whether the file says that it was made for just this network and these limits.
     pub fn was_made_for(&self, topology: &Topology, limits: &Limits) -> bool {
-        self.fingerprint
-            .as_ref()
-            .is_some_and(|stored| *stored == fingerprint::of(Columns::of(topology), limits))
+        let current = || fingerprint::of(Columns::of(topology), limits);
+        self.fingerprint.as_ref().is_some_and(|stored| *stored == current())
     }
 
     /// The tree on a stand-in for its lost topology, which has the ids and no limits.
@@ -133,16 +131,8 @@ impl<'a> Names<'a> {
         if node.is_none() && self.unknown.borrow_mut().insert(id.to_owned()) {
             findings.add(ViolationKind::UnknownNode, || {
                 // Each suggestion reads every id, which is not worth seconds in a large network.
-                let ids = self.nodes.ids.iter().take(if self.nodes.ids.len() <= 100_000 {
-                    usize::MAX
-                } else {
-                    0
-                });
-                format!(
-                    "the topology has no node {}{}",
-                    quoted(id),
-                    tributary_model::spelling::suggestion(id, ids)
-                )
+                let ids = self.nodes.ids.iter().take_while(|_| self.nodes.ids.len() <= 100_000);
+                format!("the topology has no node {}{}", quoted(id), suggestion(id, ids))
             });
         }
         node

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 
 use tributary_model::wording::{counted, listed, quoted};
 use tributary_model::{Findings, Ids, TreeLink};
-use tributary_text::table::cell::unguarded;
-use tributary_text::table::{DecimalMark, Rows, Table, Title, parse_number};
-use tributary_text::{Fault, ReadError};
+use tributary_text::{DecimalMark, Fault, ReadError, Rows, Table, Title, parse_number, unguarded};
 
 use super::forwarding;
 use super::stored::Names;
@@ -39,14 +37,11 @@ struct TreeColumns {
 
 pub(super) fn parse(name: &str, text: String) -> Result<NamedLinks, ReadError> {
     let is_known = |cell: &str| [NODE, PARENT, LOAD].concat().contains(&&*Title::new(cell).key);
-    let table = Table::new(name, text, is_known)?;
-    let columns = find_columns(&table)
-        .map_err(|problem| table.locate(Fault::in_row(table.start, problem)))?;
-    let mark = match columns.load {
-        Some(load) => table
-            .decimal_mark(&[load], "write it without grouping, or add a zero to its decimals")?,
-        None => DecimalMark::Point,
-    };
+    let table = Table::new(name, text, &is_known)?;
+    let columns = find_columns(&table).map_err(|problem| table.in_header(problem))?;
+    let remedy = "write it without grouping, or add a zero to its decimals";
+    let mark =
+        columns.load.map_or(Ok(DecimalMark::Point), |it| table.decimal_mark(&[it], remedy))?;
     let empty = || NamedLinks {
         columns,
         mark,
@@ -60,20 +55,14 @@ pub(super) fn parse(name: &str, text: String) -> Result<NamedLinks, ReadError> {
 
 fn find_columns(table: &Table) -> Result<TreeColumns, String> {
     const SHAPE: &str = "a tree has the columns node, parent and optionally load";
-    if table.header.is_empty() {
-        return match table.width {
-            2 | 3 => Ok(TreeColumns {
-                node: 0,
-                parent: 1,
-                load: (table.width == 3).then_some(2),
-                role: None,
-            }),
-            width => {
-                Err(format!("{SHAPE}, but this has no header and {}", counted(width, "column")))
-            }
-        };
+    if table.header.is_empty() && matches!(table.width, 2 | 3) {
+        let load = (table.width == 3).then_some(2);
+        return Ok(TreeColumns { node: 0, parent: 1, load, role: None });
+    } else if table.header.is_empty() {
+        let columns = counted(table.width, "column");
+        return Err(format!("{SHAPE}, but this has no header and {columns}"));
     }
-    let titles: Vec<Title> = table.header.iter().map(|cell| Title::new(cell)).collect();
+    let titles: Vec<Title> = table.titles().map(Title::new).collect();
     let find = |names: &[&str]| {
         for name in names {
             let mut matches = (0..titles.len()).filter(|&column| titles[column].key == *name);
@@ -83,19 +72,13 @@ fn find_columns(table: &Table) -> Result<TreeColumns, String> {
                 _ => {}
             }
         }
-        match titles.iter().position(|title| title.resembles(names[0])) {
-            Some(near) => Err(format!(
-                "column {} looks like {}; rename it",
-                quoted(&table.header[near]),
-                names[0]
-            )),
-            None => Ok(None),
-        }
+        let Some(near) = titles.iter().position(|it| it.resembles(names[0])) else {
+            return Ok(None);
+        };
+        Err(format!("column {} looks like {}; rename it", quoted(&table.header[near]), names[0]))
     };
-    let missing = |name: &str| {
-        let found = listed(table.header.iter().map(String::as_str));
-        format!("there is no {name} column, only {found}; {SHAPE}")
-    };
+    let found = listed(table.titles());
+    let missing = |name: &str| format!("there is no {name} column, only {found}; {SHAPE}");
     let parent = find(PARENT)?.ok_or_else(|| missing("parent"))?;
     let node =
         find(NODE)?.or(titles[0].is_unnamed().then_some(0)).ok_or_else(|| missing("node"))?;

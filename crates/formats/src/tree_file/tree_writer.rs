@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use tributary_text::batches::write_batches;
-use tributary_text::table::cell::{is_plain, push_known, push_number};
+use tributary_text::{is_plain, push_known, push_number, write_batches};
 
 use super::MeasuredTree;
 

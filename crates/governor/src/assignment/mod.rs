@@ -3,8 +3,7 @@
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 
-use super::draft::{Draft, Move, Start};
-use crate::draft::layout::Pipeline;
+use crate::draft::{Draft, Move, Pipeline, Start};
 use crate::graph::Hop;
 
 /// Where along its path an operator goes. The rules that ask for one implement it.
@@ -59,7 +58,7 @@ pub(crate) struct Assignment<'a> {
     pub(crate) spared_slots: i32,
 }
 
-/// Reused between branches.
+/// Buffers that are reused between branches.
 #[derive(Default)]
 pub(crate) struct Scratch {
     moves: Vec<Move>,
@@ -72,24 +71,21 @@ impl Assignment<'_> {
         index.checked_sub(1).map_or(draft.branches[self.start.branch].node, |at| self.route[at].to)
     }
 
-    /// Books the branch, if it fits.
-    pub(crate) fn book(
-        &self,
-        draft: &mut Draft,
-        position: &dyn Position,
-        scratch: &mut Scratch,
-    ) -> bool {
-        scratch.not_before.clear();
-        scratch.not_before.resize(self.pipeline.chain.len(), 0);
-        position.hold_back(self, draft, &mut scratch.not_before);
-        self.walk(draft, scratch)
-    }
-
     pub(crate) fn can_join(&self, draft: &Draft, node: u32, template: u16) -> bool {
         draft.instances(node, template, draft.copy_of(self.start)).next().is_some()
     }
 
-    fn walk(&self, draft: &mut Draft, Scratch { moves, not_before }: &mut Scratch) -> bool {
+    /// Puts each operator on the first node that `position` allows and that has room, and
+    /// reserves the branch. Returns whether it fits.
+    pub(crate) fn reserve(
+        &self,
+        draft: &mut Draft,
+        position: &dyn Position,
+        Scratch { moves, not_before }: &mut Scratch,
+    ) -> bool {
+        not_before.clear();
+        not_before.resize(self.pipeline.chain.len(), 0);
+        position.hold_back(self, draft, not_before);
         let (pipeline, mut stage) = (self.pipeline, self.start.stage);
         moves.clear();
         for index in 0..=self.route.len() {
@@ -99,8 +95,8 @@ impl Assignment<'_> {
                 if index < not_before[stage] || !draft.allows(template, node) {
                     break;
                 }
-                if (free <= 0 || self.shares_instances) && self.join(draft, moves, index, template)
-                {
+                let prefers_joining = free <= 0 || self.shares_instances;
+                if prefers_joining && self.join(draft, moves, index, template) {
                     return true;
                 }
                 if free <= 0 {
@@ -122,10 +118,10 @@ impl Assignment<'_> {
             moves.push(Move::Hop(hop));
         }
         stage >= pipeline.chain.len()
-            && draft.book(self.start, moves, draft.target(self.start.branch)).is_ok()
+            && draft.reserve(self.start, moves, draft.target(self.start.branch)).is_ok()
     }
 
-    /// Whether to open a combiner. Inner nodes get one in the hope of company; a merge that turns
+    /// Whether to open a combiner. Inner nodes get one for later branches to join. A merge that turns
     /// out to reduce nothing becomes a forwarder in the end.
     fn combines(&self, draft: &Draft, index: usize, stage: usize, free: i32) -> bool {
         let (pipeline, rate) = (self.pipeline, draft.branches[self.start.branch].rate);
@@ -152,6 +148,6 @@ impl Assignment<'_> {
         let diverting = self.may_divert.then_some(newest);
         let only = diverting.filter(|_| instances().nth(1).is_none());
         let instance = only.or_else(|| instances().find(follows_route)).or(diverting);
-        instance.is_some_and(|instance| draft.book(self.start, moves, instance).is_ok())
+        instance.is_some_and(|instance| draft.reserve(self.start, moves, instance).is_ok())
     }
 }

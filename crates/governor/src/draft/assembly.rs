@@ -7,9 +7,9 @@ use tributary_network::buckets;
 use super::layout::Origin;
 use super::sharing::{Instance, Offer, SharedOutput, Sharing};
 use super::{Draft, NONE, OperatorInstance};
-use crate::graph::usage::Usage;
+use crate::graph::Usage;
 
-/// The plan so far.
+/// The plan of the jobs that are placed so far.
 pub(crate) struct Assembly<'a> {
     jobs: &'a [Job],
     pub(crate) plan: Plan,
@@ -21,6 +21,7 @@ pub(crate) struct Assembly<'a> {
 /// Kind, step, copy, whether it drops duplicates, and whether it forwards partial aggregates.
 type RoleKey = (Kind, usize, u8, bool, bool);
 
+/// Adds the operators of one job's draft to the plan.
 struct Emitter<'a, 'b> {
     assembly: &'a mut Assembly<'b>,
     job: usize,
@@ -42,13 +43,12 @@ impl<'a> Assembly<'a> {
         Self { jobs, plan: Plan::default(), sharing, roles_of }
     }
 
-    /// Returns the books with the job in them.
+    /// Adds a job's draft to the plan. Returns the network's usage, with that job included.
     pub(crate) fn add(&mut self, job: usize, mut draft: Draft, offers: &[Offer]) -> Usage {
         draft.finish();
         let count = draft.instances.len();
-        let next = |it: &OperatorInstance| {
-            if it.node == NONE { count as u32 } else { it.next.min(count as u32) }
-        };
+        let end = count as u32;
+        let next = |it: &OperatorInstance| if it.node == NONE { end } else { it.next.min(end) };
         let keys: Vec<u32> = draft.instances.iter().map(next).collect();
         let mut emitter = Emitter {
             assembly: self,
@@ -64,7 +64,7 @@ impl<'a> Assembly<'a> {
         emitter.operator_of.fill(NONE);
         emitter.adopt_offers();
         emitter.emit_all();
-        emitter.store_stocks();
+        emitter.store_outputs();
         let released = emitter.released;
         released.into_iter().for_each(|node| draft.usage.free_slots[node as usize] += 1);
         draft.usage
@@ -101,7 +101,7 @@ impl Emitter<'_, '_> {
         for (number, pipeline) in self.draft.layout.pipelines.iter().enumerate() {
             if let Some(offer) = self.offer(number).filter(|_| pipeline.origin == Origin::Shared) {
                 let is_delivered = self.draft.delivered.iter().any(|it| it.0 == number);
-                let owner = (offer.stock.job, offer.stock.step);
+                let owner = (offer.output.job, offer.output.step);
                 self.assembly.adopt((self.job, pipeline.step), owner, is_delivered);
             }
         }
@@ -110,7 +110,7 @@ impl Emitter<'_, '_> {
     /// The instance of this job that a tap reads.
     fn tapped(&self, tap: u32) -> Option<u32> {
         let branch = &self.draft.branches[self.draft.instance(tap).sibling as usize];
-        match self.draft.layout.pipelines[usize::from(branch.pipeline)].origin {
+        match self.draft.layout.pipeline(branch).origin {
             _ if branch.taps[1] == tap && branch.fork != NONE => Some(branch.fork),
             Origin::SingletonStep(_) => Some(branch.origin),
             _ => None,
@@ -146,13 +146,8 @@ impl Emitter<'_, '_> {
         self.sources[pipeline]
             .resize(self.draft.network.scenario.streams[stream].sources.len(), NONE);
         if self.sources[pipeline][replica] == NONE {
-            let (role, _) = self.role((
-                Kind::Source,
-                self.draft.layout.pipelines[pipeline].step,
-                0,
-                false,
-                false,
-            ));
+            let step = self.draft.layout.pipelines[pipeline].step;
+            let (role, _) = self.role((Kind::Source, step, 0, false, false));
             let source = Operator { role, node: NodeId::new(branch.node), replica: branch.origin };
             self.sources[pipeline][replica] = self.assembly.plan.push(source, []);
         }
@@ -202,14 +197,10 @@ impl Emitter<'_, '_> {
             let is_other_copy = |&feeder: &u32| draft.instance(feeder).copy != copy;
             let drops_duplicates = self.feeders_of(number).iter().any(is_other_copy);
             let delivered = draft.delivered.iter().filter(|it| it.1 == number);
-            let stocks = delivered.filter_map(|it| self.offer(it.0)?.stock.delivery.as_ref());
-            let shared: Vec<u32> = stocks.flat_map(|delivery| &delivery.1).copied().collect();
-            return self.push(
-                (kind, template.step, copy, drops_duplicates, false),
-                number,
-                |_| true,
-                &shared,
-            );
+            let outputs = delivered.filter_map(|it| self.offer(it.0)?.output.delivery.as_ref());
+            let shared: Vec<u32> = outputs.flat_map(|delivery| &delivery.1).copied().collect();
+            let key = (kind, template.step, copy, drops_duplicates, false);
+            return self.push(key, number, |_| true, &shared);
         } else if kind != Kind::Merge {
             return self.push(key(kind), number, |_| true, &[]);
         }
@@ -219,10 +210,9 @@ impl Emitter<'_, '_> {
             self.feeders_of(number).iter().filter(|&&it| is_partial(draft.instance(it))).count();
         if partials < self.feeders_of(number).len() {
             let own = self.push(key(Kind::PartialAggregate), number, |it| !is_partial(it), &[]);
-            if partials == 0 {
-                own
-            } else {
-                self.push(key(Kind::Merge), number, is_partial, &[own])
+            match partials {
+                0 => own,
+                _ => self.push(key(Kind::Merge), number, is_partial, &[own]),
             }
         } else if instance.inflow > template.most_rate * (1.0 + 1e-9) {
             self.push(key(Kind::Merge), number, is_partial, &[])
@@ -232,8 +222,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Offers later jobs the steps that they have too.
-    fn store_stocks(&mut self) {
+    /// Stores the outputs of the steps that later jobs have too, so that those can read them.
+    fn store_outputs(&mut self) {
         let (draft, layout) = (self.draft, self.draft.layout);
         if draft.instances.iter().any(|instance| instance.copy > 0) {
             return;
@@ -262,17 +252,11 @@ impl Emitter<'_, '_> {
                     let is_ours =
                         |&&it: &&u32| layout.template(draft.instance(it).template).step == step;
                     let ours = self.feeders_of(singleton).iter().filter(is_ours);
-                    (
-                        draft.instance(singleton).node,
-                        ours.map(|&it| self.operator_of[it as usize]).collect(),
-                    )
+                    let operators = ours.map(|&it| self.operator_of[it as usize]);
+                    (draft.instance(singleton).node, operators.collect())
                 });
-                self.assembly.sharing.store(SharedOutput {
-                    job: self.job,
-                    step,
-                    instances,
-                    delivery,
-                });
+                let output = SharedOutput { job: self.job, step, instances, delivery };
+                self.assembly.sharing.store(output);
             }
         }
     }

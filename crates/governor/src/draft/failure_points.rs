@@ -3,11 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use tributary_model::OperatorKind as Kind;
 
-use super::layout::Origin;
 use super::{Branch, Draft, NONE};
 use crate::graph::Hop;
 
-/// Nodes and links that something cannot do without.
+/// The single points of failure, nodes and links, of a branch, a copy or a whole job.
 #[derive(Clone, Default)]
 pub(crate) struct FailurePoints {
     pub(crate) nodes: HashSet<u32>,
@@ -26,40 +25,30 @@ impl FailurePoints {
     /// Adds what a branch cannot do without.
     pub(crate) fn add_branch(&mut self, draft: &Draft, branch: &Branch) {
         let twin: Vec<Hop> =
-            branch.booked().last().into_iter().flat_map(|&tap| draft.hops(tap)).collect();
+            branch.reserved().last().into_iter().flat_map(|&tap| draft.hops(tap)).collect();
         self.add_common(draft.hops(branch.taps[0]), &twin);
     }
 
     /// Takes out the nodes whose failure no plan survives: those of the sources and the sink.
     pub(crate) fn without_ends(mut self, draft: &Draft) -> Self {
-        let is_source = |branch: &&Branch| {
-            !matches!(
-                draft.layout.pipelines[usize::from(branch.pipeline)].origin,
-                Origin::SingletonStep(_)
-            )
-        };
-        draft
-            .branches
-            .iter()
-            .filter(is_source)
-            .for_each(|branch| _ = self.nodes.remove(&branch.node));
+        for branch in draft.branches.iter().filter(|it| !draft.layout.follows_singleton(it)) {
+            self.nodes.remove(&branch.node);
+        }
         self.nodes.remove(&draft.instance(draft.singletons[0][0]).node);
         self.links.retain(|&link| link != NONE && !draft.network.is_complete);
         self
     }
 
-    /// What one whole copy needs.
+    /// The failure points of one whole copy.
     pub(crate) fn of_copy(draft: &Draft, copy: u8) -> Self {
-        let mut needs = Self::default();
-        draft
-            .branches
-            .iter()
-            .filter(|it| it.copy == copy)
-            .for_each(|it| needs.add_branch(draft, it));
-        needs.without_ends(draft)
+        let mut points = Self::default();
+        for branch in draft.branches.iter().filter(|it| it.copy == copy) {
+            points.add_branch(draft, branch);
+        }
+        points.without_ends(draft)
     }
 
-    /// What the draft's result needs.
+    /// The failure points of the job's result, which all its copies have in common.
     pub(crate) fn fatal(draft: &Draft) -> Self {
         let is_blocking = |template| {
             matches!(draft.layout.template(template).kind, Some(Kind::Join | Kind::Aggregate))
@@ -69,23 +58,18 @@ impl FailurePoints {
         {
             return Self::of_each_source(draft);
         }
-        let mut needs = Self::of_copy(draft, 0);
+        let mut points = Self::of_copy(draft, 0);
         if draft.singletons[0][1] != NONE {
             let other = Self::of_copy(draft, 1);
-            needs.nodes.retain(|node| other.nodes.contains(node));
-            needs.links.retain(|link| other.links.contains(link));
+            points.nodes.retain(|node| other.nodes.contains(node));
+            points.links.retain(|link| other.links.contains(link));
         }
-        needs
+        points
     }
 
-    /// Without a window, a row needs only one of its own two ways through whole copies.
+    /// Without a window, a row needs only one of its own two routes through whole copies.
     fn of_each_source(draft: &Draft) -> Self {
-        let is_singleton = |branch: &Branch| {
-            matches!(
-                draft.layout.pipelines[usize::from(branch.pipeline)].origin,
-                Origin::SingletonStep(_)
-            )
-        };
+        let is_singleton = |branch| draft.layout.follows_singleton(branch);
         let numbered = draft.branches.iter().enumerate();
         let from_singleton: HashMap<u32, usize> =
             numbered.filter(|it| is_singleton(it.1)).map(|(at, it)| (it.origin, at)).collect();
@@ -95,11 +79,11 @@ impl FailurePoints {
             });
             pipelines.flat_map(|at| draft.hops(draft.branches[at].taps[0]))
         };
-        let (mut needs, half) = (Self::default(), draft.branches.len() / 2);
+        let (mut points, half) = (Self::default(), draft.branches.len() / 2);
         for branch in (0..half).filter(|&branch| !is_singleton(&draft.branches[branch])) {
-            needs.add_common(way(branch), &way(half + branch).collect::<Vec<_>>());
+            points.add_common(way(branch), &way(half + branch).collect::<Vec<_>>());
         }
-        needs.without_ends(draft)
+        points.without_ends(draft)
     }
 
     pub(crate) fn count(&self) -> usize {

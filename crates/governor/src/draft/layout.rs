@@ -1,16 +1,17 @@
-//! A query, cut for placing.
+//! A query, cut into the pieces that are placed.
 //!
-//! A *singleton step* is a step that runs once: the sink, a join, an aggregation, a union, or one that is
-//! pinned to a node. A *pipeline* leads into a singleton step from a stream or from another singleton step, through a *chain* of
-//! filters and projections, which may run once per source. A pipeline has a *branch* for each of its origins.
+//! A *singleton step* runs once: the sink, a join, an aggregation, a union, or a step that is pinned
+//! to a node. A *pipeline* leads into it from a stream or from another singleton step, through a
+//! *chain* of filters and projections, which may run once per source. A pipeline has a *branch* for
+//! each of its origins. A branch's *stage* is the number of operators that its rows have passed.
 
 use tributary_model::query::{Operation, Partials};
 use tributary_model::{Job, OperatorKind as Kind, Pin, Scenario};
 
-use crate::graph::Network;
-use crate::graph::usage::Load;
+use super::Branch;
+use crate::graph::{Load, Network};
 
-/// What the instances of a draft can be.
+/// An operator of the query that is not on a node yet. A draft may have many instances of it.
 #[derive(Clone, Debug)]
 pub(crate) struct OperatorTemplate {
     /// Nothing for a *tap*, which stands for a branch's origin. A *combiner* is a `Merge` that also
@@ -45,17 +46,19 @@ impl OperatorTemplate {
     }
 }
 
+/// A step of the query that runs on one node, where all its branches meet.
 #[derive(Clone, Debug)]
 pub(crate) struct SingletonStep {
     pub(crate) step: usize,
     pub(crate) template: u16,
     /// The singleton step that reads it. It comes earlier in the list.
     pub(crate) reader: Option<usize>,
-    /// The sources below it.
+    /// How many sources it draws on.
     pub(crate) sources: usize,
     pub(crate) combiner: Option<u16>,
 }
 
+/// Where a pipeline's rows come from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Origin {
     Stream(usize),
@@ -64,6 +67,7 @@ pub(crate) enum Origin {
     Shared,
 }
 
+/// The filters and projections between an origin and a singleton step, as numbers of templates.
 #[derive(Clone, Debug)]
 pub(crate) struct Pipeline {
     pub(crate) origin: Origin,
@@ -91,6 +95,7 @@ pub(crate) struct Cut<'a> {
     pub(crate) shared: &'a [usize],
 }
 
+/// One job's query, cut into singleton steps and pipelines.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub(crate) templates: Vec<OperatorTemplate>,
@@ -118,13 +123,8 @@ impl Layout {
             let template = layout.add(job, cut, step, Some(steps[step].operation.kind()));
             let pool = partials.map(|partials| layout.add_pool(step, partials));
             let combiner = pool.map(|[combiner, _]| combiner);
-            layout.singletons.push(SingletonStep {
-                step,
-                template,
-                reader,
-                sources: sources[step],
-                combiner,
-            });
+            let sources = sources[step];
+            layout.singletons.push(SingletonStep { step, template, reader, sources, combiner });
             for input in inputs {
                 let mut pipeline = layout.add_pipeline(job, cut, input, singleton);
                 if let Origin::SingletonStep(origin) = &mut pipeline.origin {
@@ -139,13 +139,8 @@ impl Layout {
     }
 
     /// Follows the chain down from the last step before a singleton step.
-    fn add_pipeline(
-        &mut self,
-        job: &Job,
-        cut: &Cut,
-        mut step: usize,
-        singleton: usize,
-    ) -> Pipeline {
+    fn add_pipeline(&mut self, job: &Job, cut: &Cut, last: usize, singleton: usize) -> Pipeline {
+        let mut step = last;
         let (mut chain, mut forks, mut carriers) = (Vec::new(), Vec::new(), Vec::new());
         let origin = loop {
             carriers.insert(0, self.add(job, cut, step, Some(Kind::Forward)));
@@ -171,16 +166,12 @@ impl Layout {
             _ => 1.0,
         };
         let (row_bytes, pin) = (cut.row_bytes[step], job.pins[step]);
-        let most_rate = f64::INFINITY;
-        self.templates.push(OperatorTemplate {
-            kind,
-            step,
-            is_partial: false,
-            scale,
-            most_rate,
-            row_bytes,
-            pin,
-        });
+        let (most_rate, is_partial) = (f64::INFINITY, false);
+        self.push(OperatorTemplate { kind, step, is_partial, scale, most_rate, row_bytes, pin })
+    }
+
+    fn push(&mut self, template: OperatorTemplate) -> u16 {
+        self.templates.push(template);
         self.templates.len() as u16 - 1
     }
 
@@ -188,23 +179,28 @@ impl Layout {
     fn add_pool(&mut self, step: usize, partials: Partials) -> [u16; 2] {
         let Partials { most_rate, row_bytes } = partials;
         [(Kind::Merge, most_rate), (Kind::Forward, f64::INFINITY)].map(|(kind, most_rate)| {
-            let (kind, is_partial, scale) = (Some(kind), true, 1.0);
-            self.templates.push(OperatorTemplate {
-                kind,
-                step,
-                is_partial,
-                scale,
-                most_rate,
-                row_bytes,
-                pin: None,
-            });
-            self.templates.len() as u16 - 1
+            let (kind, is_partial, scale, pin) = (Some(kind), true, 1.0, None);
+            self.push(OperatorTemplate { kind, step, is_partial, scale, most_rate, row_bytes, pin })
         })
     }
 
     #[inline]
     pub(crate) fn template(&self, template: u16) -> &OperatorTemplate {
         &self.templates[usize::from(template)]
+    }
+
+    #[inline]
+    pub(crate) fn pipeline(&self, branch: &Branch) -> &Pipeline {
+        &self.pipelines[branch.pipeline as usize]
+    }
+
+    /// Whether a branch starts at a singleton step of its own job.
+    pub(crate) fn follows_singleton(&self, branch: &Branch) -> bool {
+        matches!(self.pipeline(branch).origin, Origin::SingletonStep(_))
+    }
+
+    pub(crate) fn pipelines_into(&self, singleton: usize) -> impl Iterator<Item = &Pipeline> {
+        self.pipelines.iter().filter(move |pipeline| pipeline.singleton == singleton)
     }
 
     /// The rows per second of a branch alone at a stage of its pipeline.

@@ -3,11 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use tributary_model::OperatorKind as Kind;
 
-use super::layout::Origin;
 use super::{Branch, Draft, OperatorInstance};
 use crate::graph::Hop;
 
-/// Summed over the sources, along the faster of two twins.
+/// The latency to the sink, summed over the sources. Of two twins, the faster counts.
 pub(crate) fn latency(draft: &Draft) -> f64 {
     let along = |&tap: &u32| -> f64 {
         let ms = |it: &OperatorInstance| {
@@ -15,7 +14,7 @@ pub(crate) fn latency(draft: &Draft) -> f64 {
         };
         draft.onward(tap).filter_map(ms).sum()
     };
-    let of = |branch: &Branch| branch.booked().map(along).fold(f64::MAX, f64::min);
+    let of = |branch: &Branch| branch.reserved().map(along).fold(f64::MAX, f64::min);
     draft.branches.iter().map(|branch| f64::from(branch.sources) * of(branch)).sum()
 }
 
@@ -24,15 +23,13 @@ pub(crate) fn shape(draft: &Draft) -> (u32, usize) {
     let (mut depth, mut aggregators) = (0, HashSet::default());
     let mut beyond: HashMap<u32, u32> = HashMap::default();
     for (number, branch) in draft.branches.iter().enumerate() {
-        let most = branch.booked().map(|&tap| draft.hops(tap).count() as u32).max().unwrap_or(0);
+        let most = branch.reserved().map(|&tap| draft.hops(tap).count() as u32).max().unwrap_or(0);
         let links = most + beyond.get(&draft.target(number)).unwrap_or(&0);
-        if let Origin::SingletonStep(_) =
-            draft.layout.pipelines[usize::from(branch.pipeline)].origin
-        {
+        if draft.layout.follows_singleton(branch) {
             beyond.insert(branch.origin, links);
         }
         depth = depth.max(links);
-        let instances = branch.booked().flat_map(|&tap| draft.onward(tap));
+        let instances = branch.reserved().flat_map(|&tap| draft.onward(tap));
         let combiners =
             instances.filter(|it| draft.layout.template(it.template).kind == Some(Kind::Merge));
         aggregators

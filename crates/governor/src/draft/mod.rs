@@ -1,7 +1,7 @@
 //! One job's placement while it is being made.
 //!
-//! A *instance* is an instance of a [`OperatorTemplate`](super::layout::OperatorTemplate) on a node. Each sends to one other, so
-//! the branches of a singleton step form a tree. Booking a branch adds instances, and its load along them.
+//! Each [`OperatorInstance`] sends to one other, so the branches of a singleton step form a tree.
+//! Reserving a branch adds its instances, and adds its load to the links between them.
 
 pub(crate) mod assembly;
 pub(crate) mod failure_points;
@@ -13,14 +13,20 @@ pub(crate) mod sharing;
 use foldhash::HashMap;
 use tributary_model::OperatorKind as Kind;
 
-use self::layout::Layout;
-use super::NONE;
-use crate::graph::usage::{Excess, Load, Usage};
-use crate::graph::{Hop, Network};
+pub(crate) use self::assembly::Assembly;
+pub(crate) use self::failure_points::FailurePoints;
+pub(crate) use self::layout::{
+    Cut, Layout, Origin, Pipeline, SingletonStep, sources_below, tree_for,
+};
+pub(crate) use self::measures::{latency, shape};
+pub(crate) use self::sharing::{Offer, Sharing};
+use crate::NONE;
+use crate::graph::{Excess, Hop, Load, Network, Usage};
 
-/// How many of a node's instances of one part a branch considers joining.
+/// How many of a node's instances of one template a branch considers joining.
 const JOINABLE: usize = 6;
 
+/// One instance of an operator template, on a node.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OperatorInstance {
     /// `NONE` once it is closed.
@@ -30,7 +36,7 @@ pub(crate) struct OperatorInstance {
     /// The link to `next`, if that is on another node.
     pub(crate) link: u32,
     pub(crate) feeders: u32,
-    /// The next older one of its part and copy on its node. For a tap, its branch.
+    /// The next older instance of its template and copy on its node. For a tap, its branch.
     pub(crate) sibling: u32,
     pub(crate) template: u16,
     pub(crate) copy: u8,
@@ -56,12 +62,13 @@ pub(crate) struct Branch {
 }
 
 impl Branch {
-    /// The taps that it has.
-    pub(crate) fn booked(&self) -> impl Iterator<Item = &u32> {
+    /// The taps of its routes that are reserved: none, one or two.
+    pub(crate) fn reserved(&self) -> impl Iterator<Item = &u32> {
         self.taps.iter().filter(|&&tap| tap != NONE)
     }
 }
 
+/// One step of a branch's route: over a link, or into a new operator on the same node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Move {
     Hop(Hop),
@@ -71,7 +78,7 @@ pub(crate) enum Move {
     Combine,
 }
 
-/// Where a way starts: at a branch's origin, or for a twin at a later stage on the same node.
+/// Where a route starts: at a branch's origin, or for a twin at a later stage on the same node.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Start {
     pub(crate) branch: usize,
@@ -80,6 +87,7 @@ pub(crate) struct Start {
     pub(crate) stage: usize,
 }
 
+/// A partial placement of one job, with the usage of the network that results from it.
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
     pub(crate) network: &'a Network<'a>,
@@ -159,10 +167,8 @@ impl<'a> Draft<'a> {
         let mut stage = 0;
         while let Some(next) = self.instances.get(last as usize).map(|instance| instance.next) {
             let instance = self.instance(next);
-            if stage == latest
-                || !is_own(instance)
-                || self.layout.template(instance.template).is_partial
-            {
+            let is_partial = self.layout.template(instance.template).is_partial;
+            if stage == latest || !is_own(instance) || is_partial {
                 break;
             }
             (last, stage) = (next, stage + 1);
@@ -186,11 +192,21 @@ impl<'a> Draft<'a> {
     #[inline]
     pub(crate) fn target(&self, branch: usize) -> u32 {
         let branch = &self.branches[branch];
-        self.singletons[self.layout.pipelines[usize::from(branch.pipeline)].singleton]
-            [usize::from(branch.copy)]
+        self.singletons[self.layout.pipeline(branch).singleton][usize::from(branch.copy)]
     }
 
-    /// The newest few instances of a part on a node.
+    /// The node of the singleton step that a branch leads to.
+    #[inline]
+    pub(crate) fn target_node(&self, branch: usize) -> u32 {
+        self.instance(self.target(branch)).node
+    }
+
+    #[inline]
+    pub(crate) fn pipeline(&self, branch: usize) -> &'a Pipeline {
+        self.layout.pipeline(&self.branches[branch])
+    }
+
+    /// The newest few instances of a template on a node.
     #[inline]
     pub(crate) fn instances(
         &self,
@@ -206,7 +222,7 @@ impl<'a> Draft<'a> {
         std::iter::successors(newest, older).take(JOINABLE)
     }
 
-    /// Frees what only further booking needs.
+    /// Frees the index that is needed only while branches are being reserved.
     pub(crate) fn finish(&mut self) {
         self.newest = HashMap::default();
     }
@@ -260,12 +276,11 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Books the way that `moves` describe, which ends at the instance `end`. If that would pass a
-    /// limit, it books nothing.
-    pub(crate) fn book(&mut self, start: Start, moves: &[Move], end: u32) -> Result<(), Excess> {
+    /// Reserves the route that `moves` describe, which ends at the instance `end`. If that would pass a
+    /// limit, it reserves nothing.
+    pub(crate) fn reserve(&mut self, start: Start, moves: &[Move], end: u32) -> Result<(), Excess> {
         let (layout, branch) = (self.layout, self.branches[start.branch]);
-        let (pipeline, copy) =
-            (&layout.pipelines[usize::from(branch.pipeline)], self.copy_of(start));
+        let (pipeline, copy) = (layout.pipeline(&branch), self.copy_of(start));
         let tap = if start.stage == 0 { pipeline.tap } else { pipeline.forks[start.stage - 1] };
         let mut pending = std::mem::take(&mut self.pending);
         let (mut node, mut stage) = (branch.node, start.stage);
@@ -274,10 +289,8 @@ impl<'a> Draft<'a> {
             let template = match step {
                 Move::Hop(hop) => {
                     if last.0 != node {
-                        pending.push(std::mem::replace(
-                            &mut last,
-                            (node, pipeline.carriers[stage], NONE),
-                        ));
+                        pending.push(last);
+                        last = (node, pipeline.carriers[stage], NONE);
                     }
                     (last.2, node) = (hop.link, hop.to);
                     continue;
@@ -309,7 +322,7 @@ impl<'a> Draft<'a> {
         self.branches[start.branch].taps[start.twin] = next;
         let overload = self.flow(next, layout.rate_at(pipeline, branch.rate, start.stage));
         if let Some(excess) = excess.or(overload) {
-            self.unbook(start.branch, start.twin);
+            self.release(start.branch, start.twin);
             return Err(excess);
         }
         self.withdraw_before_fork(start);
@@ -326,7 +339,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Takes a branch, or its twin, out again.
-    pub(crate) fn unbook(&mut self, branch: usize, twin: usize) {
+    pub(crate) fn release(&mut self, branch: usize, twin: usize) {
         let mut number = std::mem::replace(&mut self.branches[branch].taps[twin], NONE);
         if number == NONE {
             return;

@@ -1,4 +1,4 @@
-//! The start of a draft: its singleton steps on their nodes, and the branches that are to be booked.
+//! The start of a draft: its singleton steps on their nodes, and the branches that are to be reserved.
 
 use tributary_model::Job;
 
@@ -25,27 +25,19 @@ impl Draft<'_> {
             match pipeline.origin {
                 Origin::Stream(stream) => {
                     let sources = (0..).zip(&self.network.scenario.streams[stream].sources);
-                    self.branches.extend(
-                        sources.map(|(at, it)| branch(it.node.index() as u32, at, 1, it.rate)),
-                    );
+                    let new =
+                        sources.map(|(at, it)| branch(it.node.index() as u32, at, 1, it.rate));
+                    self.branches.extend(new);
                 }
                 Origin::SingletonStep(singleton) => {
-                    let (instance, rate) = (
-                        self.singletons[singleton][usize::from(copy)],
-                        job.query.steps[pipeline.step].rate,
-                    );
-                    self.branches.push(branch(
-                        nodes[singleton],
-                        instance,
-                        layout.singletons[singleton].sources,
-                        rate,
-                    ));
+                    let instance = self.singletons[singleton][usize::from(copy)];
+                    let sources = layout.singletons[singleton].sources;
+                    let rate = job.query.steps[pipeline.step].rate;
+                    self.branches.push(branch(nodes[singleton], instance, sources, rate));
                 }
                 Origin::Shared => {
-                    let Some(offer) = offers.iter().find(|offer| offer.step == pipeline.step)
-                    else {
-                        continue;
-                    };
+                    let offer = offers.iter().find(|offer| offer.step == pipeline.step);
+                    let Some(offer) = offer else { continue };
                     if pipeline.chain.is_empty()
                         && pipeline.combiner.is_none()
                         && offer.is_delivered_to(nodes[pipeline.singleton])

@@ -14,7 +14,7 @@ pub(crate) struct Instance {
     pub(crate) rate: f64,
 }
 
-/// What a placed job has for one of its steps.
+/// The instances that a placed job runs for one of its steps, which later jobs may read.
 pub(crate) struct SharedOutput {
     pub(crate) job: usize,
     pub(crate) step: usize,
@@ -23,20 +23,20 @@ pub(crate) struct SharedOutput {
     pub(crate) delivery: Option<(u32, Vec<u32>)>,
 }
 
-/// A stock that a job's step can use.
+/// Another job's output that can stand in for a step of this job.
 #[derive(Clone)]
 pub(crate) struct Offer {
     pub(crate) step: usize,
-    pub(crate) stock: Rc<SharedOutput>,
+    pub(crate) output: Rc<SharedOutput>,
 }
 
 impl Offer {
     pub(crate) fn instances(&self) -> &[Instance] {
-        &self.stock.instances
+        &self.output.instances
     }
 
     pub(crate) fn is_delivered_to(&self, node: u32) -> bool {
-        self.stock.delivery.as_ref().is_some_and(|delivery| delivery.0 == node)
+        self.output.delivery.as_ref().is_some_and(|delivery| delivery.0 == node)
     }
 }
 
@@ -51,9 +51,9 @@ pub(crate) struct Sharing<'a> {
 struct Class {
     first: (usize, usize),
     last_job: usize,
-    /// The columns that any member needs. Loads are booked with those, in case all come to share.
+    /// The columns that any member needs. Loads are reserved with those, in case all come to share.
     needed: Vec<bool>,
-    stock: Option<Rc<SharedOutput>>,
+    output: Option<Rc<SharedOutput>>,
 }
 
 impl<'a> Sharing<'a> {
@@ -74,7 +74,7 @@ impl<'a> Sharing<'a> {
                 let class = alike.iter().copied().find(is_equal).unwrap_or(sharing.classes.len());
                 if class == sharing.classes.len() {
                     let (first, needed) = ((number, at), step.needed.clone());
-                    sharing.classes.push(Class { first, last_job: number, needed, stock: None });
+                    sharing.classes.push(Class { first, last_job: number, needed, output: None });
                     alike.push(class);
                 }
                 let members = &mut sharing.classes[class];
@@ -102,12 +102,12 @@ impl<'a> Sharing<'a> {
 
     /// Whether a later job could use what this one has for a step.
     pub(crate) fn wants(&self, job: usize, step: usize) -> bool {
-        self.class(job, step).is_some_and(|class| class.stock.is_none())
+        self.class(job, step).is_some_and(|class| class.output.is_none())
     }
 
-    pub(crate) fn store(&mut self, stock: SharedOutput) {
-        let class = self.class_of[stock.job][stock.step];
-        self.classes[class].stock.get_or_insert(Rc::new(stock));
+    pub(crate) fn store(&mut self, output: SharedOutput) {
+        let class = self.class_of[output.job][output.step];
+        self.classes[class].output.get_or_insert(Rc::new(output));
     }
 
     /// The largest sub-queries of a job that run already.
@@ -118,12 +118,11 @@ impl<'a> Sharing<'a> {
         while let Some(step) = due.pop() {
             // An operator serves a job once, so a stream that the job reads twice is shared once.
             let read = self.streams_below(job, step);
-            let stock = self.class(job, step).and_then(|class| class.stock.clone());
-            match stock
-                .filter(|_| may_share(step) && !read.iter().any(|stream| streams.contains(stream)))
-            {
-                Some(stock) => {
-                    offers.push(Offer { step, stock });
+            let output = self.class(job, step).and_then(|class| class.output.clone());
+            let is_unread = !read.iter().any(|stream| streams.contains(stream));
+            match output.filter(|_| may_share(step) && is_unread) {
+                Some(output) => {
+                    offers.push(Offer { step, output });
                     streams.extend(read);
                 }
                 None => due.extend(&steps[step].inputs),

@@ -12,15 +12,13 @@ use tributary_model::wording::count;
 use tributary_model::{Refusal, Setting, message, with_proof};
 
 use self::program::{Flow, Program};
-use super::{Planned, Task};
-use crate::Failure;
-use crate::draft::layout::{Cut, Layout};
+use crate::draft::{Cut, Layout};
 use crate::graph::{Network, overlay};
-use crate::objectives::path_cache::PathCache;
+use crate::objectives::PathCache;
 use crate::planner::Planner;
-use crate::policy::Policy;
-use crate::policy::tactics::Tactics;
+use crate::policy::{Policy, Tactics};
 use crate::task::check_size;
+use crate::{Failure, Planned, Task};
 
 /// The most pairs of a link and a stream that the program may have, as `optimal` and as a last resort.
 const MAX_FLOWS: usize = 20_000;
@@ -38,11 +36,8 @@ enum Verdict {
 pub fn optimal(task: &Task) -> Result<Planned, Failure> {
     check_size(task)?;
     let network = Network::new(task.scenario, task.jobs, &task.limits);
-    let planner = Planner {
-        task: &Task { prior: None, ..*task },
-        network: &network,
-        path_cache: &PathCache::new(&network),
-    };
+    let (afresh, cache) = (Task { prior: None, ..*task }, PathCache::new(&network));
+    let planner = Planner { task: &afresh, network: &network, path_cache: &cache };
     let layouts = layouts(task);
     if Flow::estimate(&planner, &layouts) > MAX_FLOWS {
         return Err(Failure::Unsuitable(format!(
@@ -64,10 +59,8 @@ pub fn optimal(task: &Task) -> Result<Planned, Failure> {
     .map_err(Failure::Refused)?;
     if !planned.proven_optimal {
         planned.warnings = vec![cut_short];
-        if let Some(faster) = by_rules()
-            .ok()
-            .filter(|it| planner.cost(it, plain).beats(planner.cost(&planned, plain)))
-        {
+        let is_faster = |it: &Planned| planner.cost(it, plain).beats(planner.cost(&planned, plain));
+        if let Some(faster) = by_rules().ok().filter(is_faster) {
             planned.plan = faster.plan;
         }
     }
@@ -102,11 +95,8 @@ pub(crate) fn rescue(planner: &Planner, refusal: Refusal) -> Result<Planned, Ref
 fn layout(task: &Task, job: &tributary_model::Job, builds_trees: bool) -> Layout {
     let row_bytes: Vec<f64> =
         job.query.steps.iter().map(|step| step.bytes_of(|it| step.needed[it])).collect();
-    Layout::new(
-        task.scenario,
-        job,
-        &Cut { all_once: false, builds_trees, row_bytes: &row_bytes, shared: &[] },
-    )
+    let cut = Cut { all_once: false, builds_trees, row_bytes: &row_bytes, shared: &[] };
+    Layout::new(task.scenario, job, &cut)
 }
 
 fn layouts(task: &Task) -> Vec<Layout> {

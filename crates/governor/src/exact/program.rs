@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use microlp::ComparisonOp::{self, Eq, Le};
 use microlp::{OptimizationDirection, Problem, Variable};
 
-use super::super::NONE;
-use crate::draft::layout::{Layout, Origin};
-use crate::graph::budget::Budget;
-use crate::graph::overlay::ALL_PAIRS;
-use crate::graph::usage::Load;
-use crate::objectives::latency::Latency;
+use crate::NONE;
+use crate::draft::{Layout, Origin};
+use crate::graph::{ALL_PAIRS, Budget, Load};
+use crate::objectives::Latency;
 use crate::planner::Planner;
 
 /// A hop costs this much beside its latency, as a share of the longest, so that no flow goes in circles.
@@ -41,9 +39,8 @@ impl Flow {
         let pipelines = layouts.iter().flat_map(|layout| &layout.pipelines);
         let streams: usize =
             pipelines.map(|pipeline| branches(pipeline.origin) * pipeline.carriers.len()).sum();
-        streams.saturating_mul(
-            planner.network.graph.edges().len().max(planner.network.graph.node_count()),
-        )
+        let graph = &planner.network.graph;
+        streams.saturating_mul(graph.edges().len().max(graph.node_count()))
     }
 
     pub(crate) fn all(planner: &Planner, layouts: &[Layout]) -> Vec<Self> {
@@ -60,11 +57,8 @@ impl Flow {
                     }
                     Origin::SingletonStep(singleton) => {
                         let rate = planner.task.jobs[job].query.steps[pipeline.step].rate;
-                        flows.push(flow(
-                            Err(singleton),
-                            rate,
-                            layout.singletons[singleton].sources,
-                        ));
+                        let sources = layout.singletons[singleton].sources;
+                        flows.push(flow(Err(singleton), rate, sources));
                     }
                     Origin::Shared => {}
                 }
@@ -83,6 +77,7 @@ pub(crate) struct Choices {
     pub(crate) runs: BTreeMap<(usize, u32), Variable>,
 }
 
+/// The integer program for all jobs, with the variables that a plan is read from.
 pub(crate) struct Program {
     pub(crate) model: Problem,
     /// By job and singleton step, then by node: whether it runs there.
@@ -96,7 +91,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// Nothing if it plainly has no solution.
+    /// Returns nothing if the program plainly has no solution.
     pub(crate) fn new(
         planner: &Planner,
         layouts: &[Layout],
@@ -111,10 +106,9 @@ impl Program {
             shares: Default::default(),
             is_impossible: false,
         };
-        layouts
-            .iter()
-            .enumerate()
-            .for_each(|(job, layout)| program.add_singletons(planner, job, layout));
+        for (job, layout) in layouts.iter().enumerate() {
+            program.add_singletons(planner, job, layout);
+        }
         flows.iter().for_each(|flow| program.add_flow(planner, &layouts[flow.job], flow));
         let mut first = 0;
         for pipeline in flows.chunk_by(|a, b| (a.job, a.pipeline) == (b.job, b.pipeline)) {
@@ -181,16 +175,14 @@ impl Program {
             (planner.network, &layout.pipelines[flow.pipeline], Budget::for_one_of(1));
         let sink = planner.task.jobs[flow.job].sink.index() as u32;
         let toward = planner.path_cache.shortest(sink, &Latency, true, &budget);
-        let from = flow
-            .origin
-            .ok()
-            .map(|node| planner.path_cache.shortest(node, &Latency, false, &budget));
+        let fastest_from = |node| planner.path_cache.shortest(node, &Latency, false, &budget);
+        let from = flow.origin.ok().map(fastest_from);
         let is_on_way = |node: u32| {
             toward.is_reached_by(network, node)
                 && from.as_ref().is_none_or(|it| it.rank(network, node) != NONE)
         };
         let unit_ms = network.graph.edges().iter().map(|edge| edge.latency_ms).fold(1e-9, f64::max);
-        // For each stage and node, what leaves less what arrives.
+        // Flow conservation: for each stage and node, the outflow minus the inflow.
         let mut balance: BTreeMap<(usize, u32), Terms> = BTreeMap::new();
         let mut add = |at, variable, sign| balance.entry(at).or_default().push((variable, sign));
         let mut choices = Choices::default();
@@ -201,37 +193,32 @@ impl Program {
                     (edge.to, rows / network.capacity(edge.to)),
                     (link, bytes / network.bandwidth(link)),
                 ];
-                if is_on_way(edge.from) && is_on_way(edge.to) && !shares.iter().any(|it| it.1 > 1.0)
-                {
+                let is_too_large = shares.iter().any(|it| it.1 > 1.0);
+                if is_on_way(edge.from) && is_on_way(edge.to) && !is_too_large {
                     let cost = flow.sources as f64 * edge.latency_ms / unit_ms + HOP_CHARGE;
                     let hop =
                         *choices.hops.entry((at, link)).or_insert(self.model.add_binary_var(cost));
                     add((at, edge.from), hop, 1.0);
                     add((at, edge.to), hop, -1.0);
-                    for (rows, (key, share)) in
-                        self.shares.iter_mut().zip(shares).filter(|it| it.1.1 > 0.0)
-                    {
+                    let limits = self.shares.iter_mut().zip(shares);
+                    for (rows, (key, share)) in limits.filter(|it| it.1.1 > 0.0) {
                         rows.entry(key).or_default().push((hop, share));
                     }
                 }
             }
             let Some(&template) = pipeline.chain.get(at) else { continue };
-            let nodes = 0..network.graph.node_count() as u32;
-            for node in nodes
-                .filter(|&node| is_on_way(node) && Self::can_run(planner, layout, template, node))
-            {
+            let nodes = (0..network.graph.node_count() as u32).filter(|&node| is_on_way(node));
+            for node in nodes.filter(|&node| Self::can_run(planner, layout, template, node)) {
                 let run = *choices.runs.entry((at, node)).or_insert(self.model.add_binary_var(0.0));
                 add((at, node), run, 1.0);
                 add((at + 1, node), run, -1.0);
             }
         }
-        self.hosts[&(flow.job, pipeline.singleton)]
-            .iter()
+        let hosts = |singleton| self.hosts[&(flow.job, singleton)].iter();
+        hosts(pipeline.singleton)
             .for_each(|(&node, &it)| add((pipeline.chain.len(), node), it, 1.0));
         match flow.origin {
-            Err(singleton) => self.hosts[&(flow.job, singleton)]
-                .iter()
-                .for_each(|(&node, &it)| add((0, node), it, -1.0)),
+            Err(singleton) => hosts(singleton).for_each(|(&node, &it)| add((0, node), it, -1.0)),
             Ok(node) => _ = balance.entry((0, node)).or_default(),
         }
         for ((at, node), terms) in balance {
@@ -269,10 +256,8 @@ impl Program {
                 let runs =
                     led.runs.range((operator, 0)..).map(|(key, &it)| (it, own.runs.get(key)));
                 let row = |(led, own): (Variable, Option<&Variable>)| -> Terms {
-                    [(led, 1.0), (following, 1.0)]
-                        .into_iter()
-                        .chain(own.map(|&own| (own, -1.0)))
-                        .collect()
+                    let own = own.map(|&own| (own, -1.0));
+                    [(led, 1.0), (following, 1.0)].into_iter().chain(own).collect()
                 };
                 for terms in hops.chain(runs).map(row).collect::<Vec<_>>() {
                     self.add_row(terms, Le, 1.0);
@@ -294,9 +279,7 @@ impl Program {
             flows.iter().position(|other| other.job == job && other.origin == Err(singleton))
         };
         let pipelines = std::iter::successors(Some(flow), onward);
-        let hops = pipelines
-            .flat_map(|at| self.choices[at].hops.values().map(|&hop| (hop, 1.0)))
-            .collect();
-        self.add_limit(hops, most.into());
+        let hops = pipelines.flat_map(|at| self.choices[at].hops.values().map(|&hop| (hop, 1.0)));
+        self.add_limit(hops.collect(), most.into());
     }
 }

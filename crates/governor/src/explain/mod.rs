@@ -9,7 +9,7 @@ mod refused;
 use serde::Serialize;
 use tributary_model::{Columns, Flows, Job, Plan, Scenario};
 
-use super::{NONE, Policy};
+use crate::{NONE, Policy};
 
 const OPTIMAL: &str = "It is part of the plan of least mean latency that the solver found.";
 
@@ -35,7 +35,7 @@ pub struct RefusedNode {
     pub reason: String,
 }
 
-/// The way of one copy of a source's stream.
+/// The route of one copy of a source's stream.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RouteExplanation {
@@ -81,15 +81,8 @@ pub fn explain<'a>(
             }
         }
     }
-    Explainer {
-        scenario,
-        nodes: Columns::of(&scenario.topology),
-        jobs,
-        policies,
-        plan,
-        flows,
-        readers,
-    }
+    let nodes = Columns::of(&scenario.topology);
+    Explainer { scenario, nodes, jobs, policies, plan, flows, readers }
 }
 
 impl<'a> Explainer<'a> {
@@ -101,7 +94,7 @@ impl<'a> Explainer<'a> {
         self.policies.get(self.plan.role(operator).duties[0].job as usize)
     }
 
-    /// The way of a source's stream to the sink of its first query, and that of its copy if it has one.
+    /// The route of a source's stream to the sink of its first query, and that of its copy if it has one.
     pub fn route(&self, source: usize) -> Vec<RouteExplanation> {
         let way = |side: usize| {
             let next = |&at: &usize| {
@@ -118,14 +111,12 @@ impl<'a> Explainer<'a> {
         let (rule, reason) = self.policy(source).map_or(("optimal", OPTIMAL.to_owned()), |it| {
             (it.rules()[0].name, it.tactics().objective.explain_routes(ways.len()))
         });
+        let link_ms = |two: &[usize]| self.nodes.space.latency_ms(two[0], two[1]);
         let explain = |(copy, nodes): (usize, Vec<usize>)| RouteExplanation {
             copy,
             rule,
             reason: reason.clone(),
-            latency_ms: nodes
-                .windows(2)
-                .map(|two| self.nodes.space.latency_ms(two[0], two[1]))
-                .fold(0.0, |a, b| a + b),
+            latency_ms: nodes.windows(2).map(link_ms).fold(0.0, |a, b| a + b),
             nodes: nodes.into_iter().map(|node| self.nodes.ids.get(node).to_owned()).collect(),
         };
         ways.into_iter().enumerate().map(explain).collect()

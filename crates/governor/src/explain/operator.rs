@@ -3,17 +3,13 @@
 use tributary_model::wording::{amount, counted, quoted};
 use tributary_model::{OperatorKind as Kind, Pin};
 
-use super::{Explainer, Explanation, OPTIMAL, RefusedNode};
+use super::{Explainer, Explanation, OPTIMAL};
 use crate::Policy;
-use crate::policy::rules::near_sink::NEAR_SINK;
-use crate::policy::rules::{RULES, Subject};
+use crate::policy::{NEAR_SINK, RULES, Subject};
 
-fn because(
-    rule: &'static str,
-    reason: impl Into<String>,
-    refused: Vec<RefusedNode>,
-) -> Explanation {
-    Explanation { rule, reason: reason.into(), refused }
+/// An explanation that lists no refused nodes.
+fn because(rule: &'static str, reason: &str) -> Explanation {
+    Explanation { rule, reason: reason.to_owned(), refused: Vec::new() }
 }
 
 impl Explainer<'_> {
@@ -24,23 +20,15 @@ impl Explainer<'_> {
         let tactics = self.policy(operator).map(Policy::tactics);
         let subject = Subject { scenario: self.scenario, operator, role, job, step, tactics };
         let mut explanation = match (role.kind, job.pins[step], self.policy(operator)) {
-            (Kind::Source, ..) => because("pinned", "The stream arises on this node.", Vec::new()),
-            (Kind::Sink, ..) => {
-                because("pinned", "The query's result is wanted on this node.", Vec::new())
-            }
+            (Kind::Source, ..) => because("pinned", "The stream arises on this node."),
+            (Kind::Sink, ..) => because("pinned", "The query's result is wanted on this node."),
             (Kind::Forward, _, policy) => {
                 let rule = policy.map_or("optimal", |policy| policy.rules()[0].name);
-                because(
-                    rule,
-                    "The route crosses this node, which only passes the stream on.",
-                    Vec::new(),
-                )
+                because(rule, "The route crosses this node, which only passes the stream on.")
             }
             (Kind::PartialAggregate | Kind::Merge, ..) => self.in_tree(&subject),
-            (_, Some(Pin::Node(_)), _) => {
-                because("pinned", "The query pins it to this node.", Vec::new())
-            }
-            (_, _, None) => because("optimal", OPTIMAL, Vec::new()),
+            (_, Some(Pin::Node(_)), _) => because("pinned", "The query pins it to this node."),
+            (_, _, None) => because("optimal", OPTIMAL),
             (_, _, Some(policy)) => self.by_position(&subject, policy),
         };
         for remark in RULES.iter().rev().filter_map(|rule| (rule.remark)(&subject)) {
@@ -57,23 +45,15 @@ impl Explainer<'_> {
         let read: f64 = inputs.iter().map(|&input| self.flows.rate[input as usize]).sum();
         let [read, emitted] =
             [read, self.flows.rate[subject.operator]].map(|rate| amount(rate as f32 as f64));
+        let no_gain = "aggregating there would not shrink the stream";
         let (verb, refused) = match subject.role.kind {
             Kind::Merge => ("merges", Vec::new()),
-            _ => (
-                "aggregates",
-                self.refusals(
-                    subject,
-                    self.before(subject.operator),
-                    "aggregating there would not shrink the stream",
-                ),
-            ),
+            _ => ("aggregates", self.refusals(subject, self.before(subject.operator), no_gain)),
         };
         let streams = counted(inputs.len(), "stream");
-        because(
-            "aggregation-tree",
-            format!("It {verb} {streams} on the way, from {read} rows/s to at most {emitted}."),
-            refused,
-        )
+        let reason =
+            format!("It {verb} {streams} on the way, from {read} rows/s to at most {emitted}.");
+        Explanation { rule: "aggregation-tree", reason, refused }
     }
 
     fn by_position(&self, subject: &Subject, policy: &Policy) -> Explanation {
@@ -91,12 +71,10 @@ impl Explainer<'_> {
         let preferred =
             if position.is_late() { self.after(operator) } else { self.before(operator) };
         if let Some(Pin::Tier(tier)) = subject.job.pins[subject.step] {
-            reason += &format!(
-                " It is pinned to the tier {}.",
-                quoted(&self.scenario.tiers.kinds[usize::from(tier)].name)
-            );
+            let tier = quoted(&self.scenario.tiers.kinds[usize::from(tier)].name);
+            reason += &format!(" It is pinned to the tier {tier}.");
         }
         let refused = self.refusals(subject, preferred, &position.refusal(measure));
-        because(policy.rule_for(is_blocking).name, reason, refused)
+        Explanation { rule: policy.rule_for(is_blocking).name, reason, refused }
     }
 }

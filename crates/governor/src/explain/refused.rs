@@ -5,7 +5,7 @@ use tributary_model::wording::{amount, counted};
 
 use super::{Explainer, RefusedNode};
 use crate::NONE;
-use crate::policy::rules::Subject;
+use crate::policy::Subject;
 
 /// How many refused nodes an explanation lists.
 const LISTED: usize = 8;
@@ -22,12 +22,8 @@ impl Explainer<'_> {
             }
             if at == operator || self.plan.role(at).kind == Kind::Forward {
                 let inputs = self.plan.inputs(at);
-                due.extend(
-                    inputs
-                        .iter()
-                        .take(LISTED)
-                        .map(|&it| (it as usize, has_all && inputs.len() == 1)),
-                );
+                let has_all = has_all && inputs.len() == 1;
+                due.extend(inputs.iter().take(LISTED).map(|&it| (it as usize, has_all)));
             }
         }
         nodes
@@ -37,16 +33,12 @@ impl Explainer<'_> {
     pub(crate) fn after(&self, operator: usize) -> Vec<(usize, bool)> {
         let next = |&at: &usize| {
             let goes_on = at == operator || self.plan.role(at).kind == Kind::Forward;
-            Some(self.readers[at][0])
-                .filter(|&reader| goes_on && reader != NONE)
-                .map(|it| it as usize)
+            let reader = self.readers[at][0];
+            (goes_on && reader != NONE).then_some(reader as usize)
         };
         let nodes = std::iter::successors(Some(operator), next).map(|at| self.node(at));
-        nodes
-            .filter(|&node| node != self.node(operator))
-            .take(LISTED)
-            .map(|node| (node, true))
-            .collect()
+        let others = nodes.filter(|&node| node != self.node(operator));
+        others.take(LISTED).map(|node| (node, true)).collect()
     }
 
     pub(crate) fn refusals(
@@ -61,10 +53,8 @@ impl Explainer<'_> {
         let pin =
             subject.job.pins[subject.step].filter(|_| subject.role.kind != Kind::PartialAggregate);
         let refuse = |(node, has_all): (usize, bool)| {
-            let (slots, capacity) = (
-                self.nodes.slots.get(node).copied().unwrap_or(u32::MAX),
-                self.nodes.capacity[node],
-            );
+            let slots = self.nodes.slots.get(node).copied().unwrap_or(u32::MAX);
+            let capacity = self.nodes.capacity[node];
             let why = if pin.is_some_and(|pin| !pin.allows(&self.scenario.tiers, node)) {
                 "it is not of the pinned tier".to_owned()
             } else if slots == 0 {

@@ -10,7 +10,7 @@ use crate::NONE;
 /// By singleton step and node, the tree, if the strategy found one.
 pub(crate) type AggregationTrees = foldhash::HashMap<(usize, u32), Option<Rc<AggregationTree>>>;
 
-/// A tree, as the next node for each.
+/// The tree that a tree strategy found, as each node's parent.
 pub(crate) struct AggregationTree {
     root: u32,
     as_leaf: Vec<u32>,
@@ -19,22 +19,18 @@ pub(crate) struct AggregationTree {
 }
 
 impl AggregationTree {
-    /// `hosts` has the node of each member of the tree, among so many nodes.
+    /// `hosts` has the node of each member of the tree, and `nodes` is the size of the network.
     pub(crate) fn of(tree: &Tree, hosts: &[u32], nodes: usize) -> Self {
         let mut receives = vec![false; hosts.len()];
         tree.links().iter().for_each(|link| receives[link.parent.index()] = true);
         let none = vec![NONE; nodes];
-        let mut guide =
-            Self { root: hosts[tree.sink().index()], as_leaf: none.clone(), as_aggregator: none };
+        let (mut as_leaf, mut as_aggregator) = (none.clone(), none);
         for link in tree.links() {
-            let parents = if receives[link.node.index()] {
-                &mut guide.as_aggregator
-            } else {
-                &mut guide.as_leaf
-            };
+            let parents =
+                if receives[link.node.index()] { &mut as_aggregator } else { &mut as_leaf };
             parents[hosts[link.node.index()] as usize] = hosts[link.parent.index()];
         }
-        guide
+        Self { root: hosts[tree.sink().index()], as_leaf, as_aggregator }
     }
 
     pub(crate) fn aggregates(&self, node: u32) -> bool {

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 
 /// The steps that one job may spend on improving a valid plan, and that all jobs may together.
-/// A step is about one hop booked or searched. No clock is read, so plans are reproducible.
+/// A step is about one hop reserved or searched. No clock is read, so plans are reproducible.
 const STEPS_PER_JOB: usize = 400_000;
 const STEPS_IN_ALL: usize = 20_000_000;
 
+/// The steps that one job may spend, and those that it has spent.
 pub(crate) struct Budget {
     pub(crate) total: usize,
     spent: Cell<usize>,

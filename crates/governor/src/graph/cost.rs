@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::Hop;
 
-/// Compared by `main`, and then by `tie`. Neither is negative.
+/// The cost of a hop, path or plan. It is compared by `main`, then by `tie`. Neither is negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(crate) struct Cost {
     pub(crate) main: f64,
@@ -16,7 +16,7 @@ pub(crate) struct Cost {
 impl Cost {
     pub(crate) const INFINITE: Self = Self { main: f64::INFINITY, tie: 0.0 };
 
-    /// Sorts as the cost does.
+    /// A key that sorts in the same order as the cost.
     #[inline]
     pub(crate) fn key(self) -> (u64, u64) {
         (self.main.to_bits(), self.tie.to_bits())

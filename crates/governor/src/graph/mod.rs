@@ -9,10 +9,16 @@ pub(crate) mod usage;
 
 use std::sync::Arc;
 
-use tributary_model::{Columns, Edge, Graph, Limits, Link, Scenario};
+use tributary_model::{Columns, Edge, Graph, Job, Limits, Link, Scenario};
 use tributary_network::measured::charge_ms;
 
-use super::NONE;
+pub(crate) use self::aggregation_tree::{AggregationTree, AggregationTrees};
+pub(crate) use self::budget::Budget;
+pub(crate) use self::cost::{Cost, TOLL_MS, Tolls};
+pub(crate) use self::overlay::ALL_PAIRS;
+pub(crate) use self::shortest_paths::ShortestPaths;
+pub(crate) use self::usage::{Excess, Load, Usage};
+use crate::NONE;
 
 /// One step of a route.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +28,7 @@ pub(crate) struct Hop {
     pub(crate) link: u32,
 }
 
+/// A scenario's network as a directed graph, with the limits of its nodes and links.
 pub(crate) struct Network<'a> {
     pub(crate) scenario: &'a Scenario,
     pub(crate) nodes: &'a Columns,
@@ -39,11 +46,7 @@ pub(crate) struct Network<'a> {
 }
 
 impl<'a> Network<'a> {
-    pub(crate) fn new(
-        scenario: &'a Scenario,
-        jobs: &[tributary_model::Job],
-        limits: &Limits,
-    ) -> Self {
+    pub(crate) fn new(scenario: &'a Scenario, jobs: &[Job], limits: &Limits) -> Self {
         let nodes = Columns::of(&scenario.topology);
         let graph = nodes.space.graph.clone();
         let is_complete = graph.is_none();
@@ -102,7 +105,7 @@ impl<'a> Network<'a> {
         4 * self.core.len() + self.inner_links.len()
     }
 
-    /// The way straight from one node to another, if there is one.
+    /// The route straight from one node to another, if there is one.
     pub(crate) fn hop(&self, from: u32, to: u32) -> Option<Hop> {
         let is_usable = || self.nodes.space.link(from as usize, to as usize) != Link::Unusable;
         let link = self.graph.find(from, to).or((self.is_complete && is_usable()).then_some(NONE));

@@ -1,4 +1,4 @@
-//! The cheapest way between one node and all others, by one pass of Dijkstra's algorithm.
+//! The shortest paths between one node and all others, by one pass of Dijkstra's algorithm.
 //!
 //! One pass from where streams must go serves all their sources, and no path is ever listed.
 
@@ -8,19 +8,20 @@ use std::collections::BinaryHeap;
 use super::cost::Cost;
 use super::{Hop, NONE, Network};
 
-/// Its lists cover the network's core. Other nodes look at their few links when asked.
+/// The tree of shortest paths between a root and the network's core. A node outside the core
+/// looks at its few links when asked.
 pub(crate) struct ShortestPaths {
     pub(crate) root: u32,
     cost: Vec<Cost>,
     /// The order in which nodes were settled. Ranks fall along a route, so it has no cycle.
     rank: Vec<u32>,
     link: Vec<u32>,
-    /// The nodes that have a way, by rank.
+    /// The nodes that have a route, by rank.
     pub(crate) settled: Vec<u32>,
 }
 
 impl ShortestPaths {
-    /// The ways to `root`. `price` is nothing for a hop that is closed.
+    /// The routes to `root`. `price` is nothing for a hop that is closed.
     pub(crate) fn toward(
         network: &Network,
         root: u32,
@@ -29,14 +30,13 @@ impl ShortestPaths {
         Self::grow(network, root, |node, reach| {
             for &link in network.inner_links_to(node) {
                 let from = network.edge(link).from;
-                price(from, Hop { to: node, link })
-                    .into_iter()
-                    .for_each(|it| reach(from, link, it));
+                let Some(cost) = price(from, Hop { to: node, link }) else { continue };
+                reach(from, link, cost);
             }
         })
     }
 
-    /// The ways from `root`.
+    /// The routes from `root`.
     pub(crate) fn from(network: &Network, root: u32, price: impl Fn(u32, Hop) -> Cost) -> Self {
         Self::grow(network, root, |node, reach| {
             network.hops_from(node).for_each(|hop| reach(hop.to, hop.link, price(node, hop)));
@@ -72,28 +72,28 @@ impl ShortestPaths {
         Self { root, cost, rank, link, settled }
     }
 
-    /// Infinite for a node without a way, and for one outside the core.
+    /// Infinite for a node without a route, and for one outside the core.
     #[inline]
     pub(crate) fn cost(&self, network: &Network, node: u32) -> Cost {
         let in_core = || self.cost.get(network.core_of[node as usize] as usize).copied();
         if node == self.root { Cost::default() } else { in_core().unwrap_or(Cost::INFINITE) }
     }
 
-    /// `NONE`, the highest, for a node without a way, and for one outside the core.
+    /// `NONE`, the highest, for a node without a route, and for one outside the core.
     #[inline]
     pub(crate) fn rank(&self, network: &Network, node: u32) -> u32 {
         let in_core = || self.rank.get(network.core_of[node as usize] as usize).copied();
         if node == self.root { 0 } else { in_core().unwrap_or(NONE) }
     }
 
-    /// In a field toward the root, the next hop of a node of the core.
+    /// For paths toward the root, the next hop of a node of the core.
     #[inline]
     pub(crate) fn next(&self, network: &Network, node: u32) -> Option<Hop> {
         let link = *self.link.get(network.core_of[node as usize] as usize)?;
         (link != NONE).then(|| Hop { to: network.edge(link).to, link })
     }
 
-    /// In a field toward the root, the cheapest hop downhill and the cost of the whole way over it.
+    /// For paths toward the root, the cheapest hop downhill and the cost of the whole route over it.
     #[inline]
     pub(crate) fn best_hop(
         &self,
@@ -108,7 +108,7 @@ impl ShortestPaths {
         priced.min_by_key(|(_, cost)| cost.key())
     }
 
-    /// In a field toward the root, whether a node has a way.
+    /// For paths toward the root, whether a node has a route.
     pub(crate) fn is_reached_by(&self, network: &Network, node: u32) -> bool {
         node == self.root || network.hops_from(node).any(|hop| self.rank(network, hop.to) != NONE)
     }

@@ -2,7 +2,7 @@
 
 use super::{Hop, NONE, Network};
 
-/// A stream's size.
+/// A stream's size, in rows and bytes per second.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Load {
     pub(crate) rows: f64,
@@ -24,9 +24,10 @@ pub(crate) enum Excess {
     Bandwidth { link: u32, bytes: f64 },
 }
 
+/// The slots, capacity and bandwidth that are reserved on each node and link.
 #[derive(Clone)]
 pub(crate) struct Usage {
-    /// Negative only while a booking is tried.
+    /// Negative only while a reservation is tried.
     pub(crate) free_slots: Vec<i32>,
     /// How many operators of any kind each node has.
     pub(crate) tenants: Vec<u32>,
@@ -48,7 +49,7 @@ impl Usage {
         }
     }
 
-    /// What a copy costs, in the planner's steps.
+    /// What cloning it costs, in the planner's steps.
     pub(crate) fn size(&self) -> usize {
         (self.received.len() + self.carried.len()) / 32
     }

@@ -2,9 +2,8 @@
 
 use super::latency::Latency;
 use super::{Crossing, Figures, Objective, Pricing};
-use crate::draft::Draft;
-use crate::draft::measures::{latency, shape};
-use crate::graph::cost::Cost;
+use crate::draft::{Draft, latency, shape};
+use crate::graph::Cost;
 
 #[derive(Debug)]
 pub(crate) struct Depth;

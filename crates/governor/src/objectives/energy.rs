@@ -2,8 +2,7 @@
 
 use super::{Crossing, Figures, Objective, Pricing, Variation};
 use crate::draft::Draft;
-use crate::graph::Network;
-use crate::graph::cost::Cost;
+use crate::graph::{Cost, Network};
 
 #[derive(Debug)]
 pub(crate) struct Energy;

@@ -1,9 +1,8 @@
 //! The least mean latency from the sources to the sink.
 
 use super::{Crossing, Figures, Objective, PathRule, Pricing};
-use crate::draft::Draft;
-use crate::draft::measures::latency;
-use crate::graph::cost::Cost;
+use crate::draft::{Draft, latency};
+use crate::graph::Cost;
 
 pub(crate) const RULE: PathRule = PathRule {
     name: "lowest-latency",

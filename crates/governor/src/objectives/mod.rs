@@ -15,11 +15,12 @@ use std::panic::RefUnwindSafe;
 
 use tributary_model::PlanMetrics;
 
-use self::latency::Latency;
+pub(crate) use self::depth::Depth;
+pub(crate) use self::latency::Latency;
+pub(crate) use self::path_cache::PathCache;
+pub(crate) use self::resources::Resources;
 use crate::draft::Draft;
-use crate::graph::cost::{Cost, Tolls};
-use crate::graph::usage::{Load, Usage};
-use crate::graph::{Hop, Network};
+use crate::graph::{Cost, Hop, Load, Network, Tolls, Usage};
 
 /// A rule of the path selection phase.
 pub(crate) struct PathRule {
@@ -28,7 +29,7 @@ pub(crate) struct PathRule {
     pub(crate) objective: &'static dyn Objective,
 }
 
-/// In all costs, lower is better.
+/// The quantity that path selection minimises. In all its costs, lower is better.
 pub(crate) trait Objective: Debug + Sync + RefUnwindSafe {
     /// What it lowers, as in "it was chosen to lower the latency". No two objectives have the same.
     fn measure(&self) -> &'static str;

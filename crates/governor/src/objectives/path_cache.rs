@@ -6,18 +6,15 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::{Objective, Pricing};
-use crate::graph::Network;
-use crate::graph::budget::Budget;
-use crate::graph::shortest_paths::ShortestPaths;
-use crate::graph::usage::{Load, Usage};
+use crate::graph::{Budget, Load, Network, ShortestPaths, Usage};
 
 /// The root, the objective's name, and whether the paths lead toward the root.
 type Key = (u32, &'static str, bool);
 
-/// The nodes that the remembered fields may cover together.
+/// The nodes that the cached shortest paths may cover together.
 const REMEMBERED_NODES: usize = 4_000_000;
 
-/// The fields of the empty network, which all jobs share.
+/// The shortest paths through the empty network, which all jobs share.
 pub(crate) struct PathCache<'a> {
     network: &'a Network<'a>,
     pub(crate) empty: Usage,
@@ -25,14 +22,14 @@ pub(crate) struct PathCache<'a> {
 }
 
 impl<'a> PathCache<'a> {
-    /// What fields are priced for. Only energy grows with it, and in proportion.
+    /// The load that cached paths are priced for. Only energy grows with it, and in proportion.
     pub(crate) const UNIT: Load = Load { rows: 1.0, bytes: 1.0 };
 
     pub(crate) fn new(network: &'a Network<'a>) -> Self {
         Self { network, empty: Usage::empty(network), remembered: RefCell::default() }
     }
 
-    /// The ways to a node, or from it. Under a dynamic objective they are the fastest.
+    /// The routes to a node, or from it. Under a dynamic objective they are the fastest.
     pub(crate) fn shortest(
         &self,
         root: u32,

@@ -3,8 +3,7 @@
 use super::energy::Energy;
 use super::{Crossing, Figures, Objective, PathRule, Pricing, Variation};
 use crate::draft::Draft;
-use crate::graph::Network;
-use crate::graph::cost::Cost;
+use crate::graph::{Cost, Network};
 
 /// A new operator costs as much as this many new nodes.
 const NODES_PER_SLOT: f64 = 4.0;

@@ -2,10 +2,8 @@
 
 use super::latency::Latency;
 use super::{Crossing, Figures, Objective, PathRule, Pricing, chosen_to_lower};
-use crate::draft::Draft;
-use crate::draft::failure_points::FailurePoints;
-use crate::draft::measures::latency;
-use crate::graph::cost::Cost;
+use crate::draft::{Draft, FailurePoints, latency};
+use crate::graph::Cost;
 
 pub(crate) const RULE: PathRule = PathRule {
     name: "all-paths",

@@ -2,7 +2,7 @@
 
 use super::{Crossing, Figures, Objective, PathRule, Pricing, Variation};
 use crate::draft::Draft;
-use crate::graph::cost::Cost;
+use crate::graph::Cost;
 
 /// A path sums its links' utilisations to this power, which is high enough to stand for the maximum.
 const CROWDING: i32 = 8;
@@ -21,18 +21,13 @@ impl Objective for Throughput {
         "the load on the fullest link"
     }
 
-    fn hop(
-        &self,
-        pricing: &Pricing,
-        &Crossing { usage, hop, load, latency_ms, .. }: &Crossing,
-    ) -> Cost {
+    fn hop(&self, pricing: &Pricing, crossing: &Crossing) -> Cost {
+        let &Crossing { usage, hop, load, latency_ms, .. } = crossing;
         let (carried, bandwidth) = (usage.carried(hop.link), pricing.network.bandwidth(hop.link));
         let crowding = |bytes: f64| (bytes / bandwidth).clamp(0.0, 1e6).powi(CROWDING);
         // `max` also turns the 0/0 of a link without bandwidth into 0.
-        Cost {
-            main: (crowding(carried + load.bytes) - crowding(carried)).max(0.0),
-            tie: latency_ms,
-        }
+        let main = (crowding(carried + load.bytes) - crowding(carried)).max(0.0);
+        Cost { main, tie: latency_ms }
     }
 
     fn score(&self, draft: &Draft, _: bool) -> Cost {

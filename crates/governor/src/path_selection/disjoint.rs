@@ -11,14 +11,13 @@ use foldhash::HashMap;
 
 use crate::NONE;
 use crate::context::Context;
-use crate::graph::Hop;
-use crate::graph::shortest_paths::ShortestPaths;
-use crate::objectives::Pricing;
-use crate::objectives::latency::Latency;
+use crate::graph::{Hop, ShortestPaths};
+use crate::objectives::{Latency, Pricing};
 
 /// Origins with up to this many links reuse the routes of an earlier one with the same neighbours.
 const MOST_LINKS_REUSED: usize = 4;
 
+/// Finds the two most independent routes from any node to one singleton step.
 pub(crate) struct Pairs<'a> {
     cx: &'a Context<'a>,
     shortest: Rc<ShortestPaths>,
@@ -31,8 +30,7 @@ pub(crate) struct Pairs<'a> {
 
 impl<'a> Pairs<'a> {
     pub(crate) fn new(cx: &'a Context<'a>, singleton: u32) -> Self {
-        let (network, shortest) =
-            (cx.network, cx.path_cache.shortest(singleton, &Latency, true, cx.budget));
+        let (network, shortest) = (cx.network, cx.fastest_to(singleton));
         let parent = |&node: &u32| {
             shortest.next(network, node).map_or(0, |hop| shortest.rank(network, hop.to))
         };
@@ -119,7 +117,7 @@ impl<'a> Pairs<'a> {
         let Some(added) = self.augment(start, end, &fastest) else {
             return [fastest.clone(), fastest];
         };
-        // Where the second way ran back along the first, the two swap their tails.
+        // Where the second route ran back along the first, the two swap their tails.
         let mut next: HashMap<u32, Hop> =
             fastest.windows(2).map(|two| (two[0].to, two[1])).collect();
         next.extend(added.iter().copied());
@@ -134,7 +132,7 @@ impl<'a> Pairs<'a> {
         routes
     }
 
-    /// The links of the fastest second way, which may run back along the first but not cross it.
+    /// The links of the fastest second route, which may run back along the first but not cross it.
     fn augment(&self, start: u32, end: u32, first: &[Hop]) -> Option<Vec<(u32, Hop)>> {
         let network = self.cx.network;
         let senders = std::iter::once(start).chain(first.iter().map(|hop| hop.to));
@@ -142,7 +140,7 @@ impl<'a> Pairs<'a> {
             senders.zip(first).map(|(from, hop)| (hop.to, (from, hop.link))).collect();
         let rest_ms = |node| self.shortest.cost(network, node).main;
         let start_ms = network.edge(first[0].link).latency_ms + rest_ms(first[0].to);
-        // For each node that the way can leave from: where it came from, and over which link.
+        // For each node that the route can leave from: where it came from, and over which link.
         let mut came: HashMap<u32, (u32, u32)> = HashMap::default();
         let mut open = BinaryHeap::from([Reverse((0, rest_ms(end).to_bits(), start, NONE, NONE))]);
         while let Some(Reverse((bits, _, node, from, link))) = open.pop() {
@@ -153,11 +151,8 @@ impl<'a> Pairs<'a> {
                 let steps =
                     std::iter::successors(Some(came[&end]), |(from, _)| came.get(from).copied());
                 let links = steps.filter(|step| step.1 != NONE);
-                return Some(
-                    links
-                        .map(|(from, link)| (from, Hop { to: network.edge(link).to, link }))
-                        .collect(),
-                );
+                let hop = |(from, link)| (from, Hop { to: network.edge(link).to, link });
+                return Some(links.map(hop).collect());
             }
             let mut reach = |to: u32, link: u32, detour_ms: f64| {
                 if !came.contains_key(&to) {

@@ -6,39 +6,32 @@ pub(crate) mod tree;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::context::Context;
-use super::draft::{Branch, Draft};
-use crate::draft::layout::Layout;
-use crate::graph::Hop;
-use crate::graph::aggregation_tree::AggregationTree;
-use crate::graph::cost::Tolls;
-use crate::graph::shortest_paths::ShortestPaths;
-use crate::graph::usage::Load;
-use crate::objectives::depth::Depth;
-use crate::objectives::path_cache::PathCache;
-use crate::objectives::{Pricing, Variation};
+use crate::context::Context;
+use crate::draft::{Branch, Draft, Layout};
+use crate::graph::{AggregationTree, Hop, Load, ShortestPaths, Tolls};
+use crate::objectives::{Depth, PathCache, Pricing, Variation};
 
-/// A node with more links than this keeps to the field's choice, and does not price them all anew.
+/// A node with more links than this keeps to its shortest path, and does not price them all anew.
 const MOST_LINKS_PRICED: usize = 16;
-/// How often a dynamic objective's field is renewed in a very large job.
+/// How often the shortest paths of a dynamic objective are recomputed in a very large job.
 const RENEWALS: usize = 48;
 
-/// The routes to one singleton step.
+/// Selects the routes of the branches that lead to one singleton step.
 pub(crate) struct Paths<'a> {
     cx: &'a Context<'a>,
     tolls: Option<&'a Tolls>,
     pub(crate) shortest: Rc<ShortestPaths>,
-    guide: Option<Rc<AggregationTree>>,
+    tree: Option<Rc<AggregationTree>>,
     popularity: Vec<f32>,
     /// The least, and the mean, that a branch puts on a link.
     least: Load,
     usual: Load,
-    /// The routes that a dynamic objective's field serves, and how many it has served.
+    /// Under a dynamic objective, the routes between two recomputations, and those since the last.
     batch: usize,
     served: usize,
     searched: usize,
-    /// Whether the field avoids full links, and whether the last route had to.
-    is_bent: bool,
+    /// Whether the shortest paths avoid full links, and whether the last route had to.
+    avoids_full: bool,
     pub(crate) has_detoured: bool,
 }
 
@@ -51,11 +44,11 @@ impl<'a> Paths<'a> {
         branches: std::ops::Range<usize>,
     ) -> Self {
         let (layout, objective) = (cx.layout, cx.tactics.objective);
-        let root = draft.instance(draft.target(branches.start)).node;
+        let root = draft.target_node(branches.start);
         let shortest = cx.shortest(root, tolls, true);
         let (least, usual) = least_and_usual(layout, &draft.branches[branches.clone()]);
-        let pipeline = &layout.pipelines[usize::from(draft.branches[branches.start].pipeline)];
-        let is_guided = cx.is_guided && pipeline.combiner.is_some();
+        let pipeline = draft.pipeline(branches.start);
+        let uses_tree = cx.uses_tree && pipeline.combiner.is_some();
         let core_size = cx.network.core_size().max(1);
         let renewals =
             (cx.budget.total / 16 / core_size).max(RENEWALS.min(8 * branches.len() / core_size));
@@ -66,7 +59,7 @@ impl<'a> Paths<'a> {
             cx,
             tolls,
             shortest,
-            guide: is_guided.then(|| tree::guide(cx, draft, branches.clone())).flatten(),
+            tree: uses_tree.then(|| tree::find(cx, draft, branches.clone())).flatten(),
             popularity: Vec::new(),
             // Beyond a combiner that is full, a branch adds nothing.
             least: if pipeline.combiner.is_some() { Load::default() } else { least },
@@ -74,7 +67,7 @@ impl<'a> Paths<'a> {
             batch: if is_renewed { batch } else { usize::MAX },
             served: batch,
             searched: 0,
-            is_bent: false,
+            avoids_full: false,
             has_detoured: false,
         };
         if objective.counts_nodes() && is_renewed {
@@ -90,8 +83,8 @@ impl<'a> Paths<'a> {
         let mut popularity = vec![0.0; network.core.len()];
         let spread = |popularity: &mut Vec<f32>, node: u32, sources: f32| {
             let hops = by_hops.cost(network, node).main;
-            for hop in network.hops_from(node).filter(|it| by_hops.cost(network, it.to).main < hops)
-            {
+            let is_nearer = |hop: &Hop| by_hops.cost(network, hop.to).main < hops;
+            for hop in network.hops_from(node).filter(is_nearer) {
                 popularity[network.core_of[hop.to as usize] as usize] += sources;
             }
         };
@@ -110,36 +103,36 @@ impl<'a> Paths<'a> {
         Pricing { network, objective, tolls: self.tolls, popularity: &self.popularity }
     }
 
-    pub(crate) fn guide(&self) -> Option<&AggregationTree> {
-        self.guide.as_deref()
+    pub(crate) fn tree(&self) -> Option<&AggregationTree> {
+        self.tree.as_deref()
     }
 
-    /// What the field's costs are multiplied by, for a bound on what a branch has yet to pay.
+    /// The factor that turns the cost of a shortest path into a lower bound for a branch.
     pub(crate) fn bound_factor(&self, least_bytes: f64) -> f64 {
         match self.cx.tactics.objective.variation() {
             Variation::WithBytes => least_bytes,
-            // The field is of an earlier moment, or of another objective, and so no bound.
+            // The paths were priced earlier, or by another objective, so they are no bound.
             Variation::WithUsage => 0.0,
             Variation::Fixed => 1.0,
         }
     }
 
-    /// Once searches have cost as much as a field, the field learns which links are full.
+    /// Counts a search's steps. Once they cost as much as new shortest paths, those avoid full links.
     pub(crate) fn note_search(&mut self, steps: usize) {
         self.searched += steps;
     }
 
     fn renew(&mut self, draft: &Draft) {
         let (network, pricing) = (self.cx.network, self.pricing());
-        let (load, is_bent) = (self.priced_load(self.usual), Cell::new(false));
+        let (load, avoids_full) = (self.priced_load(self.usual), Cell::new(false));
         let price = |from, hop| {
             let is_open = draft.usage.excess(network, hop, self.least).is_none();
-            is_bent.set(is_bent.get() || !is_open);
+            avoids_full.set(avoids_full.get() || !is_open);
             is_open.then(|| pricing.hop(&draft.usage, from, hop, load))
         };
         self.shortest = Rc::new(ShortestPaths::toward(network, self.shortest.root, price));
         self.cx.budget.spend(network.core_size());
-        (self.served, self.searched, self.is_bent) = (0, 0, is_bent.get());
+        (self.served, self.searched, self.avoids_full) = (0, 0, avoids_full.get());
     }
 
     fn priced_load(&self, load: Load) -> Load {
@@ -150,19 +143,19 @@ impl<'a> Paths<'a> {
     pub(crate) fn select(&mut self, draft: &Draft, branch: usize, route: &mut Vec<Hop>) -> bool {
         let (network, branch) = (self.cx.network, &draft.branches[branch]);
         route.clear();
-        if let Some(guide) = &self.guide {
-            return guide.route(network, branch.node, route);
+        if let Some(tree) = &self.tree {
+            return tree.route(network, branch.node, route);
         }
         let is_dynamic = self.cx.tactics.objective.is_dynamic();
         if (is_dynamic && self.served >= self.batch) || self.searched > network.core_size() {
             self.renew(draft);
         }
         self.served += 1;
-        let pipeline = &self.cx.layout.pipelines[usize::from(branch.pipeline)];
+        let pipeline = self.cx.layout.pipeline(branch);
         let load =
             self.priced_load(self.cx.layout.load_at(pipeline, branch.rate, pipeline.chain.len()));
         let (pricing, mut node) = (self.pricing(), branch.node);
-        let has_detoured = Cell::new(self.is_bent);
+        let has_detoured = Cell::new(self.avoids_full);
         let is_open = |hop: &Hop| {
             let is_open = draft.usage.excess(network, *hop, self.least).is_none();
             has_detoured.set(has_detoured.get() || !is_open);
@@ -188,7 +181,7 @@ fn least_and_usual(layout: &Layout, branches: &[Branch]) -> (Load, Load) {
     let (mut least, mut usual) =
         (Load { rows: f64::INFINITY, bytes: f64::INFINITY }, Load::default());
     for branch in branches {
-        let pipeline = &layout.pipelines[usize::from(branch.pipeline)];
+        let pipeline = layout.pipeline(branch);
         for stage in 0..pipeline.carriers.len() {
             let load = layout.load_at(pipeline, branch.rate, stage);
             least = Load { rows: least.rows.min(load.rows), bytes: least.bytes.min(load.bytes) };

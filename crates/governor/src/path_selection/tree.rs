@@ -2,7 +2,7 @@
 //!
 //! The strategy's unit of weight is the most that a merge can emit, which is what it has an idle relay
 //! send. A node that sends much less as a leaf than as an aggregator is given to it as two nodes: the
-//! leaf, and a relay at the same place. So no tree lowers to an overloaded plan.
+//! leaf, and a relay at the same place. So no tree turns into an overloaded plan.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -13,7 +13,7 @@ use tributary_network::points::gather;
 
 use crate::context::Context;
 use crate::draft::Draft;
-use crate::graph::aggregation_tree::AggregationTree;
+use crate::graph::AggregationTree;
 
 /// From this share of a merge's output on, a leaf that may aggregate counts for all of it.
 const NEARLY_FULL: f64 = 0.75;
@@ -21,20 +21,19 @@ const NEARLY_FULL: f64 = 0.75;
 const LIGHTEST: f64 = 1e-6;
 
 /// The tree for a singleton step's branches, or nothing if the strategy finds none.
-pub(crate) fn guide(
+pub(super) fn find(
     cx: &Context,
     draft: &Draft,
     branches: Range<usize>,
 ) -> Option<Rc<AggregationTree>> {
-    let singleton =
-        cx.layout.pipelines[usize::from(draft.branches[branches.start].pipeline)].singleton;
-    let root = draft.instance(draft.target(branches.start)).node;
+    let singleton = draft.pipeline(branches.start).singleton;
+    let root = draft.target_node(branches.start);
     let build = || {
         // No second tree is affordable, unless the first fails.
         cx.budget.spend(cx.budget.total);
-        build(cx, draft, branches, (singleton, root)).map(Rc::new)
+        build(cx, draft, branches, root).map(Rc::new)
     };
-    cx.guides.borrow_mut().entry((singleton, root)).or_insert_with(build).clone()
+    cx.trees.borrow_mut().entry((singleton, root)).or_insert_with(build).clone()
 }
 
 /// What each node sends as a leaf, in rows per second or NaN, and whether some cannot run their chain.
@@ -42,13 +41,9 @@ fn leaf_rates(cx: &Context, draft: &Draft, branches: Range<usize>) -> (Vec<f64>,
     let mut free_slots = draft.usage.free_slots.clone();
     let (mut rates, mut has_raw) = (vec![f64::NAN; free_slots.len()], false);
     for branch in &draft.branches[branches] {
-        let (pipeline, node) =
-            (&cx.layout.pipelines[usize::from(branch.pipeline)], branch.node as usize);
-        let allowed = pipeline
-            .chain
-            .iter()
-            .take_while(|&&template| draft.allows(template, branch.node))
-            .count();
+        let (pipeline, node) = (cx.layout.pipeline(branch), branch.node as usize);
+        let is_allowed = |&&template: &&u16| draft.allows(template, branch.node);
+        let allowed = pipeline.chain.iter().take_while(is_allowed).count();
         let (operators, free) = (pipeline.chain.len(), free_slots[node].max(0) as usize);
         let bytes = |stage| cx.layout.load_at(pipeline, branch.rate, stage).bytes;
         let combines =
@@ -65,19 +60,14 @@ fn build(
     cx: &Context,
     draft: &Draft,
     branches: Range<usize>,
-    (singleton, root): (usize, u32),
+    root: u32,
 ) -> Option<AggregationTree> {
+    let singleton = draft.pipeline(branches.start).singleton;
     let (network, layout) = (cx.network, cx.layout);
     let unit =
         layout.template(layout.singletons[singleton].combiner?).most_rate.max(f64::MIN_POSITIVE);
     let (rates, has_raw) = leaf_rates(cx, draft, branches);
-    let chains = || {
-        layout
-            .pipelines
-            .iter()
-            .filter(|pipeline| pipeline.singleton == singleton)
-            .map(|pipeline| &pipeline.chain)
-    };
+    let chains = || layout.pipelines_into(singleton).map(|pipeline| &pipeline.chain);
     let can_aggregate = |node: u32| {
         let runs_chains = has_raw || !rates[node as usize].is_nan();
         let operators = if runs_chains { chains().flatten().count() } else { 0 };
@@ -96,11 +86,8 @@ fn build(
         } else if aggregates && !weight.is_nan() {
             weight = weight.max(1.0);
         }
-        columns.weight.push(if weight.is_nan() || node == root {
-            0.0
-        } else {
-            weight.clamp(LIGHTEST, 1e15)
-        });
+        let is_silent = weight.is_nan() || node == root;
+        columns.weight.push(if is_silent { 0.0 } else { weight.clamp(LIGHTEST, 1e15) });
         columns.capacity.push(capacity);
         columns.slots.push(u32::from(aggregates));
     }

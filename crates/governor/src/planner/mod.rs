@@ -10,23 +10,17 @@ use tributary_model::wording::{counted, listed, quoted};
 use tributary_model::{Message, Refusal, message};
 
 use self::relaxations::Relaxation;
-use super::Task;
-use super::context::Context;
-use super::draft::Draft;
-use crate::draft::assembly::Assembly;
-use crate::draft::layout::{Cut, Layout};
-use crate::draft::measures::shape;
-use crate::graph::Network;
-use crate::graph::budget::Budget;
-use crate::graph::usage::Usage;
-use crate::objectives::path_cache::PathCache;
-use crate::policy::tactics::Tactics;
+use crate::Task;
+use crate::context::Context;
+use crate::draft::{Assembly, Cut, Draft, Layout, shape};
+use crate::graph::{Budget, Network, Usage};
+use crate::objectives::PathCache;
+use crate::policy::Tactics;
 use crate::redundancy::copies::{common_hosts, solve_twice};
-use crate::repair::prior::OldJob;
-use crate::search::hosts::{Solved, solve};
-use crate::search::routing::{Attempt, Stuck};
+use crate::repair::OldJob;
+use crate::search::{Attempt, Solved, solve};
 
-/// All that stays the same while the jobs are placed one after another.
+/// Places the jobs of a task one after another. It holds what stays the same meanwhile.
 #[derive(Clone, Copy)]
 pub(crate) struct Planner<'a> {
     pub(crate) task: &'a Task<'a>,
@@ -42,7 +36,7 @@ pub(crate) struct Progress<'a> {
     pub(crate) warnings: Vec<Message>,
 }
 
-/// What to place, and how.
+/// One job to place, with its policy's tactics and its placement in the plan under repair.
 #[derive(Clone, Copy)]
 pub(crate) struct PlacementRequest<'a> {
     pub(crate) job: usize,
@@ -52,7 +46,7 @@ pub(crate) struct PlacementRequest<'a> {
     pub(crate) only_intact: bool,
 }
 
-/// A relaxation's valid draft.
+/// A valid draft, and the relaxed policy that produced it.
 struct ValidDraft<'a> {
     relaxation: Relaxation,
     solved: Solved<'a>,
@@ -61,30 +55,28 @@ struct ValidDraft<'a> {
 }
 
 impl Planner<'_> {
+    /// Adds a job to `progress`. The error is a refusal, if some attempt can explain the failure.
     pub(crate) fn place(
         &self,
-        order: PlacementRequest,
+        request: PlacementRequest,
         progress: &mut Progress,
     ) -> Result<(), Option<Refusal>> {
-        let (job, sharing) = (&self.task.jobs[order.job], &progress.assembly.sharing);
+        let (job, sharing) = (&self.task.jobs[request.job], &progress.assembly.sharing);
         // A draft does not know how many links lie behind another job's instance.
-        let can_share = !order.tactics.makes_copies && self.task.limits.max_depth.is_none();
-        let may_share = |step| can_share && order.old.is_none_or(|old| old.was_shared(step));
-        let offers = sharing.offers(order.job, may_share);
+        let can_share = !request.tactics.makes_copies && self.task.limits.max_depth.is_none();
+        let may_share = |step| can_share && request.old.is_none_or(|old| old.was_shared(step));
+        let offers = sharing.offers(request.job, may_share);
         let (row_bytes, shared) =
-            (sharing.row_bytes(order.job), offers.iter().map(|it| it.step).collect::<Vec<_>>());
+            (sharing.row_bytes(request.job), offers.iter().map(|it| it.step).collect::<Vec<_>>());
         let layout = |relaxation: &Relaxation| {
             let (all_once, builds_trees) =
                 (relaxation.tactics.non_blocking.runs_once(), relaxation.tactics.builds_trees);
             let shared = if relaxation.reuses { &shared[..] } else { &[] };
-            Layout::new(
-                self.task.scenario,
-                job,
-                &Cut { all_once, builds_trees, row_bytes: &row_bytes, shared },
-            )
+            let cut = Cut { all_once, builds_trees, row_bytes: &row_bytes, shared };
+            Layout::new(self.task.scenario, job, &cut)
         };
         let (ruled, relaxations) =
-            self.relaxations(order, !offers.is_empty(), &layout, &progress.usage);
+            self.relaxations(request, !offers.is_empty(), &layout, &progress.usage);
         let layouts: Vec<Layout> = relaxations.iter().map(layout).collect();
         let budget = Budget::for_one_of(self.task.jobs.len());
         let most = self.task.limits.max_aggregators.map_or(usize::MAX, |most| most as usize);
@@ -97,20 +89,20 @@ impl Planner<'_> {
             layout: &layouts[relaxation],
             tactics: relaxations[relaxation].tactics,
             offers: &offers,
-            old: order.old.filter(|_| relaxations[relaxation].keeps_old),
-            only_intact: order.only_intact,
-            is_guided: relaxations[relaxation].is_guided,
-            guides: RefCell::default(),
+            old: request.old.filter(|_| relaxations[relaxation].keeps_old),
+            only_intact: request.only_intact,
+            uses_tree: relaxations[relaxation].uses_tree,
+            trees: RefCell::default(),
             aggregators_left: most.saturating_sub(progress.aggregators),
         };
-        let reached = climb(&relaxations, &context, &progress.usage)?;
+        let reached = best_relaxation(&relaxations, &context, &progress.usage)?;
         let warning = |loss| message!("the query {} {}", quoted(&job.name), loss);
         progress.warnings.extend(self.losses(&ruled, &reached).into_iter().map(warning));
         let draft = reached.solved.draft;
         if most < usize::MAX {
             progress.aggregators += shape(&draft).1;
         }
-        progress.usage = progress.assembly.add(order.job, draft, &offers);
+        progress.usage = progress.assembly.add(request.job, draft, &offers);
         Ok(())
     }
 
@@ -118,7 +110,7 @@ impl Planner<'_> {
     fn losses(&self, ruled: &Relaxation, reached: &ValidDraft) -> Vec<Message> {
         let ValidDraft { relaxation, solved, lacks_tree } = reached;
         let relaxation =
-            Relaxation { is_guided: relaxation.is_guided && !lacks_tree, ..*relaxation };
+            Relaxation { uses_tree: relaxation.uses_tree && !lacks_tree, ..*relaxation };
         let mut losses = relaxation.losses(ruled, self.task.tree_is_wedge);
         if solved.exposed > 0 {
             let failures = counted(solved.exposed, "single failure");
@@ -129,50 +121,57 @@ impl Planner<'_> {
         let common = common_hosts(&solved.draft);
         if !common.is_empty() {
             let hosts = listed(common.into_iter().map(|node| self.network.id(node)));
-            losses.push(
-                format!("runs both copies of a step on {hosts}, and would stop if that failed")
-                    .into(),
-            );
+            let loss =
+                format!("runs both copies of a step on {hosts}, and would stop if that failed");
+            losses.push(loss.into());
         }
         losses
     }
 }
 
-/// The first relaxation that holds, or a later one that is better by the policy's own aim.
-fn climb<'a>(
+/// The first relaxation that gives a valid draft, or a later one that is better by the objective.
+fn best_relaxation<'a>(
     relaxations: &[Relaxation],
     context: &dyn Fn(usize) -> Context<'a>,
     usage: &Usage,
 ) -> Result<ValidDraft<'a>, Option<Refusal>> {
-    let (mut best, mut telling): (Option<ValidDraft>, _) = (None, None);
-    for (relaxation, way) in relaxations.iter().enumerate() {
-        let cx = context(relaxation);
-        if best.as_ref().is_some_and(|best| !may_beat(&cx, way, (&best.relaxation, &best.solved))) {
+    let (mut best, mut clearest): (Option<ValidDraft>, _) = (None, None);
+    for (number, next) in relaxations.iter().enumerate() {
+        let cx = context(number);
+        if best.as_ref().is_some_and(|best| !may_beat(&cx, next, (&best.relaxation, &best.solved)))
+        {
             continue;
         }
-        match reach(&cx, *way, usage) {
-            Ok(mut reached) => {
-                let is_better = |best: &mut ValidDraft<'a>| match way.tactics.makes_copies {
+        let base = Draft::new(cx.network, cx.layout, usage.clone());
+        let outcome = match cx.tactics.makes_copies {
+            true => solve_twice(&cx, &base),
+            false => solve(&cx, &base, Attempt::PLAIN),
+        };
+        match outcome {
+            Ok(solved) => {
+                let lacks_tree = cx.uses_tree && cx.trees.borrow().values().all(Option::is_none);
+                let mut reached = ValidDraft { relaxation: *next, solved, lacks_tree };
+                let is_better = |best: &mut ValidDraft<'a>| match next.tactics.makes_copies {
                     true => reached.solved.exposed < best.solved.exposed,
                     false => reached.solved.cost(&cx, None).beats(best.solved.cost(&cx, None)),
                 };
                 if best.as_mut().is_none_or(is_better) {
-                    (best, telling) = (Some(reached), None);
+                    (best, clearest) = (Some(reached), None);
                 }
             }
             Err(stuck) => {
                 // A refusal is clearest about a relaxation that asks for no more than the limits do.
-                let is_telling = !way.keeps_old && !way.tactics.non_blocking.runs_once();
-                if is_telling && best.is_none() && telling.is_none() {
-                    telling = Some((cx, stuck));
+                let is_clear = !next.keeps_old && !next.tactics.non_blocking.runs_once();
+                if is_clear && best.is_none() && clearest.is_none() {
+                    clearest = Some((cx, stuck));
                 }
             }
         }
     }
-    best.ok_or_else(|| telling.map(|(cx, stuck)| refusals::of(&cx, stuck)))
+    best.ok_or_else(|| clearest.map(|(cx, stuck)| refusals::of(&cx, stuck)))
 }
 
-/// Whether a relaxation is worth a try although an earlier one holds.
+/// Whether a relaxation is worth trying although an earlier one gave a valid draft.
 fn may_beat(cx: &Context, relaxation: &Relaxation, (held, solved): (&Relaxation, &Solved)) -> bool {
     if relaxation.tactics.makes_copies {
         return solved.exposed > 0
@@ -182,21 +181,7 @@ fn may_beat(cx: &Context, relaxation: &Relaxation, (held, solved): (&Relaxation,
     let differs_in_slots = Tactics { shares_instances, non_blocking, ..held.tactics }
         == relaxation.tactics
         && !held.tactics.non_blocking.runs_once()
-        && (relaxation.reuses, relaxation.is_guided) == (held.reuses, false);
-    let is_chosen = held.keeps_old || (held.is_guided && !cx.task.tree_is_wedge);
+        && (relaxation.reuses, relaxation.uses_tree) == (held.reuses, false);
+    let is_chosen = held.keeps_old || (held.uses_tree && !cx.task.tree_is_wedge);
     solved.is_troubled && differs_in_slots && !is_chosen && cx.budget.affords(cx.budget.spent() / 2)
-}
-
-fn reach<'a>(
-    cx: &Context<'a>,
-    relaxation: Relaxation,
-    usage: &Usage,
-) -> Result<ValidDraft<'a>, Stuck<'a>> {
-    let base = Draft::new(cx.network, cx.layout, usage.clone());
-    let solved = match cx.tactics.makes_copies {
-        true => solve_twice(cx, &base),
-        false => solve(cx, &base, Attempt::PLAIN),
-    };
-    let lacks_tree = cx.is_guided && cx.guides.borrow().values().all(Option::is_none);
-    solved.map(|solved| ValidDraft { relaxation, solved, lacks_tree })
 }

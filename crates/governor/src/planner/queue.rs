@@ -4,15 +4,11 @@ use tributary_model::{OperatorKind, Refusal, check_plan};
 
 use super::{PlacementRequest, Planner, Progress, Task, refusals};
 use crate::assignment::Position;
-use crate::draft::assembly::Assembly;
-use crate::draft::layout::sources_below;
-use crate::draft::sharing::Sharing;
-use crate::graph::cost::Cost;
+use crate::draft::{Assembly, Sharing, sources_below};
+use crate::graph::Cost;
 use crate::objectives::Figures;
-use crate::policy::rules::near_sink::NEAR_SINK;
-use crate::policy::rules::near_source::NEAR_SOURCE;
-use crate::policy::tactics::Tactics;
-use crate::repair::prior::OldJob;
+use crate::policy::{NEAR_SINK, NEAR_SOURCE, Tactics};
+use crate::repair::OldJob;
 use crate::task::Planned;
 
 /// Up to this many steps for one pass over all jobs, further orders are tried for a better plan.
@@ -31,20 +27,14 @@ impl<'a> Planner<'a> {
             let steps = job.query.steps.iter().zip(sources_below(self.task.scenario, job));
             let kinds = steps.filter(|it| it.1 > 0).map(|it| it.0.operation.kind());
             let needed = kinds.filter(|kind| kind.takes_slot() && *kind != OperatorKind::Union);
-            refusals::cut_off(self.network, self.path_cache, job).or_else(|| {
-                refusals::too_few_slots(self.network, self.path_cache, job, needed.count())
-            })
+            self.cut_off(job).or_else(|| self.too_few_slots(job, needed.count()))
         })
     }
 
     pub(crate) fn start(&self, shares: impl Fn(usize) -> bool) -> Progress<'a> {
         let assembly = Assembly::new(self.task.jobs, Sharing::new(self.task.jobs, shares));
-        Progress {
-            assembly,
-            usage: self.path_cache.empty.clone(),
-            aggregators: 0,
-            warnings: Vec::new(),
-        }
+        let usage = self.path_cache.empty.clone();
+        Progress { assembly, usage, aggregators: 0, warnings: Vec::new() }
     }
 
     /// Places every job by its tactics.
@@ -57,17 +47,15 @@ impl<'a> Planner<'a> {
         Ok(if is_open { self.give_way(planned, tactics) } else { planned })
     }
 
-    /// The first job may take a slot that saves it nothing and would save another much. So other
-    /// orders get a try; and so do windows that leave room after them for other jobs' steps, or where
-    /// latency is lost, jobs that take fewer slots.
+    /// The first job may take a slot that saves it nothing and would save another much. So this
+    /// tries other orders, windows that leave room after them for other jobs' steps, and, where
+    /// latency is lost, tactics that take fewer slots.
     fn give_way(&self, mut best: Planned, tactics: &[Tactics]) -> Planned {
         let mut least = self.cost(&best, tactics[0]);
         let thrifty = |position: Option<&'static dyn Position>| -> Vec<Tactics> {
-            let non_blocking = |it: &Tactics| position.unwrap_or(it.non_blocking);
-            let of = |it: &Tactics| Tactics {
-                shares_instances: true,
-                non_blocking: non_blocking(it),
-                ..*it
+            let of = |it: &Tactics| {
+                let non_blocking = position.unwrap_or(it.non_blocking);
+                Tactics { shares_instances: true, non_blocking, ..*it }
             };
             tactics.iter().map(of).collect()
         };
@@ -86,10 +74,8 @@ impl<'a> Planner<'a> {
                 1 => tactics[0].objective.counts_nodes(),
                 _ => tactics[0].objective.is_latency() && least.main > 0.0,
             };
-            for queue in [&heaviest_first, &backward, &forward]
-                .into_iter()
-                .filter(|it| way > 0 || **it != forward)
-            {
+            let queues = [&heaviest_first, &backward, &forward];
+            for queue in queues.into_iter().filter(|it| way > 0 || **it != forward) {
                 let other = is_worthwhile(least).then(|| self.in_turn(queue, tactics, false).ok());
                 let Some(other) = other.flatten().map(Progress::into_planned) else { continue };
                 let cost = self.cost(&other, tactics[0]);
@@ -113,7 +99,7 @@ impl<'a> Planner<'a> {
         tactics.objective.of_plan(&Figures { metrics, lost_ms, builds_trees: tactics.builds_trees })
     }
 
-    /// If a job finds no room, it starts over with that job first, and then with all of them thrifty.
+    /// If a job finds no room, it starts over with that job first, and then with all sharing instances.
     fn until_all_fit(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
         let mut queue: Vec<usize> = (0..tactics.len()).collect();
         let (mut tactics, mut first_refusal) = (tactics.to_vec(), None);
@@ -157,6 +143,12 @@ impl<'a> Planner<'a> {
             let (number, operators) = by_job.get(job)?.as_ref()?;
             Some(OldJob::new(prior?, *number, operators))
         };
+        let afresh = |job: usize| PlacementRequest {
+            job,
+            tactics: tactics[job],
+            old: None,
+            only_intact: false,
+        };
         let mut queue = queue.to_vec();
         if queue.len() > 1 && prior.is_some() {
             // In their old order, the same jobs own what is shared.
@@ -164,27 +156,18 @@ impl<'a> Planner<'a> {
             queue.sort_by_key(|&job| sink(job).unwrap_or(u32::MAX));
             queue.retain(|&job| {
                 let Some(old) = old(job) else { return true };
-                let order = PlacementRequest {
-                    job,
-                    tactics: tactics[job],
-                    old: Some(&old),
-                    only_intact: true,
-                };
-                self.place(order, &mut progress).is_err()
+                let request =
+                    PlacementRequest { old: Some(&old), only_intact: true, ..afresh(job) };
+                self.place(request, &mut progress).is_err()
             });
         }
         for job in queue {
             (task.progress)(&format_args!("placing {}", task.jobs[job].name));
             let old = old(job);
-            let order = PlacementRequest {
-                job,
-                tactics: tactics[job],
-                old: old.as_ref(),
-                only_intact: false,
-            };
+            let request = PlacementRequest { old: old.as_ref(), ..afresh(job) };
             let failure =
                 |refusal: Option<Refusal>| (job, refusal.unwrap_or_else(refusals::unexplained));
-            self.place(order, &mut progress).map_err(failure)?;
+            self.place(request, &mut progress).map_err(failure)?;
         }
         Ok(progress)
     }

@@ -1,39 +1,40 @@
-//! The ways to try for one job, from its policy's own to the least demanding.
+//! The relaxations of a policy that are tried for one job, from the policy itself to the least demanding.
 
 use tributary_model::{Message, Setting, message};
 
 use super::{PlacementRequest, Planner};
-use crate::draft::layout::{Layout, Origin};
-use crate::graph::usage::Usage;
-use crate::objectives::depth::Depth;
-use crate::policy::rules::near_sink::NEAR_SINK;
-use crate::policy::rules::near_source::NEAR_SOURCE;
-use crate::policy::tactics::Tactics;
-use crate::repair::prior::OldJob;
+use crate::draft::{Layout, Origin};
+use crate::graph::Usage;
+use crate::objectives::Depth;
+use crate::policy::{NEAR_SINK, NEAR_SOURCE, Tactics};
+use crate::repair::OldJob;
 
-/// One way to try.
+/// A job's policy with none, some or all of its demands dropped.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Relaxation {
     pub(crate) tactics: Tactics,
-    pub(crate) is_guided: bool,
+    /// Whether the tree strategy routes the pipelines that have combiners.
+    pub(crate) uses_tree: bool,
+    /// Whether the job reads the outputs of other jobs.
     pub(crate) reuses: bool,
+    /// Whether it starts from the job's placement in the plan under repair.
     pub(crate) keeps_old: bool,
 }
 
 impl Relaxation {
-    /// What it gives up of the policy's own way, for the user to know.
+    /// What it gives up of the policy, as warnings for the user.
     pub(crate) fn losses(&self, ruled: &Self, tree_is_wedge: bool) -> Vec<Message> {
         let (has, wants) = (self.tactics, ruled.tactics);
         let lacks_tree = wants.builds_trees && !has.builds_trees;
         let is_replicated = wants.non_blocking.runs_once() && !has.non_blocking.runs_once();
-        let is_unguided = ruled.is_guided && !self.is_guided && !tree_is_wedge && !lacks_tree;
+        let left_tree = ruled.uses_tree && !self.uses_tree && !tree_is_wedge && !lacks_tree;
         let losses = [
             (
                 is_replicated && !self.keeps_old,
                 "has no room to run each operator once, so some are replicated",
             ),
             (
-                is_unguided && !self.keeps_old,
+                left_tree && !self.keeps_old,
                 "does not fit the tree strategy's tree, so its merges lie along the fastest routes that fit",
             ),
             (
@@ -49,9 +50,9 @@ impl Relaxation {
         losses.chain((has.objective != wants.objective).then(shallow)).collect()
     }
 
-    /// The relaxation on which a repair first tries to keep the old job.
+    /// The relaxation with which a repair first tries to keep the old job.
     fn keeping(self, old: &OldJob, could_have_tree: bool) -> Self {
-        let mut kept = Self { is_guided: false, keeps_old: true, ..self };
+        let mut kept = Self { uses_tree: false, keeps_old: true, ..self };
         let gave_tree_up = could_have_tree && !old.has_tree && (old.has_union() || old.has_twins());
         kept.tactics.builds_trees &= !gave_tree_up;
         if self.tactics.non_blocking.runs_once() && !old.ran_all_once() {
@@ -65,29 +66,26 @@ impl Planner<'_> {
     /// The policy's own relaxation, and all in the order in which they are tried.
     pub(crate) fn relaxations(
         &self,
-        order: PlacementRequest,
+        request: PlacementRequest,
         has_offers: bool,
         layout: &dyn Fn(&Relaxation) -> Layout,
         usage: &Usage,
     ) -> (Relaxation, Vec<Relaxation>) {
-        let mut first = Relaxation {
-            tactics: order.tactics,
-            is_guided: false,
-            reuses: has_offers,
-            keeps_old: false,
-        };
+        let tactics = request.tactics;
+        let mut first =
+            Relaxation { tactics, uses_tree: false, reuses: has_offers, keeps_old: false };
         let as_ruled = layout(&first);
         first.tactics.builds_trees = as_ruled.has_tree();
-        first.is_guided = as_ruled.has_tree()
-            && (!self.task.tree_is_wedge || self.is_crowded(order.job, &as_ruled, usage));
+        first.uses_tree = as_ruled.has_tree()
+            && (!self.task.tree_is_wedge || self.is_crowded(request.job, &as_ruled, usage));
         let mut relaxations = self.relaxed_from(first);
         // Whether a tree pays decides only the layout. The rule also has other windows reduce early.
-        if order.tactics.builds_trees && !as_ruled.has_tree() {
+        if request.tactics.builds_trees && !as_ruled.has_tree() {
             relaxations.iter_mut().for_each(|relaxation| relaxation.tactics.builds_trees = true);
         }
-        if let Some(old) = order.old {
+        if let Some(old) = request.old {
             relaxations.insert(0, relaxations[0].keeping(old, as_ruled.has_tree()));
-            relaxations.truncate(if order.only_intact { 1 } else { usize::MAX });
+            relaxations.truncate(if request.only_intact { 1 } else { usize::MAX });
         }
         (first, relaxations)
     }
@@ -106,20 +104,17 @@ impl Planner<'_> {
         let is_far = tactics.non_blocking != NEAR_SOURCE;
         relax(tactics.non_blocking.runs_once(), &|it| it.tactics.non_blocking = NEAR_SINK);
         relax(true, &|it| it.tactics.shares_instances = true);
-        relax(tactics.builds_trees, &|it| it.is_guided = !first.is_guided);
+        relax(tactics.builds_trees, &|it| it.uses_tree = !first.uses_tree);
         relax(is_far, &|it| it.tactics.non_blocking = NEAR_SOURCE);
         relax(first.reuses, &|it| it.reuses = false);
-        relax(tactics.builds_trees, &|it| (it.tactics.builds_trees, it.is_guided) = (false, false));
+        relax(tactics.builds_trees, &|it| (it.tactics.builds_trees, it.uses_tree) = (false, false));
         relax(tactics.makes_copies, &|it| it.tactics.makes_copies = false);
         relax(self.task.limits.max_depth.is_some(), &|it| it.tactics.objective = &Depth);
         // Filtering late and once leaves the most slots, where they bind and bandwidth does not.
         if !is_far && !tactics.builds_trees {
             let tactics = Tactics { non_blocking: NEAR_SINK, shares_instances: true, ..tactics };
-            let after = relaxations
-                .iter()
-                .position(|relaxation| relaxation.tactics.shares_instances)
-                .unwrap_or(0);
-            relaxations.insert(after + 1, Relaxation { tactics, ..first });
+            let sharing = relaxations.iter().position(|it| it.tactics.shares_instances);
+            relaxations.insert(sharing.unwrap_or(0) + 1, Relaxation { tactics, ..first });
         }
         relaxations
     }
@@ -127,15 +122,14 @@ impl Planner<'_> {
     /// On a complete network the fastest route is the direct one, which meets no merge. So a tree
     /// needs its strategy as soon as the sink cannot take every source's partial aggregate.
     fn is_crowded(&self, job: usize, layout: &Layout, usage: &Usage) -> bool {
-        let rows = layout.pipelines.iter().filter(|pipeline| pipeline.combiner.is_some()).map(
-            |pipeline| {
-                let Origin::Stream(stream) = pipeline.origin else { return 0.0 };
-                let sources = self.task.scenario.streams[stream].sources.iter();
-                let planner =
-                    |node: usize| (usage.free_slots[node] as usize).min(pipeline.chain.len() + 1);
-                sources.map(|it| layout.rate_at(pipeline, it.rate, planner(it.node.index()))).sum()
-            },
-        );
+        let combined = layout.pipelines.iter().filter(|pipeline| pipeline.combiner.is_some());
+        let rows = combined.map(|pipeline| {
+            let Origin::Stream(stream) = pipeline.origin else { return 0.0 };
+            let sources = self.task.scenario.streams[stream].sources.iter();
+            let stage =
+                |node: usize| (usage.free_slots[node] as usize).min(pipeline.chain.len() + 1);
+            sources.map(|it| layout.rate_at(pipeline, it.rate, stage(it.node.index()))).sum()
+        });
         let sink = self.task.jobs[job].sink.index() as u32;
         self.network.is_complete && rows.sum::<f64>() > usage.room(self.network, sink)
     }

@@ -6,8 +6,12 @@ pub(crate) mod tactics;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
 
-use self::rules::{Phase, RULES, Rule};
-use self::tactics::{RuleEffects, Tactics};
+pub(crate) use self::rules::near_sink::NEAR_SINK;
+pub(crate) use self::rules::near_source::NEAR_SOURCE;
+use self::rules::{Phase, Rule};
+pub(crate) use self::rules::{RULES, Subject};
+use self::tactics::RuleEffects;
+pub(crate) use self::tactics::Tactics;
 
 const MAX_NAME_BYTES: usize = 100;
 
@@ -97,12 +101,10 @@ fn find_all(names: &[impl AsRef<str>], phase: Phase) -> Result<Vec<&'static Rule
     }
     let find = |name: &str| match RULES.iter().find(|rule| rule.name.eq_ignore_ascii_case(name)) {
         Some(rule) if rule.phase == phase => Ok(rule),
-        Some(rule) => Err(format!(
-            "has {} under {}; it belongs under {}",
-            rule.name,
-            key(phase),
-            key(rule.phase)
-        )),
+        Some(rule) => {
+            let (name, is, belongs) = (rule.name, key(phase), key(rule.phase));
+            Err(format!("has {name} under {is}; it belongs under {belongs}"))
+        }
         None => {
             let near = suggestion(name, choices());
             Err(format!("has the unknown rule {}{near}; {}", quoted(name), choose()))

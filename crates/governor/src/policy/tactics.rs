@@ -4,8 +4,7 @@ use super::rules::Rule;
 use super::rules::near_source::NEAR_SOURCE;
 use super::rules::replication::ONCE;
 use crate::assignment::Position;
-use crate::objectives::Objective;
-use crate::objectives::latency::Latency;
+use crate::objectives::{Latency, Objective};
 
 /// What one rule asks for. It leaves all else to the other rules.
 #[derive(Clone, Copy, Debug)]
@@ -54,10 +53,8 @@ impl Tactics {
         let usual =
             if shares_instances == Some(true) && !builds_trees { ONCE } else { NEAR_SOURCE };
         let objective = all().find_map(|it| it.objective).unwrap_or(&Latency);
-        let objective = objective
-            .with_early_filters()
-            .filter(|_| non_blocking == Some(NEAR_SOURCE))
-            .unwrap_or(objective);
+        let early = objective.with_early_filters().filter(|_| non_blocking == Some(NEAR_SOURCE));
+        let objective = early.unwrap_or(objective);
         Self {
             objective,
             non_blocking: non_blocking.unwrap_or(usual),

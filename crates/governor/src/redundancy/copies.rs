@@ -6,15 +6,12 @@
 
 use crate::NONE;
 use crate::context::Context;
-use crate::draft::Draft;
-use crate::draft::failure_points::FailurePoints;
-use crate::draft::layout::Origin;
-use crate::graph::cost::Tolls;
-use crate::objectives::resources::Resources;
+use crate::draft::{Draft, FailurePoints, Origin};
+use crate::graph::Tolls;
+use crate::objectives::Resources;
 use crate::path_selection::disjoint::Pairs;
-use crate::policy::tactics::Tactics;
-use crate::search::hosts::{Solved, solve};
-use crate::search::routing::{Attempt, Stuck};
+use crate::policy::Tactics;
+use crate::search::{Attempt, Solved, Stuck, solve};
 
 /// How often each copy is placed anew against the other, with and without the budget for it.
 const ROUNDS: usize = 10;
@@ -56,28 +53,34 @@ pub(crate) fn solve_twice<'a>(cx: &Context<'a>, base: &Draft<'a>) -> Result<Solv
         return Ok(Solved::of(draft, exposed));
     }
     let unavoidable = unavoidable(cx, &draft);
-    let best = or_whole_copies(cx, base, Rated::of(draft), &unavoidable, twins_suffice);
-    Ok(or_one_compact_copy(cx, base, best, &unavoidable).into_solved(&unavoidable))
+    let has_twins = draft.branches.iter().any(|branch| branch.taps[1] != NONE);
+    let held = Rated::of(draft);
+    let whole = may_have_whole_copies(cx).then(|| negotiate(cx, base, &unavoidable, twins_suffice));
+    // Whole copies win a tie against twins.
+    let wins = |whole: &Rated| whole.fatal < held.fatal || (whole.fatal == held.fatal && has_twins);
+    let mut best = whole.flatten().filter(wins).unwrap_or(held);
+    // Where few streams can be doubled, one copy on few nodes has less to lose.
+    let could_gain = best.fatal > unavoidable.count() && cx.old.is_none();
+    if could_gain && cx.budget.affords(cx.budget.spent() / 4) {
+        best = one_compact_copy(cx, base).filter(|it| it.fatal < best.fatal).unwrap_or(best);
+    }
+    Ok(best.into_solved(&unavoidable))
 }
 
 /// The nodes that hold a singleton step of both whole copies, other than those of the sources and the sink.
 pub(crate) fn common_hosts(draft: &Draft) -> Vec<u32> {
     let host = |instance: u32| (instance != NONE).then(|| draft.instance(instance).node);
-    let common = draft
-        .singletons
-        .iter()
-        .filter_map(|singleton| host(singleton[1]).filter(|&it| host(singleton[0]) == Some(it)));
-    let needs = FailurePoints { nodes: common.collect(), ..FailurePoints::default() };
-    let mut hosts: Vec<u32> = needs.without_ends(draft).nodes.into_iter().collect();
+    let common =
+        draft.singletons.iter().filter_map(|&[a, b]| host(b).filter(|&it| host(a) == Some(it)));
+    let points = FailurePoints { nodes: common.collect(), ..FailurePoints::default() };
+    let mut hosts: Vec<u32> = points.without_ends(draft).nodes.into_iter().collect();
     hosts.sort_unstable();
     hosts
 }
 
 fn is_on_sink(cx: &Context, draft: &Draft) -> bool {
-    draft
-        .singletons
-        .iter()
-        .all(|singleton| draft.instance(singleton[0]).node == cx.job.sink.index() as u32)
+    let sink = cx.job.sink.index() as u32;
+    draft.singletons.iter().all(|singleton| draft.instance(singleton[0]).node == sink)
 }
 
 /// There must be a singleton step beside the sink to copy, and no old twins to keep.
@@ -85,52 +88,26 @@ fn may_have_whole_copies(cx: &Context) -> bool {
     cx.layout.singletons.len() > 1 && cx.old.is_none()
 }
 
-/// Whole copies win a tie against twins.
-fn or_whole_copies<'a>(
-    cx: &Context<'a>,
-    base: &Draft<'a>,
-    held: Rated<'a>,
-    unavoidable: &FailurePoints,
-    is_optional: bool,
-) -> Rated<'a> {
-    let has_twins = held.draft.branches.iter().any(|branch| branch.taps[1] != NONE);
-    let whole = may_have_whole_copies(cx).then(|| negotiate(cx, base, unavoidable, is_optional));
-    let wins = |whole: &Rated| whole.fatal < held.fatal || (whole.fatal == held.fatal && has_twins);
-    whole.flatten().filter(wins).unwrap_or(held)
-}
-
-/// Where few streams can be doubled, one copy on few nodes has less to lose.
-fn or_one_compact_copy<'a>(
-    cx: &Context<'a>,
-    base: &Draft<'a>,
-    held: Rated<'a>,
-    unavoidable: &FailurePoints,
-) -> Rated<'a> {
-    let could_gain = held.fatal > unavoidable.count() && cx.old.is_none();
-    if !could_gain || !cx.budget.affords(cx.budget.spent() / 4) {
-        return held;
-    }
+fn one_compact_copy<'a>(cx: &Context<'a>, base: &Draft<'a>) -> Option<Rated<'a>> {
     let tactics = Tactics { objective: &Resources, shares_instances: true, ..cx.tactics };
-    let compact = Context { tactics, guides: Default::default(), ..*cx };
-    let single = solve(&compact, base, Attempt::PLAIN).ok().map(|it| Rated::of(it.draft));
-    single.filter(|single| single.fatal < held.fatal).unwrap_or(held)
+    let compact = Context { tactics, trees: Default::default(), ..*cx };
+    solve(&compact, base, Attempt::PLAIN).ok().map(|it| Rated::of(it.draft))
 }
 
 /// What every route of some source crosses.
 fn unavoidable(cx: &Context, draft: &Draft) -> FailurePoints {
     let mut pairs = Pairs::new(cx, cx.job.sink.index() as u32);
-    let (mut needs, mut routes) = (FailurePoints::default(), Default::default());
+    let (mut points, mut routes) = (FailurePoints::default(), Default::default());
     for branch in draft.branches.iter().filter(|branch| branch.copy == 0) {
-        let is_source =
-            matches!(cx.layout.pipelines[usize::from(branch.pipeline)].origin, Origin::Stream(_));
+        let is_source = matches!(cx.layout.pipeline(branch).origin, Origin::Stream(_));
         if is_source && pairs.select(branch.node, &mut routes) {
-            needs.add_common(routes[0].iter().copied(), &routes[1]);
+            points.add_common(routes[0].iter().copied(), &routes[1]);
         }
     }
-    needs.without_ends(draft)
+    points.without_ends(draft)
 }
 
-/// Each copy pays for what the other uses, and both pay more each round for what they fight over.
+/// Each copy pays for what the other uses, and both pay more each round for what they share.
 fn negotiate<'a>(
     cx: &Context<'a>,
     base: &Draft<'a>,
@@ -159,6 +136,7 @@ fn negotiate<'a>(
     best
 }
 
+/// Places the first copy under `first_tolls`, and then the second so that it avoids the first.
 fn both<'a>(
     cx: &Context<'a>,
     base: &Draft<'a>,
@@ -175,11 +153,9 @@ fn both<'a>(
 
 impl Tolls {
     fn add(&mut self, on: &FailurePoints, except: &FailurePoints, toll: f64) {
-        on.nodes
-            .difference(&except.nodes)
-            .for_each(|&it| *self.nodes.entry(it).or_default() += toll);
-        on.links
-            .difference(&except.links)
-            .for_each(|&it| *self.links.entry(it).or_default() += toll);
+        let (nodes, links) =
+            (on.nodes.difference(&except.nodes), on.links.difference(&except.links));
+        nodes.for_each(|&it| *self.nodes.entry(it).or_default() += toll);
+        links.for_each(|&it| *self.links.entry(it).or_default() += toll);
     }
 }

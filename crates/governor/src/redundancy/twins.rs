@@ -1,17 +1,14 @@
-//! Redundancy pipeline by pipeline: each branch has a twin on an independent route, and its singleton step drops duplicates.
+//! Gives each branch a *twin* on an independent route. The singleton step drops the duplicates.
 
 use foldhash::HashMap;
 
 use crate::NONE;
-use crate::draft::failure_points::FailurePoints;
-use crate::draft::{Draft, Start};
-use crate::graph::Hop;
-use crate::graph::cost::Tolls;
-use crate::graph::usage::{Load, Usage};
+use crate::draft::{Draft, FailurePoints, Start};
+use crate::graph::{Hop, Load, Tolls, Usage};
 use crate::path_selection::disjoint::Pairs;
-use crate::policy::rules::near_source::NEAR_SOURCE;
-use crate::repair::replay::Replay;
-use crate::search::routing::Router;
+use crate::policy::NEAR_SOURCE;
+use crate::repair::Replay;
+use crate::search::{Fit, Router, Stream};
 
 /// Crossing the other copy's route costs this many tolls, which is more than any eviction.
 const OVERLAP: f64 = 1000.0;
@@ -33,7 +30,7 @@ impl Routes {
         &self.hops[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
     }
 
-    /// Tolls on the way of a branch's other copy, but not on what both of the best routes cross.
+    /// Tolls on the route of a branch's other copy, but not on what both of the best routes cross.
     fn tolls(&self, draft: &Draft, branch: usize, twin: usize) -> Tolls {
         let other: Vec<Hop> = match draft.branches[branch].taps[1 - twin] {
             NONE => self.of(branch, 1 - twin).to_vec(),
@@ -49,20 +46,16 @@ impl Routes {
 }
 
 impl Router<'_, '_> {
-    /// Books every branch, and then as many twins as fit.
-    pub(crate) fn place_with_twins(
-        &mut self,
-        order: &[usize],
-        replay: Option<&Replay>,
-    ) -> Result<(), (usize, usize)> {
-        let (routes, mut homeless) = (self.select_pairs(), Vec::new());
+    /// Reserves every branch, and then as many twins as fit.
+    pub(crate) fn place_with_twins(&mut self, order: &[usize], replay: Option<&Replay>) -> Fit {
+        let (routes, mut unplaced) = (self.select_pairs(), Vec::new());
         for (placed, &branch) in order.iter().enumerate() {
-            let is_booked = self.draft.branches[branch].taps[0] != NONE;
-            if !is_booked && !self.place_copy(&routes, (branch, 0), replay) {
-                self.leave_homeless(&mut homeless, (branch, placed))?;
+            let is_reserved = self.draft.branches[branch].taps[0] != NONE;
+            if !is_reserved && !self.place_copy(&routes, (branch, 0), replay) {
+                self.defer(&mut unplaced, branch, placed)?;
             }
         }
-        self.house(homeless, order.len())?;
+        self.fit_in(unplaced, order.len())?;
         let (mut crowded, troubled) = (Vec::new(), self.troubled.len());
         for &branch in order {
             let is_wanted = routes.of(branch, 0) != routes.of(branch, 1) && self.steps_left > 0;
@@ -78,32 +71,32 @@ impl Router<'_, '_> {
             }
         }
         if !self.are_many(&crowded) && replay.is_none() {
-            self.house_twins(&routes, &crowded);
+            self.fit_in_twins(&routes, &crowded);
         }
         // A twin that crosses all that the first copy does makes nothing safer.
         for &branch in &self.troubled[troubled..] {
             let [first, twin] = self.draft.branches[branch].taps;
             if self.draft.hops(first).all(|hop| self.draft.hops(twin).any(|own| own == hop)) {
-                self.draft.unbook(branch, 1);
+                self.draft.release(branch, 1);
             }
         }
         self.exposed = self.count_exposed(&routes, replay.is_some());
         Ok(())
     }
 
-    /// A small job may move first copies too, and goes back on that unless all find room.
-    fn house_twins(&mut self, routes: &Routes, crowded: &[usize]) {
-        crowded.iter().for_each(|&branch| self.draft.unbook(branch, 1));
-        let homeless = || crowded.iter().map(|&branch| (branch, 1)).collect();
+    /// Places twins by eviction. A small job may evict first copies too, but only if all then fit.
+    fn fit_in_twins(&mut self, routes: &Routes, crowded: &[usize]) {
+        crowded.iter().for_each(|&branch| self.draft.release(branch, 1));
+        let unplaced = || crowded.iter().map(|&branch| (branch, 1)).collect();
         let tolls = |draft: &Draft, (branch, twin)| routes.tolls(draft, branch, twin);
         if !crowded.is_empty() && self.cx.budget.affords(16 * self.draft.instances.len()) {
             let before = self.draft.clone();
-            if self.make_room(homeless(), &[0, 1], &tolls).is_empty() {
+            if self.make_room(unplaced(), &[0, 1], &tolls).is_empty() {
                 return;
             }
             self.draft = before;
         }
-        for stream in self.make_room(homeless(), &[1], &tolls) {
+        for stream in self.make_room(unplaced(), &[1], &tolls) {
             self.place_copy(routes, stream, None);
         }
     }
@@ -111,19 +104,16 @@ impl Router<'_, '_> {
     /// The nodes and links that some branch cannot do without, though the best routes of all could.
     fn count_exposed(&self, routes: &Routes, is_repair: bool) -> usize {
         let (draft, mut exposed) = (&self.draft, FailurePoints::default());
-        // A repair keeps ways whatever they cross, and none of those counts as troubled.
+        // A repair keeps old routes whatever they cross, and does not list them in `troubled`.
         let is_short = |&branch: &usize| {
             let has_two_routes = routes.of(branch, 0) != routes.of(branch, 1);
             is_repair || (draft.branches[branch].taps[1] == NONE && has_two_routes)
         };
-        for branch in
-            self.troubled.iter().copied().chain((0..draft.branches.len()).filter(is_short))
-        {
+        let all = 0..draft.branches.len();
+        for branch in self.troubled.iter().copied().chain(all.clone().filter(is_short)) {
             exposed.add_branch(draft, &draft.branches[branch]);
         }
-        for branch in
-            (0..draft.branches.len()).take(if exposed.count() > 0 { usize::MAX } else { 0 })
-        {
+        for branch in all.take(if exposed.count() > 0 { usize::MAX } else { 0 }) {
             for hop in routes.of(branch, 0) {
                 for other in routes.of(branch, 1).iter().filter(|other| other.to == hop.to) {
                     exposed.nodes.remove(&hop.to);
@@ -142,7 +132,7 @@ impl Router<'_, '_> {
         let mut routes = Routes { hops: Vec::new(), ends: Vec::new(), crossings, raw };
         let mut selected: [Vec<Hop>; 2] = Default::default();
         for (number, branch) in draft.branches.iter().enumerate() {
-            let singleton = || Pairs::new(cx, draft.instance(draft.target(number)).node);
+            let singleton = || Pairs::new(cx, draft.target_node(number));
             pairs[self.singleton_of(number)]
                 .get_or_insert_with(singleton)
                 .select(branch.node, &mut selected);
@@ -154,11 +144,7 @@ impl Router<'_, '_> {
             if lean(&selected[1]) > lean(&selected[0]) + 1e-9 {
                 selected.swap(0, 1);
             }
-            let load = cx.layout.load_at(
-                &cx.layout.pipelines[usize::from(branch.pipeline)],
-                branch.rate,
-                0,
-            );
+            let load = cx.layout.load_at(cx.layout.pipeline(branch), branch.rate, 0);
             for (copy, route) in selected.iter().enumerate() {
                 let is_placed = branch.taps[copy] == NONE && (copy == 0 || selected[0] != *route);
                 for &hop in route {
@@ -172,12 +158,8 @@ impl Router<'_, '_> {
         routes
     }
 
-    fn place_copy(
-        &mut self,
-        routes: &Routes,
-        (branch, twin): (usize, usize),
-        replay: Option<&Replay>,
-    ) -> bool {
+    fn place_copy(&mut self, routes: &Routes, stream: Stream, replay: Option<&Replay>) -> bool {
+        let (branch, twin) = stream;
         let (own, other) = (routes.of(branch, twin), routes.of(branch, 1 - twin));
         let start = self.draft.start(branch, twin);
         let other_tap = self.draft.branches[branch].taps[1 - twin];
@@ -190,12 +172,9 @@ impl Router<'_, '_> {
         let position = if is_crowded { NEAR_SOURCE } else { self.cx.tactics.non_blocking };
         let crossings = |node: u32| routes.crossings[node as usize][twin];
         let leads_there = own.last().map_or(self.draft.branches[branch].node, |hop| hop.to)
-            == self.draft.instance(self.draft.target(branch)).node;
-        if leads_there
-            && old.is_none()
-            && is_as_selected
-            && self.assign(start, own, (position, false), crossings)
-        {
+            == self.draft.target_node(branch);
+        let may_follow = leads_there && old.is_none() && is_as_selected;
+        if may_follow && self.assign(start, own, (position, false), crossings) {
             return true;
         }
         let tolls = routes.tolls(&self.draft, branch, twin);

@@ -47,9 +47,8 @@ pub fn changes(prior: &Prior, plan: &Plan) -> PlanChanges {
     let mut changes = PlanChanges::default();
     let mut before = old.instances().into_iter().peekable();
     for (key, instance) in new.instances() {
-        changes
-            .removed
-            .extend(std::iter::from_fn(|| before.next_if(|it| it.0 < key)).map(|it| it.1));
+        let gone = std::iter::from_fn(|| before.next_if(|it| it.0 < key));
+        changes.removed.extend(gone.map(|it| it.1));
         match before.next_if(|it| it.0 == key) {
             Some(_) => changes.kept += 1,
             None => changes.added.push(instance),
@@ -85,7 +84,7 @@ impl Side<'_> {
         instances
     }
 
-    /// Tells each source, with a hash of the nodes that its stream crosses on all its ways.
+    /// Calls `tell` for each source, with a hash of the nodes that its stream crosses on all its routes.
     fn routes(&self, mut tell: impl FnMut((u32, u32, u32), u64)) {
         let mut onward = vec![0u64; self.plan.operators().len()];
         for operator in (0..onward.len()).rev() {
@@ -98,11 +97,8 @@ impl Side<'_> {
             for input in self.plan.inputs(operator).iter().map(|&input| input as usize) {
                 let entered = (onward[operator] ^ u64::from(node) ^ (1 << 40))
                     .wrapping_mul(0x9E37_79B9_7F4A_7C15);
-                let way = if (self.node)(input) == node {
-                    onward[operator]
-                } else {
-                    entered.rotate_left(29)
-                };
+                let is_local = (self.node)(input) == node;
+                let way = if is_local { onward[operator] } else { entered.rotate_left(29) };
                 onward[input] = onward[input].wrapping_add(way);
             }
         }

@@ -3,3 +3,6 @@
 pub(crate) mod changes;
 pub(crate) mod prior;
 pub(crate) mod replay;
+
+pub(crate) use self::prior::{OldJob, Prior};
+pub(crate) use self::replay::{OldRoute, Replay};

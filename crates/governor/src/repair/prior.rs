@@ -112,11 +112,8 @@ impl<'a> OldJob<'a> {
 
     /// Whether no filter or projection ran twice in one copy.
     pub(crate) fn ran_all_once(&self) -> bool {
-        let first_copy = self
-            .instances
-            .iter()
-            .filter(|it| self.kind(it.2) != Kind::Source && self.copy(it.2) == 0);
-        first_copy.is_sorted_by(|a, b| a.0 < b.0)
+        let is_counted = |operator| self.kind(operator) != Kind::Source && self.copy(operator) == 0;
+        self.instances.iter().filter(|it| is_counted(it.2)).is_sorted_by(|a, b| a.0 < b.0)
     }
 
     pub(crate) fn has_union(&self) -> bool {

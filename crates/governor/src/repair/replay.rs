@@ -1,22 +1,21 @@
-//! Repair: every branch that still holds is booked as it was, before any other is placed.
+//! Repair: every branch that still holds is reserved as it was, before any other is placed.
 
 use foldhash::HashMap;
 use tributary_model::OperatorKind as Kind;
 
 use super::prior::OldJob;
 use crate::NONE;
-use crate::draft::layout::Origin;
 use crate::draft::{Draft, Move, Start};
 
-/// What is left of a branch's way.
+/// A branch's route in the earlier plan, in today's node numbers.
 #[derive(Default)]
-pub(crate) struct OldWay {
+pub(crate) struct OldRoute {
     hops: Vec<(u32, u32)>,
     /// The node of each operator of its chain.
     operators: Vec<u32>,
 }
 
-impl OldWay {
+impl OldRoute {
     pub(crate) fn crossed(&self, from: u32, to: u32) -> bool {
         self.hops.contains(&(from, to))
     }
@@ -30,13 +29,13 @@ impl OldWay {
     }
 }
 
-/// Books one copy of an old job into a draft.
+/// Reserves one copy of an old job into a draft.
 pub(crate) struct Replay<'a> {
     old: &'a OldJob<'a>,
     /// Which of the old instances have become a branch's origin.
     is_claimed: Vec<bool>,
     instance_of: HashMap<u32, u32>,
-    broken: HashMap<(usize, usize), OldWay>,
+    broken: HashMap<(usize, usize), OldRoute>,
 }
 
 impl<'a> Replay<'a> {
@@ -45,11 +44,11 @@ impl<'a> Replay<'a> {
         Self { old, is_claimed, instance_of: HashMap::default(), broken: HashMap::default() }
     }
 
-    pub(crate) fn broken(&self, start: Start) -> Option<&OldWay> {
+    pub(crate) fn broken(&self, start: Start) -> Option<&OldRoute> {
         self.broken.get(&(start.branch, start.twin))
     }
 
-    /// Books what holds, and leaves the other branches in `order`.
+    /// Reserves what holds, and leaves the other branches in `order`.
     pub(crate) fn keep(&mut self, draft: &mut Draft, order: &mut Vec<usize>, twins: bool) {
         let mut operators = Vec::new();
         let copy = draft.branches.last().map(|branch| branch.copy);
@@ -67,7 +66,7 @@ impl<'a> Replay<'a> {
                 };
                 let start = Start { branch, twin, stage: if twin == 1 { before_fork } else { 0 } };
                 let forks = twin == 0 || draft.fork(branch, start.stage) == start.stage;
-                if !(forks && self.book(draft, start, &operators[start.stage..]).is_some()) {
+                if !(forks && self.reserve(draft, start, &operators[start.stage..]).is_some()) {
                     self.broken.insert((branch, twin), self.way(draft, branch, &operators));
                     holds = false;
                 }
@@ -79,23 +78,19 @@ impl<'a> Replay<'a> {
     /// The old operator at a branch's origin.
     fn claim(&mut self, draft: &Draft, branch: usize) -> Option<u32> {
         let (old, branch) = (self.old, &draft.branches[branch]);
-        let pipeline = &draft.layout.pipelines[usize::from(branch.pipeline)];
-        let first = old.instances.partition_point(|it| (it.0, it.1) < (pipeline.step, branch.node));
-        let here = old.instances[first..]
-            .iter()
-            .take_while(|it| (it.0, it.1) == (pipeline.step, branch.node));
-        let is_ours = |operator| {
-            !matches!(pipeline.origin, Origin::SingletonStep(_))
-                || old.copy(operator) == branch.copy
-        };
+        let pipeline = draft.layout.pipeline(branch);
+        let key = (pipeline.step, branch.node);
+        let first = old.instances.partition_point(|it| (it.0, it.1) < key);
+        let here = old.instances[first..].iter().take_while(|it| (it.0, it.1) == key);
+        let is_ours = |it| !draft.layout.follows_singleton(branch) || old.copy(it) == branch.copy;
         let (at, found) =
             (first..).zip(here).find(|(at, it)| !self.is_claimed[*at] && is_ours(it.2))?;
         self.is_claimed[at] = true;
         Some(found.2)
     }
 
-    /// Lists the operators from an origin up to the singleton step, taking one `side` where the way forks.
-    /// Returns how many come before the fork; nothing if a second way is wanted and there is none.
+    /// Lists the operators from an origin up to the singleton step, taking one `side` where the route forks.
+    /// Returns how many come before the fork; nothing if a second route is wanted and there is none.
     fn trace(
         &self,
         draft: &Draft,
@@ -118,9 +113,9 @@ impl<'a> Replay<'a> {
         before_fork
     }
 
-    fn book(&mut self, draft: &mut Draft, start: Start, operators: &[u32]) -> Option<()> {
+    fn reserve(&mut self, draft: &mut Draft, start: Start, operators: &[u32]) -> Option<()> {
         let (old, layout, branch) = (self.old, draft.layout, draft.branches[start.branch]);
-        let pipeline = &layout.pipelines[usize::from(branch.pipeline)];
+        let pipeline = layout.pipeline(&branch);
         let (mut moves, mut opened) = (Vec::new(), Vec::new());
         let (mut node, mut stage, mut end) = (branch.node, start.stage, draft.target(start.branch));
         for (at, &operator) in operators.iter().enumerate() {
@@ -136,10 +131,10 @@ impl<'a> Replay<'a> {
                 {
                     continue;
                 }
-                Kind::PartialAggregate | Kind::Merge => pipeline
-                    .combiner
-                    .filter(|_| stage >= pipeline.chain.len())
-                    .map(|_| Move::Combine)?,
+                Kind::PartialAggregate | Kind::Merge => {
+                    let may_combine = pipeline.combiner.is_some() && stage >= pipeline.chain.len();
+                    may_combine.then_some(Move::Combine)?
+                }
                 _ => {
                     let template = layout.template(*pipeline.chain.get(stage)?);
                     let is_allowed = template.may_run_on(draft.network, node);
@@ -155,7 +150,7 @@ impl<'a> Replay<'a> {
             opened.push(operator);
         }
         (stage >= pipeline.chain.len() && draft.instance(end).node == node).then_some(())?;
-        draft.book(start, &moves, end).ok()?;
+        draft.reserve(start, &moves, end).ok()?;
         let instances =
             draft.onward(draft.branches[start.branch].taps[start.twin]).map(|it| it.next);
         let is_operator =
@@ -164,8 +159,8 @@ impl<'a> Replay<'a> {
         Some(())
     }
 
-    fn way(&self, draft: &Draft, branch: usize, operators: &[u32]) -> OldWay {
-        let (mut way, mut node) = (OldWay::default(), draft.branches[branch].node);
+    fn way(&self, draft: &Draft, branch: usize, operators: &[u32]) -> OldRoute {
+        let (mut way, mut node) = (OldRoute::default(), draft.branches[branch].node);
         for &operator in operators {
             let here = self.old.prior.node(operator);
             way.hops.extend((here != node).then_some((node, here)));

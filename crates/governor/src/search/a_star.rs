@@ -1,6 +1,6 @@
 //! Where the two phases get stuck, this backs up and chooses a branch's route and operators together.
 //!
-//! It is an A* search over pairs of a node and a stage, within what the books have left.
+//! It is an A* search over pairs of a node and a stage, within the free slots, capacity and bandwidth.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,30 +10,26 @@ use tributary_model::OperatorKind as Kind;
 
 use crate::NONE;
 use crate::context::Context;
-use crate::draft::layout::Pipeline;
-use crate::draft::{Draft, Move, Start};
-use crate::graph::cost::{Cost, TOLL_MS, Tolls};
-use crate::graph::shortest_paths::ShortestPaths;
-use crate::graph::usage::{Excess, Load};
-use crate::graph::{Hop, planned_ms};
-use crate::objectives::Pricing;
-use crate::repair::replay::OldWay;
+use crate::draft::{Draft, Move, Pipeline, Start};
+use crate::graph::{Cost, Excess, Hop, Load, ShortestPaths, TOLL_MS, Tolls, planned_ms};
+use crate::objectives::{Latency, Pricing};
+use crate::repair::OldRoute;
 
-/// Among ways of equal cost, the position counts before all other ties.
-const STANCE: f64 = 1e6;
+/// The weight of the policy's position, so that it decides first between routes of equal cost.
+const POSITION_WEIGHT: f64 = 1e6;
 /// On a complete network, how many hosts or combiners an origin tries beyond its links.
 const NEARBY: usize = 24;
 
-/// One branch, and how to price its ways.
+/// One branch, and how to price its routes.
 pub(crate) struct PathQuery<'a> {
     pub(crate) cx: &'a Context<'a>,
     pub(crate) start: Start,
     pub(crate) pricing: Pricing<'a>,
     pub(crate) shortest: &'a ShortestPaths,
-    /// The field's costs times this are a bound on the rest of a way.
+    /// The cost of a shortest path, times this, is a lower bound on the rest of a route.
     pub(crate) bound_factor: f64,
-    /// Its way in the plan under repair, whose hops are free.
-    pub(crate) old: Option<&'a OldWay>,
+    /// Its route in the plan under repair, whose hops are free.
+    pub(crate) old: Option<&'a OldRoute>,
     /// A node to keep off, or `NONE`.
     pub(crate) banned: u32,
     /// The limits to overlook, to find out which one binds.
@@ -43,20 +39,44 @@ pub(crate) struct PathQuery<'a> {
     pub(crate) most_steps: usize,
 }
 
+impl<'a> PathQuery<'a> {
+    /// Asks for the route of least latency within all limits. `shortest` has the fastest paths.
+    pub(crate) fn fastest(
+        cx: &'a Context,
+        start: Start,
+        shortest: &'a ShortestPaths,
+        most_steps: usize,
+    ) -> Self {
+        Self {
+            cx,
+            start,
+            pricing: Pricing::new(cx.network, &Latency),
+            shortest,
+            bound_factor: 1.0,
+            old: None,
+            banned: NONE,
+            overlooks: |_| false,
+            fines: None,
+            most_steps,
+        }
+    }
+}
+
+/// A partial route that has reached a node at some stage.
 #[derive(Clone, Copy)]
 struct Label {
     node: u32,
     stage: u16,
-    /// The slots that the way has taken on this node.
+    /// The slots that the route has taken on this node.
     taken: u16,
     cost: Cost,
     before: u32,
     by: Option<Move>,
-    /// The instance at which the way ends, or `NONE` if it goes on.
+    /// The instance at which the route ends, or `NONE` if it goes on.
     end: u32,
 }
 
-/// Reused between branches.
+/// The buffers of the A* search, which are reused between branches.
 #[derive(Default)]
 pub(crate) struct Search {
     labels: Vec<Label>,
@@ -77,7 +97,7 @@ struct Run<'a> {
 }
 
 impl Search {
-    /// Fills `moves` with the cheapest way, and returns the instance at its end.
+    /// Fills `moves` with the cheapest route, and returns the instance at its end.
     pub(crate) fn run(&mut self, draft: &Draft, ask: &PathQuery) -> Option<u32> {
         self.labels.clear();
         self.open.clear();
@@ -87,8 +107,7 @@ impl Search {
         self.best.clear();
         self.steps = 0;
         let branch = &draft.branches[ask.start.branch];
-        let (pipeline, target) =
-            (&draft.layout.pipelines[usize::from(branch.pipeline)], draft.target(ask.start.branch));
+        let (pipeline, target) = (draft.layout.pipeline(branch), draft.target(ask.start.branch));
         let (node, stage, cost) = (branch.node, ask.start.stage as u16, Cost::default());
         let mut run = Run { search: self, ask, draft, pipeline, rate: branch.rate, target };
         run.offer(Label { node, stage, taken: 0, cost, before: NONE, by: None, end: NONE });
@@ -137,7 +156,7 @@ impl Run<'_> {
         self.search.labels.push(label);
     }
 
-    /// The least that the rest costs from a node; nothing if it has no way.
+    /// The least that the rest costs from a node; nothing if it has no route.
     fn bound(&self, node: u32) -> Option<f64> {
         let (network, shortest) = (self.draft.network, self.ask.shortest);
         let rest = match shortest.cost(network, node).main {
@@ -168,9 +187,9 @@ impl Run<'_> {
         if draft.network.is_complete {
             for to in self.further_nodes(from, load) {
                 let hop = draft.network.hop(from.node, to).filter(|hop| hop.link == NONE);
-                hop.filter(|_| to != from.node)
-                    .into_iter()
-                    .for_each(|hop| self.go(from, hop, load));
+                if let Some(hop) = hop.filter(|_| to != from.node) {
+                    self.go(from, hop, load);
+                }
             }
         }
     }
@@ -179,7 +198,7 @@ impl Run<'_> {
         let (draft, stage) = (self.draft, usize::from(from.stage));
         let is_in_chain = stage < self.pipeline.chain.len();
         let was_elsewhere = self.ask.old.is_some_and(|old| !old.ran(stage, from.node));
-        let moved = if was_elsewhere && is_in_chain { 1e3 * STANCE } else { 0.0 };
+        let moved = if was_elsewhere && is_in_chain { 1e3 * POSITION_WEIGHT } else { 0.0 };
         let prefers_own =
             is_in_chain && !self.ask.cx.tactics.shares_instances && self.ask.old.is_none();
         let other_choice = |is_new: bool| if is_new == prefers_own { moved } else { moved + 0.5 };
@@ -191,9 +210,8 @@ impl Run<'_> {
         }
         let has_slot = draft.usage.free_slots[from.node as usize] > i32::from(from.taken);
         let lack = Excess::Slots { node: from.node, by: 1 };
-        if stage <= self.pipeline.chain.len()
-            && (has_slot || (is_in_chain && (self.ask.overlooks)(&lack)))
-        {
+        let may_open = has_slot || (is_in_chain && (self.ask.overlooks)(&lack));
+        if stage <= self.pipeline.chain.len() && may_open {
             let main = self.ask.pricing.operator(from.node, rows, true);
             let cost = from.cost + Cost { main, tie: other_choice(true) };
             let by = Some(if is_in_chain { Move::Run } else { Move::Combine });
@@ -223,7 +241,7 @@ impl Run<'_> {
             cost.main = ask.pricing.tolls.map_or(0.0, |tolls| tolls.on(hop));
         }
         if let Some(fines) = ask.fines {
-            // Where room is fought over, a stream should arrive reduced, even if it would fit as it is.
+            // Where streams compete for room, a stream should arrive reduced, even if it would fit as it is.
             let least =
                 self.draft.layout.rate_at(self.pipeline, self.rate, self.pipeline.chain.len());
             let surplus = ((load.rows - least) / self.rate).max(0.0);
@@ -236,7 +254,7 @@ impl Run<'_> {
             false => operators.saturating_sub(stage),
         };
         let is_uncombined = self.pipeline.combiner.is_some() && stage <= operators;
-        cost.tie += STANCE * (misplaced + usize::from(is_uncombined)) as f64;
+        cost.tie += POSITION_WEIGHT * (misplaced + usize::from(is_uncombined)) as f64;
         Some(cost)
     }
 
@@ -259,15 +277,14 @@ impl Run<'_> {
         Some(cost)
     }
 
-    /// On a complete network: the singleton step, the nodes of the old way, and hosts or combiners on the way.
+    /// On a complete network: the singleton step, the nodes of the old route, and hosts or combiners on the way.
     fn further_nodes(&mut self, from: Label, load: Load) -> Vec<u32> {
         let (draft, singleton, stage) =
             (self.draft, self.ask.shortest.root, usize::from(from.stage));
         let mut nodes = vec![singleton];
         nodes.extend(self.ask.old.iter().flat_map(|old| old.nodes()));
-        if from.node != draft.branches[self.ask.start.branch].node
-            && !nodes[1..].contains(&from.node)
-        {
+        let origin = draft.branches[self.ask.start.branch].node;
+        if from.node != origin && !nodes[1..].contains(&from.node) {
             return nodes;
         }
         // Looking at all nodes is for a branch that has run out of other choices.
@@ -283,9 +300,8 @@ impl Run<'_> {
             let hosts = (0..draft.usage.free_slots.len() as u32).filter(can_run);
             nodes.extend(self.on_the_way(from.node, hosts, load));
         }
-        if let Some(combiner) =
-            self.pipeline.combiner.filter(|_| stage >= self.pipeline.chain.len() || from.taken == 0)
-        {
+        let may_combine = stage >= self.pipeline.chain.len() || from.taken == 0;
+        if let Some(combiner) = self.pipeline.combiner.filter(|_| may_combine) {
             self.search.steps += draft.instances.len() / 16;
             let combiners = draft.open().filter(|instance| instance.template == combiner);
             nodes.extend(self.on_the_way(from.node, combiners.map(|it| it.node), load));
@@ -293,7 +309,7 @@ impl Run<'_> {
         nodes
     }
 
-    /// Those with room that are the least detour.
+    /// Of these nodes, those that have room and are the least detour.
     fn on_the_way(&self, from: u32, nodes: impl Iterator<Item = u32>, load: Load) -> Vec<u32> {
         let (draft, singleton) = (self.draft, self.ask.shortest.root);
         let roomy = nodes.filter(|&node| draft.usage.room(draft.network, node) >= load.rows);

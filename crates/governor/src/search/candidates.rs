@@ -1,4 +1,4 @@
-//! The nodes that a singleton step could have, from the most promising on.
+//! Ranks the nodes that could host a singleton step, the most promising first.
 
 use std::rc::Rc;
 
@@ -6,20 +6,17 @@ use tributary_model::query::Operation;
 
 use crate::NONE;
 use crate::context::Context;
-use crate::draft::layout::Origin;
-use crate::graph::cost::{Cost, Tolls};
-use crate::graph::shortest_paths::ShortestPaths;
-use crate::graph::usage::Usage;
-use crate::objectives::Variation;
-use crate::objectives::path_cache::PathCache;
-use crate::policy::rules::near_source::NEAR_SOURCE;
+use crate::draft::{Origin, SingletonStep};
+use crate::graph::{Cost, ShortestPaths, Tolls, Usage};
+use crate::objectives::{PathCache, Variation};
+use crate::policy::NEAR_SOURCE;
 
 const CANDIDATES: usize = 16;
-/// A node is rated by its ways from at most this many of the sources, and from at least that many.
+/// A node is rated by its routes from at most this many of the sources, and from at least that many.
 const MOST_SAMPLES: usize = 64;
 const FEWEST_SAMPLES: usize = 3;
 
-/// One singleton step, whose reader has its node.
+/// What is needed to rank the hosts of one singleton step, once the step that reads it has a node.
 pub(crate) struct SingletonInputs<'a> {
     pub(crate) cx: &'a Context<'a>,
     pub(crate) usage: &'a Usage,
@@ -31,7 +28,7 @@ pub(crate) struct SingletonInputs<'a> {
 impl SingletonInputs<'_> {
     /// Whether to take the earliest of equally good nodes, rather than the latest.
     fn is_early(&self) -> bool {
-        let (cx, singleton) = (self.cx, &self.cx.layout.singletons[self.singleton]);
+        let (cx, singleton) = (self.cx, self.step());
         let step = &cx.job.query.steps[singleton.step];
         match cx.tactics.blocking {
             _ if !step.is_blocking() => cx.tactics.non_blocking == NEAR_SOURCE,
@@ -45,6 +42,10 @@ impl SingletonInputs<'_> {
         }
     }
 
+    fn step(&self) -> &SingletonStep {
+        &self.cx.layout.singletons[self.singleton]
+    }
+
     fn pays_by_bytes(&self) -> bool {
         self.cx.tactics.objective.variation() == Variation::WithBytes
     }
@@ -55,22 +56,17 @@ impl SingletonInputs<'_> {
     }
 
     fn bytes_out(&self) -> f64 {
-        self.bytes_of(self.cx.layout.singletons[self.singleton].step)
+        self.bytes_of(self.step().step)
     }
 
     fn bytes_in(&self) -> f64 {
-        let inputs =
-            &self.cx.job.query.steps[self.cx.layout.singletons[self.singleton].step].inputs;
+        let inputs = &self.cx.job.query.steps[self.step().step].inputs;
         inputs.iter().map(|&input| self.bytes_of(input)).sum()
     }
 
     pub(crate) fn can_host(&self, node: u32) -> bool {
-        self.usage.free_slots[node as usize] > 0
-            && self
-                .cx
-                .layout
-                .template(self.cx.layout.singletons[self.singleton].template)
-                .may_run_on(self.cx.network, node)
+        let template = self.cx.layout.template(self.step().template);
+        self.usage.free_slots[node as usize] > 0 && template.may_run_on(self.cx.network, node)
     }
 
     /// Whether all that the singleton step reads could arrive over the network.
@@ -78,7 +74,7 @@ impl SingletonInputs<'_> {
         self.usage.room(self.cx.network, node) >= self.rows_in()
     }
 
-    /// Whether all could arrive at an origin that its own sources do not bring.
+    /// Whether an origin has room for all the input that its own sources do not produce.
     fn is_roomy_for_the_rest(&self, origin: u32) -> bool {
         let own = self.cx.layout.pipelines.iter().map(|pipeline| match pipeline.origin {
             Origin::SingletonStep(_) => 0.0,
@@ -92,12 +88,9 @@ impl SingletonInputs<'_> {
     }
 
     fn rows_in(&self) -> f64 {
-        let (steps, singleton) =
-            (&self.cx.job.query.steps, &self.cx.layout.singletons[self.singleton]);
+        let (steps, singleton) = (&self.cx.job.query.steps, self.step());
         let rows: f64 = steps[singleton.step].inputs.iter().map(|&input| steps[input].rate).sum();
-        singleton
-            .combiner
-            .map_or(rows, |template| self.cx.layout.template(template).passes(0.0, rows))
+        singleton.combiner.map_or(rows, |it| self.cx.layout.template(it).passes(0.0, rows))
     }
 
     /// The reader's own node, where that needs no rating: no other is nearer to the sink.
@@ -118,26 +111,18 @@ impl SingletonInputs<'_> {
             let shortest = self.cx.shortest(node, self.tolls, true);
             origins.iter().all(|&origin| shortest.is_reached_by(network, origin))
         };
-        let trunk = if origins.is_empty() {
-            Vec::new()
-        } else {
-            self.trunk(&toward, &origins, self.is_early())
-        };
-        let hosts = toward
-            .settled
-            .iter()
-            .copied()
-            .filter(|&node| self.can_host(node) && self.is_roomy(node));
-        trunk.first().copied().or_else(|| hosts.take(FEWEST_SAMPLES).find(is_reached))
+        let trunk = (!origins.is_empty()).then(|| self.trunk(&toward, &origins, self.is_early()));
+        let hosts =
+            toward.settled.iter().copied().filter(|&it| self.can_host(it) && self.is_roomy(it));
+        let on_trunk = trunk.and_then(|trunk| trunk.first().copied());
+        on_trunk.or_else(|| hosts.take(FEWEST_SAMPLES).find(is_reached))
     }
 
     /// The node of every source below the singleton step, or of every shared instance.
     fn origins(&self) -> Vec<u32> {
         let (cx, mut origins, mut singletons) = (self.cx, Vec::new(), vec![self.singleton]);
         while let Some(singleton) = singletons.pop() {
-            for pipeline in
-                cx.layout.pipelines.iter().filter(|pipeline| pipeline.singleton == singleton)
-            {
+            for pipeline in cx.layout.pipelines_into(singleton) {
                 match pipeline.origin {
                     Origin::SingletonStep(below) => singletons.push(below),
                     Origin::Stream(stream) => {
@@ -146,8 +131,7 @@ impl SingletonInputs<'_> {
                     }
                     Origin::Shared => {
                         let offers = cx.offers.iter().filter(|offer| offer.step == pipeline.step);
-                        origins
-                            .extend(offers.flat_map(|offer| offer.instances()).map(|it| it.node));
+                        origins.extend(offers.flat_map(|it| it.instances()).map(|it| it.node));
                     }
                 }
             }
@@ -155,7 +139,7 @@ impl SingletonInputs<'_> {
         origins
     }
 
-    /// The cheapest first hop to the reader, and the cost of the whole way.
+    /// The cheapest first hop to the reader, and the cost of the whole route.
     fn onward(&self, toward: &ShortestPaths, node: u32) -> Option<(u32, f64)> {
         let (network, pricing) = (self.cx.network, self.cx.pricing(self.tolls));
         let price = |hop| Some(pricing.hop(&self.cx.path_cache.empty, node, hop, PathCache::UNIT));
@@ -166,7 +150,7 @@ impl SingletonInputs<'_> {
         }
     }
 
-    /// Origins count as roomy, since their own rows need no link, unless it `is_wary`.
+    /// The best hosts first. Unless `is_wary`, origins count as having room: their rows need no link.
     pub(crate) fn ranked(&self, is_wary: bool) -> Vec<u32> {
         let (cx, origins, toward) =
             (self.cx, self.origins(), self.cx.shortest(self.reader, self.tolls, true));
@@ -221,7 +205,7 @@ impl SingletonInputs<'_> {
         let trunk = std::iter::successors(first, |&node| next(node).filter(|&next| next != node));
         let mut hosts: Vec<u32> =
             trunk.filter(|&node| self.can_host(node) && self.is_roomy(node)).collect();
-        let step = &self.cx.job.query.steps[self.cx.layout.singletons[self.singleton].step];
+        let step = &self.cx.job.query.steps[self.step().step];
         let saves_energy = self.pays_by_bytes()
             && step.operation != Operation::Union
             && self.bytes_out() < self.bytes_in();

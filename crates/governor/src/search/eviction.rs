@@ -1,6 +1,6 @@
 //! Makes room for branches that found none, by moving others out of their way.
 //!
-//! A homeless branch takes the way that passes the fewest limits, and evicts a branch at the first of
+//! Such a branch takes the route that passes the fewest limits, and evicts a branch at the first of
 //! them. Each eviction makes that limit dearer, so the chain of evictions drifts to where there is room.
 
 use std::collections::VecDeque;
@@ -11,12 +11,9 @@ use super::a_star::{PathQuery, Search};
 use super::routing::Router;
 use crate::NONE;
 use crate::draft::{Draft, Start};
-use crate::graph::cost::Tolls;
-use crate::graph::usage::Excess;
-use crate::objectives::Pricing;
-use crate::objectives::latency::Latency;
+use crate::graph::{Excess, Tolls};
 
-/// The evictions that are allowed, and how many more with each stream that is housed for good.
+/// The evictions that are allowed, and how many more with each stream that is placed for good.
 const EVICTIONS: usize = 48;
 const EVICTIONS_PER_STREAM: usize = 24;
 /// How many of the branches at a limit are compared, to evict the one that moves most easily.
@@ -34,16 +31,16 @@ struct NodeStreams {
 }
 
 impl Router<'_, '_> {
-    /// Houses streams at the cost of first copies, twins or both, as `movable` says. Each keeps off
-    /// the `tolls` that it is given. Returns those that are homeless in the end.
+    /// Places streams by evicting first copies, twins or both, as `movable` says. Each keeps off
+    /// the `tolls` that it is given. Returns those that still have no route.
     pub(crate) fn make_room(
         &mut self,
-        homeless: Vec<Stream>,
+        unplaced: Vec<Stream>,
         movable: &[usize],
         tolls: &dyn Fn(&Draft, Stream) -> Tolls,
     ) -> Vec<Stream> {
-        if homeless.is_empty() {
-            return homeless;
+        if unplaced.is_empty() {
+            return unplaced;
         }
         let mut tenants = NodeStreams::default();
         for branch in self.spans[0].start..self.draft.branches.len() {
@@ -51,8 +48,8 @@ impl Router<'_, '_> {
         }
         self.cx.budget.spend(self.draft.instances.len());
         let (mut left, mut fewest) =
-            (EVICTIONS + EVICTIONS_PER_STREAM * homeless.len().min(16), homeless.len());
-        let (mut history, mut search, mut queue) = (Tolls::default(), Search::default(), homeless);
+            (EVICTIONS + EVICTIONS_PER_STREAM * unplaced.len().min(16), unplaced.len());
+        let (mut history, mut search, mut queue) = (Tolls::default(), Search::default(), unplaced);
         while let Some(&(branch, twin)) = queue.last() {
             let (start, tolls) =
                 (self.draft.start(branch, twin), tolls(&self.draft, (branch, twin)));
@@ -68,13 +65,13 @@ impl Router<'_, '_> {
                 _ => break,
             };
             left -= 1;
-            *match excess {
+            let fine = match excess {
                 Excess::Bandwidth { link, .. } => history.links.entry(link),
                 Excess::Capacity { node, .. } | Excess::Slots { node, .. } => {
                     history.nodes.entry(node)
                 }
-            }
-            .or_default() += 1.0;
+            };
+            *fine.or_default() += 1.0;
             let Some((evicted, first)) = tenants.evict(&self.draft, excess, branch) else {
                 continue;
             };
@@ -84,7 +81,7 @@ impl Router<'_, '_> {
             let waiting = is_waiting.flatten().map(|at| queue.remove(at));
             let has_twin = self.draft.branches[evicted].taps[1] != NONE || waiting.is_some();
             for twin in (first..=usize::from(has_twin)).rev() {
-                self.draft.unbook(evicted, twin);
+                self.draft.release(evicted, twin);
                 if movable.contains(&twin) {
                     queue.insert(queue.len() - 1, (evicted, twin));
                 }
@@ -94,30 +91,20 @@ impl Router<'_, '_> {
         queue
     }
 
-    /// Books a branch's best way, or says which limit that passes. Nothing if slots or pins leave none.
+    /// Reserves a branch's best route, or says which limit that passes. Nothing if slots or pins leave none.
     fn squeeze(
         &mut self,
         start: Start,
         [tolls, history]: [&Tolls; 2],
         search: &mut Search,
     ) -> Option<Result<(), Excess>> {
-        let cx = self.cx;
-        let singleton = self.draft.instance(self.draft.target(start.branch)).node;
-        let question = PathQuery {
-            cx,
-            start,
-            pricing: Pricing { tolls: Some(tolls), ..Pricing::new(cx.network, &Latency) },
-            shortest: &cx.path_cache.shortest(singleton, &Latency, true, cx.budget),
-            bound_factor: 1.0,
-            old: None,
-            banned: NONE,
-            overlooks: |excess| !matches!(excess, Excess::Slots { .. }),
-            fines: Some(history),
-            most_steps: self.steps_left,
-        };
-        let end = search.run(&self.draft, &question);
+        let shortest = self.cx.fastest_to(self.draft.target_node(start.branch));
+        let mut query = PathQuery::fastest(self.cx, start, &shortest, self.steps_left);
+        (query.pricing.tolls, query.fines) = (Some(tolls), Some(history));
+        query.overlooks = |excess| !matches!(excess, Excess::Slots { .. });
+        let end = search.run(&self.draft, &query);
         self.steps_left = self.steps_left.saturating_sub(search.steps);
-        Some(self.draft.book(start, &search.moves, end?))
+        Some(self.draft.reserve(start, &search.moves, end?))
     }
 }
 
@@ -138,11 +125,8 @@ impl NodeStreams {
         for _ in 0..through.len() {
             let entry = through.pop_front()?;
             let (branch, twin) = (entry.0 as usize, usize::from(entry.1));
-            let Some(hop) =
-                draft.hops(draft.branches[branch].taps[twin]).find(|hop| hop.to == node)
-            else {
-                continue;
-            };
+            let tap = draft.branches[branch].taps[twin];
+            let Some(hop) = draft.hops(tap).find(|hop| hop.to == node) else { continue };
             through.push_back(entry);
             if branch != spared_branch && link.is_none_or(|link| link == hop.link) {
                 compared.push((branch, twin));
@@ -153,7 +137,7 @@ impl NodeStreams {
         }
         let links = |branch: usize| draft.network.hops_from(draft.branches[branch].node).len();
         let has_choice = |branch: usize| {
-            draft.network.is_complete || links(branch) > draft.branches[branch].booked().count()
+            draft.network.is_complete || links(branch) > draft.branches[branch].reserved().count()
         };
         let rows = |(branch, twin): Stream| {
             let before =

@@ -1,4 +1,4 @@
-//! Chooses the nodes of a job's singleton steps: the most promising first, and then one singleton step at a time elsewhere.
+//! Chooses the nodes of a job's singleton steps: the most promising first, then one change at a time.
 
 use foldhash::{HashMap, HashSet};
 use rand::SeedableRng;
@@ -9,23 +9,22 @@ use super::candidates::SingletonInputs;
 use super::polish::polish;
 use super::routing::{Attempt, Routed, Stuck, route};
 use crate::context::Context;
-use crate::draft::Draft;
-use crate::draft::measures::shape;
-use crate::graph::cost::{Cost, Tolls};
+use crate::draft::{Draft, shape};
+use crate::graph::{Cost, Tolls};
 use crate::objectives::Variation;
-use crate::policy::rules::near_sink::NEAR_SINK;
+use crate::policy::NEAR_SINK;
 
 /// The orders of branches that are tried for one choice of nodes.
 const ORDERS: usize = 6;
 /// The attempts that a job gets beyond its budget, while it has no valid draft.
 const LAST_CHANCES: usize = 4;
 
-/// A valid draft.
+/// A valid draft, with the figures by which it is compared with others.
 pub(crate) struct Solved<'a> {
     pub(crate) draft: Draft<'a>,
     /// Whether a limit kept a branch off its route.
     pub(crate) is_troubled: bool,
-    /// The single failures that it does not survive, although the network has a way around them.
+    /// The single failures that it does not survive, although the network has a route around them.
     pub(crate) exposed: usize,
     /// Worked out only when there is something to compare it with.
     cost: Option<Cost>,
@@ -41,10 +40,11 @@ impl<'a> Solved<'a> {
     }
 }
 
+/// The state of the local search over the hosts of the singleton steps.
 struct HillClimb<'a, 'b> {
     cx: &'b Context<'a>,
     base: &'b Draft<'a>,
-    /// Without its nodes.
+    /// Each choice fills in its `nodes`.
     attempt: Attempt<'b>,
     ranked: HashMap<(usize, u32), Vec<u32>>,
     tried: HashSet<Vec<u32>>,
@@ -133,27 +133,22 @@ impl<'a> HillClimb<'a, '_> {
         let mut nodes = vec![cx.job.sink.index() as u32];
         for (singleton, &wanted) in choice.iter().enumerate().skip(1) {
             let reader = nodes[cx.layout.singletons[singleton].reader.unwrap_or(0)];
-            let siting =
+            let inputs =
                 SingletonInputs { cx, usage, tolls: self.attempt.tolls, singleton, reader };
             let has_slot = |node: &u32| {
                 let taken = nodes[1..].iter().filter(|&other| other == node).count();
                 usage.free_slots[*node as usize] as usize > taken
             };
-            let old = cx.old.and_then(|old| {
-                old.singleton(cx.layout.singletons[singleton].step, self.attempt.copy)
-            });
-            let known = old
-                .filter(|&node| siting.can_host(node))
-                .into_iter()
-                .chain(siting.obvious().or_else(|| siting.nearby()));
+            let step = cx.layout.singletons[singleton].step;
+            let old = cx.old.and_then(|old| old.singleton(step, self.attempt.copy));
+            let old = old.filter(|&node| inputs.can_host(node));
+            let known = old.into_iter().chain(inputs.obvious().or_else(|| inputs.nearby()));
             let known: Vec<u32> = known.filter(has_slot).collect();
             let node = match known.get(wanted) {
                 Some(&node) => Some(node),
                 None => {
-                    let ranked = self
-                        .ranked
-                        .entry((singleton, reader))
-                        .or_insert_with(|| siting.ranked(is_wary));
+                    let ranked = self.ranked.entry((singleton, reader));
+                    let ranked = ranked.or_insert_with(|| inputs.ranked(is_wary));
                     ranked.iter().copied().filter(has_slot).nth(wanted - known.len())
                 }
             };
@@ -186,10 +181,8 @@ impl<'a> HillClimb<'a, '_> {
             match outcome {
                 Ok(routed) => {
                     first.extend(routed.troubled.iter().rev());
-                    if first.is_empty()
-                        && cx.tactics.objective.is_dynamic()
-                        && cx.budget.affords(4 * self.last_steps)
-                    {
+                    let order_matters = first.is_empty() && cx.tactics.objective.is_dynamic();
+                    if order_matters && cx.budget.affords(4 * self.last_steps) {
                         first.extend(self.base.branches.len()..routed.draft.branches.len());
                         first.shuffle(&mut random);
                     }
@@ -202,11 +195,8 @@ impl<'a> HillClimb<'a, '_> {
                     is_best |= self.note_failure(stuck, choice.len() + placed);
                 }
             }
-            if first.is_empty()
-                || earlier.starts_with(&first)
-                || !self.may_go_on()
-                || cx.only_intact
-            {
+            let is_repeat = first.is_empty() || earlier.starts_with(&first);
+            if is_repeat || !self.may_go_on() || cx.only_intact {
                 break;
             }
             first.extend(earlier);
@@ -221,15 +211,12 @@ impl<'a> HillClimb<'a, '_> {
         is_further
     }
 
-    fn note_success(
-        &mut self,
-        Routed { draft, troubled, exposed }: Routed<'a>,
-        attempt: Attempt,
-    ) -> bool {
+    fn note_success(&mut self, routed: Routed<'a>, attempt: Attempt) -> bool {
+        let Routed { draft, troubled, exposed } = routed;
         let (cx, is_troubled) = (self.cx, !troubled.is_empty());
         let mut solved = Solved { draft, is_troubled, exposed, cost: None };
         let is_plain =
-            attempt.twins.is_none() && attempt.tolls.is_none() && cx.old.is_none() && !cx.is_guided;
+            attempt.twins.is_none() && attempt.tolls.is_none() && cx.old.is_none() && !cx.uses_tree;
         let can_gain = is_troubled || cx.tactics.objective.variation() != Variation::Fixed;
         if is_plain && can_gain && cx.budget.affords(4 * self.last_steps) {
             let cost = solved.cost(cx, None);
@@ -239,18 +226,14 @@ impl<'a> HillClimb<'a, '_> {
         let limits = cx.task.limits;
         if limits.max_depth.is_some() || limits.max_aggregators.is_some() {
             let (depth, aggregators) = shape(&solved.draft);
-            if limits.max_depth.is_some_and(|most| depth > most)
-                || aggregators > cx.aggregators_left
-            {
+            let is_too_deep = limits.max_depth.is_some_and(|most| depth > most);
+            if is_too_deep || aggregators > cx.aggregators_left {
                 self.chances = self.chances.saturating_sub(1);
                 return self.note_failure(Stuck::Shape { depth, aggregators }, 0);
             }
         }
-        let tolls = attempt.tolls;
-        let is_best = self
-            .best
-            .as_mut()
-            .is_none_or(|best| solved.cost(cx, tolls).beats(best.cost(cx, tolls)));
+        let (tolls, best) = (attempt.tolls, self.best.as_mut());
+        let is_best = best.is_none_or(|best| solved.cost(cx, tolls).beats(best.cost(cx, tolls)));
         if is_best {
             self.best = Some(solved);
         }

@@ -10,3 +10,8 @@ pub(crate) mod eviction;
 pub(crate) mod hosts;
 mod polish;
 pub(crate) mod routing;
+
+pub(crate) use self::a_star::{PathQuery, Search};
+pub(crate) use self::eviction::Stream;
+pub(crate) use self::hosts::{Solved, solve};
+pub(crate) use self::routing::{Attempt, Fit, Router, Stuck};

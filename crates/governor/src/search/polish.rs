@@ -1,10 +1,10 @@
-//! Improves a finished draft by taking branches out and searching their ways again.
+//! Improves a finished draft by taking branches out and searching their routes again.
 
 use super::routing::{Attempt, Router};
 use crate::NONE;
 use crate::context::Context;
 use crate::draft::{Draft, Start};
-use crate::graph::cost::Cost;
+use crate::graph::Cost;
 
 const PASSES: usize = 4;
 /// About what one search costs in a layered network.
@@ -20,7 +20,7 @@ pub(crate) fn polish<'a>(
     for _ in 0..PASSES {
         let before = cost;
         if cx.budget.affords(branches * STEPS_PER_SEARCH) {
-            // Each takes its best way beside all the others.
+            // Each takes its best route beside all the others.
             keep_if_better(&mut router, &mut cost, |router| {
                 (0..branches).all(|branch| again(router, &[branch], NONE))
             });
@@ -60,7 +60,7 @@ fn vacate_nodes(router: &mut Router, cost: &mut Cost) {
 }
 
 fn again(router: &mut Router, group: &[usize], banned: u32) -> bool {
-    group.iter().for_each(|&branch| router.draft.unbook(branch, 0));
+    group.iter().for_each(|&branch| router.draft.release(branch, 0));
     group.iter().all(|&branch| router.back_up(Start { branch, twin: 0, stage: 0 }, None, banned))
 }
 

@@ -7,11 +7,10 @@ use crate::NONE;
 use crate::assignment::{Assignment, Position, Scratch};
 use crate::context::Context;
 use crate::draft::{Branch, Draft, Move, Start};
-use crate::graph::Hop;
-use crate::graph::cost::Tolls;
+use crate::graph::{Hop, Tolls};
 use crate::path_selection::Paths;
-use crate::policy::rules::near_source::NEAR_SOURCE;
-use crate::repair::replay::{OldWay, Replay};
+use crate::policy::NEAR_SOURCE;
+use crate::repair::{OldRoute, Replay};
 
 /// What searches may cost in one attempt, in all and for each branch, before it gives up.
 const SEARCH_STEPS: usize = 5_000_000;
@@ -19,15 +18,17 @@ const SEARCH_STEPS_PER_BRANCH: usize = 100;
 /// What the search for the least change may cost, for one branch of a repair.
 const MENDING_STEPS: usize = 20_000;
 
-/// Books branches in an order. The error is the one that found no way, and how many came before it.
-type PlaceBranches = fn(&mut Router, &[usize], Option<&Replay>) -> Result<(), (usize, usize)>;
+/// Whether all branches fit. The error is the one that found no route, and how many came before it.
+pub(crate) type Fit = Result<(), (usize, usize)>;
+/// Reserves branches in the given order.
+type PlaceBranches = fn(&mut Router, &[usize], Option<&Replay>) -> Fit;
 
 /// One copy of a job, with a node for each singleton step.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt<'a> {
     pub(crate) nodes: &'a [u32],
     pub(crate) copy: u8,
-    /// If each branch gets a redundant twin, the function that books both.
+    /// If each branch gets a redundant twin, the function that reserves both.
     pub(crate) twins: Option<PlaceBranches>,
     pub(crate) tolls: Option<&'a Tolls>,
 }
@@ -37,7 +38,7 @@ impl Attempt<'_> {
     pub(crate) const PLAIN: Self = Self { nodes: &[], copy: 0, twins: None, tolls: None };
 }
 
-/// A draft in which every branch is booked.
+/// A draft in which every branch is reserved.
 pub(crate) struct Routed<'a> {
     pub(crate) draft: Draft<'a>,
     /// The branches that did not get the route that the path rule chose.
@@ -50,12 +51,13 @@ pub(crate) struct Routed<'a> {
 pub(crate) enum Stuck<'a> {
     /// No node can take this singleton step.
     SingletonStep(usize),
-    /// This branch found no way, after `placed` others.
+    /// This branch found no route, after `placed` others.
     Branch { draft: Box<Draft<'a>>, branch: usize, placed: usize },
     /// The plan would pass `--max-depth` or `--max-aggregators`.
     Shape { depth: u32, aggregators: usize },
 }
 
+/// Runs path selection and operator assignment for the branches of one attempt.
 pub(crate) struct Router<'a, 'b> {
     pub(crate) cx: &'b Context<'a>,
     pub(crate) draft: Draft<'a>,
@@ -108,22 +110,18 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
     /// For a draft whose last branches are those of the attempt.
     pub(crate) fn new(cx: &'b Context<'a>, draft: Draft<'a>, attempt: Attempt<'b>) -> Self {
         let (layout, branches) = (cx.layout, &draft.branches);
-        let key = |branch: &Branch| {
-            (branch.copy, layout.pipelines[usize::from(branch.pipeline)].singleton)
-        };
+        let key = |branch: &Branch| (branch.copy, layout.pipeline(branch).singleton);
         let start =
             |singleton| branches.partition_point(|branch| key(branch) < (attempt.copy, singleton));
         let lacks = |branch: &Branch| {
-            let operators = layout.pipelines[usize::from(branch.pipeline)].chain.len() as i32;
+            let operators = layout.pipeline(branch).chain.len() as i32;
             if draft.usage.free_slots[branch.node as usize] < operators { operators } else { 0 }
         };
         let spared_slots = layout.has_tree().then(|| branches.iter().map(lacks).max()).flatten();
         Self {
             cx,
             tolls: attempt.tolls,
-            spans: (0..layout.singletons.len())
-                .map(|singleton| start(singleton)..start(singleton + 1))
-                .collect(),
+            spans: (0..layout.singletons.len()).map(|at| start(at)..start(at + 1)).collect(),
             paths: layout.singletons.iter().map(|_| None).collect(),
             spared_slots: spared_slots.unwrap_or(0),
             search: Search::default(),
@@ -146,7 +144,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
     }
 
     pub(crate) fn singleton_of(&self, branch: usize) -> usize {
-        self.cx.layout.pipelines[usize::from(self.draft.branches[branch].pipeline)].singleton
+        self.draft.pipeline(branch).singleton
     }
 
     fn paths<'c>(
@@ -157,65 +155,49 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         paths[singleton].get_or_insert_with(|| Paths::new(cx, draft, tolls, span.clone()))
     }
 
-    /// The error is the branch that found no way, and how many came before it.
-    fn place_all(
-        &mut self,
-        order: &[usize],
-        replay: Option<&Replay>,
-    ) -> Result<(), (usize, usize)> {
-        let (mut route, mut homeless) = (Vec::new(), Vec::new());
+    fn place_all(&mut self, order: &[usize], replay: Option<&Replay>) -> Fit {
+        let (mut route, mut unplaced) = (Vec::new(), Vec::new());
         for (placed, &branch) in order.iter().enumerate() {
             let (start, singleton) =
                 (Start { branch, twin: 0, stage: 0 }, self.singleton_of(branch));
-            if replay
-                .and_then(|replay| replay.broken(start))
-                .is_some_and(|old| self.mend(start, old, None))
-            {
+            let old = replay.and_then(|replay| replay.broken(start));
+            if old.is_some_and(|old| self.mend(start, old, None)) {
                 continue;
             }
             let with = (self.cx, &self.draft, self.tolls);
             let paths = Self::paths(&mut self.paths, with, (singleton, &self.spans[singleton]));
             let has_route = paths.select(&self.draft, branch, &mut route);
             let (has_detoured, position) = (paths.has_detoured, self.cx.tactics.non_blocking);
-            let is_booked = has_route && self.assign(start, &route, (position, true), |_| 0);
-            self.troubled.extend((has_detoured || !is_booked).then_some(branch));
-            if !is_booked && !self.back_up(start, None, NONE) {
-                self.leave_homeless(&mut homeless, (branch, placed))?;
+            let is_reserved = has_route && self.assign(start, &route, (position, true), |_| 0);
+            self.troubled.extend((has_detoured || !is_reserved).then_some(branch));
+            if !is_reserved && !self.back_up(start, None, NONE) {
+                self.defer(&mut unplaced, branch, placed)?;
             }
         }
-        self.house(homeless, order.len())
+        self.fit_in(unplaced, order.len())
     }
 
-    /// Notes a branch that found no way. Once there are many, they must find room before it goes on.
-    pub(crate) fn leave_homeless(
-        &mut self,
-        homeless: &mut Vec<usize>,
-        (branch, placed): (usize, usize),
-    ) -> Result<(), (usize, usize)> {
-        homeless.push(branch);
-        if self.are_many(homeless) {
-            self.house(std::mem::take(homeless), placed + 1)
-        } else {
-            Ok(())
+    /// Notes a branch that found no route. Once there are many, they must find room before it goes on.
+    pub(crate) fn defer(&mut self, unplaced: &mut Vec<usize>, branch: usize, placed: usize) -> Fit {
+        unplaced.push(branch);
+        match self.are_many(unplaced) {
+            true => self.fit_in(std::mem::take(unplaced), placed + 1),
+            false => Ok(()),
         }
     }
 
-    /// `tried` counts the branches so far, these included.
-    pub(crate) fn house(
-        &mut self,
-        homeless: Vec<usize>,
-        tried: usize,
-    ) -> Result<(), (usize, usize)> {
-        let (placed, streams) = (tried - homeless.len(), homeless.into_iter().map(|it| (it, 0)));
+    /// Places deferred branches by evicting others. `tried` counts the branches so far, these included.
+    pub(crate) fn fit_in(&mut self, unplaced: Vec<usize>, tried: usize) -> Fit {
+        let (placed, streams) = (tried - unplaced.len(), unplaced.into_iter().map(|it| (it, 0)));
         let left = self.make_room(streams.collect(), &[0], &|_, _| Tolls::default());
         left.last().map_or(Ok(()), |&(branch, _)| Err((branch, placed)))
     }
 
-    pub(crate) fn are_many(&self, homeless: &[usize]) -> bool {
-        homeless.len() > 4 + self.draft.branches.len() / 16 || self.steps_left == 0
+    pub(crate) fn are_many(&self, unplaced: &[usize]) -> bool {
+        unplaced.len() > 4 + self.draft.branches.len() / 16 || self.steps_left == 0
     }
 
-    /// Books a branch along a route, if it fits there.
+    /// Reserves a branch along a route, if it fits there.
     pub(crate) fn assign(
         &mut self,
         start: Start,
@@ -223,95 +205,76 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         (position, may_divert): (&'static dyn Position, bool),
         crossings: impl Fn(u32) -> u32,
     ) -> bool {
-        let guide = self.paths[self.singleton_of(start.branch)].as_ref().and_then(Paths::guide);
+        let tree = self.paths[self.singleton_of(start.branch)].as_ref().and_then(Paths::tree);
         let origin = self.draft.branches[start.branch].node;
         let assignment = Assignment {
-            pipeline: &self.cx.layout.pipelines
-                [usize::from(self.draft.branches[start.branch].pipeline)],
+            pipeline: self.draft.pipeline(start.branch),
             start,
             route,
             crossings: &crossings,
             shares_instances: self.cx.tactics.shares_instances,
             may_divert,
-            origin_aggregates: guide.is_some_and(|guide| guide.aggregates(origin)),
-            spared_slots: if guide.is_some() { 0 } else { self.spared_slots },
+            origin_aggregates: tree.is_some_and(|tree| tree.aggregates(origin)),
+            spared_slots: if tree.is_some() { 0 } else { self.spared_slots },
         };
         self.cx.budget.spend(4 + 2 * route.len());
         let draft = &mut self.draft;
         // The search would keep closer to the position, but a large job cannot afford one per branch.
         let may_settle = position.is_optional() || !self.cx.budget.affords(0);
-        assignment.book(draft, position, &mut self.scratch)
+        assignment.reserve(draft, position, &mut self.scratch)
             || (may_settle
                 && position != NEAR_SOURCE
-                && assignment.book(draft, NEAR_SOURCE, &mut self.scratch))
+                && assignment.reserve(draft, NEAR_SOURCE, &mut self.scratch))
     }
 
-    /// Searches for a branch's cheapest way, and books it.
+    /// Searches for a branch's cheapest route, and reserves it.
     pub(crate) fn back_up(&mut self, start: Start, tolls: Option<&Tolls>, banned: u32) -> bool {
         self.ask(start, None, tolls, banned)
     }
 
-    /// Searches for the way that adds least to a branch's old one, and books it.
-    pub(crate) fn mend(&mut self, start: Start, old: &OldWay, tolls: Option<&Tolls>) -> bool {
+    /// Searches for the route that adds least to a branch's old one, and reserves it.
+    pub(crate) fn mend(&mut self, start: Start, old: &OldRoute, tolls: Option<&Tolls>) -> bool {
         self.ask(start, Some(old), tolls, NONE)
     }
 
     fn ask(
         &mut self,
         start: Start,
-        old: Option<&OldWay>,
+        old: Option<&OldRoute>,
         tolls: Option<&Tolls>,
         banned: u32,
     ) -> bool {
         let (cx, singleton) = (self.cx, self.singleton_of(start.branch));
-        let paths = Self::paths(
-            &mut self.paths,
-            (cx, &self.draft, self.tolls),
-            (singleton, &self.spans[singleton]),
-        );
+        let with = (cx, &self.draft, self.tolls);
+        let paths = Self::paths(&mut self.paths, with, (singleton, &self.spans[singleton]));
         let branch = &self.draft.branches[start.branch];
-        let pipeline = &cx.layout.pipelines[usize::from(branch.pipeline)];
+        let pipeline = cx.layout.pipeline(branch);
         let bytes = (0..pipeline.carriers.len())
             .map(|stage| cx.layout.load_at(pipeline, branch.rate, stage).bytes);
         let is_mending = old.is_some() && !cx.network.is_complete;
         let mut pricing = paths.pricing();
         pricing.tolls = tolls.or(pricing.tolls);
-        let question = PathQuery {
-            cx,
-            start,
-            pricing,
-            shortest: &paths.shortest,
-            bound_factor: if is_mending {
-                0.0
-            } else {
-                paths.bound_factor(bytes.fold(f64::MAX, f64::min))
-            },
-            old,
-            banned,
-            overlooks: |_| false,
-            fines: None,
-            most_steps: if is_mending {
-                MENDING_STEPS.min(self.steps_left)
-            } else {
-                self.steps_left
-            },
+        let (bound_factor, most_steps) = match is_mending {
+            true => (0.0, MENDING_STEPS.min(self.steps_left)),
+            false => (paths.bound_factor(bytes.fold(f64::MAX, f64::min)), self.steps_left),
         };
-        let end = self.search.run(&self.draft, &question);
+        let plain = PathQuery::fastest(cx, start, &paths.shortest, most_steps);
+        let query = PathQuery { pricing, bound_factor, old, banned, ..plain };
+        let end = self.search.run(&self.draft, &query);
         paths.note_search(self.search.steps);
         self.steps_left = self.steps_left.saturating_sub(self.search.steps);
         end.is_some_and(|end| {
             let merging = self.with_merges(start, end);
-            merging.is_some_and(|moves| self.draft.book(start, &moves, end).is_ok())
-                || self.draft.book(start, &self.search.moves, end).is_ok()
+            merging.is_some_and(|moves| self.draft.reserve(start, &moves, end).is_ok())
+                || self.draft.reserve(start, &self.search.moves, end).is_ok()
         })
     }
 
-    /// The way that was found, with a merge on each node that its partial aggregates cross, for later
+    /// The route that was found, with a merge on each node that its partial aggregates cross, for later
     /// branches to join.
     fn with_merges(&self, start: Start, end: u32) -> Option<Vec<Move>> {
         let (draft, found) = (&self.draft, &self.search.moves);
-        let combiner =
-            self.cx.layout.pipelines[usize::from(draft.branches[start.branch].pipeline)].combiner?;
+        let combiner = draft.pipeline(start.branch).combiner?;
         let combined = found.iter().position(|&step| step == Move::Combine)?;
         let mut moves = found[..=combined].to_vec();
         for &step in &found[combined + 1..] {

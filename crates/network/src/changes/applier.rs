@@ -7,11 +7,12 @@ use tributary_model::{
     Rows, Space, Whereabouts,
 };
 
+use super::Checked;
 use super::ledger::Ledger;
 use super::network::{Network, Record};
 use crate::coordinates::locate;
 
-/// What a change did.
+/// The effect of one change on the network.
 #[derive(Clone, Copy, Debug)]
 pub enum Done {
     /// The node was added or updated.
@@ -23,13 +24,13 @@ pub enum Done {
     },
     /// The node has left.
     Removed(u32),
-    /// The node is to be the sink, which is the caller's to note.
+    /// The node is the new sink. The caller must record that.
     Chosen(u32),
-    /// The way from one node to the other changed.
+    /// The link from one node to the other changed.
     Linked(u32, u32),
 }
 
-/// Applies changes.
+/// Checks each change, and writes it into a [`Ledger`].
 #[derive(Clone, Debug, Default)]
 pub struct ChangeApplier {
     /// The place of each label of the measurements, once one was asked for.
@@ -142,7 +143,7 @@ impl ChangeApplier {
         node: u32,
         whereabouts: &Whereabouts,
         record: &mut Record,
-    ) -> Result<(), String> {
+    ) -> Checked {
         let network = ledger.network();
         let space = &network.nodes.space;
         match (whereabouts, space.measured.is_some(), space.globe_radius_ms) {
@@ -155,13 +156,11 @@ impl ChangeApplier {
             }
             (_, true, _) => {
                 return Err(
-                    "latencies here are measured: give a site or rtt, not a position".to_owned()
+                    "latencies here are measured: give a site or rtt, not a position".into()
                 );
             }
             (Whereabouts::At(position), _, None) if position.len() == space.axes.len() => {
-                for &value in position {
-                    coordinate(value)?;
-                }
+                position.iter().try_for_each(|&value| coordinate(value))?;
                 record.position.clone_from(position);
             }
             (Whereabouts::Along(values), _, None)
@@ -175,9 +174,8 @@ impl ChangeApplier {
             }
             (&Whereabouts::Degrees(latitude, longitude), _, Some(radius_ms)) => {
                 if !((-90.0..=90.0).contains(&latitude) && (-180.0..=360.0).contains(&longitude)) {
-                    return Err(format!(
-                        "latitude {latitude} and longitude {longitude} are not on Earth"
-                    ));
+                    let place = format!("latitude {latitude} and longitude {longitude}");
+                    return Err(format!("{place} are not on Earth"));
                 }
                 record.position = Space::globe_point(latitude, longitude, radius_ms).to_vec();
             }
@@ -194,13 +192,12 @@ impl ChangeApplier {
         node: u32,
         samples: &[(String, f64)],
         record: &mut Record,
-    ) -> Result<(), String> {
+    ) -> Checked {
         let (network, mut known) = (ledger.network(), Vec::new());
         for (id, ms) in samples.iter().filter(|(id, ms)| *ms >= 0.0 && id != network.id(node)) {
-            known.push((
-                find(network, id)?,
-                if ms.is_finite() { within("latency", *ms, MAX_LATENCY_MS)? } else { *ms },
-            ));
+            let peer = find(network, id)?;
+            let ms = if ms.is_finite() { within("latency", *ms, MAX_LATENCY_MS)? } else { *ms };
+            known.push((peer, ms));
         }
         let reachable: Vec<(u32, f64)> =
             known.iter().copied().filter(|(_, ms)| ms.is_finite()).collect();
@@ -225,12 +222,7 @@ impl ChangeApplier {
         Ok(())
     }
 
-    fn join_site(
-        &mut self,
-        network: &Network,
-        label: &str,
-        record: &mut Record,
-    ) -> Result<(), String> {
+    fn join_site(&mut self, network: &Network, label: &str, record: &mut Record) -> Checked {
         let unknown = || format!("the measurements have no label {label:?}");
         let place = self.place(network, label).ok_or_else(unknown)?;
         let measured = network.measured().ok_or_else(unknown)?;
@@ -274,24 +266,16 @@ impl ChangeApplier {
     }
 }
 
-fn remeasure(
-    ledger: &mut impl Ledger,
-    (from, to): (u32, u32),
-    link: LinkFields,
-) -> Result<(), String> {
+fn remeasure(ledger: &mut impl Ledger, (from, to): (u32, u32), link: LinkFields) -> Checked {
     let Some(measured) = ledger.network().measured() else {
         return Err("latencies here follow from coordinates, so a single link cannot change; update the node, or plan on measured round trips".to_owned());
     };
     let places = (measured.place[from as usize], measured.place[to as usize]);
     let (Some(latency_ms), None) = (link.latency_ms, link.bandwidth_mbps) else {
-        return Err(
-            "where latencies are measured, a link has a latency and no bandwidth".to_owned()
-        );
+        return Err("where latencies are measured, a link has a latency and no bandwidth".into());
     };
     if places.0 == places.1 {
-        return Err(
-            "both ends are at one place, within which there is no link to change".to_owned()
-        );
+        return Err("both ends are at one place, within which there is no link to change".into());
     } else if latency_ms != f64::INFINITY {
         within("latency", latency_ms, MAX_LATENCY_MS)?;
     }
@@ -310,7 +294,7 @@ pub(super) fn within(what: &str, value: f64, most: f64) -> Result<f64, String> {
     }
 }
 
-fn coordinate(value: f64) -> Result<(), String> {
+fn coordinate(value: f64) -> Checked {
     match value.abs() <= MAX_LATENCY_MS {
         true => Ok(()),
         false => Err(format!("a coordinate is a number within ±{MAX_LATENCY_MS:e}, not {value:?}")),

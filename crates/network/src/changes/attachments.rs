@@ -78,14 +78,9 @@ impl<'a> Attachments<'a> {
             });
             let set = self.rates.iter().filter(|(key, _)| key.1 == number);
             let new = set.filter_map(|(&(node, _), &rate)| Some((node, rate?)));
-            Stream {
-                name: stream.name.clone(),
-                schema: stream.schema.clone(),
-                sources: kept
-                    .chain(new)
-                    .map(|(node, rate)| Source { node: id(node), rate })
-                    .collect(),
-            }
+            let sources =
+                kept.chain(new).map(|(node, rate)| Source { node: id(node), rate }).collect();
+            Stream { name: stream.name.clone(), schema: stream.schema.clone(), sources }
         };
         let sink = |(sink, &node): (&Sink, &u32)| Sink { node: id(node), ..sink.clone() };
         Scenario {

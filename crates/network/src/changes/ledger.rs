@@ -1,4 +1,4 @@
-//! Where changes are written: a bare network, or one with a tree that must hear of each.
+//! Where changes are written: a bare network, or one whose tree must be updated with each.
 
 use tributary_model::Correction;
 
@@ -10,7 +10,7 @@ pub trait Ledger {
     /// The network as it is now.
     fn network(&self) -> &Network;
 
-    /// Takes a number for a new id.
+    /// Allocates a node number for a new id.
     fn reserve(&mut self, id: &str) -> u32;
 
     /// Sets a node's values.

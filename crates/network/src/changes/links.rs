@@ -5,12 +5,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tributary_model::{Edge, Event, EventKind, Graph, MAX_EDGES, MAX_LATENCY_MS};
 
+use super::Checked;
 use super::applier::within;
 
-/// What a new link takes unless its change says otherwise.
+/// The latency of a new link, unless its change gives one.
 const USUAL_LATENCY_MS: f64 = 1.0;
 
-/// A graph and its amendments.
+/// A graph, and the changes to its links that are not yet written into it.
 #[derive(Clone, Debug)]
 pub struct Links {
     before: Arc<Graph>,
@@ -34,12 +35,8 @@ impl Links {
     }
 
     /// Adds, updates or removes the link from the event's node to `receiver`.
-    pub(super) fn change(
-        &mut self,
-        (from, to): (u32, u32),
-        receiver: &str,
-        event: &Event,
-    ) -> Result<(), String> {
+    pub(super) fn change(&mut self, ends: (u32, u32), receiver: &str, event: &Event) -> Checked {
+        let (from, to) = ends;
         let (sender, is_new) = (&event.id, matches!(event.kind, EventKind::AddLink(_)));
         let mut edge = match self.find(from, to) {
             Some(edge) => edge,
@@ -66,16 +63,13 @@ impl Links {
         Ok(())
     }
 
-    /// The links as they are now, between so many nodes with these new numbers.
+    /// The links as they are now, between `nodes` nodes that are renumbered by `numbers`.
     pub(super) fn graph(&self, nodes: usize, numbers: &[u32]) -> Arc<Graph> {
         if self.now == 0 && nodes == self.before.node_count() {
             return Arc::clone(&self.before);
         }
-        let kept = self
-            .before
-            .edges()
-            .iter()
-            .filter(|edge| !self.changed.contains_key(&(edge.from, edge.to)));
+        let is_kept = |edge: &&Edge| !self.changed.contains_key(&(edge.from, edge.to));
+        let kept = self.before.edges().iter().filter(is_kept);
         let all = kept.map(|&edge| (edge, 0)).chain(self.changed.values().copied());
         let renumbered = |(edge, _): (Edge, usize)| Edge {
             from: numbers[edge.from as usize],

@@ -20,6 +20,9 @@ pub use self::ledger::Ledger;
 pub use self::links::Links;
 pub use self::network::{Network, Record};
 
+/// The error says what is wrong with a change.
+type Checked = Result<(), String>;
+
 /// What is wrong with a batch that removes a sink's node.
 pub const SINK_STAYS: &str =
     "the sink cannot leave, unless move-sink names another in the same batch";
@@ -57,7 +60,7 @@ fn replay(
     topology: &Topology,
     sinks: &mut [u32],
     changes: &[Change],
-    mut follow: impl FnMut(&Event, Done) -> Result<(), String>,
+    mut follow: impl FnMut(&Event, Done) -> Checked,
 ) -> Result<Network, RepairError> {
     let (mut network, mut applier) = (Network::new(topology.clone()), ChangeApplier::default());
     let (mut removals, mut links, mut unplaced) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -67,10 +70,8 @@ fn replay(
         match (done, &mut *sinks) {
             (Done::Chosen(node), [sink]) => *sink = node,
             (Done::Chosen(_), sinks) => {
-                return Err(bad(format!(
-                    "move-sink needs a scenario with one sink, not {}",
-                    sinks.len()
-                )));
+                let count = sinks.len();
+                return Err(bad(format!("move-sink needs a scenario with one sink, not {count}")));
             }
             (Done::Removed(node), _) => removals.push((index, node)),
             (Done::Linked(from, to), _) => links.extend([(from, to), (to, from)]),

@@ -109,7 +109,7 @@ impl Network {
         self.number(id).filter(|&node| self.is_present(node))
     }
 
-    /// Takes a number for a new id. Its node is absent until it is written.
+    /// Allocates a node number for a new id. The node is absent until it is written.
     pub fn reserve(&mut self, id: &str) -> u32 {
         let node = self.len() as u32;
         self.is_present.push(false);
@@ -152,12 +152,9 @@ impl Network {
             self.present + usize::from(record.is_present) - usize::from(self.is_present[at]);
         self.is_present[at] = record.is_present;
         let nodes = &mut self.nodes;
-        nodes
-            .space
-            .axes
-            .iter_mut()
-            .zip(&record.position)
-            .for_each(|(axis, &value)| axis[at] = value);
+        for (axis, &value) in nodes.space.axes.iter_mut().zip(&record.position) {
+            axis[at] = value;
+        }
         (nodes.capacity[at], nodes.weight[at]) = (record.capacity, record.weight);
         set_sparse(&mut nodes.space.height, count, node, record.height_ms, 0.0);
         set_sparse(&mut nodes.slots, count, node, record.slots, u32::MAX);
@@ -202,10 +199,7 @@ impl Network {
                 height: keep(&nodes.space.height, &all),
                 globe_radius_ms: nodes.space.globe_radius_ms,
                 measured: self.measured().map(measured),
-                graph: self
-                    .links
-                    .as_ref()
-                    .map(|links| links.graph(all.len(), &self.final_numbers())),
+                graph: self.links.as_ref().map(|it| it.graph(all.len(), &self.final_numbers())),
             },
             capacity: keep(&nodes.capacity, &all),
             weight: keep(&nodes.weight, &all),

@@ -2,10 +2,9 @@
 
 use rand::RngExt;
 
-use super::layout::Layout;
 use super::pairs::{Pair, Pairs};
-use super::springs::{Role, Selection};
-use super::{Random, quantile};
+use super::springs::Role;
+use super::{Fit, Random, quantile};
 
 /// The most pairs whose error is computed, and the most corners that are tried for a triangle.
 const SAMPLE: usize = 500_000;
@@ -34,12 +33,7 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    pub(super) fn of(
-        pairs: &Pairs,
-        selection: &Selection,
-        layout: &Layout,
-        random: &mut Random,
-    ) -> Self {
+    pub(super) fn of(Fit { pairs, selection, layout, .. }: &Fit, random: &mut Random) -> Self {
         let trusted =
             pairs.all.iter().zip(&selection.0).filter(|(pair, _)| pair.trusted_ms().is_some());
         let unseen = trusted.clone().filter(|(_, role)| **role != Role::Used);

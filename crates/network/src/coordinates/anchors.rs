@@ -32,10 +32,9 @@ impl Anchors {
         }
         for (at, (ms, point)) in anchors.enumerate() {
             let block = &mut self.rows[at / LANES * width..][..width];
-            block[..width - 1]
-                .iter_mut()
-                .zip(point)
-                .for_each(|(row, value)| row[at % LANES] = value);
+            for (row, value) in block[..width - 1].iter_mut().zip(point) {
+                row[at % LANES] = value;
+            }
             block[width - 1][at % LANES] = ms;
         }
     }

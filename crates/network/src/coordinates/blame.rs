@@ -16,7 +16,7 @@ const SHARE_PER_SPREAD: f64 = 0.4;
 const FALSE_ALARM: f64 = 0.1;
 /// How many of those peers are compared with each other.
 const PEERS_COMPARED: usize = 32;
-/// The share of those comparisons that convicts it.
+/// The share of those comparisons that marks it as a bad probe.
 const CONTRADICTIONS: f64 = 0.2;
 
 /// What explains the labels that have many low cells.

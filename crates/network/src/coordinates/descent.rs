@@ -9,7 +9,7 @@ use super::loss::Model;
 use super::springs::Springs;
 use super::{EmbedOptions, Random, locate, vivaldi};
 
-/// The relative error beyond which a pair begins to lose its say. A wide tolerance has few local
+/// The relative error beyond which a pair begins to lose weight. A wide tolerance has few local
 /// minima, and a narrow one fits the majority best, so a fit goes from the first to the last.
 const WIDE: f64 = 1.0;
 const NARROW: f64 = 0.1;

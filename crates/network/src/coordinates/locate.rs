@@ -6,7 +6,7 @@ use super::anchors::Anchors;
 use super::loss::Model;
 use super::quantile;
 
-/// The relative error beyond which a sample begins to lose its say.
+/// The relative error beyond which a sample begins to lose weight.
 const TOLERANCE: f64 = 0.05;
 /// The search starts at this many of the nearest anchors: one of them may be the outlier.
 const STARTS: usize = 4;

@@ -73,7 +73,7 @@ pub fn embed(
     let mut fit = Fit::screened(rows, pairs, selection, options, &mut random, progress);
 
     progress(&"judging the coordinates");
-    let accuracy = Accuracy::of(&fit.pairs, &fit.selection, &fit.layout, &mut random);
+    let accuracy = Accuracy::of(&fit, &mut random);
     if fit.selection.release() {
         let springs = Springs::of(&fit.pairs, &fit.selection, fit.verdict.stock_ms);
         descent::polish(&mut fit.layout, &springs);

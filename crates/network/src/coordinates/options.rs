@@ -55,10 +55,8 @@ impl EmbedOptions {
             return Err("a node needs at least 1 neighbour".into());
         }
         if !(1..=MAX_DIMENSIONS).contains(&self.dimensions) {
-            return Err(format!(
-                "there are 1 to {MAX_DIMENSIONS} dimensions, not {}",
-                self.dimensions
-            ));
+            let given = self.dimensions;
+            return Err(format!("there are 1 to {MAX_DIMENSIONS} dimensions, not {given}"));
         }
         Ok(())
     }

@@ -4,10 +4,9 @@ use rayon::prelude::*;
 use tributary_model::Rows;
 
 use super::quantile;
-
 use crate::disjoint_sets::Groups;
 
-/// How many pairs stand for all, where a quantile of theirs sets a scale.
+/// How many pairs are sampled where a quantile of their latencies sets a scale.
 const SAMPLE: usize = 20_000;
 
 /// Two labels with a finite measurement in at least one direction.
@@ -113,7 +112,7 @@ impl Pairs {
         }
     }
 
-    /// In how many of the pairs that count each label is.
+    /// For each label, how many of the counted pairs it is an end of.
     pub(super) fn degrees(&self, counts: impl Fn(usize, &Pair) -> bool) -> Vec<u32> {
         let mut degrees = vec![0; self.label_count()];
         for (_, pair) in self.all.iter().enumerate().filter(|&(at, pair)| counts(at, pair)) {

@@ -121,9 +121,8 @@ impl Springs {
     /// together until it looked true.
     pub(super) fn of(pairs: &Pairs, selection: &Selection, stock_ms: Option<f64>) -> Self {
         let rest_ms = |at: usize| {
-            pairs.all[at]
-                .trusted_ms()
-                .filter(|&ms| selection.0[at] == Role::Used && Some(ms) != stock_ms)
+            let trusted_ms = pairs.all[at].trusted_ms();
+            trusted_ms.filter(|&ms| selection.0[at] == Role::Used && Some(ms) != stock_ms)
         };
         let mut starts = vec![0];
         for degree in pairs.degrees(|at, _| rest_ms(at).is_some()) {

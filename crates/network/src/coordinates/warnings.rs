@@ -56,17 +56,15 @@ pub(super) fn of_islands(labels: &Ids, island: &[u32]) -> Vec<String> {
     warnings
 }
 
-/// Of labels whose measurements leave their position open.
+/// The warning about labels whose measurements leave their position open.
 pub(super) fn of_loose_labels(
     labels: &Ids,
     pairs: &Pairs,
     options: &EmbedOptions,
 ) -> Option<String> {
     if labels.len() == 1 {
-        return Some(format!(
-            "{:?} is the only label, so its coordinates mean nothing",
-            labels.get(0)
-        ));
+        let only = labels.get(0);
+        return Some(format!("{only:?} is the only label, so its coordinates mean nothing"));
     }
     // A label that was measured to all others has nothing left to predict.
     let needed = (options.dimensions + usize::from(options.height) + 1).min(labels.len() - 1);

@@ -60,13 +60,8 @@ pub struct GenerateError(String);
 impl Generator {
     /// A topology of this many nodes, the sink included.
     pub fn new(nodes: usize) -> Self {
-        Self {
-            nodes,
-            regime: Regime::default(),
-            shape: Shape::default(),
-            seed: 0,
-            capacity_sigma: None,
-        }
+        let (regime, shape) = Default::default();
+        Self { nodes, regime, shape, seed: 0, capacity_sigma: None }
     }
 
     /// Sets the distribution of capacities and weights.
@@ -96,17 +91,14 @@ impl Generator {
     /// The skew of the capacities, if it and the number of nodes are in range.
     fn checked_sigma(&self) -> Result<f64, GenerateError> {
         if !(1..=MAX_NODES).contains(&self.nodes) {
-            return Err(GenerateError(format!(
-                "a topology holds 1 to {MAX_NODES} nodes, not {}",
-                self.nodes
-            )));
+            let problem = format!("a topology holds 1 to {MAX_NODES} nodes, not {}", self.nodes);
+            return Err(GenerateError(problem));
         }
         let sigma =
             self.capacity_sigma.unwrap_or(if self.regime == Regime::Even { 0.0 } else { 1.4 });
         if !(0.0..=10.0).contains(&sigma) {
-            return Err(GenerateError(format!(
-                "the capacity sigma must lie between 0 and 10, not at {sigma}"
-            )));
+            let problem = format!("the capacity sigma must lie between 0 and 10, not at {sigma}");
+            return Err(GenerateError(problem));
         }
         Ok(sigma)
     }

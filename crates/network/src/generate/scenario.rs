@@ -37,19 +37,16 @@ pub fn fog_scenario(generator: &Generator) -> Result<(Scenario, &'static str), G
     }
     nodes.weight = vec![0.0; layers[SENSORS].start as usize];
     let factor = || if regime == Regime::Heavy { skewed_weight(&mut random) } else { 1.0 };
-    nodes
-        .weight
-        .extend(std::iter::repeat_with(factor).take(layers[SENSORS].len()).map(|it| RATE * it));
+    let factors = std::iter::repeat_with(factor).take(layers[SENSORS].len());
+    nodes.weight.extend(factors.map(|it| RATE * it));
     let row_bytes = COLUMNS.iter().map(|column| f64::from(column.1.bytes())).sum();
     limits::set((&mut nodes, &mut links), &layers, (regime, sigma), row_bytes, &mut random);
     nodes.space.graph = Some(Arc::new(Graph::new(generator.nodes, links.edges)));
 
     let source = |node| Source { node: NodeId::new(node), rate: nodes.weight[node as usize] };
-    let column = |(name, data_type, distinct): (&str, _, _)| Column {
-        name: name.into(),
-        data_type,
-        nullable: false,
-        distinct,
+    let column = |(name, data_type, distinct): (&str, _, _)| {
+        let name = name.into();
+        Column { name, data_type, nullable: false, distinct }
     };
     let stream = Stream {
         name: "readings".into(),
@@ -71,9 +68,8 @@ fn tiers(layers: &Layers) -> Tiers {
     let mut tiers = Tiers { kinds: Vec::new(), of_node: vec![0] };
     for (number, layer) in layers.iter().enumerate().skip(1) {
         if number == 1 || !layer.is_empty() {
-            tiers
-                .kinds
-                .push(Tier { name: NAMES[number].into(), prices: Prices::usual(NAMES[number]) });
+            let name = NAMES[number];
+            tiers.kinds.push(Tier { name: name.into(), prices: Prices::usual(name) });
             tiers.of_node.resize(layer.end as usize, tiers.kinds.len() as u16 - 1);
         }
     }
@@ -101,12 +97,8 @@ mod tests {
         graph.leaving(from).min_by_key(|&number| {
             let to = graph.edges()[number as usize].to as usize;
             let distance = nodes.space.predicted_ms(from as usize, to).to_bits();
-            (
-                to != 0 && to as u32 % 2 != side,
-                to == 0,
-                std::cmp::Reverse(tiers.of_node[to]),
-                distance,
-            )
+            let is_off_side = to != 0 && to as u32 % 2 != side;
+            (is_off_side, to == 0, std::cmp::Reverse(tiers.of_node[to]), distance)
         })
     }
 
@@ -138,11 +130,8 @@ mod tests {
                     assert!(routes.iter().all(|route| route.last().map(to) == Some(0)));
                 }
                 assert!(received.iter().zip(&nodes.capacity).all(|(load, most)| load <= most));
-                assert!(
-                    sent.iter()
-                        .zip(graph.edges())
-                        .all(|(bytes, edge)| *bytes <= edge.bytes_per_s())
-                );
+                let mut links = sent.iter().zip(graph.edges());
+                assert!(links.all(|(bytes, edge)| *bytes <= edge.bytes_per_s()));
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::points::Points;
 const SINGLE_SENSOR_SHARE: f64 = 0.1;
 const THIRD_LINK_SHARE: f64 = 0.35;
 const SKIPPING_SHARE: f64 = 0.08;
-/// What every link takes on top of its distance.
+/// The latency that every link has on top of its distance.
 const HOP_MS: f64 = 0.5;
 
 pub(super) struct Uplinks {

@@ -50,13 +50,8 @@ impl<'a> KdTree<'a> {
 
     /// Up to `count` nodes with at least `need` room, which is above 0, nearest to `from` first.
     pub fn nearest(&self, from: u32, need: f64, count: usize) -> impl Iterator<Item = u32> + use<> {
-        let mut search = Search {
-            from: from as usize,
-            need,
-            count,
-            visits: 0,
-            found: Vec::with_capacity(count + 1),
-        };
+        let found = Vec::with_capacity(count + 1);
+        let mut search = Search { from: from as usize, need, count, visits: 0, found };
         self.visit(&self.entries, &mut search);
         search.found.into_iter().map(|(_, node)| node)
     }
@@ -70,10 +65,8 @@ impl<'a> KdTree<'a> {
         let offset = |axis: &Vec<f32>| axis[from] - axis[entry.node as usize];
         if entry.room >= search.need {
             let square: f32 = self.points.axes.iter().map(|axis| offset(axis) * offset(axis)).sum();
-            search.found.insert(
-                search.found.partition_point(|&(other, _)| other <= square),
-                (square, entry.node),
-            );
+            let rank = search.found.partition_point(|&(other, _)| other <= square);
+            search.found.insert(rank, (square, entry.node));
             search.found.truncate(search.count);
         }
         let across = offset(&self.points.axes[entry.axis as usize]);
@@ -106,10 +99,8 @@ fn arrange(points: &Points, range: &mut [Entry]) {
         return;
     }
     let width = |axis: usize| {
-        let sample = range
-            .iter()
-            .step_by(range.len().div_ceil(32))
-            .map(|entry| points.axes[axis][entry.node as usize]);
+        let sample = range.iter().step_by(range.len().div_ceil(32));
+        let sample = sample.map(|entry| points.axes[axis][entry.node as usize]);
         sample.clone().fold(f32::MIN, f32::max) - sample.fold(f32::MAX, f32::min)
     };
     let axis = (0..points.axes.len()).max_by_key(|&axis| width(axis).to_bits()).unwrap_or(0);

@@ -25,7 +25,7 @@ enum Content {
     Halves { axis: usize, from: (f64, u32), halves: Box<[LiveKdTree; 2]> },
 }
 
-/// What to look for.
+/// A search for the nearest nodes that have enough room.
 pub struct NearestQuery<'a> {
     /// Where the search starts.
     pub point: &'a [f64],

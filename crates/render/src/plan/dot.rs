@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use tributary_formats::{Binding, PlanOutput};
 use tributary_model::Role;
-use tributary_text::batches::write_rows;
+use tributary_text::write_rows;
 
 use super::{query_colour, shortened};
 use crate::chart::rounded;

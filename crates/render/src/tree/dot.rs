@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use tributary_formats::{MeasuredTree, NodeRole};
 use tributary_model::wording::amount;
-use tributary_text::batches::write_rows;
+use tributary_text::write_rows;
 
 /// Nodes are named by their ids, so that other tools can join on them. Idle nodes are left out.
 pub(crate) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> {

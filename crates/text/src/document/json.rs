@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Kind, Tape};
-use crate::error::Fault;
+use crate::Fault;
 
 /// The outer error says that the text is no JSON; the inner one that it is beyond a limit.
 ///

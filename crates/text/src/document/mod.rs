@@ -1,6 +1,7 @@
 //! YAML and JSON as one flat tree. Every scalar stays text, and every value knows its place.
 
 mod json;
+pub(crate) mod markup;
 mod record;
 mod syntax;
 mod value;
@@ -12,12 +13,12 @@ use std::sync::atomic::AtomicBool;
 
 use tributary_model::wording::quoted;
 
+use self::markup::below_comments;
 pub use self::record::{Keys, plain_key};
 pub use self::syntax::{FlowMap, Syntax, write_list};
 pub use self::value::Value;
-use crate::ReadError;
-use crate::error::{Fault, in_file, in_json, place_at};
-use crate::markup::below_comments;
+use crate::error::place_at;
+use crate::{Fault, ReadError, in_file, in_json};
 
 /// How deep lists and maps may nest.
 const MAX_DEPTH: usize = 64;

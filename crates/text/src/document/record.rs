@@ -6,7 +6,7 @@ use tributary_model::spelling::nearest;
 use tributary_model::wording::quoted;
 
 use super::Value;
-use crate::error::Fault;
+use crate::Fault;
 use crate::table::is_number;
 
 /// Beyond these, unused keys are only checked for near misses.
@@ -15,7 +15,7 @@ const MAX_UNUSED: usize = 1000;
 /// Each key of a map: its own name, then its synonyms.
 pub type Keys<const N: usize> = [&'static [&'static str]; N];
 
-/// A key without its spelling habits: `latencyMs`, `Latency-MS` and `latency_ms` are the same.
+/// A key without letter case and word separators: `latencyMs`, `Latency-MS` and `latency_ms` are the same.
 pub fn plain_key(key: &str) -> String {
     let signs = key.chars().take(100).filter(|sign| !matches!(sign, '_' | '-' | ' '));
     signs.flat_map(char::to_lowercase).collect()
@@ -94,20 +94,17 @@ impl<'a> Value<'a> {
         let mut found = [None; N];
         let names = |keys: &'_ [&'static [&'static str]]| keys.concat().into_iter();
         self.for_each_entry(what, |key, value, is_merged| {
+            let warn = |more: &str| {
+                key.warn(format!("the key {} has no effect {more}", quoted(key.key())))
+            };
             let loosely = || keys.iter().position(|&names| key.is_among(&[names]));
             match keys.iter().position(|names| names.contains(&key.key())).or_else(loosely) {
                 None => match nearest(key.key(), names(&keys[released..])) {
-                    Some(near) => key.warn(format!(
-                        "the key {} has no effect (did you mean \"{near}\"?)",
-                        quoted(key.key())
-                    )),
+                    Some(near) => warn(&format!("(did you mean \"{near}\"?)")),
                     None => key.leave_unused(value, what, names(&keys[..released]))?,
                 },
                 Some(at) if at >= released && self.document.is_read_as_format_1.load(Relaxed) => {
-                    key.warn(format!(
-                        "the key {} has no effect in a scenario of format 1; write format: 2",
-                        quoted(key.key())
-                    ));
+                    warn("in a scenario of format 1; write format: 2");
                 }
                 Some(at) if found[at].is_none() => found[at] = Some(value),
                 Some(_) if is_merged => {}
@@ -147,7 +144,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Keeps this key for a warning, unless it is a slip of the pen.
+    /// Keeps this key for a warning, unless it is a misspelling, which is an error.
     #[cold]
     pub fn leave_unused<'k>(
         self,

@@ -7,7 +7,7 @@ use tributary_model::Message;
 use tributary_model::wording::quoted;
 
 use super::{Cell, Document, Kind};
-use crate::error::Fault;
+use crate::Fault;
 use crate::table::cell::{UNLIMITED, parse_flag};
 
 /// A scalar, a list or a map. An alias is the value that it stands for.

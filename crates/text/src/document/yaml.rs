@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError};
+use granit_parser::ScalarStyle::{DoubleQuoted, Plain, SingleQuoted};
+use granit_parser::{Event, Parser, ScanError};
 
 use super::{Kind, Tape};
-use crate::error::Fault;
+use crate::Fault;
 
 /// Larger networks belong in tables or in JSON.
 pub(super) const MAX_BYTES: usize = 1 << 30;
@@ -68,21 +69,16 @@ impl Reader {
                 self.complete(start);
             }
             Event::Scalar { value, style, .. } => {
-                self.size += 1 + value.len() / 64;
-                let stands_at = |at: usize| text.get(at..at + value.len()) == Some(&value);
+                let (tape, length) = (&mut self.tape, value.len());
+                self.size += 1 + length / 64;
+                let stands_at = |at: usize| text.get(at..at + length) == Some(&value);
                 match style {
-                    ScalarStyle::Plain { .. } if stands_at(offset) => {
-                        self.tape.push(Kind::Plain, offset, value.len())?
+                    Plain { .. } if stands_at(offset) => tape.push(Kind::Plain, offset, length)?,
+                    Plain { implicit: true, .. } => tape.push(Kind::Plain, offset, 0)?,
+                    SingleQuoted { .. } | DoubleQuoted { .. } if stands_at(offset + 1) => {
+                        tape.push(Kind::Quoted, offset, length)?
                     }
-                    ScalarStyle::Plain { implicit: true, .. } => {
-                        self.tape.push(Kind::Plain, offset, 0)?
-                    }
-                    ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }
-                        if stands_at(offset + 1) =>
-                    {
-                        self.tape.push(Kind::Quoted, offset, value.len())?
-                    }
-                    _ => self.tape.push_decoded(offset, value.into_owned())?,
+                    _ => tape.push_decoded(offset, value.into_owned())?,
                 }
                 self.complete(start);
             }
@@ -104,10 +100,8 @@ impl Reader {
         self.size += size;
         self.expansion += size;
         if self.expansion > MAX_EXPANSION {
-            return Err(Fault::in_row(
-                offset,
-                "aliases stand for at most 20 million values in all",
-            ));
+            let problem = "aliases stand for at most 20 million values in all";
+            return Err(Fault::in_row(offset, problem));
         }
         self.tape.push(Kind::Alias, offset, cell)
     }

@@ -8,8 +8,7 @@ use tributary_model::wording::counted;
 
 use super::Table;
 use super::records::{Cells, Comments, Records, line_end};
-use crate::ReadError;
-use crate::error::Fault;
+use crate::{Fault, ReadError};
 
 const CHUNK_BYTES: usize = 128 << 10;
 const CHUNKS_PER_THREAD: usize = 6;
@@ -19,10 +18,10 @@ pub trait Rows: Send + Sized {
     /// Takes the row that starts at `offset`.
     fn push(&mut self, offset: usize, cells: &[Cow<str>]) -> Result<(), Fault>;
 
-    /// Hears that a chunk is complete, while still on the chunk's own thread.
+    /// Is called when a chunk is complete, on the chunk's own thread.
     fn end_chunk(&mut self) {}
 
-    /// Hears that all rows will be about so many times these, to spare growing by copies.
+    /// Reserves memory, since the whole table has about `times` as many rows as these.
     fn expect(&mut self, _times: f64) {}
 
     /// Takes the rows that follow these.
@@ -56,8 +55,8 @@ impl Table {
             };
             round = rayon::join(take, || self.read_round(round_end, needed, &empty)).1;
         }
-        comments
-            .append(self.read_range(done..end, needed, &mut all).map_err(|it| self.locate(it))?);
+        let rest = self.read_range(done..end, needed, &mut all);
+        comments.append(rest.map_err(|fault| self.locate(fault))?);
         Ok((all, comments))
     }
 
@@ -102,15 +101,12 @@ impl Table {
     #[cold]
     fn wrong_width(&self, cells: usize) -> String {
         let model = if self.header.is_empty() { "first row" } else { "header" };
+        let (found, width) = (counted(cells, "cell"), self.width);
         let remedy = if cells > self.width {
             format!("put quotes around a cell that holds {:?}", char::from(self.separator))
         } else {
             "a cell without a value still needs its separator".to_owned()
         };
-        format!(
-            "this row has {}, but the {model} has {}; {remedy}",
-            counted(cells, "cell"),
-            self.width
-        )
+        format!("this row has {found}, but the {model} has {width}; {remedy}")
     }
 }

@@ -7,8 +7,7 @@ use tributary_model::{Message, Setting, message};
 use super::Table;
 use super::digits::short_decimal;
 use super::records::{BLANKS, Cells};
-use crate::ReadError;
-use crate::error::Fault;
+use crate::{Fault, ReadError};
 
 /// What separates a number's whole part from its fraction. The other mark may group thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +96,7 @@ fn parse_formatted(cell: &str, mark: DecimalMark) -> Option<f64> {
 }
 
 impl Table {
-    /// The mark of the latencies in these columns; `given` is the user's word.
+    /// The decimal mark of the latencies in these columns. `given` is the one that the user named.
     pub fn latency_mark(
         &self,
         columns: &[usize],
@@ -122,11 +121,8 @@ impl Table {
         given: Option<DecimalMark>,
         notes: &mut Vec<Message>,
     ) -> Result<DecimalMark, ReadError> {
-        let remedy = message!(
-            "say {} point for the first or {} comma for the second",
-            Setting::Decimal,
-            Setting::Decimal
-        );
+        let remedy =
+            message!("say {0} point for the first or {0} comma for the second", Setting::Decimal);
         let mark = given.map_or_else(|| self.decimal_mark(columns, remedy), Ok)?;
         if given.is_none() && mark == DecimalMark::Comma {
             notes.push("read commas in numbers as decimal marks".into());
@@ -194,11 +190,8 @@ mod tests {
             ("10.0.0.1", None, None),
             ("", None, None),
         ] {
-            assert_eq!(
-                (parse_number(cell, Point), parse_number(cell, Comma)),
-                (point, comma),
-                "{cell}"
-            );
+            let parsed = [Point, Comma].map(|mark| parse_number(cell, mark));
+            assert_eq!(parsed, [point, comma], "{cell}");
         }
     }
 }

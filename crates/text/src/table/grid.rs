@@ -7,12 +7,9 @@ use super::layout::{Line, MAX_TITLE_LINES, Reading};
 use super::records::{Cells, line_end};
 
 /// The lines that could be a header, once for each separator.
-pub fn top_lines(text: &str) -> impl Iterator<Item = Cells<'_>> {
-    let top = |reading| {
-        let Reading { lines, .. } = reading;
-        lines.into_iter().take(MAX_TITLE_LINES + 1).map(|line| line.cells)
-    };
-    Reading::all(text).into_iter().flat_map(top)
+pub fn top_lines<'a>(text: &'a str) -> impl Iterator<Item = Cells<'a>> {
+    let top = |reading: Reading<'a>| reading.lines.into_iter().take(MAX_TITLE_LINES + 1);
+    Reading::all(text).into_iter().flat_map(top).map(|line| line.cells)
 }
 
 impl Line<'_> {

@@ -9,8 +9,7 @@ use tributary_model::{Message, Setting, message};
 use super::Title;
 use super::decimal::is_number;
 use super::records::{BLANKS, Cells, Comments, Records, line_end};
-use crate::ReadError;
-use crate::error::{Fault, in_file, line_at};
+use crate::{Fault, ReadError, in_file, line_at};
 
 /// In order of preference. A comma also marks decimals, so it is weaker evidence than those before.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', BLANKS];
@@ -21,7 +20,10 @@ const MAX_COLUMNS: usize = 1024;
 /// How many lines may come before the header, blank ones and comments apart.
 pub(super) const MAX_TITLE_LINES: usize = 50;
 
-/// A text and the way in which it is a table.
+/// Tells whether a cell is a column name that the reader knows.
+type IsKnown<'a> = &'a dyn Fn(&str) -> bool;
+
+/// A text, with its separator, its header and the place where its rows start.
 #[derive(Clone, Debug)]
 pub struct Table {
     /// What stands for the file in messages.
@@ -69,28 +71,24 @@ pub(super) struct Reading<'a> {
 }
 
 impl Table {
-    /// Lays out a text. `is_known` tells whether a cell is a column name that the reader knows.
-    pub fn new(
-        name: &str,
-        text: String,
-        is_known: impl Fn(&str) -> bool,
-    ) -> Result<Self, ReadError> {
+    /// Finds the table in a text. A line with two known column names is a header.
+    pub fn new(name: &str, text: String, is_known: IsKnown) -> Result<Self, ReadError> {
         Self::headed_by(2, name, text, is_known)
     }
 
-    /// As [`new`](Self::new), where so many known names make a header.
+    /// As [`new`](Self::new), where `fewest` known names make a header.
     pub fn headed_by(
         fewest: usize,
         name: &str,
         text: String,
-        is_known: impl Fn(&str) -> bool,
+        is_known: IsKnown,
     ) -> Result<Self, ReadError> {
         let ((declared, from), readings) = (declared_separator(&text), Reading::all(&text));
         let locate = |fault: Fault| fault.locate(name, &text, &[]);
 
         // `max_by_key` keeps the last of equals, so the search runs from the least preferred.
         let headers =
-            readings.iter().rev().filter_map(|it| Some((it, it.header(fewest, &is_known)?)));
+            readings.iter().rev().filter_map(|it| Some((it, it.header(fewest, is_known)?)));
         let (reading, first, has_header) = match headers.max_by_key(|(_, (_, score))| *score) {
             Some((reading, (first, _))) => (reading, first, true),
             None => {
@@ -140,6 +138,11 @@ impl Table {
         })
     }
 
+    /// The header's cells.
+    pub fn titles(&self) -> impl Iterator<Item = &str> {
+        self.header.iter().map(String::as_str)
+    }
+
     /// The rows from an offset at which one starts.
     pub fn rows_from(&self, offset: usize) -> Records<'_> {
         Records::new(&self.text, offset..self.text.len(), self.separator)
@@ -168,18 +171,16 @@ impl Table {
             notes.push(message!("skipped {} above the table", counted(self.title_lines, "line")));
         }
         if let Some(offset) = comments.first_offset {
-            notes.push(message!(
-                "skipped {}, from line {}; put quotes around an id that starts with #",
-                counted(comments.count, "comment"),
-                line_at(&self.text, offset).to_string()
-            ));
+            let (skipped, line) = (counted(comments.count, "comment"), line_at(&self.text, offset));
+            let remedy = "put quotes around an id that starts with #";
+            notes.push(message!("skipped {skipped}, from line {line}; {remedy}"));
         }
     }
 
     /// The column that `--column FIELD=NAME` means, by its title or its position.
     pub fn chosen_column(&self, field: impl Display, name: &str) -> Result<usize, Message> {
-        let (wanted, names) = (Title::new(name), || self.header.iter().map(String::as_str));
-        let position = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < self.width);
+        let (wanted, names, width) = (Title::new(name), || self.titles(), self.width);
+        let position = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < width);
         let found = names()
             .position(|title| title == name)
             .or_else(|| names().position(|title| Title::new(title) == wanted))
@@ -187,16 +188,17 @@ impl Table {
         found.or_else(position).ok_or_else(|| {
             let start = message!("{} {field}= names {}, but", Setting::Column, quoted(name));
             if self.header.is_empty() {
-                message!(
-                    "{} the table has no header; give a position from 1 to {}",
-                    start,
-                    self.width.to_string()
-                )
+                message!("{} the table has no header; give a position from 1 to {width}", start)
             } else {
                 let (near, all) = (suggestion(name, names()), listed(names()));
                 message!("{} there is no such column{near}; the columns are {all}", start)
             }
         })
+    }
+
+    /// The error for a problem with the header, or with the first row if there is none.
+    pub fn in_header(&self, problem: impl Into<Message>) -> ReadError {
+        self.locate(Fault::in_row(self.start, problem))
     }
 
     /// The error for a fault, with its line and column.
@@ -257,11 +259,7 @@ impl<'a> Reading<'a> {
     }
 
     /// The line that is most like a header, with a score that compares across separators.
-    fn header(
-        &self,
-        fewest: usize,
-        is_known: impl Fn(&str) -> bool,
-    ) -> Option<(usize, (bool, usize, usize))> {
+    fn header(&self, fewest: usize, is_known: IsKnown) -> Option<(usize, (bool, usize, usize))> {
         let candidates = self.lines.iter().enumerate().take(MAX_TITLE_LINES + 1).rev();
         let scored = candidates.filter_map(|(index, line)| {
             let is_name = |cell: &str| !is_number(cell) && is_known(cell);

@@ -10,8 +10,7 @@ mod records;
 mod title;
 
 pub use chunks::Rows;
-pub use decimal::DecimalMark;
-pub use decimal::{is_number, parse_number, split_unit};
+pub use decimal::{DecimalMark, is_number, parse_number, split_unit};
 pub use grid::top_lines;
 pub use layout::Table;
 pub use records::{Cells, Span, split_record};

@@ -1,4 +1,4 @@
-//! Column names, without their spelling habits.
+//! Column names, compared without letter case, punctuation and units.
 
 use std::fmt::Display;
 
@@ -50,7 +50,7 @@ impl Title {
 }
 
 impl Table {
-    /// The titles of those of some columns whose first cells are numbers or empty.
+    /// Of these columns, the titles of those whose first cells are numbers or empty.
     pub fn of_numbers<'a>(&self, columns: &'a [(usize, String)]) -> Vec<&'a str> {
         let sample = self.sample();
         let holds_numbers = |column: usize| {
@@ -73,11 +73,11 @@ impl Table {
         match rivals[..] {
             [(best, column), (next, other), ..] if best == next => {
                 let (first, second) = (column + 1, other + 1);
+                let choice =
+                    message!("{0} {field}={first} or {0} {field}={second}", Setting::Column);
                 Err(message!(
-                    "columns {first} and {second} are both {field}; \
-                     choose with {} {field}={first} or {} {field}={second}",
-                    Setting::Column,
-                    Setting::Column
+                    "columns {first} and {second} are both {field}; choose with {}",
+                    choice
                 ))
             }
             _ => Ok(rivals.first().copied()),

@@ -16,7 +16,7 @@ pub fn refine(request: &Request, effort: Effort, mut placed: Placed) -> Placed {
         report.metrics().filter(|_| report.is_valid()).map(|metrics| metrics.latency_ms.mean)
     };
     let before = mean_ms(&placed.tree);
-    let refiner = Refiner { effort, seed: request.seed, progress: request.progress };
+    let refiner = Refiner::new(request, effort);
     let search = Adoption { request, refiner, tree: &placed.tree, is_valid: before.is_some() };
     let refined = match OnLinks::of(request) {
         Some(links) => links.refined(&placed.tree, effort),
@@ -32,6 +32,7 @@ pub fn refine(request: &Request, effort: Effort, mut placed: Placed) -> Placed {
     placed
 }
 
+/// A search that starts from another strategy's tree.
 struct Adoption<'a> {
     request: &'a Request<'a>,
     refiner: Refiner<'a>,

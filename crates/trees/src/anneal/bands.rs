@@ -14,14 +14,15 @@ use crate::{NO_PARENT, TreeProblem};
 /// How many nodes from below join the top band, in case they would serve better up there.
 const RECRUITS: usize = 256;
 
-/// A piece with its part of the tree.
+/// A piece, and the parents that its members have in the tree.
 pub(super) type Cut = (Piece, Vec<u32>);
 
-/// What there is to know of each node of a tree.
+/// The load, depth and latency of each node of a tree, from which its bands are cut.
 pub(super) struct Survey<'a> {
     problem: &'a TreeProblem,
     parents: &'a [u32],
     order: Vec<u32>,
+    /// The sources at and below a node.
     mass: Vec<u32>,
     /// The most links below a node.
     height: Vec<u32>,

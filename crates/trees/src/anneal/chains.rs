@@ -44,8 +44,8 @@ struct Solution {
 
 /// Returns parents that are no worse than these, and keep the piece's limits if these do.
 pub(crate) fn anneal(piece: &Piece, parents: Vec<u32>, run: Run) -> Vec<u32> {
-    if piece.members.len() == piece.anchors() || piece.members.len() > MAX_MEMBERS || run.moves == 0
-    {
+    let size = piece.members.len();
+    if size == piece.anchors() || size > MAX_MEMBERS || run.moves == 0 {
         return parents;
     }
     match Packed::of(&piece.points) {

@@ -26,6 +26,7 @@ pub(super) struct Node {
     place: u32,
 }
 
+/// The trees below a piece's anchors, with the load and latency of each member kept current.
 #[derive(Clone)]
 pub(super) struct Forest<'a, L> {
     pub(super) piece: &'a Piece,

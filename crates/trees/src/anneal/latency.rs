@@ -1,4 +1,4 @@
-//! Latencies between a piece's members, in the form that is quickest to ask.
+//! Latencies between a piece's members, in the form that is quickest to look up.
 
 use rayon::prelude::*;
 use tributary_network::points::Points;

@@ -12,13 +12,14 @@ mod proposer;
 mod shortlists;
 
 use rayon::prelude::*;
-use tributary_model::Progress;
+use tributary_model::{Progress, Request};
 
 pub use self::adopt::refine;
 use self::bands::{Cut, Survey};
 pub(crate) use self::chains::MAX_MEMBERS;
 use self::chains::{Run, anneal};
-use self::piece::{Piece, link_charge_ms};
+pub(crate) use self::directions::bearing;
+pub(crate) use self::piece::{Member, Piece, link_charge_ms};
 use crate::TreeProblem;
 use crate::effort::Effort;
 
@@ -27,7 +28,7 @@ use crate::effort::Effort;
 pub(crate) const PREFERRED_DEPTH: u32 = 8;
 /// The moves of one chain on a whole tree or on its top, at the default effort.
 const CHAIN_MOVES: u64 = 3_500_000;
-/// A small piece is at rest long before that.
+/// A small piece converges long before that.
 const MOST_MOVES_PER_MEMBER: u64 = 10_000;
 /// Fewer moves than this would not repay cutting a band.
 const LEAST_MOVES_PER_MEMBER: u64 = 150;
@@ -42,7 +43,11 @@ pub(crate) struct Refiner<'a> {
     pub(crate) progress: Progress<'a>,
 }
 
-impl Refiner<'_> {
+impl<'a> Refiner<'a> {
+    pub(crate) fn new(request: &Request<'a>, effort: Effort) -> Self {
+        Self { effort, seed: request.seed, progress: request.progress }
+    }
+
     /// Whether every node of so large a tree gets enough moves out of the default budget.
     pub(crate) fn affords(&self, nodes: usize) -> bool {
         self.effort > Effort::Medium || nodes as u64 * LEAST_MOVES_PER_MEMBER <= 2 * CHAIN_MOVES
@@ -80,13 +85,9 @@ impl Refiner<'_> {
             while !is_whole && (masses.start as usize) < nodes / PIECE_NODES {
                 let cuts = |survey: &Survey| survey.band(masses.clone(), PIECE_NODES, charge_ms);
                 pass(problem, parents, cuts, |piece, start| {
-                    let seed =
-                        refiner.seed ^ u64::from(piece.members[piece.members.len() - 1].node);
-                    anneal(
-                        piece,
-                        start,
-                        Run { moves: moves * piece.members.len() as u64, chains: 1, seed },
-                    )
+                    let size = piece.members.len();
+                    let seed = refiner.seed ^ u64::from(piece.members[size - 1].node);
+                    anneal(piece, start, Run { moves: moves * size as u64, chains: 1, seed })
                 });
                 masses = masses.end / 8..masses.end.saturating_mul(16);
             }

@@ -49,7 +49,8 @@ impl Member {
     }
 }
 
-/// Nodes that need a parent, and anchors, whose own way to the sink is settled.
+/// A part of a tree that is solved by itself: members that need a parent, and *anchors*, whose
+/// own path to the sink is fixed.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
     /// The anchors, and then the others.

@@ -8,7 +8,7 @@ use super::piece::Piece;
 
 /// The length of each list.
 pub(super) const LISTED: usize = 32;
-/// So many members are passed over together if none of them is good enough.
+/// Members are skipped in runs of this many, if none in the run is good enough.
 const RUN: usize = 16;
 
 /// The lists of each member.
@@ -69,9 +69,8 @@ fn cheapest(costs: &[u32], first: u16) -> [u16; LISTED] {
         let mut passed = runs[number].iter().enumerate().fold(0, passes);
         while passed != 0 {
             let other = number * RUN + passed.trailing_zeros() as usize;
-            keys.push(
-                u64::from(costs[other]) << 16 | u64::from((other as u16).wrapping_sub(first)),
-            );
+            let place = (other as u16).wrapping_sub(first);
+            keys.push(u64::from(costs[other]) << 16 | u64::from(place));
             passed &= passed - 1;
         }
         if keys.len() >= 3 * LISTED {

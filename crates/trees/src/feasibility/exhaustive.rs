@@ -33,12 +33,8 @@ pub(super) fn search(loads: &Loads) -> Verdict {
         return Verdict::GaveUp;
     }
     items.sort_by_key(|&node| {
-        (
-            !loads.gains(node),
-            !loads.send(node).to_bits(),
-            !loads.room(node).abs().to_bits(),
-            loads.is_source(node),
-        )
+        let (send, room) = (loads.send(node).to_bits(), loads.room(node).abs().to_bits());
+        (!loads.gains(node), !send, !room, loads.is_source(node))
     });
     let parents = vec![NO_PARENT; loads.nodes.ids.len()];
     let mut search = Search { loads, items, parents, receivers: vec![(loads.sink, 0)], steps: 0 };
@@ -60,21 +56,14 @@ impl Search<'_> {
         self.steps += self.items.len();
         let loads = self.loads;
         let waiting = self.items.iter().copied().filter(|&node| self.waits(node));
-        let demand: f64 = waiting
-            .clone()
-            .filter(|&node| loads.is_source(node))
-            .map(|node| loads.need(node))
-            .sum();
+        let sources = waiting.clone().filter(|&node| loads.is_source(node));
+        let demand: f64 = sources.map(|node| loads.need(node)).sum();
         if demand == 0.0 {
             return true;
         }
         let Some(&(receiver, depth)) = self.receivers.get(at) else { return false };
-        let room: f64 = self.receivers[at..]
-            .iter()
-            .map(|&(node, _)| node)
-            .chain(waiting)
-            .map(|node| loads.room(node))
-            .sum();
+        let unfilled = self.receivers[at..].iter().map(|&(node, _)| node);
+        let room: f64 = unfilled.chain(waiting).map(|node| loads.room(node)).sum();
         if room < demand || spare == 0 || loads.limits.max_depth.is_some_and(|most| depth >= most) {
             return false;
         }
@@ -96,10 +85,8 @@ impl Search<'_> {
         for index in first..self.items.len() {
             let node = self.items[index];
             let kind = Some((loads.send(node), loads.room(node), loads.is_source(node)));
-            if !fits(self, node)
-                || std::mem::replace(&mut tried, kind) == kind
-                || self.steps > STEPS
-            {
+            let is_new = fits(self, node) && std::mem::replace(&mut tried, kind) != kind;
+            if !is_new || self.steps > STEPS {
                 continue;
             }
             self.parents[node as usize] = receiver;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use tributary_model::{NodeId, Tree, TreeLink};
 use tributary_network::kd_tree::KdTree;
 
-use super::loads::{Loads, SLACK};
+use super::loads::Loads;
+use crate::problem::{SLACK, top_down};
 use crate::{NO_PARENT, TreeProblem};
 
 /// How many of the nearest nodes with room a stream chooses from.
@@ -42,6 +43,7 @@ pub(super) struct Packer<'a> {
 impl<'a> Packer<'a> {
     pub(super) fn new(loads: Loads<'a>, problem: &'a TreeProblem, fit: Fit) -> Self {
         let count = problem.node_count();
+        let indexed = if fit == Fit::Near { count as u32 } else { 0 };
         let mut packer = Self {
             loads,
             problem,
@@ -52,10 +54,7 @@ impl<'a> Packer<'a> {
             depth: vec![0; count],
             aggregates: vec![false; count],
             offers_left: loads.limits.max_aggregators.map_or(usize::MAX, |most| most as usize),
-            by_place: KdTree::new(
-                &problem.points,
-                0..if fit == Fit::Near { count as u32 } else { 0 },
-            ),
+            by_place: KdTree::new(&problem.points, 0..indexed),
             by_room: BTreeSet::new(),
         };
         packer.set_room(loads.sink, loads.room(loads.sink));
@@ -64,7 +63,7 @@ impl<'a> Packer<'a> {
 
     /// Starts from a valid tree of some of the nodes.
     pub(super) fn adopt(&mut self, parents: &[u32]) {
-        let order = crate::problem::top_down(self.loads.sink, parents);
+        let order = top_down(self.loads.sink, parents);
         for &node in &order {
             self.link(node, parents[node as usize], self.loads.send(node));
             self.room[node as usize] = self.loads.room(node);
@@ -175,15 +174,12 @@ impl<'a> Packer<'a> {
     fn parent_for(&self, node: u32, need: f64) -> Option<u32> {
         if self.fit == Fit::Near {
             let via = |&parent: &u32| {
-                (self.latency[parent as usize]
-                    + self.problem.points.latency(node as usize, parent as usize))
-                .to_bits()
+                let link_ms = self.problem.points.latency(node as usize, parent as usize);
+                (self.latency[parent as usize] + link_ms).to_bits()
             };
             let sink = (self.room[self.loads.sink as usize] >= need).then_some(self.loads.sink);
-            return sink
-                .into_iter()
-                .chain(self.by_place.nearest(node, need, CHOICES))
-                .min_by_key(via);
+            let nearest = self.by_place.nearest(node, need, CHOICES);
+            return sink.into_iter().chain(nearest).min_by_key(via);
         }
         let mut level = 0;
         loop {

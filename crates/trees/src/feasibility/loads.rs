@@ -2,8 +2,7 @@
 
 use tributary_model::{Columns, Limits, Request};
 
-/// A stream fits into room that is smaller by this share, so that 3 × 0.1 fits into 0.3.
-pub(super) const SLACK: f64 = 1e-9;
+use crate::problem::SLACK;
 
 #[derive(Clone, Copy)]
 pub(super) struct Loads<'a> {
@@ -14,11 +13,8 @@ pub(super) struct Loads<'a> {
 
 impl<'a> Loads<'a> {
     pub(super) fn of(request: &Request<'a>) -> Self {
-        Self {
-            nodes: Columns::of(request.topology),
-            sink: request.sink.index() as u32,
-            limits: request.limits,
-        }
+        let Request { topology, sink, limits, .. } = *request;
+        Self { nodes: Columns::of(topology), sink: sink.index() as u32, limits }
     }
 
     pub(super) fn id(&self, node: u32) -> &str {
@@ -37,11 +33,8 @@ impl<'a> Loads<'a> {
     /// What a node may receive.
     pub(super) fn room(&self, node: u32) -> f64 {
         let may_receive = node == self.sink || self.nodes.has_slot(node as usize);
-        if may_receive {
-            self.nodes.capacity[node as usize] * (1.0 - self.limits.headroom)
-        } else {
-            0.0
-        }
+        let usable = 1.0 - self.limits.headroom;
+        if may_receive { self.nodes.capacity[node as usize] * usable } else { 0.0 }
     }
 
     pub(super) fn is_source(&self, node: u32) -> bool {

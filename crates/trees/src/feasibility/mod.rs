@@ -1,5 +1,5 @@
-//! What stands behind every strategy that respects capacity: when its own search finds no tree,
-//! this finds one that fits, or says why there is none.
+//! The fallback of every strategy that respects capacity. When the strategy's own search finds no
+//! tree, this finds one that fits, or says why there is none.
 
 mod exhaustive;
 mod greedy;
@@ -95,7 +95,7 @@ fn split(packer: Packer, warnings: Vec<Message>) -> Placed {
     warn_of_splits(Placed { tree: packer.into_tree(), warnings })
 }
 
-/// Says so if the tree splits streams, for lack of a whole one.
+/// Adds a warning if the tree splits streams because no tree of whole streams was found.
 pub(crate) fn warn_of_splits(mut placed: Placed) -> Placed {
     match split_streams(&placed.tree) {
         0 => {}
@@ -105,10 +105,7 @@ pub(crate) fn warn_of_splits(mut placed: Placed) -> Placed {
 }
 
 /// Orders of joining, from the one that is best for latency to those that fit best.
-fn attempts<'a>(
-    loads: &'a Loads,
-    problem: &'a TreeProblem,
-) -> impl Iterator<Item = (Fit, Vec<u32>)> {
+fn attempts(loads: &Loads, problem: &TreeProblem) -> impl Iterator<Item = (Fit, Vec<u32>)> {
     // Nodes that gain come first by a key, and then the others, heaviest first.
     let order = move |key: &dyn Fn(u32) -> f64, receivers: usize| {
         let (mut first, mut rest): (Vec<u32>, Vec<u32>) =
@@ -149,19 +146,13 @@ fn pack_whole(loads: Loads, problem: &TreeProblem) -> Result<Vec<u32>, Refusal> 
     };
     let left = fewest.unwrap_or_default();
     let example = left.first().map_or("", |&node| loads.id(node));
-    Err(refusal(
-        proven,
-        format!(
-            "the best packing of whole streams leaves {} without room, such as that of {example:?}",
-            counted(left.len(), "stream")
-        ),
-        loads.demand(left.iter().copied()),
-        message!(
-            "Allow split streams (drop {}), or raise {}.",
-            Setting::NoSplit,
-            binding(&loads.limits)
-        ),
-    ))
+    let streams = counted(left.len(), "stream");
+    let reason = format!(
+        "the best packing of whole streams leaves {streams} without room, such as that of {example:?}"
+    );
+    let limit = binding(&loads.limits);
+    let remedy = message!("Allow split streams (drop {}), or raise {}.", Setting::NoSplit, limit);
+    Err(refusal(proven, reason, loads.demand(left.iter().copied()), remedy))
 }
 
 /// Without limits on the tree's shape this cannot fail, once [`proofs::capacity`] has passed.

@@ -3,7 +3,8 @@
 use tributary_model::wording::{amount, counted};
 use tributary_model::{Message, Refusal, Setting, message, refusal};
 
-use super::loads::{Loads, SLACK};
+use super::loads::Loads;
+use crate::problem::SLACK;
 
 fn proof(reason: String, short_by: f64, remedy: impl Into<Message>) -> Option<Refusal> {
     Some(refusal(true, reason, short_by, remedy))
@@ -36,21 +37,17 @@ pub(super) fn capacity(loads: &Loads) -> Option<Refusal> {
         )
     } else {
         let (id, send) = (loads.id(node), loads.send(node));
-        let left = amount((send - short_by).max(0.0));
+        let (left, send) = (amount((send - short_by).max(0.0)), amount(send));
         format!(
-            "{id:?} sends {}, but the sink and the nodes that can reach it have only {left} of capacity left{headroom}",
-            amount(send)
+            "{id:?} sends {send}, but the sink and the nodes that can reach it have only {left} of capacity left{headroom}"
         )
     };
     let raised = amount((loads.room(loads.sink) + short_by) / (1.0 - loads.limits.headroom));
     let sink = loads.id(loads.sink);
-    proof(
-        reason,
-        short_by,
-        format!(
-            "Raise the capacity of the sink {sink:?} to at least {raised}, add capacity elsewhere, or lower the weights."
-        ),
-    )
+    let remedy = format!(
+        "Raise the capacity of the sink {sink:?} to at least {raised}, add capacity elsewhere, or lower the weights."
+    );
+    proof(reason, short_by, remedy)
 }
 
 /// The most that the room in the tree falls short as nodes join in this order, and at which node.
@@ -89,20 +86,13 @@ pub(super) fn unsplittable(loads: &Loads, oversize: &[u32]) -> Option<Refusal> {
     let node = oversize.iter().copied().max_by_key(|&node| loads.send(node).to_bits())?;
     let others = loads.useful().filter(|&other| other != node).map(|other| loads.room(other));
     let (send, most) = (loads.send(node), others.fold(loads.room(loads.sink), f64::max));
-    let reason = format!(
-        "{:?} sends {}, and no node can receive more than {}",
-        loads.id(node),
-        amount(send),
-        amount(most)
+    let (id, sends, room) = (loads.id(node), amount(send), amount(most));
+    let reason = format!("{id:?} sends {sends}, and no node can receive more than {room}");
+    let remedy = message!(
+        "Allow split streams (drop {}), or raise a capacity to that weight.",
+        Setting::NoSplit
     );
-    proof(
-        reason,
-        send - most,
-        message!(
-            "Allow split streams (drop {}), or raise a capacity to that weight.",
-            Setting::NoSplit
-        ),
-    )
+    proof(reason, send - most, remedy)
 }
 
 /// Bounds what the roomiest nodes could receive within the limits on aggregators and depth.
@@ -123,25 +113,18 @@ pub(super) fn shape(loads: &Loads) -> Option<Refusal> {
     };
     let demand = loads.demand(loads.useful());
     let refuse = |within: String, room: f64, limit: Setting, least: Option<usize>| {
-        let reason = format!(
-            "the sources send {} in all, but {within} can receive at most {}",
-            amount(demand),
-            amount(room)
-        );
+        let (sent, most) = (amount(demand), amount(room));
+        let reason =
+            format!("the sources send {sent} in all, but {within} can receive at most {most}");
         let least = least.map_or(String::new(), |least| format!(" to at least {least}"));
         proof(reason, demand - room, message!("Raise {}{}, or raise capacities.", limit, least))
     };
     let enough = |room: f64| room >= demand * (1.0 - SLACK);
-    if let Some(most) =
-        limits.max_aggregators.map(|most| most as usize).filter(|&most| !enough(room_of(most)))
-    {
+    let aggregators = limits.max_aggregators.map(|most| most as usize);
+    if let Some(most) = aggregators.filter(|&most| !enough(room_of(most))) {
         let least = (most..=rooms.len()).find(|&count| enough(room_of(count)));
-        return refuse(
-            format!("the sink and {}", counted(most, "aggregator")),
-            room_of(most),
-            Setting::MaxAggregators,
-            least,
-        );
+        let within = format!("the sink and {}", counted(most, "aggregator"));
+        return refuse(within, room_of(most), Setting::MaxAggregators, least);
     }
     // The lightest nodes fill one level, and as many of the roomiest receive the next.
     let deeper = |&room: &f64| Some(room_of(sends.partition_point(|&sum| sum <= room)));

@@ -7,7 +7,7 @@ use super::relief::Relief;
 const PASSES: [u32; 7] = [0, 0, 1, 1, 2, 3, 3];
 /// A pass that gains less than this share of what is left to gain is not repeated.
 const WORTHWHILE: f64 = 0.001;
-/// The work that a pass with chains may take, and that more for each link of the network.
+/// The work that a pass with chains may take: a fixed amount, and more for each link.
 const BUDGET: (u64, u64) = (3_000_000, 2);
 
 /// Moves every node that gains, also by displacing others.
@@ -28,7 +28,7 @@ pub(super) fn descend_gently(forest: &mut Forest, least_gain_ms: &dyn Fn(u32) ->
     _ = PASSES.iter().all(|_| pass(&mut relief, 0, least_gain_ms));
 }
 
-/// Returns whether it was worth while.
+/// Tries to move each node once. Returns whether that gained enough to repeat it.
 fn pass(relief: &mut Relief, chain: u32, least_gain_ms: &dyn Fn(u32) -> f64) -> bool {
     let (net, before_ms) = (relief.forest.net, relief.forest.totals.cost_ms);
     if before_ms <= relief.forest.noise_ms() {
@@ -56,10 +56,9 @@ fn pass(relief: &mut Relief, chain: u32, least_gain_ms: &dyn Fn(u32) -> f64) -> 
         }
     }
     // Where merging takes time, those that save the least load are the first to stop.
-    order
-        .retain(|&node| net.hop_cost_ms > least_gain_ms(node) && relief.forest.is_aggregator(node));
-    order
-        .sort_by_key(|&node| relief.forest.saving(node) / i64::from(relief.forest.slot(node).mass));
+    let forest = &*relief.forest;
+    order.retain(|&node| net.hop_cost_ms > least_gain_ms(node) && forest.is_aggregator(node));
+    order.sort_by_key(|&node| forest.saving(node) / i64::from(forest.slot(node).mass));
     for node in order {
         attempt(relief, chain, 0.0, |forest| {
             forest.switch_role(node);

@@ -4,9 +4,10 @@ use super::net::Net;
 use crate::NO_PARENT;
 use crate::problem::top_down;
 
-/// The work after which the search stops, for each link of the network and beyond that.
+/// The work after which the search stops: a fixed amount, and more for each link.
 const BUDGET: (usize, usize) = (10_000_000, 50);
 
+/// The dominator tree of the routes to the sink.
 pub(super) struct Dominators {
     /// For each node, the first that all its routes pass.
     pub(super) nearest: Vec<u32>,
@@ -29,11 +30,8 @@ impl Dominators {
                 for mut other in net.exits(node).map(|link| net.parent(link)) {
                     left = left.checked_sub(1)?;
                     while other != shared && shared != net.sink {
-                        let lower = if rank[other as usize] > rank[shared as usize] {
-                            &mut other
-                        } else {
-                            &mut shared
-                        };
+                        let is_lower = rank[other as usize] > rank[shared as usize];
+                        let lower = if is_lower { &mut other } else { &mut shared };
                         (*lower, left) = (above[*lower as usize], left.checked_sub(1)?);
                     }
                 }
@@ -45,10 +43,9 @@ impl Dominators {
 
     fn numbered(sink: u32, above: Vec<u32>) -> Self {
         let (order, mut size) = (top_down(sink, &above), vec![1; above.len()]);
-        order
-            .iter()
-            .rev()
-            .for_each(|&node| size[above[node as usize] as usize] += size[node as usize]);
+        for &node in order.iter().rev() {
+            size[above[node as usize] as usize] += size[node as usize];
+        }
         let mut spans = vec![(NO_PARENT, 0); above.len()];
         spans[sink as usize] = (0, 1);
         // A span's end grows as the node's children take their places in it.

@@ -10,15 +10,15 @@ use super::net::{NO_LINK, Net};
 /// The search recurses once for each node.
 pub(super) const MAX_NODES: usize = 1000;
 
-/// What the search came to.
+/// The result of the search.
 pub(super) struct Verdict<'a> {
     /// The best tree that costs less than the bound.
     pub(super) best: Option<Forest<'a>>,
-    /// Whether it saw them all.
+    /// Whether the search covered every tree.
     pub(super) is_complete: bool,
 }
 
-/// A link for a node, and what that brings about.
+/// A link that a node could take, and the cost of the tree with it.
 #[derive(Clone, Copy)]
 struct Choice {
     link: u32,
@@ -100,11 +100,8 @@ impl Search<'_, '_> {
                 let mark = self.forest.mark();
                 let fits = self.make(link, forwards) && self.forest.fits();
                 let cost_ms = self.forest.totals.cost_ms;
-                choices.extend((fits && cost_ms < most_ms).then_some(Choice {
-                    link,
-                    forwards,
-                    cost_ms,
-                }));
+                let choice = Choice { link, forwards, cost_ms };
+                choices.extend((fits && cost_ms < most_ms).then_some(choice));
                 self.forest.roll_back(mark);
             }
         }

@@ -1,9 +1,9 @@
-//! Streams as a flow that may split, by augmenting paths. A node that merges swallows what it
+//! Streams as a flow that may split, by augmenting paths. A node that merges absorbs what it
 //! receives, and its own stream is a supply like any other.
 
 use super::net::Net;
 
-/// The work that a flow may take, and that more for each link of the network.
+/// The work that a flow may take: a fixed amount, and more for each link of the network.
 const BUDGET: (u64, u64) = (20_000_000, 50);
 
 /// Each node is two vertices: where streams arrive, and where they leave.
@@ -18,13 +18,14 @@ fn departure(node: u32) -> u32 {
 /// What keeps a supply from being sent.
 #[derive(Default)]
 pub(super) struct Jam {
-    /// The full nodes that all its ways end at.
+    /// The full nodes that all its routes end at.
     pub(super) full: Vec<u32>,
     /// The nodes that send to those.
     pub(super) senders: Vec<u32>,
     pub(super) unsent: i64,
 }
 
+/// The loads on the links, as the sources' supplies are sent one after another.
 pub(super) struct Flow<'a> {
     net: &'a Net<'a>,
     /// By link: whether it may be used, and its load.
@@ -85,7 +86,7 @@ impl<'a> Flow<'a> {
         node == self.net.sink || self.net.may_merge(node)
     }
 
-    /// The nearest node that can swallow more, or else the vertices that were reached.
+    /// The nearest node that can absorb more, or else the vertices that were reached.
     fn find_room(&mut self, start: u32) -> Result<u32, Vec<u32>> {
         if self.is_spent() || self.reached[departure(start) as usize].0 == DEAD {
             return Err(Vec::new());
@@ -129,14 +130,12 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// Shifts as much as fits along the way that was found, and returns how much that is.
+    /// Shifts as much as fits along the path that was found, and returns how much that is.
     fn augment(&mut self, start: u32, end: u32, supply: i64) -> i64 {
         let back = |&vertex: &u32| Some(self.reached[vertex as usize].1).filter(|&it| it != start);
         let way: Vec<u32> = std::iter::successors(Some(arrival(end)), back).collect();
-        let limit = |&vertex: &u32| match (
-            self.reached[vertex as usize].2,
-            vertex == arrival(vertex / 2),
-        ) {
+        let over = |vertex: u32| self.reached[vertex as usize].2;
+        let limit = |&vertex: &u32| match (over(vertex), vertex == arrival(vertex / 2)) {
             (Some(_), true) => i64::MAX,
             (Some(link), false) => self.load[link as usize],
             (None, true) => self.received[vertex as usize / 2],

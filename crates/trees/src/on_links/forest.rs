@@ -1,5 +1,5 @@
-//! A tree of real links that may be overloaded or unfinished, with what follows from it kept
-//! current, and a way back.
+//! A tree of real links that may be overloaded or unfinished. Its loads and costs are kept
+//! current, and every move can be undone.
 //!
 //! An idle node may have a link too, which carries nothing until somebody sends to it.
 
@@ -47,6 +47,7 @@ enum Undo {
     Role(u32),
 }
 
+/// A link and a role for each node, with the resulting loads and costs, and a log to undo moves.
 pub(super) struct Forest<'a> {
     pub(super) net: &'a Net<'a>,
     pub(super) totals: Totals,
@@ -151,7 +152,7 @@ impl<'a> Forest<'a> {
         onward_ms
     }
 
-    /// Has a usable link's sender take it, unless that closes a cycle or makes the tree too deep.
+    /// Switches a usable link's sender to it, unless that closes a cycle or makes the tree too deep.
     pub(super) fn take(&mut self, link: u32) -> bool {
         let (node, parent) = (self.net.edge(link).from, self.net.edge(link).to);
         let before = self.slot(node).link;
@@ -161,7 +162,7 @@ impl<'a> Forest<'a> {
         is_done
     }
 
-    /// Has a node that may merge do so, or stop.
+    /// Switches a node that may merge between merging and forwarding.
     pub(super) fn switch_role(&mut self, node: u32) {
         self.log.push(Undo::Role(node));
         self.flip(node);
@@ -183,7 +184,7 @@ impl<'a> Forest<'a> {
         self.totals = mark.totals;
     }
 
-    /// Gives up every mark.
+    /// Clears the undo log, which invalidates every mark.
     pub(super) fn commit(&mut self) {
         self.log.clear();
         self.strained.clear();

@@ -1,4 +1,4 @@
-//! Makes a tree fit that came from elsewhere, and changes as little of it as it can.
+//! Makes an existing tree fit the limits, and changes as little of it as it can.
 
 use tributary_model::Tree;
 
@@ -13,7 +13,7 @@ use crate::problem::largest_parents;
 /// Each return to a wanted link frees room for others.
 const ROUNDS: usize = 8;
 
-/// What to keep.
+/// The links and roles of an earlier tree, which are to be kept where they fit.
 pub(super) struct Wanted {
     /// By node: a usable link, or [`NO_LINK`].
     pub(super) links: Vec<u32>,

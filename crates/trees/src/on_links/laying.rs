@@ -16,9 +16,8 @@ const BUDGET: (usize, usize) = (4_000_000, 16);
 pub(super) fn lay(net: &Net, parents: &[u32]) -> Vec<u32> {
     let mut links = vec![NO_LINK; parents.len()];
     let per_child = (BUDGET.0 / parents.len()).max(BUDGET.1);
-    for children in
-        top_down(net.sink, parents).chunk_by(|&a, &b| parents[a as usize] == parents[b as usize])
-    {
+    let order = top_down(net.sink, parents);
+    for children in order.chunk_by(|&a, &b| parents[a as usize] == parents[b as usize]) {
         let parent = parents[children[0] as usize];
         let is_searched = parent != net.sink && net.has_route(parent);
         let routes =

@@ -32,7 +32,7 @@ use self::forest::Forest;
 use self::keeping::Wanted;
 use self::net::{NO_LINK, Net};
 use self::search::Miss;
-use crate::problem::{Solved, largest_parents, out_of_time, split_streams};
+use crate::problem::{PLACED_AFRESH, Solved, largest_parents, out_of_time, split_streams};
 use crate::{Effort, NO_PARENT};
 
 /// Beyond this many nodes, `optimal` would only ever run out of time.
@@ -69,10 +69,8 @@ impl<'a> OnLinks<'a> {
     pub fn laid(self, plan: Planner) -> Result<Placed, Failure> {
         let net = self.without_limits()?;
         let (Wanted { links, merges }, warnings) = self.planned(&net, plan)?;
-        Ok(Placed {
-            tree: Forest::new(&net, &links, |node| merges[node as usize]).tree(),
-            warnings,
-        })
+        let tree = Forest::new(&net, &links, |node| merges[node as usize]).tree();
+        Ok(Placed { tree, warnings })
     }
 
     /// Lays a strategy's tree onto the links, and mends it to keep the limits.
@@ -93,13 +91,13 @@ impl<'a> OnLinks<'a> {
                 && (has_moved || slot.merges != (wanted.merges[at] && net.may_merge(node)))
         };
         let changed = net.all().filter(is_changed).count();
-        warnings.extend((changed > 0).then(|| {
-            format!(
-                "on real links the strategy's tree breaks limits, so {} got another parent or role",
-                counted(changed, "node")
-            )
-            .into()
-        }));
+        if changed > 0 {
+            let nodes = counted(changed, "node");
+            let warning = format!(
+                "on real links the strategy's tree breaks limits, so {nodes} got another parent or role"
+            );
+            warnings.push(warning.into());
+        }
         Ok(Placed { tree: forest.tree(), warnings })
     }
 
@@ -151,23 +149,19 @@ impl<'a> OnLinks<'a> {
         min_gain_ms: Option<f64>,
     ) -> Result<Placed, Refusal> {
         let Request { topology, limits, .. } = self.request;
-        if (min_gain_ms.is_none() || split_streams(old) > 0)
-            && check(topology, old, limits).is_valid()
-        {
+        let stays_if_valid = min_gain_ms.is_none() || split_streams(old) > 0;
+        if stays_if_valid && check(topology, old, limits).is_valid() {
             return Ok(Placed { tree: old.clone(), warnings: Vec::new() });
         }
         let net = self.within_limits()?;
         let wanted = Wanted::of(&net, old);
         let (mut forest, mut warning) = (wanted.mended(&net), None);
         if !forest.fits() {
-            warning = Some(
-                "local moves found no room, so the tree was placed afresh, keeping the old links that fit",
-            );
+            warning = Some(PLACED_AFRESH);
             let mut fresh = search::place(&net, effort)?;
             if split_streams(&fresh.tree) > 0 {
-                fresh
-                    .warnings
-                    .push("local moves found no room, so the tree was placed afresh".into());
+                let warning = "local moves found no room, so the tree was placed afresh";
+                fresh.warnings.push(warning.into());
                 return Ok(fresh);
             }
             forest = Wanted::of(&net, &fresh.tree).mended(&net);
@@ -209,8 +203,7 @@ fn placed(forest: &Forest, warning: Option<Message>) -> Placed {
 /// `wedge`'s tree, for a strategy whose own does not fit.
 fn instead(net: &Net) -> Result<Placed, Refusal> {
     let mut placed = search::place(net, Effort::None)?;
-    placed
-        .warnings
-        .push("the strategy's tree cannot be made to fit the links, so this is wedge's".into());
+    let warning = "the strategy's tree cannot be made to fit the links, so this is wedge's";
+    placed.warnings.push(warning.into());
     Ok(placed)
 }

@@ -6,14 +6,12 @@ use std::collections::BinaryHeap;
 use tributary_model::{Columns, Edge, Graph, Request};
 
 use crate::NO_PARENT;
-use crate::problem::top_down;
+use crate::problem::{SLACK, top_down};
 
 /// In a list of links by their senders: this node sends to nobody.
 pub(super) const NO_LINK: u32 = u32::MAX;
 
-/// A stream fits into room that is smaller by this share, so that 3 × 0.1 fits into 0.3.
-const SLACK: f64 = 1e-9;
-
+/// A network of links, with one request's loads, limits and shortest routes.
 pub(super) struct Net<'a> {
     pub(super) request: &'a Request<'a>,
     pub(super) nodes: &'a Columns,
@@ -26,9 +24,9 @@ pub(super) struct Net<'a> {
     /// What each node may receive, rounded down.
     pub(super) room: Vec<i64>,
     /// The routes of least latency through nodes that have room.
-    pub(super) shortest: Ways,
+    pub(super) shortest: Routes,
     /// The same for the fewest links, if the depth is limited.
-    pub(super) shallowest: Option<Ways>,
+    pub(super) shallowest: Option<Routes>,
     pub(super) max_depth: u32,
     pub(super) max_aggregators: u32,
     pub(super) hop_cost_ms: f64,
@@ -36,7 +34,7 @@ pub(super) struct Net<'a> {
 
 /// Each node's route to the sink.
 #[derive(Default)]
-pub(super) struct Ways {
+pub(super) struct Routes {
     /// The first link.
     pub(super) link: Vec<u32>,
     /// Infinite if there is none.
@@ -79,7 +77,7 @@ impl<'a> Net<'a> {
             scale,
             own: (0..graph.node_count()).map(|node| (weight(node) * scale).ceil() as i64).collect(),
             room: Vec::new(),
-            shortest: Ways::default(),
+            shortest: Routes::default(),
             shallowest: None,
             max_depth: u32::MAX,
             max_aggregators: u32::MAX,
@@ -167,10 +165,10 @@ impl<'a> Net<'a> {
     }
 
     /// Dijkstra's algorithm, by latency and then by links, or the other way round.
-    fn ways(&self, fewest_links: bool) -> Ways {
+    fn ways(&self, fewest_links: bool) -> Routes {
         let count = self.graph.node_count();
         let (link, depth) = (vec![NO_LINK; count], vec![u32::MAX; count]);
-        let mut ways = Ways { link, latency_ms: vec![f64::INFINITY; count], depth };
+        let mut ways = Routes { link, latency_ms: vec![f64::INFINITY; count], depth };
         (ways.latency_ms[self.sink as usize], ways.depth[self.sink as usize]) = (0.0, 0);
         // The bits of a float that is not negative sort as it does.
         let key = |ms: f64, depth: u32| (if fewest_links { depth } else { 0 }, ms.to_bits(), depth);

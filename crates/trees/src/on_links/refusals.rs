@@ -32,12 +32,8 @@ pub(super) fn routes(net: &Net) -> Result<(), Refusal> {
     let Some(least) = far.iter().map(|&node| depth(node)).max() else { return Ok(()) };
     let (sources, links) = (counted(far.len(), "source"), counted(net.max_depth as usize, "link"));
     let reason = format!("no route of at most {links} leads to the sink from {sources}");
-    Err(proof(
-        net,
-        &far,
-        reason,
-        message!("Raise {} to at least {least}, or add links.", Setting::MaxDepth),
-    ))
+    let remedy = message!("Raise {} to at least {least}, or add links.", Setting::MaxDepth);
+    Err(proof(net, &far, reason, remedy))
 }
 
 fn no_route(net: &Net, cut_off: &[u32]) -> Refusal {
@@ -56,19 +52,14 @@ fn no_route(net: &Net, cut_off: &[u32]) -> Refusal {
         let sources = counted(cut_off.len(), "source");
         let reason =
             format!("a node of capacity 0 blocks every route to the sink {sink} from {sources}");
-        return proof(
-            net,
-            cut_off,
-            reason,
-            format!("Raise the capacity of {gates}, or add links."),
-        );
+        let remedy = format!("Raise the capacity of {gates}, or add links.");
+        return proof(net, cut_off, reason, remedy);
     }
     let (mut is_downstream, mut open) = (vec![false; latency_ms.len()], vec![net.sink]);
     while let Some(node) = open.pop() {
         let receivers = net.graph.leaving(node).map(|link| net.parent(link));
-        open.extend(
-            receivers.filter(|&to| !std::mem::replace(&mut is_downstream[to as usize], true)),
-        );
+        let is_new = |&to: &u32| !std::mem::replace(&mut is_downstream[to as usize], true);
+        open.extend(receivers.filter(is_new));
     }
     let remedy = match apart.iter().any(|&node| is_downstream[node as usize]) {
         true => message!(
@@ -113,38 +104,27 @@ pub(super) fn capacity(net: &Net) -> Result<(), Refusal> {
     let demand: f64 = all.senders.iter().map(|&node| net.nodes.weight[node as usize]).sum();
     let short_by = in_load(net, all.unsent.into());
     let headroom = if net.request.limits.headroom > 0.0 { " with the headroom kept" } else { "" };
-    Err(refusal(
-        true,
-        format!(
-            "{} must pass through {} ({}), where a load of {} meets room for {}{headroom}; the sources are {}",
-            counted(all.senders.len(), "source"),
-            counted(all.full.len(), "node"),
-            names(net, &all.full),
-            amount(demand),
-            amount(rounded(demand - all.unsent as f64 / net.scale, 7)),
-            names(net, &all.senders),
-        ),
-        short_by,
-        "Raise the capacity there, add links around it, give a slot to a node before it, or lower the weights.",
-    ))
+    let (sources, nodes) = (counted(all.senders.len(), "source"), counted(all.full.len(), "node"));
+    let (full, senders) = (names(net, &all.full), names(net, &all.senders));
+    let (load, room) = (amount(demand), amount(rounded(demand - all.unsent as f64 / net.scale, 7)));
+    let reason = format!(
+        "{sources} must pass through {nodes} ({full}), where a load of {load} meets room for {room}{headroom}; the sources are {senders}"
+    );
+    let remedy = "Raise the capacity there, add links around it, give a slot to a node before it, or lower the weights.";
+    Err(refusal(true, reason, short_by, remedy))
 }
 
 fn narrow_gate(net: &Net, gate: &Gate) -> Refusal {
     let (id, room) = (quoted(net.id(gate.node)), net.room[gate.node as usize]);
     let [load, room, short_by] =
         [gate.load, room, gate.load - room].map(|it| in_load(net, it.into()));
-    refusal(
-        true,
-        format!(
-            "every route from {} of the network passes through {id}, where a load of at least {} meets room for {}; they send from {}",
-            counted(gate.senders.len(), "separate part"),
-            amount(load),
-            amount(room),
-            names(net, &gate.senders),
-        ),
-        short_by,
-        format!("Raise the capacity of {id}, or add links around it."),
-    )
+    let (parts, senders) =
+        (counted(gate.senders.len(), "separate part"), names(net, &gate.senders));
+    let (load, room) = (amount(load), amount(room));
+    let reason = format!(
+        "every route from {parts} of the network passes through {id}, where a load of at least {load} meets room for {room}; they send from {senders}"
+    );
+    refusal(true, reason, short_by, format!("Raise the capacity of {id}, or add links around it."))
 }
 
 /// The refusal after a search whose best tree is this one. `no_whole_tree` if it has tried them all.

@@ -8,7 +8,7 @@ const ROUNDS: [u32; 9] = [0, 0, 1, 2, 4, 8, 16, 64, 200];
 const DRASTIC: u32 = 2;
 /// A branch looks this many nodes down for another way out, for each link of the chain.
 const TURNED_PER_LINK: usize = 16;
-/// The work that mending may take, and that more for each link of the network.
+/// The work that mending may take: a fixed amount, and more for each link of the network.
 const BUDGET: (u64, u64) = (20_000_000, 100);
 
 fn budget(forest: &Forest) -> u64 {
@@ -26,6 +26,7 @@ enum Remedy {
     Empty(u32),
 }
 
+/// The search for ejection chains in one tree.
 pub(super) struct Relief<'f, 'a> {
     pub(super) forest: &'f mut Forest<'a>,
     /// As of the last [`survey`](Self::survey). It only ranks remedies, so it may be stale.
@@ -70,7 +71,7 @@ impl<'f, 'a> Relief<'f, 'a> {
         self.forest.work > self.deadline
     }
 
-    /// Ends every overload that it can, and then every aggregator too many.
+    /// Removes every overload that it can, and then the aggregators beyond the limit.
     pub(super) fn mend(&mut self) {
         for chain in ROUNDS {
             while self.forest.totals.excess > 0 && !self.is_spent() {
@@ -118,7 +119,7 @@ impl<'f, 'a> Relief<'f, 'a> {
         }
     }
 
-    /// Has an aggregator forward, or else sends its children elsewhere, if either fits.
+    /// Makes an aggregator a forwarder, or else sends its children elsewhere, if either fits.
     fn dismiss(&mut self, node: u32, chain: u32) {
         for sheds in [false, true] {
             let mark = self.forest.mark();
@@ -225,12 +226,8 @@ impl<'f, 'a> Relief<'f, 'a> {
                 };
                 for exit in net.exits(start).filter(is_exit) {
                     let class = if start == top { class } else { 3 };
-                    add(
-                        class,
-                        mass * (via(exit) - via(slot.link)),
-                        forest.sends(top),
-                        Remedy::Reroute { top, exit },
-                    );
+                    let cost_ms = mass * (via(exit) - via(slot.link));
+                    add(class, cost_ms, forest.sends(top), Remedy::Reroute { top, exit });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! `wedge` on links: the shortest-route tree, bent where a limit binds.
+//! `wedge` on links: the shortest-path tree, rerouted where a limit binds.
 
 use tributary_model::{Placed, Refusal};
 

@@ -35,9 +35,9 @@ fn fast_map(net: &Net) -> Vec<Vec<f64>> {
     for _ in 0..DIMENSIONS {
         let farthest = |squares: &[f64]| {
             let joined = net.all().filter(|&node| is_joined[node as usize]);
-            joined
-                .max_by(|&a, &b| squares[a as usize].total_cmp(&squares[b as usize]))
-                .unwrap_or(net.sink)
+            let farthest =
+                joined.max_by(|&a, &b| squares[a as usize].total_cmp(&squares[b as usize]));
+            farthest.unwrap_or(net.sink)
         };
         let squares_from = |landmark: u32| -> Vec<f64> {
             let explained = |node: usize| {
@@ -55,15 +55,11 @@ fn fast_map(net: &Net) -> Vec<Vec<f64>> {
         let along = |(a, b): (&f64, &f64)| {
             if span > 0.0 { (a + span - b) / (2.0 * span.sqrt()) } else { 0.0 }
         };
-        let axis: Vec<f64> = from_a
-            .iter()
-            .zip(&from_b)
-            .map(|squares| along(squares).clamp(-MAX_LATENCY_MS, MAX_LATENCY_MS))
-            .collect();
-        reach
-            .iter_mut()
-            .zip(&axis)
-            .for_each(|(square, x)| *square -= (x - axis[net.sink as usize]).powi(2));
+        let axis = from_a.iter().zip(&from_b).map(along);
+        let axis: Vec<f64> = axis.map(|x| x.clamp(-MAX_LATENCY_MS, MAX_LATENCY_MS)).collect();
+        for (square, x) in reach.iter_mut().zip(&axis) {
+            *square -= (x - axis[net.sink as usize]).powi(2);
+        }
         axes.push(axis);
     }
     axes

@@ -7,12 +7,12 @@ use tributary_network::points::gather;
 
 use super::TreeProblem;
 
-/// The shortest ways take the square of the places to find.
+/// The time to find the shortest paths grows with the square of the places.
 const MOST_PLACES_SEARCHED: usize = 4096;
 
 impl TreeProblem {
-    /// If the topology has measurements, prices links by them, and makes `to_sink` the shortest way.
-    /// Fails if a source has no way at all.
+    /// If the topology has measurements, prices links by them, and makes `to_sink` the shortest path.
+    /// Fails if a source has no route at all.
     pub(crate) fn price_by_measurements(&mut self, request: &Request) -> Result<(), Refusal> {
         let nodes = Columns::of(request.topology);
         let Some(measured) = &nodes.space.measured else { return Ok(()) };
@@ -45,7 +45,7 @@ impl TreeProblem {
         }
     }
 
-    /// The sink, and for each place a node that can aggregate, each with its shortest way to the
+    /// The sink, and for each place a node that can aggregate, each with its shortest path to the
     /// sink by Dijkstra's algorithm. With too many places, only the sink.
     fn relays(&self, measured: &Measured) -> Vec<(usize, f32)> {
         let mut settled = vec![(self.sink as usize, 0.0)];

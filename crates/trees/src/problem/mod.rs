@@ -11,17 +11,22 @@ use tributary_network::points::{Points, gather};
 /// In a list of parents: this node sends to nobody.
 pub const NO_PARENT: u32 = u32::MAX;
 
+/// A stream fits into room that is smaller by this share, so that 3 × 0.1 fits into 0.3.
+pub(crate) const SLACK: f64 = 1e-9;
+/// The warning of a repair that had to start over.
+pub(crate) const PLACED_AFRESH: &str =
+    "local moves found no room, so the tree was placed afresh, keeping the old links that fit";
 /// No sum of streams exceeds this many units, so loads add up in 32 bits on any device.
 const MAX_TOTAL_UNITS: f64 = (1u32 << 30) as f64;
 
-/// One placement problem.
+/// The nodes, loads and limits for which a strategy builds one tree.
 #[derive(Clone, Debug)]
 pub struct TreeProblem {
     /// The root.
     pub sink: u32,
     /// Positions, with the sink at the origin.
     pub points: Points,
-    /// Each node's latency straight to the sink; or its shortest way, when priced by measurements.
+    /// Each node's latency straight to the sink; or its shortest path, when priced by measurements.
     pub to_sink: Vec<f32>,
     /// The units that a node sends when it is part of the tree; at least 1.
     pub send: Vec<u32>,
@@ -63,12 +68,10 @@ impl TreeProblem {
             true => whole(nodes.capacity[node] * (1.0 - limits.headroom) * scale).min(total) as u32,
             false => 0,
         };
+        let direct = |node| if node == sink { 0.0 } else { points.latency(node, sink) };
         Self {
             sink: sink as u32,
-            to_sink: column(
-                count,
-                |node| if node == sink { 0.0 } else { points.latency(node, sink) },
-            ),
+            to_sink: column(count, direct),
             points,
             send,
             capacity: column(count, capacity),
@@ -90,26 +93,14 @@ impl TreeProblem {
 
     /// The same problem with node `order[i]` as node `i`.
     pub(crate) fn renumbered(&self, order: &[u32]) -> Self {
-        let (points, (to_sink, send, capacity)) = rayon::join(
-            || self.points.gather(order),
-            || {
-                (
-                    gather(&self.to_sink, order),
-                    gather(&self.send, order),
-                    gather(&self.capacity, order),
-                )
-            },
-        );
+        let columns = || {
+            (gather(&self.to_sink, order), gather(&self.send, order), gather(&self.capacity, order))
+        };
+        let (points, (to_sink, send, capacity)) =
+            rayon::join(|| self.points.gather(order), columns);
         let sink = order.iter().position(|&node| node == self.sink).unwrap_or(0) as u32;
-        Self {
-            sink,
-            points,
-            to_sink,
-            send,
-            capacity,
-            is_source: gather(&self.is_source, order),
-            ..*self
-        }
+        let is_source = gather(&self.is_source, order);
+        Self { sink, points, to_sink, send, capacity, is_source, ..*self }
     }
 
     /// Whether a tree keeps the limits on depth and aggregators.
@@ -143,12 +134,8 @@ impl TreeProblem {
     /// The latency from every source to the sink along a tree.
     pub(crate) fn source_latencies(&self, parents: &[u32]) -> Vec<f32> {
         let latency = self.latencies(&top_down(self.sink, parents), parents);
-        latency
-            .into_iter()
-            .zip(&self.is_source)
-            .filter(|(_, source)| **source)
-            .map(|(latency, _)| latency)
-            .collect()
+        let of_sources = latency.into_iter().zip(&self.is_source).filter(|(_, source)| **source);
+        of_sources.map(|(latency, _)| latency).collect()
     }
 }
 
@@ -185,11 +172,8 @@ pub fn tree_of(topology: &Topology, sink: NodeId, parents: &[u32]) -> Tree {
     let mut links = Vec::with_capacity(parents.len());
     for (node, &parent) in parents.iter().enumerate() {
         if carries[node] && parent != NO_PARENT {
-            links.push(TreeLink::new(
-                NodeId::new(node as u32),
-                NodeId::new(parent),
-                nodes.sends(node),
-            ));
+            let (from, to) = (NodeId::new(node as u32), NodeId::new(parent));
+            links.push(TreeLink::new(from, to, nodes.sends(node)));
         }
     }
     Tree::new(sink, links)

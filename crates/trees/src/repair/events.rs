@@ -1,11 +1,11 @@
-//! Applies a change to a live tree's network, and notes whom it concerns.
+//! Applies a change to a live tree's network, and records the nodes that it affects.
 
 use tributary_model::Event;
 use tributary_network::changes::{ChangeApplier, Done};
 
 use super::state::State;
 
-/// The nodes that a batch has to look at.
+/// The nodes that a batch of changes concerns, and that the repair has to look at.
 #[derive(Default)]
 pub(super) struct Touched {
     /// Those that may now break a limit, or lack a parent.

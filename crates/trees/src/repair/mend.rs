@@ -1,8 +1,9 @@
 //! The moves that a change forces: cut what breaks a limit, and find the orphans new parents.
 
 use super::search::Search;
-use super::state::{SLACK, Wiring};
+use super::state::Wiring;
 use crate::NO_PARENT;
+use crate::problem::SLACK;
 
 /// How often the orphans that found no room try again, after others brought more.
 const PASSES: usize = 4;

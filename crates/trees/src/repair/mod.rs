@@ -32,6 +32,9 @@ const DISPLACEMENT_GAINS: f64 = 25.0;
 /// The moves that each change earns for reviews. So a few changes never upset a whole tree.
 const CREDIT_PER_CHANGE: usize = 3;
 
+/// The warnings of a repair, or why it failed.
+type Outcome = Result<Vec<Message>, RepairError>;
+
 /// How to repair, with every value in range.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RepairSettings {
@@ -41,9 +44,9 @@ pub struct RepairSettings {
     pub max_moves: Option<usize>,
     /// The latency that a move must save, unless a limit forces it.
     pub min_gain_ms: Option<f64>,
-    /// For the fresh placements that stand behind local moves.
+    /// The effort of a fresh placement, which is made where local moves are not enough.
     pub effort: Effort,
-    /// Seeds those.
+    /// The seed of such a placement.
     pub seed: u64,
 }
 
@@ -52,7 +55,7 @@ pub struct RepairSettings {
 pub struct Live {
     state: State,
     applier: ChangeApplier,
-    policy: RepairSettings,
+    settings: RepairSettings,
     preferences: Preferences,
     detours: Detours,
     /// The moves that reviews may make, and how many the next one waits for.
@@ -64,12 +67,10 @@ pub struct Live {
 
 impl Live {
     /// The tree must be valid.
-    pub fn new(topology: Topology, tree: &Tree, policy: RepairSettings) -> Self {
+    pub fn new(topology: Topology, tree: &Tree, settings: RepairSettings) -> Self {
         let links = replan::links(tree, |node| node as u32);
-        Self::of(
-            State::new(Network::new(topology), tree.sink().index() as u32, policy.limits, &links),
-            policy,
-        )
+        let sink = tree.sink().index() as u32;
+        Self::of(State::new(Network::new(topology), sink, settings.limits, &links), settings)
     }
 
     /// Lays an earlier tree, free of cycles and of impossible links, over today's network. It is
@@ -78,7 +79,7 @@ impl Live {
         topology: Topology,
         sink: NodeId,
         (old, tree): (&Topology, &Tree),
-        policy: RepairSettings,
+        settings: RepairSettings,
     ) -> Self {
         let (mut network, sink) = (Network::new(topology), sink.index() as u32);
         let number =
@@ -91,23 +92,23 @@ impl Live {
                 *load = network.nodes.sends(*node as usize);
             }
         }
-        Self::of(State::new(network, sink, policy.limits, &links), policy)
+        Self::of(State::new(network, sink, settings.limits, &links), settings)
     }
 
-    fn of(state: State, policy: RepairSettings) -> Self {
+    fn of(state: State, settings: RepairSettings) -> Self {
         let preferences = Preferences::default();
         let (applier, detours) = Default::default();
         let mut live = Self {
             state,
             applier,
-            policy,
+            settings,
             preferences,
             detours,
             credit: 0,
             awaited_credit: LEAST_CREDIT,
             reviewed_stretch: 0.0,
         };
-        live.take_stock();
+        live.recompute();
         live
     }
 
@@ -115,16 +116,13 @@ impl Live {
     pub fn apply(&mut self, changes: &[Change], progress: Progress) -> Result<Repair, RepairError> {
         let (mut touched, mut removed_sink) = (Touched::default(), 0);
         for (index, change) in changes.iter().enumerate() {
-            if let Err(problem) =
-                touched.apply(&mut self.applier, &mut self.state, Event::of(change))
-            {
+            let event = Event::of(change);
+            if let Err(problem) = touched.apply(&mut self.applier, &mut self.state, event) {
                 return self.finish(Err(bad_change(index, problem)));
             }
-            removed_sink = if self.state.network.is_present(self.state.sink) {
-                index + 1
-            } else {
-                removed_sink
-            };
+            if self.state.network.is_present(self.state.sink) {
+                removed_sink = index + 1;
+            }
         }
         if !self.state.network.is_present(self.state.sink) {
             let problem = SINK_STAYS.to_owned();
@@ -155,15 +153,11 @@ impl Live {
         let numbers = state.network.final_numbers();
         let id = |node: u32| NodeId::new(numbers[node as usize]);
         let links = |node| {
-            state
-                .parts(node)
-                .filter(|part| state.network.is_present(part.0))
-                .map(move |(parent, load)| TreeLink::new(id(node), id(parent), load))
+            let parts = state.parts(node).filter(|part| state.network.is_present(part.0));
+            parts.map(move |(parent, load)| TreeLink::new(id(node), id(parent), load))
         };
-        (
-            state.network.topology(),
-            Tree::new(id(state.sink), state.network.all().flat_map(links).collect()),
-        )
+        let tree = Tree::new(id(state.sink), state.network.all().flat_map(links).collect());
+        (state.network.topology(), tree)
     }
 
     /// The ids of a node's parents, if there is such a node.
@@ -176,16 +170,10 @@ impl Live {
         Search { state: &mut self.state, preferences: self.preferences, hints: Vec::new() }
     }
 
-    /// Returns the warnings.
-    fn repair(
-        &mut self,
-        touched: Touched,
-        changes: usize,
-        progress: Progress,
-    ) -> Result<Vec<Message>, RepairError> {
-        let most_moves = self.policy.max_moves.unwrap_or(usize::MAX);
+    fn repair(&mut self, touched: Touched, changes: usize, progress: Progress) -> Outcome {
+        let most_moves = self.settings.max_moves.unwrap_or(usize::MAX);
         if touched.sink_moved || self.preferences.tie_ms == 0.0 {
-            self.take_stock();
+            self.recompute();
         }
         let warnings = self.make_valid(&touched.nodes, most_moves, progress)?;
         let mut search =
@@ -224,34 +212,27 @@ impl Live {
     }
 
     /// Derives anew what depends on the whole tree.
-    fn take_stock(&mut self) {
+    fn recompute(&mut self) {
         let state = &mut self.state;
         state.recount();
         let mean_ms = state.totals.direct_ms / state.totals.sources.max(1) as f64;
-        let depth = state.depth();
-        let min_gain_ms = self.policy.min_gain_ms.unwrap_or(MIN_GAIN_SHARE * mean_ms);
+        let depth = match self.preferences.depth {
+            0 => state.depth().max(PREFERRED_DEPTH),
+            known => known,
+        };
+        let min_gain_ms = self.settings.min_gain_ms.unwrap_or(MIN_GAIN_SHARE * mean_ms);
         self.preferences = Preferences {
             min_gain_ms,
             displacement_ms: DISPLACEMENT_GAINS * min_gain_ms,
             tie_ms: 1e-5 * mean_ms,
-            depth: self.policy.limits.max_depth.unwrap_or(if self.preferences.depth > 0 {
-                self.preferences.depth
-            } else {
-                depth.max(PREFERRED_DEPTH)
-            }),
+            depth: self.settings.limits.max_depth.unwrap_or(depth),
         };
         self.reviewed_stretch = state.stretch();
         self.detours = Detours::default();
-        state
-            .network
-            .all()
-            .for_each(|node| self.detours.note(state, node, self.preferences.min_gain_ms));
+        state.network.all().for_each(|node| self.detours.note(state, node, min_gain_ms));
     }
 
-    fn finish(
-        &mut self,
-        outcome: Result<Vec<Message>, RepairError>,
-    ) -> Result<Repair, RepairError> {
+    fn finish(&mut self, outcome: Outcome) -> Result<Repair, RepairError> {
         if outcome.is_err() {
             self.state.roll_back(0);
         }
@@ -260,7 +241,7 @@ impl Live {
         // Nodes that left keep their numbers until they outnumber the others.
         if self.state.network.len() > 2 * self.state.network.present + 4096 {
             let (topology, tree) = self.export();
-            *self = Self { credit: self.credit, ..Self::new(topology, &tree, self.policy) };
+            *self = Self { credit: self.credit, ..Self::new(topology, &tree, self.settings) };
         }
         repair
     }

@@ -21,25 +21,21 @@ impl Linked {
     pub fn apply(
         &mut self,
         changes: &[Change],
-        policy: &RepairSettings,
+        settings: &RepairSettings,
         progress: Progress,
     ) -> Result<Repair, RepairError> {
         let (topology, sink) =
             changes::apply_to_topology(&self.topology, self.tree.sink(), changes)?;
         let (tree, repair) =
-            Self::carry_over(&topology, sink, (&self.topology, &self.tree), policy, progress)?;
+            Self::carry_over(&topology, sink, (&self.topology, &self.tree), settings, progress)?;
         *self = Self { topology, tree };
         Ok(repair)
     }
 
     /// The ids of a node's parents, if there is such a node.
     pub fn parents(&self, id: &str) -> Option<impl Iterator<Item = &str>> {
-        Some(
-            self.tree
-                .links_from(self.topology.find(id)?)
-                .iter()
-                .map(|link| self.topology.id(link.parent)),
-        )
+        let links = self.tree.links_from(self.topology.find(id)?);
+        Some(links.iter().map(|link| self.topology.id(link.parent)))
     }
 
     /// Lays an earlier tree, free of cycles, over today's links. Nodes are matched by id.
@@ -47,7 +43,7 @@ impl Linked {
         topology: &Topology,
         sink: NodeId,
         (old, old_tree): (&Topology, &Tree),
-        policy: &RepairSettings,
+        settings: &RepairSettings,
         progress: Progress,
     ) -> Result<(Tree, Repair), RepairError> {
         let lookup = Columns::of(topology).ids.lookup();
@@ -58,15 +54,14 @@ impl Linked {
         };
         let remains = Tree::new(sink, old_tree.links().iter().filter_map(still_there).collect());
         let request =
-            Request { topology, sink, limits: policy.limits, seed: policy.seed, progress };
+            Request { topology, sink, limits: settings.limits, seed: settings.seed, progress };
         let links = OnLinks::of(&request)
             .ok_or_else(|| RepairError::Unsuitable("the topology has no links".to_owned()))?;
-        let placed = links
-            .carried_over(&remains, policy.effort, policy.min_gain_ms)
-            .map_err(RepairError::Refused)?;
+        let placed = links.carried_over(&remains, settings.effort, settings.min_gain_ms);
+        let placed = placed.map_err(RepairError::Refused)?;
         let repair =
             Repair::between((old, old_tree), (topology, &placed.tree), &today, placed.warnings);
-        match policy.max_moves.filter(|&most| repair.moved.len() > most) {
+        match settings.max_moves.filter(|&most| repair.moved.len() > most) {
             Some(most) => Err(too_many_moves(repair.moved.len(), most)),
             None => Ok((placed.tree, repair)),
         }

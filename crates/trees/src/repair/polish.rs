@@ -1,13 +1,13 @@
-//! The moves that nothing forces, each of which must pay for itself.
+//! Optional moves, each of which must save at least the minimum gain.
 
 use std::collections::BTreeSet;
 
 use super::search::Search;
 use super::state::State;
 use crate::NO_PARENT;
-use crate::anneal::directions::bearing;
+use crate::anneal::bearing;
 
-/// How many detoured nodes on each side of its bearing hear of a node with new room, at first.
+/// How many detoured nodes on each side of its bearing are first offered a node with new room.
 const ASKED: usize = 48;
 /// How many of those may fail to gain before the rest are left alone.
 const FAILURES: usize = 8;
@@ -21,12 +21,10 @@ pub(super) struct Detours(BTreeSet<(u32, u32)>);
 
 impl Detours {
     pub(super) fn note(&mut self, state: &State, node: u32, min_gain_ms: f64) {
-        let (entry, is_detour) =
-            ((Self::key(state, node), node), detour_ms(state, node) > min_gain_ms);
-        if is_detour {
-            self.0.insert(entry)
-        } else {
-            self.0.remove(&entry)
+        let entry = (Self::key(state, node), node);
+        match detour_ms(state, node) > min_gain_ms {
+            true => self.0.insert(entry),
+            false => self.0.remove(&entry),
         };
     }
 
@@ -45,7 +43,7 @@ impl Detours {
     }
 }
 
-/// What a node's own link adds to its direct way.
+/// What a node's own link adds to its direct latency.
 fn detour_ms(state: &State, node: u32) -> f64 {
     match state.slot(node).parent {
         NO_PARENT => 0.0,

@@ -1,51 +1,46 @@
 //! When local moves are not enough: take over a fresh tree, and undo all of it that does not pay.
 
-use tributary_model::{Failure, Message, Progress, Request, Tree};
+use tributary_model::{Failure, Message, NodeId, Progress, Request, Tree};
 
+use super::RepairSettings;
 use super::search::Search;
-use super::state::{State, Wiring};
+use super::state::{LoadedLink, State, Wiring};
+use crate::NO_PARENT;
 use crate::strategies::wedge;
-use crate::{Effort, NO_PARENT};
 
 /// Each return to an old parent frees room for others.
 const ROUNDS: usize = 4;
 
 /// A fresh placement of a live tree's network.
 pub(super) struct Fresh {
-    /// Node, parent and load, in the live tree's numbers, ordered by node.
-    links: Vec<(u32, u32, f64)>,
+    /// In the live tree's numbers, ordered by node.
+    links: Vec<LoadedLink>,
     pub(super) warnings: Vec<Message>,
 }
 
 impl Fresh {
     pub(super) fn of(
         state: &State,
-        effort: Effort,
-        seed: u64,
+        settings: &RepairSettings,
         progress: Progress,
     ) -> Result<Self, Failure> {
+        let RepairSettings { effort, seed, .. } = *settings;
         let (topology, numbers) =
             (state.network.topology(), state.network.all().collect::<Vec<u32>>());
-        let sink =
-            tributary_model::NodeId::new(numbers.partition_point(|&node| node < state.sink) as u32);
+        let sink = NodeId::new(numbers.partition_point(|&node| node < state.sink) as u32);
         let request = Request { topology: &topology, sink, limits: state.limits, seed, progress };
         let placed = wedge::place(&request, effort)?;
-        match request.unusable_links(&placed.tree) {
-            Some(refusal) => Err(Failure::Refused(refusal)),
-            None => Ok(Self {
-                links: links(&placed.tree, |node| numbers[node]),
-                warnings: placed.warnings,
-            }),
+        if let Some(refusal) = request.unusable_links(&placed.tree) {
+            return Err(Failure::Refused(refusal));
         }
+        Ok(Self { links: links(&placed.tree, |node| numbers[node]), warnings: placed.warnings })
     }
 }
 
 /// A tree's links under other numbers.
-pub(super) fn links(tree: &Tree, number: impl Fn(usize) -> u32) -> Vec<(u32, u32, f64)> {
-    tree.links()
-        .iter()
-        .map(|link| (number(link.node.index()), number(link.parent.index()), link.load))
-        .collect()
+pub(super) fn links(tree: &Tree, number: impl Fn(usize) -> u32) -> Vec<LoadedLink> {
+    let links = tree.links().iter();
+    links.map(|it| (number(it.node.index()), number(it.parent.index()), it.load)).collect()
 }
 
 impl Search<'_> {
@@ -63,11 +58,8 @@ impl Search<'_> {
             for &(node, ..) in children.iter().take_while(|link| link.1 == parent) {
                 if self.state.slot(node).parent == NO_PARENT {
                     let own = &fresh.links[fresh.links.partition_point(|link| link.0 < node)..];
-                    let wiring: Wiring = own
-                        .iter()
-                        .take_while(|link| link.0 == node)
-                        .map(|link| (link.1, link.2))
-                        .collect();
+                    let own = own.iter().take_while(|link| link.0 == node);
+                    let wiring: Wiring = own.map(|link| (link.1, link.2)).collect();
                     self.state.rewire(node, &wiring);
                     waiting.push(node);
                 }
@@ -101,9 +93,8 @@ impl Search<'_> {
                 && state.spare(home) + state.load_on(child, home) >= state.send(node)
         };
         let guests = state.slot(home).children.iter().copied().take(256).filter(is_guest);
-        let guest = guests
-            .min_by_key(|&child| state.slot(child).mass)
-            .filter(|_| state.spare(home) < state.send(node));
+        let guest = guests.min_by_key(|&child| state.slot(child).mass);
+        let guest = guest.filter(|_| state.spare(home) < state.send(node));
         [node].into_iter().chain(guest).for_each(|node| self.state.rewire(node, &[]));
         self.hints.push(away);
         let done = self.join(self.seeker(node), home)

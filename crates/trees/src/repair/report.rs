@@ -35,16 +35,11 @@ pub struct Move {
 
 /// The refusal of a repair that moves more nodes than it may.
 pub(super) fn too_many_moves(fewest: usize, most: usize) -> RepairError {
-    RepairError::Refused(refusal(
-        false,
-        format!(
-            "the smallest repair that was found moves {}, and {} may move",
-            counted(fewest, "node"),
-            count(most)
-        ),
-        (fewest - most) as f64,
-        message!("Raise {} to {fewest}.", Setting::MaxMoves),
-    ))
+    let (nodes, allowed) = (counted(fewest, "node"), count(most));
+    let reason =
+        format!("the smallest repair that was found moves {nodes}, and {allowed} may move");
+    let remedy = message!("Raise {} to {fewest}.", Setting::MaxMoves);
+    RepairError::Refused(refusal(false, reason, (fewest - most) as f64, remedy))
 }
 
 impl Repair {
@@ -94,11 +89,8 @@ impl Repair {
                 _ => continue,
             };
             let from = origin.iter().map(|part| id(part.0)).collect();
-            list.push(Move {
-                node: id(node),
-                from,
-                to: state.parts(node).map(|part| id(part.0)).collect(),
-            });
+            let to = state.parts(node).map(|part| id(part.0)).collect();
+            list.push(Move { node: id(node), from, to });
         }
         repair
     }

@@ -23,7 +23,7 @@ impl Live {
     ) {
         let full_credit = self.state.network.present.max(LEAST_CREDIT);
         self.credit = (self.credit + credit).min(full_credit);
-        // Of a tree that was carried over, nobody knows how good it once was.
+        // A tree that was carried over has no earlier stretch to compare with.
         let has_drifted = touched.sweeps || self.has_worsened(DRIFT);
         let awaited = if has_drifted { self.awaited_credit.min(full_credit) } else { full_credit };
         if touched.sink_moved || self.credit >= awaited {
@@ -35,7 +35,7 @@ impl Live {
             if self.state.mark() != mark {
                 self.search().sweep(most_moves);
             }
-            self.take_stock();
+            self.recompute();
         }
     }
 
@@ -69,7 +69,7 @@ impl Live {
         }
         if is_settled || self.credit >= self.state.network.present {
             (self.credit, self.awaited_credit) = (0, LEAST_CREDIT);
-            self.take_stock();
+            self.recompute();
         } else {
             self.credit -= self.state.totals.moves.saturating_sub(before).min(self.credit);
             self.awaited_credit = (2 * self.credit).max(2 * self.awaited_credit);

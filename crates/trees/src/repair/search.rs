@@ -15,7 +15,7 @@ const WAYPOINTS: [f64; 5] = [0.1, 0.4, 0.8, 0.95, 1.0];
 /// How many plans that involve a second node are tried.
 const TRIALS: usize = 6;
 
-/// What a tree is steered by, beyond its limits.
+/// The thresholds that choose between trees that keep all limits.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Preferences {
     /// The latency that a move must save.
@@ -48,6 +48,7 @@ enum Plan {
     Displace(u32, u32),
 }
 
+/// Moves the nodes of a live tree to other parents.
 pub(super) struct Search<'a> {
     pub(super) state: &'a mut State,
     pub(super) preferences: Preferences,
@@ -100,12 +101,10 @@ impl Search<'_> {
     pub(super) fn admits(&self, parent: u32, seeker: Seeker) -> bool {
         let (state, above) = (&*self.state, self.state.slot(parent));
         let is_new = above.children.is_empty() && parent != state.sink;
+        let limits = &state.limits;
         state.reaches_sink(parent)
-            && state.limits.max_depth.is_none_or(|most| above.depth + seeker.height < most)
-            && state
-                .limits
-                .max_aggregators
-                .is_none_or(|most| !is_new || state.aggregators() < most as usize)
+            && limits.max_depth.is_none_or(|most| above.depth + seeker.height < most)
+            && limits.max_aggregators.is_none_or(|it| !is_new || state.aggregators() < it as usize)
             && state.is_usable(seeker.node, parent)
     }
 
@@ -202,9 +201,8 @@ impl Search<'_> {
 
     fn best_parent(&self, seeker: Seeker, candidates: &[u32]) -> Option<(f64, u32)> {
         let fitting = candidates.iter().copied().filter(|&parent| self.fits(parent, seeker));
-        fitting
-            .map(|parent| (self.score_ms(seeker, parent), parent))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
+        let scored = fitting.map(|parent| (self.score_ms(seeker, parent), parent));
+        scored.min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     /// Whether this parent leaves no more than `margin_ms` to gain, as far as one can tell.
@@ -228,13 +226,9 @@ impl Search<'_> {
     ) -> Vec<Plan> {
         let (state, node) = (&*self.state, seeker.node);
         let (mut relays, mut full) = (Vec::new(), Vec::new());
-        for &other in
-            candidates.iter().filter(|&&other| other != node && state.room(other) >= seeker.need)
-        {
-            if self.is_idle(other)
-                && (reach > 1 || state.carries(node))
-                && state.is_usable(node, other)
-            {
+        let may_relay = reach > 1 || state.carries(node);
+        for &other in candidates.iter().filter(|&&it| it != node && state.room(it) >= seeker.need) {
+            if self.is_idle(other) && may_relay && state.is_usable(node, other) {
                 relays.push((state.link_ms(node, other) + state.link_ms(other, state.sink), other));
             } else if state.spare(other) < seeker.need && self.admits(other, seeker) {
                 full.push((self.score_ms(seeker, other), other));
@@ -258,18 +252,14 @@ impl Search<'_> {
             let loss = |&child: &u32| {
                 let detour_ms = state.link_ms(child, node) + state.link_ms(node, parent)
                     - state.link_ms(child, parent);
-                (f64::from(state.slot(child).mass)
-                    * (detour_ms.max(0.0) + self.preferences.min_gain_ms))
-                    .to_bits()
+                let each_ms = detour_ms.max(0.0) + self.preferences.min_gain_ms;
+                (f64::from(state.slot(child).mass) * each_ms).to_bits()
             };
             let children = state.slot(parent).children.iter().copied().take(256);
             Some(Plan::Displace(parent, children.filter(frees_enough).min_by_key(loss)?))
         });
-        best(relays, relay_bound_ms)
-            .take(TRIALS / 2)
-            .map(Plan::Through)
-            .chain(displacements.take(TRIALS))
-            .collect()
+        let through = best(relays, relay_bound_ms).take(TRIALS / 2).map(Plan::Through);
+        through.chain(displacements.take(TRIALS)).collect()
     }
 
     fn cheapest(&mut self, seeker: Seeker, plans: &[Plan], reach: u32) -> Option<Plan> {
@@ -280,9 +270,8 @@ impl Search<'_> {
                 let totals = self.state.totals;
                 let awaited_ms =
                     f64::from(seeker.awaited) * self.state.slot(seeker.node).latency_ms;
-                let cost_ms = totals.latency_ms
-                    + awaited_ms
-                    + self.preferences.displacement_ms * totals.moves as f64;
+                let moves_ms = self.preferences.displacement_ms * totals.moves as f64;
+                let cost_ms = totals.latency_ms + awaited_ms + moves_ms;
                 if cost_ms < least.0 {
                     least = (cost_ms, Some(plan));
                 }

@@ -5,17 +5,18 @@ use tributary_model::{Failure, Message, Progress, Setting, message};
 
 use super::replan::Fresh;
 use super::report::too_many_moves;
-use super::{Live, RepairError};
+use super::{Live, Outcome, RepairError};
+use crate::problem::PLACED_AFRESH;
 
 impl Live {
     /// First with the moves that keep latency low; if those are too many, with the fewest; and if
-    /// local moves find no room, from a fresh placement. Returns the warnings.
+    /// local moves find no room, from a fresh placement.
     pub(super) fn make_valid(
         &mut self,
         touched: &[u32],
         most_moves: usize,
         progress: Progress,
-    ) -> Result<Vec<Message>, RepairError> {
+    ) -> Outcome {
         let (mark, splits) = (self.state.mark(), self.state.split_streams());
         let mut fewest = usize::MAX;
         for is_frugal in [false, true] {
@@ -35,7 +36,7 @@ impl Live {
             self.search().take_over(&fresh);
             self.search().go_back();
             fewest = self.state.totals.moves;
-            fresh.warnings.push("local moves found no room, so the tree was placed afresh, keeping the old links that fit".into());
+            fresh.warnings.push(PLACED_AFRESH.into());
             if fewest <= most_moves {
                 return Ok(fresh.warnings);
             }
@@ -45,7 +46,7 @@ impl Live {
 
     /// Returns whether the tree is valid now.
     fn mend_locally(&mut self, touched: &[u32], is_frugal: bool) -> bool {
-        let most_aggregators = self.policy.limits.max_aggregators;
+        let most_aggregators = self.settings.limits.max_aggregators;
         let mut search = self.search();
         if is_frugal {
             let preferences = &mut search.preferences;
@@ -60,7 +61,7 @@ impl Live {
     }
 
     pub(super) fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {
-        let fresh = Fresh::of(&self.state, self.policy.effort, self.policy.seed, progress);
+        let fresh = Fresh::of(&self.state, &self.settings, progress);
         fresh.map_err(|failure| match failure {
             Failure::Refused(refusal) => RepairError::Refused(refusal),
             other => RepairError::Unsuitable(other.to_string()),

@@ -35,11 +35,9 @@ const TOLL: f32 = 0.001;
 pub fn chain(request: &Request) -> Result<Placed, Failure> {
     box_tree::check_size("chain", request)?;
     if request.topology.node_count() > MAX_NODES {
-        return Err(Failure::Unsuitable(format!(
-            "chain handles at most {} nodes, not {}; use mst or wedge",
-            count(MAX_NODES),
-            count(request.topology.node_count())
-        )));
+        let (most, nodes) = (count(MAX_NODES), count(request.topology.node_count()));
+        let problem = format!("chain handles at most {most} nodes, not {nodes}; use mst or wedge");
+        return Err(Failure::Unsuitable(problem));
     }
     let problem = TreeProblem::new(request.topology, request.sink);
     let mut members = hosts::with_slot(request);
@@ -201,12 +199,9 @@ impl<'a> Path<'a> {
         if first == 0 || last.max(gap) >= self.order.len() || (first - 1..=last).contains(&gap) {
             return;
         }
-        let added_ms = self.link_ms(first - 1, last + 1)
-            + self.link_ms(gap, head)
-            + self.link_ms(tail, gap + 1);
-        let removed_ms = self.link_ms(first - 1, first)
-            + self.link_ms(last, last + 1)
-            + self.link_ms(gap, gap + 1);
+        let ms = |parent, child| self.link_ms(parent, child);
+        let added_ms = ms(first - 1, last + 1) + ms(gap, head) + ms(tail, gap + 1);
+        let removed_ms = ms(first - 1, first) + ms(last, last + 1) + ms(gap, gap + 1);
         if added_ms - removed_ms >= allowed_ms {
             return;
         }

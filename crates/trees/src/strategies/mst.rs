@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use tributary_model::{Failure, Placed, Request};
 use tributary_network::buckets;
+use tributary_network::disjoint_sets::Groups;
 use tributary_network::points::Points;
 
 use super::box_tree::{self, BoxTree, FEW_DIMENSIONS, Origin};
@@ -54,17 +55,15 @@ fn prim(points: &Points, nodes: &[u32], sink: u32, parents: &mut [u32]) {
 /// The edges of one round can close a cycle only if they are equally long, so any of them may go.
 fn boruvka(tree: &BoxTree, request: &Request) -> Vec<[u32; 2]> {
     let count = tree.nodes.len();
-    let mut leader: Vec<u32> = (0..count as u32).collect();
+    let mut components = Groups::new(count);
     // No entry of another component is nearer than this. It stays true as components grow.
     let mut clear_ms = vec![0.0; count];
     let mut edges = Vec::with_capacity(count);
     while edges.len() + 1 < count {
         (request.progress)(&format_args!("joining {} components", count - edges.len()));
-        let component: Vec<u32> = (0..count as u32).map(|entry| find(&mut leader, entry)).collect();
+        let component: Vec<u32> = (0..count as u32).map(|entry| components.first(entry)).collect();
         for [from, to] in shortest_edges(tree, &component, &mut clear_ms) {
-            let (a, b) = (find(&mut leader, from), find(&mut leader, to));
-            if a != b {
-                leader[a.max(b) as usize] = a.min(b);
+            if components.join([from, to]) {
                 edges.push([tree.nodes[from as usize], tree.nodes[to as usize]]);
             }
         }
@@ -104,16 +103,7 @@ fn shortest_edges(tree: &BoxTree, component: &[u32], clear_ms: &mut [f32]) -> Ve
     edges
 }
 
-/// The entry that stands for a component. Halves the way there for the next time.
-fn find(leader: &mut [u32], mut entry: u32) -> u32 {
-    while leader[entry as usize] != entry {
-        leader[entry as usize] = leader[leader[entry as usize] as usize];
-        entry = leader[entry as usize];
-    }
-    entry
-}
-
-/// Points every edge toward the sink, by plucking leaves.
+/// Points every edge toward the sink, by removing leaves one at a time.
 fn orient(edges: &[[u32; 2]], sink: u32, parents: &mut [u32]) {
     // Each node's count of neighbours and their exclusive or, which is the neighbour once one is left.
     let mut around = vec![(0u32, 0u32); parents.len()];

@@ -16,7 +16,7 @@ const SEGMENT_BYTES: usize = 48 << 10;
 const OVERHEAD_BYTES: usize = 128;
 /// How long a sender waits for a receipt before it asks.
 const ASK_AFTER: Duration = Duration::from_millis(300);
-/// A receiver saves its news up for this long.
+/// A receiver delays a receipt for this long, so that it covers more.
 const RECEIPT_DELAY: Duration = Duration::from_millis(100);
 /// Receipts may be lost too, so a whole one is repeated this often.
 const RECEIPT_REPEAT: Duration = Duration::from_secs(1);

@@ -14,6 +14,7 @@ use tributary_protocol::{Operator, OperatorReport};
 pub(crate) use self::seen::Seen;
 use self::windowed::Windowed;
 pub(crate) use self::windowed::note_gap;
+use crate::channel::Edge;
 use crate::chunk::Chunk;
 use crate::error::{Error, Result};
 use crate::timing::Timing;
@@ -21,22 +22,18 @@ use crate::timing::Timing;
 /// Where chunks leave a flow.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Exit {
-    /// From one operator to another on a node.
-    Link {
-        from: u32,
-        to: u32,
-        node: String,
-    },
+    /// An edge to an operator on the node with this id.
+    Link(Edge, String),
     Sink,
 }
 
-/// A chunk on its way out, with the position of its exit.
-pub(crate) type Leaving = Vec<(usize, Chunk)>;
-
+#[derive(Default)]
 pub(crate) struct Flow {
     /// In the task's order.
     stages: Vec<Stage>,
     pub(crate) exits: Vec<Exit>,
+    /// The chunks that wait for the task to send them on, each with the position of its exit.
+    pub(crate) leaving: Vec<(usize, Chunk)>,
 }
 
 struct Stage {
@@ -67,7 +64,8 @@ impl Flow {
         tables: &[RecordBatch],
     ) -> Result<Self> {
         let position: HashMap<_, _> = operators.iter().map(|it| it.id).zip(0..).collect();
-        let mut flow = Self { stages: Vec::new(), exits: Vec::new() };
+        let missing = || Error::fault("an operator's reader is missing");
+        let mut flow = Self::default();
         for (at, operator) in operators.iter().enumerate() {
             let mut exit = |exit| {
                 flow.exits.push(exit);
@@ -75,18 +73,20 @@ impl Flow {
             };
             let mut readers = Vec::from_iter(operator.sink.as_ref().and_then(|_| exit(Exit::Sink)));
             for port in &operator.readers {
+                let later = position.get(&port.operator).copied().filter(|&it| it > at);
                 let reader = match port.node.clone() {
-                    Some(node) => exit(Exit::Link { from: operator.id, to: port.operator, node }),
-                    None => position
-                        .get(&port.operator)
-                        .filter(|&&it| it > at)
-                        .copied()
-                        .map(Reader::Stage),
+                    Some(node) => {
+                        exit(Exit::Link(Edge { from: operator.id, to: port.operator }, node))
+                    }
+                    None => later.map(Reader::Stage),
                 };
-                readers
-                    .push(reader.ok_or_else(|| Error::fault("an operator's reader is missing"))?);
+                readers.push(reader.ok_or_else(missing)?);
             }
-            flow.stages.push(Stage::new(query, operator, tables, readers)?);
+            let work = Work::new(query, operator, tables)?;
+            let drops_duplicates = operator.drops_duplicates || matches!(work, Work::Windowed(_));
+            let seen = drops_duplicates.then(Seen::default);
+            let counts = OperatorReport { id: operator.id, ..OperatorReport::default() };
+            flow.stages.push(Stage { work, seen, readers, exits: Vec::new(), counts });
         }
         for at in (0..flow.stages.len()).rev() {
             let exits = flow.stages[at].readers.iter().flat_map(|reader| match *reader {
@@ -115,13 +115,7 @@ impl Flow {
         self.stages.iter().map(|stage| stage.counts).collect()
     }
 
-    pub(crate) fn push(
-        &mut self,
-        at: usize,
-        chunk: Chunk,
-        timing: &Timing,
-        out: &mut Leaving,
-    ) -> Result<()> {
+    pub(crate) fn push(&mut self, at: usize, chunk: Chunk, timing: &Timing) -> Result<()> {
         let stage = &mut self.stages[at];
         let admitted = match &mut stage.seen {
             Some(seen) => seen.admit(chunk),
@@ -136,23 +130,17 @@ impl Flow {
             }
             Work::Windowed(windowed) => return windowed.add(chunk, timing),
         };
-        self.hand_on(at, chunk, timing, out)
+        self.hand_on(at, chunk, timing)
     }
 
     /// Lets a windowed stage emit one chunk, and says whether it had one.
-    pub(crate) fn emit(&mut self, at: usize, timing: &Timing, out: &mut Leaving) -> Result<bool> {
+    pub(crate) fn emit(&mut self, at: usize, timing: &Timing) -> Result<bool> {
         let Work::Windowed(windowed) = &mut self.stages[at].work else { return Ok(false) };
         let Some(chunk) = windowed.emit(timing)? else { return Ok(false) };
-        self.hand_on(at, chunk, timing, out).map(|()| true)
+        self.hand_on(at, chunk, timing).map(|()| true)
     }
 
-    fn hand_on(
-        &mut self,
-        at: usize,
-        chunk: Chunk,
-        timing: &Timing,
-        out: &mut Leaving,
-    ) -> Result<()> {
+    fn hand_on(&mut self, at: usize, chunk: Chunk, timing: &Timing) -> Result<()> {
         if chunk.rows.is_none() && !chunk.head.must_arrive {
             return Ok(());
         }
@@ -160,38 +148,24 @@ impl Flow {
         let readers = self.stages[at].readers.len();
         for (reader, chunk) in std::iter::repeat_n(chunk, readers).enumerate() {
             match self.stages[at].readers[reader] {
-                Reader::Stage(stage) => self.push(stage, chunk, timing, out)?,
-                Reader::Exit(exit) => out.push((exit, chunk)),
+                Reader::Stage(stage) => self.push(stage, chunk, timing)?,
+                Reader::Exit(exit) => self.leaving.push((exit, chunk)),
             }
         }
         Ok(())
     }
 }
 
-impl Stage {
-    fn new(
-        query: &Query,
-        operator: &Operator,
-        tables: &[RecordBatch],
-        readers: Vec<Reader>,
-    ) -> Result<Self> {
+impl Work {
+    fn new(query: &Query, operator: &Operator, tables: &[RecordBatch]) -> Result<Self> {
         let step = operator.step as usize;
-        let work = match Kind::from_name(&operator.kind).filter(|_| step < query.steps.len()) {
+        Ok(match Kind::from_name(&operator.kind).filter(|_| step < query.steps.len()) {
             Some(Kind::Source | Kind::Forward) => Work::Pass,
             Some(Kind::Filter | Kind::Project | Kind::Union | Kind::Sink) => {
                 Work::Transform(Transform::with_tables(query, step, tables)?)
             }
             Some(kind) => Work::Windowed(Box::new(Windowed::new(query, operator, kind)?)),
             None => return Err(Error::fault("an operator fits no step")),
-        };
-        let drops_duplicates = operator.drops_duplicates || matches!(work, Work::Windowed(_));
-        let counts = OperatorReport { id: operator.id, ..OperatorReport::default() };
-        Ok(Self {
-            work,
-            seen: drops_duplicates.then(Seen::default),
-            readers,
-            exits: Vec::new(),
-            counts,
         })
     }
 }

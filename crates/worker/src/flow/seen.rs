@@ -53,10 +53,8 @@ mod tests {
     fn a_gap_outlasts_the_duplicate_that_brought_it() {
         let results = |position, gaps| {
             let origin = Origin::of_step(1);
-            Chunk::new(
-                Head { origin, position, watermark: 0, sent_us: 0, must_arrive: true, gaps },
-                None,
-            )
+            let head = Head { origin, position, watermark: 0, sent_us: 0, must_arrive: true, gaps };
+            Chunk::new(head, None)
         };
         let (mut seen, gap) =
             (Seen::default(), Gap { source: "a".into(), first_end: 20, last_end: 20 });

@@ -97,12 +97,10 @@ impl Windowed {
         if position == std::mem::replace(&mut self.position, position) {
             return Ok(None);
         }
-        let (origin, sent_us, gaps) =
-            (self.origin, self.closing_us, std::mem::take(&mut self.gaps));
-        Ok(Some(Chunk::new(
-            Head { origin, position, watermark, sent_us, must_arrive: true, gaps },
-            rows,
-        )))
+        let (origin, sent_us) = (self.origin, self.closing_us);
+        let gaps = std::mem::take(&mut self.gaps);
+        let head = Head { origin, position, watermark, sent_us, must_arrive: true, gaps };
+        Ok(Some(Chunk::new(head, rows)))
     }
 
     fn take(&mut self, watermark: u64) -> Result<Option<Rows>> {

@@ -11,7 +11,7 @@ use zenoh::{Session, Wait};
 use super::session::{hex, plain};
 use super::{Exchange, Frame, vivaldi};
 use crate::error::Result;
-use crate::threads::{lock, spawn};
+use crate::shared::{lock, spawn};
 
 const PING_EVERY: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(200);
@@ -26,9 +26,16 @@ pub(super) struct Link {
     silent: Duration,
 }
 
+/// What a link's thread is asked to do.
 enum Delivery {
     Frame(Passing),
     Close,
+}
+
+impl Delivery {
+    fn frame(is_outgoing: bool, bytes: Vec<u8>) -> Self {
+        Self::Frame(Passing { since: Instant::now(), is_outgoing, bytes })
+    }
 }
 
 struct Passing {
@@ -65,11 +72,7 @@ impl Link {
     }
 
     pub(super) fn send(&self, bytes: Vec<u8>) {
-        drop(self.mail.send(Delivery::Frame(Passing {
-            since: Instant::now(),
-            is_outgoing: true,
-            bytes,
-        })));
+        drop(self.mail.send(Delivery::frame(true, bytes)));
     }
 
     pub(super) fn report(&mut self) -> PeerReport {
@@ -124,15 +127,10 @@ impl LinkSender {
     fn connect(&self, answers: mpsc::Sender<Delivery>) -> Result<(Session, KeyExpr<'static>)> {
         let session = self.exchange.credentials.connect(&self.peer.address)?;
         let pair = format!("{}/{}", hex(&self.peer.node), hex(&self.exchange.node));
-        let subscriber =
-            session.declare_subscriber(format!("back/{pair}")).callback(move |sample| {
-                let bytes = sample.payload().to_bytes().into_owned();
-                drop(answers.send(Delivery::Frame(Passing {
-                    since: Instant::now(),
-                    is_outgoing: false,
-                    bytes,
-                })));
-            });
+        let subscriber = session.declare_subscriber(format!("back/{pair}"));
+        let subscriber = subscriber.callback(move |sample| {
+            drop(answers.send(Delivery::frame(false, sample.payload().to_bytes().into_owned())));
+        });
         subscriber.background().wait().map_err(plain)?;
         let key = session.declare_keyexpr(format!("to/{pair}")).wait().map_err(plain)?;
         Ok((session, key))

@@ -19,9 +19,8 @@ pub(crate) use self::frame::{Frame, TaskKey};
 use self::link::Link;
 use self::session::{Credentials, hex, plain};
 use crate::error::Result;
-use crate::mailbox::{Event, Mailbox};
 use crate::settings::Settings;
-use crate::threads::{lock, spawn};
+use crate::shared::{Event, Mailbox, lock, spawn};
 
 /// Answers beyond so many are dropped. All are repeated.
 const MOST_ANSWERS_WAITING: usize = 16_384;
@@ -64,25 +63,22 @@ impl Net {
     pub(crate) fn open(settings: &Settings, random: u64) -> Result<Self> {
         let credentials = Credentials::of(settings);
         let (session, address) = credentials.listen(settings.listen)?;
-        let (node, coordinate) =
-            (settings.node.clone(), Mutex::new((vivaldi::first(random), false)));
-        let exchange =
-            Arc::new(Exchange { node, credentials, tasks: Mutex::default(), coordinate });
+        let coordinate = Mutex::new((vivaldi::first(random), false));
+        let (node, tasks) = (settings.node.clone(), Mutex::default());
+        let exchange = Arc::new(Exchange { node, credentials, tasks, coordinate });
         let (answers, waiting) = mpsc::sync_channel::<(String, Vec<u8>)>(MOST_ANSWERS_WAITING);
         let (own, inbox, pongs) = (hex(&settings.node), exchange.clone(), answers.clone());
         // Blocking in here would stall the session.
+        let subscriber = session.declare_subscriber(format!("to/{own}/*"));
         let subscriber =
-            session.declare_subscriber(format!("to/{own}/*")).callback(move |sample| {
-                match Frame::decode(&sample.payload().to_bytes()) {
-                    Some((Frame::Ping(sent_us), _)) => {
-                        let sender =
-                            sample.key_expr().as_str().rsplit('/').next().unwrap_or_default();
-                        let pong = Frame::Pong(sent_us, lock(&inbox.coordinate).0).encode(&[]);
-                        drop(pongs.try_send((sender.to_owned(), pong)));
-                    }
-                    Some((frame, payload)) => inbox.deliver(frame, payload),
-                    None => {}
+            subscriber.callback(move |sample| match Frame::decode(&sample.payload().to_bytes()) {
+                Some((Frame::Ping(sent_us), _)) => {
+                    let sender = sample.key_expr().as_str().rsplit('/').next().unwrap_or_default();
+                    let pong = Frame::Pong(sent_us, lock(&inbox.coordinate).0).encode(&[]);
+                    drop(pongs.try_send((sender.to_owned(), pong)));
                 }
+                Some((frame, payload)) => inbox.deliver(frame, payload),
+                None => {}
             });
         subscriber.background().wait().map_err(plain)?;
         let answer = move || {

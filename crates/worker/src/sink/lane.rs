@@ -7,7 +7,7 @@ use tributary_protocol::{Absent, END, Gap, Origin};
 
 use crate::chunk::Head;
 use crate::flow::note_gap;
-use crate::handle::Handle;
+use crate::shared::Handle;
 use crate::timing::Timing;
 
 pub(super) struct Lane {

@@ -14,10 +14,8 @@ use self::lane::Lane;
 use self::tally::Tally;
 use self::writer::{Order, SinkWriter};
 use crate::chunk::Chunk;
-use crate::error::Result;
-use crate::handle::Handle;
-use crate::shared::Shared;
-use crate::threads::{lock, spawn};
+use crate::error::{Error, Result};
+use crate::shared::{Handle, Shared, lock, spawn};
 
 pub(crate) struct Sink {
     orders: mpsc::Sender<Order>,
@@ -38,7 +36,7 @@ pub(crate) struct SinkInput {
     gauge: Arc<SinkBacklog>,
 }
 
-/// How much of a task's the sink has yet to write.
+/// How much of a task's output the sink has yet to write.
 struct SinkBacklog {
     task: Arc<Handle>,
     bytes: AtomicUsize,
@@ -65,17 +63,7 @@ impl Sink {
         let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
         let (writer, failed) = (SinkWriter::new(writer, shared, state.clone()), state.clone());
-        spawn(
-            "sink",
-            move || writer.run(&inbox),
-            move |error| {
-                failed.is_stopped.store(true, Ordering::Release);
-                lock(&failed.tasks)
-                    .iter()
-                    .filter_map(Weak::upgrade)
-                    .for_each(|it| it.fail(error.clone()));
-            },
-        )?;
+        spawn("sink", move || writer.run(&inbox), move |error| failed.fail(&error))?;
         Ok(Self { orders, state })
     }
 
@@ -99,6 +87,13 @@ impl Sink {
 
     pub(crate) fn report(&self) -> SinkReport {
         lock(&self.state.tally).report()
+    }
+}
+
+impl State {
+    fn fail(&self, error: &Error) {
+        self.is_stopped.store(true, Ordering::Release);
+        lock(&self.tasks).iter().filter_map(Weak::upgrade).for_each(|it| it.fail(error.clone()));
     }
 }
 

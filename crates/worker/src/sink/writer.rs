@@ -15,8 +15,7 @@ use super::{SinkBacklog, State};
 use crate::chunk::{Chunk, Head, now_us};
 use crate::error::{Error, Result};
 use crate::flow::Seen;
-use crate::shared::Shared;
-use crate::threads::lock;
+use crate::shared::{Shared, lock};
 use crate::timing::window_of;
 
 type Written<T> = std::result::Result<T, tributary_connectors::Error>;
@@ -38,14 +37,8 @@ pub(super) struct SinkWriter {
 
 impl SinkWriter {
     pub(super) fn new(writer: Writer, shared: Arc<Shared>, state: Arc<State>) -> Self {
-        Self {
-            writer,
-            shared,
-            state,
-            seen: Seen::default(),
-            lanes: BTreeMap::new(),
-            is_started: false,
-        }
+        let (seen, lanes) = (Seen::default(), BTreeMap::new());
+        Self { writer, shared, state, seen, lanes, is_started: false }
     }
 
     pub(super) fn run(mut self, orders: &mpsc::Receiver<Order>) -> Result<()> {
@@ -69,7 +62,7 @@ impl SinkWriter {
             self.attended(|writer, keep_going| writer.start(is_afresh, keep_going))?;
             lock(&self.state.tally).report.has_started = true;
         }
-        // A sink that is new to the run has the others' word for what was written before.
+        // A sink that is new to the run relies on the progress that other workers reported.
         self.shared.progress().into_iter().for_each(|(origin, at)| self.seen.skip_to(origin, at));
         let last = self.lanes.values().next_back();
         if !lane.absent.is_empty() && last.is_none_or(|last| last.absent != lane.absent) {

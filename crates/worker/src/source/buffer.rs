@@ -5,10 +5,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use tributary_protocol::END;
 
-use super::BUFFER_BYTES;
-use super::feed::{Feed, ReleaseTerms, Stamped};
+use super::{BUFFER_BYTES, Feed, ReleaseTerms, Stamped};
 use crate::error::{Error, Result};
-use crate::threads::{PATIENCE, lock};
+use crate::shared::{PATIENCE, lock};
 
 #[derive(Default)]
 pub(super) struct ReplayBuffer {

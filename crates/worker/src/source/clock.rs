@@ -41,7 +41,7 @@ struct Reading {
 
 impl Clock {
     pub(super) fn new(source: &Source, lateness_ms: u64, highest: u64) -> Result<Self> {
-        let reading = source.shared.timing.next(source.step()).map(|next| {
+        let reading = source.next_window().map(|next| {
             let projections = next.projections.iter().map(|&step| source.transform(step));
             let projections = projections.collect::<Result<_>>()?;
             Ok::<_, Error>(Reading { window: next.window, projections, column: next.column })
@@ -56,7 +56,7 @@ impl Clock {
         self.reading.as_ref().is_some_and(|reading| reading.column.is_none())
     }
 
-    /// Takes it that a row of this time has come.
+    /// Advances the clock as if a row with this time had arrived.
     pub(super) fn reach(&mut self, time: u64) {
         self.highest = self.highest.max(time);
         self.close_before(self.highest.saturating_sub(self.lateness_ms));
@@ -92,10 +92,8 @@ impl Clock {
             rows.batch = filter_record_batch(&rows.batch, &is_kept).map_err(Error::new)?;
         }
         let earliest_late = late.iter().map(|&row| times.value(row)).min();
-        Ok((
-            rows,
-            LeftOut { late: late.len() as u64, earliest_late, untimed: times.null_count() as u64 },
-        ))
+        let untimed = times.null_count() as u64;
+        Ok((rows, LeftOut { late: late.len() as u64, earliest_late, untimed }))
     }
 
     /// How far the rows of a batch lie behind the highest before them, at most.

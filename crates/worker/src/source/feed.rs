@@ -8,8 +8,8 @@ use tributary_protocol::{END, Gap};
 
 use super::{BUFFER_BYTES, Source};
 use crate::chunk::{Chunk, Head, bytes_of, now_us};
+use crate::shared::PATIENCE;
 use crate::task::Intake;
-use crate::threads::PATIENCE;
 
 /// Where a filter leaves no row, the sink still hears of a source this often, and after so many
 /// bytes, so that the source's buffer empties.
@@ -76,7 +76,7 @@ impl Feed {
 }
 
 impl Stamped {
-    /// As the chunk that it becomes counts them.
+    /// Its bytes, counted as for the chunk that it becomes.
     pub(super) fn bytes(&self) -> usize {
         bytes_of(self.rows.as_ref())
     }

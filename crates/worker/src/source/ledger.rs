@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 /// What has been sent and may be needed again, with a mark `M` for reading on after each part.
+#[derive(Default)]
 pub(super) struct Ledger<M> {
     /// By the progress that releases them: the bytes sent up to there, and the mark.
     entries: VecDeque<(u64, u64, M)>,
@@ -11,10 +12,6 @@ pub(super) struct Ledger<M> {
 }
 
 impl<M> Ledger<M> {
-    pub(super) fn new() -> Self {
-        Self { entries: VecDeque::new(), sent_bytes: 0, released_bytes: 0 }
-    }
-
     pub(super) fn enter(&mut self, release: u64, bytes: usize, mark: M) {
         self.sent_bytes += bytes as u64;
         self.entries.pop_back_if(|last| last.0 == release);

@@ -18,14 +18,14 @@ use tributary_model::wording::quoted;
 use tributary_operators::Transform;
 use tributary_protocol::{Counts, Lead, Origin, SourceDuty, SourceReport, SourceState, Start};
 
-use self::buffer::ReplayBuffer;
-use self::clock::LeftOut;
-use self::feed::Feed;
+use self::buffer::{Entry, ReplayBuffer};
+use self::clock::{Clock, LeftOut};
+use self::feed::{Feed, ReleaseTerms, Stamped};
 use self::replay::Resume;
 use crate::error::{Error, Result};
-use crate::shared::Shared;
+use crate::shared::{Shared, lock, spawn};
 use crate::task::Intake;
-use crate::threads::{lock, spawn};
+use crate::timing::Next;
 
 /// The most that a source keeps, or runs ahead of the sink.
 const BUFFER_BYTES: usize = 64 << 20;
@@ -36,7 +36,7 @@ pub(crate) struct Source {
     duty: SourceDuty,
     shared: Arc<Shared>,
     files: Files,
-    /// What the sink counts its rows under.
+    /// The origin under which the sink records the progress of these rows.
     top: Origin,
     standing: Mutex<Standing>,
     resume: Mutex<Resume>,
@@ -74,12 +74,12 @@ impl Source {
         self: &Arc<Self>,
         intake: Intake,
         start: &Start,
-        others_are_absent: bool,
+        lacks_sources: bool,
     ) -> Result<()> {
         let (task, started_ms) = (intake.task.clone(), start.started_ms);
         let is_live = self.duty.spec.input.is_live();
         let buffer = is_live.then(|| self.buffer(task.epoch, start.is_first)).transpose()?;
-        let feed = Feed::new(self.clone(), intake, others_are_absent);
+        let feed = Feed::new(self.clone(), intake, lacks_sources);
         let work = move || match buffer {
             Some(buffer) => buffer.play(feed),
             None => replay::play(feed, started_ms),
@@ -102,7 +102,7 @@ impl Source {
 
     pub(crate) fn report(&self) -> SourceReport {
         let Standing { state, counts, watermark, .. } = *lock(&self.standing);
-        let next = self.shared.timing.next(self.step()).zip(watermark);
+        let next = self.next_window().zip(watermark);
         let lead = next.map(|(next, watermark)| Lead { step: next.step as u32, watermark });
         SourceReport { origin: self.duty.origin, name: self.duty.name.clone(), state, counts, lead }
     }
@@ -117,13 +117,18 @@ impl Source {
 
     /// Whether its window reads the column of the time of arrival.
     fn goes_by_arrival(&self) -> bool {
-        let column = self.shared.timing.next(self.step()).and_then(|next| {
+        let column = self.next_window().and_then(|next| {
             let mut steps = next.projections.iter().rev();
             steps.try_fold(next.column?, |column, &step| self.shared.query.passed_on(step, column))
         });
         let mut arrivals =
             self.duty.spec.columns.iter().filter(|it| it.1.meta == Some(Meta::Received));
         column.is_some_and(|at| arrivals.any(|it| it.0 == self.schema()[at].name))
+    }
+
+    /// The next join or aggregation that its rows reach.
+    fn next_window(&self) -> Option<&Next> {
+        self.shared.timing.next(self.step())
     }
 
     fn transform(&self, step: usize) -> Result<Transform> {
@@ -150,7 +155,7 @@ impl Source {
     /// A window takes an integer for milliseconds, so another unit gives wrong windows and no error.
     fn check_unit(&self, time: u64) {
         let Some(unit) = likely_unit(time as f64).filter(|&unit| unit != "ms") else { return };
-        let Some(next) = self.shared.timing.next(self.step()) else { return };
+        let Some(next) = self.next_window() else { return };
         let is_read =
             next.projections.is_empty() && !matches!(self.duty.spec.input, Input::Generate(_));
         let column = next.column.filter(|_| is_read).and_then(|at| self.schema().get(at));
@@ -162,9 +167,9 @@ impl Source {
         }
     }
 
-    /// Counts a piece, unless an earlier epoch has. `clock` is the highest time and the watermark.
-    fn count(&self, number: u64, piece: &Piece, left_out: LeftOut, clock: [u64; 2]) {
-        let [highest, watermark] = clock;
+    /// Counts a piece, unless an earlier epoch has. `clock` has just admitted it.
+    fn count(&self, number: u64, piece: &Piece, left_out: LeftOut, clock: &Clock) {
+        let Clock { highest, watermark, .. } = *clock;
         let mut standing = lock(&self.standing);
         if number < standing.pieces {
             return;
@@ -183,10 +188,8 @@ impl Source {
         let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
         if let Some(earliest) = left_out.earliest_late.filter(|_| before.late == 0) {
-            let (behind, highest) = (
-                highest.saturating_sub(earliest),
-                time::spell(highest.min(*time::RANGE.end() as u64) as i64),
-            );
+            let behind = highest.saturating_sub(earliest);
+            let highest = time::spell(highest.min(*time::RANGE.end() as u64) as i64);
             self.notice(&format!(
                 "rows come after their time has closed, and are left out: one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"
             ));

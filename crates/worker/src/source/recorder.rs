@@ -8,13 +8,10 @@ use tributary_operators::Rows;
 use tributary_operators::slices::MAX_TIME;
 use tributary_protocol::{END, Gap, SourceState};
 
-use super::Source;
-use super::buffer::{Entry, ReplayBuffer};
-use super::clock::Clock;
-use super::feed::Stamped;
+use super::{Clock, Entry, ReplayBuffer, Source, Stamped};
 use crate::chunk::now_us;
 use crate::error::Result;
-use crate::threads::{PATIENCE, spawn};
+use crate::shared::{PATIENCE, spawn};
 
 const USUAL_IDLE: Duration = Duration::from_secs(10);
 /// After a piece of fewer rows than this, more are left to gather for so long. It keeps the
@@ -37,21 +34,13 @@ struct Recorder {
 
 pub(super) fn start(source: Arc<Source>, epoch: u64, is_first: bool) -> Result<Arc<ReplayBuffer>> {
     let clock = Clock::new(&source, source.duty.spec.lateness_ms.unwrap_or(0), 0)?;
-    let (buffer, position) =
-        (Arc::new(ReplayBuffer::default()), epoch.saturating_sub(1) << POSITION_BITS);
-    let (last_row, lacks_the_past) = (Instant::now(), !is_first);
-    let recorder = Recorder {
-        source,
-        buffer: buffer.clone(),
-        clock,
-        position,
-        last_row,
-        asked_ms: 0,
-        lacks_the_past,
-    };
-    let failed = buffer.clone();
+    let (buffer, last_row) = (Arc::new(ReplayBuffer::default()), Instant::now());
+    let (position, lacks_the_past) = (epoch.saturating_sub(1) << POSITION_BITS, !is_first);
+    let (replayed, failed) = (buffer.clone(), buffer.clone());
+    let recorder =
+        Recorder { source, buffer, clock, position, last_row, asked_ms: 0, lacks_the_past };
     spawn("recorder", move || recorder.run(), move |error| failed.finish(Err(error)))?;
-    Ok(buffer)
+    Ok(replayed)
 }
 
 impl Recorder {
@@ -92,12 +81,7 @@ impl Recorder {
     fn take(&mut self, piece: &Piece) -> Result<()> {
         let now_ms = now_us() / 1000;
         let (rows, left_out) = self.clock.admit(&piece.batch, |_| now_ms)?;
-        self.source.count(
-            self.position + 1,
-            piece,
-            left_out,
-            [self.clock.highest, self.clock.watermark],
-        );
+        self.source.count(self.position + 1, piece, left_out, &self.clock);
         if piece.batch.num_rows() == 0 {
             self.position += 1;
             self.pass_time(false);
@@ -119,7 +103,7 @@ impl Recorder {
     /// Ingestion time and the time of arrival go on without rows. In event time, an idle source
     /// follows the others.
     fn pass_time(&mut self, is_arrival: bool) {
-        let Some(next) = self.source.shared.timing.next(self.source.step()) else { return };
+        let Some(next) = self.source.next_window() else { return };
         let idle = self.source.duty.spec.idle_ms.map_or(USUAL_IDLE, Duration::from_millis);
         let (before, mut gaps) = (self.clock.watermark, Vec::new());
         if self.clock.goes_by_ingestion() || is_arrival {
@@ -139,10 +123,9 @@ impl Recorder {
 
     /// None if no window reads the source.
     fn gap(&self, from: u64, to: u64) -> Vec<Gap> {
-        let (timing, step) = (&self.source.shared.timing, self.source.step());
-        Vec::from_iter(
-            timing.next(step).map(|_| timing.gap(step, &self.source.duty.name, [from, to])),
-        )
+        let source = &*self.source;
+        let gap = |_| source.shared.timing.gap(source.step(), &source.duty.name, [from, to]);
+        Vec::from_iter(source.next_window().map(gap))
     }
 
     fn record(&mut self, rows: Option<Rows>, gaps: Vec<Gap>) {
@@ -151,10 +134,7 @@ impl Recorder {
         // A gap is needed for as long as rows of its times would be.
         let highest = self.clock.highest.max(watermark.saturating_sub(1));
         let terms = self.source.terms(position, highest, watermark);
-        self.buffer.record(Entry {
-            stamped: Stamped { position, rows, watermark, gaps },
-            terms,
-            highest,
-        });
+        let stamped = Stamped { position, rows, watermark, gaps };
+        self.buffer.record(Entry { stamped, terms, highest });
     }
 }

@@ -5,13 +5,11 @@ use std::time::Duration;
 use tributary_connectors::{Bookmark, Input, Piece, Replay};
 use tributary_protocol::{END, SourceState};
 
-use super::clock::{Clock, LeftOut};
-use super::feed::{Feed, ReleaseTerms, Stamped};
 use super::ledger::Ledger;
-use super::{BUFFER_BYTES, Source};
+use super::{BUFFER_BYTES, Clock, Feed, LeftOut, ReleaseTerms, Source, Stamped};
 use crate::chunk::now_us;
 use crate::error::Result;
-use crate::threads::{PATIENCE, lock};
+use crate::shared::{PATIENCE, lock};
 use crate::timing::Next;
 
 /// So much of a file is kept while its disorder is measured, and need not be decoded twice.
@@ -52,7 +50,7 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
         let clock = Clock::new(&source, lateness_ms, resume.highest)?;
         let mut reader = Reader { source: &source, replay, clock, started_ms };
         reader.skip_released()?;
-        let mut ledger = Ledger::new();
+        let mut ledger = Ledger::default();
         while let Some(Read { piece, left_out, stamped, terms }) = reader.next()? {
             if feed.is_stopped() {
                 return Ok(());
@@ -65,7 +63,7 @@ pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
                 let last_row = after.bookmark.rows.saturating_sub(1);
                 sleep_until(due_us(started_ms, source.duty.rate, last_row), &feed);
             }
-            source.count(stamped.position, &piece, left_out, [after.highest, stamped.watermark]);
+            source.count(stamped.position, &piece, left_out, &reader.clock);
             ledger.enter(terms.release, stamped.bytes(), after);
             feed.send(stamped);
             await_room(&mut ledger, terms.promise, &feed);
@@ -83,7 +81,7 @@ fn open(source: &Source, started_ms: u64, from: Bookmark) -> Result<Replay> {
 /// Unless the scenario says otherwise, a file is read through once, so that none of its rows is late.
 fn lateness_ms(feed: &Feed, replay: &mut Replay, started_ms: u64) -> Result<Option<u64>> {
     let source = &*feed.source;
-    let next = source.shared.timing.next(source.step());
+    let next = source.next_window();
     let is_measured = matches!(source.duty.spec.input, Input::File(_))
         && next.is_some_and(|next| next.column.is_some());
     let known = source.duty.spec.lateness_ms.or(source.disorder_ms.get().copied());
@@ -154,10 +152,10 @@ impl Reader<'_> {
     /// jumps ever further while the piece there is released, and then ever less far.
     fn skip_released(&mut self) -> Result<()> {
         let may_fall = |next: &Next| {
-            next.column
-                .is_some_and(|it| !(next.projections.is_empty() && self.replay.never_falls(it)))
+            let rises = |column| next.projections.is_empty() && self.replay.never_falls(column);
+            next.column.is_some_and(|column| !rises(column))
         };
-        if self.source.shared.timing.next(self.source.step()).is_some_and(may_fall) {
+        if self.source.next_window().is_some_and(may_fall) {
             return Ok(());
         }
         let (progress, mut at) = (self.source.progress(), self.replay.bookmark().pieces);

@@ -6,13 +6,12 @@ use std::time::Instant;
 use foldhash::HashMap;
 use tributary_protocol::Origin;
 
+use super::Parts;
 use crate::channel::{Edge, Receiver};
 use crate::chunk::Chunk;
 use crate::error::{Error, Result};
-use crate::handle::Handle;
-use crate::net::{Frame, Net, TaskKey};
-use crate::shared::Shared;
-use crate::threads::add;
+use crate::net::Frame;
+use crate::shared::{Handle, Shared, add};
 
 /// So many chunks may a source's thread be ahead of its task.
 const READ_AHEAD: usize = 2;
@@ -79,22 +78,16 @@ impl Inbound {
     }
 
     /// Sends a receipt if one is due, and says when the next one is.
-    pub(super) fn acknowledge(
-        &mut self,
-        task: TaskKey,
-        shared: &Shared,
-        net: &Net,
-        now: Instant,
-    ) -> Instant {
+    pub(super) fn acknowledge(&mut self, task: &Parts, now: Instant) -> Instant {
         let progress = |is_whole| {
             let news = self.told.iter_mut().filter_map(|(&top, told)| {
-                let before = std::mem::replace(told, shared.progress_of(top));
+                let before = std::mem::replace(told, task.shared.progress_of(top));
                 (is_whole || *told > before).then_some((top, *told))
             });
             news.collect()
         };
         if let Some(receipt) = self.receiver.poll(now, progress) {
-            net.reply(&self.node, Frame::Receipt(task, self.edge, receipt).encode(&[]));
+            task.net.reply(&self.node, Frame::Receipt(task.key, self.edge, receipt).encode(&[]));
         }
         self.receiver.due()
     }

@@ -5,5 +5,21 @@ mod inlet;
 mod outlet;
 mod pump;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, mpsc};
+
 pub(crate) use self::inlet::Intake;
-pub(crate) use self::pump::{Parts, Pump};
+pub(crate) use self::pump::Pump;
+use crate::net::{Net, TaskKey};
+use crate::shared::{Event, Handle, Shared};
+
+/// What a task works with.
+pub(crate) struct Parts {
+    pub(crate) key: TaskKey,
+    pub(crate) handle: Arc<Handle>,
+    pub(crate) events: mpsc::Receiver<Event>,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) net: Arc<Net>,
+    /// The whole worker's time at work.
+    pub(crate) busy_us: Arc<AtomicU64>,
+}

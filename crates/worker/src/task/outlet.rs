@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use tributary_protocol::Traffic;
 
+use super::Parts;
 use crate::channel::{Edge, Sender, WINDOW_BYTES};
 use crate::chunk::Chunk;
 use crate::error::Result;
-use crate::net::{Frame, Net, TaskKey};
-use crate::shared::Shared;
+use crate::net::Frame;
+use crate::shared::lock;
 use crate::sink::SinkInput;
-use crate::threads::lock;
 
 /// The most that may wait at one outlet: the slower of two copies, or the windows of one watermark.
 const BACKLOG_BYTES: usize = 16 << 20;
@@ -28,7 +28,7 @@ pub(super) struct Outbound {
     edge: Edge,
     node: String,
     pub(super) sender: Sender,
-    /// Not yet added to the run's.
+    /// The rows that are not yet added to the run's traffic.
     rows: u64,
 }
 
@@ -73,21 +73,15 @@ impl Outlet {
 
 impl Outbound {
     /// Sends what there is room for, and says when to call again.
-    pub(super) fn flush(
-        &mut self,
-        task: TaskKey,
-        shared: &Shared,
-        net: &Net,
-        now: Instant,
-    ) -> Option<Instant> {
+    pub(super) fn flush(&mut self, task: &Parts, now: Instant) -> Option<Instant> {
         let mut more = Traffic::default();
         while let Some((head, payload)) = self.sender.poll(now) {
-            let frame = Frame::Downstream(task, self.edge, head).encode(payload);
+            let frame = Frame::Downstream(task.key, self.edge, head).encode(payload);
             (more.bytes, more.messages) = (more.bytes + frame.len() as u64, more.messages + 1);
-            net.send(&self.node, frame);
+            task.net.send(&self.node, frame);
         }
         if more.messages > 0 {
-            let mut sent = lock(&shared.sent);
+            let mut sent = lock(&task.shared.sent);
             let total = sent.entry(self.node.clone()).or_default();
             total.rows += std::mem::take(&mut self.rows);
             total.bytes += more.bytes;

@@ -1,40 +1,25 @@
 //! A task's thread. An inlet is read only while what it leads to has room, so back-pressure follows
 //! the plan's edges, which form no cycle even where its nodes do.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use foldhash::HashMap;
 use tributary_protocol::Operator;
 
+use super::Parts;
 use super::front::Front;
 use super::inlet::{Inlet, Intake};
 use super::outlet::Outlet;
 use crate::channel::Edge;
 use crate::error::{Error, Result};
-use crate::flow::{Exit, Flow, Leaving};
-use crate::handle::Handle;
-use crate::mailbox::Event;
-use crate::net::{Net, TaskKey};
-use crate::shared::Shared;
+use crate::flow::{Exit, Flow};
+use crate::shared::{Event, add, lock};
 use crate::sink::SinkInput;
-use crate::threads::{add, lock};
 
 /// The longest sleep.
 const TICK: Duration = Duration::from_millis(250);
-
-/// What a task works with.
-pub(crate) struct Parts {
-    pub(crate) key: TaskKey,
-    pub(crate) handle: Arc<Handle>,
-    pub(crate) events: mpsc::Receiver<Event>,
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) net: Arc<Net>,
-    /// The whole worker's time at work.
-    pub(crate) busy_us: Arc<AtomicU64>,
-}
 
 pub(crate) struct Pump {
     parts: Parts,
@@ -48,7 +33,7 @@ pub(crate) struct Pump {
     outlets: Vec<Outlet>,
     /// An edge's position among the inlets or the outlets.
     edges: HashMap<Edge, usize>,
-    /// The run's count of advances when receipts were last told of them.
+    /// The run's count of advances when progress was last noted for receipts.
     advances: u64,
 }
 
@@ -78,9 +63,9 @@ impl Pump {
         }
         for exit in flow.exits.iter().cloned() {
             outlets.push(match exit {
-                Exit::Link { from, to, node } => {
-                    edges.insert(Edge { from, to }, outlets.len());
-                    Outlet::for_link(Edge { from, to }, node)
+                Exit::Link(edge, node) => {
+                    edges.insert(edge, outlets.len());
+                    Outlet::for_link(edge, node)
                 }
                 Exit::Sink => {
                     Outlet::Sink(sink_input.take().ok_or(Error::fault("a task has two sinks"))?)
@@ -134,8 +119,7 @@ impl Pump {
     /// Moves at most one chunk from each inlet and each window, and says whether any moved. An
     /// inlet is passed over only while one that is behind it has chunks, so none waits for ever.
     fn turn(&mut self, now: Instant) -> Result<bool> {
-        let (shared, mut leaving, mut has_worked) =
-            (self.parts.shared.clone(), Leaving::new(), false);
+        let (shared, mut has_worked) = (self.parts.shared.clone(), false);
         let mut order: Vec<_> = (0..self.inlets.len()).collect();
         order.sort_by_key(|&at| self.fronts[at].watermark);
         // By step, the lowest watermark of an inlet that has had a chunk.
@@ -151,15 +135,15 @@ impl Pump {
                     behind.entry(step).or_insert(watermark);
                 }
                 self.fronts[at].note(&chunk.head, &shared.timing);
-                self.flow.push(stage, chunk, &shared.timing, &mut leaving)?;
-                self.dispatch(&mut leaving, now)?;
+                self.flow.push(stage, chunk, &shared.timing)?;
+                self.dispatch(now)?;
                 has_worked = true;
             }
         }
         for at in 0..self.windowed.len() {
             let stage = self.windowed[at];
-            while !self.is_overfull(stage) && self.flow.emit(stage, &shared.timing, &mut leaving)? {
-                self.dispatch(&mut leaving, now)?;
+            while !self.is_overfull(stage) && self.flow.emit(stage, &shared.timing)? {
+                self.dispatch(now)?;
                 has_worked = true;
             }
         }
@@ -185,27 +169,28 @@ impl Pump {
         !self.is_overfull(stage)
     }
 
-    fn dispatch(&mut self, leaving: &mut Leaving, now: Instant) -> Result<()> {
-        leaving.drain(..).try_for_each(|(exit, chunk)| self.outlets[exit].push(chunk, now))
+    fn dispatch(&mut self, now: Instant) -> Result<()> {
+        let mut leaving = self.flow.leaving.drain(..);
+        leaving.try_for_each(|(exit, chunk)| self.outlets[exit].push(chunk, now))
     }
 
     /// Sends segments and receipts, and says when more are due.
     fn talk(&mut self) -> Instant {
-        let (Parts { key, shared, net, .. }, now) = (&self.parts, Instant::now());
-        let advances = shared.advances.load(Ordering::Acquire);
+        let (parts, now) = (&self.parts, Instant::now());
+        let advances = parts.shared.advances.load(Ordering::Acquire);
         let has_advanced = advances != std::mem::replace(&mut self.advances, advances);
         let mut due = now + TICK;
         for outlet in &mut self.outlets {
             if let Outlet::Link(outbound) = outlet {
-                due = due.min(outbound.flush(*key, shared, net, now).unwrap_or(due));
+                due = due.min(outbound.flush(parts, now).unwrap_or(due));
             }
         }
         for (inlet, _) in &mut self.inlets {
             if let Inlet::Link(inbound) = inlet {
                 if has_advanced {
-                    inbound.note_progress(shared, now);
+                    inbound.note_progress(&parts.shared, now);
                 }
-                due = due.min(inbound.acknowledge(*key, shared, net, now));
+                due = due.min(inbound.acknowledge(parts, now));
             }
         }
         due

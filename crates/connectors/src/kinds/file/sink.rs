@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::FileOutput;
 use crate::Error;
-use crate::kinds::sink::{OpenSink, Results, Sink, SinkSetup};
-use crate::rows::spelling::Spelling;
-use crate::system::sink_file::{Content, SinkFile};
-use crate::system::waiting::{KeepGoing, Notices};
+use crate::kinds::{OpenSink, Results, Sink, SinkSetup};
+use crate::rows::Spelling;
+use crate::system::{Content, KeepGoing, Notices, SinkFile};
 
 struct FileWriter {
     file: Arc<SinkFile>,

@@ -10,7 +10,7 @@ use tributary_text::decode::{START_BYTES, transcoded, utf16_in};
 
 use super::FileInput;
 use crate::Error;
-use crate::kinds::source::{OpenSource, Setup, Source, SourceEvent};
+use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
 use crate::rows::{Arrival, Decoder, Lines, Position};
 
 const GZIP_MAGIC: &[u8] = b"\x1F\x8B";
@@ -28,7 +28,8 @@ impl OpenSource for FileInput {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Source>, Error> {
         let path = setup.files.resolve(&self.path, setup.duty.folder.as_deref())?;
         let unreadable = |cause| Error(format!("cannot read {}: {cause}", path.display()));
-        let mut decoder = setup.decoder(self.path.clone(), self.format)?;
+        let mut decoder = setup.decoder(self.format)?;
+        decoder.place.clone_from(&self.path);
         let (started_ms, rate, rows) = (setup.started_ms, setup.duty.rate, setup.from.rows);
         decoder.set_origin(&self.path, Arrival::AtRate { started_ms, rate, rows });
         let sample =
@@ -38,12 +39,8 @@ impl OpenSource for FileInput {
             Some(setup.from.position).filter(|it| *it != Position::default()).unwrap_or(body);
         let text = text_at(&path, from.offset).map_err(unreadable)?;
         setup.files.claim_to_read(&path)?;
-        Ok(Box::new(FileReader {
-            text,
-            lines: Lines::at(from),
-            decoder,
-            piece_rows: setup.piece_rows(),
-        }))
+        let piece_rows = setup.piece_rows();
+        Ok(Box::new(FileReader { text, lines: Lines::at(from), decoder, piece_rows }))
     }
 }
 
@@ -89,11 +86,8 @@ pub(crate) fn text_at(path: &Path, offset: u64) -> io::Result<Text> {
     let mut file = File::open(path)?;
     let is_gzip = start_of(&mut file)?.starts_with(GZIP_MAGIC);
     file.rewind()?;
-    let mut text: Text = if is_gzip {
-        Box::new(MultiGzDecoder::new(file.try_clone()?))
-    } else {
-        Box::new(file.try_clone()?)
-    };
+    let copy = file.try_clone()?;
+    let mut text: Text = if is_gzip { Box::new(MultiGzDecoder::new(copy)) } else { Box::new(copy) };
     let start = start_of(&mut text)?;
     let encoding = utf16_in(&start).map_err(io::Error::other)?;
     if !is_gzip && encoding.is_none() {

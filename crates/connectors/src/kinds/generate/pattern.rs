@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::kinds::duty::SourceDuty;
 use tributary_model::query::{Column, DataType};
 
 use super::Pattern;
+use crate::SourceDuty;
 use crate::rows::{Marks, Value, Values};
 
 /// A number without a pattern goes from 0 to this.
@@ -23,26 +23,15 @@ pub(super) struct Setting<'a> {
 }
 
 /// A pattern that fits its column.
+///
+/// `Whole` draws whole numbers from `least`, in two's complement, to `least + span`. `Label` draws a
+/// number from 0 to `span`, and writes it after `prefix`.
 pub(super) enum Rule {
-    Time {
-        start_ms: u64,
-        rate: f64,
-    },
+    Time { start_ms: u64, rate: f64 },
     Sequence,
-    /// Whole numbers from `least`, in two's complement, to `least + span`.
-    Whole {
-        least: u64,
-        span: u64,
-    },
-    Fraction {
-        least: f64,
-        span: f64,
-    },
-    /// This text before a number from 0 to `span`.
-    Label {
-        prefix: String,
-        span: u64,
-    },
+    Whole { least: u64, span: u64 },
+    Fraction { least: f64, span: f64 },
+    Label { prefix: String, span: u64 },
     OneOf(Vec<Choice>),
 }
 

@@ -8,7 +8,7 @@ use tributary_model::wording::quoted;
 use super::Generate;
 use super::pattern::{Rule, Setting, mix};
 use crate::common::PIECE_BYTES;
-use crate::kinds::source::{OpenSource, Setup, Source, SourceEvent};
+use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
 use crate::rows::Table;
 use crate::{Bookmark, Error, Piece};
 
@@ -27,9 +27,8 @@ impl OpenSource for Generate {
         let is = |column: &Column, name: &str| column.name.to_lowercase() == name.to_lowercase();
         let fault =
             |name, cause| Error(format!("cannot generate column {}: {cause}", quoted(name)));
-        if let Some((name, _)) =
-            self.columns.iter().find(|(name, _)| !schema.iter().any(|it| is(it, name)))
-        {
+        let is_unknown = |name: &&String| !schema.iter().any(|column| is(column, name));
+        if let Some(name) = self.columns.iter().map(|it| &it.0).find(is_unknown) {
             return Err(fault(name, "the stream has none of that name".into()));
         }
         let table = Table::new(schema)?;
@@ -68,11 +67,8 @@ impl Source for Generator {
             rule.fill(rows.clone(), *key, values);
         }
         self.next_piece += 1;
-        Ok(SourceEvent::Rows(Piece {
-            batch: self.table.batch(),
-            malformed: 0,
-            complaints: Vec::new(),
-        }))
+        let batch = self.table.batch();
+        Ok(SourceEvent::Rows(Piece { batch, malformed: 0, complaints: Vec::new() }))
     }
 
     /// A narrower column would wrap around.
@@ -83,10 +79,7 @@ impl Source for Generator {
 
     fn skip_to(&mut self, piece: u64) -> Option<Bookmark> {
         self.next_piece = piece.min(self.rows.div_ceil(self.piece_rows));
-        Some(Bookmark {
-            pieces: self.next_piece,
-            rows: self.rows_before(piece),
-            ..Bookmark::default()
-        })
+        let (pieces, rows) = (self.next_piece, self.rows_before(piece));
+        Some(Bookmark { pieces, rows, ..Bookmark::default() })
     }
 }

@@ -10,9 +10,8 @@ use tributary_model::wording::quoted;
 use url::Url;
 
 use crate::common::since_1970;
-use crate::kinds::server::Server;
-use crate::kinds::sink::{Positions, Results, SinkSetup};
-use crate::rows::spelling::{Speller, cells};
+use crate::kinds::{Positions, Results, Server, SinkSetup};
+use crate::rows::{Speller, cells};
 
 /// The nanoseconds of each `precision` of InfluxDB 1 and 2.
 const PRECISIONS: [(&str, i128); 6] =
@@ -27,7 +26,8 @@ pub(super) struct LineProtocol {
     unit_ns: i128,
     /// The last time that was given to a row without one.
     clock_ns: i128,
-    has_told_of_twins: bool,
+    /// Whether the user was told that two rows make the same point.
+    has_warned: bool,
 }
 
 /// A name or a tag with a backslash before each of some signs. The protocol has no way to spell a
@@ -39,10 +39,8 @@ fn escaped(text: &str, signs: &str) -> Result<String, String> {
     {
         return Err(format!("the line protocol cannot spell {} as a name or a tag", quoted(text)));
     }
-    Ok(text
-        .chars()
-        .flat_map(|it| signs.contains(it).then_some('\\').into_iter().chain([it]))
-        .collect())
+    let guarded = |sign| signs.contains(sign).then_some('\\').into_iter().chain([sign]);
+    Ok(text.chars().flat_map(guarded).collect())
 }
 
 fn string_field(text: &str) -> String {
@@ -54,10 +52,8 @@ impl LineProtocol {
         let url = Url::parse(url).map_err(|cause| cause.to_string())?;
         let precision =
             url.query_pairs().find(|pair| pair.0 == "precision").map_or("ns".into(), |it| it.1);
-        let unit = PRECISIONS
-            .iter()
-            .find(|it| it.0 == precision)
-            .ok_or("its precision is s, ms, us or ns")?;
+        let unit = PRECISIONS.iter().find(|it| it.0 == precision);
+        let &(_, unit_ns) = unit.ok_or("its precision is s, ms, us or ns")?;
         let with_role = |role| setup.roles.iter().position(|&it| it == role);
         let first_timestamp =
             || setup.columns.iter().position(|it| it.data_type == DataType::Timestamp);
@@ -73,32 +69,22 @@ impl LineProtocol {
                 (escaped(&setup.columns[at].name, ",= ")?, setup.columns[at].data_type);
             match has_field && is_key(at) {
                 _ if name == "time" => {
-                    return Err(
-                        "only a point's own time is called \"time\"; name the column with AS"
-                            .into(),
-                    );
+                    let cause =
+                        "only a point's own time is called \"time\"; name the column with AS";
+                    return Err(cause.into());
                 }
                 true => tags.push((at, name)),
                 false => fields.push((at, name, data_type)),
             }
         }
         if measurement.starts_with('#') || fields.is_empty() {
-            return Err(
-                "a point needs a column besides its time, and a measurement that starts with no #"
-                    .into(),
-            );
+            let cause =
+                "a point needs a column besides its time, and a measurement that starts with no #";
+            return Err(cause.into());
         }
         tags.sort_by(|one, other| one.1.cmp(&other.1));
         let measurement = escaped(measurement, ", ")?;
-        Ok(Self {
-            measurement,
-            tags,
-            fields,
-            time,
-            unit_ns: unit.1,
-            clock_ns: 0,
-            has_told_of_twins: false,
-        })
+        Ok(Self { measurement, tags, fields, time, unit_ns, clock_ns: 0, has_warned: false })
     }
 
     /// A line for each row that can be one. `server` is told of the others.
@@ -114,14 +100,13 @@ impl LineProtocol {
                 (_, Positions::Ends(ends)) => Some(i128::from(ends[row])),
                 (_, Positions::Batch(_)) => None,
             };
-            let time = ms
-                .map_or_else(|| self.next_instant(), |ms| ms * 1_000_000)
-                .div_euclid(self.unit_ns);
+            let ns = ms.map_or_else(|| self.next_instant(), |ms| ms * 1_000_000);
+            let time = ns.div_euclid(self.unit_ns);
             match self.series_and_fields(&spellers, row, results.missing) {
                 Ok((series, fields)) => {
                     lines.push(format!("{series} {fields} {time}"));
-                    if !self.has_told_of_twins && !points.insert((series, time)) {
-                        self.has_told_of_twins = true;
+                    if !self.has_warned && !points.insert((series, time)) {
+                        self.has_warned = true;
                         server.tell("rows have the same time and tags, so each replaces the one before; select a key that tells them apart, as text");
                     }
                 }

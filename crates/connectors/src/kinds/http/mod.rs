@@ -73,17 +73,12 @@ impl Settings for HttpOutput {
             given.warn("rows are posted as JSON; for InfluxDB, give format: influx".into());
         }
         let [user, password, token, ca, cert, _] = login;
+        let needs_tls = ca.or(cert).filter(|_| url.scheme() == "http");
         let slips = [
             (measurement.filter(|_| !is_influx), "a measurement is for format: influx"),
             (password.filter(|_| user.is_none()), "a password needs a user"),
-            (
-                token.filter(|_| user.is_some()),
-                "http logs in with a user or with a token, not both",
-            ),
-            (
-                ca.or(cert).filter(|_| url.scheme() == "http"),
-                "a certificate is for TLS; start the url with https://",
-            ),
+            (user.and(token), "http logs in with a user or with a token, not both"),
+            (needs_tls, "a certificate is for TLS; start the url with https://"),
         ];
         if let Some((Some(place), problem)) = slips.into_iter().find(|slip| slip.0.is_some()) {
             return Err(place.fault(problem));

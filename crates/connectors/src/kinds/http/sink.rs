@@ -10,13 +10,10 @@ use ureq::http::HeaderValue;
 use super::HttpOutput;
 use super::influx::LineProtocol;
 use crate::Error;
-use crate::kinds::server::{Groups, Server, shortened};
-use crate::kinds::sink::{OpenSink, Results, Sink, SinkSetup, check_distinct};
-use crate::rows::spelling::{Missing, Spelling};
+use crate::kinds::{Groups, OpenSink, Results, Server, Sink, SinkSetup, check_distinct, shortened};
+use crate::rows::{Missing, Spelling};
 use crate::settings::RowFormat;
-use crate::system::secrets::Secret;
-use crate::system::tls::Tls;
-use crate::system::waiting::{KeepGoing, Notices};
+use crate::system::{KeepGoing, Notices, Secret, Tls};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const ANSWER_TIME: Duration = Duration::from_secs(30);
@@ -50,20 +47,16 @@ impl OpenSink for HttpOutput {
     fn open(&self, setup: &SinkSetup, notices: Notices) -> Result<Box<dyn Sink>, Error> {
         let (access, server) =
             (&self.access, Server::new(format!("http {}", self.address), notices));
-        let secret = Secret::named(
-            access.password.as_ref().or(access.token.as_ref()).map(|it| &**it),
-            setup.files,
-        )?;
+        let secret = access.password.as_deref().or(access.token.as_deref());
+        let secret = Secret::named(secret, setup.files)?;
         let value = secret.as_ref().map_or("", Secret::reveal);
+        let scheme = if self.measurement.is_some() { "Token" } else { "Bearer" };
         let credentials = match &access.user {
             Some(user) => Some(("Basic", BASE64_STANDARD.encode(format!("{user}:{value}")))),
-            None => secret.as_ref().map(|_| {
-                (if self.measurement.is_some() { "Token" } else { "Bearer" }, value.into())
-            }),
+            None => secret.as_ref().map(|_| (scheme, value.into())),
         };
-        let header = credentials
-            .as_ref()
-            .map(|(scheme, it)| HeaderValue::try_from(format!("{scheme} {it}")));
+        let header = credentials.as_ref().map(|(scheme, it)| format!("{scheme} {it}"));
+        let header = header.map(HeaderValue::try_from).transpose();
         let mut config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -77,9 +70,7 @@ impl OpenSink for HttpOutput {
         Ok(Box::new(Poster {
             agent: config.build().into(),
             url: self.url.clone(),
-            authorization: header
-                .transpose()
-                .map_err(|_| server.error("its token has a control character"))?,
+            authorization: header.map_err(|_| server.error("its token has a control character"))?,
             secrets: secret.into_iter().chain(credentials.map(|it| Secret::new(it.1))).collect(),
             body: match &self.measurement {
                 Some(name) => Body::Influx(
@@ -124,10 +115,6 @@ impl Poster {
 }
 
 impl Sink for Poster {
-    fn start(&mut self, _: bool, _: KeepGoing) -> Result<(), Error> {
-        Ok(())
-    }
-
     fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error> {
         let (rows, again) = match &mut self.body {
             Body::Json(spelling) => {
@@ -142,19 +129,18 @@ impl Sink for Poster {
             match self.post(&rows[group]) {
                 Answer::Taken => groups.was_taken(),
                 Answer::Refused(cause) => {
-                    let row = groups
-                        .was_refused()
-                        .inspect(|&row| self.server.refuses(&rows[row], &cause));
-                    refused += usize::from(row.is_some());
+                    if let Some(row) = groups.was_refused() {
+                        self.server.refuses(&rows[row], &cause);
+                        refused += 1;
+                    }
                 }
                 Answer::Later(cause) => {
                     self.server.is_down(&cause, again);
                     continue;
                 }
                 Answer::Wrong(cause) => {
-                    return Err(self
-                        .server
-                        .error(&format!("{cause}; check its url and its login")));
+                    let cause = format!("{cause}; check its url and its login");
+                    return Err(self.server.error(&cause));
                 }
             }
             self.server.has_answered();

@@ -14,10 +14,9 @@ use tributary_model::wording::quoted;
 
 use super::HttpInput;
 use crate::common::{PIECE_ROWS, lock};
-use crate::kinds::source::{OpenSource, Setup, Source, SourceEvent};
+use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
 use crate::rows::{Arrival, Decoder, MAX_MESSAGE_BYTES};
-use crate::system::listener::{Listener, Member};
-use crate::system::secrets::Secret;
+use crate::system::{Listener, Member, Secret};
 use crate::{Error, Piece};
 
 /// A column may repeat the path for every row.
@@ -49,30 +48,24 @@ struct Waiting {
 
 impl OpenSource for HttpInput {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Source>, Error> {
-        let decoder = setup.decoder(String::new(), self.format)?;
+        let decoder = setup.decoder(self.format)?;
         let inbox = Inbox {
             path: self.path.as_ref().map(|path| path.trim_end_matches('/').to_owned()),
             token: Secret::named(self.token.as_deref(), setup.files)?,
             rows: Mutex::new(Waiting { decoder, pieces: VecDeque::new() }),
             has_news: Condvar::new(),
         };
-        Ok(Box::new(Receiver {
-            address: self.listen.clone(),
-            inbox: Arc::new(inbox),
-            listener: None,
-            notice: None,
-        }))
+        let (address, inbox) = (self.listen.clone(), Arc::new(inbox));
+        Ok(Box::new(Receiver { address, inbox, listener: None, notice: None }))
     }
 }
 
 impl Source for Receiver {
     fn start(&mut self) -> Result<(), Error> {
-        let listener = self.listener.insert(Listener::join(&self.address, &self.inbox)?);
+        let address = &self.address;
+        let listener = self.listener.insert(Listener::join(address, &self.inbox)?);
         self.notice = (!listener.is_loopback && self.inbox.token.is_none()).then(|| {
-            format!(
-                "anybody who reaches {} can send rows; give it token: {{secret: NAME}}",
-                self.address
-            )
+            format!("anybody who reaches {address} can send rows; give it token: {{secret: NAME}}")
         });
         Ok(())
     }
@@ -85,11 +78,8 @@ impl Source for Receiver {
         let is_empty = |rows: &mut Waiting| rows.pieces.is_empty() && rows.decoder.records() == 0;
         let woken = self.inbox.has_news.wait_timeout_while(rows, wait, is_empty);
         let (mut rows, _) = woken.unwrap_or_else(PoisonError::into_inner);
-        Ok(rows
-            .pieces
-            .pop_front()
-            .or_else(|| rows.decoder.piece())
-            .map_or(SourceEvent::Quiet, SourceEvent::Rows))
+        let piece = rows.pieces.pop_front().or_else(|| rows.decoder.piece());
+        Ok(piece.map_or(SourceEvent::Quiet, SourceEvent::Rows))
     }
 }
 
@@ -106,9 +96,8 @@ impl Inbox {
             headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
         let shown =
             shown.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map_or("", |it| it.1.trim());
-        self.token
-            .as_ref()
-            .is_none_or(|token| token.reveal().as_bytes().ct_eq(shown.as_bytes()).into())
+        let is_shown = |token: &Secret| token.reveal().as_bytes().ct_eq(shown.as_bytes()).into();
+        self.token.as_ref().is_none_or(is_shown)
     }
 
     /// The rows and the malformed records of a body, and the first complaint.
@@ -143,56 +132,40 @@ impl Member for Inbox {
         let path = head.uri.path();
         all.retain(|inbox| inbox.takes(path) && path.len() <= MAX_PATH_BYTES);
         if head.method != Method::POST && head.method != Method::PUT {
-            return (
-                [(header::ALLOW, "POST, PUT")],
-                refusal(StatusCode::METHOD_NOT_ALLOWED, "rows are POSTed"),
-            )
-                .into_response();
+            let refused = refusal(StatusCode::METHOD_NOT_ALLOWED, "rows are POSTed");
+            return ([(header::ALLOW, "POST, PUT")], refused).into_response();
         } else if all.is_empty() {
             return refusal(StatusCode::NOT_FOUND, "no source has this path");
         } else if head.headers.contains_key(header::CONTENT_ENCODING) {
-            return refusal(
-                StatusCode::UNSUPPORTED_MEDIA_TYPE,
-                "send the body without a Content-Encoding",
-            );
+            let remedy = "send the body without a Content-Encoding";
+            return refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, remedy);
         }
         // Any page in a browser on this machine could post to loopback, and says where it is from.
-        all.retain(|inbox| {
-            inbox.admits(&head.headers)
-                && (inbox.token.is_some() || !head.headers.contains_key(header::ORIGIN))
-        });
+        let is_from_page = head.headers.contains_key(header::ORIGIN);
+        all.retain(|inbox| inbox.admits(&head.headers) && (inbox.token.is_some() || !is_from_page));
         if all.is_empty() {
-            return refusal(
-                StatusCode::UNAUTHORIZED,
-                "send the source's token, as Authorization: Bearer TOKEN",
-            );
+            let remedy = "send the source's token, as Authorization: Bearer TOKEN";
+            return refusal(StatusCode::UNAUTHORIZED, remedy);
         }
-        let body =
-            match tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, MAX_MESSAGE_BYTES))
-                .await
-            {
-                Ok(Ok(body)) => body,
-                Ok(Err(_)) => {
-                    let limit = format!("a body has at most {} MiB", MAX_MESSAGE_BYTES >> 20);
-                    return refusal(StatusCode::PAYLOAD_TOO_LARGE, &limit);
-                }
-                Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the body did not come"),
-            };
+        let body = axum::body::to_bytes(body, MAX_MESSAGE_BYTES);
+        let body = match tokio::time::timeout(BODY_TIME, body).await {
+            Ok(Ok(body)) => body,
+            Ok(Err(_)) => {
+                let limit = format!("a body has at most {} MiB", MAX_MESSAGE_BYTES >> 20);
+                return refusal(StatusCode::PAYLOAD_TOO_LARGE, &limit);
+            }
+            Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the body did not come"),
+        };
         for _ in 0..WAIT_FOR_ROOM.0 {
             // One thread answers, so all queries get the rows or none does.
             if all.iter().all(|inbox| lock(&inbox.rows).pieces.len() < MAX_WAITING_PIECES) {
                 let outcomes = all.iter().map(|inbox| inbox.take(path, &body));
                 let (rows, malformed, error) = outcomes.max_by_key(|it| it.0).unwrap_or_default();
-                let status = if rows == 0 && malformed > 0 {
-                    StatusCode::BAD_REQUEST
-                } else {
-                    StatusCode::OK
-                };
-                return (
-                    status,
-                    Json(json!({"rows": rows, "malformed": malformed, "error": error})),
-                )
-                    .into_response();
+                let is_all_malformed = rows == 0 && malformed > 0;
+                let status =
+                    if is_all_malformed { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+                let answer = json!({"rows": rows, "malformed": malformed, "error": error});
+                return (status, Json(answer)).into_response();
             }
             tokio::time::sleep(WAIT_FOR_ROOM.1).await;
         }

@@ -86,9 +86,8 @@ impl Settings for Mqtt {
             return Err(file.fault("a certificate is for TLS; start the address with mqtts://"));
         }
         if let Some(flag) = mqtt.get("tls").filter(|_| !settings.is_tls) {
-            flag.warn(
-                "the connection is not encrypted unless the address starts with mqtts://".into(),
-            );
+            let warning = "the connection is not encrypted unless the address starts with mqtts://";
+            flag.warn(warning.into());
         }
         if let Some(password) = password.filter(|_| user.is_none()) {
             return Err(password.fault("a password needs a user"));
@@ -103,10 +102,8 @@ impl Settings for Mqtt {
     }
 
     fn write(&self, map: &mut FlowMap) {
-        map.text(
-            "address",
-            &format!("{}{}", if self.is_tls { "mqtts://" } else { "" }, self.address),
-        );
+        let scheme = if self.is_tls { "mqtts://" } else { "" };
+        map.text("address", &format!("{scheme}{}", self.address));
         map.text("topic", &self.topic);
         push_format(map, self.format);
         self.version
@@ -129,10 +126,8 @@ pub fn broker(text: &str) -> Result<Mqtt, String> {
         Some(("mqtt" | "tcp", rest)) => (false, rest),
         Some(("mqtts" | "ssl" | "tls", rest)) => (true, rest),
         Some((scheme, _)) => {
-            return Err(format!(
-                "a broker is reached by mqtt:// or mqtts://, not by {}",
-                quoted(scheme)
-            ));
+            let scheme = quoted(scheme);
+            return Err(format!("a broker is reached by mqtt:// or mqtts://, not by {scheme}"));
         }
         None => (false, text),
     };

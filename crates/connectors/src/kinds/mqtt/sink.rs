@@ -5,11 +5,10 @@ use tributary_model::wording::quoted;
 use super::Mqtt;
 use super::client::{Broker, Ending, Event, IN_FLIGHT};
 use crate::Error;
-use crate::kinds::server::{PATIENCE, Server};
-use crate::kinds::sink::{OpenSink, Results, Sink, SinkSetup};
-use crate::rows::spelling::Spelling;
+use crate::kinds::{OpenSink, PATIENCE, Results, Server, Sink, SinkSetup};
+use crate::rows::Spelling;
 use crate::settings::RowFormat;
-use crate::system::waiting::{KeepGoing, Notices, STOPPED};
+use crate::system::{KeepGoing, Notices, STOPPED};
 
 struct Publisher {
     topic: String,

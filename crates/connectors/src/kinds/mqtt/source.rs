@@ -7,7 +7,7 @@ use tributary_model::wording::quoted;
 use super::Mqtt;
 use super::client::{Broker, Event, Message};
 use crate::common::PIECE_ROWS;
-use crate::kinds::source::{OpenSource, Setup, Source, SourceEvent};
+use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
 use crate::rows::{Arrival, Decoder, Lines};
 use crate::{Error, Files};
 
@@ -16,7 +16,7 @@ pub(crate) struct Subscription {
     settings: Mqtt,
     broker: Broker,
     subscriptions: u64,
-    /// Whether an outage was told, and has not ended.
+    /// Whether the user was told of an outage that has not ended.
     is_out: bool,
 }
 
@@ -84,7 +84,7 @@ impl OpenSource for Mqtt {
         Ok(Box::new(Subscriber {
             subscription: Subscription::new(self, setup.files, setup.duty.folder.as_deref())?,
             lines: Lines::default(),
-            decoder: setup.decoder(String::new(), self.format)?,
+            decoder: setup.decoder(self.format)?,
             notice: None,
         }))
     }

@@ -74,9 +74,8 @@ impl Settings for Postgres {
         let mut access = access::read([user, password, None, ca, cert, key])?;
         let in_url = decoded(url.username());
         if access.user.is_some() == in_url.is_some() {
-            return Err(
-                given.fault("postgres needs one user, as in postgresql://USER@HOST/DATABASE")
-            );
+            let cause = "postgres needs one user, as in postgresql://USER@HOST/DATABASE";
+            return Err(given.fault(cause));
         }
         access.user = access.user.or(in_url);
         let mut ssl_mode = if ca.is_some() { SslMode::VerifyFull } else { SslMode::Prefer };
@@ -84,10 +83,8 @@ impl Settings for Postgres {
             let mode = MODES.iter().find(|mode| name == "sslmode" && mode.0 == value);
             ssl_mode = mode.map(|mode| mode.1).ok_or_else(|| {
                 let only = "sslmode, which is disable, prefer, require or verify-full";
-                given.fault(format!(
-                    "this url's {} is not supported; it takes only {only}",
-                    quoted(&name)
-                ))
+                let name = quoted(&name);
+                given.fault(format!("this url's {name} is not supported; it takes only {only}"))
             })?;
         }
         if let Some(file) = ca.or(cert).filter(|_| ssl_mode == SslMode::Disable) {

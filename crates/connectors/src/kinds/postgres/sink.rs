@@ -16,15 +16,12 @@ use super::statements::{COLUMN_TYPES, Statements};
 use super::{Postgres, SslMode};
 use crate::Error;
 use crate::common::host_and_port;
-use crate::kinds::server::{Groups, PATIENCE, Server};
-use crate::kinds::sink::{OpenSink, Results, Sink, SinkSetup};
-use crate::rows::spelling::Speller;
-use crate::system::secrets::Secret;
-use crate::system::tls::Tls;
-use crate::system::waiting::{KeepGoing, Notices, STOPPED};
+use crate::kinds::{Groups, OpenSink, PATIENCE, Results, Server, Sink, SinkSetup};
+use crate::rows::Speller;
+use crate::system::{KeepGoing, Notices, STOPPED, Secret, Tls};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
-/// A server that is frozen, or waits for a lock, is told of after so long, and then waited for.
+/// After this long, the user is told that the server is frozen or waits for a lock. The sink waits on.
 const SILENCE: Duration = Duration::from_secs(10);
 /// After so long without an acknowledgement, the system gives a connection up.
 const DEAD_AFTER: Duration = Duration::from_secs(30);
@@ -60,11 +57,8 @@ impl OpenSink for Postgres {
     fn open(&self, setup: &SinkSetup, notices: Notices) -> Result<Box<dyn Sink>, Error> {
         let ((host, port), access) = (host_and_port(&self.address)?, &self.access);
         let mut config = Config::new();
-        config
-            .host(host)
-            .port(port)
-            .user(access.user.as_deref().unwrap_or_default())
-            .application_name("tributary");
+        let user = access.user.as_deref().unwrap_or_default();
+        config.host(host).port(port).user(user).application_name("tributary");
         config.connect_timeout(CONNECT_TIME).keepalives_idle(SILENCE).tcp_user_timeout(DEAD_AFTER);
         config.ssl_mode(match self.ssl_mode {
             SslMode::Disable => Negotiation::Disable,
@@ -75,9 +69,8 @@ impl OpenSink for Postgres {
         Secret::named(access.password.as_deref(), setup.files)?
             .inspect(|it| _ = config.password(it.reveal()));
         let verifies = self.ssl_mode == SslMode::VerifyFull || access.ca.is_some();
-        let tls = MakeRustlsConnect::new(
-            Tls::new(access, setup.files, setup.folder())?.config(verifies)?,
-        );
+        let tls = Tls::new(access, setup.files, setup.folder())?.config(verifies)?;
+        let tls = MakeRustlsConnect::new(tls);
         let server = Server::new(format!("postgres {}", self.address), notices);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let run = format!("{}-{:016x}", setup.run.query, setup.run.nonce);
@@ -187,7 +180,7 @@ impl Database {
         transaction.prepare(&self.statements.insert(&types.collect::<Outcome<_>>()?)).await
     }
 
-    /// One transaction. `refused` outlasts an attempt, since its commit may have succeeded unheard.
+    /// One transaction. `refused` outlasts an attempt, since its commit may succeed without an answer.
     async fn insert(
         &self,
         client: &mut Client,

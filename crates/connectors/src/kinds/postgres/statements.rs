@@ -7,7 +7,7 @@ use tributary_model::wording::quoted;
 
 use super::Postgres;
 use crate::Error;
-use crate::kinds::sink::{SinkSetup, check_distinct};
+use crate::kinds::{SinkSetup, check_distinct};
 
 /// Beside the results, it says how far each run has written. A new layout gets a new name.
 const PROGRESS_TABLE: &str = "tributary_progress_v1";
@@ -57,19 +57,12 @@ fn column_type(data_type: DataType, role: ColumnRole) -> &'static str {
 
 impl Statements {
     pub(super) fn new(settings: &Postgres, setup: &SinkSetup) -> Result<Self, Error> {
-        let schema = settings
-            .schema
-            .as_deref()
-            .map(identifier)
-            .transpose()?
-            .map_or(String::new(), |it| it + ".");
+        let schema = settings.schema.as_deref().map(identifier).transpose()?;
+        let schema = schema.map_or(String::new(), |it| it + ".");
         let (table, progress) =
             (schema.clone() + &identifier(&settings.table)?, schema + PROGRESS_TABLE);
-        let own = setup
-            .columns
-            .iter()
-            .zip(setup.roles)
-            .map(|(it, &role)| (it.name.clone(), column_type(it.data_type, role)));
+        let own = setup.columns.iter().zip(setup.roles);
+        let own = own.map(|(it, &role)| (it.name.clone(), column_type(it.data_type, role)));
         let missing = setup.duty.spec.missing_column.then(|| ("missing".to_owned(), "text"));
         let (columns, types): (Vec<_>, Vec<_>) = own.chain(missing).unzip();
         check_distinct(&columns, "PostgreSQL")?;

@@ -13,11 +13,9 @@ use tributary_model::time::{TimeParser, Zone};
 use super::Prometheus;
 use crate::Error;
 use crate::common::lock;
-use crate::kinds::server::Server;
-use crate::kinds::sink::{OpenSink, Positions, Results, Sink, SinkSetup, check_distinct};
-use crate::rows::spelling::cells;
-use crate::system::listener::{Listener, Member};
-use crate::system::waiting::{KeepGoing, Notices};
+use crate::kinds::{OpenSink, Positions, Results, Server, Sink, SinkSetup, check_distinct};
+use crate::rows::cells;
+use crate::system::{KeepGoing, Listener, Member, Notices};
 
 /// Beyond so many keys, the half that was written longest ago is dropped.
 const MAX_KEYS: usize = 100_000;
@@ -33,7 +31,7 @@ struct Exporter {
     board: Arc<Board>,
     listener: Option<Arc<Listener<Board>>>,
     rows: u64,
-    has_told_of_twins: bool,
+    has_warned: bool,
     server: Server,
 }
 
@@ -93,7 +91,7 @@ impl OpenSink for Prometheus {
             board: Arc::new(Board { metrics, latest: Mutex::default() }),
             listener: None,
             rows: 0,
-            has_told_of_twins: false,
+            has_warned: false,
             server: Server::new(format!("prometheus {}", self.listen), notices),
         }))
     }
@@ -127,25 +125,19 @@ impl Sink for Exporter {
                 Some(label(name, cells[*at].as_deref().filter(|it| !it.is_empty())?))
             });
             let key = [self.query.clone()].into_iter().chain(labels).collect::<Vec<_>>().join(",");
-            let values = self
-                .gauges
-                .iter()
-                .map(|&(at, data_type)| sample(cells[at].as_deref()?, data_type, &times));
-            let window = match results.positions {
-                Positions::Ends(ends) => [ends[row] as f64 / 1000.0, results.missing.len() as f64]
-                    .map(|it| Some(format!("}} {it}"))),
-                Positions::Batch(_) => [None, None],
-            };
-            self.rows += 1;
-            let samples = values.chain(window).collect();
+            let values = self.gauges.iter();
+            let values = values.map(|&(at, kind)| sample(cells[at].as_deref()?, kind, &times));
             let end =
                 matches!(results.positions, Positions::Ends(_)).then(|| results.positions.of(row));
+            let window =
+                [end.map(|end| end as f64 / 1000.0), end.map(|_| results.missing.len() as f64)];
+            let window = window.map(|figure| figure.map(|it| format!("}} {it}")));
+            self.rows += 1;
+            let samples = values.chain(window).collect();
             let before = latest.insert(key, Row { number: self.rows, end, samples });
-            if end.is_some()
-                && before.is_some_and(|it| it.end == end && it.number > earlier_rows)
-                && !self.has_told_of_twins
-            {
-                self.has_told_of_twins = true;
+            let is_duplicate = before.is_some_and(|it| it.end == end && it.number > earlier_rows);
+            if end.is_some() && is_duplicate && !self.has_warned {
+                self.has_warned = true;
                 self.server.tell("rows of one window have the same labels, so only the last is shown; select every key of GROUP BY");
             }
             if latest.len() > MAX_KEYS {
@@ -163,9 +155,8 @@ impl Sink for Exporter {
 
 impl Member for Board {
     async fn answer(all: Vec<Arc<Self>>, request: Request) -> Response {
-        if !matches!(*request.method(), Method::GET | Method::HEAD)
-            || request.uri().path() != "/metrics"
-        {
+        let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
+        if !is_read || request.uri().path() != "/metrics" {
             return (StatusCode::NOT_FOUND, "The results are at GET /metrics.\n").into_response();
         }
         // The lines of a metric must stand together, whichever query they are from.

@@ -11,7 +11,7 @@ use socket2::{SockRef, TcpKeepalive};
 use super::Tcp;
 use crate::Error;
 use crate::common::{PIECE_ROWS, RETRY};
-use crate::kinds::source::{OpenSource, Setup, Source, SourceEvent};
+use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
 use crate::rows::{Arrival, Decoder, Lines};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -25,7 +25,7 @@ struct TcpReader {
     state: State,
     lines: Lines,
     decoder: Decoder,
-    /// Whether an outage was told, and no line has come since.
+    /// Whether the user was told of an outage, and no line has come since.
     is_out: bool,
 }
 
@@ -38,7 +38,8 @@ enum State {
 
 impl OpenSource for Tcp {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Source>, Error> {
-        let mut decoder = setup.decoder(format!("tcp {}", self.address), self.format)?;
+        let mut decoder = setup.decoder(self.format)?;
+        decoder.place = format!("tcp {}", self.address);
         decoder.set_origin(&self.address, Arrival::Now);
         let (settings, lines) = (self.clone(), Lines::default());
         Ok(Box::new(TcpReader { settings, state: State::Ended, lines, decoder, is_out: false }))

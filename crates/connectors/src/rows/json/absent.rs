@@ -1,4 +1,4 @@
-//! Notices a column that no row has. If it is nullable, nothing else would show the slip.
+//! Notices a column that no row has. If it is nullable, nothing else would show the mistake.
 
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const SEARCHED_RECORDS: usize = 20;
 
 pub(in crate::rows) struct Absent {
-    /// Those that no row has had, and that were not told.
+    /// The columns that no row has had, and that have had no notice yet.
     columns: Vec<Wanted>,
     records: usize,
     first_record: Option<Instant>,
@@ -32,11 +32,8 @@ struct Wanted {
 impl Absent {
     pub(super) fn new(columns: Vec<(String, Option<JsonPath>)>) -> Self {
         let wanted = |(position, (name, path))| Wanted { position, name, path, likely: None };
-        Self {
-            columns: columns.into_iter().enumerate().map(wanted).collect(),
-            records: 0,
-            first_record: None,
-        }
+        let columns = columns.into_iter().enumerate().map(wanted).collect();
+        Self { columns, records: 0, first_record: None }
     }
 
     #[inline]
@@ -47,23 +44,17 @@ impl Absent {
             self.first_record.get_or_insert_with(Instant::now);
             let mut paths = Vec::new();
             leaves(record, &mut |path, _| paths.push(path.clone()));
-            for column in
-                self.columns.iter_mut().filter(|it| !it.likely.as_ref().is_some_and(|it| it.1))
-            {
+            for column in self.columns.iter_mut().filter(|it| !it.has_same_key()) {
                 column.likely = column.search(&paths).or(column.likely.take());
             }
         }
     }
 
-    /// About one column that is due. All are at the source's end.
+    /// A notice about one column that is due. When the source has ended, all are due.
     pub(in crate::rows) fn notice(&mut self, has_ended: bool) -> Option<String> {
         let are_all_due = has_ended || self.first_record?.elapsed() >= PATIENCE;
-        let is_nested =
-            |it: &Wanted| it.path.is_none() && it.likely.as_ref().is_some_and(|it| it.1);
-        let at = self
-            .columns
-            .iter()
-            .position(|it| self.records > 0 && (are_all_due || is_nested(it)))?;
+        let is_due = |it: &Wanted| are_all_due || (it.path.is_none() && it.has_same_key());
+        let at = self.columns.iter().position(|it| self.records > 0 && is_due(it))?;
         let Wanted { name, path, likely, .. } = self.columns.remove(at);
         let place = path.map(|path| format!(" at {path}")).unwrap_or_default();
         let remedy = match likely {
@@ -78,6 +69,10 @@ impl Absent {
 }
 
 impl Wanted {
+    fn has_same_key(&self) -> bool {
+        self.likely.as_ref().is_some_and(|it| it.1)
+    }
+
     fn search(&self, paths: &[JsonPath]) -> Option<(String, bool)> {
         let last_key = |path: &JsonPath| {
             path.0.iter().rev().find_map(|step| {

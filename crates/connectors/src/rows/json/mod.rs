@@ -23,6 +23,11 @@ pub(crate) fn is_object(record: &str) -> bool {
     inside.is_some_and(|it| it.trim_start().starts_with(['"', '}']))
 }
 
+/// Whether a file's first line shows JSON that is spread over lines, and so not JSON Lines.
+pub(crate) fn is_document(first: &str) -> bool {
+    ["[", "{"].contains(&first) || first.strip_prefix('[').is_some_and(is_object)
+}
+
 /// Reads objects in which each column is at its path, or else under its name.
 pub(crate) struct Json {
     paths: Paths,
@@ -114,13 +119,11 @@ fn push(found: Option<&Scalar>, values: &mut Values) -> Result<(), String> {
         None => return values.null("the key is absent").map(|it| values.push(it)),
         Some(Scalar::Null) => return values.null("it is null").map(|it| values.push(it)),
         Some(Scalar::Nested) => return Err(values.mismatch("a list or an object")),
+        Some(Scalar::Text(text)) if data_type.is_text() => {
+            return values.text(text).map(|it| values.push(it));
+        }
         Some(Scalar::Text(text)) => {
-            let value = if data_type.is_text() {
-                values.text(text)
-            } else {
-                values.read(text, Marks::POINT)
-            };
-            return value.map(|it| values.push(it));
+            return values.read(text, Marks::POINT).map(|it| values.push(it));
         }
         Some(Scalar::Flag(it)) => ((data_type == DataType::Boolean).then_some(u64::from(*it)), it),
         Some(Scalar::Whole(it @ (0 | 1))) if data_type == DataType::Boolean => {

@@ -67,10 +67,8 @@ impl Branch {
     }
 
     fn under(&self, key: &str) -> Option<&Self> {
-        self.next
-            .iter()
-            .find(|it| matches!(&it.0, PathStep::Key(own) if own == key))
-            .map(|it| &it.1)
+        let is_key = |step: &PathStep| matches!(step, PathStep::Key(own) if own == key);
+        self.next.iter().find(|it| is_key(&it.0)).map(|it| &it.1)
     }
 
     fn store<'de>(&self, value: Scalar<'de>, found: &mut Found<'de>) {

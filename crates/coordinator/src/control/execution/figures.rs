@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol as protocol;
-use tributary_protocol::{Counts, Operator, OperatorReport, Traffic};
+use tributary_protocol::{self as protocol, Counts, Operator, OperatorReport, Traffic};
 use utoipa::ToSchema;
 
 use crate::control::{Counter, Feed, Lowered, Run};

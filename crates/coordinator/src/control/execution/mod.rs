@@ -14,8 +14,7 @@ use self::figures::{LinkFigures, OperatorFigures};
 pub use self::figures::{SourceFigures, SourceState};
 use self::results::{ResultLatency, Results};
 use crate::control::{Control, Run};
-use crate::state::Entry;
-use crate::state::placed::Placed;
+use crate::state::{Entry, Placed};
 
 const MAX_LACKING: usize = 20;
 
@@ -104,8 +103,8 @@ impl Execution {
         let lacking_workers: Vec<_> = lacking.take(MAX_LACKING).map(str::to_owned).collect();
         let epoch = run.and_then(|run| run.epochs.last()).map(|epoch| epoch.number);
         let setback = run.and_then(|run| run.setback.as_ref());
-        let (reason, node) =
-            (setback.map(|it| it.reason.clone()), setback.and_then(|it| it.node.clone()));
+        let (reason, node) = setback.map(|it| (it.reason.clone(), it.node.clone())).unzip();
+        let node = node.flatten();
         let waits = |state, reason: &str| (state, Some(reason.to_owned()));
         let (state, reason) = match (placed, control.translation(entry)) {
             _ if node.is_some() => (ExecutionState::Failed, reason),
@@ -169,19 +168,14 @@ impl ExecutionDetail {
         };
         let sum =
             |of: fn(&LinkFigures) -> u64| links.iter().fold(0.0, |sum, it| sum + of(it) as f64);
-        [
-            results.rows as f64,
-            results.incomplete_rows as f64,
-            sum(|it| it.rows),
-            sum(|it| it.bytes),
-            results.refused_rows as f64,
-        ]
+        let Results { rows, incomplete_rows, refused_rows, .. } = results;
+        let [link_rows, link_bytes] = [sum(|it| it.rows), sum(|it| it.bytes)];
+        [rows as f64, incomplete_rows as f64, link_rows, link_bytes, refused_rows as f64]
     }
 
     pub(crate) fn into_final(self) -> Self {
         let (state, epoch) = (ExecutionState::Finished, self.execution.epoch);
-        let execution =
-            Execution { state, epoch, reason: None, node: None, lacking_workers: vec![] };
+        let execution = Execution { state, epoch, ..Execution::default() };
         Self { execution, ..self }
     }
 }

@@ -5,6 +5,7 @@ use tributary_protocol as protocol;
 use utoipa::ToSchema;
 
 use crate::control::Run;
+use crate::control::tally::Totals;
 use crate::state::Entry;
 
 /// What the sink has written.
@@ -58,21 +59,19 @@ impl Results {
         let protocol::SinkReport { columns, latest, gaps, .. } =
             run.sink().cloned().unwrap_or_default();
         let row = |protocol::ResultRow { cells, missing }| ResultRow { cells, missing };
-        let gap = |protocol::Gap { source, first_end, last_end }| Gap {
+        let gap = |protocol::Gap { source, first_end: first_end_ms, last_end: last_end_ms }| Gap {
             source,
-            first_end_ms: first_end,
-            last_end_ms: last_end,
+            first_end_ms,
+            last_end_ms,
         };
         let totals: Vec<_> = run.tally.parts.values().map(|part| part.totals()).collect();
+        let sum = |of: fn(&Totals) -> u64| totals.iter().map(of).fold(0, u64::saturating_add);
         Self {
             columns,
             latest: latest.into_iter().map(row).collect(),
-            rows: totals.iter().map(|it| it.rows).fold(0, u64::saturating_add),
-            incomplete_rows: totals
-                .iter()
-                .map(|it| it.incomplete_rows)
-                .fold(0, u64::saturating_add),
-            refused_rows: totals.iter().map(|it| it.refused_rows).fold(0, u64::saturating_add),
+            rows: sum(|it| it.rows),
+            incomplete_rows: sum(|it| it.incomplete_rows),
+            refused_rows: sum(|it| it.refused_rows),
             gaps: gaps.into_iter().map(gap).collect(),
         }
     }

@@ -11,8 +11,7 @@ use tributary_model::Limits;
 use tributary_protocol::{Orders, RunReport, Task};
 
 use self::fake::Fake;
-use super::execution::ExecutionDetail;
-use super::{Ms, USUAL_WORKER_TIMEOUT};
+use super::{ExecutionDetail, Ms, USUAL_WORKER_TIMEOUT};
 use crate::views::Workers;
 use crate::{Allowed, Coordinator, PlanRequest, Settings, Source, SourceFile};
 

@@ -3,8 +3,7 @@
 use tributary_connectors::{Input, Output, Owner, SinkSpec, SourceSpec, push_flag, push_whole};
 use tributary_model::query::Column;
 use tributary_model::wording::quoted;
-use tributary_text::Fault;
-use tributary_text::document::{FlowMap, Keys, Value};
+use tributary_text::{Fault, FlowMap, Keys, Value};
 
 use super::sink_on_node;
 
@@ -116,10 +115,8 @@ fn chosen<'a, R: Copy>(
             true => "has no settings".to_owned(),
             false => format!("has no effect, and is none of the kinds {}", names()),
         };
-        key.warn(format!(
-            "the key {} {problem}; as a {what} without a kind, {otherwise}",
-            quoted(key.key())
-        ));
+        let shown = quoted(key.key());
+        key.warn(format!("the key {shown} {problem}; as a {what} without a kind, {otherwise}"));
     }
     Ok(first)
 }

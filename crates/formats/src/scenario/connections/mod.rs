@@ -77,12 +77,8 @@ impl Feeds {
         self.specs.iter().zip(ends).flat_map(move |((first, spec), end)| {
             let differs = matches!(&spec.input, Input::File(file) if file.path.contains(NODE));
             let positions = (*first..end).take(if differs { usize::MAX } else { 1 });
-            positions.flat_map(move |at| {
-                on_node(spec, self.nodes.get(at))
-                    .input
-                    .settings()
-                    .map_or(Vec::new(), |it| it.1.endpoints())
-            })
+            let inputs = positions.map(move |at| on_node(spec, self.nodes.get(at)).input);
+            inputs.flat_map(|input| input.settings().map_or(Vec::new(), |it| it.1.endpoints()))
         })
     }
 }
@@ -111,11 +107,8 @@ impl Connections {
 
     /// Every file and server that [`source`](Self::source) and [`sink`](Self::sink) can name.
     pub fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
-        let of_sinks = self
-            .sinks
-            .values()
-            .filter_map(|it| it.0.output.settings())
-            .flat_map(|it| it.1.endpoints());
+        let outputs = self.sinks.values().filter_map(|it| it.0.output.settings());
+        let of_sinks = outputs.flat_map(|it| it.1.endpoints());
         self.streams.values().flat_map(Feeds::endpoints).chain(of_sinks)
     }
 

@@ -4,7 +4,7 @@ use tributary_model::OperatorKind as Kind;
 use tributary_model::query::Operation;
 
 use super::{Rule, Subject};
-use crate::draft::layout::{sources_below, tree_for};
+use crate::draft::{sources_below, tree_for};
 use crate::policy::tactics::RuleEffects;
 
 pub(super) const RULE: Rule = Rule {

@@ -20,9 +20,8 @@ impl<L: Latency> Mover<'_, L> {
         self.changes.push((member, parent));
         while lacking > 0 {
             let Some(other) = self.proposer.child_of(forest, parent) else { return false };
-            if self.changes.len() > MOST_DISPLACED
-                || self.changes.iter().any(|&(moved, _)| moved == other)
-            {
+            let has_moved = || self.changes.iter().any(|&(moved, _)| moved == other);
+            if self.changes.len() > MOST_DISPLACED || has_moved() {
                 return false;
             }
             let displaced = forest.node(other);

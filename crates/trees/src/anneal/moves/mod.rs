@@ -1,4 +1,4 @@
-//! The moves. Each picks its other members and estimates the cost, which turns most away cheaply.
+//! The moves. Each picks its other members and estimates the cost, which rejects most moves cheaply.
 
 mod displace;
 mod hand_over;

@@ -1,4 +1,4 @@
-//! A network and its tree, with what follows from them kept current, and a way back.
+//! The state of a live tree: its network, links, loads and latencies, and an undo log.
 //!
 //! A subtree that is cut off has an infinite latency. That keeps it from being chosen as its own
 //! parent, so no other test for cycles is needed.
@@ -15,12 +15,13 @@ use tributary_network::measured::charge_ms;
 
 use self::journal::Undo;
 use crate::NO_PARENT;
-
-/// A stream fits into room that is smaller by this share, so that 3 × 0.1 fits into 0.3.
-pub(super) const SLACK: f64 = 1e-9;
+use crate::problem::SLACK;
 
 /// A node's parents, and the load that goes to each. There are several for a split stream.
 pub(super) type Wiring = Vec<(u32, f64)>;
+
+/// A node, its parent, and the load that it sends there.
+pub(super) type LoadedLink = (u32, u32, f64);
 
 /// A node's place in the tree.
 #[derive(Clone, Debug)]
@@ -41,17 +42,16 @@ pub(super) struct Slot {
 
 impl Default for Slot {
     fn default() -> Self {
-        let (parent, latency_ms, children) = (NO_PARENT, f64::INFINITY, Vec::new());
         Self {
-            parent,
-            latency_ms,
-            children,
+            parent: NO_PARENT,
             load: 0.0,
             rank: 0,
             is_split: false,
+            latency_ms: f64::INFINITY,
             depth: 0,
             mass: 0,
             received: 0.0,
+            children: Vec::new(),
         }
     }
 }
@@ -70,6 +70,7 @@ pub(super) struct Totals {
     pub(super) moves: usize,
 }
 
+/// A network and its tree, with each node's load and latency kept current, and a log to undo changes.
 #[derive(Clone, Debug)]
 pub(super) struct State {
     pub(super) network: Network,
@@ -89,12 +90,7 @@ pub(super) struct State {
 
 impl State {
     /// `links` are by sender, and free of cycles.
-    pub(super) fn new(
-        network: Network,
-        sink: u32,
-        limits: Limits,
-        links: &[(u32, u32, f64)],
-    ) -> Self {
+    pub(super) fn new(network: Network, sink: u32, limits: Limits, links: &[LoadedLink]) -> Self {
         let mut state = Self {
             slots: vec![Slot::default(); network.len()],
             index: LiveKdTree::new(&[], &mut []),
@@ -194,10 +190,8 @@ impl State {
     pub(super) fn parts(&self, node: u32) -> impl Iterator<Item = (u32, f64)> + Clone {
         let slot = self.slot(node);
         let more = slot.is_split.then(|| self.more_parts[&node].iter().copied());
-        (slot.parent != NO_PARENT)
-            .then_some((slot.parent, slot.load))
-            .into_iter()
-            .chain(more.into_iter().flatten())
+        let first = (slot.parent != NO_PARENT).then_some((slot.parent, slot.load));
+        first.into_iter().chain(more.into_iter().flatten())
     }
 
     pub(super) fn load_on(&self, child: u32, parent: u32) -> f64 {
@@ -222,10 +216,8 @@ impl State {
         let sends_to = |node, place| {
             self.parts(node).any(|(parent, _)| measured.place[parent as usize] == place)
         };
-        at(a)
-            .filter(|&node| sends_to(node, b))
-            .chain(at(b).filter(|&node| sends_to(node, a)))
-            .collect()
+        let senders = |from, to| at(from).filter(move |&node| sends_to(node, to));
+        senders(a, b).chain(senders(b, a)).collect()
     }
 
     /// The most links from any node below this one up to it.

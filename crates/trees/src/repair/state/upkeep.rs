@@ -119,14 +119,12 @@ impl State {
 
     /// Sets every mass, leaves first.
     pub(super) fn count_mass(&mut self) {
-        let mut order: Vec<u32> = (0..self.slots.len() as u32)
-            .filter(|&node| self.slot(node).parent == NO_PARENT)
-            .collect();
+        let is_root = |&node: &u32| self.slot(node).parent == NO_PARENT;
+        let mut order: Vec<u32> = (0..self.slots.len() as u32).filter(is_root).collect();
         let mut next = 0;
         while let Some(&node) = order.get(next) {
-            order.extend(
-                self.slot(node).children.iter().filter(|&&child| self.slot(child).parent == node),
-            );
+            let children = self.slot(node).children.iter();
+            order.extend(children.filter(|&&child| self.slot(child).parent == node));
             next += 1;
         }
         for node in order.into_iter().rev() {
@@ -145,10 +143,8 @@ impl State {
             self.work += 1;
             // A window waits for every part of a split stream, so the slowest counts.
             let via = |(parent, _)| {
-                (
-                    self.slot(parent).latency_ms + self.link_ms(node, parent),
-                    self.slot(parent).depth + 1,
-                )
+                let above = self.slot(parent);
+                (above.latency_ms + self.link_ms(node, parent), above.depth + 1)
             };
             let slowest = self.parts(node).map(via).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
             let unattached = (if node == self.sink { 0.0 } else { f64::INFINITY }, 0);

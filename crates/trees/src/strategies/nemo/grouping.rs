@@ -1,8 +1,7 @@
 //! Phase 1: grouping by k-means, and the choice of how many groups to form.
 
 use rayon::prelude::*;
-use tributary_network::buckets;
-use tributary_network::points::{Points, gather};
+use tributary_network::points::Points;
 
 use crate::strategies::nemo_sgd::kmeans;
 
@@ -20,7 +19,7 @@ pub(super) fn groups(points: &Points, nodes: &[u32], count: usize, seed: u32) ->
         return Vec::new();
     }
     let mut centres = kmeans::centres(points, nodes, count.clamp(1, nodes.len()), seed);
-    let mut groups = members(points, nodes, &centres);
+    let mut groups = kmeans::groups(points, nodes, &centres, usize::MAX);
     for _ in 0..(LLOYD_BUDGET / nodes.len()).min(MAX_ROUNDS) {
         let means = |axis: &Vec<f32>| groups.iter().map(|group| mean(axis, group)).collect();
         let moved: Vec<Vec<f32>> = points.axes.iter().map(means).collect();
@@ -28,7 +27,7 @@ pub(super) fn groups(points: &Points, nodes: &[u32], count: usize, seed: u32) ->
             break;
         }
         centres = moved;
-        groups = members(points, nodes, &centres);
+        groups = kmeans::groups(points, nodes, &centres, usize::MAX);
     }
     groups
 }
@@ -37,13 +36,6 @@ pub(super) fn groups(points: &Points, nodes: &[u32], count: usize, seed: u32) ->
 pub(super) fn mean(axis: &[f32], group: &[u32]) -> f32 {
     let sum: f64 = group.iter().map(|&node| f64::from(axis[node as usize])).sum();
     (sum / group.len() as f64) as f32
-}
-
-fn members(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<Vec<u32>> {
-    let nearest = kmeans::nearest_centres(points, nodes, centres);
-    let (order, start) = buckets::sort(&nearest, centres[0].len());
-    let members = start.windows(2).map(|ends| &order[ends[0] as usize..ends[1] as usize]);
-    members.filter(|members| !members.is_empty()).map(|members| gather(nodes, members)).collect()
 }
 
 /// The count of groups with the best silhouette; of equals, the least.

@@ -2,11 +2,11 @@
 
 use tributary_network::random::draw;
 
-use super::super::box_tree::{BoxTree, Origin};
-use super::super::vacancies::Vacancies;
 use super::grouping;
 use crate::TreeProblem;
+use crate::strategies::box_tree::{BoxTree, Origin};
 use crate::strategies::nemo_sgd::MAX_LEVELS;
+use crate::strategies::vacancies::Vacancies;
 
 /// A run gives up after this many levels in a row that leave no less load than an earlier one.
 const MAX_STALLS: u32 = 4;

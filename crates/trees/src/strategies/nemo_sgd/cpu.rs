@@ -5,7 +5,7 @@ use tributary_model::Progress;
 
 use super::grid::Grid;
 use super::level::Level;
-use super::{Backend, MAX_CENTRE_VALUES, MAX_GROUPS, Outcome, Trial, Tuning, draw};
+use super::{Backend, MAX_CENTRE_VALUES, MAX_GROUPS, Outcome, Outcomes, Trial, Tuning, draw};
 use crate::{NO_PARENT, TreeProblem};
 
 /// A trial that needs more levels than this gives up.
@@ -20,12 +20,7 @@ pub const MAX_STALLS: u32 = 8;
 pub struct Cpu;
 
 impl Backend for Cpu {
-    fn run(
-        &self,
-        problem: &TreeProblem,
-        trials: &[Trial],
-        progress: Progress,
-    ) -> Result<Vec<Outcome>, String> {
+    fn run(&self, problem: &TreeProblem, trials: &[Trial], progress: Progress) -> Outcomes {
         let grid = Grid::new(problem);
         Ok(trials.par_iter().map(|trial| run_trial(&grid, trial, progress)).collect())
     }
@@ -99,9 +94,8 @@ fn run_trial(grid: &Grid, trial: &Trial, progress: Progress) -> Outcome {
 
 fn in_original_numbers(grid: &Grid, parents: &[u32]) -> Vec<u32> {
     let mut renumbered = vec![NO_PARENT; parents.len()];
-    for (&node, &parent) in
-        grid.original.iter().zip(parents).filter(|(_, parent)| **parent != NO_PARENT)
-    {
+    let links = grid.original.iter().zip(parents);
+    for (&node, &parent) in links.filter(|(_, parent)| **parent != NO_PARENT) {
         renumbered[node as usize] = grid.original[parent as usize];
     }
     renumbered

@@ -113,10 +113,8 @@ impl Grid {
                         #[inline(always)]
                         || squared_distances(axes, run.start, point, &mut squares),
                     );
-                    let inside = squares
-                        .iter()
-                        .zip(run)
-                        .filter(|&(&square, node)| square <= limit && keep(node));
+                    let near = squares.iter().zip(run);
+                    let inside = near.filter(|&(&square, node)| square <= limit && keep(node));
                     found.extend(inside.map(|(&square, node)| (square, node as u32)));
                 }
             } else {

@@ -44,30 +44,31 @@ pub(crate) fn centres(points: &Points, nodes: &[u32], count: usize, seed: u32) -
     centres
 }
 
-/// The nodes of each centre that has any, in their given order.
-pub(super) fn groups(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<Vec<u32>> {
-    let (order, start) = tributary_network::buckets::sort(
-        &nearest_centres(points, nodes, centres),
-        centres[0].len(),
-    );
+/// The nodes of each centre that has any, in order. A group of more than `most` is split evenly.
+pub(crate) fn groups(
+    points: &Points,
+    nodes: &[u32],
+    centres: &[Vec<f32>],
+    most: usize,
+) -> Vec<Vec<u32>> {
+    let nearest = nearest_centres(points, nodes, centres);
+    let (order, start) = tributary_network::buckets::sort(&nearest, centres[0].len());
     let members = start.windows(2).map(|ends| &order[ends[0] as usize..ends[1] as usize]);
-    let parts = members.filter(|members| !members.is_empty()).flat_map(|members| {
-        members.chunks(members.len().div_ceil(members.len().div_ceil(MAX_MEMBERS)))
-    });
+    let groups = members.filter(|members| !members.is_empty());
+    let parts = groups.flat_map(|it| it.chunks(it.len().div_ceil(it.len().div_ceil(most))));
     parts.map(|part| gather(nodes, part)).collect()
 }
 
-pub(crate) fn nearest_centres(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<u32> {
+fn nearest_centres(points: &Points, nodes: &[u32], centres: &[Vec<f32>]) -> Vec<u32> {
     let mut nearest = vec![0; nodes.len()];
-    nearest.par_chunks_mut(TILE).zip(nodes.par_chunks(TILE)).with_min_len(8).for_each(
-        |(nearest, nodes)| {
-            let tile: Vec<Vec<f32>> = points.axes.iter().map(|axis| gather(axis, nodes)).collect();
-            vectorised(
-                #[inline(always)]
-                || nearest_in_tile(&tile, centres, nearest),
-            );
-        },
-    );
+    let tiles = nearest.par_chunks_mut(TILE).zip(nodes.par_chunks(TILE));
+    tiles.with_min_len(8).for_each(|(nearest, nodes)| {
+        let tile: Vec<Vec<f32>> = points.axes.iter().map(|axis| gather(axis, nodes)).collect();
+        vectorised(
+            #[inline(always)]
+            || nearest_in_tile(&tile, centres, nearest),
+        );
+    });
     nearest
 }
 
@@ -133,7 +134,8 @@ mod tests {
         let points = scattered(600, |node| (node / 200 * 100) as f32);
         let nodes: Vec<u32> = (0..600).collect();
         let centres = centres(&points, &nodes, 3, 7);
-        assert_eq!(groups(&points, &nodes, &centres), nodes.chunks(200).collect::<Vec<_>>());
+        let groups = groups(&points, &nodes, &centres, MAX_MEMBERS);
+        assert_eq!(groups, nodes.chunks(200).collect::<Vec<_>>());
         assert!((centres[0][1] - 105.0).abs() < 1.0, "the centre moved to the blob's mean");
     }
 

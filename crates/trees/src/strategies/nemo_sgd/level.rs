@@ -35,11 +35,9 @@ impl Level<'_> {
     pub(super) fn place_virtually(&self, streams: &[u32], count: usize) -> Vec<Group> {
         let points = &self.grid.problem.points;
         let centres = kmeans::centres(points, streams, count, self.seed);
-        let groups = kmeans::groups(points, streams, &centres).into_par_iter().enumerate();
-        groups
-            .with_min_len(16)
-            .map(|(index, members)| self.descend(members, draw(self.seed, !(index as u32))))
-            .collect()
+        let groups = kmeans::groups(points, streams, &centres, kmeans::MAX_MEMBERS);
+        let groups = groups.into_par_iter().enumerate().with_min_len(16);
+        groups.map(|(at, members)| self.descend(members, draw(self.seed, !(at as u32)))).collect()
     }
 
     /// Phase 3: the links from members to replicas.
@@ -57,11 +55,8 @@ impl Level<'_> {
         let points = problem.points.gather(&members);
         let centroid: Vec<f32> =
             points.axes.iter().map(|axis| axis.iter().sum::<f32>() / size).collect();
-        let offsets = points
-            .axes
-            .iter()
-            .zip(&centroid)
-            .flat_map(|(axis, mean)| axis.iter().map(move |at| at - mean));
+        let axes = points.axes.iter().zip(&centroid);
+        let offsets = axes.flat_map(|(axis, mean)| axis.iter().map(move |at| at - mean));
         let radius = norm(offsets) / size.sqrt();
         let pull =
             self.tuning.pull.min(self.tuning.reach * radius / norm(centroid.iter().copied()));

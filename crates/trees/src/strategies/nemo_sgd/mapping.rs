@@ -98,15 +98,8 @@ impl Replicas {
             && points.height.is_empty()
         {
             let point = [problem.points.axes[0][member], problem.points.axes[1][member]];
-            let choice = Choice {
-                point,
-                send,
-                count: *count,
-                axes: [xs, ys],
-                onward_ms,
-                room,
-                depths: None,
-            };
+            let (count, axes) = (*count, [&xs[..], ys]);
+            let choice = Choice { point, send, count, axes, onward_ms, room, depths: None };
             return choice.soonest().map(|(replica, _)| replica);
         }
         let (mut point, mut costs) = ([0.0; MAX_DIMENSIONS], [0.0; MAX_REPLICAS]);

@@ -29,16 +29,14 @@ use crate::{TreeProblem, feasibility};
 
 /// A device that runs trials.
 pub trait Backend {
-    /// One outcome per trial, or what went wrong with the device.
-    fn run(
-        &self,
-        problem: &TreeProblem,
-        trials: &[Trial],
-        progress: Progress,
-    ) -> Result<Vec<Outcome>, String>;
+    /// Runs each trial on the problem.
+    fn run(&self, problem: &TreeProblem, trials: &[Trial], progress: Progress) -> Outcomes;
 }
 
-/// What a trial came to.
+/// One outcome per trial, or what went wrong with the device.
+pub type Outcomes = Result<Vec<Outcome>, String>;
+
+/// The result of one trial.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     /// Each node's parent, or [`NO_PARENT`](crate::NO_PARENT). Nothing if the trial gave up.

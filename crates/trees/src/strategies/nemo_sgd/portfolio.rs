@@ -70,10 +70,9 @@ impl Trial {
                 slack: 1.5,
             };
             let reach = (abundance * abundance / 3.0).clamp(3.0, 20.0);
-            if level == 0 {
-                first
-            } else {
-                Tuning { spread: 2.0, pull: 0.7, reach, slack: 2.0, ..first }
+            match level {
+                0 => first,
+                _ => Tuning { spread: 2.0, pull: 0.7, reach, slack: 2.0, ..first },
             }
         })
     }
@@ -122,15 +121,13 @@ fn fold(seed: u64) -> u32 {
 
 /// The trials for a problem: the all-rounder, then random ones.
 pub fn portfolio(settings: &NemoSgdSettings, problem: &TreeProblem, seed: u64) -> Vec<Trial> {
-    let count = settings
-        .trials
-        .unwrap_or((NODE_BUDGET / problem.node_count()).clamp(1, MAX_DEFAULT_TRIALS) as u32);
+    let affordable = (NODE_BUDGET / problem.node_count()).clamp(1, MAX_DEFAULT_TRIALS);
+    let count = settings.trials.unwrap_or(affordable as u32);
     let random = |index| {
         Trial::new(settings, |level| Tuning::random(draw(draw(!fold(seed), index), level as u32)))
     };
-    std::iter::once(Trial::all_round(settings, problem, seed))
-        .chain((1..count).map(random))
-        .collect()
+    let first = Trial::all_round(settings, problem, seed);
+    std::iter::once(first).chain((1..count).map(random)).collect()
 }
 
 /// The parents of the best trial, or nothing if all gave up.

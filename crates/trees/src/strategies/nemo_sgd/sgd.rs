@@ -60,9 +60,8 @@ impl Objective<'_> {
                     (0.5 / (step + 2) as f32).min(0.5 * bandwidth / norm(gradient.iter().copied()));
                 position.iter_mut().zip(&gradient).for_each(|(at, slope)| *at -= rate * slope);
             }
-            if norm(position.iter().zip(&before).map(|(now, then)| now - then))
-                < CONVERGED * bandwidth
-            {
+            let moved = norm(position.iter().zip(&before).map(|(now, then)| now - then));
+            if moved < CONVERGED * bandwidth {
                 break;
             }
         }
@@ -88,10 +87,8 @@ impl Objective<'_> {
                 batch.iter().map(|&member| at - self.members.axes[axis][member as usize]);
             let latency =
                 (1.0 - self.pull) * upstream.sum::<f32>() / batch.len() as f32 + self.pull * at;
-            let toward = self.neighbours.axes[axis]
-                .iter()
-                .zip(slopes)
-                .map(|(node, slope)| slope * (node - at));
+            let neighbours = self.neighbours.axes[axis].iter().zip(slopes);
+            let toward = neighbours.map(|(node, slope)| slope * (node - at));
             let rise = pressure * toward.sum::<f32>();
             *gradient = 2.0 * latency - self.penalty / self.bandwidth_squared * rise;
         }
@@ -179,10 +176,8 @@ mod tests {
             objective.gradient(&at, &(0..50).collect::<Vec<_>>(), &mut gradient);
             for axis in 0..2 {
                 let shifted = |by: f32| {
-                    loss(
-                        &objective,
-                        std::array::from_fn(|i| at[i] + if i == axis { by } else { 0.0 }),
-                    )
+                    let point = std::array::from_fn(|i| at[i] + if i == axis { by } else { 0.0 });
+                    loss(&objective, point)
                 };
                 let slope = (shifted(0.03125) - shifted(-0.03125)) / 0.0625;
                 assert!(

@@ -11,11 +11,8 @@ use crate::{NO_PARENT, TreeProblem};
 /// Moves whole subtrees to the sink, by the latency saved per unit of load. `parents` form a tree.
 pub(super) fn fill_sink(problem: &TreeProblem, parents: &mut [u32]) {
     let (sink, order) = (problem.sink, parents_first(problem.sink, parents));
-    let taken: u32 = order
-        .iter()
-        .filter(|&&node| parents[node as usize] == sink)
-        .map(|&node| problem.send[node as usize])
-        .sum();
+    let at_sink = order.iter().filter(|&&node| parents[node as usize] == sink);
+    let taken: u32 = at_sink.map(|&node| problem.send[node as usize]).sum();
     let mut room = problem.capacity[sink as usize] - taken;
     let mut sources: Vec<u32> = problem.is_source.iter().map(|&source| u32::from(source)).collect();
     for &node in order.iter().rev() {
@@ -37,11 +34,8 @@ pub(super) fn fill_sink(problem: &TreeProblem, parents: &mut [u32]) {
             continue;
         }
         // Earlier moves may have taken some of this one's gain.
-        let route = || {
-            std::iter::successors(Some(node), |&hop| {
-                Some(parents[hop] as usize).filter(|&next| next != sink as usize)
-            })
-        };
+        let next = |&hop: &usize| Some(parents[hop] as usize).filter(|&it| it != sink as usize);
+        let route = || std::iter::successors(Some(node), next);
         let now = route().map(|hop| problem.points.latency(hop, parents[hop] as usize)).sum();
         let current = worth(node, now, sources[node]);
         if current < offered && offers.peek().is_some_and(|&(next, _)| current < next) {
@@ -58,14 +52,11 @@ pub(super) fn fill_sink(problem: &TreeProblem, parents: &mut [u32]) {
 /// processor's cache has them.
 fn parents_first(sink: u32, parents: &[u32]) -> Vec<u32> {
     let mut receives = vec![false; parents.len()];
-    parents
-        .iter()
-        .filter(|&&parent| parent != NO_PARENT)
-        .for_each(|&parent| receives[parent as usize] = true);
-    let inner = parents
-        .iter()
-        .zip(&receives)
-        .map(|(&parent, &receives)| if receives { parent } else { NO_PARENT });
+    for &parent in parents.iter().filter(|&&parent| parent != NO_PARENT) {
+        receives[parent as usize] = true;
+    }
+    let inner = parents.iter().zip(&receives);
+    let inner = inner.map(|(&parent, &receives)| if receives { parent } else { NO_PARENT });
     let mut order = top_down(sink, &inner.collect::<Vec<u32>>());
     let is_leaf = |&node: &u32| !receives[node as usize] && parents[node as usize] != NO_PARENT;
     order.extend((0..parents.len() as u32).filter(is_leaf));

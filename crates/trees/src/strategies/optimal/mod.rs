@@ -12,7 +12,7 @@ use tributary_model::{Failure, Refusal, Request, Setting, advice_of, check, refu
 use self::network::{Hop, Network};
 use self::program::Program;
 use super::wedge;
-use crate::problem::{Solved, out_of_time};
+use crate::problem::{Solved, largest_parents, out_of_time};
 use crate::{Effort, NO_PARENT, tree_of};
 
 /// The program grows with the cube of the nodes. Beyond this, even its relaxation is slow.
@@ -36,18 +36,15 @@ pub fn optimal(
 ) -> Result<Solved, Failure> {
     let began = Instant::now();
     if request.topology.node_count() > MAX_NODES {
-        return Err(Failure::Unsuitable(format!(
-            "optimal handles at most {MAX_NODES} nodes, not {}; use wedge",
-            count(request.topology.node_count())
-        )));
+        let nodes = count(request.topology.node_count());
+        let problem = format!("optimal handles at most {MAX_NODES} nodes, not {nodes}; use wedge");
+        return Err(Failure::Unsuitable(problem));
     }
-    let best = match start.filter(|parents| is_valid(request, parents)) {
-        Some(parents) => Ok(parents.to_vec()),
-        None => match first_tree(request) {
-            Ok(parents) => Ok(parents),
-            Err(Failure::Refused(refusal)) if !refusal.proven => Err(refusal),
-            Err(failure) => return Err(failure),
-        },
+    let known = start.filter(|parents| is_valid(request, parents));
+    let best = match known.map_or_else(|| first_tree(request), |parents| Ok(parents.to_vec())) {
+        Ok(parents) => Ok(parents),
+        Err(Failure::Refused(refusal)) if !refusal.proven => Err(refusal),
+        Err(failure) => return Err(failure),
     };
     let network = &Network::of(request);
     let mut search = Search { request, network, began, time_limit, best };
@@ -85,11 +82,7 @@ fn first_tree(request: &Request) -> Result<Vec<u32>, Failure> {
     if let Some(refusal) = request.unusable_links(&placed.tree) {
         return Err(Failure::Refused(refusal));
     }
-    let mut parents = vec![NO_PARENT; request.topology.node_count()];
-    for link in placed.tree.links() {
-        parents[link.node.index()] = link.parent.index() as u32;
-    }
-    Ok(parents)
+    Ok(largest_parents(&placed.tree, request.topology.node_count()))
 }
 
 /// Why a search ended without a proof.
@@ -109,7 +102,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Ends well if it proves that nothing beats `best`.
+    /// Succeeds if it proves that nothing beats `best`.
     fn run(&mut self) -> Result<(), Cut> {
         let network = self.network;
         if self.best.is_ok() && self.excess_ms() <= self.noise_ms() {
@@ -176,7 +169,7 @@ impl Search<'_> {
         PRECISION * self.network.shortest_ms
     }
 
-    /// What the best tree costs above the shortest ways.
+    /// What the best tree costs above the shortest paths.
     fn excess_ms(&self) -> f64 {
         self.best.as_ref().map_or(f64::MAX, |parents| self.network.excess_ms(parents))
     }

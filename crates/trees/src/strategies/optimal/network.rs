@@ -3,9 +3,7 @@
 use tributary_model::{Columns, Link, Request};
 
 use crate::TreeProblem;
-
-/// A stream fits into room that is smaller by this share, so that 3 × 0.1 fits into 0.3.
-const SLACK: f64 = 1e-9;
+use crate::problem::SLACK;
 
 /// One source's data on the link from one node to another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +13,7 @@ pub(super) struct Hop {
     pub(super) to: usize,
 }
 
+/// The loads, limits and link costs from which the integer program is built.
 pub(super) struct Network {
     pub(super) sink: usize,
     pub(super) sources: Vec<usize>,
@@ -23,9 +22,9 @@ pub(super) struct Network {
     pub(super) room: Vec<f64>,
     pub(super) max_depth: Option<u32>,
     pub(super) max_aggregators: Option<u32>,
-    /// What each link adds to the shortest way to the sink; infinite if the link cannot be.
+    /// What each link adds to the shortest path to the sink; infinite if the link cannot be.
     detour_ms: Vec<Vec<f64>>,
-    /// The sum of the sources' shortest ways, which no tree beats.
+    /// The sum of the sources' shortest paths, which no tree beats.
     pub(super) shortest_ms: f64,
 }
 
@@ -39,22 +38,20 @@ impl Network {
             false => 0.0,
         };
         let fits = |from, to| from != sink && from != to && nodes.sends(from) <= room(to);
-        let latency = |from, to| match fits(from, to)
-            && nodes.space.link(from, to) != Link::Unusable
-        {
-            true => {
-                nodes.space.latency_ms(from, to) + if to == sink { 0.0 } else { limits.hop_cost_ms }
-            }
+        let is_usable = |from, to| fits(from, to) && nodes.space.link(from, to) != Link::Unusable;
+        let hop_ms = |to| if to == sink { 0.0 } else { limits.hop_cost_ms };
+        let latency = |from, to| match is_usable(from, to) {
+            true => nodes.space.latency_ms(from, to) + hop_ms(to),
             false => f64::INFINITY,
         };
-        let links: Vec<_> = (all.clone().flat_map(|from| all.clone().map(move |to| (from, to))))
-            .map(|(from, to)| (to, from, latency(from, to)))
-            .collect();
+        let pairs = all.clone().flat_map(|from| all.clone().map(move |to| (from, to)));
+        let links: Vec<_> = pairs.map(|(from, to)| (to, from, latency(from, to))).collect();
         let onward = distances(all.len(), sink, &links);
         let detour = |from: usize, to: usize| match latency(from, to) + onward[to] {
             via if via.is_finite() => (via - onward[from]).max(0.0),
             _ => f64::INFINITY,
         };
+        let detours = |from| all.clone().map(|to| detour(from, to)).collect();
         let sources: Vec<usize> = all.clone().filter(|&node| problem.is_source[node]).collect();
         Self {
             sink,
@@ -64,9 +61,7 @@ impl Network {
             room: all.clone().map(room).collect(),
             max_depth: limits.max_depth,
             max_aggregators: limits.max_aggregators,
-            detour_ms: (all.clone())
-                .map(|from| all.clone().map(|to| detour(from, to)).collect())
-                .collect(),
+            detour_ms: all.clone().map(detours).collect(),
         }
     }
 
@@ -93,10 +88,8 @@ impl Network {
     pub(super) fn all_hops(&self) -> Vec<Hop> {
         let all = 0..self.send.len();
         let links = all.clone().flat_map(|from| all.clone().map(move |to| (from, to)));
-        let hops = self
-            .sources
-            .iter()
-            .flat_map(|&source| links.clone().map(move |(from, to)| Hop { source, from, to }));
+        let of = |&source: &usize| links.clone().map(move |(from, to)| Hop { source, from, to });
+        let hops = self.sources.iter().flat_map(of);
         let possible = |hop: &Hop| hop.to != hop.source && self.detour_ms(*hop).is_finite();
         let most = self.max_depth.map_or(f64::MAX, f64::from);
         self.on_routes_within(&hops.filter(possible).collect::<Vec<_>>(), |_| 1.0, most)
@@ -115,15 +108,14 @@ impl Network {
             let backward: Vec<_> = forward.iter().map(|&(from, to, at)| (to, from, at)).collect();
             let before = distances(self.send.len(), hops[0].source, &forward);
             let after = distances(self.send.len(), self.sink, &backward);
-            kept.extend(
-                hops.iter().filter(|&&hop| before[hop.from] + price(hop) + after[hop.to] <= budget),
-            );
+            let total = |hop: Hop| before[hop.from] + price(hop) + after[hop.to];
+            kept.extend(hops.iter().filter(|&&hop| total(hop) <= budget));
         }
         kept
     }
 }
 
-/// Bellman and Ford's shortest ways from `start`, over links whose lengths are not negative.
+/// Bellman and Ford's shortest paths from `start`, over links whose lengths are not negative.
 fn distances(count: usize, start: usize, links: &[(usize, usize, f64)]) -> Vec<f64> {
     let mut distance = vec![f64::INFINITY; count];
     distance[start] = 0.0;

@@ -8,7 +8,7 @@ use tributary_network::simd::vectorised;
 
 use super::open_parents::OpenParents;
 use crate::NO_PARENT;
-use crate::anneal::piece::{Member, Piece};
+use crate::anneal::{Member, Piece};
 
 /// The most pairs of member and open parent to look at; a second or two of work.
 const MAX_PAIRS: usize = 1 << 32;
@@ -39,10 +39,8 @@ impl Inserted {
 
 pub(super) fn insert(piece: &Piece, recipe: Recipe) -> Inserted {
     let openers = openers(piece, recipe);
-    let mut inserted = Inserted {
-        parents: vec![NO_PARENT; piece.members.len()],
-        order: Vec::with_capacity(piece.members.len()),
-    };
+    let size = piece.members.len();
+    let mut inserted = Inserted { parents: vec![NO_PARENT; size], order: Vec::with_capacity(size) };
     if (piece.anchors() + openers.len()) * piece.members.len() > MAX_PAIRS {
         return inserted;
     }

@@ -3,9 +3,7 @@
 use rayon::prelude::*;
 
 use super::settle::{Settled, Style, settle};
-use crate::anneal::MAX_MEMBERS;
-use crate::anneal::directions;
-use crate::anneal::piece::Member;
+use crate::anneal::{MAX_MEMBERS, Member, directions};
 use crate::{NO_PARENT, TreeProblem};
 
 /// The nodes of a wedge. More would make the search for a parent slower, fewer the tree deeper.
@@ -40,11 +38,8 @@ pub(super) fn climb(
         |&node: &u32| problem.is_source[node as usize] || problem.capacity[node as usize] > 0;
     nodes.retain(useful);
     // Above the first level, a node's entry in `parents` is its place among `members`.
-    let mut level = Level {
-        members: Vec::new(),
-        parents: vec![NO_PARENT; problem.node_count()],
-        aggregators: 0,
-    };
+    let parents = vec![NO_PARENT; problem.node_count()];
+    let mut level = Level { members: Vec::new(), parents, aggregators: 0 };
     let (mut widening, mut number) = (1, 1);
     // The top needs two links of the depth.
     while let Some(style) = style
@@ -97,11 +92,9 @@ fn block_size(problem: &TreeProblem, nodes: &[u32]) -> usize {
     let supply = |block: &[u32]| {
         let members = block.iter().step_by(5).map(|&node| Member::of(problem, node));
         let add = |sums: [f64; 3], it: Member| {
-            [
-                sums[0] + f64::from(it.gain() > 1.0),
-                sums[1] + f64::from(it.room),
-                sums[2] + f64::from(it.load()),
-            ]
+            let (gains, room, load) =
+                (f64::from(it.gain() > 1.0), f64::from(it.room), f64::from(it.load()));
+            [sums[0] + gains, sums[1] + room, sums[2] + load]
         };
         let [gainers, room, load] = members.fold([0.0; 3], add);
         [gainers / block.len() as f64, room / load.max(1.0)]

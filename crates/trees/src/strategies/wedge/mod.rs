@@ -12,8 +12,7 @@ use tributary_model::{Failure, Placed, Request};
 
 use self::insertion::{Recipe, insert};
 use self::settle::Style;
-use crate::anneal::piece::{Member, Piece, link_charge_ms};
-use crate::anneal::{MAX_MEMBERS, PREFERRED_DEPTH, Refiner};
+use crate::anneal::{MAX_MEMBERS, Member, PREFERRED_DEPTH, Piece, Refiner, link_charge_ms};
 use crate::{Effort, TreeProblem, feasibility};
 
 /// The links that the top of a large tree may add to those below it, unless it needs more.
@@ -37,10 +36,7 @@ const RECIPES: [Recipe; 5] = [
 
 /// Places a tree with `wedge`.
 pub fn place(request: &Request, effort: Effort) -> Result<Placed, Failure> {
-    feasibility::place(
-        request,
-        &Wedge(Refiner { effort, seed: request.seed, progress: request.progress }),
-    )
+    feasibility::place(request, &Wedge(Refiner::new(request, effort)))
 }
 
 struct Wedge<'a>(Refiner<'a>);

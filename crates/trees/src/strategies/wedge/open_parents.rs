@@ -3,7 +3,7 @@
 use tributary_network::points::Points;
 use tributary_network::simd::least;
 
-use crate::anneal::piece::Piece;
+use crate::anneal::Piece;
 use crate::strategies::soonest::{Choice, LANES};
 
 /// The parents that still have room, as columns.
@@ -124,9 +124,8 @@ impl<'a> OpenParents<'a> {
     fn remove(&mut self, at: usize) {
         let last = self.count - 1;
         self.points.axes.iter_mut().chain([&mut self.onward_ms]).for_each(|it| it.swap(at, last));
-        [&mut self.members, &mut self.room, &mut self.depth]
-            .into_iter()
-            .for_each(|it| it.swap(at, last));
+        let counts = [&mut self.members, &mut self.room, &mut self.depth];
+        counts.into_iter().for_each(|it| it.swap(at, last));
         self.resize(last);
     }
 
@@ -137,9 +136,8 @@ impl<'a> OpenParents<'a> {
         if padded != self.room.len() {
             let floats = self.points.axes.iter_mut().chain([&mut self.onward_ms, &mut self.via_ms]);
             floats.for_each(|column| column.resize(padded, 0.0));
-            [&mut self.members, &mut self.room, &mut self.depth]
-                .into_iter()
-                .for_each(|it| it.resize(padded, 0));
+            let counts = [&mut self.members, &mut self.room, &mut self.depth];
+            counts.into_iter().for_each(|it| it.resize(padded, 0));
         }
     }
 }

@@ -3,7 +3,7 @@
 use tributary_network::buckets::{keyed, sort_keyed};
 
 use super::insertion::{Inserted, Recipe, insert};
-use crate::anneal::piece::{Member, Piece};
+use crate::anneal::{Member, Piece};
 use crate::{NO_PARENT, TreeProblem};
 
 /// A wedge opens parents until they could carry this many times its load.
@@ -28,7 +28,7 @@ pub(super) enum Style {
     Frugal,
 }
 
-/// What a wedge came to.
+/// The result of settling one wedge.
 pub(super) struct Settled {
     /// Each node with its parent, if it has one yet.
     pub(super) links: Vec<(u32, u32)>,
@@ -157,11 +157,8 @@ fn losses(piece: &Piece, inserted: &Inserted) -> Vec<Loss> {
         let summed_ms = detour_ms * mass[member] as f32;
         if detour_ms > 10.0 * piece.link_charge_ms {
             // The charge is 1e-5 of the mean direct latency, so this is 2% of it.
-            losses.push(Loss {
-                member,
-                summed_ms,
-                is_gross: summed_ms > 2000.0 * piece.link_charge_ms,
-            });
+            let is_gross = summed_ms > 2000.0 * piece.link_charge_ms;
+            losses.push(Loss { member, summed_ms, is_gross });
         }
     }
     losses

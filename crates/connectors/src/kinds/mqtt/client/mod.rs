@@ -15,8 +15,7 @@ use rumqttc::{TlsConfiguration, Transport};
 
 use super::{Mqtt, MqttVersion};
 use crate::common::{RETRY, host_and_port, since_1970};
-use crate::system::secrets::Secret;
-use crate::system::tls::{Tls, with_remedy};
+use crate::system::{Secret, Tls, with_remedy};
 use crate::{Error, Files};
 
 const USER: &str = "TRIBUTARY_MQTT_USER";
@@ -35,9 +34,9 @@ pub(crate) enum Event {
     Connected(bool),
     Subscribed,
     Message(Message),
-    /// The oldest message that was not acknowledged is now.
+    /// The broker has acknowledged the oldest message in flight.
     Acknowledged,
-    /// The oldest message that was not acknowledged never will be, for this reason.
+    /// The broker has refused the oldest message in flight, for this reason.
     Refused(String),
     /// The owner is too slow, and the connection has stopped reading. Said once.
     Stalled,
@@ -120,14 +119,8 @@ impl Broker {
         // The client joins host and port with a colon, and takes the same host for TLS's name.
         let host =
             if host.contains(':') && !settings.is_tls { format!("[{host}]") } else { host.into() };
-        let target = Target { host, port, transport, login };
-        Ok(Self {
-            target,
-            version: settings.version,
-            is_falling_back: false,
-            link: None,
-            retry_at: Instant::now(),
-        })
+        let (target, version) = (Target { host, port, transport, login }, settings.version);
+        Ok(Self { target, version, is_falling_back: false, link: None, retry_at: Instant::now() })
     }
 
     /// Starts a connection if there is none and the last is long enough ago. Says whether it did.
@@ -143,9 +136,8 @@ impl Broker {
         let ((sender, events), waiting) = (channel(), Arc::new(AtomicUsize::new(0)));
         self.link = Some(Link { client, events, waiting: waiting.clone(), was_accepted: false });
         // If there is no thread to be had, the sender is dropped, and the link counts as down.
-        _ = thread::Builder::new()
-            .name("mqtt".into())
-            .spawn(move || relay(packets, &sender, &waiting));
+        let thread = thread::Builder::new().name("mqtt".into());
+        _ = thread.spawn(move || relay(packets, &sender, &waiting));
         true
     }
 

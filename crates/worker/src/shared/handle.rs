@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tributary_protocol::{OperatorReport, TaskReport, TaskState};
 
+use super::{Mailbox, lock};
 use crate::error::Error;
-use crate::mailbox::Mailbox;
-use crate::threads::lock;
 
 /// What a task's threads and its run know of each other.
 pub(crate) struct Handle {

@@ -1,4 +1,9 @@
-//! What the threads of one run have in common.
+//! What the threads of one run have in common: its progress, its tasks' handles and mailboxes, and
+//! the way in which threads are started.
+
+mod handle;
+mod mailbox;
+mod threads;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,8 +12,9 @@ use std::sync::{Condvar, Mutex};
 use tributary_model::query::Query;
 use tributary_protocol::{Lead, Notice, Origin, Progress, Traffic};
 
-use crate::mailbox::Mailbox;
-use crate::threads::{PATIENCE, lock};
+pub(crate) use self::handle::Handle;
+pub(crate) use self::mailbox::{Event, Mailbox};
+pub(crate) use self::threads::{PATIENCE, add, lock, spawn};
 use crate::timing::Timing;
 
 /// Of notices, so many of the first and so many of the latest are kept.

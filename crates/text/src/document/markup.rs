@@ -1,6 +1,6 @@
 //! Tells JSON, YAML and XML from a table, by a text's first lines.
 
-use crate::document::plain_key;
+use super::plain_key;
 
 /// Keys that only a scenario or one of NebulaStream's files starts a line with.
 const TOP_KEYS: [&str; 10] = [
@@ -33,7 +33,7 @@ pub fn is_json_list(text: &str) -> bool {
 }
 
 /// A text without the blanks and the `//` lines at its start.
-pub(crate) fn below_comments(text: &str) -> &str {
+pub(super) fn below_comments(text: &str) -> &str {
     let mut start = text.trim_start();
     while let Some((_, below)) = start.strip_prefix("//").and_then(|it| it.split_once('\n')) {
         start = below.trim_start();
