@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use tributary_connectors::{Bookmark, Files, Replay, Generate, Input, SourceSpec};
+use tributary_connectors::{Bookmark, Files, Generate, Input, Replay, SourceSpec};
 use tributary_formats::{Contents, SideFiles, TableOptions};
 use tributary_fuzz::{read, source, use_one_thread};
-use tributary_model::query::{Column};
+use tributary_model::query::Column;
 
 /// Keeps pieces small, and so the target quick.
 const MAX_RATE: f64 = 1000.0;

@@ -2,12 +2,15 @@
 
 #![no_main]
 
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
-use tributary_formats::{StoredSolution, Contents, PlanFormat, PlanOptions, QueryRecord, ScenarioFile, StoredTree, StoredPlan};
-use tributary_model::{Plan, Job, Limits, NodeId, Scenario, Topology, check, check_plan};
+use tributary_formats::{
+    Contents, PlanOptions, QueryRecord, ScenarioFile, StoredPlan, StoredSolution, StoredTree,
+    TreeOutput,
+};
 use tributary_fuzz::{network, read_back, use_one_thread, written};
-use tributary_sql::{Estimates};
+use tributary_model::{Job, Limits, NodeId, Scenario, Topology, check, check_plan};
+use tributary_sql::Estimates;
 
 static NETWORKS: LazyLock<[ScenarioFile; 2]> = LazyLock::new(|| {
     let on_links = include_str!("../network.yaml");
@@ -19,7 +22,11 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |input: &[u8]| read(input));
 
 fn read(input: &[u8]) {
     let Ok(plan) = StoredSolution::parse("plan", input.into(), false) else { return };
-    let limits = plan.options().map_or(Limits::new(), |options| options.limits);
+    let options = match &plan {
+        StoredSolution::Tree(tree) => tree.options(),
+        StoredSolution::Queries(queries) => queries.options.as_ref(),
+    };
+    let limits = options.map_or(Limits::new(), |options| options.limits);
     if limits.problem().is_some() {
         return;
     }
@@ -40,9 +47,9 @@ fn judge_tree(stored: &StoredTree, topology: &Topology, limits: &Limits) {
         return;
     }
     let options = &PlanOptions { sink: "sink".into(), ..PlanOptions::default() };
-    let plan = Plan { topology, tree: &tree, report: &report, strategy: "given", options };
-    for format in [PlanFormat::Csv, PlanFormat::Json] {
-        let text = written(|out| plan.write(format, out)).unwrap();
+    let plan = TreeOutput { topology, tree: &tree, report: &report, strategy: "given", options };
+    for write in [TreeOutput::write_csv, TreeOutput::write_json] {
+        let text = written(|out| write(&plan, out)).unwrap();
         let again = read_back(&text, |it| StoredTree::parse("written", it));
         let again = check(topology, &again.resolve(topology, SINK).unwrap(), limits);
         assert!(again.is_valid(), "{:?}", again.violations());

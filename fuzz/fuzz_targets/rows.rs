@@ -3,10 +3,13 @@
 
 #![no_main]
 
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
-use tempfile::{TempDir};
-use tributary_connectors::{Bookmark, Error, Files, Piece, Positions, Replay, Results, SinkSetup, Writer, cells, FileInput, FileOutput, Input, Output, RowFormat, SinkSpec, SourceSpec};
+use tempfile::TempDir;
+use tributary_connectors::{
+    Bookmark, Error, FileInput, FileOutput, Files, Input, Output, Piece, Positions, Replay,
+    Results, RowFormat, SinkSetup, SinkSpec, SourceSpec, Writer, cells,
+};
 use tributary_fuzz::{files, source};
 use tributary_model::query::{Column, DataType};
 use tributary_protocol::{Origin, RunId, SinkDuty};

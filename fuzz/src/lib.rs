@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use tributary_connectors::{Origin, SourceDuty, SourceSpec};
 use tributary_formats::{
-    Contents, Placing, ReadError, ScenarioFile, ScenarioText, SideFiles, Syntax, TableOptions,
-    read_scenario, write_nebulastream,
+    Contents, Placing, ScenarioFile, ScenarioText, SideFiles, TableOptions, read_scenario,
+    write_nebulastream,
 };
 use tributary_model::{Columns, Measured, NodeId, Rows, Topology};
-use tributary_protocol::{Origin, SourceDuty, SourceSpec};
+use tributary_text::{ReadError, Syntax};
 
 /// Stands between the files of one input.
 const DIVIDER: &[u8] = b"\n=====\n";

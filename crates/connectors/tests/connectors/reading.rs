@@ -113,7 +113,7 @@ fn malformed_rows_are_named_and_take_no_others_along() {
         pieces[0].complaints,
         [
             "in, line 3: column \"ts\": \"x\" is not a whole number from 0 to 18446744073709551615",
-            "in, line 4: a quote is not closed",
+            "in, line 4: this quote is never closed",
             "in, line 7: it has 2 cells, and the stream has 3 columns"
         ]
     );

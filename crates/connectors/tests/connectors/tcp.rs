@@ -50,7 +50,7 @@ fn rows_are_heard_as_they_come_until_the_server_closes() {
     stream.write_all(b"place;level;ts\r\na;1,5;1\r").unwrap();
     assert_eq!(rows(&hear(&mut live, 1)), ["1|a|1.5"]);
     stream.write_all(b"\n\"open;1;2\r\nb;").unwrap();
-    assert!(hear(&mut live, 1)[0].complaints[0].ends_with("line 3: a quote is not closed"));
+    assert!(hear(&mut live, 1)[0].complaints[0].ends_with("line 3: this quote is never closed"));
     assert_eq!(live.next(Duration::from_millis(20)).unwrap(), SourceEvent::Quiet);
     stream.write_all(b";3").unwrap();
     drop(stream);

@@ -124,15 +124,41 @@ pub(crate) fn fatal_by_removal(case: &Case, plan: &Plan) -> usize {
 
 #[test]
 fn the_judge_counts_the_failures_that_removing_each_node_and_link_shows() {
+    let mut tally = Tally::default();
     for seed in 0..cases(300) {
         let case = Dice::new(seed).case(14, 1);
         for name in ["fault-tolerance", "hierarchical", MIXED[0]] {
-            let Ok(judged) = case.attempt(name, None) else { continue };
+            let Some(judged) = tally.count(case.attempt(name, None)) else { continue };
             let failures = &judged.metrics.failures;
             let is_warned = judged.warnings.iter().any(|it| it.contains("would not survive"));
             assert!(!is_warned || failures.survived_share < 1.0, "{}", case.sketch());
             let counted = failures.fatal_node_count + failures.fatal_link_count;
             assert_eq!(counted, fatal_by_removal(&case, &judged.plan), "{name}\n{}", case.sketch());
         }
+    }
+    tally.assert_placed_share(0.65);
+}
+
+/// Counts the random cases that are refused, so that a test cannot pass by checking hardly any.
+#[derive(Default)]
+pub(crate) struct Tally {
+    placed: usize,
+    refused: usize,
+}
+
+impl Tally {
+    pub(crate) fn count<T, E>(&mut self, attempt: Result<T, E>) -> Option<T> {
+        *(if attempt.is_ok() { &mut self.placed } else { &mut self.refused }) += 1;
+        attempt.ok()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_placed_share(self, floor: f64) {
+        let Self { placed, refused } = self;
+        println!("{placed} placed, {refused} refused");
+        assert!(
+            placed as f64 > floor * (placed + refused) as f64,
+            "{placed} placed, {refused} refused"
+        );
     }
 }

@@ -5,7 +5,7 @@ use tributary_model::{Change, Columns, NodeId, OperatorKind as Kind, Refusal};
 
 use super::case::{Case, Judged, POLICIES, WINDOW};
 use super::measures::cuts;
-use super::properties::{MIXED, cases, fatal_by_removal};
+use super::properties::{MIXED, Tally, cases, fatal_by_removal};
 use super::random::Dice;
 
 /// The case after a batch, with its repaired plan.
@@ -55,6 +55,7 @@ fn a_drained_node_gives_up_its_operators_and_no_other_does() {
 
 #[test]
 fn nothing_moves_without_a_change_and_any_change_leaves_a_valid_plan_if_there_is_one() {
+    let mut tally = Tally::default();
     for seed in 0..cases(100) {
         let mut dice = Dice::new(seed);
         let mut case = Case::of(dice.scenario(12));
@@ -72,13 +73,14 @@ fn nothing_moves_without_a_change_and_any_change_leaves_a_valid_plan_if_there_is
             _ => Change::update_node(id).capacity(20.0),
         };
         for (name, _) in POLICIES {
-            let Ok(old) = case.attempt(name, None) else { continue };
+            let Some(old) = tally.count(case.attempt(name, None)) else { continue };
             let (_, same) = repair(&case, &old, name, &[]).1.unwrap();
             assert!(is_still(&same), "{name}, seed {seed}: {same:?}\n{}", case.sketch());
             let (now, repaired) = repair(&case, &old, name, std::slice::from_ref(&change));
             assert!(repaired.is_ok() || now.attempt(name, None).is_err(), "{name}, seed {seed}");
         }
     }
+    tally.assert_placed_share(0.55);
 }
 
 fn says(judged: &Judged, words: &str) -> bool {
@@ -117,6 +119,7 @@ fn a_tree_that_gives_way_to_twins_gets_a_warning_and_a_repair_keeps_both() {
 
 #[test]
 fn two_copies_stay_as_they_are_without_a_change_and_a_repair_tells_what_it_exposes() {
+    let mut tally = Tally::default();
     // In the last three, a way that is kept makes a detour to reach a slot.
     for seed in (0..cases(300)).chain([778, 1044, 1242]) {
         let mut dice = Dice::new(seed);
@@ -126,7 +129,7 @@ fn two_copies_stay_as_they_are_without_a_change_and_a_repair_tells_what_it_expos
         let sink = nodes.ids.get(nodes.ids.len() - 1);
         let batch = [Change::drain_node(to), Change::add_link(from, sink)];
         for name in ["fault-tolerance", MIXED[0]] {
-            let Ok(old) = case.attempt(name, None) else { continue };
+            let Some(old) = tally.count(case.attempt(name, None)) else { continue };
             let (_, same) = repair(&case, &old, name, &[]).1.unwrap();
             assert!(is_still(&same), "{name}, seed {seed}: {same:?}\n{}", case.sketch());
             if nodes.space.graph.is_some()
@@ -138,4 +141,5 @@ fn two_copies_stay_as_they_are_without_a_change_and_a_repair_tells_what_it_expos
             }
         }
     }
+    tally.assert_placed_share(0.65);
 }

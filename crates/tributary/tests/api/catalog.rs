@@ -10,8 +10,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::books::{SCARCE, audit};
 use crate::folder::{Folder, stderr};
+use crate::reservations::{SCARCE, audit};
 use crate::server::{Client, Server};
 use crate::{FORK, filter, list};
 

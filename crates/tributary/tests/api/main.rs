@@ -1,7 +1,6 @@
 //! The coordinator, as the real binary on loopback.
 
 mod access;
-mod books;
 mod catalog;
 mod errors;
 #[path = "../../../coordinator/src/control/tests/fake.rs"]
@@ -10,7 +9,9 @@ mod fake;
 mod folder;
 mod operation;
 mod planning;
+mod release;
 mod repairs;
+mod reservations;
 mod server;
 mod workers;
 

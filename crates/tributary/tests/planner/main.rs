@@ -6,6 +6,7 @@ mod compare;
 mod devices;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod generated_quality;
 mod library;
 mod links;
 mod manual;

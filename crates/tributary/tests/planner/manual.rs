@@ -63,3 +63,34 @@ fn completions_know_commands_flags_and_values() {
         }
     }
 }
+
+/// The help of a command, and then that of each command below it.
+#[cfg(feature = "runtime")]
+fn reference(command: &str) -> String {
+    let output =
+        Folder::new().command(&format!("{command} -h")).env("COLUMNS", "100").output().unwrap();
+    let help =
+        stdout(&output).lines().map(|line| line.trim_end().to_owned() + "\n").collect::<String>();
+    let listed =
+        help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    let names = listed
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next());
+    let below =
+        names.filter(|name| *name != "help").map(|name| reference(&format!("{command} {name}")));
+    format!("\n## `tributary{command}`\n\n```\n{help}```\n") + &below.collect::<String>()
+}
+
+#[test]
+#[cfg(feature = "runtime")]
+fn the_reference_of_flags_is_the_programs_help() {
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/flags.md");
+    let top = "# Flags\n\nTo look up a flag, find its command here, or run `tributary COMMAND --help`, from which this page is generated.\n[Command line](cli.md) says how the flags work together.\n";
+    let expected = top.to_owned() + &reference("");
+    if std::env::var_os("TRIBUTARY_REGENERATE").is_some() {
+        fs::write(&page, &expected).unwrap();
+    }
+    let is_current = fs::read_to_string(&page).unwrap() == expected;
+    assert!(is_current, "docs/flags.md is out of date; run this test with TRIBUTARY_REGENERATE=1");
+}

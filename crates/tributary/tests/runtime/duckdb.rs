@@ -10,7 +10,7 @@ use serde_json::Value;
 const PROGRAM: &str = "
 import duckdb, json, sys
 database = duckdb.connect(config={'threads': 1, 'autoinstall_known_extensions': False})
-database.execute(\"SET TimeZone = 'UTC'\")
+database.execute(\"SET TimeZone = 'UTC'; SET enable_progress_bar = false\")
 json.dump([database.execute(sql).fetchall() for sql in json.load(sys.stdin)], sys.stdout)
 ";
 

@@ -32,7 +32,7 @@ const CALLS: [(&str, &str, f64); 18] = [
     ("VARIANCE(x + v)", "", EXACT),
     ("VAR_POP(x)", "", EXACT),
     ("AVG(x)", "", EXACT),
-    ("RMS(x)", "sqrt(avg(x * x))", EXACT),
+    ("RMS(x)", "sqrt(avg(x * x){filter})", EXACT),
     ("APPROX_PERCENTILE(x, 0.95)", "quantile_cont(x, 0.95)", 0.005),
     ("APPROX_PERCENTILE(x, 0.1)", "quantile_cont(x, 0.1)", 0.005),
     ("APPROX_COUNT_DISTINCT(v)", "COUNT(DISTINCT v)", 0.02),
@@ -120,7 +120,8 @@ fn query(random: &mut Random) -> Query {
             .random_bool(0.3)
             .then(|| format!(" FILTER (WHERE {})", CONDITIONS.choose(random).unwrap()));
         let [ours, theirs] = [ours, if theirs.is_empty() { ours } else { theirs }]
-            .map(|it| it.to_owned() + filter.as_deref().unwrap_or(""));
+            .map(|it| it.split_once("{filter}").unwrap_or((it, "")))
+            .map(|(call, rest)| [call, filter.as_deref().unwrap_or(""), rest].concat());
         list.push((ours, theirs, error));
     }
     let ours: Vec<_> =
