@@ -4,6 +4,7 @@
 
 pub(crate) mod depth;
 pub(crate) mod energy;
+pub(crate) mod hops;
 pub(crate) mod latency;
 pub(crate) mod path_cache;
 pub(crate) mod resources;

@@ -22,6 +22,15 @@ fn lowest_latency_takes_the_faster_route() {
 }
 
 #[test]
+fn fewest_hops_takes_the_faster_of_the_shortest_routes() {
+    let case = Case::new("s a b c d k", "s>a a>b b>k s>c:9 c>k s>d:5 d>k", "s", ALL);
+    assert_eq!(case.hosts(&case.place("low-latency"), Forward), "a b");
+    assert_eq!(case.hosts(&case.place("fewest-hops replicate"), Forward), "d");
+    let too_thin = Case::new("s a b d k", "s>a a>b b>k s>d:5:0.000001 d>k", "s", ALL);
+    assert_eq!(too_thin.hosts(&too_thin.place("fewest-hops replicate"), Forward), "a b");
+}
+
+#[test]
 fn widest_takes_the_wider_route_and_minds_the_load() {
     let case =
         Case::new("s a b c d k", "s>a:1:2 a>b:1:2 b>k:1:3 s>c:1:3 c>d:1:1 d>k:1:3", "s", ALL);

@@ -50,6 +50,7 @@ pub const RULES: &[Rule] = &[
     Rule::of_paths(objectives::survival::RULE),
     Rule::of_paths(objectives::throughput::RULE),
     Rule::of_paths(objectives::resources::RULE),
+    Rule::of_paths(objectives::hops::RULE),
     near_source::NON_BLOCKING,
     near_sink::NON_BLOCKING,
     near_source::BLOCKING,
