@@ -19,6 +19,7 @@ mod sink;
 #[cfg(feature = "run")]
 mod source;
 pub(crate) mod tcp;
+mod udp;
 
 use serde::{Deserialize, Serialize};
 use tributary_text::Fault;
@@ -79,6 +80,7 @@ kinds! {
         Tcp(tcp::Tcp) = ["tcp"],
         Mqtt(mqtt::Mqtt) = ["mqtt"],
         Http(http::HttpInput) = ["http"],
+        Udp(udp::Udp) = ["udp"],
     }
 }
 

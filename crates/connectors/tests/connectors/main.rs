@@ -14,6 +14,7 @@ mod reading;
 mod servers;
 mod sinks;
 mod tcp;
+mod udp;
 
 use std::fs;
 use std::time::{Duration, Instant};
