@@ -1,7 +1,8 @@
 //! Where a query's rows come from and go to: the settings of each kind of source and sink, and with
 //! the feature `run` the code that runs it.
 //!
-//! A connector is a file or a folder in `kinds`. Everything here blocks, and knows nothing of pacing,
+//! A connector is a file or a folder in `kinds`. They share `settings`, the decoders in `rows`, and
+//! the ports, files and secrets in `system`. Everything here blocks, and knows nothing of pacing,
 //! watermarks or plans. `docs/connectors.md` describes the formats.
 
 #[cfg(feature = "run")]

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tributary_formats::PolicyFile;
-use tributary_governor::{Phase, Policy};
+use tributary_governor::{Phase, Policy, RULES};
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
 
@@ -143,6 +143,9 @@ impl Catalog {
         let names = || self.0.iter().map(Policy::name);
         names().position(|other| other.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let (near, all) = (suggestion(name, names()), names().collect::<Vec<_>>().join(", "));
+            let is_rule = RULES.iter().any(|rule| rule.name == name);
+            let near =
+                if is_rule { ", but a policy's file may list that rule".into() } else { near };
             QueryError::new(format!("there is no policy {}{near}; choose from {all}", quoted(name)))
         })
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tributary_model::Job;
 
-use crate::Task;
+use crate::PlanningTask;
 use crate::draft::{Draft, Layout, Offer, latency};
 use crate::graph::{AggregationTrees, Budget, Cost, Network, ShortestPaths, Tolls};
 use crate::objectives::{Latency, PathCache, Pricing};
@@ -14,7 +14,7 @@ use crate::repair::OldJob;
 
 /// One job under one relaxation of its policy, with the network and the budget for placing it.
 pub(crate) struct Context<'a> {
-    pub(crate) task: &'a Task<'a>,
+    pub(crate) task: &'a PlanningTask<'a>,
     pub(crate) network: &'a Network<'a>,
     pub(crate) path_cache: &'a PathCache<'a>,
     pub(crate) budget: &'a Budget,

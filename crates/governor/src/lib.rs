@@ -12,7 +12,7 @@
 //! | `policy` | The rules, and the policies that are composed of them |
 //! | `repair` | Reserves again what still holds of an earlier plan |
 //! | `path_selection` | Phase 1: a path from each source to the step that reads it |
-//! | `search` | Runs both phases for each branch, and backs up where they get stuck |
+//! | `search` | Runs both phases for each branch, and backtracks where they get stuck |
 //! | `redundancy` | A second copy on independent paths |
 //! | `planner` | Places the jobs in turn, and relaxes rules that the limits do not allow |
 //! | `exact` | The integer program: `optimal`, and every policy's last resort |
@@ -43,13 +43,13 @@ pub use self::policy::rules::{Phase, RULES, Rule};
 pub use self::policy::{Policy, PolicyError};
 pub use self::repair::changes::{Instance, PlanChanges, changes};
 pub use self::repair::prior::Prior;
-pub use self::task::{Planned, Task};
+pub use self::task::{Planned, PlanningTask};
 
 /// A node, a link or another number that is absent.
 const NONE: u32 = u32::MAX;
 
 /// Places every job under its policy.
-pub fn place(task: &Task) -> Result<Planned, Failure> {
+pub fn place(task: &PlanningTask) -> Result<Planned, Failure> {
     task::check_size(task)?;
     let network = graph::Network::new(task.scenario, task.jobs, &task.limits);
     let cache = objectives::path_cache::PathCache::new(&network);

@@ -14,7 +14,7 @@ const MAX_BRANCHES: usize = 50_000_000;
 
 /// Jobs to place on one scenario, whose limits they share.
 #[derive(Clone, Copy)]
-pub struct Task<'a> {
+pub struct PlanningTask<'a> {
     /// The network and its streams.
     pub scenario: &'a Scenario,
     /// Earlier ones choose first.
@@ -48,7 +48,7 @@ pub struct Planned {
     pub proven_optimal: bool,
 }
 
-pub(crate) fn check_size(task: &Task) -> Result<(), Failure> {
+pub(crate) fn check_size(task: &PlanningTask) -> Result<(), Failure> {
     let of_job = |job| sources_below(task.scenario, job).last().copied().unwrap_or(0);
     match task.jobs.iter().map(of_job).sum() {
         ..=MAX_BRANCHES => Ok(()),

@@ -1,5 +1,8 @@
 //! Topologies, queries, trees, plans, and the judge that checks them.
 //!
+//! The input is a [`Topology`], or a [`Scenario`] and a [`query`]. A result is a [`Tree`], which
+//! `judge` checks, or a [`Plan`], which `plan_judge` checks.
+//!
 //! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
 
 mod bounds;

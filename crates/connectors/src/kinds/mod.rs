@@ -55,7 +55,7 @@ macro_rules! kinds {
         pub enum $name { $(#[default] $bare,)? $($kind($settings)),+ }
 
         impl $name {
-            /// Those of the first release come first.
+            /// Every kind's keys and reader. Add new kinds at the end.
             pub const KINDS: &[Kind<Self>] =
                 &[$((&$keys, |value, owner| Settings::read(value, owner).map(Self::$kind))),+];
 

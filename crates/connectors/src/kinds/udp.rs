@@ -12,7 +12,7 @@ use crate::settings::{Endpoint, Owner, RowFormat, Settings, push_format, row_for
 pub struct Udp {
     /// `HOST:PORT`.
     listen: String,
-    /// If absent, the content tells.
+    /// If absent, it is detected for each datagram.
     format: Option<RowFormat>,
 }
 
@@ -36,106 +36,142 @@ impl Settings for Udp {
 
 #[cfg(feature = "run")]
 mod source {
-    use std::collections::BTreeMap;
+    use std::collections::{BTreeMap, VecDeque};
     use std::net::{SocketAddr, UdpSocket};
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-    use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-    use std::sync::{Arc, Mutex, Weak};
-    use std::{io, mem, thread, time::Duration};
+    use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+    use std::time::{Duration, Instant};
+    use std::{io, mem, thread};
 
     use crate::Error;
-    use crate::common::{PIECE_ROWS, RETRY, lock};
+    use crate::common::{PIECE_ROWS, RETRY, lock, since_1970};
     use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
     use crate::rows::{Arrival, Decoder, Lines};
+    use crate::system::bind;
 
-    /// A sender cannot be held back, so datagrams beyond so many are dropped and counted.
-    const MAX_WAITING: usize = 4096;
+    /// What may wait for one query. UDP has no back-pressure, so more is dropped and counted.
+    const MAX_WAITING_BYTES: usize = 16 << 20;
+    /// What a waiting datagram takes besides its content.
+    const OVERHEAD_BYTES: usize = 128;
+    const BETWEEN_NOTICES: Duration = Duration::from_secs(5);
 
     /// The inboxes of the queries that listen, by address. One thread reads each port for all.
     static PORTS: Mutex<BTreeMap<String, Vec<Weak<Inbox>>>> = Mutex::new(BTreeMap::new());
 
-    struct Inbox {
-        sender: SyncSender<(SocketAddr, Vec<u8>)>,
-        dropped: AtomicU64,
+    type Inbox = (Mutex<Waiting>, Condvar);
+
+    #[derive(Default)]
+    struct Waiting {
+        /// Each with its sender, and its time of arrival.
+        datagrams: VecDeque<(SocketAddr, u64, Vec<u8>)>,
+        bytes: usize,
+        dropped: u64,
     }
 
     struct Reader {
         address: String,
         inbox: Arc<Inbox>,
-        datagrams: Receiver<(SocketAddr, Vec<u8>)>,
         lines: Lines,
         decoder: Decoder,
+        notice: Option<String>,
+        /// When a loss may be told again.
+        quiet_until: Instant,
     }
 
     impl OpenSource for super::Udp {
         fn open(&self, setup: &Setup) -> Result<Box<dyn Source>, Error> {
-            let (sender, datagrams) = sync_channel(MAX_WAITING);
-            let inbox = Arc::new(Inbox { sender, dropped: AtomicU64::new(0) });
             let (address, decoder) = (self.listen.clone(), setup.decoder(self.format)?);
-            Ok(Box::new(Reader { address, inbox, datagrams, lines: Lines::default(), decoder }))
+            let (inbox, lines, notice) = Default::default();
+            Ok(Box::new(Reader {
+                address,
+                inbox,
+                lines,
+                decoder,
+                notice,
+                quiet_until: Instant::now(),
+            }))
         }
     }
 
     impl Source for Reader {
         fn start(&mut self) -> Result<(), Error> {
-            let (mut ports, address) = (lock(&PORTS), &self.address);
-            if !ports.contains_key(address) {
-                listen(address.clone())
-                    .map_err(|cause| Error(format!("cannot listen on udp {address}: {cause}")))?;
-            }
-            ports.entry(address.clone()).or_default().push(Arc::downgrade(&self.inbox));
-            Ok(())
+            let address = &self.address;
+            bind(address, || {
+                let mut ports = lock(&PORTS);
+                if !ports.contains_key(address) && !listen(address.clone())? {
+                    self.notice = Some(format!("anybody who reaches udp {address} can send rows"));
+                }
+                ports.entry(address.clone()).or_default().push(Arc::downgrade(&self.inbox));
+                Ok(())
+            })
         }
 
         fn next(&mut self, mut wait: Duration) -> Result<SourceEvent, Error> {
-            if let Some(notice) = self.decoder.notice(false) {
+            let (waiting, has_news) = &*self.inbox;
+            if let Some(notice) = self.notice.take().or_else(|| self.decoder.notice(false)) {
                 return Ok(SourceEvent::Notice(notice));
-            } else if let count @ 1.. = self.inbox.dropped.swap(0, Relaxed) {
+            } else if Instant::now() >= self.quiet_until
+                && let count @ 1.. = mem::take(&mut lock(waiting).dropped)
+            {
+                self.quiet_until = Instant::now() + BETWEEN_NOTICES;
                 let loss = format!("the query is behind, so {count} datagrams were dropped");
                 return Ok(SourceEvent::Notice(format!("udp {}: {loss}", self.address)));
             }
             // Bounded, because datagrams without a row never fill a piece.
-            for _ in 0..2 * PIECE_ROWS {
+            for _ in 0..PIECE_ROWS {
                 if self.decoder.is_full(PIECE_ROWS) {
                     break;
                 } else if let Some(record) = self.lines.next(self.decoder.has_quotes()) {
                     self.decoder.take(record);
                     wait = Duration::ZERO;
-                } else if let Ok((from, bytes)) = self.datagrams.recv_timeout(mem::take(&mut wait))
-                {
-                    self.decoder.place = format!("a datagram from {from}");
-                    self.decoder.set_origin(&from.ip().to_string(), Arrival::Now);
-                    self.lines = self.decoder.open_message(bytes);
-                } else {
-                    break;
+                    continue;
                 }
+                let woken =
+                    has_news.wait_timeout_while(lock(waiting), mem::take(&mut wait), |it| {
+                        it.bytes == 0
+                    });
+                let (mut waiting, _) = woken.unwrap_or_else(PoisonError::into_inner);
+                let Some((from, received_ms, bytes)) = waiting.datagrams.pop_front() else { break };
+                waiting.bytes -= bytes.len() + OVERHEAD_BYTES;
+                self.decoder.place = format!("a datagram from {from}");
+                self.decoder
+                    .set_origin(&from.ip().to_canonical().to_string(), Arrival::At(received_ms));
+                self.lines = self.decoder.open_message(bytes);
             }
             Ok(self.decoder.piece().map_or(SourceEvent::Quiet, SourceEvent::Rows))
         }
     }
 
-    /// Hands the port's datagrams to its inboxes, and closes it when none is left.
-    fn listen(address: String) -> io::Result<()> {
+    /// Hands a port's datagrams to its inboxes until none is left. Returns whether it is on loopback.
+    fn listen(address: String) -> io::Result<bool> {
         let socket = UdpSocket::bind(&address)?;
         socket.set_read_timeout(Some(RETRY))?;
+        let is_loopback = socket.local_addr()?.ip().to_canonical().is_loopback();
         let mut buffer = vec![0; usize::from(u16::MAX)];
-        let read = move || {
-            loop {
-                let (datagram, mut ports) = (socket.recv_from(&mut buffer), lock(&PORTS));
-                let inboxes = ports.entry(address.clone()).or_default();
-                inboxes.retain(|inbox| inbox.strong_count() > 0);
-                if inboxes.is_empty() {
-                    // Under the lock, so that the next query finds the port free.
-                    ports.remove(&address);
-                    return drop(socket);
+        let read = move || loop {
+            let (datagram, mut ports) = (socket.recv_from(&mut buffer), lock(&PORTS));
+            let inboxes = ports.entry(address.clone()).or_default();
+            inboxes.retain(|inbox| inbox.strong_count() > 0);
+            if inboxes.is_empty() {
+                // Under the lock, so that the next query finds the port free.
+                ports.remove(&address);
+                return drop(socket);
+            }
+            let Ok((length, from)) = datagram else { continue };
+            for inbox in inboxes.iter().filter_map(Weak::upgrade) {
+                let mut waiting = lock(&inbox.0);
+                if waiting.bytes >= MAX_WAITING_BYTES {
+                    waiting.dropped += 1;
+                    continue;
                 }
-                let Ok((length, from)) = datagram else { continue };
-                for inbox in inboxes.iter().filter_map(Weak::upgrade) {
-                    let is_full = inbox.sender.try_send((from, buffer[..length].to_vec())).is_err();
-                    inbox.dropped.fetch_add(u64::from(is_full), Relaxed);
-                }
+                waiting.bytes += length + OVERHEAD_BYTES;
+                waiting.datagrams.push_back((
+                    from,
+                    since_1970().as_millis() as u64,
+                    buffer[..length].to_vec(),
+                ));
+                inbox.1.notify_one();
             }
         };
-        thread::Builder::new().name("udp".into()).spawn(read).map(drop)
+        thread::Builder::new().name("udp".into()).spawn(read).map(|_| is_loopback)
     }
 }

@@ -36,8 +36,11 @@ pub fn address(text: &str, usual: Option<u16>) -> Result<String, String> {
 pub(crate) fn listener(owner: Value, what: &str, listen: Option<Value>) -> Result<String, Fault> {
     let listen = owner.needs(listen, what, "listen")?;
     let text = listen.text("listen")?;
-    let whole = text.parse::<u16>().map_or(text.to_owned(), |port| format!("127.0.0.1:{port}"));
-    address(&whole, None).map_err(|problem| listen.fault(problem))
+    match text.parse::<u64>() {
+        Ok(port @ 1..=65_535) => Ok(format!("127.0.0.1:{port}")),
+        Ok(_) => Err(listen.mismatch("a port", "1 to 65535")),
+        Err(_) => address(text, None).map_err(|problem| listen.fault(problem)),
+    }
 }
 
 /// A URL of one of these schemes, each with its usual port, and its `HOST:PORT`. No message repeats

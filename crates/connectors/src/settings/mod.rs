@@ -77,7 +77,7 @@ pub struct Extraction {
 /// What is known of a row beside its content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Meta {
-    /// Its message's topic, its request's path, its file's path or its server's address.
+    /// Its message's topic, its request's path, its file's path, or its server's or sender's address.
     Topic,
     /// One part of that between slashes, from 0.
     Level(u32),

@@ -35,18 +35,17 @@ pub(crate) struct Listener<M> {
 
 impl<M: Member> Listener<M> {
     pub(crate) fn join(address: &str, member: &Arc<M>) -> Result<Arc<Self>, Error> {
-        let fault =
-            |cause: &dyn std::fmt::Display| Error(format!("cannot listen on {address}: {cause}"));
         let mut open = lock(&OPEN);
         open.retain(|(_, listener)| listener.strong_count() > 0);
         let Some(shared) = open.iter().find(|it| it.0 == address).and_then(|it| it.1.upgrade())
         else {
-            let new = Arc::new(Self::open(address, member).map_err(|cause| fault(&cause))?);
+            let new = Arc::new(bind(address, || Self::open(address, member))?);
             open.push((address.to_owned(), Arc::downgrade(&new) as _));
             return Ok(new);
         };
-        let listener: Arc<Self> =
-            shared.downcast().map_err(|_| fault(&"a source and a sink both name it"))?;
+        let listener: Arc<Self> = shared.downcast().map_err(|_| {
+            Error(format!("cannot listen on {address}: a source and a sink both name it"))
+        })?;
         let mut members = lock(&listener.members);
         members.retain(|member| member.strong_count() > 0);
         members.push(Arc::downgrade(member));
@@ -55,7 +54,7 @@ impl<M: Member> Listener<M> {
     }
 
     fn open(address: &str, first: &Arc<M>) -> io::Result<Self> {
-        let socket = bind(address)?;
+        let socket = TcpListener::bind(address)?;
         let is_loopback = socket.local_addr()?.ip().to_canonical().is_loopback();
         socket.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -78,14 +77,22 @@ impl<M: Member> Listener<M> {
     }
 }
 
-fn bind(address: &str) -> io::Result<TcpListener> {
-    for _ in 1..BIND_ATTEMPTS {
-        match TcpListener::bind(address) {
+/// Tries to take a port, and waits a little for one that is in use.
+pub(crate) fn bind<T>(
+    address: &str,
+    mut attempt: impl FnMut() -> io::Result<T>,
+) -> Result<T, Error> {
+    for _ in 0..BIND_ATTEMPTS {
+        match attempt() {
             Err(cause) if cause.kind() == ErrorKind::AddrInUse => thread::sleep(RETRY),
-            outcome => return outcome,
+            outcome => {
+                return outcome
+                    .map_err(|cause| Error(format!("cannot listen on {address}: {cause}")));
+            }
         }
     }
-    TcpListener::bind(address)
+    let holders = "by another program, or by another source or node on this machine";
+    Err(Error(format!("cannot listen on {address}: it is in use, {holders}")))
 }
 
 impl<M> Drop for Listener<M> {

@@ -8,7 +8,7 @@ mod tls;
 mod waiting;
 
 pub use self::files::Files;
-pub(crate) use self::listener::{Listener, Member};
+pub(crate) use self::listener::{Listener, Member, bind};
 pub(crate) use self::secrets::Secret;
 pub(crate) use self::sink_file::{Content, SinkFile};
 pub(crate) use self::tls::{Tls, with_remedy};

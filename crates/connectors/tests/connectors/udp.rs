@@ -38,16 +38,23 @@ fn every_query_hears_each_datagram_and_the_last_frees_the_port() {
 fn a_query_that_is_behind_is_told_how_many_datagrams_it_lost() {
     let (address, device) = port_and_device();
     let [mut slow, mut quick] = [(); 2].map(|()| listening(&address).unwrap());
-    for _ in 0..4100 {
-        device.send(b"1,a,2").unwrap();
-        hear(&mut quick, 1);
-    }
+    // With its overhead each takes 32 KiB, so 512 fill an inbox.
+    let datagram = format!("1,{},2", "a".repeat((32 << 10) - 128 - 4));
+    let mut send = |count| {
+        for _ in 0..count {
+            device.send(datagram.as_bytes()).unwrap();
+            hear(&mut quick, 1);
+        }
+    };
+    send(516);
     hear_notice(&mut slow, "4 datagrams were dropped");
-    assert_eq!(rows(&hear(&mut slow, 4096)).len(), 4096);
+    // Further losses do not keep it from its rows.
+    send(3);
+    assert!(matches!(slow.next(DEADLINE).unwrap(), SourceEvent::Rows(_)));
 }
 
 #[test]
 fn a_port_that_is_taken_is_refused() {
     let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
-    assert_refused(listening(&taken.local_addr().unwrap().to_string()), "cannot listen on udp");
+    assert_refused(listening(&taken.local_addr().unwrap().to_string()), "it is in use");
 }

@@ -14,7 +14,7 @@ use crate::state::{Entry, Placed, State};
 const SAVE_EVERY: Ms = 30_000;
 
 /// A placement, and its tasks or why it has none.
-pub(super) struct Translation {
+pub(super) struct CachedLowering {
     placed: Weak<Placed>,
     result: Result<Arc<Deployable>, String>,
 }
@@ -96,7 +96,7 @@ impl Control {
                 Deployable::new(admitted.unwrap_or(lowered))
             });
             let placed = Arc::downgrade(placed);
-            self.translations.insert(entry.id, Translation { placed, result });
+            self.translations.insert(entry.id, CachedLowering { placed, result });
             self.has_news = true;
         }
         // Without any source it would finish at once, and for good.

@@ -28,8 +28,8 @@ use tokio::sync::watch;
 use tributary_protocol::SourceState::Idle;
 use tributary_protocol::{Lead, Report, RunId};
 
+use self::dispatch::CachedLowering;
 pub(crate) use self::dispatch::Decisions;
-use self::dispatch::Translation;
 use self::epoch::{Deployable, Epoch};
 pub(crate) use self::execution::Execution;
 use self::execution::{Deployment, Notice};
@@ -66,7 +66,7 @@ pub(crate) struct Control {
     pub(crate) positions: BTreeMap<String, usize>,
     /// By query.
     pub(crate) runs: BTreeMap<u64, Run>,
-    translations: BTreeMap<u64, Translation>,
+    translations: BTreeMap<u64, CachedLowering>,
     outages: Outages,
     overloads: Overloads,
     measurements: Measurements,

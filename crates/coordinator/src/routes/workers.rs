@@ -94,7 +94,7 @@ async fn admit(app: &App, worker: Registration) -> Result<()> {
         )));
     }
     let coordinator = app.coordinator.clone();
-    tokio::task::spawn_blocking(move || coordinator.make_room(&worker)).await.map_err(internal)?
+    tokio::task::spawn_blocking(move || coordinator.ensure_node(&worker)).await.map_err(internal)?
 }
 
 /// Every node that has or had a worker, with what it measures beside what the plans predict.

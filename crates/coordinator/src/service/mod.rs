@@ -93,7 +93,7 @@ impl Coordinator {
         self.state.subscribe()
     }
 
-    fn turn(&self) -> Transaction<'_> {
+    fn begin(&self) -> Transaction<'_> {
         let database = lock(&self.database);
         Transaction { database, coordinator: self, next: State::clone(&self.state()) }
     }
@@ -111,7 +111,7 @@ impl Coordinator {
     }
 
     pub(crate) fn add_policy(&self, policy: &Policy) -> Result<()> {
-        let mut turn = self.turn();
+        let mut turn = self.begin();
         let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
         added.map_err(|error| Code::Conflict.because(error))?;
         turn.commit(vec![Edit::Policy(policies::policy_file(policy))], &[]).map(drop)

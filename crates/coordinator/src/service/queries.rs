@@ -59,14 +59,14 @@ impl Coordinator {
         Some(QueryFiles { read, written, writer: lowering.sink_node() })
     }
 
-    /// Plans on a snapshot, while others write. Only if they have taken what the plan needs is it
-    /// made again, and then in this write's turn, so that no submission is overtaken for ever.
+    /// Plans on a snapshot, without the write lock. If the plan no longer fits, plans again under
+    /// the lock, so that it cannot lose twice.
     pub(crate) fn submit(&self, mut request: PlanRequest) -> Result<Arc<Entry>> {
         let id = self.last_query.fetch_add(1, Ordering::Relaxed) + 1;
         request.name.get_or_insert_with(|| format!("q{id}"));
         let mut placed = self.state().context()?.place_query(&request)?;
 
-        let mut turn = self.turn();
+        let mut turn = self.begin();
         if turn.next.queries.len() >= MAX_QUERIES {
             let problem = format!("a coordinator holds {} queries; stop one", count(MAX_QUERIES));
             return Err(Code::Conflict.because(problem));
@@ -86,7 +86,7 @@ impl Coordinator {
 
     /// Frees what a query took, and lets those that wait have it.
     pub(crate) fn stop(&self, id: u64) -> Result<()> {
-        let mut turn = self.turn();
+        let mut turn = self.begin();
         let was_running = turn.next.entry(id)?.standing.is_ok();
         turn.next.remove(id)?;
         let resumed = turn.next.resume_if(was_running)?;

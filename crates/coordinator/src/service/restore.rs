@@ -37,7 +37,7 @@ impl Coordinator {
             recent: Mutex::default(),
             last_query: AtomicU64::new(last_query),
         };
-        coordinator.turn().commit(Vec::new(), &touched)?;
+        coordinator.begin().commit(Vec::new(), &touched)?;
         Ok(coordinator)
     }
 }

@@ -21,7 +21,7 @@ impl Coordinator {
     /// The relative paths of sources and sinks start in `folder`, which must be absolute.
     pub fn adopt(&self, mut source: Source, folder: Option<&Path>, load: Loader) -> Result<()> {
         let file = source.read(&|path| load(path).map(|(_, bytes)| bytes).map_err(bad_input))?;
-        let (network, mut turn) = (Network::new(&source, file)?, self.turn());
+        let (network, mut turn) = (Network::new(&source, file)?, self.begin());
         let folder = folder.map(text_of);
         let has_moved = std::mem::replace(&mut turn.next.folder, folder.clone()) != folder;
         for warning in views::remarks(&network) {
@@ -61,14 +61,14 @@ impl Coordinator {
         Contents::of(&file).connections.endpoints().try_for_each(|it| allowed.check(&it))?;
         let network = Network::new(&source, file)?;
         let warnings = views::remarks(&network);
-        let (mut turn, folder) = (self.turn(), allowed.folder().map(text_of));
+        let (mut turn, folder) = (self.begin(), allowed.folder().map(text_of));
         turn.next.folder.clone_from(&folder);
         let network = turn.next.carry_overlay(network);
         turn.switch_to(network, vec![Edit::Topology(&source), Edit::Folder(folder)], warnings)
     }
 
     pub(crate) fn change(&self, text: &[u8]) -> Result<Changed> {
-        let turn = self.turn();
+        let turn = self.begin();
         let batch = turn.next.network()?.parse_changes(text)?;
         if batch.changes.is_empty() {
             return Err(bad_input("the body holds no change"));
@@ -79,7 +79,7 @@ impl Coordinator {
     }
 
     pub(crate) fn set_failed(&self, id: &str, has_failed: bool) -> Result<Changed> {
-        let turn = self.turn();
+        let turn = self.begin();
         let before = turn.next.network()?;
         before.find(id)?;
         let (mut failed, mut overlay) = (before.failed_by_hand.clone(), before.overlay.clone());

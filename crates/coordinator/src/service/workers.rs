@@ -23,7 +23,7 @@ impl Coordinator {
     }
 
     /// Makes sure that the topology has a new worker's node, with the limits that it brings.
-    pub(crate) fn make_room(&self, worker: &Registration) -> Result<()> {
+    pub(crate) fn ensure_node(&self, worker: &Registration) -> Result<()> {
         if !(1..=MAX_ADDRESS_BYTES).contains(&worker.address.len()) {
             let limit = format!("a worker's address has 1 to {MAX_ADDRESS_BYTES} bytes");
             return Err(bad_input(limit));
@@ -31,7 +31,7 @@ impl Coordinator {
         if !needs_change(&self.state(), worker)? {
             return Ok(());
         }
-        let turn = self.turn();
+        let turn = self.begin();
         if needs_change(&turn.next, worker)? {
             turn.amend(&Amendment::Worker(worker.clone()), Vec::new())?;
         }
@@ -40,7 +40,7 @@ impl Coordinator {
 
     /// Makes the measured latencies and source rates the topology's own.
     pub(crate) fn adopt_measurements(&self) -> Result<Changed> {
-        let turn = self.turn();
+        let turn = self.begin();
         let whole = &turn.next.network()?.whole;
         let measured = self.control().measure(&turn.next).clone();
         if measured.latencies_ms.is_empty() && measured.rates.is_empty() {
@@ -65,7 +65,7 @@ impl Coordinator {
     }
 
     fn store_and_publish(&self, decisions: Decisions) -> Result<()> {
-        let mut turn = self.turn();
+        let mut turn = self.begin();
         let edits = decisions.edits(&turn.next);
         let stored = match decisions.is_event {
             true => turn.finish_and_commit(&decisions.finished, edits),
@@ -81,7 +81,7 @@ impl Coordinator {
     /// Repairs the queries under the overlay that monitoring asks for, and commits both.
     fn apply_overlay(&self, request: OverlayRequest) -> Result<()> {
         let OverlayRequest { network, mut overlay, is_optional } = request;
-        let mut turn = self.turn();
+        let mut turn = self.begin();
         if !Arc::ptr_eq(turn.next.network()?, &network) {
             return Ok(());
         }

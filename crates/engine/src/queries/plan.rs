@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use tributary_formats::{PlanFormat, PlanOptions, PlanOutput};
 use tributary_governor as governor;
-use tributary_governor::{Planned, Prior, Task};
+use tributary_governor::{Planned, PlanningTask, Prior};
 use tributary_model::{
     Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request, check_plan,
 };
@@ -67,7 +67,7 @@ impl Workload {
             first_tree.get_or_init(|| (outcome.device, outcome.settings));
             Ok(outcome.placed)
         };
-        let task = Task {
+        let task = PlanningTask {
             scenario: self.scenario(),
             jobs: &self.jobs,
             policies: &self.policies.iter().collect::<Vec<_>>(),

@@ -18,7 +18,7 @@ use crate::objectives::PathCache;
 use crate::planner::Planner;
 use crate::policy::{Policy, Tactics};
 use crate::task::check_size;
-use crate::{Failure, Planned, Task};
+use crate::{Failure, Planned, PlanningTask};
 
 /// The most pairs of a link and a stream that the program may have, as `optimal` and as a last resort.
 const MAX_FLOWS: usize = 20_000;
@@ -33,10 +33,10 @@ enum Verdict {
 }
 
 /// Places the jobs at the least mean latency, whatever their policies.
-pub fn optimal(task: &Task) -> Result<Planned, Failure> {
+pub fn optimal(task: &PlanningTask) -> Result<Planned, Failure> {
     check_size(task)?;
     let network = Network::new(task.scenario, task.jobs, &task.limits);
-    let (afresh, cache) = (Task { prior: None, ..*task }, PathCache::new(&network));
+    let (afresh, cache) = (PlanningTask { prior: None, ..*task }, PathCache::new(&network));
     let planner = Planner { task: &afresh, network: &network, path_cache: &cache };
     let layouts = layouts(task);
     if Flow::estimate(&planner, &layouts) > MAX_FLOWS {
@@ -92,14 +92,14 @@ pub(crate) fn rescue(planner: &Planner, refusal: Refusal) -> Result<Planned, Ref
     }
 }
 
-fn layout(task: &Task, job: &tributary_model::Job, builds_trees: bool) -> Layout {
+fn layout(task: &PlanningTask, job: &tributary_model::Job, builds_trees: bool) -> Layout {
     let row_bytes: Vec<f64> =
         job.query.steps.iter().map(|step| step.bytes_of(|it| step.needed[it])).collect();
     let cut = Cut { all_once: false, builds_trees, row_bytes: &row_bytes, shared: &[] };
     Layout::new(task.scenario, job, &cut)
 }
 
-fn layouts(task: &Task) -> Vec<Layout> {
+fn layouts(task: &PlanningTask) -> Vec<Layout> {
     task.jobs.iter().map(|job| layout(task, job, false)).collect()
 }
 

@@ -101,7 +101,7 @@ impl<'a> Network<'a> {
     }
 
     /// What one pass over the core costs, in the planner's steps.
-    pub(crate) fn core_size(&self) -> usize {
+    pub(crate) fn pass_steps(&self) -> usize {
         4 * self.core.len() + self.inner_links.len()
     }
 

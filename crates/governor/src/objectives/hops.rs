@@ -30,6 +30,7 @@ impl Objective for Hops {
         Cost { main: draft.branches.iter().map(hops).sum(), tie: latency(draft) }
     }
 
+    /// The judge has no sum of hops, so orders of queries are compared by their longest route.
     fn of_plan(&self, figures: &Figures) -> Cost {
         Cost { main: f64::from(figures.metrics.depth), tie: figures.lost_ms }
     }

@@ -65,7 +65,7 @@ pub(crate) trait Objective: Debug + Sync + RefUnwindSafe {
         false
     }
 
-    /// The objective that replaces it beside `non-blocking-near-source`, if any.
+    /// The objective to use instead when the policy also has `non-blocking-near-source`.
     fn with_early_filters(&self) -> Option<&'static dyn Objective> {
         None
     }

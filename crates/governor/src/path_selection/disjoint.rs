@@ -39,7 +39,7 @@ impl<'a> Pairs<'a> {
             Self { cx, shortest, dominator, known: HashMap::default(), hops: Vec::new() };
         // Starting from the tree of fastest routes, lift each node until its neighbours agree.
         loop {
-            cx.budget.spend(network.core_size() / 4);
+            cx.budget.spend(network.pass_steps() / 4);
             let mut has_changed = false;
             for rank in 1..pairs.dominator.len() {
                 let lifted = pairs.meeting(pairs.shortest.settled[rank], pairs.dominator[rank]);

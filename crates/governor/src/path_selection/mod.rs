@@ -49,11 +49,11 @@ impl<'a> Paths<'a> {
         let (least, usual) = least_and_usual(layout, &draft.branches[branches.clone()]);
         let pipeline = draft.pipeline(branches.start);
         let uses_tree = cx.uses_tree && pipeline.combiner.is_some();
-        let core_size = cx.network.core_size().max(1);
+        let pass_steps = cx.network.pass_steps().max(1);
         let renewals =
-            (cx.budget.total / 16 / core_size).max(RENEWALS.min(8 * branches.len() / core_size));
-        // One of very many jobs in a dense network chooses among the neighbours of the fastest routes.
-        let is_renewed = renewals > 0 || core_size <= cx.budget.total;
+            (cx.budget.total / 16 / pass_steps).max(RENEWALS.min(8 * branches.len() / pass_steps));
+        // If one Dijkstra pass exceeds this job's budget, it starts from the cached paths instead.
+        let is_renewed = renewals > 0 || pass_steps <= cx.budget.total;
         let batch = branches.len().div_ceil(renewals.max(1));
         let mut paths = Self {
             cx,
@@ -61,7 +61,7 @@ impl<'a> Paths<'a> {
             shortest,
             tree: uses_tree.then(|| tree::find(cx, draft, branches.clone())).flatten(),
             popularity: Vec::new(),
-            // Beyond a combiner that is full, a branch adds nothing.
+            // A merge's output is capped, so another branch may add no load after it.
             least: if pipeline.combiner.is_some() { Load::default() } else { least },
             usual,
             batch: if is_renewed { batch } else { usize::MAX },
@@ -131,7 +131,7 @@ impl<'a> Paths<'a> {
             is_open.then(|| pricing.hop(&draft.usage, from, hop, load))
         };
         self.shortest = Rc::new(ShortestPaths::toward(network, self.shortest.root, price));
-        self.cx.budget.spend(network.core_size());
+        self.cx.budget.spend(network.pass_steps());
         (self.served, self.searched, self.avoids_full) = (0, 0, avoids_full.get());
     }
 
@@ -147,7 +147,7 @@ impl<'a> Paths<'a> {
             return tree.route(network, branch.node, route);
         }
         let is_dynamic = self.cx.tactics.objective.is_dynamic();
-        if (is_dynamic && self.served >= self.batch) || self.searched > network.core_size() {
+        if (is_dynamic && self.served >= self.batch) || self.searched > network.pass_steps() {
             self.renew(draft);
         }
         self.served += 1;

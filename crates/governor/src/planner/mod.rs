@@ -10,7 +10,7 @@ use tributary_model::wording::{counted, listed, quoted};
 use tributary_model::{Message, Refusal, message};
 
 use self::relaxations::Relaxation;
-use crate::Task;
+use crate::PlanningTask;
 use crate::context::Context;
 use crate::draft::{Assembly, Cut, Draft, Layout, shape};
 use crate::graph::{Budget, Network, Usage};
@@ -23,13 +23,13 @@ use crate::search::{Attempt, Solved, solve};
 /// Places the jobs of a task one after another. It holds what stays the same meanwhile.
 #[derive(Clone, Copy)]
 pub(crate) struct Planner<'a> {
-    pub(crate) task: &'a Task<'a>,
+    pub(crate) task: &'a PlanningTask<'a>,
     pub(crate) network: &'a Network<'a>,
     pub(crate) path_cache: &'a PathCache<'a>,
 }
 
 /// The jobs that are placed so far.
-pub(crate) struct Progress<'a> {
+pub(crate) struct PlacedSoFar<'a> {
     pub(crate) assembly: Assembly<'a>,
     pub(crate) usage: Usage,
     pub(crate) aggregators: usize,
@@ -59,7 +59,7 @@ impl Planner<'_> {
     pub(crate) fn place(
         &self,
         request: PlacementRequest,
-        progress: &mut Progress,
+        progress: &mut PlacedSoFar,
     ) -> Result<(), Option<Refusal>> {
         let (job, sharing) = (&self.task.jobs[request.job], &progress.assembly.sharing);
         // A draft does not know how many links lie behind another job's instance.

@@ -2,7 +2,7 @@
 
 use tributary_model::{OperatorKind, Refusal, check_plan};
 
-use super::{PlacementRequest, Planner, Progress, Task, refusals};
+use super::{PlacedSoFar, PlacementRequest, Planner, PlanningTask, refusals};
 use crate::assignment::Position;
 use crate::draft::{Assembly, Sharing, sources_below};
 use crate::graph::Cost;
@@ -14,7 +14,7 @@ use crate::task::Planned;
 /// Up to this many steps for one pass over all jobs, further orders are tried for a better plan.
 const SMALL: usize = 20_000;
 
-impl Progress<'_> {
+impl PlacedSoFar<'_> {
     fn into_planned(self) -> Planned {
         Planned { plan: self.assembly.plan, warnings: self.warnings, proven_optimal: false }
     }
@@ -31,16 +31,16 @@ impl<'a> Planner<'a> {
         })
     }
 
-    pub(crate) fn start(&self, shares: impl Fn(usize) -> bool) -> Progress<'a> {
+    pub(crate) fn start(&self, shares: impl Fn(usize) -> bool) -> PlacedSoFar<'a> {
         let assembly = Assembly::new(self.task.jobs, Sharing::new(self.task.jobs, shares));
         let usage = self.path_cache.empty.clone();
-        Progress { assembly, usage, aggregators: 0, warnings: Vec::new() }
+        PlacedSoFar { assembly, usage, aggregators: 0, warnings: Vec::new() }
     }
 
     /// Places every job by its tactics.
     pub(crate) fn by_rules(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
         let planned = self.until_all_fit(tactics)?;
-        let size = tactics.len() * self.network.core_size() + planned.plan.operators().len();
+        let size = tactics.len() * self.network.pass_steps() + planned.plan.operators().len();
         let has_one_objective =
             tactics.len() > 1 && tactics.iter().all(|it| it.objective == tactics[0].objective);
         let is_open = has_one_objective && self.task.prior.is_none() && size <= SMALL;
@@ -77,7 +77,7 @@ impl<'a> Planner<'a> {
             let queues = [&heaviest_first, &backward, &forward];
             for queue in queues.into_iter().filter(|it| way > 0 || **it != forward) {
                 let other = is_worthwhile(least).then(|| self.in_turn(queue, tactics, false).ok());
-                let Some(other) = other.flatten().map(Progress::into_planned) else { continue };
+                let Some(other) = other.flatten().map(PlacedSoFar::into_planned) else { continue };
                 let cost = self.cost(&other, tactics[0]);
                 if cost.beats(least) && other.warnings.len() <= best.warnings.len() {
                     (best, least) = (other, cost);
@@ -89,7 +89,7 @@ impl<'a> Planner<'a> {
 
     /// The judge's figure for what the tactics aim at. Lower is better, and 0 cannot be bettered.
     pub(crate) fn cost(&self, planned: &Planned, tactics: Tactics) -> Cost {
-        let Task { scenario, jobs, limits, .. } = self.task;
+        let PlanningTask { scenario, jobs, limits, .. } = self.task;
         let report = check_plan(scenario, jobs, &planned.plan, limits);
         let Some(metrics) = report.metrics() else { return Cost::INFINITE };
         // Measurements have shortcuts, so there direct transmission is no bound.
@@ -135,7 +135,7 @@ impl<'a> Planner<'a> {
         queue: &[usize],
         tactics: &[Tactics],
         keeps_old: bool,
-    ) -> Result<Progress<'a>, (usize, Refusal)> {
+    ) -> Result<PlacedSoFar<'a>, (usize, Refusal)> {
         let (task, mut progress) = (self.task, self.start(|job| tactics[job].shares_queries));
         let prior = task.prior.filter(|_| keeps_old);
         let by_job = prior.map(|prior| prior.by_job(tactics.len())).unwrap_or_default();

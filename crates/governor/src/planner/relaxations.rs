@@ -79,7 +79,7 @@ impl Planner<'_> {
         first.uses_tree = as_ruled.has_tree()
             && (!self.task.tree_is_wedge || self.is_crowded(request.job, &as_ruled, usage));
         let mut relaxations = self.relaxed_from(first);
-        // Whether a tree pays decides only the layout. The rule also has other windows reduce early.
+        // The rule stays even if no window gets a tree: it also moves windows toward the sources.
         if request.tactics.builds_trees && !as_ruled.has_tree() {
             relaxations.iter_mut().for_each(|relaxation| relaxation.tactics.builds_trees = true);
         }

@@ -180,7 +180,7 @@ impl Router<'_, '_> {
         let tolls = routes.tolls(&self.draft, branch, twin);
         self.troubled.push(branch);
         old.is_some_and(|old| self.mend(start, old, Some(&tolls)))
-            || self.back_up(start, Some(&tolls), NONE)
+            || self.search_route(start, Some(&tolls), NONE)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where the two phases get stuck, this backs up and chooses a branch's route and operators together.
+//! Where the two phases get stuck, this backtracks and chooses a branch's route and operators together.
 //!
 //! It is an A* search over pairs of a node and a stage, within the free slots, capacity and bandwidth.
 
@@ -169,7 +169,7 @@ impl Run<'_> {
         Some(rest * self.ask.bound_factor)
     }
 
-    /// `from` is what all that follows has in common with the label that it follows.
+    /// Offers a label's successors. `from` is their template, and points back to that label.
     fn expand(&mut self, from: Label) {
         let (draft, pipeline, stage) = (self.draft, self.pipeline, usize::from(from.stage));
         let load = draft.layout.load_at(pipeline, self.rate, stage);

@@ -103,7 +103,7 @@ impl SingletonInputs<'_> {
     /// For a job that cannot afford to rate nodes: a host near the reader that all origins reach.
     pub(crate) fn nearby(&self) -> Option<u32> {
         let (network, budget) = (self.cx.network, self.cx.budget);
-        if self.tolls.is_some() || budget.total > FEWEST_SAMPLES * network.core_size() {
+        if self.tolls.is_some() || budget.total > FEWEST_SAMPLES * network.pass_steps() {
             return None;
         }
         let (origins, toward) = (self.origins(), self.cx.shortest(self.reader, self.tolls, true));
@@ -154,7 +154,7 @@ impl SingletonInputs<'_> {
     pub(crate) fn ranked(&self, is_wary: bool) -> Vec<u32> {
         let (cx, origins, toward) =
             (self.cx, self.origins(), self.cx.shortest(self.reader, self.tolls, true));
-        let affordable = cx.budget.total / 8 / cx.network.core_size().max(1);
+        let affordable = cx.budget.total / 8 / cx.network.pass_steps().max(1);
         let stride = origins.len().div_ceil(affordable.clamp(FEWEST_SAMPLES, MOST_SAMPLES)).max(1);
         let samples: Vec<u32> = origins.iter().copied().step_by(stride).collect();
         let remembered: Vec<Rc<ShortestPaths>> =

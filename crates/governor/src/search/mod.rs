@@ -1,4 +1,4 @@
-//! Runs the two phases for every branch of a job, and backs up where they get stuck.
+//! Runs the two phases for every branch of a job, and backtracks where they get stuck.
 //!
 //! [`hosts`] chooses a node for each singleton step, from the [`candidates`]. For each such choice,
 //! [`routing`] selects a path and assigns the operators, branch by branch. A branch that does not

@@ -61,7 +61,9 @@ fn vacate_nodes(router: &mut Router, cost: &mut Cost) {
 
 fn again(router: &mut Router, group: &[usize], banned: u32) -> bool {
     group.iter().for_each(|&branch| router.draft.release(branch, 0));
-    group.iter().all(|&branch| router.back_up(Start { branch, twin: 0, stage: 0 }, None, banned))
+    group
+        .iter()
+        .all(|&branch| router.search_route(Start { branch, twin: 0, stage: 0 }, None, banned))
 }
 
 fn keep_if_better(router: &mut Router, cost: &mut Cost, change: impl FnOnce(&mut Router) -> bool) {

@@ -133,7 +133,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         }
     }
 
-    /// Large streams are the hardest to fit. Very many keep their order, which suits the cache.
+    /// Large streams go first. Of very many, the usual ones keep their order, for the cache.
     fn heaviest_first(&self, all: Range<usize>) -> Vec<usize> {
         let mut order: Vec<usize> = all.collect();
         let rate = |branch: usize| self.draft.branches[branch].rate;
@@ -170,7 +170,7 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             let (has_detoured, position) = (paths.has_detoured, self.cx.tactics.non_blocking);
             let is_reserved = has_route && self.assign(start, &route, (position, true), |_| 0);
             self.troubled.extend((has_detoured || !is_reserved).then_some(branch));
-            if !is_reserved && !self.back_up(start, None, NONE) {
+            if !is_reserved && !self.search_route(start, None, NONE) {
                 self.defer(&mut unplaced, branch, placed)?;
             }
         }
@@ -228,7 +228,12 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
     }
 
     /// Searches for a branch's cheapest route, and reserves it.
-    pub(crate) fn back_up(&mut self, start: Start, tolls: Option<&Tolls>, banned: u32) -> bool {
+    pub(crate) fn search_route(
+        &mut self,
+        start: Start,
+        tolls: Option<&Tolls>,
+        banned: u32,
+    ) -> bool {
         self.ask(start, None, tolls, banned)
     }
 

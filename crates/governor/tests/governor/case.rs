@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tributary_governor as governor;
-use tributary_governor::{Planned, Policy, Prior, Task};
+use tributary_governor::{Planned, PlanningTask, Policy, Prior};
 use tributary_model::query::{Column, DataType};
 use tributary_model::{Failure, Refusal, *};
 use tributary_trees::{Effort, default_tree};
@@ -120,7 +120,7 @@ impl Case {
 
     pub(crate) fn attempt(&self, name: &str, prior: Option<Prior>) -> Result<Judged, Refusal> {
         let policy = policy(if name == "optimal" { "low-latency" } else { name });
-        let task = Task {
+        let task = PlanningTask {
             scenario: &self.scenario,
             jobs: &self.jobs,
             policies: &vec![&policy; self.jobs.len()],

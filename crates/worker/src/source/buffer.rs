@@ -1,4 +1,4 @@
-//! What TCP or MQTT has brought, kept until the sink no longer needs it.
+//! What a live source has brought, kept until the sink no longer needs it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Condvar, Mutex, PoisonError};

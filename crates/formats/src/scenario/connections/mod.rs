@@ -2,14 +2,16 @@
 
 mod kinds;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use tributary_connectors::{
     Endpoint, Extraction, FileInput, FileOutput, Input, Mqtt, Output, SinkSpec, SourceSpec,
 };
 use tributary_model::Ids;
+use tributary_model::wording::quoted;
 
 pub(crate) use self::kinds::{
     delimiter_named, push_sink, push_source, sink_entry, sink_spec, source_entry, source_spec,
@@ -72,11 +74,32 @@ impl Feeds {
         Some((position, &self.specs[after - 1].1))
     }
 
-    fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
+    /// Each run of sources with the same settings.
+    fn runs(&self) -> impl Iterator<Item = (Range<usize>, &SourceSpec)> {
         let ends = self.specs.iter().skip(1).map(|it| it.0).chain([self.nodes.len()]);
-        self.specs.iter().zip(ends).flat_map(move |((first, spec), end)| {
+        self.specs.iter().zip(ends).map(|((first, spec), end)| (*first..end, spec))
+    }
+
+    /// Warns of a node on which two sources would both get every message.
+    fn checked(mut self, stream: &str) -> Self {
+        let live =
+            self.runs().filter(|it| it.1.input.is_live() && !matches!(it.1.input, Input::Tcp(_)));
+        let mut sources =
+            live.flat_map(|(run, spec)| run.map(|at| (self.nodes.get(at), &spec.input)));
+        let mut seen = HashSet::new();
+        let twin = sources.find(|(node, input)| !seen.insert((*node, format!("{input:?}"))));
+        let twin = twin.map(|(node, _)| [stream, node].map(quoted));
+        drop(sources);
+        self.warnings.extend(twin.map(|[stream, node]| {
+            format!("{stream} has the same source twice on {node}, so each row counts twice")
+        }));
+        self
+    }
+
+    fn endpoints(&self) -> impl Iterator<Item = Endpoint> {
+        self.runs().flat_map(move |(run, spec)| {
             let differs = matches!(&spec.input, Input::File(file) if file.path.contains(NODE));
-            let positions = (*first..end).take(if differs { usize::MAX } else { 1 });
+            let positions = run.take(if differs { usize::MAX } else { 1 });
             let inputs = positions.map(move |at| on_node(spec, self.nodes.get(at)).input);
             inputs.flat_map(|input| input.settings().map_or(Vec::new(), |it| it.1.endpoints()))
         })
@@ -112,7 +135,7 @@ impl Connections {
         self.streams.values().flat_map(Feeds::endpoints).chain(of_sinks)
     }
 
-    /// What a run does differently from what a NebulaStream file says. Placing is not affected.
+    /// What a run does differently from what the file says or seems to mean. Placing is not affected.
     pub fn warnings(&self) -> Vec<&str> {
         let of_sinks = self.sinks.values().flat_map(|it| &it.1);
         let all = self.streams.values().flat_map(|it| &it.warnings).chain(of_sinks);
@@ -145,6 +168,7 @@ impl Connections {
         streams: impl IntoIterator<Item = (&'a String, Feeds)>,
         sinks: impl IntoIterator<Item = (&'a String, Outlet)>,
     ) -> Self {
+        let streams = streams.into_iter().map(|(name, feeds)| (name, feeds.checked(name)));
         Self { streams: by_name(streams), sinks: by_name(sinks) }
     }
 

@@ -173,3 +173,20 @@ sinks: [{name: a, type: File, config: {file_path: out, output_format: JSON}}, {n
     );
     assert!(topology.table().warnings().is_empty());
 }
+
+#[test]
+fn a_port_that_one_node_reads_twice_gets_a_warning() {
+    let with = |sources: &str| {
+        read(&format!(
+            "nodes: [a, b]\nlinks: []\nstreams: [{{name: s, schema: [ts], sources: [{sources}]}}]"
+        ))
+    };
+    let apart = with("{node: [a, b], udp: 9000}, {node: a, udp: {listen: 9001, format: csv}}");
+    assert_eq!(of(&apart).warnings(), [""; 0]);
+    assert!(of(&apart).endpoints().any(|it| it == Endpoint::Address("127.0.0.1:9001".into())));
+    let twice = with("{node: a, udp: 9000}, {node: a, http: 9000}, {node: [b, a], udp: 9000}");
+    assert_eq!(
+        of(&twice).warnings(),
+        [r#""s" has the same source twice on "a", so each row counts twice"#]
+    );
+}

@@ -16,7 +16,7 @@ pub(super) struct Level<'a> {
     pub(super) free: &'a [u32],
     /// About how many sources each node's stream stands for.
     pub(super) carried: &'a [f32],
-    /// How many levels in a row have barely shrunk. Any makes this one less choosy.
+    /// How many levels in a row have barely shrunk. Members may then send outward.
     pub(super) stalls: u32,
 }
 

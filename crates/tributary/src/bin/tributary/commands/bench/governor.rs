@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use serde::Serialize;
 use tributary::{Catalog, Effort, Generator, Limits, Node, NodeId, Policy, Regime, Topology};
-use tributary_governor::{Task, place};
+use tributary_governor::{PlanningTask, place};
 use tributary_model::wording::count;
 use tributary_model::{Columns, Edge, Graph, Job, Scenario, Source, Stream, check_plan};
 use tributary_network::fog_scenario;
@@ -118,7 +118,7 @@ fn job(scenario: &Scenario, sql: &str) -> Result<Job, Failure> {
 
 fn seconds(scenario: &Scenario, jobs: &[Job], policy: &Policy) -> Result<f64, Failure> {
     let (started, limits) = (Instant::now(), Limits::new());
-    let planned = place(&Task {
+    let planned = place(&PlanningTask {
         scenario,
         jobs,
         policies: &vec![policy; jobs.len()],

@@ -80,7 +80,7 @@ pub(super) fn unread_source(watch: &Watch) -> Option<String> {
     let source = sources.find(|it| it.rows == 0 && it.malformed > 0)?;
     let [stream, name] = [&source.stream, &source.name].map(|it| quoted(it));
     Some(format!(
-        "every row of {stream} on {name} is malformed; `tributary infer` prints a schema that fits"
+        "every row of {stream} on {name} is malformed; check its format, or have `tributary infer` print a schema for a sample"
     ))
 }
 
