@@ -1,5 +1,5 @@
 //! Times our CSV splitter against `csv-core`, and our reading of short decimals against
-//! `fast-float2`, on the rows of a node table. Ours stay only while they win.
+//! `fast-float2`, on the rows of a node table.
 //!
 //! `cargo run --release -p tributary-text --example splitting`
 
@@ -28,7 +28,7 @@ fn ratio(ours: impl Fn() -> f64, theirs: impl Fn() -> f64) -> f64 {
 fn main() {
     let row = |at: u64| {
         let [x, y] = [7919, 104_729].map(|prime| (at * prime % 200_003) as f64 / 1e3 - 100.0);
-        format!("n{at},{x},{y},{},{}\n", at * 31 % 120, 1 + at * 17 % 50)
+        format!("n{at},{x:.3},{y:.3},{},{}\n", at * 31 % 120, 1 + at * 17 % 50)
     };
     let table: String = (0..1_000_000).map(row).collect();
     let rows: Vec<&str> = table.split_inclusive('\n').collect();
