@@ -86,6 +86,11 @@ impl<T> Timeline<T> {
         Some(first_open_at(self.window, first.max(self.done))).filter(|it| it.end <= watermark)
     }
 
+    /// The slices that start in a range, with their starts.
+    pub(crate) fn within(&mut self, range: Range<u64>) -> impl Iterator<Item = (&u64, &mut T)> {
+        self.slices.range_mut(range)
+    }
+
     /// Visits the slices of a window, and then frees those that no later one needs.
     pub(crate) fn close(
         &mut self,
@@ -105,7 +110,8 @@ impl<T> Timeline<T> {
         self.skip_to(next.min(watermark));
     }
 
-    fn skip_to(&mut self, done: u64) {
+    /// Counts the windows that end by this as done, and frees the slices that no later one needs.
+    pub(crate) fn skip_to(&mut self, done: u64) {
         self.done = done;
         let start = first_open_at(self.window, done).start;
         while self.pop_slice(start).is_some() {}

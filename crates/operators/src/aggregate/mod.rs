@@ -5,15 +5,15 @@ mod folds;
 mod median;
 mod recipe;
 mod sketches;
+mod sliding;
 mod table;
 mod timed;
-
-use std::ops::Range;
 
 use arrow::array::UInt64Array;
 use tributary_model::query::{Operation, Query};
 
 use self::recipe::Recipe;
+use self::sliding::Slider;
 use self::table::{Feed, Table};
 use crate::block::{Block, Gathered};
 use crate::error::{Error, Result};
@@ -29,6 +29,7 @@ pub struct Aggregator {
     partials: Option<Shape>,
     output: Shape,
     slices: Timeline<Slice>,
+    slider: Slider,
     /// The group of each row at hand. It is kept for its memory.
     numbers: Vec<usize>,
 }
@@ -65,6 +66,7 @@ impl Aggregator {
             timestamp: aggregate.timestamp,
             output,
             slices: Timeline::new(aggregate.window),
+            slider: Slider::new(aggregate.window),
             numbers: Vec::new(),
         })
     }
@@ -107,7 +109,9 @@ impl Aggregator {
         while !gathered.is_full()
             && let Some(window) = self.slices.next_window(watermark)
         {
-            gathered.push(window.end, self.close(&window)?);
+            let groups = self.slider.window(&window, &mut self.slices, &self.recipe)?;
+            self.slices.skip_to(window.end);
+            gathered.push(window.end, groups);
         }
         let Some((groups, ends)) = gathered.finish()? else { return Ok(None) };
         self.output.rows(self.recipe.results(&groups, &ends)?, Some(ends)).map(Some)
@@ -130,27 +134,5 @@ impl Aggregator {
             })?;
         }
         Ok(())
-    }
-
-    /// The keys and states of a window's groups.
-    fn close(&mut self, window: &Range<u64>) -> Result<Block> {
-        let mut slices = Vec::new();
-        self.slices.close(window, |slice| slice.close(&self.recipe).map(|it| slices.push(it)))?;
-        if slices.len() == 1 {
-            return Ok(slices.remove(0));
-        }
-        let mut merged = Table::new(&self.recipe)?;
-        for groups in &slices {
-            let (keys, states) = self.recipe.split(groups)?;
-            merged.add(
-                &self.recipe,
-                &keys,
-                states,
-                0..groups.len,
-                Feed::States,
-                &mut self.numbers,
-            )?;
-        }
-        merged.finish(&self.recipe)
     }
 }

@@ -36,7 +36,10 @@ fn rows() -> impl Strategy<Value = Vec<Row>> {
 }
 
 fn window() -> impl Strategy<Value = String> {
-    (1..12, prop::option::weighted(0.7, 1..12)).prop_map(|(size, advance)| match advance {
+    // The long ones are put together from a suffix and a prefix.
+    let sizes =
+        prop_oneof![(1..12, prop::option::weighted(0.7, 1..12)), (9..40, (1..4).prop_map(Some))];
+    sizes.prop_map(|(size, advance)| match advance {
         Some(advance) => format!("WINDOW SLIDING(t, SIZE {size} MS, ADVANCE BY {advance} MS)"),
         None => format!("WINDOW TUMBLING(t, SIZE {size} MS)"),
     })

@@ -151,3 +151,35 @@ fn a_join_packs_rows_that_come_one_by_one() {
     let result = joiner.close_windows(1000).unwrap().unwrap();
     assert_eq!(result.batch.column(0), rows.batch.column(1));
 }
+
+/// So many keys that only some of a window's suffixes are kept at a time.
+#[test]
+fn a_long_window_over_many_keys_has_each_slice_once() {
+    let mut sums = aggregator(
+        "SELECT end, COUNT(*), MIN(t), MAX(t) FROM s GROUP BY k WINDOW SLIDING(t, SIZE 100 MS, ADVANCE BY 1 MS)",
+    );
+    let (keys, mut found) = (20_000, Vec::new());
+    for time in 1000..1150 {
+        // All keys come in two slices, and the first in every one.
+        let mut rows = numbered(if time == 1099 || time == 1100 { keys } else { 1 }, |_| time);
+        rows.times = None;
+        sums.add_rows(&rows).unwrap();
+    }
+    while let Some(rows) = sums.close_windows(u64::MAX).unwrap() {
+        let column =
+            |at: usize| rows.batch.column(at).as_primitive::<UInt64Type>().values().to_vec();
+        let [ends, counts, least, most] = [0, 1, 2, 3].map(column);
+        found.extend((0..ends.len()).map(|at| [ends[at], counts[at], least[at], most[at]]));
+    }
+    let of = |times: std::ops::Range<u64>| {
+        (times.start + 1..times.end + 100).map(move |end| {
+            let (first, last) = (times.start.max(end - 100), times.end.min(end) - 1);
+            [end, last + 1 - first, first, last]
+        })
+    };
+    let mut expected: Vec<_> =
+        (1..keys).flat_map(|_| of(1099..1101)).chain(of(1000..1150)).collect();
+    expected.sort_unstable();
+    found.sort_unstable();
+    assert!(found == expected);
+}
