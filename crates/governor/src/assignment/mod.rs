@@ -56,7 +56,13 @@ pub(crate) struct Assignment<'a> {
     pub(crate) origin_aggregates: bool,
     /// The slots that a new merge leaves to sources that cannot run their own chain.
     pub(crate) spared_slots: i32,
+    /// By node, template and copy, the forwarders that go on as this route would. With them, the route
+    /// may be only the start of the whole.
+    pub(crate) forwarders: &'a Forwarders,
 }
+
+/// The instances that a branch may end in, by node, template and copy.
+pub(crate) type Forwarders = foldhash::HashMap<(u32, u16, u8), u32>;
 
 /// Buffers that are reused between branches.
 #[derive(Default)]
@@ -115,9 +121,19 @@ impl Assignment<'_> {
                     stage = pipeline.chain.len() + 1;
                 }
             }
+            if let (false, Some(Move::Hop(_))) = (self.forwarders.is_empty(), moves.last())
+                && let Some(&end) = self.forwarders.get(&(
+                    node,
+                    pipeline.carriers[stage],
+                    draft.copy_of(self.start),
+                ))
+            {
+                return draft.reserve(self.start, moves, end).is_ok();
+            }
             moves.push(Move::Hop(hop));
         }
         stage >= pipeline.chain.len()
+            && self.node_at(draft, self.route.len()) == draft.target_node(self.start.branch)
             && draft.reserve(self.start, moves, draft.target(self.start.branch)).is_ok()
     }
 

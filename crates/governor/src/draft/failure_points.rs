@@ -16,9 +16,11 @@ pub(crate) struct FailurePoints {
 impl FailurePoints {
     /// Adds what both routes cross.
     pub(crate) fn add_common(&mut self, first: impl Iterator<Item = Hop>, second: &[Hop]) {
+        let (nodes, links): (HashSet<u32>, HashSet<u32>) =
+            second.iter().map(|hop| (hop.to, hop.link)).unzip();
         for hop in first {
-            self.nodes.extend(second.iter().find(|it| it.to == hop.to).map(|it| it.to));
-            self.links.extend(second.iter().find(|it| it.link == hop.link).map(|it| it.link));
+            self.nodes.extend(nodes.get(&hop.to));
+            self.links.extend(links.get(&hop.link));
         }
     }
 

@@ -101,6 +101,8 @@ pub(crate) struct Draft<'a> {
     pub(crate) delivered: Vec<(usize, u32)>,
     /// Whether an operator with the same node and reader as an earlier one becomes that one.
     pub(crate) merges_equals: bool,
+    /// While loads are added in bulk: the taps whose rows have not been sent, with their rates.
+    pub(crate) unsent: Option<Vec<(u32, f64)>>,
     newest: HashMap<(u32, u16, u8), u32>,
     closed: Vec<u32>,
     pending: Vec<(u32, u16, u32)>,
@@ -117,6 +119,7 @@ impl<'a> Draft<'a> {
             singletons: vec![[NONE; 2]; layout.singletons.len()],
             delivered: Vec::new(),
             merges_equals: false,
+            unsent: None,
             newest: HashMap::default(),
             closed: Vec::new(),
             pending: Vec::new(),
@@ -175,6 +178,11 @@ impl<'a> Draft<'a> {
         }
         self.branches[branch].fork = if stage > 0 { last } else { NONE };
         stage
+    }
+
+    /// Where a branch, or its twin, is to start.
+    pub(crate) fn start(&mut self, branch: usize, twin: usize) -> Start {
+        Start { branch, twin, stage: if twin == 1 { self.fork(branch, usize::MAX) } else { 0 } }
     }
 
     /// What an instance emits.
@@ -320,11 +328,13 @@ impl<'a> Draft<'a> {
         self.pending = pending;
         self.instances[next as usize].sibling = start.branch as u32;
         self.branches[start.branch].taps[start.twin] = next;
-        let overload = self.flow(next, layout.rate_at(pipeline, branch.rate, start.stage));
+        let rate = layout.rate_at(pipeline, branch.rate, start.stage);
+        let overload = if self.unsent.is_none() { self.flow(next, rate) } else { None };
         if let Some(excess) = excess.or(overload) {
             self.release(start.branch, start.twin);
             return Err(excess);
         }
+        self.unsent.iter_mut().for_each(|unsent| unsent.push((next, rate)));
         self.withdraw_before_fork(start);
         Ok(())
     }
@@ -365,17 +375,46 @@ impl<'a> Draft<'a> {
     fn flow(&mut self, mut number: u32, mut rows: f64) -> Option<Excess> {
         let mut excess = None;
         while number != NONE && rows != 0.0 {
-            let instance = *self.instance(number);
-            self.instances[number as usize].inflow += rows;
-            let template = self.layout.template(instance.template);
-            rows = template.passes(instance.inflow, rows);
-            if let Some(hop) = self.hop_of(&instance) {
-                let load = Load::of(rows, template.row_bytes);
-                excess = excess.or(self.usage.excess(self.network, hop, load));
-                self.usage.carry(hop, load);
-            }
-            number = instance.next;
+            (number, rows) = self.pass_on(number, rows, &mut excess);
         }
         excess
+    }
+
+    /// Sends the unsent rows, through each instance once. Returns whether all limits are kept.
+    pub(crate) fn send_unsent(&mut self) -> bool {
+        let (mut rows, mut excess) = (vec![0.0; self.instances.len()], None);
+        self.unsent
+            .iter_mut()
+            .flat_map(|it| it.drain(..))
+            .for_each(|(tap, rate)| rows[tap as usize] += rate);
+        let mut waiting: Vec<u32> =
+            self.instances.iter().map(|instance| instance.feeders).collect();
+        let is_first =
+            |&number: &u32| self.instance(number).node != NONE && waiting[number as usize] == 0;
+        let mut ready: Vec<u32> = (0..rows.len() as u32).filter(is_first).collect();
+        while let Some(number) = ready.pop() {
+            let (next, output) = self.pass_on(number, rows[number as usize], &mut excess);
+            if next != NONE {
+                rows[next as usize] += output;
+                waiting[next as usize] -= 1;
+                ready.extend((waiting[next as usize] == 0).then_some(next));
+            }
+        }
+        excess.is_none()
+    }
+
+    /// Adds rows to one instance and its link. Returns the next instance, and the rows that it gets.
+    #[inline]
+    fn pass_on(&mut self, number: u32, rows: f64, excess: &mut Option<Excess>) -> (u32, f64) {
+        let instance = *self.instance(number);
+        self.instances[number as usize].inflow += rows;
+        let template = self.layout.template(instance.template);
+        let rows = template.passes(instance.inflow, rows);
+        if let Some(hop) = self.hop_of(&instance) {
+            let load = Load::of(rows, template.row_bytes);
+            *excess = excess.or(self.usage.excess(self.network, hop, load));
+            self.usage.carry(hop, load);
+        }
+        (instance.next, rows)
     }
 }

@@ -37,8 +37,14 @@ impl AggregationTree {
         self.as_aggregator[node as usize] != NONE
     }
 
-    pub(crate) fn route(&self, network: &Network, mut node: u32, route: &mut Vec<Hop>) -> bool {
-        while node != self.root {
+    pub(crate) fn route(
+        &self,
+        network: &Network,
+        mut node: u32,
+        route: &mut Vec<Hop>,
+        most: usize,
+    ) -> bool {
+        while node != self.root && route.len() < most {
             let parents = if self.aggregates(node) { &self.as_aggregator } else { &self.as_leaf };
             let parent = Some(parents[node as usize]).filter(|&parent| parent != NONE);
             let Some(hop) = parent.and_then(|parent| network.hop(node, parent)) else {

@@ -18,8 +18,8 @@ impl Cost {
 
     /// A key that sorts in the same order as the cost.
     #[inline]
-    pub(crate) fn key(self) -> (u64, u64) {
-        (self.main.to_bits(), self.tie.to_bits())
+    pub(crate) fn key(self) -> u128 {
+        u128::from(self.main.to_bits()) << 64 | u128::from(self.tie.to_bits())
     }
 
     /// Whether it is lower by more than rounding.

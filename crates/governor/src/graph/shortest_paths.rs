@@ -5,6 +5,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use rayon::prelude::*;
+
 use super::cost::Cost;
 use super::{Hop, NONE, Network};
 
@@ -27,47 +29,71 @@ impl ShortestPaths {
         root: u32,
         price: impl Fn(u32, Hop) -> Option<Cost>,
     ) -> Self {
-        Self::grow(network, root, |node, reach| {
-            for &link in network.inner_links_to(node) {
+        let price = &price;
+        Self::grow(network, root, |node| {
+            network.inner_links_to(node).iter().filter_map(move |&link| {
                 let from = network.edge(link).from;
-                let Some(cost) = price(from, Hop { to: node, link }) else { continue };
-                reach(from, link, cost);
-            }
+                Some((from, link, price(from, Hop { to: node, link })?))
+            })
         })
+    }
+
+    /// The routes to each of many roots, on all cores. Each link is priced only once.
+    pub(crate) fn toward_each(
+        network: &Network,
+        roots: &[u32],
+        price: impl Fn(u32, Hop) -> Cost,
+    ) -> Vec<Self> {
+        let (mut arcs, mut ends) = (Vec::new(), vec![0]);
+        for &to in &network.core {
+            let links =
+                network.inner_links_to(to).iter().map(|&link| (network.edge(link).from, link));
+            arcs.extend(links.map(|(from, link)| (from, link, price(from, Hop { to, link }))));
+            ends.push(arcs.len());
+        }
+        let arriving = |node: u32| match network.core_of[node as usize] {
+            NONE => [].iter().copied(),
+            at => arcs[ends[at as usize]..ends[at as usize + 1]].iter().copied(),
+        };
+        roots.par_iter().map(|&root| Self::grow(network, root, arriving)).collect()
     }
 
     /// The routes from `root`.
     pub(crate) fn from(network: &Network, root: u32, price: impl Fn(u32, Hop) -> Cost) -> Self {
-        Self::grow(network, root, |node, reach| {
-            network.hops_from(node).for_each(|hop| reach(hop.to, hop.link, price(node, hop)));
+        let price = &price;
+        Self::grow(network, root, |node| {
+            network.hops_from(node).map(move |hop| (hop.to, hop.link, price(node, hop)))
         })
     }
 
-    fn grow(
+    /// `neighbours` gives each with the link to it, and that link's cost.
+    fn grow<I: Iterator<Item = (u32, u32, Cost)>>(
         network: &Network,
         root: u32,
-        neighbours: impl Fn(u32, &mut dyn FnMut(u32, u32, Cost)),
+        neighbours: impl Fn(u32) -> I,
     ) -> Self {
         let size = network.core.len();
         let (mut cost, mut rank) = (vec![Cost::INFINITE; size], vec![NONE; size]);
         let (mut link, mut settled) = (vec![NONE; size], Vec::new());
-        let mut open = BinaryHeap::from([Reverse(((0, 0), root))]);
-        while let Some(Reverse(((main, tie), node))) = open.pop() {
-            let so_far = Cost { main: f64::from_bits(main), tie: f64::from_bits(tie) };
+        let mut open = BinaryHeap::from([Reverse(u128::from(root))]);
+        while let Some(Reverse(key)) = open.pop() {
+            let (node, mut so_far) = (key as u32, Cost::default());
             let at = network.core_of[node as usize] as usize;
             match rank.get_mut(at) {
                 Some(rank) if *rank != NONE => continue,
-                Some(rank) => (*rank, cost[at]) = (settled.len() as u32, so_far),
+                Some(rank) if node == root => (*rank, cost[at]) = (0, so_far),
+                Some(rank) => (*rank, so_far) = (settled.len() as u32, cost[at]),
                 None => {}
             }
             settled.push(node);
-            neighbours(node, &mut |other, over, price| {
+            for (other, over, price) in neighbours(node) {
                 let (at, through) = (network.core_of[other as usize] as usize, so_far + price);
-                if rank[at] == NONE && through < cost[at] {
+                if through.key() < cost[at].key() && rank[at] == NONE {
                     (cost[at], link[at]) = (through, over);
-                    open.push(Reverse((through.key(), other)));
+                    // One number compares fastest, and the upper half of a tie is precise enough.
+                    open.push(Reverse(through.key() >> 32 << 32 | u128::from(other)));
                 }
-            });
+            }
         }
         Self { root, cost, rank, link, settled }
     }

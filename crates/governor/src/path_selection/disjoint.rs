@@ -20,9 +20,9 @@ const MOST_LINKS_REUSED: usize = 4;
 /// Finds the two most independent routes from any node to one singleton step.
 pub(crate) struct Pairs<'a> {
     cx: &'a Context<'a>,
-    shortest: Rc<ShortestPaths>,
+    pub(super) shortest: Rc<ShortestPaths>,
     /// By rank, the rank of each node's nearest dominator.
-    dominator: Vec<u32>,
+    pub(super) dominator: Vec<u32>,
     /// The routes to the next dominator: of a node of the core, or of the first with some neighbours.
     known: HashMap<[u32; MOST_LINKS_REUSED + 1], [(u32, u32); 2]>,
     hops: Vec<Hop>,
@@ -38,16 +38,19 @@ impl<'a> Pairs<'a> {
         let mut pairs =
             Self { cx, shortest, dominator, known: HashMap::default(), hops: Vec::new() };
         // Starting from the tree of fastest routes, lift each node until its neighbours agree.
+        // The passes change direction, since a lift may travel either way, as round a ring.
+        let (count, mut is_inward) = (pairs.dominator.len(), false);
         loop {
             cx.budget.spend(network.pass_steps() / 4);
             let mut has_changed = false;
-            for rank in 1..pairs.dominator.len() {
+            for rank in (1..count).map(|at| if is_inward { count - at } else { at }) {
                 let lifted = pairs.meeting(pairs.shortest.settled[rank], pairs.dominator[rank]);
                 has_changed |= std::mem::replace(&mut pairs.dominator[rank], lifted) != lifted;
             }
             if !has_changed {
                 return pairs;
             }
+            is_inward = !is_inward;
         }
     }
 
@@ -56,11 +59,11 @@ impl<'a> Pairs<'a> {
         let network = self.cx.network;
         let ranks = network.hops_from(node).map(|hop| self.shortest.rank(network, hop.to));
         ranks.filter(|&rank| rank != NONE).fold(rank, |mut a, mut b| {
-            while a != b {
+            while a != b && a.min(b) > 0 {
                 let higher = if a > b { &mut a } else { &mut b };
                 *higher = self.dominator[*higher as usize];
             }
-            a
+            a.min(b)
         })
     }
 

@@ -1,6 +1,7 @@
 //! Governor's first phase: a route from each origin to its singleton step.
 
 pub(crate) mod disjoint;
+pub(crate) mod ears;
 pub(crate) mod tree;
 
 use std::cell::Cell;
@@ -139,18 +140,38 @@ impl<'a> Paths<'a> {
         if self.cx.tactics.objective.is_dynamic() { load } else { PathCache::UNIT }
     }
 
-    /// Fills `route` for a branch. Returns false if it leads nowhere.
-    pub(crate) fn select(&mut self, draft: &Draft, branch: usize, route: &mut Vec<Hop>) -> bool {
-        let (network, branch) = (self.cx.network, &draft.branches[branch]);
-        route.clear();
-        if let Some(tree) = &self.tree {
-            return tree.route(network, branch.node, route);
-        }
-        let is_dynamic = self.cx.tactics.objective.is_dynamic();
-        if (is_dynamic && self.served >= self.batch) || self.searched > network.pass_steps() {
+    /// For loads that are added only before a recomputation, which must then be frequent to spread them.
+    pub(crate) fn renew_often(&mut self, branches: usize) {
+        self.batch = self.batch.min(branches.div_ceil(RENEWALS));
+    }
+
+    /// Whether the shortest paths are to be recomputed before the next branch.
+    pub(crate) fn is_outdated(&self) -> bool {
+        let is_due = self.cx.tactics.objective.is_dynamic() && self.served >= self.batch;
+        self.tree.is_none() && (is_due || self.searched > self.cx.network.pass_steps())
+    }
+
+    /// Call it once for each branch, before [`Self::select`].
+    pub(crate) fn next_branch(&mut self, draft: &Draft) {
+        if self.is_outdated() {
             self.renew(draft);
         }
         self.served += 1;
+    }
+
+    /// Fills `route` for a branch, with at most so many hops. Returns false if it leads nowhere.
+    pub(crate) fn select(
+        &mut self,
+        draft: &Draft,
+        branch: usize,
+        route: &mut Vec<Hop>,
+        most: usize,
+    ) -> bool {
+        let (network, branch) = (self.cx.network, &draft.branches[branch]);
+        route.clear();
+        if let Some(tree) = &self.tree {
+            return tree.route(network, branch.node, route, most);
+        }
         let pipeline = self.cx.layout.pipeline(branch);
         let load =
             self.priced_load(self.cx.layout.load_at(pipeline, branch.rate, pipeline.chain.len()));
@@ -162,7 +183,7 @@ impl<'a> Paths<'a> {
             is_open
         };
         let is_static = pricing.objective.variation() == Variation::Fixed;
-        while node != self.shortest.root {
+        while node != self.shortest.root && route.len() < most {
             let keeps_to_shortest = is_static || network.hops_from(node).len() > MOST_LINKS_PRICED;
             let kept = keeps_to_shortest.then(|| self.shortest.next(network, node)).flatten();
             let price = |hop| is_open(&hop).then(|| pricing.hop(&draft.usage, node, hop, load));

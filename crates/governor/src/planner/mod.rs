@@ -18,6 +18,7 @@ use crate::objectives::PathCache;
 use crate::policy::Tactics;
 use crate::redundancy::copies::{common_hosts, solve_twice};
 use crate::repair::OldJob;
+use crate::search::long_routes::shares_for_length;
 use crate::search::{Attempt, Solved, solve};
 
 /// Places the jobs of a task one after another. It holds what stays the same meanwhile.
@@ -52,6 +53,8 @@ struct ValidDraft<'a> {
     solved: Solved<'a>,
     /// Whether the tree strategy was asked, and found none.
     lacks_tree: bool,
+    /// Whether sources share operators only because their routes are long.
+    shares_for_length: bool,
 }
 
 impl Planner<'_> {
@@ -108,10 +111,13 @@ impl Planner<'_> {
 
     /// Where a draft falls short of its policy.
     fn losses(&self, ruled: &Relaxation, reached: &ValidDraft) -> Vec<Message> {
-        let ValidDraft { relaxation, solved, lacks_tree } = reached;
+        let ValidDraft { relaxation, solved, lacks_tree, shares_for_length } = reached;
         let relaxation =
             Relaxation { uses_tree: relaxation.uses_tree && !lacks_tree, ..*relaxation };
         let mut losses = relaxation.losses(ruled, self.task.tree_is_wedge);
+        if *shares_for_length {
+            losses.push("shares operators among its sources, because their routes are too long to keep the streams apart".into());
+        }
         if solved.exposed > 0 {
             let failures = counted(solved.exposed, "single failure");
             losses.push(format!(
@@ -150,7 +156,9 @@ fn best_relaxation<'a>(
         match outcome {
             Ok(solved) => {
                 let lacks_tree = cx.uses_tree && cx.trees.borrow().values().all(Option::is_none);
-                let mut reached = ValidDraft { relaxation: *next, solved, lacks_tree };
+                let shares_for_length = shares_for_length(&cx, &solved.draft);
+                let mut reached =
+                    ValidDraft { relaxation: *next, solved, lacks_tree, shares_for_length };
                 let is_better = |best: &mut ValidDraft<'a>| match next.tactics.makes_copies {
                     true => reached.solved.exposed < best.solved.exposed,
                     false => reached.solved.cost(&cx, None).beats(best.solved.cost(&cx, None)),

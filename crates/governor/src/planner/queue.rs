@@ -161,7 +161,9 @@ impl<'a> Planner<'a> {
                 self.place(request, &mut progress).is_err()
             });
         }
-        for job in queue {
+        for (turn, &job) in queue.iter().enumerate() {
+            let sinks = queue[turn..].iter().map(|&job| task.jobs[job].sink.index() as u32);
+            self.path_cache.prepare(tactics[job].objective, sinks);
             (task.progress)(&format_args!("placing {}", task.jobs[job].name));
             let old = old(job);
             let request = PlacementRequest { old: old.as_ref(), ..afresh(job) };

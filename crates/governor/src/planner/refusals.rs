@@ -1,5 +1,7 @@
 //! Says which limit binds, where, by how much, and what would help.
 
+use std::rc::Rc;
+
 use tributary_model::wording::{amount, counted, listed, quoted};
 use tributary_model::{BYTES_PER_MEGABIT, Job, Pin, Refusal, Setting, message, refusal};
 
@@ -7,7 +9,7 @@ use super::Planner;
 use crate::NONE;
 use crate::context::Context;
 use crate::draft::{Draft, Start};
-use crate::graph::{ALL_PAIRS, Budget, Excess, Network};
+use crate::graph::{ALL_PAIRS, Budget, Excess, Network, ShortestPaths};
 use crate::objectives::{Latency, PathCache, Pricing};
 use crate::search::{PathQuery, Search, Stuck};
 
@@ -16,10 +18,16 @@ impl Planner<'_> {
     pub(super) fn cut_off(&self, job: &Job) -> Option<Refusal> {
         let Self { network, path_cache, .. } = *self;
         let (sink, budget) = (job.sink.index() as u32, Budget::for_one_of(1));
+        let sources = || job.source_nodes(network.scenario).map(|node| node.index() as u32);
+        if self
+            .through_hub(job)
+            .is_some_and(|hub| sources().all(|it| hub.is_reached_by(network, it)))
+        {
+            return None;
+        }
         let toward = path_cache.shortest(sink, &Latency, true, &budget);
-        let sources = job.source_nodes(network.scenario).map(|node| node.index() as u32);
         let mut nodes: Vec<u32> =
-            sources.filter(|&it| !toward.is_reached_by(network, it)).collect();
+            sources().filter(|&it| !toward.is_reached_by(network, it)).collect();
         let (&first, sources) = (nodes.first()?, nodes.len());
         nodes.dedup();
         let is_reversed =
@@ -47,22 +55,38 @@ impl Planner<'_> {
     /// The proof that the nodes that reach the job's sink have too few slots, if so.
     pub(super) fn too_few_slots(&self, job: &Job, needed: usize) -> Option<Refusal> {
         let Self { network, path_cache, .. } = *self;
-        let toward =
-            path_cache.shortest(job.sink.index() as u32, &Latency, true, &Budget::for_one_of(1));
-        let reaches = |&node: &u32| network.is_complete || toward.is_reached_by(network, node);
-        let mut slots = 0;
-        for node in (0..network.graph.node_count() as u32).filter(reaches) {
-            slots += path_cache.empty.free_slots[node as usize] as usize;
-            if slots >= needed {
-                return None;
-            }
-        }
+        // The slots of the nodes that reach a root, if they are too few.
+        let too_few = |toward: &ShortestPaths| {
+            let reaches = |&node: &u32| network.is_complete || toward.is_reached_by(network, node);
+            let mut nodes = (0..network.graph.node_count() as u32).filter(reaches);
+            nodes.try_fold(0, |sum, node| {
+                Some(sum + path_cache.empty.free_slots[node as usize] as usize)
+                    .filter(|&it| it < needed)
+            })
+        };
+        self.through_hub(job).map_or(Some(0), |hub| too_few(&hub))?;
+        let slots = too_few(&path_cache.shortest(
+            job.sink.index() as u32,
+            &Latency,
+            true,
+            &Budget::for_one_of(1),
+        ))?;
         let (query, needs) = (quoted(&job.name), counted(needed, "slot"));
         let reason = format!(
             "the query {query} needs {needs}, and the nodes that can reach its sink have {slots} in all"
         );
         (slots < needed)
             .then(|| refusal(true, reason, (needed - slots) as f64, "Give the nodes more slots."))
+    }
+
+    /// With very many jobs, the routes to the first one's sink, if that reaches this job's. They spare a
+    /// search for each job.
+    fn through_hub(&self, job: &Job) -> Option<Rc<ShortestPaths>> {
+        let (hub, budget) = (self.task.jobs[0].sink.index() as u32, Budget::for_one_of(1));
+        let paths = |is_toward| self.path_cache.shortest(hub, &Latency, is_toward, &budget);
+        let is_useful = !self.path_cache.has_room_for(self.task.jobs.len())
+            && paths(false).rank(self.network, job.sink.index() as u32) != NONE;
+        is_useful.then(|| paths(true))
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::NONE;
-use crate::draft::{Draft, FailurePoints, Start};
+use crate::draft::{Draft, FailurePoints};
 use crate::graph::{Hop, Load, Tolls, Usage};
 use crate::path_selection::disjoint::Pairs;
 use crate::policy::NEAR_SOURCE;
@@ -181,12 +181,5 @@ impl Router<'_, '_> {
         self.troubled.push(branch);
         old.is_some_and(|old| self.mend(start, old, Some(&tolls)))
             || self.search_route(start, Some(&tolls), NONE)
-    }
-}
-
-impl Draft<'_> {
-    /// Where a branch, or its twin, is to start.
-    pub(crate) fn start(&mut self, branch: usize, twin: usize) -> Start {
-        Start { branch, twin, stage: if twin == 1 { self.fork(branch, usize::MAX) } else { 0 } }
     }
 }

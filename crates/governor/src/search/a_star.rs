@@ -81,7 +81,7 @@ struct Label {
 pub(crate) struct Search {
     labels: Vec<Label>,
     best: HashMap<(u32, u16, u16), Cost>,
-    open: BinaryHeap<Reverse<((u64, u64), u32)>>,
+    open: BinaryHeap<Reverse<(u128, u32)>>,
     pub(crate) moves: Vec<Move>,
     /// What the last search cost.
     pub(crate) steps: usize,

@@ -192,11 +192,14 @@ impl SingletonInputs<'_> {
     /// The hosts that the routes of all origins cross.
     fn trunk(&self, toward: &ShortestPaths, origins: &[u32], is_early: bool) -> Vec<u32> {
         let (network, next) = (self.cx.network, |node| self.onward(toward, node).map(|it| it.0));
+        // The route of a node that was passed before leads to the meeting point so far.
+        let mut passed = foldhash::HashSet::default();
         let meet = |mut a: u32, &b: &u32| {
             let mut b = b;
-            while a != b && a != toward.root {
+            while a != b && a != toward.root && !passed.contains(&b) {
                 let later =
                     if toward.rank(network, a) > toward.rank(network, b) { &mut a } else { &mut b };
+                passed.extend((network.core_of[*later as usize] != NONE).then_some(*later));
                 *later = next(*later)?;
             }
             Some(a)

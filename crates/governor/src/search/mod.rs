@@ -3,11 +3,13 @@
 //! [`hosts`] chooses a node for each singleton step, from the [`candidates`]. For each such choice,
 //! [`routing`] selects a path and assigns the operators, branch by branch. A branch that does not
 //! fit goes to [`a_star`], and then to [`eviction`]. [`polish`] improves the finished draft.
+//! [`long_routes`] is a shortcut for a job whose routes are too long to be walked one by one.
 
 pub(crate) mod a_star;
 mod candidates;
 pub(crate) mod eviction;
 pub(crate) mod hosts;
+pub(crate) mod long_routes;
 mod polish;
 pub(crate) mod routing;
 

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::a_star::{PathQuery, Search};
+use super::long_routes::{in_bulk, long_hops};
 use crate::NONE;
-use crate::assignment::{Assignment, Position, Scratch};
+use crate::assignment::{Assignment, Forwarders, Position, Scratch};
 use crate::context::Context;
 use crate::draft::{Branch, Draft, Move, Start};
 use crate::graph::{Hop, Tolls};
@@ -64,6 +65,9 @@ pub(crate) struct Router<'a, 'b> {
     tolls: Option<&'b Tolls>,
     /// For each singleton step, its branches in this copy, and the routes to it.
     pub(crate) spans: Vec<Range<usize>>,
+    /// Whether the routes are too long for each branch to keep operators of its own at their far end.
+    pub(super) is_long: bool,
+    pub(super) forwarders: Forwarders,
     paths: Vec<Option<Paths<'b>>>,
     spared_slots: i32,
     search: Search,
@@ -89,6 +93,13 @@ pub(crate) fn route<'a>(
     if !first.is_empty() {
         let mut is_listed = vec![false; router.draft.branches.len()];
         order.retain(|&branch| !std::mem::replace(&mut is_listed[branch], true));
+    }
+    let hops = if cx.old.is_none() { long_hops(cx, &router.draft) } else { None };
+    router.is_long = hops.is_some();
+    if let Some(hops) = hops.filter(|_| first.is_empty())
+        && let Some(draft) = in_bulk(cx, &router.draft, attempt, &order, hops)
+    {
+        return Ok(Routed { draft, troubled: Vec::new(), exposed: 0 });
     }
     let mut replay = cx.old.map(Replay::new);
     if let Some(replay) = &mut replay {
@@ -124,6 +135,8 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             spans: (0..layout.singletons.len()).map(|at| start(at)..start(at + 1)).collect(),
             paths: layout.singletons.iter().map(|_| None).collect(),
             spared_slots: spared_slots.unwrap_or(0),
+            is_long: false,
+            forwarders: Forwarders::default(),
             search: Search::default(),
             steps_left: SEARCH_STEPS + SEARCH_STEPS_PER_BRANCH * branches.len(),
             scratch: Scratch::default(),
@@ -155,18 +168,23 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         paths[singleton].get_or_insert_with(|| Paths::new(cx, draft, tolls, span.clone()))
     }
 
+    /// The path selection for a branch, and the draft.
+    pub(super) fn paths_of(&mut self, branch: usize) -> (&mut Paths<'b>, &mut Draft<'a>) {
+        let (singleton, with) = (self.singleton_of(branch), (self.cx, &self.draft, self.tolls));
+        (Self::paths(&mut self.paths, with, (singleton, &self.spans[singleton])), &mut self.draft)
+    }
+
     fn place_all(&mut self, order: &[usize], replay: Option<&Replay>) -> Fit {
         let (mut route, mut unplaced) = (Vec::new(), Vec::new());
         for (placed, &branch) in order.iter().enumerate() {
-            let (start, singleton) =
-                (Start { branch, twin: 0, stage: 0 }, self.singleton_of(branch));
+            let start = Start { branch, twin: 0, stage: 0 };
             let old = replay.and_then(|replay| replay.broken(start));
             if old.is_some_and(|old| self.mend(start, old, None)) {
                 continue;
             }
-            let with = (self.cx, &self.draft, self.tolls);
-            let paths = Self::paths(&mut self.paths, with, (singleton, &self.spans[singleton]));
-            let has_route = paths.select(&self.draft, branch, &mut route);
+            let (paths, draft) = self.paths_of(branch);
+            paths.next_branch(draft);
+            let has_route = paths.select(draft, branch, &mut route, usize::MAX);
             let (has_detoured, position) = (paths.has_detoured, self.cx.tactics.non_blocking);
             let is_reserved = has_route && self.assign(start, &route, (position, true), |_| 0);
             self.troubled.extend((has_detoured || !is_reserved).then_some(branch));
@@ -212,7 +230,9 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
             start,
             route,
             crossings: &crossings,
-            shares_instances: self.cx.tactics.shares_instances,
+            shares_instances: self.cx.tactics.shares_instances
+                || (self.is_long && position != NEAR_SOURCE),
+            forwarders: &self.forwarders,
             may_divert,
             origin_aggregates: tree.is_some_and(|tree| tree.aggregates(origin)),
             spared_slots: if tree.is_some() { 0 } else { self.spared_slots },
@@ -220,7 +240,8 @@ impl<'a: 'b, 'b> Router<'a, 'b> {
         self.cx.budget.spend(4 + 2 * route.len());
         let draft = &mut self.draft;
         // The search would keep closer to the position, but a large job cannot afford one per branch.
-        let may_settle = position.is_optional() || !self.cx.budget.affords(0);
+        let is_whole = assignment.node_at(draft, route.len()) == draft.target_node(start.branch);
+        let may_settle = is_whole && (position.is_optional() || !self.cx.budget.affords(0));
         assignment.reserve(draft, position, &mut self.scratch)
             || (may_settle
                 && position != NEAR_SOURCE

@@ -2,6 +2,7 @@
 
 mod case;
 mod judging;
+mod long_routes;
 mod measures;
 mod properties;
 mod random;

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::failures::{Element, Fatal, Needs};
 use super::loads::Loads;
+use super::trail::{Step, Trail};
 use super::{Case, NONE};
 use crate::query::Operation;
 use crate::wording::counted;
@@ -33,12 +34,11 @@ struct Reader {
 
 const NOBODY: Reader = Reader { operator: NONE, link: NONE };
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Trip {
     junction: u32,
     latency_ms: f64,
     links: u32,
-    crossed: Vec<Element>,
 }
 
 /// What has arrived at a junction.
@@ -58,6 +58,9 @@ struct Walk<'a> {
     findings: &'a mut Findings,
     readers: Vec<[Reader; 2]>,
     trips: [Trip; 2],
+    /// Those of the latest trips, and the new steps of the next.
+    trails: [Trail; 2],
+    steps: [Vec<Step>; 2],
     found: Deliveries,
 }
 
@@ -76,8 +79,9 @@ impl Deliveries {
             is_aggregator: vec![false; case.nodes.ids.len()],
             fatal: Fatal::new(case, loads),
         };
-        let (readers, trips) = (vec![[NOBODY; 2]; count], Default::default());
-        let mut walk = Walk { case, loads, findings, readers, trips, found };
+        let (readers, (trips, steps)) = (vec![[NOBODY; 2]; count], Default::default());
+        let trails = [(); 2].map(|()| Trail::new(count, case.nodes.ids.len() + loads.links.len()));
+        let mut walk = Walk { case, loads, findings, readers, trips, trails, steps, found };
         for (job, operators) in of_job.iter().enumerate() {
             if walk.find_readers(job, operators) {
                 walk.job(job, operators);
@@ -138,6 +142,7 @@ impl Walk<'_> {
 
     fn job(&mut self, job: usize, operators: &[u32]) {
         let plan = self.case.plan;
+        self.trails.iter_mut().for_each(|trail| trail.cut(0));
         let of_kind = |wanted: fn(&Role) -> bool| {
             operators.iter().copied().filter(move |&operator| wanted(plan.role(operator as usize)))
         };
@@ -186,42 +191,61 @@ impl Walk<'_> {
 
     /// Fills `trips` with those of an origin, and returns how many there are.
     fn travel(&mut self, origin: u32) -> usize {
-        let (plan, [first, second]) = (self.case.plan, self.readers[origin as usize]);
-        if first.operator == NONE {
+        if self.readers[origin as usize][0].operator == NONE {
             return 0;
         }
-        let start = self.case.node(origin as usize);
-        let crossed = std::mem::take(&mut self.trips[0].crossed);
-        self.trips[0] = Trip { crossed, ..Trip::default() };
-        self.trips[0].crossed.clear();
-        let (mut count, mut fork) = (1, None);
-        let (mut at, mut readers, mut charged) = (0, [first, second], start);
+        self.steps.iter_mut().for_each(Vec::clear);
+        let fork = self.walk(origin, 0, (origin, 0));
+        if let Some(fork) = fork {
+            let [first, second] = &mut self.steps;
+            second.extend(first.iter().take_while(|step| step.sender != fork));
+            self.walk(origin, 1, (fork, 1));
+        }
+        let (start, count) =
+            (self.case.node(origin as usize) as u32, 1 + usize::from(fork.is_some()));
+        for (at, trail) in self.trails.iter_mut().enumerate().take(count) {
+            let (hop_cost_ms, is_aggregator) =
+                (self.case.limits.hop_cost_ms, &mut self.found.is_aggregator);
+            let (latency_ms, links) =
+                trail.lead_from(start, &self.steps[at], hop_cost_ms, is_aggregator);
+            self.trips[at] = Trip { junction: trail.junction, latency_ms, links };
+        }
+        count
+    }
+
+    /// Adds steps from one of a sender's readers on, until they reach a trail or a junction. Returns
+    /// the operator at which the first trip forks.
+    fn walk(
+        &mut self,
+        origin: u32,
+        trip: usize,
+        (mut sender, mut reader): (u32, usize),
+    ) -> Option<u32> {
+        let mut fork = None;
         loop {
-            if readers[1].operator != NONE && count == 2 {
+            if let Some(kept) = self.trails[trip].joins_at(sender) {
+                self.trails[trip].cut(kept);
+                return fork;
+            }
+            let readers = self.readers[sender as usize];
+            let (Reader { operator, link }, forks) = (readers[reader], readers[1].operator != NONE);
+            if forks && reader == 0 && (trip == 1 || *fork.get_or_insert(sender) != sender) {
                 self.too_often(origin);
-            } else if readers[1].operator != NONE {
-                let [trip, other] = &mut self.trips;
-                other.crossed.clone_from(&trip.crossed);
-                (other.latency_ms, other.links) = (trip.latency_ms, trip.links);
-                (count, fork) = (2, Some((readers[1], charged)));
             }
-            let (Reader { operator, link }, trip) = (readers[0], &mut self.trips[at]);
-            let (role, node) = (plan.role(operator as usize), self.case.node(operator as usize));
-            if link != NONE {
-                trip.latency_ms += self.loads.links[link as usize].latency_ms;
-                trip.links += 1;
-                trip.crossed.extend([self.found.fatal.link(link), node as Element]);
-            }
-            if matches!(role.kind, Kind::PartialAggregate | Kind::Merge) && node != charged {
-                trip.latency_ms += self.case.limits.hop_cost_ms;
-                (self.found.is_aggregator[node], charged) = (true, node);
-            }
-            readers = self.readers[operator as usize];
+            let (role, node) =
+                (self.case.plan.role(operator as usize), self.case.node(operator as usize) as u32);
+            let crossed = (link != NONE).then(|| [self.found.fatal.link(link), node]);
+            let latency_ms =
+                self.loads.links.get(link as usize).map_or(0.0, |link| link.latency_ms);
+            let aggregator =
+                if matches!(role.kind, Kind::PartialAggregate | Kind::Merge) { node } else { NONE };
+            self.steps[trip].push(Step { sender, crossed, latency_ms, aggregator, forks });
             if is_junction(role) {
-                trip.junction = operator;
-                let Some((reader, charged_at_fork)) = fork.take() else { return count };
-                (at, readers, charged) = (1, [reader, NOBODY], charged_at_fork);
+                self.trails[trip].cut(0);
+                self.trails[trip].junction = operator;
+                return fork;
             }
+            (sender, reader) = (operator, 0);
         }
     }
 
@@ -234,19 +258,18 @@ impl Walk<'_> {
         let plan = self.case.plan;
         let step = plan.role(source as usize).step_in(job as u32).unwrap_or(0);
         let is_doubled = trips == 2 && self.trips[0].junction == self.trips[1].junction;
-        if is_doubled {
-            let [first, second] = &mut self.trips;
-            second.crossed.sort_unstable();
-            first.crossed.retain(|element| second.crossed.binary_search(element).is_ok());
-            if !plan.role(first.junction as usize).drops_duplicates {
-                self.too_often(source);
-            }
+        if is_doubled && !plan.role(self.trips[0].junction as usize).drops_duplicates {
+            self.too_often(source);
         }
-        for trip in &self.trips[..trips - usize::from(is_doubled)] {
+        for (at, trip) in self.trips[..trips - usize::from(is_doubled)].iter().enumerate() {
             let arrived = arrivals.entry(trip.junction).or_default();
             let replica = plan.operators()[source as usize].replica;
             arrived.sources.entry(step).or_default().push(replica);
-            self.found.fatal.add(&mut arrived.needs, trip.junction, &trip.crossed);
+            let (fatal, needs) = (&mut self.found.fatal, &mut arrived.needs);
+            match is_doubled {
+                true => fatal.add(needs, trip.junction, Trail::newly_common(&mut self.trails)),
+                false => fatal.add(needs, trip.junction, self.trails[at].newly_crossed()),
+            }
         }
     }
 
@@ -277,11 +300,11 @@ impl Walk<'_> {
         if !arrived.sources.is_empty() || !arrived.results.is_empty() {
             self.too_often(junction);
         }
-        arrived.needs.extend(Needs::of(&[case.node(junction as usize) as Element]));
+        arrived.needs.extend(Needs::of([case.node(junction as usize) as Element]));
         let trips = self.travel(junction);
-        for trip in &self.trips[..trips] {
+        for (trip, trail) in self.trips[..trips].iter().zip(&self.trails) {
             let mut needs = arrived.needs.clone();
-            needs.extend(Needs::of(&trip.crossed));
+            needs.extend(Needs::of(trail.crossed(0)));
             arrivals.entry(trip.junction).or_default().results.entry(step).or_default().push(needs);
         }
         if role.kind == Kind::Sink {

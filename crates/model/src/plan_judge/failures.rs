@@ -15,8 +15,8 @@ pub(super) type Element = u32;
 pub(super) struct Needs(Vec<Element>);
 
 impl Needs {
-    pub(super) fn of(elements: &[Element]) -> Self {
-        Self(elements.to_vec())
+    pub(super) fn of(elements: impl IntoIterator<Item = Element>) -> Self {
+        Self(elements.into_iter().collect())
     }
 
     /// What is needed for both of two things.
@@ -57,12 +57,17 @@ impl Fatal {
         self.nodes as u32 + link
     }
 
-    pub(super) fn add(&mut self, needs: &mut Needs, junction: u32, crossed: &[Element]) {
+    pub(super) fn add(
+        &mut self,
+        needs: &mut Needs,
+        junction: u32,
+        crossed: impl Iterator<Item = Element>,
+    ) {
         let mark = [self.jobs, junction];
         let is_new = |&element: &Element| {
             std::mem::replace(&mut self.needed_by[element as usize], mark) != mark
         };
-        needs.0.extend(crossed.iter().copied().filter(is_new));
+        needs.0.extend(crossed.filter(is_new));
     }
 
     /// Records what a job's sink needs.

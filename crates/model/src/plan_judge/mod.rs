@@ -6,9 +6,12 @@ mod delivery;
 mod failures;
 mod figures;
 mod loads;
+mod trail;
 mod wiring;
 
 use std::fmt;
+
+use rayon::prelude::*;
 
 use self::delivery::Deliveries;
 pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
@@ -128,22 +131,19 @@ pub fn check_plan(scenario: &Scenario, jobs: &[Job], plan: &Plan, limits: &Limit
 fn direct(case: &Case) -> Latencies {
     let mut jobs: Vec<&Job> = case.jobs.iter().collect();
     jobs.sort_by_key(|job| job.sink);
-    let mut latencies_ms = Vec::new();
-    for jobs in jobs.chunk_by(|a, b| a.sink == b.sink) {
+    let to_one_sink = |jobs: &[&Job]| -> Vec<f64> {
         let (sink, sources) =
             (jobs[0].sink, jobs.iter().flat_map(|job| job.source_nodes(case.scenario)));
         match &case.nodes.space.graph {
             Some(graph) => {
                 let shortest = graph.latencies_to(sink.index() as u32);
-                latencies_ms.extend(sources.map(|node| shortest[node.index()]));
+                sources.map(|node| shortest[node.index()]).collect()
             }
-            None => {
-                let topology = &case.scenario.topology;
-                latencies_ms.extend(sources.map(|node| topology.latency_ms(node, sink)));
-            }
+            None => sources.map(|node| case.scenario.topology.latency_ms(node, sink)).collect(),
         }
-    }
-    Latencies::of(latencies_ms)
+    };
+    let by_sink: Vec<_> = jobs.par_chunk_by(|a, b| a.sink == b.sink).map(to_one_sink).collect();
+    Latencies::of(by_sink.concat())
 }
 
 fn measure(
