@@ -3,9 +3,12 @@
 use std::io::{self, Write};
 
 use rayon::prelude::*;
+use tributary_gpu::Gpu;
 use tributary_model::wording::counted;
 use tributary_model::{Columns, Measurements, NodeId, Rows, Topology};
-use tributary_network::coordinates::{self, Accuracy, EmbedOptions};
+use tributary_network::coordinates::{self, Accuracy, Backend, Cpu, EmbedOptions};
+
+use crate::device::{CPU, Device, name_of, software_warning};
 
 /// Why there are no coordinates.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,6 +22,7 @@ pub struct Embedding {
     accuracy: Option<Accuracy>,
     bad_nodes: Vec<NodeId>,
     warnings: Vec<String>,
+    device: String,
 }
 
 /// Gives each label coordinates and a height, which predict the latencies that were not measured.
@@ -38,13 +42,27 @@ pub struct Embedding {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn embed(measurements: &Measurements, options: &EmbedOptions) -> Result<Embedding, EmbedError> {
-    let fitted = coordinates::embed(measurements, options, &|_| ()).map_err(EmbedError)?;
+    embed_on(Device::Cpu, measurements, options)
+}
+
+/// As [`embed`], with the descent on this device. [`Device::Auto`] is the CPU.
+pub fn embed_on(
+    device: Device,
+    measurements: &Measurements,
+    options: &EmbedOptions,
+) -> Result<Embedding, EmbedError> {
+    let gpu = (device == Device::Gpu).then(Gpu::shared).transpose().map_err(EmbedError)?;
+    let backend = gpu.as_deref().map_or(&Cpu as &dyn Backend, |gpu| gpu);
+    let mut fitted =
+        coordinates::embed_on(backend, measurements, options, &|_| ()).map_err(EmbedError)?;
+    fitted.warnings.extend(gpu.as_deref().and_then(software_warning));
     let ids = Rows::of(measurements).labels.clone();
     Ok(Embedding {
         topology: complete(Columns { ids, space: fitted.space, ..Columns::default() })?,
         accuracy: Some(fitted.accuracy),
         bad_nodes: fitted.suspects.iter().map(|suspect| NodeId::new(suspect.label)).collect(),
         warnings: fitted.warnings,
+        device: gpu.as_deref().map_or(CPU.into(), name_of),
     })
 }
 
@@ -82,7 +100,13 @@ pub fn embed_into(
         format!("too few peers fix the position of {count}, such as {id:?}: it is partly a guess")
     };
     let warnings = loose.first().map(warning).into_iter().collect();
-    Ok(Embedding { topology: complete(nodes)?, accuracy: None, bad_nodes: Vec::new(), warnings })
+    Ok(Embedding {
+        topology: complete(nodes)?,
+        accuracy: None,
+        bad_nodes: Vec::new(),
+        warnings,
+        device: CPU.into(),
+    })
 }
 
 /// Locates new labels in waves, outwards from the known nodes. Returns those with too few peers.
@@ -136,6 +160,11 @@ impl Embedding {
     /// The nodes. Those that were only labels have weight 1 and no limits.
     pub fn topology(&self) -> &Topology {
         &self.topology
+    }
+
+    /// The device that ran the descent: `cpu`, or `gpu: ` and the adapter's name.
+    pub fn device(&self) -> &str {
+        &self.device
     }
 
     /// How well the coordinates predict. [`embed_into`] does not judge that.

@@ -18,8 +18,8 @@ mod query_error;
 mod scenario;
 mod strategy;
 
-pub use self::device::Device;
-pub use self::embedding::{EmbedError, Embedding, embed, embed_into};
+pub use self::device::{Device, EarlyOpening};
+pub use self::embedding::{EmbedError, Embedding, embed, embed_into, embed_on};
 pub use self::front::{
     Choice, Lineup, Moved, PlacedTree, Problem, Repaired, Solution, Stored, attempt_tree,
     completed, mark,

@@ -5,7 +5,17 @@ use tributary_model::wording::quoted;
 use tributary_model::{Message, message};
 
 /// A note on the first two such names, which are taken for different `things`.
-pub(crate) fn note<'a>(names: impl IntoIterator<Item = &'a str>, things: &str) -> Option<Message> {
+pub(crate) fn note<'a>(
+    names: impl IntoIterator<Item = &'a str> + Clone,
+    things: &str,
+) -> Option<Message> {
+    let is_plain = |name: &str| {
+        !name.ends_with('.')
+            && name.bytes().all(|it| it.is_ascii_graphic() && !it.is_ascii_uppercase())
+    };
+    if names.clone().into_iter().all(is_plain) {
+        return None;
+    }
     let (mut seen, mut accented) = (HashMap::default(), HashMap::default());
     let twins = names.into_iter().find_map(|name| {
         let recoded = (!name.is_ascii()).then(|| accented.insert(outline(name), name)).flatten();

@@ -84,7 +84,7 @@ fn columns(problem: &TreeProblem, lines: &GridLines) -> Vec<u32> {
     words
 }
 
-fn allocate(device: &Device, name: &str, words: u64, usage: BufferUsages) -> Buffer {
+pub(crate) fn allocate(device: &Device, name: &str, words: u64, usage: BufferUsages) -> Buffer {
     device.handle.create_buffer(&wgpu::BufferDescriptor {
         label: Some(name),
         size: 4 * words,
@@ -93,13 +93,13 @@ fn allocate(device: &Device, name: &str, words: u64, usage: BufferUsages) -> Buf
     })
 }
 
-fn filled(device: &Device, name: &str, words: &[u32], usage: BufferUsages) -> Buffer {
+pub(crate) fn filled(device: &Device, name: &str, words: &[u32], usage: BufferUsages) -> Buffer {
     let buffer = allocate(device, name, words.len() as u64, usage);
     device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(words));
     buffer
 }
 
-fn bind<const N: usize>(
+pub(crate) fn bind<const N: usize>(
     device: &Device,
     layout: &wgpu::BindGroupLayout,
     resources: [BindingResource; N],

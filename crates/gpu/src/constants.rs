@@ -7,8 +7,8 @@ use tributary_trees::strategies::nemo_sgd::{
     TUNED_LEVELS, kmeans_batch_size,
 };
 
-/// The lanes of a workgroup whose lanes work alone.
-const LANES: usize = 64;
+/// The lanes of a workgroup that works on one centre, or whose lanes work alone.
+pub(crate) const LANES: usize = 64;
 /// The lanes of a workgroup that shares a prefix sum or a shortlist, or has one node per lane.
 pub(crate) const WIDE_LANES: usize = 256;
 /// The lanes of a workgroup that works on one group.
@@ -21,8 +21,8 @@ pub(crate) const MAX_GRID_SIDE: usize = 512;
 
 /// The nodes that one lane walks when it collects a level's lists.
 pub(crate) const NODE_TILE: usize = 32;
-/// The nodes that one lane walks in a pass of the counting sort.
-pub(crate) const SORT_TILE: usize = 256;
+/// The nodes that one workgroup takes in a pass of the counting sort.
+pub(crate) const SORT_TILE: usize = 1024;
 const DIGIT_BITS: u32 = 6;
 /// The buckets of one pass.
 pub(crate) const DIGITS: usize = 1 << DIGIT_BITS;
@@ -32,11 +32,11 @@ pub(crate) const GRID_PASSES: u32 = (MAX_GRID_SIDE * MAX_GRID_SIDE).ilog2().div_
 pub(crate) const GROUP_PASSES: u32 = MAX_GROUPS.ilog2().div_ceil(DIGIT_BITS);
 
 /// The work queue gets one workgroup for this many groups.
-const GROUPS_PER_WORKER: usize = 3;
-/// Up to this many groups claim strictly in turn, as on the CPU. More get further claimers.
-const GROUPS_PER_CLAIMER: usize = 32;
-/// The most groups of a trial that claim at once.
-pub(crate) const MAX_CLAIMERS: usize = 128;
+const GROUPS_PER_WORKER: usize = 2;
+/// Up to this many groups claim strictly in turn, as on the CPU. So few would mostly collide anyway.
+const GROUPS_IN_TURN: usize = 32;
+/// A group that loses its claims sits out fewer than 2 to this power rounds.
+pub(crate) const BACKOFF_BITS: u32 = 7;
 
 /// The problem's columns apart from its axes.
 pub(crate) const PROPERTY_COLUMNS: usize = 5;
@@ -79,19 +79,31 @@ shared_enum! {
     Span {
         Trial,
         NodeTiles,
+        NodeTally,
         SortTiles,
+        SortTally,
         Streams,
         Samples,
-        CentreValues,
+        Centres,
         Queue,
-        Claimers,
         Groups,
     }
 }
 
-/// The workgroups that a pass of the counting sort needs.
-pub(crate) fn sort_workgroups(nodes: usize) -> usize {
-    nodes.div_ceil(SORT_TILE * LANES)
+impl Span {
+    /// Where its three words lie among the sizes of the dispatches, in bytes.
+    pub(crate) fn offset(self) -> u64 {
+        12 * self as u64
+    }
+
+    /// The lanes in each of its workgroups.
+    pub(crate) fn lanes(self) -> usize {
+        match self {
+            Self::NodeTiles | Self::Centres => LANES,
+            Self::Queue | Self::Groups => TEAM,
+            _ => WIDE_LANES,
+        }
+    }
 }
 
 /// The declarations that every kernel starts with.
@@ -115,15 +127,15 @@ pub(crate) fn in_wgsl(dimensions: usize) -> String {
         TUNED_LEVELS,
     ];
     let of_the_kernels = named![
+        BACKOFF_BITS,
         DIGIT_BITS,
         DIGITS,
         GRID_PASSES,
         GROUP_PASSES,
-        GROUPS_PER_CLAIMER,
+        GROUPS_IN_TURN,
         GROUPS_PER_WORKER,
         LANES,
         LIST_COLUMNS,
-        MAX_CLAIMERS,
         MAX_GRID_SIDE,
         MAX_TRIALS,
         NODE_TILE,

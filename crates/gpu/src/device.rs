@@ -1,18 +1,21 @@
 //! Finding an adapter, and turning whatever goes wrong on it into an error.
 
-use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use pollster::block_on;
-use wgpu::{AdapterInfo, DeviceType, ErrorFilter};
+use wgpu::{DeviceType, ErrorFilter};
 
 const NO_ADAPTER: &str = "no GPU adapter was found: install your graphics card's Vulkan driver, \
     or a software one (on Debian and Ubuntu: apt-get install mesa-vulkan-drivers libvulkan1)";
 
 /// Kernels index with 32 bits, and some drivers take byte offsets as signed.
 const MAX_BINDING_BYTES: u64 = (1 << 31) - 4;
+
+/// The longest wait for one submission. A software device compiles a kernel when it first runs it.
+const PATIENCE_ON_HARDWARE: Duration = Duration::from_secs(60);
+const PATIENCE_IN_SOFTWARE: Duration = Duration::from_secs(900);
 
 /// A logical device and its only queue.
 #[derive(Debug)]
@@ -23,36 +26,17 @@ pub(crate) struct Device {
     pub(crate) is_hardware: bool,
     /// The size of the largest buffer that a kernel can bind.
     pub(crate) binding_bytes: u64,
+    pub(crate) patience: Duration,
     /// Why the device is of no more use.
-    lost: Arc<OnceLock<String>>,
-}
-
-pub(crate) fn is_hardware(adapter: &AdapterInfo) -> bool {
-    use DeviceType::{DiscreteGpu, IntegratedGpu, VirtualGpu};
-    matches!(adapter.device_type, DiscreteGpu | IntegratedGpu | VirtualGpu)
-}
-
-/// False if the machine surely has no GPU. Asking Vulkan instead would load every driver.
-pub(crate) fn may_have_hardware() -> bool {
-    !cfg!(target_os = "linux") || has_device_node(Path::new("/dev"))
-}
-
-/// Whether Linux offers a render node, or the node of NVIDIA's, WSL's, AMD's or Arm's own driver.
-fn has_device_node(dev: &Path) -> bool {
-    let holds = |folder: &Path, prefixes: &[&str]| {
-        fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
-            prefixes.iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix))
-        })
-    };
-    holds(&dev.join("dri"), &["renderD"]) || holds(dev, &["nvidia", "dxg", "kfd", "mali"])
+    pub(crate) lost: Arc<OnceLock<String>>,
 }
 
 impl Device {
-    /// The best of the `acceptable` adapters that opens.
-    pub(crate) fn open(acceptable: fn(&AdapterInfo) -> bool) -> Result<Self, String> {
+    /// The best adapter that opens.
+    pub(crate) fn open() -> Result<Self, String> {
         without_panic(|| {
             let mut failure = None;
-            for adapter in adapters().iter().filter(|adapter| acceptable(&adapter.get_info())) {
+            for adapter in &adapters() {
                 match Self::on(adapter) {
                     Ok(device) => return Ok(device),
                     Err(error) => failure = failure.or(Some(error)),
@@ -75,7 +59,9 @@ impl Device {
             max_buffer_size: offered.max_buffer_size,
             ..wgpu::Limits::defaults()
         };
-        let request = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
+        let request =
+            wgpu::DeviceDescriptor { required_limits, required_features, ..Default::default() };
         let (handle, queue) = block_on(adapter.request_device(&request))
             .map_err(|error| format!("{name} cannot be opened: {error}"))?;
         let lost = Arc::new(OnceLock::new());
@@ -86,7 +72,16 @@ impl Device {
         handle.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
             on_error.get_or_init(|| error.to_string());
         }));
-        Ok(Self { handle, queue, name, is_hardware: is_hardware(&info), binding_bytes, lost })
+        let is_hardware = !matches!(info.device_type, DeviceType::Cpu | DeviceType::Other);
+        let patience = if is_hardware { PATIENCE_ON_HARDWARE } else { PATIENCE_IN_SOFTWARE };
+        Ok(Self { handle, queue, name, is_hardware, binding_bytes, patience, lost })
+    }
+
+    /// Counts a device that hangs as lost, and says so.
+    pub(crate) fn give_up(&self) -> String {
+        // Closing it would wait for it again.
+        std::mem::forget((self.handle.clone(), self.queue.clone()));
+        self.lost.get_or_init(|| format!("it did not answer within {:?}", self.patience)).clone()
     }
 
     /// Runs `work`. An error that wgpu raised meanwhile wins over its result, being the cause.
@@ -127,22 +122,4 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, Strin
         let detail = formatted.or(panic.downcast_ref::<&str>().copied());
         Err(format!("the GPU driver failed: {}", detail.unwrap_or("no reason given")))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_gpus_device_node_counts() {
-        let with = |file: &str| {
-            let dev = tempfile::tempdir().unwrap();
-            fs::create_dir(dev.path().join("dri")).unwrap();
-            fs::write(dev.path().join(file), "").unwrap();
-            has_device_node(dev.path())
-        };
-        assert_eq!(["dri/renderD128", "nvidia0", "dxg", "kfd", "mali0"].map(with), [true; 5]);
-        assert_eq!(["null", "dri/card0", "nvme0"].map(with), [false; 3]);
-        assert!(!has_device_node(Path::new("no such folder")));
-    }
 }

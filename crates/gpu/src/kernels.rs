@@ -1,5 +1,8 @@
 //! The WGSL programs and their pipelines.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use pollster::block_on;
 use wgpu::{BindGroupLayout, BufferBindingType, ComputePipeline};
 
@@ -7,27 +10,31 @@ use crate::constants;
 
 /// The files that every program starts with, after the constants.
 const PRELUDE: [&str; 2] = [include_str!("wgsl/memory.wgsl"), include_str!("wgsl/arithmetic.wgsl")];
-const PREFIX_SUM: &str = include_str!("wgsl/prefix_sum.wgsl");
-const COUNTING_SORT: &str = include_str!("wgsl/counting_sort.wgsl");
 const SEARCH: &str = include_str!("wgsl/search.wgsl");
 
 /// The kernel that writes the sizes of the others' dispatches.
 pub(crate) const SCHEDULE: &str = "schedule";
 
 /// Each program's files and kernels.
-const PROGRAMS: [(&[&str], &[&str]); 7] = [
+pub(crate) const PROGRAMS: [(&[&str], &[&str]); 9] = [
     (&[include_str!("wgsl/schedule.wgsl")], &[SCHEDULE]),
+    (&[include_str!("wgsl/prefix_sum.wgsl")], &["sum_blocks", "sum_totals"]),
+    (&[include_str!("wgsl/counting_sort.wgsl")], &["count_digits", "scatter_digits"]),
+    (&[include_str!("wgsl/grid.wgsl")], &["find_cells", "renumber"]),
     (
-        &[PREFIX_SUM, COUNTING_SORT, include_str!("wgsl/grid.wgsl")],
-        &["find_cells", "count_digits", "sum_digits", "scatter_digits", "renumber"],
+        &[include_str!("wgsl/level.wgsl")],
+        &["clear_tree", "weigh_streams", "make_offers", "collect", "finish_tree"],
     ),
     (
-        &[PREFIX_SUM, include_str!("wgsl/level.wgsl")],
-        &["clear_tree", "weigh_streams", "make_offers", "sum_tiles", "collect", "finish_tree"],
-    ),
-    (
-        &[PREFIX_SUM, COUNTING_SORT, include_str!("wgsl/grouping.wgsl")],
-        &["start_centres", "assign_samples", "move_centres", "assign_streams", "cut_groups"],
+        &[include_str!("wgsl/grouping.wgsl")],
+        &[
+            "start_centres",
+            "assign_samples",
+            "move_centres",
+            "assign_streams",
+            "find_clusters",
+            "cut_groups",
+        ],
     ),
     (&[SEARCH, include_str!("wgsl/virtual_placement.wgsl")], &["place_virtually"]),
     (&[SEARCH, include_str!("wgsl/mapping_claim.wgsl")], &["propose", "settle"]),
@@ -53,17 +60,21 @@ impl Kernels {
         programs: &[(&[&str], &[&'static str])],
     ) -> Result<Self, String> {
         let layouts = layouts(device);
-        let prelude = constants::in_wgsl(dimensions) + &PRELUDE.concat();
-        let mut pipelines = Vec::new();
-        for &(files, kernels) in programs {
-            let module = compile(device, prelude.clone() + &files.concat())?;
-            for &kernel in kernels {
+        let build = |&(files, kernels): &(&[&str], &[&'static str])| {
+            let module = compile(device, source(dimensions, files))?;
+            let named = |&kernel: &&'static str| {
                 // A dispatch may not bind the buffer that sizes it.
                 let bound = if kernel == SCHEDULE { &layouts[..] } else { &layouts[..2] };
-                pipelines.push((kernel, pipeline(device, &module, kernel, bound)));
-            }
-        }
-        Ok(Self { layouts, pipelines })
+                (kernel, pipeline(device, &module, kernel, bound))
+            };
+            Ok(kernels.iter().map(named).collect::<Vec<_>>())
+        };
+        // Not on Rayon's threads, which may all be waiting for these kernels.
+        let built: Result<Vec<_>, String> = thread::scope(|scope| {
+            let threads: Vec<_> = programs.iter().map(|it| scope.spawn(|| build(it))).collect();
+            threads.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it))).collect()
+        });
+        Ok(Self { pipelines: built?.concat(), layouts })
     }
 
     /// The pipeline of a kernel that `PROGRAMS` lists.
@@ -73,8 +84,13 @@ impl Kernels {
     }
 }
 
+/// The whole text of a program.
+pub(crate) fn source(dimensions: usize, files: &[&str]) -> String {
+    constants::in_wgsl(dimensions) + &PRELUDE.concat() + &files.concat()
+}
+
 /// wgpu's own error does not say what is wrong with a program, so this asks.
-fn compile(device: &wgpu::Device, source: String) -> Result<wgpu::ShaderModule, String> {
+pub(crate) fn compile(device: &wgpu::Device, source: String) -> Result<wgpu::ShaderModule, String> {
     let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
     let source = wgpu::ShaderSource::Wgsl(source.into());
     let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });

@@ -2,13 +2,10 @@
 
 use std::ops::Range;
 use std::sync::mpsc;
-use std::time::Duration;
 
 use wgpu::{Buffer, BufferUsages};
 
 use crate::device::Device;
-
-const CALLBACK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Words on their way to the host.
 pub(crate) struct Readback {
@@ -48,10 +45,13 @@ impl Readback {
     pub(crate) fn wait(self, device: &Device) -> Result<Vec<u32>, String> {
         let failed = |error: &dyn std::fmt::Display| format!("cannot read from the GPU: {error}");
         let submission = self.submission.ok_or("the GPU refused its commands")?;
-        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: None };
-        device.handle.poll(wait).map_err(|error| failed(&error))?;
+        let (submission_index, timeout) = (Some(submission), Some(device.patience));
+        match device.handle.poll(wgpu::PollType::Wait { submission_index, timeout }) {
+            Err(wgpu::PollError::Timeout) => return Err(device.give_up()),
+            other => other.map_err(|error| failed(&error))?,
+        };
         // The work is done, but the poll of another thread may be the one to call back.
-        let mapped = self.mapped.recv_timeout(CALLBACK_PATIENCE).map_err(|error| failed(&error))?;
+        let mapped = self.mapped.recv_timeout(device.patience).map_err(|error| failed(&error))?;
         mapped.map_err(|error| failed(&error))?;
         let view = self.staging.get_mapped_range(..).map_err(|error| failed(&error))?;
         let mut words = vec![0; view.len() / 4];

@@ -31,7 +31,9 @@ pub(crate) struct Shape {
     row_axis: u32,
     max_centres: u32,
     pub(crate) max_groups: u32,
+    totals_at: u32,
     samples_at: u32,
+    clusters_at: u32,
     centres_at: u32,
     weights_at: u32,
     pub(crate) first_positions_at: u32,
@@ -85,8 +87,11 @@ impl Shape {
         let centres = tunings.map(|tuning| group_count(tuning, 0, nodes, dimensions));
         let max_centres = centres.max().unwrap_or(1);
         let max_groups = max_centres + nodes / MAX_MEMBERS;
-        let samples_at = (DIGITS * nodes.div_ceil(SORT_TILE)).max(2 * nodes.div_ceil(NODE_TILE));
-        let centres_at = samples_at + kmeans_batch_size(max_centres);
+        let tally = (DIGITS * nodes.div_ceil(SORT_TILE)).max(2 * nodes.div_ceil(NODE_TILE));
+        let totals_at = tally.next_multiple_of(WIDE_LANES);
+        let samples_at = totals_at + totals_at / WIDE_LANES;
+        let clusters_at = samples_at + kmeans_batch_size(max_centres);
+        let centres_at = clusters_at + max_centres + 1;
         let weights_at = centres_at + max_centres * dimensions;
         let first_positions_at = weights_at + max_centres * dimensions;
         Self {
@@ -101,7 +106,9 @@ impl Shape {
             row_axis: lines.axes[1] as u32,
             max_centres: max_centres as u32,
             max_groups: max_groups as u32,
+            totals_at: totals_at as u32,
             samples_at: samples_at as u32,
+            clusters_at: clusters_at as u32,
             centres_at: centres_at as u32,
             weights_at: weights_at as u32,
             first_positions_at: first_positions_at as u32,
@@ -127,7 +134,7 @@ impl Shape {
     }
 }
 
-/// The size of WGSL's `Group`: nine scalars, the position and the replicas.
+/// The size of WGSL's `Group`: eleven scalars, the position and the replicas.
 fn group_words(dimensions: usize) -> u64 {
-    (9 + dimensions + MAX_REPLICAS) as u64
+    (11 + dimensions + MAX_REPLICAS) as u64
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use tributary_trees::strategies::nemo_sgd::{TUNED_LEVELS, Trial, Tuning};
 
-use crate::constants::{MAX_CLAIMERS, MAX_TRIALS, Stage};
+use crate::constants::{MAX_TRIALS, Stage};
 use crate::shape::Shape;
 
 /// WGSL's `Control`, up to its trials.
@@ -31,7 +31,6 @@ pub(crate) struct TrialState {
     counters: [u32; 4],
     now: [u32; 8],
     levels: [[u32; 8]; TUNED_LEVELS],
-    cursor: [u32; MAX_CLAIMERS],
 }
 
 impl TrialState {

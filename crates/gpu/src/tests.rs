@@ -35,7 +35,7 @@ fn a_small_device_takes_the_trials_in_turns_and_refuses_what_it_cannot_hold() {
 
 #[test]
 fn a_fault_of_the_device_is_an_error_that_names_it() {
-    let device = Device::open(|_| true).unwrap();
+    let device = Device::open().unwrap();
     let refused = device.guarded(|| {
         Ok(device.handle.create_buffer(&wgpu::BufferDescriptor {
             label: None,
@@ -61,23 +61,64 @@ const SPIN: &str = "
     @compute @workgroup_size(1)
     fn spin() {
         for (var turn = 0u; turn < 1000u * shape.nodes; turn++) {
-            control.trials[0].level = atomicAdd(&control.trials[0].queue, 1u) + 1u;
+            control.trials[0].level = atomicAdd(&control.trials[0].pending, 1u) + 1u;
         }
         check_loops();
     }";
 
 #[test]
 fn the_canary_dies_when_the_driver_cuts_a_loop_short_and_only_then() {
-    let device = Device::open(|_| true).unwrap();
+    let device = Device::open().unwrap();
     let kernels = Kernels::of_programs(&device.handle, 2, &[(&[SPIN], &["spin"])]).unwrap();
     for nodes in [60, 100] {
         let (problem, trials) = heavy(nodes, 1);
         let run = Run::upload(&device, &kernels, &problem, &trials).unwrap();
-        let control = run.submit(|commands| commands.direct("spin", 0, 1, 1));
+        let control = run.submit(|commands| commands.direct("spin", 0, 1, 1)).unwrap();
         let mut control = control.wait(&device).unwrap();
         let died = trial_states(&control).is_err();
         control[0] = 0;
         let turns = trial_states(&control).unwrap()[0].level;
         assert_eq!(died, turns != 1000 * nodes as u32, "{turns} turns for {nodes} nodes");
     }
+}
+
+#[test]
+fn a_device_that_does_not_answer_in_time_is_given_up() {
+    let (mut gpu, (problem, trials)) = (Gpu::open().unwrap(), heavy(20_000, 1));
+    gpu.device.patience = std::time::Duration::ZERO;
+    let error = gpu.run(&problem, &trials, &|_| {}).unwrap_err();
+    assert!(error.ends_with("failed: it did not answer within 0ns"), "{error}");
+    gpu.device.handle.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+}
+
+#[test]
+fn the_shared_device_is_kept_until_it_is_lost() {
+    let first = Gpu::shared().unwrap();
+    assert!(Arc::ptr_eq(&first, &Gpu::shared().unwrap()));
+    first.device.give_up();
+    assert!(!Arc::ptr_eq(&first, &Gpu::shared().unwrap()));
+}
+
+/// The complaints of Tint, which unlike wgpu's compiler checks that barriers are in uniform control flow.
+fn tint(programs: &[String]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, text) in programs.iter().enumerate() {
+        std::fs::write(folder.path().join(format!("{number}.wgsl")), text).unwrap();
+    }
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web/scripts/check-wgsl.js");
+    let output =
+        std::process::Command::new("node").arg(script).arg(folder.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn every_program_is_valid_wgsl() {
+    let whole = |dimensions| kernels::PROGRAMS.map(|(files, _)| kernels::source(dimensions, files));
+    let complaints = tint(
+        &[[1, 2, 3, 64].map(whole).concat(), [1, 2, 8].map(embedding::source).into()].concat(),
+    );
+    assert!(complaints.is_empty(), "{complaints}");
+    let invalid = "@compute @workgroup_size(1) fn f() { if nodes[0] > 0u { workgroupBarrier(); } }";
+    assert!(tint(&[kernels::source(2, &[invalid])]).contains("uniform control flow"));
 }

@@ -141,7 +141,6 @@ fn the_same_seed_gives_the_same_tree_whichever_trials_run_beside_it() {
     assert!(together[2..3] == case.run(&*GPU));
 }
 
-/// The queue has a third as many workgroups as groups, and all 128 claimers compete.
 #[test]
 fn the_work_queue_serves_the_most_groups_there_can_be() {
     let outcomes = Case::new(generated(20_000, Regime::Light), trials(1).groups(4096)).agrees();
@@ -237,4 +236,23 @@ fn without_any_capacity_every_trial_gives_up() {
     let node = |node: Node, index| node.at(in_a_cube(2, 100.0, index)).capacity(0.0);
     let outcomes = Case::new(described(300, node), trials(2)).run(&*GPU);
     assert!(outcomes.len() == 2 && outcomes.iter().all(|outcome| outcome.parents.is_none()));
+}
+
+#[test]
+fn groups_that_all_want_the_same_nodes_agree() {
+    Case::new(generated(3000, Regime::Light), trials(1).groups(300).pull(1.0)).agrees();
+}
+
+/// The kernels' widths grow with the nodes, or with their root, so a tenth of a million gives a bound.
+#[test]
+fn every_kernel_for_nodes_or_groups_is_wide_enough_for_a_card() {
+    let is_full = std::env::var_os("TRIBUTARY_FULL").is_some();
+    let (nodes, least) = if is_full { (1_000_000, 16_384) } else { (100_000, 1_639) };
+    let case = Case::new(generated(nodes, Regime::Light), trials(1));
+    let profile = GPU.profile(&case.problem, &case.trials).unwrap();
+    let narrow = profile.iter().filter(|it| it.first_lanes < least).map(|it| it.kernel);
+    assert_eq!(narrow.collect::<Vec<_>>(), ["sum_totals", "schedule"], "{profile:#?}");
+    assert!(
+        profile.iter().all(|it| it.dispatches > 0) && profile.iter().any(|it| it.seconds > 0.0)
+    );
 }

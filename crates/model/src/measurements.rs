@@ -1,8 +1,6 @@
 //! Latencies as they were measured: between labelled places, for some or all of the pairs.
 
-use rayon::prelude::*;
-
-use crate::{Ids, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES};
+use crate::{Ids, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, Numbering};
 
 /// A latency matrix, full or sparse, possibly asymmetric. Its labels name nodes or sites.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +10,9 @@ pub struct Measurements(Rows);
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct MeasurementError(String);
+
+/// The sending place, the receiving place, and the latency in milliseconds.
+type Sample = (u32, u32, f64);
 
 /// The storage of [`Measurements`]: a row per label, with only the cells that were measured.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,17 +32,12 @@ impl Measurements {
     pub fn new<S: AsRef<str>>(
         samples: impl IntoIterator<Item = (S, S, f64)>,
     ) -> Result<Self, MeasurementError> {
-        let (mut labels, mut places) = (Ids::default(), foldhash::HashMap::default());
-        let mut place = |label: &str| match places.get(label) {
-            Some(&place) => place,
-            None => {
-                labels.push(label);
-                *places.entry(label.to_owned()).or_insert(labels.len() as u32 - 1)
-            }
+        let mut places = Numbering::default();
+        let number = |(from, to, ms): (S, S, f64)| {
+            (places.number(from.as_ref()), places.number(to.as_ref()), ms)
         };
-        let number = |(from, to, ms): (S, S, f64)| (place(from.as_ref()), place(to.as_ref()), ms);
         let samples = samples.into_iter().map(number).collect();
-        Rows::collect(labels, samples)
+        Rows::collect(places.names, samples)
     }
 
     /// The labels, in order.
@@ -63,31 +59,80 @@ impl Rows {
     }
 
     /// As [`Measurements::new`], with each place given by its position among `labels`.
-    pub fn collect(
+    pub fn collect(labels: Ids, samples: Vec<Sample>) -> Result<Measurements, MeasurementError> {
+        Self::of_samples(labels, samples.iter().copied())
+    }
+
+    /// As [`Self::collect`], for samples that need not be stored. They are gone through twice.
+    pub fn of_samples(
         labels: Ids,
-        mut samples: Vec<(u32, u32, f64)>,
+        samples: impl Iterator<Item = Sample> + Clone,
     ) -> Result<Measurements, MeasurementError> {
         check_labels(&labels)?;
-        samples.retain(|&(from, to, ms)| from != to && ms >= 0.0);
-        if let Some(&(from, to, ms)) =
-            samples.iter().find(|sample| sample.2 > MAX_LATENCY_MS && sample.2.is_finite())
-        {
+        let samples = samples.filter(|&(from, to, ms)| from != to && ms >= 0.0);
+        // One place to the right, so that filling a row leaves the next one's start behind.
+        let mut starts = vec![0; labels.len() + 2];
+        samples.clone().try_for_each(|(from, to, ms)| {
+            starts[from as usize + 2] += 1;
+            if ms <= MAX_LATENCY_MS || ms.is_infinite() {
+                return Ok(());
+            }
             let [from, to] = [from, to].map(|place| labels.get(place as usize));
-            return Err(MeasurementError(format!(
+            Err(MeasurementError(format!(
                 "the latency from {from:?} to {to:?} is {ms:e} ms, and may be {MAX_LATENCY_MS:e}"
-            )));
-        }
-        samples.par_sort_unstable_by_key(|&(from, to, ms)| (from, to, ms.abs().to_bits()));
-        let starts = vec![0; labels.len() + 1];
-        let mut rows = Self { labels, starts, columns: Vec::new(), cells_ms: Vec::new() };
-        for repeats in samples.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (low, high) = (repeats[(repeats.len() - 1) / 2].2, repeats[repeats.len() / 2].2);
-            rows.starts[repeats[0].0 as usize + 1] += 1;
-            rows.columns.push(repeats[0].1);
-            rows.cells_ms.push(if high.is_finite() { (low + high).abs() / 2.0 } else { low.abs() });
-        }
-        (1..rows.starts.len()).for_each(|place| rows.starts[place] += rows.starts[place - 1]);
+            )))
+        })?;
+        (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
+        let count = starts[starts.len() - 1];
+        let (mut columns, mut cells_ms) = (vec![0; count], vec![0.0; count]);
+        samples.for_each(|(from, to, ms)| {
+            let next = &mut starts[from as usize + 1];
+            (columns[*next], cells_ms[*next]) = (to, ms.abs());
+            *next += 1;
+        });
+        starts.pop();
+        let mut rows = Self { labels, starts, columns, cells_ms };
+        rows.reduce_repeats();
         Ok(Measurements(rows))
+    }
+
+    /// Sorts each row, and leaves each cell's median.
+    fn reduce_repeats(&mut self) {
+        let Self { starts, columns, cells_ms, .. } = self;
+        let (mut start, mut kept, mut row) = (0, 0, Vec::new());
+        for end in &mut starts[1..] {
+            if start == kept && columns[start..*end].is_sorted_by(|a, b| a < b) {
+                (start, kept) = (*end, *end);
+                continue;
+            }
+            // Latencies order as their bits do.
+            row.clear();
+            row.extend(
+                (start..*end)
+                    .map(|at| u128::from(columns[at]) << 64 | u128::from(cells_ms[at].to_bits())),
+            );
+            row.sort_unstable();
+            for repeats in row.chunk_by(|a, b| a >> 64 == b >> 64) {
+                let [low, high] =
+                    [1, 0].map(|less| f64::from_bits(repeats[(repeats.len() - less) / 2] as u64));
+                columns[kept] = (repeats[0] >> 64) as u32;
+                cells_ms[kept] = if high.is_finite() { (low + high) / 2.0 } else { low };
+                kept += 1;
+            }
+            start = std::mem::replace(end, kept);
+        }
+        columns.truncate(kept);
+        cells_ms.truncate(kept);
+        // Shrinking copies them.
+        if kept < start / 2 {
+            columns.shrink_to_fit();
+            cells_ms.shrink_to_fit();
+        }
+    }
+
+    /// How many cells were measured.
+    pub fn cell_count(&self) -> usize {
+        self.columns.len()
     }
 
     /// The same measurements under other labels, which must be as many, valid and distinct.
@@ -107,6 +152,13 @@ impl Rows {
     #[inline]
     pub fn get(&self, from: u32, to: u32) -> Option<f64> {
         let (columns, cells_ms) = self.row(from);
+        if columns.len() + 1 == self.labels.len() {
+            // The row lacks only its diagonal.
+            return cells_ms
+                .get(to as usize - usize::from(to > from))
+                .copied()
+                .filter(|_| to != from);
+        }
         // A cell lies left of its column by at most the number of cells that its row lacks.
         let end = columns.len().min(to as usize + 1);
         let start = (to as usize).saturating_sub(self.labels.len() - columns.len()).min(end);

@@ -1,20 +1,23 @@
 //! Union-find.
 
 /// Disjoint sets of numbers, each known by its lowest.
-pub struct Groups(Vec<u32>);
+pub struct Groups {
+    parents: Vec<u32>,
+    count: usize,
+}
 
 impl Groups {
     /// Puts each number into a set of its own.
     pub fn new(numbers: usize) -> Self {
-        Self((0..numbers as u32).collect())
+        Self { parents: (0..numbers as u32).collect(), count: numbers }
     }
 
     /// The number that stands for a number's set.
     #[inline]
     pub fn first(&mut self, mut number: u32) -> u32 {
-        while self.0[number as usize] != number {
-            self.0[number as usize] = self.0[self.0[number as usize] as usize];
-            number = self.0[number as usize];
+        while self.parents[number as usize] != number {
+            self.parents[number as usize] = self.parents[self.parents[number as usize] as usize];
+            number = self.parents[number as usize];
         }
         number
     }
@@ -22,8 +25,12 @@ impl Groups {
     /// Returns whether the two were apart.
     #[inline]
     pub fn join(&mut self, ends: [u32; 2]) -> bool {
+        if self.count == 1 {
+            return false;
+        }
         let [a, b] = ends.map(|end| self.first(end));
-        self.0[a.max(b) as usize] = a.min(b);
+        self.parents[a.max(b) as usize] = a.min(b);
+        self.count -= usize::from(a != b);
         a != b
     }
 }

@@ -41,8 +41,8 @@
 pub use tributary_engine::{
     Catalog, Decision, Device, EmbedError, Embedding, ExecutionPlan, Explained, LiveTree, Moves,
     OperatorMove, PlaceError, PlaceOptions, PlacedOperator, Placement, PlanFile, Query, QueryError,
-    Strategy, Workload, embed, embed_into, measured_topology, place, place_from, read_changes,
-    read_policy, read_scenario,
+    Strategy, Workload, embed, embed_into, embed_on, measured_topology, place, place_from,
+    read_changes, read_policy, read_scenario,
 };
 pub use tributary_formats::{
     Field, Matrix, NodeTable, PlanFormat, ReadAs, ScenarioFile, SideFiles, TableOptions, Unit,

@@ -140,27 +140,38 @@ impl Body {
         Ok(())
     }
 
-    /// The measured cells, and how many zeros were taken as not measured.
-    pub(super) fn samples(self, places: &Places, context: &mut Context) -> (Vec<Sample>, usize) {
-        let (real_zeros, notes) = (context.options.real_zeros == Some(true), &mut context.notes);
+    /// The measured cells, how many they are, and how many zeros were taken as not measured.
+    pub(super) fn samples<'a>(
+        &'a self,
+        places: &'a Places,
+        context: &mut Context,
+    ) -> (impl Iterator<Item = Sample> + Clone + use<'a>, [usize; 2]) {
+        let real_zeros = context.options.real_zeros == Some(true);
+        let cells = self.0.iter().zip(&places.of_row).flat_map(|(line, &from)| {
+            let cells = places.of_column[line.start..].iter().zip(&line.cells_ms);
+            cells
+                .map(move |(&to, &ms)| (from, to, ms))
+                .filter(|&(from, to, ms)| to != from && ms >= 0.0)
+        });
+        let is_measured = move |sample: &Sample| sample.2 > 0.0 || real_zeros;
         // Both are counted below the diagonal and above it.
-        let (mut list, mut measured, mut zeros) = (Vec::new(), [0; 2], [0; 2]);
-        for (line, &from) in self.0.into_iter().zip(&places.of_row) {
-            let cells = places.of_column[line.start..].iter().zip(line.cells_ms);
-            for (&to, ms) in cells.filter(|&(&to, ms)| to != from && ms >= 0.0) {
-                let is_measured = ms > 0.0 || real_zeros;
-                (if is_measured { &mut measured } else { &mut zeros })[usize::from(to > from)] += 1;
-                list.extend(is_measured.then_some((from, to, ms)));
-            }
-        }
+        let [mut measured, mut zeros] = [[0; 2]; 2];
+        cells.clone().for_each(|it| {
+            (if is_measured(&it) { &mut measured } else { &mut zeros })[usize::from(it.1 > it.0)] +=
+                1
+        });
         let is_square = places.of_row.len() == places.labels.len()
             && places.of_column.len() == places.labels.len();
-        if is_square && (measured[0] == 0) != (measured[1] == 0) {
-            notes.push("only one triangle is filled: took each latency for both directions".into());
-            let mirrored: Vec<_> = list.iter().map(|&(from, to, ms)| (to, from, ms)).collect();
-            list.extend(mirrored);
-            return (list, zeros[usize::from(measured[1] > 0)]);
+        let is_triangle = is_square && (measured[0] == 0) != (measured[1] == 0);
+        let mut counts = [measured[0] + measured[1], zeros[0] + zeros[1]];
+        if is_triangle {
+            context
+                .notes
+                .push("only one triangle is filled: took each latency for both directions".into());
+            counts = [2 * counts[0], zeros[usize::from(measured[1] > 0)]];
         }
-        (list, zeros[0] + zeros[1])
+        let given = cells.filter(is_measured);
+        let mirrored = is_triangle.then(|| given.clone().map(|(from, to, ms)| (to, from, ms)));
+        (given.chain(mirrored.into_iter().flatten()), counts)
     }
 }

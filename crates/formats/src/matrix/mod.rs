@@ -12,7 +12,7 @@ mod square;
 mod write;
 
 use tributary_model::wording::{count, counted};
-use tributary_model::{Ids, Measurements, Message, Rows, Setting, message};
+use tributary_model::{Measurements, Message, Rows, Setting, message};
 use tributary_text::{ReadError, in_file};
 
 pub(crate) use self::form::{Content, identify};
@@ -37,9 +37,10 @@ type Sample = (u32, u32, f64);
 
 /// What a reader found.
 struct Samples {
-    labels: Ids,
+    measurements: Measurements,
     has_labels: bool,
-    list: Vec<Sample>,
+    /// How many there were, before repeats were reduced.
+    count: usize,
     /// How many zeros were taken as not measured.
     zeros: usize,
     /// Whether the file or the user named the unit.
@@ -78,15 +79,12 @@ impl Matrix {
         };
         let Context { name, mut notes, .. } = context;
         samples.note_doubts(&mut notes);
-        if samples.list.is_empty() && samples.labels.len() > 1 {
+        if samples.count == 0 && samples.measurements.labels().nth(1).is_some() {
             let hint = message!("; if its zeros are real, say {}", Setting::RealZeros);
             let hint = if samples.zeros > 0 { hint } else { Message::default() };
             return Err(in_file(name, message!("no latency was measured{}", hint)));
         }
-        let Samples { labels, has_labels, list, .. } = samples;
-        let sample_count = list.len();
-        let measurements =
-            Rows::collect(labels, list).map_err(|error| in_file(name, error.to_string()))?;
+        let Samples { measurements, has_labels, count: sample_count, .. } = samples;
         if measurements.pair_count() < sample_count {
             let (samples, pairs) =
                 (count(sample_count), counted(measurements.pair_count(), "pair"));
@@ -126,7 +124,9 @@ impl Samples {
             notes
                 .push(message!("took {zeros} as not measured; {} keeps zeros", Setting::RealZeros));
         }
-        let some = self.list.iter().step_by(1 + self.list.len() / 10_000).map(|sample| sample.2);
+        let rows = Rows::of(&self.measurements);
+        let cells = (0..rows.labels.len() as u32).flat_map(|from| rows.row(from).1);
+        let some = cells.step_by(1 + rows.cell_count() / 10_000).copied();
         let mut figures: Vec<f64> = some.filter(|ms| ms.is_normal()).collect();
         figures.sort_unstable_by(f64::total_cmp);
         let Some(median) = figures.get(figures.len() / 2).filter(|_| !self.has_unit) else {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock};
 
-use tributary_model::Ids;
 use tributary_model::wording::quoted;
+use tributary_model::{Ids, Numbering};
 use tributary_text::{Fault, ReadError, Rows, Table, Title, in_file, top_lines, unguarded};
 
 use super::figure::{Notation, check_label, is_figure};
@@ -32,12 +32,16 @@ pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadE
     table.note_skipped_lines(comments, notes);
     pairs.append(Pairs::new(&rules));
     let Pairs { list, zeros, .. } = pairs;
-    let labels = rules.places.into_inner().unwrap_or_else(PoisonError::into_inner).labels;
+    let labels = rules.places.into_inner().unwrap_or_else(PoisonError::into_inner).names;
     if labels.is_empty() {
         return Err(in_file(name, "the list has a header but no pairs"));
     }
+    drop(table);
     notes.extend(lookalikes::note(labels.iter(), "places"));
-    Ok(Samples { labels, has_labels: true, list, zeros, has_unit: unit.is_some() })
+    let count = list.len();
+    let measurements = tributary_model::Rows::collect(labels, list)
+        .map_err(|error| in_file(name, error.to_string()))?;
+    Ok(Samples { measurements, has_labels: true, count, zeros, has_unit: unit.is_some() })
 }
 
 fn lay_out(name: &str, text: String, options: &TableOptions) -> Result<Table, ReadError> {
@@ -68,26 +72,7 @@ struct Rules {
     real_zeros: bool,
     real_zero_column: Option<usize>,
     /// Chunks read it side by side; it grows only between them, in the file's order.
-    places: RwLock<Places>,
-}
-
-/// Labels in the order of their first mention.
-#[derive(Default)]
-struct Places {
-    labels: Ids,
-    numbers: foldhash::HashMap<Box<str>, u32>,
-}
-
-impl Places {
-    fn number(&mut self, label: &str) -> u32 {
-        if let Some(&place) = self.numbers.get(label) {
-            return place;
-        }
-        let place = self.labels.len() as u32;
-        self.labels.push(label);
-        self.numbers.insert(label.into(), place);
-        place
-    }
+    places: RwLock<Numbering>,
 }
 
 /// Consecutive rows.
@@ -159,7 +144,12 @@ impl Rows for Pairs<'_> {
 
     fn end_chunk(&mut self) {
         let places = self.rules.places.read().unwrap_or_else(PoisonError::into_inner);
-        self.known = self.mentions.iter().map(|label| places.numbers.get(label).copied()).collect();
+        self.known = places.known(&self.mentions);
+    }
+
+    fn expect(&mut self, times: f64) {
+        // Room that is never written to takes no memory, so failing to get it does no harm.
+        _ = self.list.try_reserve((1.5 * times * self.list.len() as f64) as usize);
     }
 
     fn append(&mut self, mut later: Self) {

@@ -1,7 +1,8 @@
 //! Reads a matrix with a row and a column for each place, or one triangle of it.
 
+use tributary_model::Rows;
 use tributary_model::wording::counted;
-use tributary_text::{Cells, ReadError, Table, Title};
+use tributary_text::{Cells, ReadError, Table, Title, in_file};
 
 use super::Samples;
 use super::body::Body;
@@ -34,12 +35,15 @@ pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadE
         let places = Places::new(&table, &titles, usize::from(has_corner), &body, size, notes)?;
         body.refuse_shifted_diagonal(&places)?;
         notes.push(describe(margins, places.labels.len()).into());
-        let (list, zeros) = body.samples(&places, context);
-        let has_labels = margins.header || margins.column;
-        let has_unit = notation.unit.is_some();
-        Ok(Samples { labels: places.labels, has_labels, list, zeros, has_unit })
+        Ok((body, places))
     };
-    build().map_err(|fault| table.locate(fault))
+    let (body, places) = build().map_err(|fault| table.locate(fault))?;
+    let (has_labels, has_unit) = (margins.header || margins.column, notation.unit.is_some());
+    drop(table);
+    let (cells, [count, zeros]) = body.samples(&places, context);
+    let measurements = Rows::of_samples(places.labels.clone(), cells)
+        .map_err(|error| in_file(context.name, error.to_string()))?;
+    Ok(Samples { measurements, has_labels, count, zeros, has_unit })
 }
 
 fn notation(table: &Table, top: &[String], context: &mut Context) -> Result<Notation, ReadError> {

@@ -28,10 +28,6 @@ fn kmeans_batch_size(centres: u32) -> u32 {
     return clamp(SAMPLES_PER_CENTRE * centres, MIN_SAMPLES, MAX_SAMPLES);
 }
 
-fn claimer_count(group_count: u32) -> u32 {
-    return min(div_ceil(group_count, GROUPS_PER_CLAIMER), MAX_CLAIMERS);
-}
-
 // The canary, with which every kernel ends. Once an invocation has used up lavapipe's allowance of
 // iterations, each further loop runs only once. The count is one that no compiler can know.
 fn check_loops() {

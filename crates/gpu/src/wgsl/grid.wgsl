@@ -25,7 +25,20 @@ fn renumber(@builtin(global_invocation_id) id: vec3u) {
         nodes[ORIGINAL * shape.nodes + id.x] = original;
     }
     if id.x <= shape.grid_side * shape.grid_side {
-        nodes[CELL_START * shape.nodes + id.x] = bucket_start(SPARE, shape.nodes, id.x);
+        nodes[CELL_START * shape.nodes + id.x] = cell_start(id.x);
     }
     check_loops();
+}
+
+// Where a cell's nodes start in SPARE.
+fn cell_start(cell: u32) -> u32 {
+    var low = 0u;
+    var high = shape.nodes;
+    while low < high {
+        let middle = (low + high) / 2u;
+        let below = lists[at(KEY, lists[at(SPARE, middle)])] < cell;
+        low = select(low, middle + 1u, below);
+        high = select(middle, high, below);
+    }
+    return low;
 }

@@ -26,18 +26,21 @@ fn point_of(node: u32) -> array<f32, DIMENSIONS> {
 
 // One start from each stretch of the grid order spreads the centres as the nodes are spread.
 @compute @workgroup_size(LANES)
-fn start_centres(@builtin(global_invocation_id) id: vec3u) {
-    enter(id, 0u);
+fn start_centres(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) axis: u32) {
+    enter(id, axis);
     let state = &control.trials[trial];
-    let centre = id.x / DIMENSIONS;
-    if centre < (*state).centres {
-        let start = edge(centre, (*state).centres, (*state).streams);
-        let end = edge(centre + 1u, (*state).centres, (*state).streams);
-        let node = lists[at(STREAMS, start + draw((*state).now.seed, centre) % (end - start))];
-        scratch[in_scratch(shape.centres_at + id.x)] = bitcast<u32>(coordinate(node, id.x % DIMENSIONS));
-        scratch[in_scratch(shape.weights_at + id.x)] = 1u;
+    if id.x < (*state).centres && axis < DIMENSIONS {
+        let start = edge(id.x, (*state).centres, (*state).streams);
+        let end = edge(id.x + 1u, (*state).centres, (*state).streams);
+        let node = lists[at(STREAMS, start + draw((*state).now.seed, id.x) % (end - start))];
+        set_centre(id.x, axis, coordinate(node, axis), 1u);
     }
     check_loops();
+}
+
+fn set_centre(centre: u32, axis: u32, value: f32, weight: u32) {
+    scratch[in_scratch(shape.centres_at + centre * DIMENSIONS + axis)] = bitcast<u32>(value);
+    scratch[in_scratch(shape.weights_at + centre * DIMENSIONS + axis)] = weight;
 }
 
 // A node of the mini-batch that the argument numbers.
@@ -46,48 +49,64 @@ fn sampled_node(sample: u32) -> u32 {
     return lists[at(STREAMS, draw(seed, sample) % control.trials[trial].streams)];
 }
 
-@compute @workgroup_size(LANES)
-fn assign_samples(@builtin(global_invocation_id) id: vec3u) {
-    enter(id, 0u);
+// Each lane's least squared distance, as bits, and that centre.
+var<workgroup> nearest_of_share: array<vec2u, WIDE_LANES>;
+
+// A workgroup takes TEAM samples, and several lanes share out the centres for each.
+@compute @workgroup_size(WIDE_LANES)
+fn assign_samples(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) local: u32) {
+    enter(id, local);
     let centres = control.trials[trial].centres;
-    if id.x < kmeans_batch_size(centres) {
-        var point = point_of(sampled_node(id.x));
-        var best = HUGE;
-        var nearest = 0u;
-        for (var centre = 0u; centre < centres; centre++) {
-            let square = square_to_centre(&point, centre);
-            nearest = select(nearest, centre, square < best);
-            best = min(best, square);
+    let sample = id.x * TEAM + lane % TEAM;
+    var point = point_of(sampled_node(sample));
+    var best = vec2u(NONE, 0u);
+    let end = edge(lane / TEAM + 1u, WIDE_LANES / TEAM, centres);
+    for (var centre = edge(lane / TEAM, WIDE_LANES / TEAM, centres); centre < end; centre++) {
+        let square = bitcast<u32>(square_to_centre(&point, centre));
+        best = select(best, vec2u(square, centre), square < best.x);
+    }
+    nearest_of_share[lane] = best;
+    workgroupBarrier();
+    if lane < TEAM && sample < kmeans_batch_size(centres) {
+        for (var other = lane + TEAM; other < WIDE_LANES; other += TEAM) {
+            best = select(best, nearest_of_share[other], nearest_of_share[other].x < best.x);
         }
-        scratch[in_scratch(shape.samples_at + id.x)] = nearest;
+        scratch[in_scratch(shape.samples_at + sample)] = best.y;
     }
     check_loops();
 }
 
-// Each lane gathers the samples of one coordinate of one centre, as float atomics have no fixed order.
+// A bit for each sample that is nearest to this workgroup's centre.
+var<workgroup> matches: array<atomic<u32>, MAX_SAMPLES / 32u>;
+
+// The lanes find one centre's samples together. They are then added in their order, as float atomics
+// have no fixed one.
 @compute @workgroup_size(LANES)
-fn move_centres(@builtin(global_invocation_id) id: vec3u) {
-    enter(id, 0u);
-    let centre = id.x / DIMENSIONS;
-    if centre < control.trials[trial].centres {
-        let samples = in_scratch(shape.samples_at);
-        let count = kmeans_batch_size(control.trials[trial].centres);
-        var value = centre_value(centre, id.x % DIMENSIONS);
-        var weight = scratch[in_scratch(shape.weights_at + id.x)];
-        for (var block = 0u; block < count; block += 32u) {
-            // Matches are rare. Marking them first keeps their work out of the innermost loop.
-            var matches = 0u;
-            for (var bit = 0u; bit < min(32u, count - block); bit++) {
-                matches |= u32(scratch[samples + block + bit] == centre) << bit;
-            }
-            for (; matches != 0u; matches &= matches - 1u) {
-                let node = sampled_node(block + firstTrailingBit(matches));
+fn move_centres(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) local: u32) {
+    enter(id, local);
+    let centres = control.trials[trial].centres;
+    let count = select(0u, kmeans_batch_size(centres), id.x < centres);
+    for (var word = lane; 32u * word < count; word += LANES) {
+        atomicStore(&matches[word], 0u);
+    }
+    workgroupBarrier();
+    for (var sample = lane; sample < count; sample += LANES) {
+        if scratch[in_scratch(shape.samples_at + sample)] == id.x {
+            atomicOr(&matches[sample / 32u], 1u << (sample % 32u));
+        }
+    }
+    workgroupBarrier();
+    if lane < DIMENSIONS && count > 0u {
+        var value = centre_value(id.x, lane);
+        var weight = scratch[in_scratch(shape.weights_at + id.x * DIMENSIONS + lane)];
+        for (var word = 0u; 32u * word < count; word++) {
+            for (var bits = atomicLoad(&matches[word]); bits != 0u; bits &= bits - 1u) {
+                let node = sampled_node(32u * word + firstTrailingBit(bits));
                 weight += 1u;
-                value += (coordinate(node, id.x % DIMENSIONS) - value) / f32(weight);
+                value += (coordinate(node, lane) - value) / f32(weight);
             }
         }
-        scratch[in_scratch(shape.centres_at + id.x)] = bitcast<u32>(value);
-        scratch[in_scratch(shape.weights_at + id.x)] = weight;
+        set_centre(id.x, lane, value, weight);
     }
     check_loops();
 }
@@ -100,7 +119,7 @@ var<workgroup> far_bound: atomic<u32>;
 // One bit for each centre that can be nearest to a stream in the box.
 var<workgroup> shortlist: array<atomic<u32>, MAX_GROUPS / 32u>;
 
-const_assert MAX_GROUPS / 32u <= WIDE_LANES && DIMENSIONS <= WIDE_LANES;
+const_assert MAX_GROUPS / 32u <= WIDE_LANES && DIMENSIONS <= LANES;
 
 // Makes a float's bits compare as the float does. It is its own inverse.
 fn ordered(bits: i32) -> i32 {
@@ -178,37 +197,66 @@ fn assign_streams(@builtin(global_invocation_id) id: vec3u) {
     check_loops();
 }
 
-// Where a centre's streams start after sorting, how many they are, and the size of a full part.
-fn cluster_of(centre: u32) -> vec3u {
-    let start = bucket_start(STREAMS, control.trials[trial].streams, centre);
-    let size = bucket_start(STREAMS, control.trials[trial].streams, centre + 1u) - start;
-    return vec3u(start, size, max(div_ceil(size, max(div_ceil(size, MAX_MEMBERS), 1u)), 1u));
-}
-
-// Numbers the groups in the CPU's order: by centre, without the empty ones, the large ones in parts.
+// Notes where each centre's streams start after sorting, and where the last one's end.
 @compute @workgroup_size(WIDE_LANES)
-fn cut_groups(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
-    enter(id, index);
-    let state = &control.trials[trial];
-    let share = div_ceil((*state).centres, WIDE_LANES);
-    let end = min((lane + 1u) * share, (*state).centres);
-    var parts = 0u;
-    for (var centre = lane * share; centre < end; centre++) {
-        let cluster = cluster_of(centre);
-        parts += div_ceil(cluster.y, cluster.z);
-    }
-    var next = sum_before(parts);
-    for (var centre = lane * share; centre < end; centre++) {
-        let cluster = cluster_of(centre);
-        for (var done = 0u; done < cluster.y; done += cluster.z) {
-            groups[in_groups(next)].start = cluster.x + done;
-            groups[in_groups(next)].size = min(cluster.z, cluster.y - done);
-            next += 1u;
+fn find_clusters(@builtin(global_invocation_id) id: vec3u) {
+    enter(id, 0u);
+    let streams = control.trials[trial].streams;
+    if id.x < streams {
+        let own = lists[at(KEY, lists[at(STREAMS, id.x)])];
+        let previous = lists[at(KEY, lists[at(STREAMS, max(id.x, 1u) - 1u)])];
+        let last = select(own, control.trials[trial].centres, id.x == streams - 1u);
+        for (var centre = select(previous + 1u, 0u, id.x == 0u); centre <= last; centre++) {
+            scratch[in_scratch(shape.clusters_at + centre)] = id.x + u32(centre > own);
         }
     }
-    if lane == WIDE_LANES - 1u {
-        (*state).groups = next;
-        (*state).first_groups = select((*state).first_groups, next, (*state).level == 0u);
+    check_loops();
+}
+
+// A centre's streams, in parts of at most MAX_MEMBERS.
+struct Cluster {
+    start: u32,
+    size: u32,
+    part_size: u32,
+    parts: u32,
+}
+
+fn cluster_of(centre: u32) -> Cluster {
+    let start = scratch[in_scratch(shape.clusters_at + centre)];
+    let size = scratch[in_scratch(shape.clusters_at + centre + 1u)] - start;
+    let part_size = max(div_ceil(size, max(div_ceil(size, MAX_MEMBERS), 1u)), 1u);
+    return Cluster(start, size, part_size, div_ceil(size, part_size));
+}
+
+var<workgroup> groups_before: atomic<u32>;
+
+// Numbers the groups in the CPU's order: by centre, without the empty ones, the large ones in parts.
+@compute @workgroup_size(LANES)
+fn cut_groups(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) local: u32) {
+    enter(id, local);
+    let state = &control.trials[trial];
+    let is_centre = id.x < (*state).centres;
+    if lane == 0u {
+        atomicStore(&groups_before, 0u);
+    }
+    workgroupBarrier();
+    var parts = 0u;
+    for (var centre = lane; is_centre && centre < id.x; centre += LANES) {
+        parts += cluster_of(centre).parts;
+    }
+    atomicAdd(&groups_before, parts);
+    let first = workgroupUniformLoad(&groups_before);
+    if is_centre {
+        let cluster = cluster_of(id.x);
+        for (var part = lane; part < cluster.parts; part += LANES) {
+            let done = part * cluster.part_size;
+            groups[in_groups(first + part)].start = cluster.start + done;
+            groups[in_groups(first + part)].size = min(cluster.part_size, cluster.size - done);
+        }
+        if lane == 0u && id.x + 1u == (*state).centres {
+            (*state).groups = first + cluster.parts;
+            (*state).first_groups = select((*state).first_groups, (*state).groups, (*state).level == 0u);
+        }
     }
     check_loops();
 }

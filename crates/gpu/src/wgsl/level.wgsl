@@ -58,21 +58,14 @@ fn make_offers(@builtin(global_invocation_id) id: vec3u) {
     check_loops();
 }
 
-@compute @workgroup_size(WIDE_LANES)
-fn sum_tiles(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
-    enter(id, index);
-    sum_tally(2u * div_ceil(shape.nodes, NODE_TILE));
-    check_loops();
-}
-
 // Lists the streams and the candidates, both in grid order.
 @compute @workgroup_size(LANES)
 fn collect(@builtin(global_invocation_id) id: vec3u) {
     enter(id, 0u);
     let tiles = div_ceil(shape.nodes, NODE_TILE);
     if id.x < tiles {
-        var streams = scratch[in_scratch(id.x)];
-        var candidates = scratch[in_scratch(tiles + id.x)] - control.trials[trial].streams;
+        var streams = tally_before(id.x);
+        var candidates = tally_before(tiles + id.x) - control.trials[trial].streams;
         for (var node = id.x * NODE_TILE; node < tile_end(id.x); node++) {
             if is_waiting(node) {
                 lists[at(STREAMS, streams)] = node;

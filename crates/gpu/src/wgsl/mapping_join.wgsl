@@ -12,17 +12,16 @@ var<workgroup> joining_count: atomic<u32>;
 @compute @workgroup_size(TEAM)
 fn rank_members(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
     enter(id, index);
-    if id.x < control.trials[trial].groups {
+    if holds(id.x < control.trials[trial].groups) {
         let group = &groups[in_groups(id.x)];
-        let members = at(STREAMS, (*group).start);
+        let first = at(STREAMS, (*group).start);
         let size = (*group).size;
-        let padded = 2u << firstLeadingBit(max(size, 2u) - 1u);
         if lane == 0u {
             atomicStore(&joining_count, 0u);
         }
-        workgroupBarrier();
+        let padded = agreed(2u << firstLeadingBit(max(size, 2u) - 1u));
         for (var member = lane; member < padded; member += TEAM) {
-            let node = lists[members + min(member, size - 1u)];
+            let node = lists[first + min(member, size - 1u)];
             let joins = member < size && lists[at(OFFER, node)] < CLAIMED;
             ranking[member] = select(vec2u(NONE), vec2u(~bitcast<u32>(urgency(node)), node), joins);
             atomicAdd(&joining_count, u32(joins));
@@ -73,13 +72,27 @@ fn sort_ranking(count: u32) {
 struct Replica {
     node: u32,
     room: u32,
+    carried: f32,
+    to_sink: f32,
     // What a stream pays after it arrives: the replica's height and its latency to the sink.
     onward: f32,
 }
 
+struct Member {
+    node: u32,
+    send: u32,
+    carried: f32,
+    to_sink: f32,
+    // Its latency to the sink, without its own height.
+    direct: f32,
+}
+
 var<workgroup> replicas: array<Replica, MAX_REPLICAS>;
-// By member: the bits of the least detour, of which the lowest make way for the replica's number.
-var<workgroup> best_bid: array<atomic<u32>, MAX_MEMBERS>;
+// The next TEAM members. They are fetched together, so that no turn waits for the device's memory.
+var<workgroup> members: array<Member, TEAM>;
+var<workgroup> member_axes: array<f32, DIMENSIONS * TEAM>;
+// For each of them: the bits of the least detour, of which the lowest make way for the replica's number.
+var<workgroup> best_bid: array<atomic<u32>, TEAM>;
 
 const REPLICA_MASK = MAX_REPLICAS - 1u;
 const_assert countOneBits(MAX_REPLICAS) == 1u && countOneBits(MAX_MEMBERS) == 1u;
@@ -91,17 +104,24 @@ fn join(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index
     let group = &groups[in_groups(min(id.x, shape.max_groups - 1u))];
     let joined = (*group).joined;
     let left = select(0u, (*group).joining - joined, id.x < control.trials[trial].groups);
+    let count = (*group).claimed;
+    let per_member = div_ceil(count, TEAM) * (DIMENSIONS + 2u) + 8u;
     storageBarrier();
-    if left > 0u {
-        let count = (*group).claimed;
-        let per_member = div_ceil(count, TEAM) * (DIMENSIONS + 2u) + 4u;
-        let turns = min(left, JOIN_ALLOWANCE / per_member);
+    let turns = agreed(min(left, JOIN_ALLOWANCE / per_member));
+    if turns > 0u {
         for (var replica = lane; replica < count; replica += TEAM) {
             let node = (*group).replicas[replica];
-            let onward = real_property(HEIGHT, node) + real_property(TO_SINK, node);
-            replicas[replica] = Replica(node, lists[at(OFFER, node)] & ~CLAIMED, onward);
+            let room = lists[at(OFFER, node)] & ~CLAIMED;
+            let to_sink = real_property(TO_SINK, node);
+            let onward = real_property(HEIGHT, node) + to_sink;
+            replicas[replica] = Replica(node, room, carried(node), to_sink, onward);
         }
-        take_turns(at(SPARE, (*group).start + joined), turns, count);
+        for (var first = 0u; first < turns; first += TEAM) {
+            workgroupBarrier();
+            fetch_member(lists[at(SPARE, (*group).start + joined + min(first + lane, turns - 1u))]);
+            workgroupBarrier();
+            take_turns(min(TEAM, turns - first), count);
+        }
         for (var replica = lane; replica < count; replica += TEAM) {
             promote(replicas[replica]);
         }
@@ -113,44 +133,48 @@ fn join(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index
     check_loops();
 }
 
-fn take_turns(members: u32, turns: u32, count: u32) {
-    let outward_allowed = control.trials[trial].stalls > 0u;
-    for (var turn = lane; turn < turns; turn += TEAM) {
-        atomicStore(&best_bid[turn], NONE);
+fn fetch_member(node: u32) {
+    let to_sink = real_property(TO_SINK, node);
+    let direct = to_sink - real_property(HEIGHT, node);
+    members[lane] = Member(node, property(SEND, node), carried(node), to_sink, direct);
+    for (var axis = 0u; axis < DIMENSIONS; axis++) {
+        member_axes[axis * TEAM + lane] = coordinate(node, axis);
     }
-    workgroupBarrier();
+    atomicStore(&best_bid[lane], NONE);
+}
+
+fn take_turns(turns: u32, count: u32) {
+    let outward_allowed = control.trials[trial].stalls > 0u;
     for (var turn = 0u; turn < turns; turn++) {
-        let member = lists[members + turn];
-        let send = property(SEND, member);
-        let to_sink = real_property(TO_SINK, member);
-        let bid = best_own_bid(member, send, to_sink - real_property(HEIGHT, member), count);
+        let member = members[turn];
+        let bid = best_own_bid(turn, count);
         atomicMin(&best_bid[turn], bid);
         workgroupBarrier();
         if bid != NONE && bid == atomicLoad(&best_bid[turn]) {
             let replica = &replicas[bid & REPLICA_MASK];
-            let node = (*replica).node;
-            if outward_allowed || real_property(TO_SINK, node) <= to_sink {
-                (*replica).room -= send;
-                atomicStore(&tree[at(PARENT, member)], node);
-                atomicStore(&tree[at(CARRIED, node)], bitcast<u32>(carried(node) + carried(member)));
+            if outward_allowed || (*replica).to_sink <= member.to_sink {
+                (*replica).room -= member.send;
+                (*replica).carried += member.carried;
+                atomicStore(&tree[at(PARENT, member.node)], (*replica).node);
             }
         }
     }
 }
 
 // Bids are detours, not latencies, so that the bits they give up are far below what matters.
-fn best_own_bid(member: u32, send: u32, direct: f32, count: u32) -> u32 {
+fn best_own_bid(turn: u32, count: u32) -> u32 {
+    let member = members[turn];
     var best = NONE;
     for (var index = lane; index < count; index += TEAM) {
         let replica = replicas[index];
         var square = 0.0;
         for (var axis = 0u; axis < DIMENSIONS; axis++) {
-            let gap = coordinate(replica.node, axis) - coordinate(member, axis);
+            let gap = coordinate(replica.node, axis) - member_axes[axis * TEAM + turn];
             square += gap * gap;
         }
-        let detour = along_surface(sqrt(square)) + replica.onward - direct;
+        let detour = along_surface(sqrt(square)) + replica.onward - member.direct;
         let bits = select(0u, bitcast<u32>(detour), detour > 0.0);
-        best = min(best, select(NONE, (bits & ~REPLICA_MASK) | index, replica.room >= send));
+        best = min(best, select(NONE, (bits & ~REPLICA_MASK) | index, replica.room >= member.send));
     }
     return best;
 }
@@ -178,6 +202,7 @@ fn promote(replica: Replica) {
     let took = (lists[at(OFFER, replica.node)] & ~CLAIMED) - replica.room;
     if took > 0u {
         lists[at(OFFER, replica.node)] = replica.room | CLAIMED;
+        atomicStore(&tree[at(CARRIED, replica.node)], bitcast<u32>(replica.carried));
         atomicSub(&tree[at(FREE, replica.node)], took);
         let old_parent = atomicExchange(&tree[at(PARENT, replica.node)], NO_PARENT);
         if old_parent != NO_PARENT {

@@ -15,7 +15,9 @@ struct Shape {
     max_centres: u32,
     max_groups: u32,
     // Where the parts of a trial's scratch start, after the tally, and where the last one ends.
+    totals_at: u32,
     samples_at: u32,
+    clusters_at: u32,
     centres_at: u32,
     weights_at: u32,
     first_positions_at: u32,
@@ -48,13 +50,11 @@ struct Trial {
     counted_load: atomic<u32>,
     // The next group in the work queue.
     queue: atomic<u32>,
-    // The claimers or groups that have not finished this stage.
+    // The groups that have not finished this stage.
     pending: atomic<u32>,
     // This level's hyperparameters, with its own seed and gain.
     now: Tuning,
     levels: array<Tuning, TUNED_LEVELS>,
-    // The group that each claimer is at.
-    cursor: array<u32, MAX_CLAIMERS>,
 }
 
 // Mirrors `Header` in state.rs.
@@ -79,6 +79,9 @@ struct Group {
     // Of `replicas`, the first `claimed` are its own and the next `proposed` are contested.
     claimed: u32,
     proposed: u32,
+    // The rounds that it sits out before it proposes again, or NONE once it has its replicas.
+    backoff: u32,
+    lost_rounds: u32,
     // Members that want a replica, and how many of them have had their turn.
     joining: u32,
     joined: u32,
@@ -148,6 +151,21 @@ fn enter(workgroup: vec3u, local_index: u32) {
     lane = local_index;
 }
 
+var<workgroup> broadcast: u32;
+
+// The first lane's value, for all lanes. WGSL lets a barrier depend on nothing that was read from a
+// buffer that kernels write to, unless it has passed through here.
+fn agreed(value: u32) -> u32 {
+    if lane == 0u {
+        broadcast = value;
+    }
+    return workgroupUniformLoad(&broadcast);
+}
+
+fn holds(condition: bool) -> bool {
+    return agreed(u32(condition)) != 0u;
+}
+
 fn property(column: u32, node: u32) -> u32 {
     return nodes[column * shape.nodes + node];
 }
@@ -167,6 +185,11 @@ fn at(column: u32, index: u32) -> u32 {
 
 fn in_scratch(index: u32) -> u32 {
     return trial * shape.scratch_words + index;
+}
+
+// The sum of the tally's entries before this one, once prefix_sum.wgsl has run.
+fn tally_before(index: u32) -> u32 {
+    return scratch[in_scratch(index)] + scratch[in_scratch(shape.totals_at + index / WIDE_LANES)];
 }
 
 fn in_groups(index: u32) -> u32 {

@@ -1,40 +1,56 @@
-// The prefix sum over the lanes of a wide workgroup.
+// The prefix sum of a trial's tally, in two steps: within each block of WIDE_LANES entries, and then
+// over the blocks' totals. Stale entries behind the tally's end change no sum before them.
 
 var<workgroup> lane_sums: array<u32, WIDE_LANES>;
-var<workgroup> block_sums: array<u32, WIDE_LANES / SUM_BLOCK>;
+var<workgroup> run_sums: array<u32, WIDE_LANES / RUN>;
 
-const SUM_BLOCK = 16u;
+const RUN = 16u;
 
 // The sum of `value` over the lanes before this one. All lanes call it, once per kernel.
 fn sum_before(value: u32) -> u32 {
     lane_sums[lane] = value;
     workgroupBarrier();
-    if lane < WIDE_LANES / SUM_BLOCK {
+    if lane < WIDE_LANES / RUN {
         var sum = 0u;
-        for (var other = lane * SUM_BLOCK; other < (lane + 1u) * SUM_BLOCK; other++) {
+        for (var other = lane * RUN; other < (lane + 1u) * RUN; other++) {
             let own = lane_sums[other];
             lane_sums[other] = sum;
             sum += own;
         }
-        block_sums[lane] = sum;
+        run_sums[lane] = sum;
     }
     workgroupBarrier();
     if lane == 0u {
         var sum = 0u;
-        for (var block = 0u; block < WIDE_LANES / SUM_BLOCK; block++) {
-            let own = block_sums[block];
-            block_sums[block] = sum;
+        for (var run = 0u; run < WIDE_LANES / RUN; run++) {
+            let own = run_sums[run];
+            run_sums[run] = sum;
             sum += own;
         }
     }
     workgroupBarrier();
-    return block_sums[lane / SUM_BLOCK] + lane_sums[lane];
+    return run_sums[lane / RUN] + lane_sums[lane];
 }
 
-// Replaces the first `count` words of the trial's scratch, its tally, with their prefix sums.
-fn sum_tally(count: u32) {
-    let start = in_scratch(edge(lane, WIDE_LANES, count));
-    let end = in_scratch(edge(lane + 1u, WIDE_LANES, count));
+@compute @workgroup_size(WIDE_LANES)
+fn sum_blocks(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
+    enter(id, index);
+    let entry = in_scratch(id.x * WIDE_LANES + lane);
+    let own = scratch[entry];
+    let before = sum_before(own);
+    scratch[entry] = before;
+    if lane == WIDE_LANES - 1u {
+        scratch[in_scratch(shape.totals_at + id.x)] = before + own;
+    }
+    check_loops();
+}
+
+@compute @workgroup_size(WIDE_LANES)
+fn sum_totals(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) local: u32) {
+    enter(id, local);
+    let count = shape.samples_at - shape.totals_at;
+    let start = in_scratch(shape.totals_at + edge(lane, WIDE_LANES, count));
+    let end = in_scratch(shape.totals_at + edge(lane + 1u, WIDE_LANES, count));
     var total = 0u;
     for (var index = start; index < end; index++) {
         total += scratch[index];
@@ -45,4 +61,5 @@ fn sum_tally(count: u32) {
         scratch[index] = sum;
         sum += own;
     }
+    check_loops();
 }

@@ -45,11 +45,11 @@ fn stage_after(stage: u32) -> u32 {
         return open_level();
     }
     if stage == STAGE_GROUP {
+        atomicStore(&(*state).pending, (*state).groups);
         atomicStore(&(*state).queue, 0u);
         return STAGE_DESCEND;
     }
     if stage == STAGE_DESCEND && atomicLoad(&(*state).queue) >= (*state).groups {
-        atomicStore(&(*state).pending, claimer_count((*state).groups));
         return STAGE_CLAIM;
     }
     if stage == STAGE_CLAIM && finished {
@@ -98,14 +98,17 @@ fn group_count(tuning: Tuning, stalls: u32, streams: u32) -> u32 {
 }
 
 fn size_dispatches(streams: u32, centres: u32, group_count: u32) {
+    let node_tiles = div_ceil(shape.nodes, NODE_TILE);
+    let sort_tiles = div_ceil(streams, SORT_TILE);
     size_dispatch(SPAN_TRIAL, 1u);
-    size_dispatch(SPAN_NODE_TILES, div_ceil(shape.nodes, NODE_TILE * LANES));
-    size_dispatch(SPAN_SORT_TILES, div_ceil(streams, SORT_TILE * LANES));
+    size_dispatch(SPAN_NODE_TILES, div_ceil(node_tiles, LANES));
+    size_dispatch(SPAN_NODE_TALLY, div_ceil(2u * node_tiles, WIDE_LANES));
+    size_dispatch(SPAN_SORT_TILES, sort_tiles);
+    size_dispatch(SPAN_SORT_TALLY, div_ceil(DIGITS * sort_tiles, WIDE_LANES));
     size_dispatch(SPAN_STREAMS, div_ceil(streams, WIDE_LANES));
-    size_dispatch(SPAN_SAMPLES, div_ceil(kmeans_batch_size(centres), LANES));
-    size_dispatch(SPAN_CENTRE_VALUES, div_ceil(centres * DIMENSIONS, LANES));
+    size_dispatch(SPAN_SAMPLES, div_ceil(kmeans_batch_size(centres), TEAM));
+    size_dispatch(SPAN_CENTRES, centres);
     size_dispatch(SPAN_QUEUE, div_ceil(group_count, GROUPS_PER_WORKER));
-    size_dispatch(SPAN_CLAIMERS, claimer_count(group_count));
     size_dispatch(SPAN_GROUPS, group_count);
 }
 

@@ -24,7 +24,7 @@ var<workgroup> held_sum: atomic<u32>;
 // Slot depth · TEAM + lane holds the bits of a squared distance, and the node.
 var<workgroup> list_square: array<u32, LIST_DEPTH * TEAM>;
 var<workgroup> list_node: array<u32, LIST_DEPTH * TEAM>;
-var<workgroup> merged: array<atomic<u32>, MOST_FOUND>;
+var<workgroup> merged: array<atomic<u32>, MOST_FOUND + 1u>;
 
 // At least as many loop iterations as this invocation has spent; the same in all lanes.
 var<private> spent: u32;
@@ -71,27 +71,20 @@ fn search(query: Query, start_radius: f32) -> u32 {
         loop {
             let last_try = scans == MAX_SCANS || widenings == MAX_WIDENINGS;
             view = open_window(query.group, select(radius, HUGE, last_try));
-            if view.held >= wanted || view.everyone {
+            if holds(view.held >= wanted || view.everyone) {
                 break;
             }
             radius *= SEARCH_GROWTH;
             widenings += 1u;
         }
         found = merge_lists(query, scan_window(query, view));
-        if view.everyone {
+        // A nearer node can only lie outside the window if the farthest found lies beyond it.
+        let reach = sqrt(found_square(max(found.count, 1u) - 1u));
+        if holds(view.everyone || (found.enough && (reach <= radius || scans == MAX_SCANS - 1u))) {
             break;
         }
-        if found.enough {
-            // A nearer node can only lie outside the window if the farthest found lies beyond it.
-            let reach = sqrt(found_square(found.count - 1u));
-            if reach <= radius || scans == MAX_SCANS - 1u {
-                break;
-            }
-            radius = 1.001 * reach;
-        } else {
-            wanted = 3u * view.held;
-            radius *= SEARCH_GROWTH;
-        }
+        wanted = select(3u * view.held, wanted, found.enough);
+        radius = select(SEARCH_GROWTH * radius, 1.001 * reach, found.enough);
     }
     return found.count;
 }
@@ -177,15 +170,15 @@ fn list_head(slot: u32, kept: u32) -> u32 {
 
 // Takes the nearest head of all lists, again and again, until the query has enough.
 fn merge_lists(query: Query, kept: u32) -> Found {
-    for (var rank = lane; rank < query.count; rank += TEAM) {
+    for (var rank = lane; rank <= query.count; rank += TEAM) {
         atomicStore(&merged[rank], NONE);
     }
     workgroupBarrier();
     var slot = lane;
     var missing = query.capacity;
     var count = 0u;
-    while count < query.count && missing > 0u {
-        let head = list_head(slot, kept);
+    loop {
+        let head = select(NONE, list_head(slot, kept), count < query.count && missing > 0u);
         atomicMin(&merged[count], head);
         let nearest = workgroupUniformLoad(&merged[count]);
         if nearest == NONE {

@@ -10,15 +10,16 @@ const_assert NEIGHBOURS == TEAM;
 // A workgroup takes no further group after this many iterations. One group takes below 52,000.
 const QUEUE_ALLOWANCE = 12000u;
 const AXES_PER_LANE = (DIMENSIONS + TEAM - 1u) / TEAM;
+// So many lanes share the gradient's sums along each axis.
+const SLICES = max(TEAM / DIMENSIONS, 1u);
 
-var<workgroup> taken: u32;
 var<workgroup> load_sum: atomic<u32>;
 var<workgroup> neighbours: array<f32, NEIGHBOURS * DIMENSIONS>;
 // Each neighbour's term of C(v), and its factor in h² · dC/dv = Σ factor · (neighbour − v).
 var<workgroup> terms: array<vec2f, NEIGHBOURS>;
-var<workgroup> batch: array<u32, SGD_BATCH>;
 var<workgroup> gradient: array<f32, DIMENSIONS>;
-var<workgroup> partial_sums: array<vec4f, TEAM>;
+// For `team_sum`, and for `sum_slices`. In 64 dimensions, there is no room for an array of each.
+var<workgroup> partial_sums: array<vec4f, max(TEAM, DIMENSIONS)>;
 
 // The group's centroid along this lane's axes.
 var<private> centroid: vec2f;
@@ -45,7 +46,7 @@ struct Objective {
 fn place_virtually(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
     enter(id, index);
     var next = take_group();
-    while next < control.trials[trial].groups {
+    while next != NONE {
         descend(next);
         next = take_group();
     }
@@ -53,14 +54,12 @@ fn place_virtually(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_i
 }
 
 fn take_group() -> u32 {
-    if lane == 0u {
-        taken = NONE;
-        if spent < QUEUE_ALLOWANCE {
-            taken = atomicAdd(&control.trials[trial].queue, 1u);
-        }
+    var taken = NONE;
+    if lane == 0u && spent < QUEUE_ALLOWANCE {
+        taken = atomicAdd(&control.trials[trial].queue, 1u);
         atomicStore(&load_sum, 0u);
     }
-    return workgroupUniformLoad(&taken);
+    return agreed(select(NONE, taken, taken < control.trials[trial].groups));
 }
 
 // The sums over all lanes, added up in a fixed order.
@@ -102,7 +101,7 @@ fn descend(index: u32) {
     objective.penalty = tuning.penalty;
     objective.capacity = load_neighbour(found);
     objective.bandwidth_squared = max(bandwidth_squared, 1e-18);
-    minimise(objective, group_seed(index), select(0u, MAX_EPOCHS, found > 0u));
+    minimise(objective, group_seed(index), agreed(select(0u, MAX_EPOCHS, found > 0u)));
     publish(index, load, select(0.5 * radius, sqrt(bandwidth_squared), found > 0u));
 }
 
@@ -151,20 +150,21 @@ fn minimise(objective: Objective, seed: u32, epochs: u32) {
         var shares = vec3f();
         for (var turn = epoch * STEPS_PER_EPOCH; turn < (epoch + 1u) * STEPS_PER_EPOCH; turn++) {
             weigh_neighbour(objective);
-            draw_batch(objective, draw(seed, turn));
+            workgroupBarrier();
+            sum_slices(objective, draw(seed, turn));
             workgroupBarrier();
             shares = differentiate(objective);
             workgroupBarrier();
             step_down(0.5 / f32(turn + 2u), 0.5 * bandwidth);
             workgroupBarrier();
         }
-        spent += STEPS_PER_EPOCH * (3u * DIMENSIONS + AXES_PER_LANE * (NEIGHBOURS + SGD_BATCH + 4u) + 12u);
+        spent += STEPS_PER_EPOCH * (3u * DIMENSIONS + AXES_PER_LANE * ((NEIGHBOURS + SGD_BATCH) / SLICES + SLICES + 8u) + 12u);
         // The epoch's one collective operation: loss, squared gradient norm, overload, squared move.
         let moved = own_axes() - before;
         let totals = team_sum(vec4f(shares, dot(moved, moved)));
         let loss = totals.x + objective.penalty * objective.bandwidth_squared * totals.z;
         let at_rest = loss == 0.0 || totals.y == 0.0;
-        if at_rest || sqrt(totals.w) < CONVERGED * bandwidth {
+        if holds(at_rest || sqrt(totals.w) < CONVERGED * bandwidth) {
             break;
         }
     }
@@ -188,15 +188,27 @@ fn weigh_neighbour(objective: Objective) {
     terms[lane] = vec2f(term, 4.0 * term * closeness);
 }
 
-fn draw_batch(objective: Objective, seed: u32) {
-    for (var sample = lane; sample < batch_size(objective); sample += TEAM) {
-        batch[sample] = lists[objective.members + draw(seed, sample) % objective.size];
-    }
-}
-
 // A small group is taken whole, and for that its centroid stands in.
 fn batch_size(objective: Objective) -> u32 {
     return select(0u, SGD_BATCH, objective.size > SGD_BATCH);
+}
+
+// For each axis and slice: the mean offset from the mini-batch, C(v), and h² · dC/dv.
+fn sum_slices(objective: Objective, seed: u32) {
+    for (var item = lane; item < DIMENSIONS * SLICES; item += TEAM) {
+        let axis = item / SLICES;
+        let here = position[axis];
+        var sums = vec3f();
+        for (var sample = item % SLICES; sample < batch_size(objective); sample += SLICES) {
+            let member = lists[objective.members + draw(seed, sample) % objective.size];
+            sums.x += (here - coordinate(member, axis)) / f32(SGD_BATCH);
+        }
+        for (var neighbour = item % SLICES; neighbour < NEIGHBOURS; neighbour += SLICES) {
+            let term = terms[neighbour];
+            sums += vec3f(0.0, term.x, term.y * (neighbours[axis * NEIGHBOURS + neighbour] - here));
+        }
+        partial_sums[item] = vec4f(sums, 0.0);
+    }
 }
 
 // Writes the gradient along this lane's axes. Returns the lane's shares of the latency loss, of
@@ -205,18 +217,13 @@ fn differentiate(objective: Objective) -> vec3f {
     var shares = vec3f();
     for (var axis = lane; axis < DIMENSIONS; axis += TEAM) {
         let here = position[axis];
-        var upstream = 0.0;
-        for (var sample = 0u; sample < batch_size(objective); sample++) {
-            upstream += (here - coordinate(batch[sample], axis)) / f32(SGD_BATCH);
+        var sums = vec3f();
+        for (var slice = 0u; slice < SLICES; slice++) {
+            sums += partial_sums[axis * SLICES + slice].xyz;
         }
-        upstream = select(upstream, here - centroid[axis / TEAM], batch_size(objective) == 0u);
-        var capacity = 0.0;
-        var toward = 0.0;
-        for (var neighbour = 0u; neighbour < NEIGHBOURS; neighbour++) {
-            let term = terms[neighbour];
-            capacity += term.x;
-            toward += term.y * (neighbours[axis * NEIGHBOURS + neighbour] - here);
-        }
+        let upstream = select(sums.x, here - centroid[axis / TEAM], batch_size(objective) == 0u);
+        let capacity = sums.y;
+        let toward = sums.z;
         // d/dv of γ·(λ/C − 1) is −γ·λ/C² · dC/dv. The floor keeps the quotient finite.
         let floored = max(capacity, 1e-6 * objective.load);
         let pressure = select(0.0, objective.load / floored / floored, capacity < objective.load);
@@ -267,10 +274,7 @@ fn publish(index: u32, load: u32, search_radius: f32) {
         (*group).search_radius = search_radius;
         (*group).missing = u32(clamp(f32(load) * (*state).now.slack, 0.0, 4e9));
         (*group).claimed = 0u;
-        let claimers = claimer_count((*state).groups);
-        if index < claimers {
-            (*state).cursor[index] = edge(index, claimers, (*state).groups);
-        }
+        (*group).backoff = select(0u, index, (*state).groups <= GROUPS_IN_TURN);
+        (*group).lost_rounds = 0u;
     }
-    workgroupBarrier();
 }

@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use super::pairs::{Pair, Pairs};
-use super::springs::Role;
+use super::pairs::Pairs;
+use super::springs::{Role, Spring};
 use super::{Fit, Random, quantile};
 
 /// The most pairs whose error is computed, and the most corners that are tried for a triangle.
@@ -34,17 +34,22 @@ pub struct Accuracy {
 
 impl Accuracy {
     pub(super) fn of(Fit { pairs, selection, layout, .. }: &Fit, random: &mut Random) -> Self {
-        let trusted =
-            pairs.all.iter().zip(&selection.0).filter(|(pair, _)| pair.trusted_ms().is_some());
-        let unseen = trusted.clone().filter(|(_, role)| **role != Role::Used);
-        let pairs_unseen = unseen.clone().count();
-        let mut errors = Vec::new();
-        for (pair, _) in unseen.step_by(pairs_unseen / SAMPLE + 1) {
-            let predicted = layout.predicted_ms(pair.ends);
-            errors.extend(pair.trusted_cells().map(|ms| (predicted - ms).abs() / ms.max(LEAST_MS)));
-        }
+        let (mut pairs_used, mut pairs_unseen, mut errors) = (0, 0usize, Vec::new());
+        let every = selection.0.iter().filter(|&&role| role != Role::Used).count() / SAMPLE + 1;
+        pairs.each(|at, pair| match (pair.trusted_ms, selection.0[at]) {
+            (None, _) => {}
+            (_, Role::Used) => pairs_used += 1,
+            _ => {
+                if pairs_unseen.is_multiple_of(every) {
+                    let predicted = layout.predicted_ms(pair.ends);
+                    let error = |ms: f64| (predicted - ms).abs() / ms.max(LEAST_MS);
+                    errors.extend(pairs.trusted_cells(pair.ends).map(error));
+                }
+                pairs_unseen += 1;
+            }
+        });
         Self {
-            pairs_used: trusted.count() - pairs_unseen,
+            pairs_used,
             pairs_unseen,
             held_out: selection.0.contains(&Role::HeldOut),
             median_relative_error: quantile(&mut errors, 0.5),
@@ -56,13 +61,13 @@ impl Accuracy {
 
 /// A triangle has one corner at its lowest label, so drawing those evenly draws triangles evenly.
 fn triangle_violations(pairs: &Pairs, random: &mut Random) -> Option<f64> {
-    let corners = |sides: &[Pair]| (sides.len() * sides.len().saturating_sub(1) / 2) as f64;
+    let corners = |sides: &[Spring]| (sides.len() * sides.len().saturating_sub(1) / 2) as f64;
     let fans = (0..pairs.label_count()).map(|label| pairs.above(label));
     let share = SAMPLE as f64 / fans.clone().map(corners).sum::<f64>();
     let (mut triangles, mut violations) = (0, 0);
-    let mut close = |first: &Pair, second: &Pair| {
-        let third = pairs.trusted_ms(first.ends[1], second.ends[1]);
-        if let (Some(a), Some(b), Some(c)) = (first.trusted_ms(), second.trusted_ms(), third) {
+    let mut close = |first: &Spring, second: &Spring| {
+        let [a, b] = [first, second].map(|side| f64::from(side.rest_ms));
+        if let Some(c) = pairs.trusted_ms(first.peer, second.peer).filter(|_| !(a + b).is_nan()) {
             triangles += 1;
             // Three points on a line violate nothing, however their latencies were rounded.
             violations += u32::from(2.0 * a.max(b).max(c) > (a + b + c) * (1.0 + 1e-6));

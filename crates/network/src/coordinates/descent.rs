@@ -4,98 +4,144 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
 use super::anchors::Anchors;
-use super::layout::{Layout, Turn};
+use super::layout::Layout;
 use super::loss::Model;
 use super::springs::Springs;
+use super::sweeps::{Backend, FEW_LABELS, Sweep};
 use super::{EmbedOptions, Random, locate, vivaldi};
 
 /// The relative error beyond which a pair begins to lose weight. A wide tolerance has few local
 /// minima, and a narrow one fits the majority best, so a fit goes from the first to the last.
 const WIDE: f64 = 1.0;
 const NARROW: f64 = 0.1;
-/// Stepping past a label's own optimum speeds up the slow, joint moves of many labels.
-const OVER_RELAXATION: f64 = 1.6;
 
 /// Small inputs get several starts and more sweeps, for about this many visits to a spring.
 const BUDGET: usize = 16_000_000;
 const MOST_STARTS: usize = 6;
 const SWEEPS: (usize, usize) = (12, 200);
 
+/// Many labels get a short schedule first. It has failed if a further sweep still lowers the loss by
+/// the first share, and sweeps end once one lowers it by less than the second.
+const STILL_MOVING: f64 = 0.015;
+const SETTLED: f64 = 0.001;
+/// The start of many labels follows so many of each one's shortest springs. Fewer would not connect them.
+const SHORT_SPRINGS: f64 = 2.0;
+
+/// Vivaldi's rounds from a first gain, and then sweeps of descent from a first tolerance.
+fn schedule((rounds, gain): (usize, f64), (sweeps, tolerance): (usize, f64)) -> Vec<Sweep> {
+    let narrowing = (0..sweeps)
+        .map(|sweep| tolerance * (NARROW / tolerance).powf(sweep as f64 / sweeps as f64));
+    vivaldi::rounds(rounds, gain)
+        .chain(narrowing.map(|tolerance| Sweep::Descent { tolerance }))
+        .collect()
+}
+
 /// The best layout of a few random starts.
 pub(super) fn fit(
+    backend: &dyn Backend,
     springs: &Springs,
     typical_ms: f64,
     options: &EmbedOptions,
     random: &mut Random,
-) -> Layout {
+) -> Result<Layout, String> {
     let model = Model::new(options.dimensions, options.height, None, typical_ms);
     let affordable = BUDGET / springs.count().max(1);
     let starts = (affordable / (4 * SWEEPS.0)).clamp(1, MOST_STARTS);
     let sweeps = (affordable / starts).clamp(SWEEPS.0, SWEEPS.1);
     let seeds: Vec<u64> = (0..starts).map(|_| random.random()).collect();
+    let is_large = is_large(springs);
+    let short_ms = if is_large { springs.shortest_ms(SHORT_SPRINGS) } else { f32::INFINITY };
     let start = |seed: u64| {
-        let mut random = Random::seed_from_u64(seed);
-        let mut layout = Layout::scattered(springs, model, &mut random);
-        vivaldi::relax(&mut layout, springs);
-        for sweep in 0..sweeps {
-            let done = sweep as f64 / sweeps as f64;
-            descend(&mut layout, springs, WIDE * (NARROW / WIDE).powf(done));
+        let mut layout =
+            Layout::scattered(springs, model, short_ms, &mut Random::seed_from_u64(seed));
+        if is_large {
+            backend.sweep(&mut layout, springs, &schedule((22, 1.5), (5, 0.3)))?;
         }
-        (mean_loss(&layout, springs), layout)
+        if !is_large || gain_of_a_sweep(backend, &mut layout, springs)? > STILL_MOVING {
+            backend.sweep(&mut layout, springs, &schedule((52, 2.0), (sweeps, WIDE)))?;
+        }
+        Ok((mean_loss(&layout, springs), layout))
     };
-    let layouts: Vec<_> = seeds.into_par_iter().map(start).collect();
+    let layouts: Vec<_> = seeds.into_par_iter().map(start).collect::<Result<_, String>>()?;
     let best = layouts.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
     let mut layout = best.expect("there is a start").1;
     reseat(&mut layout, springs);
-    polish(&mut layout, springs);
-    layout
+    polish(backend, &mut layout, springs)?;
+    Ok(layout)
+}
+
+/// Whether even the fewest sweeps exceed the budget.
+fn is_large(springs: &Springs) -> bool {
+    springs.label_count() > FEW_LABELS && springs.count() * SWEEPS.0 > BUDGET
+}
+
+/// Runs one sweep of descent, and returns the share by which it has lowered the loss.
+fn gain_of_a_sweep(
+    backend: &dyn Backend,
+    layout: &mut Layout,
+    springs: &Springs,
+) -> Result<f64, String> {
+    let before = mean_loss(layout, springs);
+    backend.sweep(layout, springs, &[Sweep::Descent { tolerance: NARROW }])?;
+    Ok(1.0 - mean_loss(layout, springs) / before.max(f64::MIN_POSITIVE))
 }
 
 /// Settles a layout that is nearly right.
-pub(super) fn polish(layout: &mut Layout, springs: &Springs) {
+pub(super) fn polish(
+    backend: &dyn Backend,
+    layout: &mut Layout,
+    springs: &Springs,
+) -> Result<(), String> {
+    if is_large(springs) {
+        for _ in 0..SWEEPS.0 {
+            if gain_of_a_sweep(backend, layout, springs)? < SETTLED {
+                break;
+            }
+        }
+        return Ok(());
+    }
     let sweeps = (BUDGET / 8 / springs.count().max(1)).clamp(SWEEPS.0 / 3, SWEEPS.1);
-    (0..sweeps).for_each(|_| descend(layout, springs, NARROW));
+    backend.sweep(layout, springs, &vec![Sweep::Descent { tolerance: NARROW }; sweeps])
 }
 
 /// Locates afresh each label that fits badly: it may be caught on the wrong side of its peers.
 pub(super) fn reseat(layout: &mut Layout, springs: &Springs) {
     let mean_loss = mean_loss(layout, springs);
-    layout.sweep(
-        |label| springs.at(label),
-        |layout, Turn { springs: own, row, anchors, .. }| {
-            let model = &layout.model;
-            layout.gather(own, anchors);
-            let loss = model.loss(row, anchors, NARROW);
-            if loss > (1.5 * mean_loss + 0.05) * own.len() as f64 {
-                let point = locate::search(model, anchors, NARROW);
-                if model.loss(&point, anchors, NARROW) < loss {
-                    row[..point.len()].copy_from_slice(&point);
-                }
+    let better = |layout: &Layout, (anchors, row): &mut (Anchors, Vec<f64>), label: usize| {
+        layout.gather(springs.at(label), anchors);
+        layout.read(label, row);
+        let (model, limit) = (&layout.model, (1.5 * mean_loss + 0.05) * anchors.count() as f64);
+        let loss = Some(model.loss(row, anchors, NARROW)).filter(|&loss| loss > limit)?;
+        let point = locate::search(model, anchors, NARROW);
+        (model.loss(&point, anchors, NARROW) < loss).then_some((label, point))
+    };
+    let labels = 0..springs.label_count();
+    if labels.len() <= FEW_LABELS {
+        let mut room = Default::default();
+        for label in labels {
+            if let Some((_, point)) = better(layout, &mut room, label) {
+                layout.write(label, &point);
             }
-        },
-    );
-}
-
-fn descend(layout: &mut Layout, springs: &Springs, tolerance: f64) {
-    layout.sweep(
-        |label| springs.at(label),
-        |layout, Turn { springs: own, row, batch, anchors }| {
-            layout.gather(own, anchors);
-            // A peer that moves at the same time corrects the same error, so both must step shorter.
-            let moving =
-                own.iter().filter(|spring| batch.contains(&(spring.peer as usize))).count();
-            let stride = OVER_RELAXATION / (1.0 + 2.0 * moving as f64 / own.len().max(1) as f64);
-            layout.model.step(row, anchors, tolerance, stride);
-        },
-    );
+        }
+    } else {
+        // The last sweep has left each label's misfit in its row: a little less than its loss.
+        let limit = (1.5 * mean_loss + 0.05) as f32;
+        let may_be_caught =
+            |&label: &usize| layout.row(label)[layout.model.dimensions + 1] > 0.7 * limit.min(1.0);
+        let found = labels
+            .into_par_iter()
+            .filter(may_be_caught)
+            .map_init(Default::default, |room, it| better(layout, room, it));
+        let moves: Vec<_> = found.flatten_iter().collect();
+        moves.iter().for_each(|(label, point)| layout.write(*label, point));
+    }
 }
 
 /// Per spring, over a sample of the labels if they are many.
 fn mean_loss(layout: &Layout, springs: &Springs) -> f64 {
     let of_label = |(anchors, point): &mut (Anchors, Vec<f64>), label: usize| {
         layout.gather(springs.at(label), anchors);
-        point.clear();
-        point.extend(layout.row(label).iter().map(|&value| f64::from(value)));
+        layout.read(label, point);
         layout.model.loss(point, anchors, NARROW)
     };
     let every = springs.label_count() / 20_000 + 1;

@@ -1,13 +1,10 @@
 //! Every label's point while it is being fitted.
 
 use std::collections::VecDeque;
-use std::hint::black_box;
 use std::mem::replace;
-use std::ops::Range;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use rayon::prelude::*;
 use tributary_model::{MAX_LATENCY_MS, Space};
 
 use super::Random;
@@ -16,57 +13,57 @@ use super::loss::Model;
 use super::pairs::Pairs;
 use super::springs::{Spring, Springs};
 
-/// Up to here one core moves the labels one by one.
-const FEW_LABELS: usize = 16_384;
-/// More labels move in this many batches.
-const BATCHES: usize = 32;
-/// A core takes this many labels of a batch at a time. Their peers fit its cache.
-const RUN: usize = 64;
-
-/// A row per label: its coordinates, its height, and Vivaldi's estimate of its error.
+/// A row per label: its coordinates, its height, and an estimate of its error.
 ///
 /// Peers are read at random, so cache misses set the pace: hence rows, and single precision.
-pub(super) struct Layout {
-    pub(super) model: Model,
-    rows: Vec<f32>,
-}
-
-/// A label's turn to move.
-pub(super) struct Turn<'a> {
-    /// The springs that act on it in this turn.
-    pub(super) springs: &'a [Spring],
-    /// A copy of its row, to be changed.
-    pub(super) row: &'a mut [f64],
-    /// The labels that move at the same time.
-    pub(super) batch: Range<usize>,
-    /// Room for its peers.
-    pub(super) anchors: &'a mut Anchors,
+pub struct Layout {
+    /// The geometry.
+    pub model: Model,
+    /// One row after another.
+    pub rows: Vec<f32>,
 }
 
 impl Layout {
     /// Puts each label at its measured latency from one that is already there, in a random
     /// direction. Groups that few pairs join thus start apart: no descent could drag them there.
-    pub(super) fn scattered(springs: &Springs, model: Model, random: &mut Random) -> Self {
+    ///
+    /// It follows springs of up to `short_ms` first. Neighbours then start together, and the layout
+    /// has a shape to grow from.
+    pub(super) fn scattered(
+        springs: &Springs,
+        model: Model,
+        short_ms: f32,
+        random: &mut Random,
+    ) -> Self {
         let (axes, labels) = (model.dimensions, springs.label_count());
         let mut unsure = vec![0.0; axes];
         unsure.extend([model.least_vivaldi_height_ms() as f32, 1.0]);
         let mut layout = Self { model, rows: unsure.repeat(labels) };
         let (mut placed, mut queue) = (vec![false; labels], VecDeque::new());
         let mut direction = vec![0.0f32; axes];
+        let mut put = |label: usize, beside: usize, ms: f32| {
+            direction.fill_with(|| random.sample(StandardNormal));
+            let length = direction.iter().map(|part| part * part).sum::<f32>().sqrt();
+            for (axis, part) in direction.iter().enumerate() {
+                let from = layout.rows[beside * (axes + 2) + axis];
+                layout.rows[label * (axes + 2) + axis] = from + ms * part / length.max(1e-6);
+            }
+        };
         for first in 0..labels {
-            queue.extend((!replace(&mut placed[first], true)).then_some(first));
+            if replace(&mut placed[first], true) {
+                continue;
+            }
+            let known = springs.at(first).iter().filter(|it| placed[it.peer as usize]);
+            if let Some(nearest) = known.min_by_key(|it| it.rest_ms.to_bits()) {
+                put(first, nearest.peer as usize, nearest.rest_ms);
+            }
+            queue.push_back(first);
             while let Some(label) = queue.pop_front() {
                 for &Spring { peer, rest_ms } in springs.at(label) {
-                    if replace(&mut placed[peer as usize], true) {
-                        continue;
+                    if rest_ms <= short_ms && !replace(&mut placed[peer as usize], true) {
+                        put(peer as usize, label, rest_ms);
+                        queue.push_back(peer as usize);
                     }
-                    direction.fill_with(|| random.sample(StandardNormal));
-                    let length = direction.iter().map(|part| part * part).sum::<f32>().sqrt();
-                    for (axis, part) in direction.iter().enumerate() {
-                        layout.rows[peer as usize * (axes + 2) + axis] =
-                            layout.row(label)[axis] + rest_ms * part / length.max(1e-6);
-                    }
-                    queue.push_back(peer as usize);
                 }
             }
         }
@@ -86,8 +83,23 @@ impl Layout {
     #[inline]
     pub(super) fn predicted_ms(&self, ends: [u32; 2]) -> f64 {
         let ([a, b], axes) = (ends.map(|end| self.row(end as usize)), self.model.dimensions);
+        if let (&[x, y, height, _], &[u, v, other, _]) = (a, b) {
+            return (f64::from(x - u).powi(2) + f64::from(y - v).powi(2)).sqrt()
+                + f64::from(height)
+                + f64::from(other);
+        }
         let squares = a[..axes].iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2));
         squares.sum::<f64>().sqrt() + f64::from(a[axes]) + f64::from(b[axes])
+    }
+
+    /// More than any prediction.
+    pub(super) fn widest_ms(&self) -> f64 {
+        let range = |at: usize| {
+            let values = self.rows.iter().skip(at).step_by(self.width()).map(|&it| f64::from(it));
+            values.fold([f64::MAX, f64::MIN], |[low, high], it| [low.min(it), high.max(it)])
+        };
+        let squares = (0..self.model.dimensions).map(range).map(|[low, high]| (high - low).powi(2));
+        1.001 * (squares.sum::<f64>().sqrt() + 2.0 * range(self.model.dimensions)[1])
     }
 
     /// Makes anchors of the far ends of some springs.
@@ -106,45 +118,16 @@ impl Layout {
         }
     }
 
-    /// Gives each label a turn. Those of a batch see each other where they were before it, so the
-    /// result does not depend on the threads.
-    pub(super) fn sweep<'a>(
-        &mut self,
-        springs_of: impl Fn(usize) -> &'a [Spring] + Sync,
-        visit: impl Fn(&Self, Turn) + Sync,
-    ) {
-        let (width, labels) = (self.width(), self.rows.len() / self.width());
-        let size = if labels <= FEW_LABELS { 1 } else { labels.div_ceil(BATCHES) };
-        let (mut moved, mut anchors) = (Vec::new(), Anchors::default());
-        for batch in (0..labels).step_by(size).map(|first| first..labels.min(first + size)) {
-            let cells = batch.start * width..batch.end * width;
-            moved.clear();
-            moved.extend(self.rows[cells.clone()].iter().map(|&value| f64::from(value)));
-            let run = |anchors: &mut Anchors, (at, rows): (usize, &mut [f64])| {
-                let labels = (batch.start + at * RUN..batch.end).take(RUN);
-                if size > 1 {
-                    self.prefetch(labels.clone().map(&springs_of));
-                }
-                for (springs, row) in labels.map(&springs_of).zip(rows.chunks_exact_mut(width)) {
-                    visit(self, Turn { springs, row, batch: batch.clone(), anchors });
-                }
-            };
-            if size == 1 {
-                run(&mut anchors, (0, &mut moved));
-            } else {
-                moved.par_chunks_mut(RUN * width).enumerate().for_each_init(Anchors::default, run);
-            }
-            self.rows[cells].iter_mut().zip(&moved).for_each(|(old, &new)| *old = new as f32);
-        }
+    /// Copies a row, to be changed in double precision.
+    pub(super) fn read(&self, label: usize, row: &mut Vec<f64>) {
+        row.clear();
+        row.extend(self.row(label).iter().map(|&value| f64::from(value)));
     }
 
-    /// Touches the peers' rows. In so tight a loop the cache misses overlap; in the real work each
-    /// would be waited for.
-    fn prefetch<'a>(&self, springs: impl Iterator<Item = &'a [Spring]>) {
-        let mut peers = Vec::with_capacity(32 * RUN);
-        springs.for_each(|own| peers.extend(own.iter().map(|spring| spring.peer)));
-        let (rows, width) = (&self.rows[..], self.width());
-        black_box(peers.iter().fold(0, |bits, &peer| bits ^ rows[peer as usize * width].to_bits()));
+    /// Overwrites the start of a row.
+    pub(super) fn write(&mut self, label: usize, values: &[f64]) {
+        let start = label * self.width();
+        self.rows[start..].iter_mut().zip(values).for_each(|(old, &new)| *old = new as f32);
     }
 
     /// The points around their mean. A label without a trusted measurement goes there, at a height

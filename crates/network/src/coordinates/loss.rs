@@ -8,17 +8,19 @@ use super::anchors::{Anchors, LANES, Lanes, lanes};
 use crate::simd::vectorised;
 
 /// Levenberg's damping, as a share of the summed weights. It fixes what the anchors leave open.
-const DAMPING: f64 = 0.01;
+pub const DAMPING: f64 = 0.01;
 const ZEROS: Lanes = [0.0; LANES];
 
 /// The geometry in which points are fitted.
 #[derive(Clone, Copy)]
-pub(super) struct Model {
-    pub(super) dimensions: usize,
-    pub(super) height: bool,
+pub struct Model {
+    /// The coordinates of a point, beside its height.
+    pub dimensions: usize,
+    /// Whether a height may be above 0.
+    pub height: bool,
     pub(super) globe_radius_ms: Option<f64>,
     /// Added to a latency before an error is taken relative to it, so that 0 is a valid one.
-    pub(super) floor_ms: f64,
+    pub floor_ms: f64,
 }
 
 impl Model {
@@ -32,7 +34,7 @@ impl Model {
     }
 
     /// Vivaldi scales a height, so one of 0 could never grow.
-    pub(super) fn least_vivaldi_height_ms(&self) -> f64 {
+    pub fn least_vivaldi_height_ms(&self) -> f64 {
         if self.height { 0.1 * self.floor_ms } else { 0.0 }
     }
 

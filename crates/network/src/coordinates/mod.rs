@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod anchors;
+mod batches;
 mod blame;
 mod descent;
 mod layout;
@@ -13,6 +14,7 @@ mod options;
 mod pairs;
 mod screening;
 mod springs;
+mod sweeps;
 pub mod vivaldi;
 mod warnings;
 
@@ -25,13 +27,17 @@ use tributary_model::{
 };
 
 pub use accuracy::Accuracy;
-use layout::Layout;
+pub use batches::{BATCHES, MOST_SPRINGS};
+pub use layout::Layout;
 pub use locate::locate;
+pub use loss::{DAMPING, Model};
 pub use options::EmbedOptions;
 use pairs::Pairs;
 pub use screening::Suspect;
 use screening::{Screen, Verdict};
-use springs::{Selection, Springs};
+use springs::Selection;
+pub use springs::{Spring, Springs};
+pub use sweeps::{Backend, Cpu, OVER_RELAXATION, Sweep};
 
 /// How often the layout is fitted again without what screening found.
 const MOST_REFITS: usize = 3;
@@ -64,19 +70,29 @@ pub fn embed(
     options: &EmbedOptions,
     progress: Progress,
 ) -> Result<Embedding, String> {
+    embed_on(&Cpu, measurements, options, progress)
+}
+
+/// As [`embed`], with the sweeps on a device, which may fail too.
+pub fn embed_on(
+    backend: &dyn Backend,
+    measurements: &Measurements,
+    options: &EmbedOptions,
+    progress: Progress,
+) -> Result<Embedding, String> {
     options.check()?;
     let rows = Rows::of(measurements);
     let mut random = Random::seed_from_u64(options.seed);
     let pairs = Pairs::of(rows);
     let mut selection = Selection::draw(&pairs, options.neighbours, &mut random);
     selection.hold_out(&pairs, options.dimensions, &mut random);
-    let mut fit = Fit::screened(rows, pairs, selection, options, &mut random, progress);
+    let mut fit = Fit::screened(backend, pairs, selection, options, &mut random, progress)?;
 
     progress(&"judging the coordinates");
     let accuracy = Accuracy::of(&fit, &mut random);
     if fit.selection.release() {
         let springs = Springs::of(&fit.pairs, &fit.selection, fit.verdict.stock_ms);
-        descent::polish(&mut fit.layout, &springs);
+        descent::polish(backend, &mut fit.layout, &springs)?;
     }
     let island = fit.pairs.islands();
     let mut warnings = warnings::of_screening(&rows.labels, &fit.verdict);
@@ -111,7 +127,7 @@ pub fn measure(
     let mut random = Random::seed_from_u64(options.seed);
     let pairs = Pairs::of(rows);
     let selection = Selection::draw(&pairs, options.neighbours, &mut random);
-    let fit = Fit::screened(rows, pairs, selection, &options, &mut random, progress);
+    let fit = Fit::screened(&Cpu, pairs, selection, &options, &mut random, progress)?;
 
     let island = fit.pairs.islands();
     let mut warnings = warnings::of_screening(&rows.labels, &fit.verdict);
@@ -129,31 +145,31 @@ pub fn measure(
 }
 
 /// A layout, and the measurements that it rests on.
-struct Fit {
-    pairs: Pairs,
+struct Fit<'a> {
+    pairs: Pairs<'a>,
     selection: Selection,
     layout: Layout,
     verdict: Verdict,
 }
 
-impl Fit {
+impl<'a> Fit<'a> {
     /// Fits and screens in turn: false cells bend the layout, and a bent layout hides some of them.
     fn screened(
-        rows: &Rows,
-        mut pairs: Pairs,
+        backend: &dyn Backend,
+        mut pairs: Pairs<'a>,
         mut selection: Selection,
         options: &EmbedOptions,
         random: &mut Random,
         progress: Progress,
-    ) -> Self {
+    ) -> Result<Self, String> {
         progress(&"fitting coordinates");
         let springs = Springs::of(&pairs, &selection, None);
-        let mut layout = descent::fit(&springs, pairs.typical_ms, options, random);
+        let mut layout = descent::fit(backend, &springs, pairs.typical_ms, options, random)?;
         drop(springs);
         let mut verdict = Verdict::default();
         for refits in 0..=MOST_REFITS {
             progress(&"screening the measurements");
-            let next = Screen::new(rows, &pairs, &layout).verdict();
+            let next = Screen::new(&pairs, &layout).verdict();
             let settled = next.is_close_to(&verdict, &pairs);
             verdict = next;
             pairs.distrust(&verdict.distrusted);
@@ -164,9 +180,9 @@ impl Fit {
             selection.top_up(&pairs, &verdict.suspects, options.neighbours, random);
             let springs = Springs::of(&pairs, &selection, verdict.stock_ms);
             descent::reseat(&mut layout, &springs);
-            descent::polish(&mut layout, &springs);
+            descent::polish(backend, &mut layout, &springs)?;
         }
-        Self { pairs, selection, layout, verdict }
+        Ok(Self { pairs, selection, layout, verdict })
     }
 }
 

@@ -6,11 +6,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use tributary_model::Rows;
 
 use super::blame::Blame;
 use super::layout::Layout;
-use super::pairs::{Pair, Pairs};
+use super::pairs::Pairs;
 use super::quantile;
 
 /// An impossible cell is below this share of its prediction.
@@ -53,7 +52,7 @@ impl Verdict {
         let changed = self.distrusted.len().abs_diff(earlier.distrusted.len());
         self.suspects.len() == earlier.suspects.len()
             && self.stock_ms == earlier.stock_ms
-            && changed * 100 <= pairs.all.len()
+            && changed * 100 <= pairs.count()
     }
 }
 
@@ -79,8 +78,7 @@ impl Cell {
 
 /// Measurements, a layout to judge them by, and the thresholds that suit the two.
 pub(super) struct Screen<'a> {
-    rows: &'a Rows,
-    pairs: &'a Pairs,
+    pairs: &'a Pairs<'a>,
     layout: &'a Layout,
     pub(super) spread: f64,
     pub(super) ratio: f64,
@@ -88,33 +86,35 @@ pub(super) struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    pub(super) fn new(rows: &'a Rows, pairs: &'a Pairs, layout: &'a Layout) -> Self {
+    pub(super) fn new(pairs: &'a Pairs, layout: &'a Layout) -> Self {
         let slack_ms = (0.3 * pairs.typical_ms).clamp(SLACK_MS.0, SLACK_MS.1);
         let spread = spread(pairs, layout);
         let ratio = RATIO.min((-DEVIATIONS * spread).exp());
-        Self { rows, pairs, layout, spread, ratio, slack_ms }
+        Self { pairs, layout, spread, ratio, slack_ms }
     }
 
     /// Judges every cell afresh.
     pub(super) fn verdict(&self) -> Verdict {
-        let mut impossible = self.cells_where(|cell| {
+        let mut impossible = self.cells_where(self.ratio * self.layout.widest_ms(), |cell| {
             cell.is_below(self.ratio, self.slack_ms)
                 && !self.are_neighbours(cell, 0.1 * cell.predicted_ms)
         });
         if impossible.is_empty() {
             return Verdict::default();
         }
-        let measured = self.pairs.degrees(|_, _| true);
-        let blame = Blame::of(self, &impossible, &measured);
+        let measured = &self.pairs.degrees;
+        let blame = Blame::of(self, &impossible, measured);
         impossible.retain(|cell| cell.at_ends(&blame.excused_from_ms).all(|ms| cell.ms < ms));
         let stock_ms = stock_value(&impossible);
         if stock_ms.is_some() || !blame.ceiling_ms.is_empty() {
-            impossible.extend(self.cells_where(|cell| self.is_tainted(cell, &blame, stock_ms)));
+            impossible.extend(
+                self.cells_where(f64::INFINITY, |cell| self.is_tainted(cell, &blame, stock_ms)),
+            );
         }
         let mut distrusted: Vec<_> = impossible.iter().map(|cell| (cell.from, cell.to)).collect();
         distrusted.par_sort_unstable();
         distrusted.dedup();
-        let suspects = suspects(&blame, &distrusted, &measured);
+        let suspects = suspects(&blame, &distrusted, measured);
         Verdict { distrusted, suspects, stock_ms }
     }
 
@@ -135,16 +135,24 @@ impl<'a> Screen<'a> {
         }
     }
 
-    fn cells_where(&self, test: impl Fn(&Cell) -> bool + Sync) -> Vec<Cell> {
-        let of_chunk = |chunk: &[Pair]| {
-            let predict = |pair: &Pair| self.layout.predicted_ms(pair.ends);
-            let predictions: Vec<f64> = chunk.iter().map(predict).collect();
-            let cells = chunk.iter().zip(predictions).flat_map(|(pair, predicted_ms)| {
-                pair.cells().map(move |(from, to, ms)| Cell { from, to, ms, predicted_ms })
-            });
-            cells.filter(&test).collect::<Vec<_>>()
+    /// Of the cells below so many milliseconds, those that pass a test.
+    fn cells_where(&self, below_ms: f64, test: impl Fn(&Cell) -> bool + Sync) -> Vec<Cell> {
+        let of_row = |(mut found, mut predictions): (Vec<Cell>, Vec<f64>), from: u32| {
+            let (peers, cells_ms) = self.pairs.rows.row(from);
+            let low = peers.iter().zip(cells_ms).filter(|cell| *cell.1 < below_ms);
+            // In a loop of their own, the cache misses overlap.
+            predictions.clear();
+            predictions.extend(low.clone().map(|(&to, _)| self.layout.predicted_ms([from, to])));
+            for ((&to, &ms), &predicted_ms) in low.zip(&predictions) {
+                let cell = Cell { from, to, ms: f64::from(ms as f32), predicted_ms };
+                if test(&cell) {
+                    found.push(cell);
+                }
+            }
+            (found, predictions)
         };
-        self.pairs.all.par_chunks(4096).flat_map_iter(of_chunk).collect()
+        let labels = (0..self.pairs.label_count() as u32).into_par_iter();
+        labels.fold(Default::default, of_row).flat_map_iter(|it| it.0).collect()
     }
 
     /// Whether third labels bear a low cell out: by the triangle inequality, its ends differ by no
@@ -154,7 +162,7 @@ impl<'a> Screen<'a> {
         let (fewest, most) = WITNESSES;
         // Both directions of a pair must ask the same witnesses.
         let peers =
-            [cell.from.min(cell.to), cell.from.max(cell.to)].map(|end| self.rows.row(end).0);
+            [cell.from.min(cell.to), cell.from.max(cell.to)].map(|end| self.pairs.rows.row(end).0);
         let peers = if peers[0].len() >= peers[1].len() { peers[0] } else { peers[1] };
         let (mut asked, mut against) = (0, 0);
         for &third in peers.iter().step_by(peers.len() / most + 1) {
@@ -180,7 +188,9 @@ fn spread(pairs: &Pairs, layout: &Layout) -> f64 {
     let mut deviations = Vec::new();
     for pair in pairs.sample() {
         let predicted = layout.predicted_ms(pair.ends) + floor_ms;
-        deviations.extend(pair.trusted_cells().map(|ms| ((ms + floor_ms) / predicted).ln().abs()));
+        deviations.extend(
+            pairs.trusted_cells(pair.ends).map(|ms| ((ms + floor_ms) / predicted).ln().abs()),
+        );
     }
     1.4826 * quantile(&mut deviations, 0.5).unwrap_or(0.0)
 }

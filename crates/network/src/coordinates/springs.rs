@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use super::pairs::Pairs;
-use super::{Random, Suspect};
+use super::pairs::{Pair, Pairs};
+use super::{Random, Suspect, quantile};
 use crate::disjoint_sets::Groups;
 
 /// The share of the pairs that is held out when too few are unseen, and the most that is needed.
@@ -24,7 +24,10 @@ pub(super) struct Selection(pub(super) Vec<Role>);
 impl Selection {
     /// Lets each label draw this many of its pairs.
     pub(super) fn draw(pairs: &Pairs, neighbours: usize, random: &mut Random) -> Self {
-        let mut selection = Self(vec![Role::Unseen; pairs.all.len()]);
+        if pairs.degrees.iter().all(|&degree| degree as usize <= neighbours) {
+            return Self(vec![Role::Used; pairs.count()]);
+        }
+        let mut selection = Self(vec![Role::Unseen; pairs.count()]);
         selection.add(pairs, vec![neighbours; pairs.label_count()], random);
         selection.bridge(pairs);
         selection
@@ -49,30 +52,29 @@ impl Selection {
     /// Selection sampling: a label takes a pair with the probability `wanted / left`.
     fn add(&mut self, pairs: &Pairs, mut wanted: Vec<usize>, random: &mut Random) {
         let mut left = pairs.trusted_degrees();
-        let trusted =
-            pairs.all.iter().zip(&mut self.0).filter(|(pair, _)| pair.trusted_ms().is_some());
-        for (pair, role) in trusted {
-            for end in pair.ends.map(|end| end as usize) {
-                if (random.random_range(0..left[end]) as usize) < wanted[end] {
-                    wanted[end] -= 1;
-                    if *role == Role::Unseen {
-                        *role = Role::Used;
+        pairs.each(|at, pair| {
+            for end in pair.ends.into_iter().filter(|_| pair.trusted_ms.is_some()) {
+                let (wanted, left) = (&mut wanted[end as usize], &mut left[end as usize]);
+                if (random.random_range(0..*left) as usize) < *wanted {
+                    *wanted -= 1;
+                    if self.0[at] == Role::Unseen {
+                        self.0[at] = Role::Used;
                     }
                 }
-                left[end] -= 1;
+                *left -= 1;
             }
-        }
+        });
     }
 
     /// Also uses each pair without which an island would fall apart.
     fn bridge(&mut self, pairs: &Pairs) {
         let mut groups = Groups::new(pairs.label_count());
         for turn in [Role::Used, Role::HeldOut, Role::Unseen] {
-            for (pair, role) in pairs.all.iter().zip(&mut self.0) {
-                if *role == turn && groups.join(pair.ends) {
-                    *role = Role::Used;
+            pairs.each(|at, pair| {
+                if self.0[at] == turn && groups.join(pair.ends) {
+                    self.0[at] = Role::Used;
                 }
-            }
+            });
         }
     }
 
@@ -85,14 +87,15 @@ impl Selection {
             return;
         }
         let chance = wanted / self.0.len() as f64;
-        let mut degrees = pairs.degrees(|at, _| self.0[at] == Role::Used);
-        for (pair, role) in pairs.all.iter().zip(&mut self.0) {
+        let mut degrees = pairs.degrees_without(|at, _| self.0[at] != Role::Used);
+        pairs.each(|at, pair| {
             let spare = |&end: &u32| degrees[end as usize] as usize > dimensions + 2;
-            if *role == Role::Used && random.random_bool(chance) && pair.ends.iter().all(spare) {
-                *role = Role::HeldOut;
+            if self.0[at] == Role::Used && random.random_bool(chance) && pair.ends.iter().all(spare)
+            {
+                self.0[at] = Role::HeldOut;
                 pair.ends.iter().for_each(|&end| degrees[end as usize] -= 1);
             }
-        }
+        });
         self.bridge(pairs);
     }
 
@@ -103,45 +106,58 @@ impl Selection {
     }
 }
 
-/// A used and trusted pair, as one of its ends sees it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Spring {
+/// A pair, as one of its ends sees it.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Spring {
     pub(super) peer: u32,
     pub(super) rest_ms: f32,
 }
 
-/// Every label's springs.
-pub(super) struct Springs {
-    starts: Vec<usize>,
-    all: Vec<Spring>,
+/// Every label's used and trusted pairs.
+pub struct Springs {
+    /// Where each label's start, and where the last one's end.
+    pub starts: Vec<usize>,
+    /// Label by label, in the order of their peers.
+    pub all: Vec<Spring>,
 }
 
 impl Springs {
     /// Leaves out the pairs that measure `stock_ms`. In the fit, a false one would pull its ends
     /// together until it looked true.
     pub(super) fn of(pairs: &Pairs, selection: &Selection, stock_ms: Option<f64>) -> Self {
-        let rest_ms = |at: usize| {
-            let trusted_ms = pairs.all[at].trusted_ms();
-            trusted_ms.filter(|&ms| selection.0[at] == Role::Used && Some(ms) != stock_ms)
+        let rest_ms = |at: usize, pair: Pair| {
+            pair.trusted_ms
+                .filter(|&ms| selection.0[at] == Role::Used && Some(ms.into()) != stock_ms)
         };
-        let mut starts = vec![0];
-        for degree in pairs.degrees(|at, _| rest_ms(at).is_some()) {
-            starts.push(starts[starts.len() - 1] + degree as usize);
-        }
-        let (mut all, mut next) =
-            (vec![Spring::default(); starts[starts.len() - 1]], starts.clone());
-        for (at, pair) in pairs.all.iter().enumerate() {
-            let (Some(ms), [a, b]) = (rest_ms(at), pair.ends) else { continue };
+        let degrees = pairs.degrees_without(|at, pair| rest_ms(at, pair).is_none());
+        // One place to the right, so that filling a label's springs leaves the next one's start behind.
+        let (mut starts, mut count) = (vec![0], 0);
+        starts.extend(degrees.into_iter().map(|degree| {
+            count += degree as usize;
+            count - degree as usize
+        }));
+        let mut all: Vec<Spring> = bytemuck::zeroed_vec(count);
+        pairs.each(|at, pair| {
+            let (Some(rest_ms), [a, b]) = (rest_ms(at, pair), pair.ends) else { return };
             for (label, peer) in [(a as usize, b), (b as usize, a)] {
-                all[next[label]] = Spring { peer, rest_ms: ms as f32 };
-                next[label] += 1;
+                all[starts[label + 1]] = Spring { peer, rest_ms };
+                starts[label + 1] += 1;
             }
-        }
+        });
         Self { starts, all }
     }
 
-    pub(super) fn label_count(&self) -> usize {
+    /// How many labels there are.
+    pub fn label_count(&self) -> usize {
         self.starts.len() - 1
+    }
+
+    /// The latency up to which a label has so many springs, on average.
+    pub(super) fn shortest_ms(&self, each: f64) -> f32 {
+        let sample = self.all.iter().step_by(self.count() / 20_000 + 1).map(|it| it.rest_ms.into());
+        let share = (each * self.label_count() as f64 / self.count().max(1) as f64).min(1.0);
+        quantile(&mut sample.collect::<Vec<f64>>(), share).unwrap_or(0.0) as f32
     }
 
     /// Twice the number of pairs.

@@ -1,19 +1,18 @@
 //! Vivaldi with height vectors (Dabek, Cox, Kaashoek and Morris, SIGCOMM 2004).
 
-use super::layout::{Layout, Turn};
-use super::loss::Model;
 use super::springs::{Spring, Springs};
+use super::sweeps::Sweep;
 
-/// The paper's c_c, in the first round and in the last. The paper keeps it at the latter. Long
-/// strides shake a batch out of the folds that it would otherwise take hundreds of rounds to leave.
-const POSITION_GAIN: (f64, f64) = (2.0, 0.25);
+/// The paper's c_c. We end with it, and start higher: long strides shake a layout out of the folds
+/// that it would otherwise take hundreds of rounds to leave.
+const LAST_GAIN: f64 = 0.25;
 /// The paper's c_e: the most that one sample counts in a node's estimate of its own error.
-const ERROR_GAIN: f64 = 0.25;
+pub const ERROR_GAIN: f64 = 0.25;
 /// Bounds on that estimate. At 0 two nodes could not share a correction out between them.
 pub const ERROR_RANGE: (f64, f64) = (1e-3, 1.5);
 
-const ROUNDS: usize = 52;
-const SAMPLES_PER_ROUND: usize = 8;
+/// The most samples that a label takes in a round.
+pub const SAMPLES_PER_ROUND: usize = 8;
 
 /// The constants of one update.
 #[derive(Clone, Copy)]
@@ -50,36 +49,21 @@ pub fn update(step: Step, node: &mut [f64], peer: &[f32], ms: f64) {
     node[height] = node[height].max(least_height_ms);
 }
 
-/// Lets every label sample its springs in turn, as the nodes of a live network would.
-pub(super) fn relax(layout: &mut Layout, springs: &Springs) {
-    for round in 0..ROUNDS {
-        let done = round as f64 / (ROUNDS - 1) as f64;
-        let gain = POSITION_GAIN.0 + (POSITION_GAIN.1 - POSITION_GAIN.0) * done * done;
-        let samples = |label: usize| {
-            // Springs are in the order of their peers; each label starts elsewhere among them.
-            let own = springs.at(label);
-            let parts = own.len().div_ceil(SAMPLES_PER_ROUND).max(1);
-            let part = (label + round) % parts;
-            &own[part * own.len() / parts..(part + 1) * own.len() / parts]
-        };
-        let Model { dimensions, floor_ms, .. } = layout.model;
-        let least_height_ms = layout.model.least_vivaldi_height_ms();
-        let step = Step { dimensions, gain, floor_ms, least_height_ms };
-        layout.sweep(samples, |layout, Turn { springs, row, .. }| {
-            // With a constant size the node stays in registers from one sample to the next.
-            if let Ok(mut node) = <[f64; 4]>::try_from(&*row) {
-                sample(Step { dimensions: 2, ..step }, &mut node, layout, springs);
-                row.copy_from_slice(&node);
-            } else {
-                sample(step, row, layout, springs);
-            }
-        });
-    }
+/// The rounds in which every label samples its springs, as the nodes of a live network would.
+pub(super) fn rounds(count: usize, first_gain: f64) -> impl Iterator<Item = Sweep> {
+    (0..count).map(move |round| {
+        let done = round as f64 / (count - 1) as f64;
+        let gain = first_gain + (LAST_GAIN - first_gain) * done * done;
+        Sweep::Vivaldi { round, gain }
+    })
 }
 
+/// A label's samples in a round. Springs are in the order of their peers; each label starts elsewhere.
 #[inline(always)]
-fn sample(step: Step, node: &mut [f64], layout: &Layout, springs: &[Spring]) {
-    for spring in springs {
-        update(step, node, layout.row(spring.peer as usize), f64::from(spring.rest_ms));
-    }
+pub(super) fn samples(springs: &Springs, label: usize, round: usize) -> &[Spring] {
+    let own = springs.at(label);
+    let count = own.len() as u32;
+    let parts = count.div_ceil(SAMPLES_PER_ROUND as u32).max(1);
+    let (part, size, more) = ((label + round) as u32 % parts, count / parts, count % parts);
+    &own[(part * size + part.min(more)) as usize..][..(size + u32::from(part < more)) as usize]
 }

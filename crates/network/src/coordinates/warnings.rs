@@ -68,7 +68,7 @@ pub(super) fn of_loose_labels(
     }
     // A label that was measured to all others has nothing left to predict.
     let needed = (options.dimensions + usize::from(options.height) + 1).min(labels.len() - 1);
-    let (measured, trusted) = (pairs.degrees(|_, _| true), pairs.trusted_degrees());
+    let (measured, trusted) = (&pairs.degrees, pairs.trusted_degrees());
     let is_loose = |&label: &usize| measured[label] > 0 && (trusted[label] as usize) < needed;
     let loose: Vec<usize> = (0..labels.len()).filter(is_loose).collect();
     let names = list(loose.iter().map(|&label| format!("{:?}", labels.get(label))), MOST_EXAMPLES);

@@ -372,11 +372,34 @@ fn are_neighbours(rows: &Rows, a: u32, b: u32) -> bool {
 
 #[test]
 fn a_huge_network_embeds() {
-    // Both sizes exhaust the budget of the descent, so both get its fewest sweeps.
+    // Both sizes exhaust the budget of the descent, so both get its short schedule.
     let nodes = sized(100_000, 1_000_000);
     let truth = world(nodes, 0);
     let found = embedded(nodes, &sparse(&truth, 16, 0.05), EmbedOptions::new());
     let [median, p90] = errors(&found.space, &truth);
     println!("against the truth: median {median}, p90 {p90}; {:?}", found.accuracy);
-    assert!(median < 0.02 && p90 < 0.08 && found.suspects.is_empty());
+    assert!(median < 0.007 && p90 < 0.028 && found.suspects.is_empty());
+}
+
+#[test]
+fn a_huge_network_that_the_short_schedule_leaves_unsettled_gets_the_long_one() {
+    let truth = world(50_000, 0);
+    let mut cells = sparse(&truth, 16, 0.05);
+    cells.iter_mut().filter(|it| drawn(it.0, it.1, 0.1)).for_each(|it| it.2 *= 2.5);
+    let [median, p90] = errors(&embedded(50_000, &cells, EmbedOptions::new()).space, &truth);
+    assert!(median < 0.018 && p90 < 0.12, "{median}, {p90}");
+}
+
+#[test]
+fn many_labels_embed_in_any_dimensions_and_around_landmarks() {
+    let truth = world(17_000, 0);
+    let mut cells = sparse(&truth, 8, 0.0);
+    let to_landmarks = (6..17_000).flat_map(|from| (0..6).map(move |to| (from, to)));
+    cells.extend(
+        to_landmarks.map(|(a, b): (u32, u32)| (a, b, truth.predicted_ms(a as usize, b as usize))),
+    );
+    for dimensions in [2, 3, 4] {
+        let found = embedded(17_000, &cells, EmbedOptions::new().dimensions(dimensions));
+        assert!(errors(&found.space, &truth)[0] < 0.02, "{dimensions}");
+    }
 }

@@ -22,12 +22,12 @@ impl TreeProblem {
         let unusable_ms = 1000.0 * self.to_sink.iter().fold(10.0, |most: f32, &ms| most.max(ms));
         self.points.priced = Some(MeasuredLatencies::new(measured, toll_ms, unusable_ms));
         let relays = self.relays(measured);
+        let mut settled_ms = vec![None; count];
+        relays.iter().for_each(|&(relay, ms)| settled_ms[relay] = Some(ms));
         let shortest = |node: usize| {
-            let via = |&(relay, onward_ms): &(usize, f32)| match relay == node {
-                true => onward_ms,
-                false => self.points.latency(node, relay) + onward_ms,
-            };
-            relays.iter().map(via).fold(f32::INFINITY, f32::min)
+            let via =
+                |&(relay, onward_ms): &(usize, f32)| self.points.latency(node, relay) + onward_ms;
+            settled_ms[node].unwrap_or_else(|| relays.iter().map(via).fold(f32::INFINITY, f32::min))
         };
         // Nodes of one place share their way, so one of them asks for all.
         let mut asked = vec![None; measured.island.len()];

@@ -14,8 +14,8 @@ fn it_writes_every_figure_table_and_run() {
     let (csv, settings) = (folder.read("out/runs.csv"), (1 + 4) + 2 + 2 * 2);
     assert_eq!(
         csv.lines().count(),
-        1 + settings * 2 * 8 + 2 * 2 * 3,
-        "two seeds, eight strategies, three repairs"
+        1 + settings * 2 * 8 + 2 * 2 * 3 + (1 + 4) * 2 * 6,
+        "two seeds, eight strategies, three repairs, six settings of the ablation"
     );
     assert!(csv.contains("quality,\"a,<b>\",3,,1,direct,breaks-limits,cpu,"));
     for figure in ["quality", "scaling", "capacities"] {
@@ -26,6 +26,9 @@ fn it_writes_every_figure_table_and_run() {
     let summary = folder.read("out/summary.md");
     assert!(summary.contains("| a,\\<b\\> | ") && summary.contains("| weights of 1, σ = 1.4 | "));
     assert!(summary.find("| 70 |").unwrap() < summary.find("| 200 |").unwrap());
+    assert!(
+        summary.contains("| one trial | ") && folder.read("out/ablation.svg").contains("γ = 0")
+    );
     assert!(summary.contains(" † |") && folder.read("out/runs.json").contains("\"seeds\":[0,1]"));
 }
 

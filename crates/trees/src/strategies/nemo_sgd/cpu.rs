@@ -69,6 +69,7 @@ fn run_trial(grid: &Grid, trial: &Trial, progress: Progress) -> Outcome {
             free: &free,
             carried: &carried,
             stalls,
+            roomy: Default::default(),
         };
         let count = group_count(tuning, stalls, streams.len(), problem.dimensions());
         let groups = level.place_virtually(&streams, count);

@@ -88,12 +88,13 @@ impl Grid {
     }
 
     /// The nodes that pass `keep` within a radius of `point`, in no order. The radius grows from
-    /// `radius` until they are `enough` or it takes in everyone. `salt` varies a sample.
-    pub(super) fn search(
+    /// `radius` until they are `enough` or it takes in everyone. `salt` varies a sample. `usable` is
+    /// asked only for a window that is too full, and must list all that pass `keep`, in order.
+    pub(super) fn search<'a>(
         &self,
-        point: &[f32],
-        radius: f32,
+        (point, radius): (&[f32], f32),
         salt: u32,
+        usable: impl Fn() -> &'a [u32],
         keep: impl Fn(usize) -> bool,
         enough: impl Fn(&[Near]) -> bool,
     ) -> Vec<Near> {
@@ -118,9 +119,19 @@ impl Grid {
                     found.extend(inside.map(|(&square, node)| (square, node as u32)));
                 }
             } else {
-                let stride = held.div_ceil(SEARCH_BUDGET);
-                let sample = runs.flat_map(|run| run.skip(salt as usize % stride).step_by(stride));
-                let near = sample.filter(|&node| keep(node)).map(|node| self.near(point, node));
+                let usable = usable();
+                let before = |node: usize| usable.partition_point(|&it| (it as usize) < node);
+                let runs = runs.filter(|run| !run.is_empty());
+                let runs: Vec<_> =
+                    runs.map(|run| &usable[before(run.start)..before(run.end)]).collect();
+                let stride =
+                    runs.iter().map(|run| run.len()).sum::<usize>().div_ceil(SEARCH_BUDGET).max(1);
+                let sample = runs
+                    .iter()
+                    .flat_map(|run| run.iter().skip(salt as usize % stride).step_by(stride));
+                let near = sample
+                    .filter(|&&node| keep(node as usize))
+                    .map(|&node| self.near(point, node as usize));
                 found.extend(near.filter(|&(square, _)| square <= limit));
             }
             if everyone || enough(&found) {

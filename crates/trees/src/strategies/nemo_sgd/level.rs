@@ -1,5 +1,7 @@
 //! One level of the tree: the three phases, over the streams that have no parent yet.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::grid::{Grid, Near, keep_nearest};
@@ -18,6 +20,8 @@ pub(super) struct Level<'a> {
     pub(super) carried: &'a [f32],
     /// How many levels in a row have barely shrunk. Members may then send outward.
     pub(super) stalls: u32,
+    /// The nodes with enough room to be a replica. Only a wide search needs the list.
+    pub(super) roomy: OnceLock<Vec<u32>>,
 }
 
 /// A group and its virtual aggregator.
@@ -100,15 +104,27 @@ impl Level<'_> {
     ) -> Vec<Near> {
         let send = &self.grid.problem.send;
         let gain = if self.stalls < 2 { self.tuning.gain } else { 1.0 };
-        let eligible = |node: usize| {
+        let is_roomy = |node: usize| {
             let (free, send) = (self.free[node], send[node]);
-            free > send && free as f32 >= gain * send as f32 && group.load > send && keep(node)
+            free > send && free as f32 >= gain * send as f32
         };
+        let eligible = |node: usize| is_roomy(node) && group.load > send[node] && keep(node);
         if self.within_group {
             let members =
                 group.members.iter().map(|&node| node as usize).filter(|&node| eligible(node));
             return members.map(|node| self.grid.near(&group.position, node)).collect();
         }
-        self.grid.search(&group.position, group.search_radius, group.seed, eligible, enough)
+        if self.roomy.get().is_some_and(Vec::is_empty) {
+            return Vec::new();
+        }
+        let list = || (0..send.len() as u32).filter(|&node| is_roomy(node as usize)).collect();
+        let roomy = || &self.roomy.get_or_init(list)[..];
+        self.grid.search(
+            (&group.position, group.search_radius),
+            group.seed,
+            roomy,
+            eligible,
+            enough,
+        )
     }
 }

@@ -119,10 +119,19 @@ fn fold(seed: u64) -> u32 {
     draw((seed >> 32) as u32, seed as u32)
 }
 
+/// The size of the portfolio, unless the settings give one.
+fn usual_trials(nodes: usize) -> usize {
+    (NODE_BUDGET / nodes.max(1)).clamp(1, MAX_DEFAULT_TRIALS)
+}
+
+/// Whether the portfolio is at least as large as it is by default.
+pub fn runs_usual_trials(settings: &NemoSgdSettings, nodes: usize) -> bool {
+    settings.trials.is_none_or(|trials| trials as usize >= usual_trials(nodes))
+}
+
 /// The trials for a problem: the all-rounder, then random ones.
 pub fn portfolio(settings: &NemoSgdSettings, problem: &TreeProblem, seed: u64) -> Vec<Trial> {
-    let affordable = (NODE_BUDGET / problem.node_count()).clamp(1, MAX_DEFAULT_TRIALS);
-    let count = settings.trials.unwrap_or(affordable as u32);
+    let count = settings.trials.unwrap_or(usual_trials(problem.node_count()) as u32);
     let random = |index| {
         Trial::new(settings, |level| Tuning::random(draw(draw(!fold(seed), index), level as u32)))
     };

@@ -16,7 +16,7 @@ pub(crate) struct SearchFlags {
     #[arg(long, value_parser = one_of(Effort::ALL, Effort::name))]
     effort: Option<Effort>,
 
-    /// Where nemo-sgd runs; auto takes a hardware GPU from a million nodes on
+    /// Where nemo-sgd runs; auto takes a GPU where `bench devices` has seen it win
     #[arg(long, default_value_t, value_parser = one_of(Device::ALL, Device::name))]
     pub(crate) device: Device,
 
@@ -65,14 +65,17 @@ impl SearchFlags {
         }
     }
 
-    pub(crate) fn options(&self, strategy: Strategy, console: &Console) -> PlaceOptions {
+    pub(crate) fn nemo_sgd(&self) -> NemoSgdSettings {
         let mut nemo_sgd = NemoSgdSettings::new()
             .map_within_group(self.map_within_group)
             .no_sink_fill(self.no_sink_fill);
         nemo_sgd = set(nemo_sgd, self.groups, NemoSgdSettings::groups);
         nemo_sgd = set(nemo_sgd, self.pull, NemoSgdSettings::pull);
         nemo_sgd = set(nemo_sgd, self.penalty, NemoSgdSettings::penalty);
-        nemo_sgd = set(nemo_sgd, self.trials, NemoSgdSettings::trials);
+        set(nemo_sgd, self.trials, NemoSgdSettings::trials)
+    }
+
+    pub(crate) fn options(&self, strategy: Strategy, console: &Console) -> PlaceOptions {
         let mut nemo = set(NemoSettings::new(), self.groups, NemoSettings::groups);
         nemo = set(nemo, self.pull, NemoSettings::pull);
         nemo = set(nemo, self.merge_factor, NemoSettings::merge_factor);
@@ -82,7 +85,7 @@ impl SearchFlags {
             .effort(self.effort.unwrap_or_default())
             .device(self.device)
             .seed(self.seed)
-            .nemo_sgd(nemo_sgd)
+            .nemo_sgd(self.nemo_sgd())
             .nemo(nemo)
             .on_progress(move |step| console.step(step))
     }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use tributary::{Accuracy, EmbedOptions, Embedding, embed, embed_into};
+use tributary::{Accuracy, Device, EmbedOptions, Embedding, embed_into, embed_on};
 use tributary_formats::write_changed_table;
 use tributary_model::wording::{count, counted};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
-use crate::flags::{FileFlags, set};
+use crate::flags::{FileFlags, one_of, set};
 use crate::input;
 use crate::output::{Outputs, refuse_other_than_csv};
 use crate::plan_files::written;
@@ -33,8 +33,12 @@ pub(crate) struct Flags {
     #[arg(long)]
     seed: Option<u64>,
 
+    /// Where the descent runs; auto is the CPU [default: auto]
+    #[arg(long, value_parser = one_of(Device::ALL, Device::name))]
+    device: Option<Device>,
+
     /// Only add the labels that this node table lacks; none of its nodes moves
-    #[arg(long, value_name = "NODES", conflicts_with_all = ["neighbours", "dimensions", "seed"])]
+    #[arg(long, value_name = "NODES", conflicts_with_all = ["neighbours", "dimensions", "seed", "device"])]
     into: Option<PathBuf>,
 
     /// The node table to write as CSV, or - for standard output
@@ -50,6 +54,9 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
+    if flags.device == Some(Device::Gpu) {
+        crate::mesa::restart_quietly();
+    }
     refuse_other_than_csv(&flags.out)?;
     let inputs: Vec<&Path> =
         flags.into.iter().chain([&flags.matrix]).map(PathBuf::as_path).collect();
@@ -69,7 +76,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     options = set(options, flags.seed, EmbedOptions::seed);
     let embedding = match &table {
         Some(table) => embed_into(table.topology(), matrix.measurements())?,
-        None => embed(matrix.measurements(), &options)?,
+        None => embed_on(flags.device.unwrap_or_default(), matrix.measurements(), &options)?,
     };
     embedding.warnings().iter().for_each(|warning| console.say("warning", warning));
     console.step(&format!("writing {}", flags.out.display()));
@@ -90,7 +97,7 @@ fn summary(embedding: &Embedding, kept: usize, flags: &Flags) -> String {
     let bad: Vec<&str> = embedding.bad_nodes().iter().map(|&node| topology.id(node)).collect();
     if flags.json {
         let warnings = embedding.warnings();
-        return json!({"node_count": nodes, "located_count": located, "accuracy": accuracy, "bad_nodes": bad, "warnings": warnings}).to_string();
+        return json!({"node_count": nodes, "located_count": located, "accuracy": accuracy, "bad_nodes": bad, "warnings": warnings, "device": embedding.device()}).to_string();
     }
     let mut lines = vec![match flags.into {
         Some(_) => format!(
@@ -98,6 +105,9 @@ fn summary(embedding: &Embedding, kept: usize, flags: &Flags) -> String {
             counted(located, "new node"),
             count(kept)
         ),
+        None if flags.device == Some(Device::Gpu) => {
+            format!("Embedded {} on {}.", counted(nodes, "node"), embedding.device())
+        }
         None => format!("Embedded {}.", counted(nodes, "node")),
     }];
     if let Some(accuracy) = accuracy {

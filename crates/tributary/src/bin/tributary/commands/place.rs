@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::json;
 use tributary::{Catalog, Limits, PlanFile, RepairError, ScenarioFile, Strategy};
-use tributary_engine::{Choice, Problem, Solution, Stored};
+use tributary_engine::{Choice, EarlyOpening, Problem, Solution, Stored};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -94,6 +94,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let old = flags.from.as_deref().map(|it| flags.queries.read_plan(it, console)).transpose()?;
     let stored = old.as_ref().and_then(Stored::options);
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
+    let _opening = flags.open_gpu_early();
     let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
     let (problem, strategy) =
         match old.as_ref().map_or(flags.queries.has_queries(&file), |it| it.plan().is_some()) {
@@ -141,6 +142,15 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 }
 
 impl Flags {
+    fn open_gpu_early(&self) -> Option<EarlyOpening> {
+        /// About the length of a node table's row.
+        const NODE_BYTES: usize = 30;
+        let named = self.strategy.as_ref().and_then(|it| for_a_tree(it).ok());
+        let strategy = named.or(self.tree_strategy).unwrap_or(usual_on(self.search.device));
+        let nodes = || self.topology.metadata().map_or(0, |it| it.len() as usize / NODE_BYTES);
+        (strategy == Strategy::NemoSgd).then(|| EarlyOpening::start(self.search.device, nodes()))
+    }
+
     /// The tree and its strategy. It warns of the flags that mean nothing to that strategy.
     fn for_a_tree(
         &self,

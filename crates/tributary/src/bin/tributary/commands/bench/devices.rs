@@ -1,15 +1,16 @@
-//! `tributary bench devices`: does the GPU agree with the CPU, and which is faster?
+//! `tributary bench devices`: does the GPU agree with the CPU, and which is faster? The answer
+//! is stored for `--device auto`.
 
 use std::time::Instant;
 
 use clap::Args;
 use serde::Serialize;
 use tributary::{Generator, Limits, NemoSgdSettings, NodeId, Regime, check};
-use tributary_gpu::Gpu;
+use tributary_gpu::{Gpu, KernelProfile, Measurement, Timing};
 use tributary_model::Request;
 use tributary_model::wording::count;
 use tributary_trees::TreeProblem;
-use tributary_trees::strategies::nemo_sgd::{self, Backend, Cpu};
+use tributary_trees::strategies::nemo_sgd::{self, Backend, Cpu, Trial};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -58,10 +59,15 @@ struct Comparison<'a> {
     gpu: &'a str,
     hardware: bool,
     open_seconds: f64,
+    /// Compiling the kernels, and running each once on a tiny topology.
+    compile_seconds: f64,
     cpu_threads: usize,
     regime: &'static str,
     sizes: Vec<Row>,
     agree: bool,
+    /// The size from which `auto` takes the GPU from now on.
+    auto_from_nodes: Option<usize>,
+    stored_in: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -69,6 +75,12 @@ struct Row {
     nodes: usize,
     cpu: Run,
     gpu: Run,
+    /// Opening, compiling and the first placement: what one command takes.
+    gpu_cold_seconds: f64,
+    /// The first trial alone on the open device, from its upload to its read-back.
+    gpu_trial_seconds: f64,
+    /// Of that trial. Empty if the device has no timestamp queries.
+    kernels: Vec<KernelProfile>,
     /// The share of the first level's virtual aggregators that both devices put in the same place.
     same_positions: f64,
     agree: bool,
@@ -77,6 +89,8 @@ struct Row {
 #[derive(Serialize)]
 struct Run {
     seconds: f64,
+    #[serde(skip)]
+    first_seconds: f64,
     /// Whether the device built a valid tree itself, without the fallback to packing.
     valid: bool,
     mean_delta_ms: f64,
@@ -88,35 +102,98 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let started = Instant::now();
     let gpu = Gpu::open().map_err(Failure)?;
     let open_seconds = started.elapsed().as_secs_f64();
-    let rows = flags.sizes.iter().map(|&nodes| compare(nodes, &gpu, flags, console));
+    let compile_seconds = warm_up(&gpu)?;
+    let rows = flags
+        .sizes
+        .iter()
+        .map(|&nodes| compare(nodes, (&gpu, open_seconds + compile_seconds), flags, console));
     let rows = rows.collect::<Result<Vec<Row>, Failure>>()?;
+    let (agree, cpu_threads) = (rows.iter().all(|row| row.agree), rayon::current_num_threads());
+    let timing = |row: &Row| Timing {
+        nodes: row.nodes,
+        cpu_seconds: row.cpu.seconds,
+        gpu_cold_seconds: row.gpu_cold_seconds,
+    };
+    let (hardware, sizes) = (gpu.is_hardware(), rows.iter().map(timing).collect());
+    let measurement = Measurement { gpu: gpu.name().into(), hardware, agree, cpu_threads, sizes };
+    let stored_in = store(&measurement).inspect_err(|it| console.say("warning", it)).ok();
     let comparison = Comparison {
         gpu: gpu.name(),
-        hardware: gpu.is_hardware(),
+        hardware,
         open_seconds,
-        cpu_threads: rayon::current_num_threads(),
+        compile_seconds,
+        cpu_threads,
         regime: flags.regime.name(),
-        agree: rows.iter().all(|row| row.agree),
         sizes: rows,
+        agree,
+        auto_from_nodes: measurement.gpu_from_nodes(cpu_threads).filter(|_| stored_in.is_some()),
+        stored_in,
     };
     let text = if flags.json { serde_json::to_string(&comparison)? } else { as_text(&comparison) };
     console.result(&text, false)?;
     Ok(Verdict::of(comparison.agree))
 }
 
+/// Some drivers compile a kernel only when it first runs.
+fn warm_up(gpu: &Gpu) -> Result<f64, Failure> {
+    let topology = Generator::new(100).regime(Regime::Heavy).build()?;
+    let problem = TreeProblem::new(&topology, topology.find("sink").unwrap_or(NodeId::new(0)));
+    let started = Instant::now();
+    gpu.run(&problem, &first_trial(&problem, 0), &|_| {}).map_err(Failure)?;
+    Ok(started.elapsed().as_secs_f64())
+}
+
+fn first_trial(problem: &TreeProblem, seed: u64) -> Vec<Trial> {
+    nemo_sgd::portfolio(&NemoSgdSettings::new().trials(1), problem, seed)
+}
+
+fn store(measurement: &Measurement) -> Result<String, String> {
+    let unstored = "the measurement is not stored for --device auto";
+    let path = Measurement::path().ok_or(format!("{unstored}: there is no cache folder"))?;
+    measurement.store(&path).map_err(|cause| format!("{unstored}: {}: {cause}", path.display()))?;
+    Ok(path.display().to_string())
+}
+
 fn as_text(comparison: &Comparison) -> String {
-    let Comparison { gpu, open_seconds, cpu_threads, .. } = comparison;
-    let table = as_table(&comparison.sizes).join("\n");
-    let caveat = match comparison.hardware {
-        true => "",
-        false => "This adapter is software on the CPU: its times say nothing about a GPU.\n",
-    };
-    let verdict = if comparison.agree { "agree" } else { "DISAGREE" };
-    format!(
-        "GPU: {gpu}, opened in {open_seconds:.2} s. CPU: {cpu_threads} threads.\n\n{table}\n\n\
-         Times run from a topology in memory to a tree in memory, upload and read-back included.\n\
-         {caveat}The devices {verdict}."
-    )
+    let Comparison { gpu, open_seconds, compile_seconds, cpu_threads, .. } = comparison;
+    let mut lines = vec![format!(
+        "GPU: {gpu}, opened in {open_seconds:.2} s, with kernels compiled in {compile_seconds:.2} s. CPU: {cpu_threads} threads.\n"
+    )];
+    lines.extend(as_table(&comparison.sizes));
+    lines.push("\nTimes run from a topology in memory to a tree in memory. Cold ones include opening and compiling.".into());
+    if let Some(row) = comparison.sizes.iter().max_by_key(|row| row.nodes) {
+        let (nodes, ms) = (count(row.nodes), 1e3 * row.gpu_trial_seconds);
+        lines.push(format!(
+            "One trial on {nodes} nodes takes the GPU {ms:.1} ms, upload and read-back included.\n"
+        ));
+        lines.extend(kernel_table(&row.kernels));
+        lines.push(String::new());
+    }
+    if !comparison.hardware {
+        lines
+            .push("This adapter is software on the CPU: its times say nothing about a GPU.".into());
+    }
+    lines.extend(comparison.stored_in.iter().map(|path| match comparison.auto_from_nodes {
+        Some(nodes) => {
+            format!("Stored in {path}: auto takes the GPU from {} nodes on.", count(nodes))
+        }
+        None => format!("Stored in {path}: auto takes the CPU."),
+    }));
+    lines.push(format!("The devices {}.", if comparison.agree { "agree" } else { "DISAGREE" }));
+    lines.join("\n")
+}
+
+fn kernel_table(kernels: &[KernelProfile]) -> Vec<String> {
+    if kernels.is_empty() {
+        return vec!["The device has no timestamp queries, so its kernels are not timed.".into()];
+    }
+    let mut rows =
+        vec![["kernel", "lanes on level 1", "dispatches", "ms"].map(String::from).to_vec()];
+    rows.extend(kernels.iter().map(|it| {
+        let ms = format!("{:.2}", 1e3 * it.seconds);
+        vec![it.kernel.into(), count(it.first_lanes as usize), it.dispatches.to_string(), ms]
+    }));
+    table(&rows)
 }
 
 fn as_table(rows: &[Row]) -> Vec<String> {
@@ -124,6 +201,7 @@ fn as_table(rows: &[Row]) -> Vec<String> {
         "nodes",
         "CPU s",
         "GPU s",
+        "cold s",
         "CPU/GPU",
         "CPU p90 delta",
         "GPU p90 delta",
@@ -135,6 +213,7 @@ fn as_table(rows: &[Row]) -> Vec<String> {
             count(row.nodes),
             format!("{:.3}", row.cpu.seconds),
             format!("{:.3}", row.gpu.seconds),
+            format!("{:.3}", row.gpu_cold_seconds),
             format!("{:.2}", row.cpu.seconds / row.gpu.seconds),
             milliseconds(row.cpu.p90_delta_ms),
             milliseconds(row.gpu.p90_delta_ms),
@@ -150,7 +229,12 @@ fn as_table(rows: &[Row]) -> Vec<String> {
     )
 }
 
-fn compare(nodes: usize, gpu: &Gpu, flags: &Flags, console: &Console) -> Result<Row, Failure> {
+fn compare(
+    nodes: usize,
+    (device, start_seconds): (&Gpu, f64),
+    flags: &Flags,
+    console: &Console,
+) -> Result<Row, Failure> {
     let topology = Generator::new(nodes).regime(flags.regime).seed(flags.seed).build()?;
     let sink = topology.find("sink").unwrap_or(NodeId::new(0));
     let progress =
@@ -162,34 +246,30 @@ fn compare(nodes: usize, gpu: &Gpu, flags: &Flags, console: &Console) -> Result<
         seed: flags.seed,
         progress: &progress,
     };
-    // This comes first, so that drivers that compile on first use have done so before the clock runs.
-    let same_positions = same_positions(&request, gpu).map_err(Failure)?;
-    let (cpu, gpu) = (time(&request, &Cpu, flags.repeat)?, time(&request, gpu, flags.repeat)?);
+    let (cpu, gpu) = (time(&request, &Cpu, flags.repeat)?, time(&request, device, flags.repeat)?);
+    let problem = TreeProblem::new(&topology, sink);
+    let (trial, started) = (first_trial(&problem, flags.seed), Instant::now());
+    let on_gpu = device.run(&problem, &trial, &progress).map_err(Failure)?;
+    let gpu_trial_seconds = started.elapsed().as_secs_f64();
+    let on_cpu = Cpu.run(&problem, &trial, &progress).map_err(Failure)?;
+    let same_positions = same_positions(&on_cpu[0].first_positions, &on_gpu[0].first_positions);
+    let kernels = device.profile(&problem, &trial).map_err(Failure)?;
+    let gpu_cold_seconds = start_seconds + gpu.first_seconds;
     let agree = cpu.valid
         && gpu.valid
         && same_positions >= AGREEING
         && gpu.mean_delta_ms <= WORSE * cpu.mean_delta_ms + f64::from(SAME_PLACE_MS);
-    Ok(Row { nodes, cpu, gpu, same_positions, agree })
+    Ok(Row { nodes, cpu, gpu, gpu_cold_seconds, gpu_trial_seconds, kernels, same_positions, agree })
 }
 
-fn same_positions(request: &Request, gpu: &Gpu) -> Result<f64, String> {
-    let problem = TreeProblem::new(request.topology, request.sink);
-    let trial = nemo_sgd::portfolio(&NemoSgdSettings::new().trials(1), &problem, request.seed);
-    let positions = |backend: &dyn Backend| -> Result<Vec<f32>, String> {
-        Ok(backend
-            .run(&problem, &trial, request.progress)?
-            .into_iter()
-            .flat_map(|outcome| outcome.first_positions)
-            .collect())
-    };
-    let (on_cpu, on_gpu) = (positions(&Cpu)?, positions(gpu)?);
+fn same_positions(on_cpu: &[f32], on_gpu: &[f32]) -> f64 {
     let matched = |a: &&[f32]| {
         on_gpu.chunks_exact(2).any(|b| (a[0] - b[0]).hypot(a[1] - b[1]) <= SAME_PLACE_MS)
     };
-    Ok(match on_cpu.len().max(on_gpu.len()) / 2 {
+    match on_cpu.len().max(on_gpu.len()) / 2 {
         0 => 1.0,
         groups => on_cpu.chunks_exact(2).filter(matched).count() as f64 / groups as f64,
-    })
+    }
 }
 
 fn time(request: &Request, backend: &dyn Backend, repeat: u16) -> Result<Run, Failure> {
@@ -202,10 +282,11 @@ fn time(request: &Request, backend: &dyn Backend, repeat: u16) -> Result<Run, Fa
             .metrics()
             .map_or((f64::NAN, f64::NAN), |metrics| (metrics.delta_ms.mean, metrics.delta_ms.p90));
         let valid = report.is_valid() && placed.warnings.is_empty();
-        Ok(Run { seconds, valid, mean_delta_ms, p90_delta_ms })
+        Ok(Run { seconds, first_seconds: seconds, valid, mean_delta_ms, p90_delta_ms })
     };
     let mut runs = (0..repeat).map(once).collect::<Result<Vec<Run>, tributary_model::Failure>>()?;
+    let first_seconds = runs[0].seconds;
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let valid = runs.iter().all(|run| run.valid);
-    Ok(Run { valid, ..runs.swap_remove(runs.len() / 2) })
+    Ok(Run { valid, first_seconds, ..runs.swap_remove(runs.len() / 2) })
 }

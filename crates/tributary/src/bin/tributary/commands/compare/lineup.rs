@@ -57,6 +57,12 @@ impl LineupFlags {
         Ok(chosen)
     }
 
+    /// Whether `--strategies` leaves a strategy in.
+    pub(crate) fn includes(&self, strategy: Strategy) -> bool {
+        self.strategies.is_empty()
+            || self.strategies.iter().any(|it| for_a_tree(it).ok() == Some(strategy))
+    }
+
     /// The options for one strategy. `--device` is meant for the one that has a choice.
     pub(crate) fn options(&self, strategy: Strategy, console: &Console) -> PlaceOptions {
         let options = self.search.options(strategy, console).refine(self.refine);

@@ -1,13 +1,15 @@
 //! The topologies of each experiment, and the loop that runs every strategy on them.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
-use tributary::{Generator, NodeId, Regime, Strategy, Topology, Tree};
+use tributary::{Generator, NemoSgdSettings, NodeId, Regime, Strategy, Topology, Tree};
 use tributary_engine::attempt_tree;
 use tributary_model::wording::{count, counted};
 use tributary_render::comparison::{Entry, Status};
 
 use super::Flags;
+use super::ablation::variants;
 use super::instances::Instance;
 use super::results::{Experiment, Run, Setting};
 use crate::commands::bench::repair::time_changes;
@@ -25,10 +27,11 @@ pub(super) struct Case {
     source: Source,
 }
 
+#[derive(Clone)]
 enum Source {
     /// Each seed draws a new topology.
     Synthetic(Generator),
-    File(Box<Instance>),
+    File(Rc<Instance>),
 }
 
 /// The cases of the experiments that the flags ask for.
@@ -47,6 +50,11 @@ pub(super) fn cases(flags: &Flags, instances: Vec<Instance>) -> Result<Vec<Case>
         let name = format!("synthetic/{regime}");
         cases.push(synthetic(Experiment::Quality, &name, flags.nodes, regime, None));
     }
+    let again = |case: &Case| Case {
+        setting: Setting { experiment: Experiment::Ablation, ..case.setting.clone() },
+        source: case.source.clone(),
+    };
+    let ablation: Vec<Case> = cases.iter().map(again).collect();
     for nodes in ascending(&flags.sizes) {
         cases.push(synthetic(Experiment::Scaling, "synthetic/even", nodes, Regime::Even, None));
     }
@@ -59,6 +67,7 @@ pub(super) fn cases(flags: &Flags, instances: Vec<Instance>) -> Result<Vec<Case>
             cases.push(synthetic(Experiment::Capacities, name, flags.nodes, regime, Some(sigma)));
         }
     }
+    cases.extend(ablation);
     cases.retain(|case| flags.runs(case.setting.experiment));
     Ok(cases)
 }
@@ -74,7 +83,7 @@ impl Case {
     fn of_file(instance: Instance) -> Self {
         let (topology, nodes) = (instance.name.clone(), instance.topology.node_count());
         let setting = Setting { experiment: Experiment::Quality, topology, nodes, sigma: None };
-        Self { setting, source: Source::File(Box::new(instance)) }
+        Self { setting, source: Source::File(Rc::new(instance)) }
     }
 
     fn topology(&self, seed: u64) -> Result<(Cow<'_, Topology>, NodeId), Failure> {
@@ -97,19 +106,30 @@ pub(super) fn measure(
     lineup: &LineupFlags,
     console: &Console,
 ) -> Result<Vec<Run>, Failure> {
-    let (mut runs, total) = (Vec::new(), count(cases.len() * seeds.len() * strategies.len()));
+    let contenders = |case: &Case| -> Vec<(Strategy, Option<(String, NemoSgdSettings)>)> {
+        match case.setting.experiment {
+            Experiment::Ablation => {
+                variants(lineup.search.nemo_sgd()).map(|it| (Strategy::NemoSgd, Some(it))).collect()
+            }
+            _ => strategies.iter().map(|&strategy| (strategy, None)).collect(),
+        }
+    };
+    let total = count(seeds.len() * cases.iter().map(|case| contenders(case).len()).sum::<usize>());
+    let mut runs = Vec::new();
     let mut repairs = Vec::new();
     for (case, &seed) in cases.iter().flat_map(|case| seeds.iter().map(move |seed| (case, seed))) {
         let (topology, sink) = case.topology(seed)?;
         let Setting { experiment, topology: name, nodes, .. } = &case.setting;
         let place = format!("{}: {name}, {}", experiment.name(), counted(*nodes, "node"));
-        for &strategy in strategies {
+        for (strategy, variant) in contenders(case) {
             let nth = count(runs.len() + 1);
             console.step(&format!("run {nth} of {total}, {place}, seed {seed}, {strategy}"));
             let options = lineup.options(strategy, console).seed(seed).on_progress(|_| {});
-            let (entry, placement) = lineup
+            let options = variant.iter().fold(options, |options, it| options.nemo_sgd(it.1));
+            let (mut entry, placement) = lineup
                 .too_slow(strategy, &topology)
                 .map_or_else(|| attempt_tree(&topology, sink, &options), |skipped| (skipped, None));
+            entry.name = variant.map_or(entry.name, |it| it.0);
             runs.push(Run { setting: case.setting.clone(), seed, entry });
             if (*experiment, strategy) == (Experiment::Scaling, Strategy::Wedge)
                 && let Some(placement) = placement

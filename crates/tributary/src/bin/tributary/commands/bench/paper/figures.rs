@@ -16,7 +16,7 @@ pub(crate) fn draw(experiment: Experiment, results: &Results) -> io::Result<Stri
     let key =
         format!("{seeds} A dashed strategy overloads nodes. Of equal lines, the first shows.");
     match experiment {
-        Experiment::Quality => Ok(quality(&grid, seeds).svg()),
+        Experiment::Quality | Experiment::Ablation => Ok(quality(&grid, seeds).svg()),
         Experiment::Scaling => scaling(&grid, results.threads, key).svg(),
         Experiment::Capacities => capacities(&grid, key).svg(),
     }

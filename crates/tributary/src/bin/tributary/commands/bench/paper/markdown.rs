@@ -22,10 +22,11 @@ const QUALITY: [Table; 6] =
     [P90, MEAN, OVERLOADS, ("Depth", DEPTH, whole), ("Aggregators", AGGREGATORS, whole), TIME];
 
 /// Each experiment with its heading, the title of its first column, and its tables.
-const SECTIONS: [(Experiment, &str, &str, &[Table]); 3] = [
+const SECTIONS: [(Experiment, &str, &str, &[Table]); 4] = [
     (Experiment::Quality, "Placement quality", "Topology", &QUALITY),
     (Experiment::Scaling, "Scaling", "Nodes", &[TIME, P90, MEAN]),
     (Experiment::Capacities, "From even to skewed capacities", "Workload", &[P90, OVERLOADS]),
+    (Experiment::Ablation, "The capacity penalty", "Topology", &[P90, MEAN]),
 ];
 
 pub(super) fn summary(results: &Results) -> String {
@@ -44,6 +45,9 @@ pub(super) fn summary(results: &Results) -> String {
         let grid = results.grid(experiment);
         if !grid.rows.is_empty() {
             blocks.push(format!("## {heading}\n\n![{heading}]({}.svg)", experiment.name()));
+            blocks.extend(
+                (experiment == Experiment::Ablation).then(|| super::ablation::table(&grid)),
+            );
             blocks.extend(tables.iter().map(|&it| table(&grid, corner, it)));
             blocks.extend(notes(&grid));
         }

@@ -3,6 +3,7 @@
 //! [`experiments`] measures, and [`results`] holds one record per run. [`figures`], [`markdown`]
 //! and [`raw`] are made from those records alone, with a series for each strategy name in them.
 
+mod ablation;
 mod experiments;
 pub(crate) mod figures;
 mod instances;
@@ -80,7 +81,9 @@ fn node_count() -> impl clap::builder::TypedValueParser<Value = u32> {
 
 impl Flags {
     fn runs(&self, experiment: Experiment) -> bool {
-        self.only.is_empty() || self.only.contains(&experiment)
+        let is_usual =
+            experiment != Experiment::Ablation || self.lineup.includes(Strategy::NemoSgd);
+        (self.only.is_empty() && is_usual) || self.only.contains(&experiment)
     }
 }
 

@@ -15,6 +15,8 @@ pub(crate) enum Experiment {
     Scaling,
     /// From even to skewed capacities, at a constant total
     Capacities,
+    /// nemo-sgd with and without its capacity penalty, on the topologies of quality
+    Ablation,
 }
 
 impl Experiment {
@@ -23,6 +25,7 @@ impl Experiment {
             Self::Quality => "quality",
             Self::Scaling => "scaling",
             Self::Capacities => "capacities",
+            Self::Ablation => "ablation",
         }
     }
 }
