@@ -31,15 +31,19 @@ pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadE
     let (mut pairs, comments) = table.read(needed, || Pairs::new(&rules))?;
     table.note_skipped_lines(comments, notes);
     pairs.append(Pairs::new(&rules));
-    let Pairs { list, zeros, .. } = pairs;
+    let Pairs { runs, receivers, cells_ms, zeros, .. } = pairs;
     let labels = rules.places.into_inner().unwrap_or_else(PoisonError::into_inner).names;
     if labels.is_empty() {
         return Err(in_file(name, "the list has a header but no pairs"));
     }
     drop(table);
     notes.extend(lookalikes::note(labels.iter(), "places"));
-    let count = list.len();
-    let measurements = tributary_model::Rows::collect(labels, list)
+    let count = receivers.len();
+    let senders =
+        runs.iter().flat_map(|&(from, length)| std::iter::repeat_n(from, length as usize));
+    let samples =
+        senders.zip(receivers.iter().zip(&cells_ms)).map(|(from, (&to, &ms))| (from, to, ms));
+    let measurements = tributary_model::Rows::of_samples(labels, samples)
         .map_err(|error| in_file(name, error.to_string()))?;
     Ok(Samples { measurements, has_labels: true, count, zeros, has_unit: unit.is_some() })
 }
@@ -85,15 +89,27 @@ struct Pairs<'a> {
     known: Vec<Option<u32>>,
     /// Samples between mentions.
     pending: Vec<Sample>,
-    /// Samples between places.
-    list: Vec<Sample>,
+    /// Samples between places: each run's sender and length, and each sample's receiver and latency.
+    runs: Vec<(u32, u32)>,
+    receivers: Vec<u32>,
+    cells_ms: Vec<f64>,
     zeros: usize,
 }
 
 impl<'a> Pairs<'a> {
     fn new(rules: &'a Rules) -> Self {
-        let (known, pending, list) = Default::default();
-        Self { rules, mentions: Ids::default(), last_from: None, known, pending, list, zeros: 0 }
+        let (mentions, known, pending, runs, receivers, cells_ms) = Default::default();
+        Self {
+            rules,
+            mentions,
+            last_from: None,
+            known,
+            pending,
+            runs,
+            receivers,
+            cells_ms,
+            zeros: 0,
+        }
     }
 
     fn mention(&mut self, label: &str) -> usize {
@@ -149,12 +165,22 @@ impl Rows for Pairs<'_> {
 
     fn expect(&mut self, times: f64) {
         // Room that is never written to takes no memory, so failing to get it does no harm.
-        _ = self.list.try_reserve((1.5 * times * self.list.len() as f64) as usize);
+        let room = |count: usize| (1.5 * times * count as f64) as usize;
+        _ = self.runs.try_reserve(room(self.runs.len()));
+        _ = self.receivers.try_reserve(room(self.receivers.len()));
+        _ = self.cells_ms.try_reserve(room(self.cells_ms.len()));
     }
 
     fn append(&mut self, mut later: Self) {
         let own = self.take_pending();
-        self.list.extend(own.chain(later.take_pending()));
+        own.chain(later.take_pending()).for_each(|(from, to, ms)| {
+            match self.runs.last_mut() {
+                Some((last, length)) if *last == from && *length < u32::MAX => *length += 1,
+                _ => self.runs.push((from, 1)),
+            }
+            self.receivers.push(to);
+            self.cells_ms.push(ms);
+        });
         self.zeros += later.zeros;
     }
 }

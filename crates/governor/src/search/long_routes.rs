@@ -9,7 +9,7 @@ use super::routing::{Attempt, Router};
 use crate::assignment::{Assignment, Position};
 use crate::context::Context;
 use crate::draft::{Draft, Pipeline, Start};
-use crate::graph::Hop;
+use crate::graph::{Cost, Hop};
 use crate::path_selection::disjoint::Pairs;
 use crate::path_selection::ears::RedundantTrees;
 use crate::policy::NEAR_SOURCE;
@@ -30,8 +30,9 @@ pub(super) fn long_hops(cx: &Context, draft: &Draft) -> Option<usize> {
     let fastest = cx.path_cache.fastest_for_free(draft.target_node(count / 2));
     let length = |sample: usize| {
         let origin = draft.branches[(2 * sample + 1) * count / (2 * SAMPLES)].node;
-        std::iter::successors(network.hops_from(origin).next(), |hop| fastest.next(network, hop.to))
-            .count()
+        let price = |hop| Some(Cost { main: network.latency_ms(origin, hop), tie: 0.0 });
+        let first = fastest.best_hop(network, origin, price).map(|(hop, _)| hop);
+        std::iter::successors(first, |hop| fastest.next(network, hop.to)).count()
     };
     let mean = (0..SAMPLES).map(length).sum::<usize>() / SAMPLES;
     Some(mean * count).filter(|&hops| mean > LONG_ON_AVERAGE && hops > LONG_IN_ALL)

@@ -66,6 +66,17 @@ fn every_policy_places_a_ring_with_a_few_operators_for_each_node() {
 }
 
 #[test]
+fn a_link_that_no_route_takes_does_not_make_the_routes_long() {
+    // Each of 600 sensors is next to a hub, and also to the far end of a line.
+    let mut links: Vec<_> = (1..450).map(|at| (at, at - 1)).collect();
+    links.push((450, 0));
+    let uplinks: Vec<_> = (451..1351).flat_map(|at| [(at, 449), (at, 450)]).collect();
+    let mut case = case(&links, &uplinks, |node, _| node, FILTER);
+    case.scenario.streams[0].sources.retain(|source| source.node.index() > 450);
+    assert!(!is_warned(&case.place("top-down")));
+}
+
+#[test]
 fn a_limit_that_the_shortcut_passes_is_still_kept() {
     // The sink's one neighbour can take only 400 of the 1,000 sources.
     let case = case(

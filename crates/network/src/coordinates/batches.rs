@@ -115,7 +115,11 @@ impl Turn<'_> {
                 own[at][lane] = row[at];
             }
             springs[lane] = match self.sweep {
-                Sweep::Vivaldi { round, .. } => vivaldi::samples(self.springs, first + lane, round),
+                // Labels with one turn read one part of the layout, which stays in the cache.
+                Sweep::Vivaldi { round, .. } => {
+                    let turn = 4 * self.batch.start / self.springs.label_count() + round;
+                    vivaldi::samples(self.springs, first + lane, turn)
+                }
                 Sweep::Descent { .. } => self.springs.at(first + lane),
             };
         }

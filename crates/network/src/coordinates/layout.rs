@@ -10,7 +10,6 @@ use tributary_model::{MAX_LATENCY_MS, Space};
 use super::Random;
 use super::anchors::Anchors;
 use super::loss::Model;
-use super::pairs::Pairs;
 use super::springs::{Spring, Springs};
 
 /// A row per label: its coordinates, its height, and an estimate of its error.
@@ -132,10 +131,9 @@ impl Layout {
 
     /// The points around their mean. A label without a trusted measurement goes there, at a height
     /// that keeps it from looking close to anyone.
-    pub(super) fn into_space(self, pairs: &Pairs) -> Space {
-        let degrees = pairs.trusted_degrees();
+    pub(super) fn into_space(self, degrees: &[u32], typical_ms: f64) -> Space {
         let values = |at: usize| {
-            let rows = self.rows.chunks_exact(self.width()).zip(&degrees);
+            let rows = self.rows.chunks_exact(self.width()).zip(degrees);
             rows.map(move |(row, &degree)| (degree > 0).then_some(f64::from(row[at])))
         };
         let fitted = values(0).flatten().count().max(1);
@@ -147,7 +145,7 @@ impl Layout {
         let heights = values(self.model.dimensions).filter(|_| self.model.height);
         Space {
             axes: (0..self.model.dimensions).map(axis).collect(),
-            height: heights.map(|ms| ms.unwrap_or(pairs.typical_ms).min(MAX_LATENCY_MS)).collect(),
+            height: heights.map(|ms| ms.unwrap_or(typical_ms).min(MAX_LATENCY_MS)).collect(),
             ..Space::default()
         }
     }

@@ -90,15 +90,15 @@ pub fn embed_on(
 
     progress(&"judging the coordinates");
     let accuracy = Accuracy::of(&fit, &mut random);
-    if fit.selection.release() {
-        let springs = Springs::of(&fit.pairs, &fit.selection, fit.verdict.stock_ms);
-        descent::polish(backend, &mut fit.layout, &springs)?;
-    }
-    let island = fit.pairs.islands();
+    let (island, degrees) = (fit.pairs.islands(), fit.pairs.trusted_degrees());
     let mut warnings = warnings::of_screening(&rows.labels, &fit.verdict);
     warnings.extend(warnings::of_islands(&rows.labels, &island));
     warnings.extend(warnings::of_loose_labels(&rows.labels, &fit.pairs, options));
-    let space = fit.layout.into_space(&fit.pairs);
+    if fit.selection.release() {
+        let springs = Springs::of(&mut fit.pairs, &fit.selection, fit.verdict.stock_ms);
+        descent::polish(backend, &mut fit.layout, &springs)?;
+    }
+    let space = fit.layout.into_space(&degrees, fit.pairs.typical_ms);
     let Verdict { distrusted, suspects, .. } = fit.verdict;
     Ok(Embedding { space, accuracy, distrusted, suspects, island, warnings })
 }
@@ -132,7 +132,7 @@ pub fn measure(
     let island = fit.pairs.islands();
     let mut warnings = warnings::of_screening(&rows.labels, &fit.verdict);
     warnings.extend(warnings::of_islands(&rows.labels, &island));
-    let of_labels = fit.layout.into_space(&fit.pairs);
+    let of_labels = fit.layout.into_space(&fit.pairs.trusted_degrees(), fit.pairs.typical_ms);
     let of_nodes = |column: &Vec<f64>| place.iter().map(|&label| column[label as usize]).collect();
     let (axes, height) =
         (of_labels.axes.iter().map(of_nodes).collect(), of_nodes(&of_labels.height));
@@ -163,9 +163,9 @@ impl<'a> Fit<'a> {
         progress: Progress,
     ) -> Result<Self, String> {
         progress(&"fitting coordinates");
-        let springs = Springs::of(&pairs, &selection, None);
+        let springs = Springs::of(&mut pairs, &selection, None);
         let mut layout = descent::fit(backend, &springs, pairs.typical_ms, options, random)?;
-        drop(springs);
+        pairs.restore(springs);
         let mut verdict = Verdict::default();
         for refits in 0..=MOST_REFITS {
             progress(&"screening the measurements");
@@ -178,9 +178,10 @@ impl<'a> Fit<'a> {
             }
             progress(&"fitting coordinates without the impossible measurements");
             selection.top_up(&pairs, &verdict.suspects, options.neighbours, random);
-            let springs = Springs::of(&pairs, &selection, verdict.stock_ms);
+            let springs = Springs::of(&mut pairs, &selection, verdict.stock_ms);
             descent::reseat(&mut layout, &springs);
             descent::polish(backend, &mut layout, &springs)?;
+            pairs.restore(springs);
         }
         Ok(Self { pairs, selection, layout, verdict })
     }

@@ -3,11 +3,13 @@
 use tributary_model::Rows;
 
 use super::quantile;
-use super::springs::Spring;
+use super::springs::{Spring, Springs};
 use crate::disjoint_sets::Groups;
 
 /// How many pairs are sampled where a quantile of their latencies sets a scale.
 const SAMPLE: usize = 20_000;
+/// From so many pairs on, their memory matters more than the time to make them twice.
+const MANY: usize = 1 << 20;
 
 /// Two labels with a finite measurement in at least one direction.
 #[derive(Clone, Copy)]
@@ -35,22 +37,7 @@ pub(super) struct Pairs<'a> {
 
 impl<'a> Pairs<'a> {
     pub(super) fn of(rows: &'a Rows) -> Self {
-        let (mut all, mut starts) = by_lower_end(rows);
-        let (mut start, mut kept) = (0, 0);
-        for end in &mut starts[1..] {
-            // Two runs, each in order: the label's own cells, and those toward it.
-            all[start..*end].sort_by_key(|cell| cell.peer);
-            for at in start..*end {
-                if at > start && all[kept - 1].peer == all[at].peer {
-                    all[kept - 1].rest_ms = all[kept - 1].rest_ms.midpoint(all[at].rest_ms);
-                } else {
-                    all[kept] = all[at];
-                    kept += 1;
-                }
-            }
-            start = std::mem::replace(end, kept);
-        }
-        all.truncate(kept);
+        let (all, starts) = by_lower_end(rows, Vec::new());
         let mut degrees: Vec<u32> = starts.windows(2).map(|it| (it[1] - it[0]) as u32).collect();
         all.iter().for_each(|pair| degrees[pair.peer as usize] += 1);
         let mut pairs =
@@ -59,6 +46,32 @@ impl<'a> Pairs<'a> {
         pairs.typical_ms =
             quantile(&mut latencies.map(f64::from).collect::<Vec<_>>(), 0.5).unwrap_or(1.0);
         pairs
+    }
+
+    /// The pairs that pass a test, and how many each lower end has. If they are most of many, they
+    /// are moved out and not copied, so that a million labels need not hold them twice.
+    pub(super) fn take_where(
+        &mut self,
+        test: impl Fn(usize, &Spring) -> bool,
+    ) -> (Vec<Spring>, Vec<u32>) {
+        let passes = |&at: &usize| test(at, &self.all[at]);
+        let counts = self.starts.windows(2).map(|it| (it[0]..it[1]).filter(passes).count() as u32);
+        let counts: Vec<u32> = counts.collect();
+        let count: usize = counts.iter().map(|&it| it as usize).sum();
+        if count < MANY.max(self.count() / 2) {
+            return ((0..self.count()).filter(passes).map(|at| self.all[at]).collect(), counts);
+        }
+        let (mut all, mut places) = (std::mem::take(&mut self.all), 0..);
+        all.retain(|pair| places.next().is_some_and(|at| test(at, pair)));
+        (all, counts)
+    }
+
+    /// Makes the pairs anew in the springs' memory, if they were moved there.
+    pub(super) fn restore(&mut self, springs: Springs) {
+        if self.all.is_empty() {
+            (self.all, self.starts) = by_lower_end(self.rows, springs.all);
+            self.distrust(&self.distrusted.clone());
+        }
     }
 
     pub(super) fn label_count(&self) -> usize {
@@ -156,18 +169,36 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// The finite cells, ordered by their lower ends, and where each label's start.
-fn by_lower_end(rows: &Rows) -> (Vec<Spring>, Vec<usize>) {
+/// The pairs, ordered by their lower ends, and where each label's start. `all` is memory for them.
+fn by_lower_end(rows: &Rows, mut all: Vec<Spring>) -> (Vec<Spring>, Vec<usize>) {
     let cells = rows.pairs().filter(|cell| cell.2.is_finite());
     // One place to the right, so that filling a label's cells leaves the next one's start behind.
     let mut starts = vec![0; rows.labels.len() + 2];
     cells.clone().for_each(|(from, to, _)| starts[from.min(to) as usize + 2] += 1);
     (1..starts.len()).for_each(|label| starts[label] += starts[label - 1]);
-    let mut all: Vec<Spring> = bytemuck::zeroed_vec(starts.pop().unwrap_or(0));
+    let count: usize = starts.pop().unwrap_or(0);
+    // With room for the springs. It takes no memory until it is written to.
+    _ = all.try_reserve((2 * count).saturating_sub(all.len()));
+    all.resize(count, Spring::default());
     cells.for_each(|(from, to, ms)| {
         let next = &mut starts[from.min(to) as usize + 1];
         all[*next] = Spring { peer: from.max(to), rest_ms: ms as f32 };
         *next += 1;
     });
+    let (mut start, mut kept) = (0, 0);
+    for end in &mut starts[1..] {
+        // Two runs, each in order: the label's own cells, and those toward it.
+        all[start..*end].sort_by_key(|cell| cell.peer);
+        for at in start..*end {
+            if at > start && all[kept - 1].peer == all[at].peer {
+                all[kept - 1].rest_ms = all[kept - 1].rest_ms.midpoint(all[at].rest_ms);
+            } else {
+                all[kept] = all[at];
+                kept += 1;
+            }
+        }
+        start = std::mem::replace(end, kept);
+    }
+    all.truncate(kept);
     (all, starts)
 }

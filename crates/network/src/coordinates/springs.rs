@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::pairs::{Pair, Pairs};
+use super::pairs::Pairs;
 use super::{Random, Suspect, quantile};
 use crate::disjoint_sets::Groups;
 
@@ -125,26 +125,34 @@ pub struct Springs {
 impl Springs {
     /// Leaves out the pairs that measure `stock_ms`. In the fit, a false one would pull its ends
     /// together until it looked true.
-    pub(super) fn of(pairs: &Pairs, selection: &Selection, stock_ms: Option<f64>) -> Self {
-        let rest_ms = |at: usize, pair: Pair| {
-            pair.trusted_ms
-                .filter(|&ms| selection.0[at] == Role::Used && Some(ms.into()) != stock_ms)
+    ///
+    /// If most pairs are used, the springs take over their memory until [`Pairs::restore`].
+    pub(super) fn of(pairs: &mut Pairs, selection: &Selection, stock_ms: Option<f64>) -> Self {
+        let is_used = |at: usize, pair: &Spring| {
+            let ms = f64::from(pair.rest_ms);
+            selection.0[at] == Role::Used && !ms.is_nan() && Some(ms) != stock_ms
         };
-        let degrees = pairs.degrees_without(|at, pair| rest_ms(at, pair).is_none());
-        // One place to the right, so that filling a label's springs leaves the next one's start behind.
-        let (mut starts, mut count) = (vec![0], 0);
-        starts.extend(degrees.into_iter().map(|degree| {
-            count += degree as usize;
-            count - degree as usize
-        }));
-        let mut all: Vec<Spring> = bytemuck::zeroed_vec(count);
-        pairs.each(|at, pair| {
-            let (Some(rest_ms), [a, b]) = (rest_ms(at, pair), pair.ends) else { return };
-            for (label, peer) in [(a as usize, b), (b as usize, a)] {
-                all[starts[label + 1]] = Spring { peer, rest_ms };
-                starts[label + 1] += 1;
+        let (mut all, uppers) = pairs.take_where(is_used);
+        let mut lowers = vec![0_u32; uppers.len()];
+        all.iter().for_each(|spring| lowers[spring.peer as usize] += 1);
+        // From the back, each label's pairs with higher ones move to the end of its springs.
+        let (mut from, mut starts) = (all.len(), vec![0; uppers.len() + 1]);
+        all.resize(2 * from, Spring::default());
+        starts[uppers.len()] = all.len();
+        for (label, &count) in uppers.iter().enumerate().rev() {
+            let to = starts[label + 1] - count as usize;
+            all.copy_within(from - count as usize..from, to);
+            from -= count as usize;
+            starts[label] = to - lowers[label] as usize;
+        }
+        let mut next = starts.clone();
+        for (label, &count) in uppers.iter().enumerate() {
+            for at in starts[label + 1] - count as usize..starts[label + 1] {
+                let Spring { peer, rest_ms } = all[at];
+                all[next[peer as usize]] = Spring { peer: label as u32, rest_ms };
+                next[peer as usize] += 1;
             }
-        });
+        }
         Self { starts, all }
     }
 

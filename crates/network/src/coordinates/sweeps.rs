@@ -58,7 +58,7 @@ fn one_by_one(layout: &mut Layout, springs: &Springs, sweep: Sweep) {
                     floor_ms,
                     least_height_ms: model.least_vivaldi_height_ms(),
                 };
-                for spring in vivaldi::samples(springs, label, round) {
+                for spring in vivaldi::samples(springs, label, label + round) {
                     vivaldi::update(
                         step,
                         &mut row,

@@ -58,12 +58,12 @@ pub(super) fn rounds(count: usize, first_gain: f64) -> impl Iterator<Item = Swee
     })
 }
 
-/// A label's samples in a round. Springs are in the order of their peers; each label starts elsewhere.
+/// A label's samples in a turn. Springs are in the order of their peers, so not all labels may have the same turn.
 #[inline(always)]
-pub(super) fn samples(springs: &Springs, label: usize, round: usize) -> &[Spring] {
+pub(super) fn samples(springs: &Springs, label: usize, turn: usize) -> &[Spring] {
     let own = springs.at(label);
     let count = own.len() as u32;
     let parts = count.div_ceil(SAMPLES_PER_ROUND as u32).max(1);
-    let (part, size, more) = ((label + round) as u32 % parts, count / parts, count % parts);
+    let (part, size, more) = (turn as u32 % parts, count / parts, count % parts);
     &own[(part * size + part.min(more)) as usize..][..(size + u32::from(part < more)) as usize]
 }

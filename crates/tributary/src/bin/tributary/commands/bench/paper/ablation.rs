@@ -16,7 +16,7 @@ type Change = fn(NemoSgdSettings) -> NemoSgdSettings;
 const SETTINGS: [(&str, Change); 3] = [
     ("portfolio", |it| it),
     ("one trial", |it| it.trials(1)),
-    ("large groups", |it| it.trials(1).groups(20)),
+    ("20 groups", |it| it.trials(1).groups(20)),
 ];
 
 /// Each setting with the penalty, and then without it.
