@@ -61,13 +61,22 @@ fn write(path: &str, schema: &[Column], pieces: &[(Piece, Bookmark)]) {
     let spec = SinkSpec { output, missing_column: false };
     let duty = SinkDuty { query: "q".into(), spec, folder: None, absent: Vec::new() };
     let (files, roles, run) = (&confined(), &[], RunId { query: 0, nonce: 0 });
-    let setup =
-        SinkSetup { duty: &duty, columns: schema, roles, run, files, printing: Default::default() };
+    let setup = SinkSetup {
+        duty: &duty,
+        columns: schema,
+        roles,
+        run,
+        lineage: None,
+        files,
+        printing: Default::default(),
+    };
     let mut writer = Writer::prepare(&setup).unwrap();
     writer.start(true, &|| true).unwrap();
     for (Piece { batch, .. }, _) in pieces {
         let (origin, positions) = (Origin::of_step(0), Positions::Batch(1));
-        writer.write(&Results { batch, missing: &[], origin, positions }, &|| true).unwrap();
+        writer
+            .write(&Results { batch, missing: &[], origin, positions, replaces: None }, &|| true)
+            .unwrap();
     }
 }
 

@@ -1,6 +1,6 @@
 //! What workers send each other: frames, the chunks in them, and their rows.
 //!
-//! The worker's modules are private, and its crate needs Zenoh, so they are compiled in here.
+//! The worker's modules are private, so they are compiled in here.
 
 #![no_main]
 #![allow(dead_code)]
@@ -37,14 +37,14 @@ fn assert_reads_back(rows: &Rows) {
 /// Gives frames to both ends of a channel. A segment takes the rest as its payload.
 fn take_frames(mut input: &[u8]) {
     let now = Instant::now();
-    let (mut sender, mut receiver) = (Sender::new(now), Receiver::new(now));
+    let (mut sender, mut receiver) = (Sender::new(now), Receiver::default());
     (1..=4).for_each(|length| sender.enqueue(vec![0; length], now));
     while let Some((frame, rest)) = Frame::decode(input) {
-        sender.poll(now);
+        sender.poll();
         match frame {
             Frame::Downstream(.., head) => receiver.take(head, rest.into(), now),
             Frame::Receipt(.., receipt) => sender.take_receipt(&receipt, now),
-            Frame::Ping(_) | Frame::Pong(..) => {}
+            _ => sender.reconnect(),
         }
         if let Some(Ok(chunk)) = receiver.pop(now).map(|message| Chunk::decode(&message)) {
             assert_eq!(Chunk::decode(&chunk.encode().unwrap()).unwrap().head, chunk.head);

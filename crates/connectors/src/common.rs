@@ -7,6 +7,8 @@ use arrow::array::RecordBatch;
 
 /// Between two attempts to reach a server.
 pub(crate) const RETRY: Duration = Duration::from_millis(250);
+/// The problem of a live source before its first connection.
+pub(crate) const NOT_YET: &str = "it has not answered yet";
 /// The most records in a piece.
 pub(crate) const PIECE_ROWS: usize = 8192;
 /// A piece ends with the record that brings it past this.

@@ -21,7 +21,7 @@ mod settings;
 mod system;
 
 pub use self::kinds::duty::{
-    Absent, Origin, READER_LEFT, RunId, SinkDuty, SinkSpec, SourceDuty, SourceSpec,
+    Absent, Origin, READER_LEFT, RunId, SinkDuty, SinkSpec, SourceDuty, SourceSpec, fnv,
 };
 pub use self::kinds::{
     Input, Kind, Output, file::FileInput, file::FileOutput, generate::Generate, generate::Pattern,
@@ -36,7 +36,10 @@ pub use self::settings::{
 pub use self::{
     common::{Error, Piece},
     infer::{Inferred, Sample},
-    kinds::{Bookmark, Positions, Printing, Results, SinkSetup, SourceEvent, Writer, check_source},
+    kinds::{
+        Bookmark, Positions, Printing, Results, Session, SinkSetup, SourceEvent, Stored, Writer,
+        check_source,
+    },
     live::Live,
     replay::Replay,
     rows::{cells, read_table},

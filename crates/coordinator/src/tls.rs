@@ -28,7 +28,7 @@ impl Tls {
         let secret = secret.map_err(|_| lacks(key, "unencrypted private key"))?;
         #[allow(
             deprecated,
-            reason = "ring has no post-quantum key exchange, but Zenoh uses it too"
+            reason = "ring has no post-quantum key exchange, but it builds far sooner"
         )]
         let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
         let builder = builder.with_safe_default_protocol_versions().map_err(internal)?;

@@ -1,40 +1,57 @@
 //! What the coordinator and the workers say to each other. Internal to Tributary.
 //!
 //! A worker posts a [`Report`] to [`REPORT_PATH`] again and again, and each answer is its [`Orders`].
-//! Both describe a whole state and never a step, so either side may restart or miss a message.
-//! Rows do not travel this way. `docs/runtime.md` explains the whole.
+//! Both describe a whole state and never a step, so either side may restart or miss a message. While
+//! neither has, only a [`patch`] travels. Rows do not go this way. `docs/runtime.md` explains the whole.
+//!
+//! A coordinator serves the workers of the release before it, and those serve newer ones as peers. So:
+//! - A new field has a default that means what the last release did, and readers ignore unknown ones.
+//! - A frame between workers is only ever added, at the end of its list, and unknown ones are skipped.
+//! - What an older worker would get wrong raises [`VERSION`], and a task that uses it says so in `needs`.
 
 mod orders;
+pub mod patch;
 mod progress;
 mod report;
 
 use std::time::Duration;
 
 pub use orders::{
-    Operator, Orders, Peer, Port, RunOrders, Standing, Start, StreamSchema, TableContent, Task,
+    Inherited, OnMissing, Operator, Orders, Peer, Port, Revision, RunOrders, Standing, Start,
+    StreamSchema, TableContent, Task, outline,
 };
-pub use progress::{END, Lead, Progress};
+pub use progress::{END, Lead, Progress, Spans};
 pub use report::{
-    Coordinate, Counts, Gap, Joining, Latency, Notice, OperatorReport, PeerReport, Registration,
-    Report, ResultRow, RunReport, SinkReport, SourceReport, SourceState, TaskReport, TaskState,
-    Traffic,
+    Boot, Coordinate, Counts, Gap, Joining, Latency, Notice, OperatorReport, PeerReport,
+    Registration, Report, ResultRow, RunReport, SinkReport, SourceReport, SourceState, TaskReport,
+    TaskState, Traffic, Update,
 };
 pub use tributary_connectors::{Absent, Origin, RunId, SinkDuty, SourceDuty};
 
-/// It changes with these messages, with the frames between workers, and with how SQL becomes steps.
-/// The coordinator refuses a worker of another.
-pub const VERSION: u32 = 2;
+/// Of these messages, of the frames between workers, and of how SQL becomes steps.
+pub const VERSION: u32 = 3;
+/// The oldest version of a worker that a coordinator serves, and that a worker talks to.
+pub const OLDEST_VERSION: u32 = 3;
 
 /// Where a worker posts.
 pub const REPORT_PATH: &str = "/internal/report";
 
-/// The longest that the coordinator holds an answer back while it has no news.
+/// For so long the coordinator holds an answer back while it has no news, unless the worker asks for longer.
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 
-/// Whether a text is `HOST:PORT` and nothing more. Zenoh would take what follows a `#` for settings.
+/// Whether a text is `HOST:PORT` and nothing more.
 pub fn is_address(text: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte);
     text.rsplit_once(':').is_some_and(|(host, port)| {
         !host.is_empty() && host.bytes().all(is_plain) && port.parse::<u16>().is_ok()
     })
+}
+
+/// Never 0, and the same in every build, since some are stored. It is FNV-1a of the JSON.
+pub fn fingerprint(value: &impl serde::Serialize) -> u64 {
+    tributary_connectors::fnv(serde_json::to_vec(value).unwrap_or_default().into_iter()).max(1)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -3,17 +3,37 @@
 use serde::{Deserialize, Serialize};
 use tributary_connectors::{SinkDuty, SourceDuty};
 
-use crate::{Lead, Progress, RunId};
+use tributary_model::query::{Column, DataType, Query};
 
-/// The answer to a report.
+use crate::{Lead, Progress, RunId, fingerprint, is_default};
+
+/// The answer to a report. What has its default is left out, since a thin link pays for each byte.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Orders {
-    /// Names the standing orders, also across restarts of the coordinator. Never 0.
+    /// Names the standing orders, also across restarts of the coordinator. 0 if they are as before.
+    #[serde(skip_serializing_if = "is_default")]
     pub version: u64,
-    /// Left out if the worker has seen this version.
-    pub standing: Option<Standing>,
-    /// For the runs in which the worker has a source that is idle.
+    /// A [`Standing`], or with `is_patch` how it differs from the one that the worker has seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub standing: Option<serde_json::Value>,
+    /// See `standing`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_patch: bool,
+    /// Those that have changed, of the runs in which the worker has a source that asks for them.
+    #[serde(skip_serializing_if = "is_default")]
     pub leads: Vec<(RunId, Lead)>,
+    /// Whether an [`Update`](crate::Update) did not fit, so that the next report must be whole.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wants_whole: bool,
+    /// The coordinator's clock.
+    pub now_ms: u64,
+    /// How far the median of all clocks is ahead of that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub median_ms: i64,
+    /// For how long this was held back, unless that was the worker's whole heartbeat.
+    #[serde(skip_serializing_if = "is_default")]
+    pub held_ms: Option<u64>,
 }
 
 /// All that a worker should be doing.
@@ -23,6 +43,9 @@ pub struct Standing {
     pub runs: Vec<RunOrders>,
     /// The workers that its tasks send to, and a few more to measure.
     pub peers: Vec<Peer>,
+    /// The queries that have a source here, also while their plans lack it. Their journals stay.
+    #[serde(default)]
+    pub readers: Vec<u64>,
 }
 
 /// A worker's part in a run.
@@ -34,6 +57,9 @@ pub struct RunOrders {
     pub epochs: Vec<u64>,
     /// A task is prepared when it first appears, and started once it has a `start`.
     pub tasks: Vec<Task>,
+    /// The number of the last revision that the sink has written whole.
+    #[serde(default)]
+    pub revised: u64,
 }
 
 /// The operators that one plan puts on one node.
@@ -56,13 +82,62 @@ pub struct Task {
     pub operators: Vec<Operator>,
     /// Given once every worker of the plan has prepared its task.
     pub start: Option<Start>,
+    /// The oldest version of the protocol that can run it.
+    pub needs: u32,
+    /// The [`outline`] of the coordinator's steps.
+    pub outline: u64,
+    /// What windows do about a source that is missing.
+    pub on_missing: OnMissing,
+    /// The same for all runs whose windows may revise each other.
+    pub lineage: u64,
+    /// If given, it computes only these windows again, beside the epoch that runs.
+    pub revision: Option<Revision>,
+}
+
+/// What a query's windows do about a source that is missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnMissing {
+    /// They come on time, and say what they miss.
+    #[default]
+    Proceed,
+    /// They wait for it.
+    Wait,
+    /// They come on time, and again when it is back.
+    Revise,
+}
+
+/// Windows that are computed again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    /// From 1, and higher for each attempt.
+    pub number: u64,
+    /// The first and the last end.
+    pub ends: [u64; 2],
+}
+
+/// What a run takes over from the one before it, after an edit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Inherited {
+    /// How far each of that run's last windows was written, in the order of their steps.
+    pub ends: Vec<u64>,
+}
+
+/// Tells whether two builds have compiled a query to the same steps.
+pub fn outline(query: &Query) -> u64 {
+    let steps = query.steps.iter().map(|it| (it.operation.kind().name(), &it.inputs, &it.needed));
+    fingerprint(&steps.collect::<Vec<_>>())
 }
 
 /// Where a task takes a run up.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Start {
-    /// When the run's first epoch started, in milliseconds since 1970.
+    /// When the query's first epoch started, in milliseconds since 1970.
     pub started_ms: u64,
+    /// When this run's first did, which is later after an edit.
+    pub began_ms: u64,
+    /// If the run follows an edit.
+    pub inherited: Option<Inherited>,
     /// For each origin, the highest that any worker reported when it prepared this epoch.
     pub progress: Progress,
     /// Whether no epoch of the run was started before.
@@ -78,6 +153,24 @@ pub struct StreamSchema {
     pub name: String,
     /// Each column's name, the name of its type, whether it can be NULL, and its `distinct`.
     pub columns: Vec<(String, String, bool, Option<f64>)>,
+}
+
+impl StreamSchema {
+    /// From a name and its columns.
+    pub fn new(name: &str, columns: &[Column]) -> Self {
+        let column = |it: &Column| {
+            (it.name.clone(), it.data_type.name().to_owned(), it.nullable, it.distinct)
+        };
+        Self { name: name.to_owned(), columns: columns.iter().map(column).collect() }
+    }
+
+    /// Nothing if a type is unknown.
+    pub fn to_columns(&self) -> Option<Vec<Column>> {
+        let column = |(name, data_type, nullable, distinct): (String, String, _, _)| {
+            Some(Column { name, data_type: DataType::from_name(&data_type)?, nullable, distinct })
+        };
+        self.columns.iter().cloned().map(column).collect()
+    }
 }
 
 /// A reference table.
@@ -136,4 +229,6 @@ pub struct Peer {
     pub address: String,
     /// Added to everything that goes there, and to every answer, to emulate the link's latency.
     pub delay_ms: f64,
+    /// How often it is asked for a sign of life.
+    pub ping_ms: u64,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Lead, Origin, Progress, RunId};
+use crate::{Lead, Origin, Progress, RunId, Spans, is_default};
 
 /// A worker's whole state.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,12 +21,48 @@ pub struct Report {
     pub busy_ms: u64,
     /// Resident memory.
     pub memory_bytes: u64,
+    /// What its last exchanges with the coordinator took, without the hold.
+    #[serde(default)]
+    pub round_trip_ms: u64,
+    /// How far its clock is ahead of the coordinator's.
+    #[serde(default)]
+    pub skew_ms: Option<i64>,
     /// From the round trips to its peers, once it has measured one.
     pub coordinate: Option<Coordinate>,
     /// One for each peer of its orders.
     pub peers: Vec<PeerReport>,
     /// One for each run that it holds.
     pub runs: Vec<RunReport>,
+}
+
+/// A report, as its difference from the one before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    /// The worker's.
+    pub node: String,
+    /// The [`Report::stamp`] of the one before.
+    pub after: u32,
+    /// How much higher `uptime_ms` is.
+    pub ms: u64,
+    /// A [`patch`](crate::patch) of all else.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub patch: Option<serde_json::Value>,
+}
+
+impl Report {
+    /// Tells it from the node's other reports.
+    pub fn stamp(&self) -> u32 {
+        (self.worker.incarnation ^ self.uptime_ms) as u32
+    }
+}
+
+/// One start of a worker from its disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Boot {
+    /// Random, and made with the worker's folder.
+    pub disk: u64,
+    /// From 1.
+    pub number: u64,
 }
 
 /// What stays the same while a worker's process lives.
@@ -44,6 +80,12 @@ pub struct Registration {
     pub capacity: Option<f64>,
     /// How to add the node, if the topology lacks it. Without this it is refused.
     pub joining: Option<Joining>,
+    /// If it has a disk. A later start from the same one replaces this worker at once.
+    #[serde(default)]
+    pub boot: Option<Boot>,
+    /// For so long its reports are held, if that is longer than usual.
+    #[serde(default)]
+    pub heartbeat_ms: u64,
 }
 
 /// A new node's place in the network.
@@ -77,8 +119,8 @@ pub struct PeerReport {
     pub node: String,
     /// The least of the last few round trips.
     pub rtt_ms: Option<f64>,
-    /// Since the peer last answered, or since it was first tried at this address. It is asked
-    /// twice a second. Time in which this worker itself stood still does not count.
+    /// Since the peer last answered, or since it was first tried at this address. It is 0 while no
+    /// answer is due. Time in which this worker itself stood still does not count.
     pub silent_ms: u64,
     /// Why no connection could be opened, as with a wrong certificate.
     pub problem: Option<String>,
@@ -145,14 +187,15 @@ pub struct OperatorReport {
 pub struct Traffic {
     /// Rows or partial aggregates.
     pub rows: u64,
-    /// Of whole frames, repeated ones too, without Zenoh's, TLS's and TCP's own headers.
+    /// Of whole frames, repeated ones too, without TLS's and TCP's own headers.
     pub bytes: u64,
     /// Frames.
     pub messages: u64,
 }
 
 /// A source on one worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct SourceReport {
     /// Which.
     pub origin: Origin,
@@ -162,8 +205,20 @@ pub struct SourceReport {
     pub state: SourceState,
     /// What it has read.
     pub counts: Counts,
-    /// The watermark that its own rows have reached, if a window reads it.
+    /// How far it has come by itself, if a window reads it.
     pub lead: Option<Lead>,
+    /// The watermark that it has sent, which may follow the others'.
+    pub watermark: Option<u64>,
+    /// Whether it needs to know how far the others are.
+    pub wants_lead: bool,
+    /// Why its rows do not arrive, or move no watermark.
+    pub problem: Option<String>,
+    /// Under `revise`, the ends of the windows that may lack rows which it has, or will have.
+    pub owed: Spans,
+    /// Under `revise`, the end of the last window for which it has all rows, as far as it knows.
+    pub reached: u64,
+    /// The number of the last revision that `owed` takes into account.
+    pub revision: u64,
 }
 
 /// How a source stands.
@@ -174,6 +229,8 @@ pub enum SourceState {
     Reading,
     /// It has had no row for a while, and holds no window back.
     Idle,
+    /// Its timestamps are so far behind the others' that it holds no window back.
+    Lagging,
     /// It has read all.
     Ended,
 }
@@ -190,7 +247,10 @@ pub struct Counts {
     /// Their timestamp is NULL or negative, so they are in no window.
     #[serde(default)]
     pub untimed: u64,
-    /// They were needed again after a failure, and the buffer no longer held them.
+    /// Their timestamp was further ahead of the clock than `max_future_ms`.
+    #[serde(default)]
+    pub future: u64,
+    /// They were needed, and the journal no longer held them.
     pub lost: u64,
 }
 
@@ -207,6 +267,18 @@ pub struct SinkReport {
     /// Not written, because the server refuses them for good.
     #[serde(default)]
     pub refused_rows: u64,
+    /// Whether these three counts are stored with the results, and so cover its earlier workers.
+    #[serde(default)]
+    pub has_totals: bool,
+    /// When it last wrote a row, by the fleet's clock.
+    #[serde(default)]
+    pub written_ms: Option<u64>,
+    /// Whether it may still write something of an epoch that has stopped.
+    #[serde(default)]
+    pub is_draining: bool,
+    /// The number of the last revision that it has written whole.
+    #[serde(default)]
+    pub revised: u64,
     /// The newest epoch that has brought the sink as far as any other.
     pub caught_up: u64,
     /// Whether every origin has ended, and all is written.
@@ -239,6 +311,11 @@ pub struct Gap {
     pub first_end: u64,
     /// The end of the last; [`END`](crate::END) if that is all later ones.
     pub last_end: u64,
+}
+
+impl Gap {
+    /// In place of a source: these windows ended before the query began, and are not written.
+    pub const BEFORE_START: &str = "";
 }
 
 /// From when the last source closed a window, or a source sent a row, until the sink had the result.

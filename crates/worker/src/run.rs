@@ -1,21 +1,23 @@
 //! A worker's part in one run of a query: its sources and its sink, and a task for each epoch.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
 
 use arrow::array::RecordBatch;
 use tributary_connectors::{Files, Printing, read_table};
-use tributary_model::query::{Column, DataType, Query};
+use tributary_model::query::{Column, Query};
 use tributary_model::{Stream, Table};
 use tributary_protocol::{
     Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, TableContent, Task, TaskState,
+    VERSION, outline,
 };
 use tributary_sql::Estimates;
 
 use crate::error::{Error, Result};
+use crate::journal::Journals;
 use crate::net::{Net, TaskKey};
-use crate::shared::{Event, Handle, Mailbox, Shared, lock, spawn};
+use crate::shared::{Events, FleetClock, Handle, Mailbox, Shared, lock};
 use crate::sink::Sink;
 use crate::source::Source;
 use crate::task::{Intake, Parts, Pump};
@@ -24,6 +26,8 @@ use crate::task::{Intake, Parts, Pump};
 pub(crate) struct WorkerContext {
     pub(crate) net: Arc<Net>,
     pub(crate) files: Files,
+    pub(crate) journals: Journals,
+    pub(crate) clock: Arc<FleetClock>,
     pub(crate) printing: Printing,
     pub(crate) busy_us: Arc<AtomicU64>,
 }
@@ -55,11 +59,18 @@ impl Run {
         for task in &orders.tasks {
             if !self.epochs.contains_key(&task.epoch) {
                 let (mailbox, events) = Mailbox::new();
-                let handle = Handle::new(task.epoch, mailbox);
+                let handle = Handle::new(task.epoch, task.revision, mailbox);
                 let prepared = self.prepare(task, &handle, events);
                 let intakes = prepared.map_err(|error| handle.fail(error)).unwrap_or_default();
                 self.epochs.insert(task.epoch, Epoch { task: handle, intakes });
             }
+        }
+        let revising = self
+            .epochs
+            .values()
+            .find_map(|epoch| epoch.task.revision.filter(|_| epoch.task.is_started()));
+        self.sources.values().for_each(|source| source.settle(orders.revised, revising));
+        for task in &orders.tasks {
             let handle = self.epochs[&task.epoch].task.clone();
             let is_prepared = !handle.is_started() && !handle.is_stopped();
             if let Some(start) = task.start.as_ref().filter(|_| is_prepared) {
@@ -81,22 +92,35 @@ impl Run {
         &mut self,
         task: &Task,
         handle: &Arc<Handle>,
-        events: mpsc::Receiver<Event>,
+        events: Events,
     ) -> Result<Vec<(Arc<Source>, Intake)>> {
+        if task.needs > VERSION {
+            return Err(Error::new(
+                "the query needs a newer release than this worker runs; upgrade it",
+            ));
+        }
         let shared = match &self.shared {
             Some(shared) => shared.clone(),
-            None => self.shared.insert(Arc::new(Shared::new(compile(task)?))).clone(),
+            None => {
+                let shared = Shared::new(
+                    self.id,
+                    compile(task)?,
+                    task.on_missing,
+                    self.context.clock.clone(),
+                );
+                self.shared.insert(Arc::new(shared)).clone()
+            }
         };
         if !task.is_finite {
             shared.timing.check_endless()?;
         }
-        let WorkerContext { net, files, printing, busy_us } = &*self.context;
+        let WorkerContext { net, files, printing, busy_us, .. } = &*self.context;
         let mut sources = Vec::new();
         for duty in task.operators.iter().filter_map(|operator| operator.source.as_ref()) {
             if !shared.timing.is_source(duty.origin) {
                 return Err(Error::fault("a source fits no step"));
             }
-            let new = || Source::new(duty.clone(), shared.clone(), files.clone());
+            let new = || Source::new(duty.clone(), shared.clone(), self.context.clone());
             let source = self.sources.entry(duty.origin).or_insert_with(new);
             source.check()?;
             sources.push(source.clone());
@@ -105,31 +129,44 @@ impl Run {
         if let Some(duty) = task.operators.iter().find_map(|operator| operator.sink.as_ref()) {
             let sink = match self.sink.take().filter(|sink| !sink.has_failed()) {
                 Some(sink) => sink,
-                None => Sink::new(duty, self.id, shared.clone(), files, *printing)?,
+                None => Sink::new(duty, task.lineage, shared.clone(), files, *printing)?,
             };
             sink_input = Some(self.sink.insert(sink).sink_input(handle));
         }
-        let (key, failed) = (TaskKey::new(self.id, task.epoch), handle.clone());
+        let key = TaskKey::new(self.id, task.epoch);
         lock(&shared.listeners).insert(task.epoch, handle.mailbox.clone());
         let (net, busy_us) = (net.clone(), busy_us.clone());
         let parts = Parts { key, handle: handle.clone(), events, shared, net, busy_us };
         let (pump, intakes) = Pump::new(parts, &task.operators, &tables(task)?, sink_input)?;
-        spawn("task", move || pump.run(), move |error| failed.fail(error))?;
+        handle.spawn(pump.run());
         self.context.net.attach(key, handle.mailbox.clone());
         Ok(sources.into_iter().zip(intakes).collect())
     }
 
     fn start(&mut self, task: &Task, handle: &Arc<Handle>, start: &Start) -> Result<()> {
-        self.shared.iter().for_each(|shared| shared.learn(&start.progress));
+        if let Some(shared) = &self.shared {
+            shared.learn(&start.progress);
+            start
+                .inherited
+                .iter()
+                .for_each(|it| shared.learn(&shared.timing.progress_after(&it.ends)));
+        }
         for operator in &task.operators {
             if let Some((sink, duty)) = self.sink.as_ref().zip(operator.sink.clone()) {
-                sink.open(handle.clone(), duty, operator.origins, start.empties_sink);
+                sink.open(handle.clone(), duty, operator.origins, start);
             }
         }
         handle.start();
         let intakes = self.epochs.get_mut(&task.epoch).map(|it| std::mem::take(&mut it.intakes));
         let mut intakes = intakes.into_iter().flatten();
-        intakes.try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))
+        intakes.try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))?;
+        self.context.journals.forget_runs_before(self.id);
+        Ok(())
+    }
+
+    /// The run is over for good.
+    pub(crate) fn retire(&mut self) {
+        self.sink.iter().for_each(Sink::retire);
     }
 
     pub(crate) fn follow(&self, lead: Lead) {
@@ -139,6 +176,8 @@ impl Run {
     pub(crate) fn report(&self) -> RunReport {
         let tasks: Vec<_> = self.epochs.values().map(|epoch| epoch.task.report()).collect();
         let shared = self.shared.as_deref();
+        // Once the sink is not draining, the progress that is read after it is final.
+        let sink = self.sink.as_ref().map(Sink::report);
         // A sink's successor may have nobody else to ask, as about a source on the same node.
         let is_asked =
             self.sink.is_some() || tasks.iter().any(|task| task.state == TaskState::Prepared);
@@ -149,8 +188,8 @@ impl Run {
             sent: shared.iter().flat_map(|shared| lock(&shared.sent).clone()).collect(),
             received_rows: shared.map_or(0, |it| it.received_rows.load(Ordering::Relaxed)),
             sources: self.sources.values().map(|source| source.report()).collect(),
-            sink: self.sink.as_ref().map(Sink::report),
-            notices: shared.map(Shared::notices).unwrap_or_default(),
+            sink,
+            notices: shared.map(|it| it.notices.after(0)).unwrap_or_default(),
         }
     }
 }
@@ -158,16 +197,11 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         self.stop_epochs(|_| true);
-        self.sources.values().for_each(|source| source.close());
     }
 }
 
 fn columns(schema: &StreamSchema) -> Result<Vec<Column>> {
-    let column = |(name, data_type, nullable, distinct): (String, String, _, _)| {
-        Some(Column { name, data_type: DataType::from_name(&data_type)?, nullable, distinct })
-    };
-    let columns = schema.columns.iter().cloned().map(column).collect::<Option<_>>();
-    columns.ok_or_else(|| Error::fault("a column has an unknown type"))
+    schema.to_columns().ok_or_else(|| Error::fault("a column has an unknown type"))
 }
 
 fn compile(task: &Task) -> Result<Query> {
@@ -181,8 +215,13 @@ fn compile(task: &Task) -> Result<Query> {
     };
     let streams = task.streams.iter().map(stream).collect::<Result<Vec<_>>>()?;
     let tables = task.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
-    tributary_sql::parse_with_tables(&task.sql, &streams, &tables, &Estimates::new())
-        .map_err(Error::new)
+    let query = tributary_sql::parse_with_tables(&task.sql, &streams, &tables, &Estimates::new());
+    match query.map_err(Error::new)? {
+        query if outline(&query) == task.outline => Ok(query),
+        _ => Err(Error::new(
+            "this worker's release makes other steps of the query than the coordinator's; upgrade it",
+        )),
+    }
 }
 
 /// The rows of each of a task's tables.

@@ -2,9 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tributary_connectors::Printing;
 use tributary_protocol::Joining;
+
+/// The size of a worker's journals together, unless the operator says otherwise.
+pub const USUAL_JOURNAL_BYTES: u64 = 2 << 30;
 
 /// How a worker starts.
 #[derive(Clone)]
@@ -35,6 +39,14 @@ pub struct Settings {
     pub files: Option<PathBuf>,
     /// The folder that has a file for each secret.
     pub secrets: Option<PathBuf>,
+    /// The folder for its identity, its journals and its last orders. Without one it runs from memory.
+    pub data: Option<PathBuf>,
+    /// The most that its journals take there.
+    pub journal_bytes: u64,
+    /// How often it speaks while it has nothing to say.
+    pub heartbeat: Duration,
+    /// Whether its queries end with it, so that nothing need be kept for a successor.
+    pub is_transient: bool,
     /// How its sinks print.
     pub printing: Printing,
 }

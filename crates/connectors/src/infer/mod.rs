@@ -83,8 +83,10 @@ impl Sample {
         (most, time): (usize, Duration),
         tell: &dyn Fn(&str),
     ) -> Result<Self, Error> {
-        let (mut subscription, started) =
-            (Subscription::new(settings, files, None)?, Instant::now());
+        let (mut subscription, started) = (
+            Subscription::new(&Mqtt { reads_retained: true, ..settings.clone() }, files, None)?,
+            Instant::now(),
+        );
         let wildcard = |(level, at)| match level {
             "+" => Some(Meta::Level(at)),
             "#" => Some(Meta::Topic),
@@ -103,7 +105,7 @@ impl Sample {
                     sample.are_messages &= sample.records() <= before + 1;
                 }
                 Some(News::Notice(notice)) => tell(&notice),
-                Some(News::Other) | None => {}
+                Some(News::Other | News::Down) | None => {}
             }
         }
         Ok(sample)

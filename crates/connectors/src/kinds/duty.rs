@@ -15,6 +15,12 @@ pub struct SourceSpec {
     pub lateness_ms: Option<u64>,
     /// After how long without a row a live source counts as idle. If absent, the worker's default.
     pub idle_ms: Option<u64>,
+    /// How far ahead of the clock a live source's timestamp may be. If absent, the worker's default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_future_ms: Option<u64>,
+    /// How far behind the others a live source may stay before windows stop waiting for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_lag_ms: Option<u64>,
     /// What separates the cells of CSV. If absent, the content tells.
     #[serde(default, skip_serializing_if = "is_default")]
     pub delimiter: Option<u8>,
@@ -74,7 +80,9 @@ pub struct Absent {
 }
 
 /// Where rows arise: one source, or a join or an aggregation. It is the same under every plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Origin {
     /// The query's step.
     pub step: u32,
@@ -90,10 +98,7 @@ impl Origin {
 
     /// A source, by its node's id and by how many of the stream's sources there come before it.
     pub fn of_source(step: u32, node: &str, ordinal: u32) -> Self {
-        // FNV-1a, because every build on every machine must agree.
-        let bytes = node.bytes().chain(ordinal.to_le_bytes());
-        let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        Self { step, instance: bytes.fold(0xcbf2_9ce4_8422_2325, mix).max(1) }
+        Self { step, instance: fnv(node.bytes().chain(ordinal.to_le_bytes())).max(1) }
     }
 }
 
@@ -101,10 +106,18 @@ impl Origin {
 pub const READER_LEFT: &str = "the reader of the printed results has left";
 
 /// One execution of a query, from its first row to its last, through any number of plans.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct RunId {
     /// The query's id.
     pub query: u64,
     /// Tells it from a run of the same id in another catalog, or on streams of other schemas.
     pub nonce: u64,
+}
+
+/// FNV-1a, where every build on every machine must agree.
+pub fn fnv(bytes: impl Iterator<Item = u8>) -> u64 {
+    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    bytes.fold(0xcbf2_9ce4_8422_2325, mix)
 }

@@ -31,11 +31,11 @@ use self::server::{Groups, PATIENCE, Server, shortened};
 #[cfg(feature = "run")]
 use self::sink::{OpenSink, Sink, check_distinct};
 #[cfg(feature = "run")]
-pub use self::sink::{Positions, Printing, Results, SinkSetup, Writer};
+pub use self::sink::{Positions, Printing, Results, SinkSetup, Stored, Writer};
 #[cfg(feature = "run")]
 use self::source::OpenSource;
 #[cfg(feature = "run")]
-pub use self::source::{Bookmark, SourceEvent, check_source};
+pub use self::source::{Bookmark, Session, SourceEvent, check_source};
 #[cfg(feature = "run")]
 pub(crate) use self::source::{Setup, Source};
 use crate::settings::{Owner, Settings};

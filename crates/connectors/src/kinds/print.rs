@@ -13,6 +13,7 @@ use crate::{Error, READER_LEFT};
 struct Printer {
     spelling: Spelling,
     to_stderr: bool,
+    is_edited: bool,
 }
 
 /// The sink without a kind.
@@ -28,13 +29,21 @@ impl OpenSink for Print {
             push_text(&mut spelling.label, name.trim());
             spelling.label.push_str(": ");
         }
-        Ok(Box::new(Printer { spelling, to_stderr: setup.printing.to_stderr }))
+        Ok(Box::new(Printer { spelling, to_stderr: setup.printing.to_stderr, is_edited: false }))
     }
 }
 
 impl Sink for Printer {
     fn start(&mut self, is_first: bool, _: KeepGoing) -> Result<(), Error> {
-        if is_first { print(&self.spelling.header(), self.to_stderr) } else { Ok(()) }
+        if is_first || self.is_edited {
+            print(&self.spelling.header(), self.to_stderr)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn inherit(&mut self) {
+        self.is_edited = true;
     }
 
     fn write(&mut self, results: &Results, _: KeepGoing) -> Result<u64, Error> {

@@ -1,6 +1,7 @@
 //! The trait of sinks, what one is made from, and the writer that a worker holds.
 
 use arrow::array::RecordBatch;
+use serde::{Deserialize, Serialize};
 use tributary_model::query::{Column, ColumnRole};
 
 use crate::kinds::duty::{RunId, SinkDuty};
@@ -24,6 +25,44 @@ pub(crate) trait Sink: Send {
 
     /// Returns when every row is written or refused for good, and says how many were refused.
     fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error>;
+
+    /// Called before the start, if the run follows an edit. The results so far may have other columns.
+    fn inherit(&mut self) {}
+
+    /// Makes what was written outlast a crash. One that keeps its progress with its data returns that.
+    fn commit(&mut self) -> Result<Option<Stored>, Error> {
+        Ok(None)
+    }
+
+    /// The run is over for good, so its progress need not be kept.
+    fn retire(&mut self) {}
+}
+
+/// What a sink keeps with a run's results.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    /// The position of each origin's last row.
+    pub progress: Vec<(Origin, u64)>,
+    /// The rows that it holds.
+    pub rows: u64,
+    /// How many were written for windows that miss a source.
+    pub incomplete_rows: u64,
+    /// How many its server has refused.
+    pub refused_rows: u64,
+}
+
+impl Stored {
+    /// Counts some results, of which so many were written.
+    pub(crate) fn add(&mut self, results: &Results, written: u64) {
+        self.rows += written;
+        self.incomplete_rows += if results.missing.is_empty() { 0 } else { written };
+        if let Some(last) =
+            results.batch.num_rows().checked_sub(1).filter(|_| results.replaces.is_none())
+        {
+            self.progress.retain(|it| it.0 != results.origin);
+            self.progress.push((results.origin, results.positions.of(last)));
+        }
+    }
 }
 
 /// What a sink is made from.
@@ -36,6 +75,8 @@ pub struct SinkSetup<'a> {
     pub roles: &'a [ColumnRole],
     /// The run whose results they are.
     pub run: RunId,
+    /// If windows may be written again: a number that all runs share which revise each other's.
+    pub lineage: Option<u64>,
     /// The worker's.
     pub files: &'a Files,
     /// For a sink that prints.
@@ -62,6 +103,11 @@ impl SinkSetup<'_> {
             notices.add(duplicate.0);
         }
         spelling
+    }
+
+    /// What the run is called where its progress is stored.
+    pub(crate) fn run_name(&self) -> String {
+        format!("{}-{:016x}", self.run.query, self.run.nonce)
     }
 
     pub(crate) fn folder(&self) -> Option<&str> {
@@ -93,6 +139,8 @@ pub struct Results<'a> {
     pub origin: Origin,
     /// Their positions, which never fall.
     pub positions: Positions<'a>,
+    /// For a revision, the first and the last end of the windows whose rows these replace. There may be no rows.
+    pub replaces: Option<[u64; 2]>,
 }
 
 /// How far in its origin's stream a row is.
@@ -142,6 +190,21 @@ impl Writer {
             return Err(Error("the results do not have the sink's columns".into()));
         }
         self.sink.write(results, keep_going)
+    }
+
+    /// Before the start: the run follows an edit, so the results so far may have other columns.
+    pub fn inherit(&mut self) {
+        self.sink.inherit();
+    }
+
+    /// Makes what was written outlast a crash. A file and a table return what they keep with their rows.
+    pub fn commit(&mut self) -> Result<Option<Stored>, Error> {
+        self.sink.commit()
+    }
+
+    /// The run is over for good.
+    pub fn retire(&mut self) {
+        self.sink.retire();
     }
 
     /// What the user should know. `keep_going` can take them, since an outage is news while it lasts.

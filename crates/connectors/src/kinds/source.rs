@@ -42,6 +42,32 @@ pub(crate) trait Source: Send {
     /// outages; an error ends the query.
     fn next(&mut self, wait: Duration) -> Result<SourceEvent, Error>;
 
+    /// For a live one: reads all further records with the decoder of this setup.
+    fn redefine(&mut self, _: &Setup) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// For a live one: why it has no connection, while it has none.
+    fn problem(&self) -> Option<String> {
+        None
+    }
+
+    /// For a live one: whether it may have missed rows just before what `next` gave last.
+    fn take_gap(&mut self) -> bool {
+        false
+    }
+
+    /// What to store with the pieces since this was last asked. See [`Session::receipts`].
+    fn take_receipts(&mut self) -> Vec<u64> {
+        Vec::new()
+    }
+
+    /// Tells the senders that all pieces so far are stored.
+    fn acknowledge(&mut self) {}
+
+    /// Has the server forget its session.
+    fn end_session(&mut self) {}
+
     /// For one that can be read again: where its next piece starts.
     fn position(&self) -> Position {
         Position::default()
@@ -58,6 +84,23 @@ pub(crate) trait Source: Send {
     }
 }
 
+/// What lets a live source go on where it was, without a loss and without a repeat. A source that has
+/// one acknowledges nothing until it is told to.
+#[derive(Clone, Debug, Default)]
+pub struct Session {
+    /// The same whenever the source comes back.
+    pub id: u64,
+    /// Whether its rows go to a disk, so that it may come back in another process.
+    pub is_durable: bool,
+    /// Of the last messages that were stored, the oldest first. A server may send those again.
+    pub receipts: Vec<u64>,
+}
+
+impl Session {
+    /// More than a broker may have sent without an acknowledgement, and fewer than MQTT has packet ids.
+    pub const MOST_RECEIPTS: usize = 32_768;
+}
+
 /// What a source is made from, besides the settings of its kind.
 pub(crate) struct Setup<'a> {
     pub(crate) duty: &'a SourceDuty,
@@ -67,11 +110,12 @@ pub(crate) struct Setup<'a> {
     pub(crate) started_ms: u64,
     /// Where one that can be read again starts.
     pub(crate) from: Bookmark,
+    pub(crate) session: Option<Session>,
 }
 
 impl<'a> Setup<'a> {
     pub(crate) fn new(duty: &'a SourceDuty, schema: &'a [Column], files: &'a Files) -> Self {
-        Self { duty, schema, files, started_ms: 0, from: Bookmark::default() }
+        Self { duty, schema, files, started_ms: 0, from: Bookmark::default(), session: None }
     }
 
     pub(crate) fn source(&self) -> Result<Box<dyn Source>, Error> {

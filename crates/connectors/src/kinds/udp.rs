@@ -65,10 +65,14 @@ mod source {
         datagrams: VecDeque<(SocketAddr, u64, Vec<u8>)>,
         bytes: usize,
         dropped: u64,
+        /// How many of `datagrams` came before the last one that was dropped.
+        before_drop: usize,
     }
 
     struct Reader {
         address: String,
+        format: Option<super::RowFormat>,
+        has_gap: bool,
         inbox: Arc<Inbox>,
         lines: Lines,
         decoder: Decoder,
@@ -83,6 +87,9 @@ mod source {
             let (inbox, lines, notice) = Default::default();
             Ok(Box::new(Reader {
                 address,
+                format: self.format,
+                // Nothing keeps what was sent while nobody listened.
+                has_gap: true,
                 inbox,
                 lines,
                 decoder,
@@ -131,6 +138,8 @@ mod source {
                     });
                 let (mut waiting, _) = woken.unwrap_or_else(PoisonError::into_inner);
                 let Some((from, received_ms, bytes)) = waiting.datagrams.pop_front() else { break };
+                self.has_gap |= waiting.before_drop > 0;
+                waiting.before_drop = waiting.before_drop.saturating_sub(1);
                 waiting.bytes -= bytes.len() + OVERHEAD_BYTES;
                 self.decoder.place = format!("a datagram from {from}");
                 self.decoder
@@ -138,6 +147,14 @@ mod source {
                 self.lines = self.decoder.open_message(bytes);
             }
             Ok(self.decoder.piece().map_or(SourceEvent::Quiet, SourceEvent::Rows))
+        }
+
+        fn redefine(&mut self, setup: &Setup) -> Result<(), Error> {
+            setup.decoder(self.format).map(|decoder| self.decoder = decoder)
+        }
+
+        fn take_gap(&mut self) -> bool {
+            mem::take(&mut self.has_gap)
         }
     }
 
@@ -160,7 +177,8 @@ mod source {
             for inbox in inboxes.iter().filter_map(Weak::upgrade) {
                 let mut waiting = lock(&inbox.0);
                 if waiting.bytes >= MAX_WAITING_BYTES {
-                    waiting.dropped += 1;
+                    (waiting.dropped, waiting.before_drop) =
+                        (waiting.dropped + 1, waiting.datagrams.len());
                     continue;
                 }
                 waiting.bytes += length + OVERHEAD_BYTES;

@@ -8,15 +8,17 @@ use tributary_model::wording::quoted;
 use super::SinkFile;
 use crate::Error;
 use crate::common::lock;
+use crate::replay::DecodedFiles;
 
 /// A worker's files. Its clones know of each other's sources and sinks.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Files {
     /// Without links or `..`.
     confined_to: Option<PathBuf>,
     /// The folder that has a file for each secret.
     pub(crate) secrets: Option<PathBuf>,
     uses: Arc<Mutex<Uses>>,
+    pub(crate) decoded: Arc<DecodedFiles>,
 }
 
 #[derive(Debug, Default)]
@@ -38,12 +40,17 @@ impl Files {
     /// they start in a duty's folder, or else in the current one.
     pub fn new(confined_to: Option<PathBuf>) -> Result<Self, Error> {
         let confined_to = confined_to.map(real_folder).transpose()?;
-        Ok(Self { confined_to, secrets: None, uses: Arc::default() })
+        Ok(Self { confined_to, secrets: None, uses: Arc::default(), decoded: Arc::default() })
     }
 
     /// With a folder of secrets, which no source or sink may open as a file.
     pub fn with_secrets(self, folder: Option<PathBuf>) -> Result<Self, Error> {
         Ok(Self { secrets: folder.map(real_folder).transpose()?, ..self })
+    }
+
+    /// Frees the rows of the files that no query has read for a while.
+    pub fn tidy(&self) {
+        self.decoded.tidy();
     }
 
     /// A file of rows.

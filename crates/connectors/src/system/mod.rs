@@ -4,6 +4,7 @@ mod files;
 mod listener;
 mod secrets;
 mod sink_file;
+mod sink_progress;
 mod tls;
 mod waiting;
 

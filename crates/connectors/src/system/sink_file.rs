@@ -7,9 +7,11 @@ use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::thread;
 use std::time::Duration;
 
+use super::sink_progress::SinkProgress;
 use super::{ATOMIC_BYTES, Notices, STOPPED};
-use crate::Error;
+use crate::common::lock;
 use crate::rows::Records;
+use crate::{Error, Stored};
 
 /// Between two tries at a pipe that is full or has no reader.
 const PAUSE: Duration = Duration::from_millis(1);
@@ -22,6 +24,8 @@ pub(crate) enum Content {
     Kept,
     /// It is the run's, whose last line may be torn.
     Continued,
+    /// It is that of the run before an edit, whose columns may be others.
+    Inherited,
 }
 
 #[derive(Debug)]
@@ -40,6 +44,9 @@ struct State {
     file: Option<File>,
     /// What a pipe is owed before any other row: the header, or the rest of a long row.
     owed: Vec<u8>,
+    /// None for a pipe, and where it cannot be stored.
+    progress: Option<SinkProgress>,
+    has_uncommitted: bool,
 }
 
 impl SinkFile {
@@ -48,7 +55,8 @@ impl SinkFile {
         let found = path.metadata();
         let is_stream = found.as_ref().is_ok_and(|it| !it.is_file());
         let owed = if is_stream { header.clone().into() } else { Vec::new() };
-        let file = Self { path, header, is_stream, state: State { file: None, owed }.into() };
+        let file =
+            Self { path, header, is_stream, state: State { owed, ..State::default() }.into() };
         let has_folder = file.path.parent().is_some_and(|it| it.is_dir());
         match found {
             Ok(it) if it.is_dir() => Err(io::Error::other("it is a folder")),
@@ -70,7 +78,12 @@ impl SinkFile {
     }
 
     /// A file that another sink has started stays as it is.
-    pub(crate) fn start(&self, content: Content, notices: &Notices) -> Result<(), Error> {
+    pub(crate) fn start(
+        &self,
+        run: &str,
+        content: Content,
+        notices: &Notices,
+    ) -> Result<(), Error> {
         if self.is_stream {
             // If another sink holds the lock, it is already writing.
             if let Ok(mut state) = self.state.try_lock() {
@@ -86,21 +99,76 @@ impl SinkFile {
         }
         let start = || {
             let mut state = self.lock(&|| true)?;
+            let unprotected = |cause: io::Error| {
+                let path = self.path.display();
+                notices.add(format!(
+                    "the progress of {path} cannot be kept: {cause}; a crash may repeat rows"
+                ));
+            };
             if state.file.is_none() {
-                state.file = Some(self.open_file(content)?);
+                let progress =
+                    SinkProgress::read(&self.path).map_err(unprotected).unwrap_or_default();
+                let content =
+                    if progress.runs.contains_key(run) { Content::Continued } else { content };
+                let committed = (!progress.runs.is_empty()).then_some(progress.length);
+                (state.file, state.progress) =
+                    (Some(self.open_file(content, committed, notices)?), Some(progress));
+            }
+            if let State { file: Some(file), progress: Some(progress), .. } = &mut *state {
+                progress.runs.entry(run.to_owned()).or_default();
+                if progress.store(&self.path, file).map_err(unprotected).is_err() {
+                    state.progress = None;
+                }
             }
             Ok(())
         };
         start().map_err(|cause: io::Error| self.fault(&cause))
     }
 
-    pub(crate) fn write(&self, rows: &Records, keep_going: &dyn Fn() -> bool) -> Result<(), Error> {
-        let write = || {
+    /// Stores the rows of all runs with their progress, and returns that of one.
+    pub(crate) fn commit(&self, run: &str) -> Result<Option<Stored>, Error> {
+        if self.is_stream {
+            return Ok(None);
+        }
+        let State { file: Some(file), progress: Some(progress), has_uncommitted, .. } =
+            &mut *lock(&self.state)
+        else {
+            return Ok(None);
+        };
+        if *has_uncommitted {
+            progress.store(&self.path, file).map_err(|cause| self.fault(&cause))?;
+            *has_uncommitted = false;
+        }
+        Ok(progress.runs.get(run).cloned())
+    }
+
+    pub(crate) fn retire(&self, run: &str) {
+        if !self.is_stream
+            && let State { file: Some(file), progress: Some(progress), .. } =
+                &mut *lock(&self.state)
+            && progress.runs.remove(run).is_some()
+        {
+            // An entry that stays does no harm.
+            _ = progress.store(&self.path, file);
+        }
+    }
+
+    /// `count` adds the rows to a run's progress.
+    pub(crate) fn write(
+        &self,
+        rows: &Records,
+        (run, count): (&str, &dyn Fn(&mut Stored)),
+        keep_going: &dyn Fn() -> bool,
+    ) -> Result<(), Error> {
+        let write = || -> io::Result<()> {
             let mut state = self.lock(keep_going)?;
             if !self.is_stream {
                 let file =
                     state.file.as_ref().ok_or_else(|| io::Error::other("it is not started"))?;
-                return append(file, &rows.text);
+                append(file, &rows.text)?;
+                state.progress.as_mut().and_then(|it| it.runs.get_mut(run)).map(count);
+                state.has_uncommitted = true;
+                return Ok(());
             }
             self.pour(&mut state, keep_going)?;
             for chunk in rows.chunks(ATOMIC_BYTES) {
@@ -126,7 +194,12 @@ impl SinkFile {
         }
     }
 
-    fn open_file(&self, content: Content) -> io::Result<File> {
+    fn open_file(
+        &self,
+        content: Content,
+        committed: Option<u64>,
+        notices: &Notices,
+    ) -> io::Result<File> {
         let file = OpenOptions::new().read(true).append(true).create(true).open(&self.path)?;
         let length = file.metadata()?.len();
         match content {
@@ -134,10 +207,38 @@ impl SinkFile {
             Content::Kept if whole_lines(&file)? < length => append(&file, "\n")?,
             Content::Kept => {}
             // A torn row was never acknowledged, so it comes again.
-            Content::Continued => file.set_len(whole_lines(&file)?)?,
+            Content::Continued | Content::Inherited => {
+                file.set_len(committed.map_or(length, |it| it.min(length)))?;
+                file.set_len(whole_lines(&file)?)?;
+            }
+        }
+        if matches!(content, Content::Inherited) && !self.has_own_header(&file)? {
+            let aside = self.set_aside()?;
+            notices.add(format!(
+                "the columns have changed, so the earlier rows are now in {}",
+                aside.display()
+            ));
+            return self.open_file(Content::Kept, None, notices);
         }
         append(&file, if file.metadata()?.len() == 0 { &self.header } else { "" })?;
         Ok(file)
+    }
+
+    fn has_own_header(&self, mut file: &File) -> io::Result<bool> {
+        let mut start = Vec::new();
+        file.rewind()?;
+        file.take(self.header.len() as u64).read_to_end(&mut start)?;
+        Ok(start.is_empty() || start == self.header.as_bytes())
+    }
+
+    /// `out.csv` becomes `out.1.csv`, or gets the next number that is free.
+    fn set_aside(&self) -> io::Result<PathBuf> {
+        let extension =
+            self.path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
+        let mut names =
+            (1_u32..).map(|number| self.path.with_extension(format!("{number}{extension}")));
+        let free = names.find(|it| it.symlink_metadata().is_err()).unwrap_or_default();
+        std::fs::rename(&self.path, &free).map(|()| free)
     }
 
     /// It never waits: a pipe without a reader stays closed.

@@ -91,7 +91,7 @@ fn unusable(cause: impl std::fmt::Display) -> Error {
 }
 
 fn provider() -> Arc<CryptoProvider> {
-    #[allow(deprecated, reason = "Zenoh uses ring too, and a second provider is a long build")]
+    #[allow(deprecated, reason = "the other provider is a long build")]
     Arc::new(crypto::ring::default_provider())
 }
 

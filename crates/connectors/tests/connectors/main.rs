@@ -80,6 +80,7 @@ fn setup<'a>(
         columns,
         roles,
         run: RunId { query: 1, nonce: 7 },
+        lineage: None,
         files,
         printing: Printing::default(),
     }
@@ -93,7 +94,13 @@ fn writer_of(duty: &SinkDuty, columns: &[Column], files: &Files) -> Result<Write
 }
 
 fn results<'a>(batch: &'a RecordBatch, missing: &'a [String]) -> Results<'a> {
-    Results { batch, missing, origin: Origin::of_step(1), positions: Positions::Batch(1) }
+    Results {
+        batch,
+        missing,
+        origin: Origin::of_step(1),
+        positions: Positions::Batch(1),
+        replaces: None,
+    }
 }
 
 /// For a sink that is to wait, but not for ever.

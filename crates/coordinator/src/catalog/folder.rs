@@ -52,7 +52,7 @@ impl Folder {
         let connection = inspect(&file, has_log).map_err(damaged)?;
         let stamp = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
         match (stamp("application_id").map_err(damaged)?, stamp("user_version").map_err(damaged)?) {
-            (APPLICATION_ID, VERSION) => {}
+            (APPLICATION_ID, 1..=VERSION) => {}
             (APPLICATION_ID, newer) if newer > VERSION => {
                 return Err(bad_input(format!(
                     "{} has version {newer}, and this release reads {VERSION}; open it with a newer Tributary",
@@ -89,6 +89,7 @@ impl Folder {
         connection.pragma_update(None, "synchronous", "full")?;
         connection.pragma_update(None, "fullfsync", true)?;
         connection.pragma_update(None, "journal_size_limit", 16 << 20)?;
+        connection.pragma_update(None, "user_version", VERSION)?;
         Ok(connection)
     }
 }

@@ -46,13 +46,14 @@ impl Decisions {
 impl Control {
     /// One round, at the time of the last [`watch`](Self::watch). `wall_ms` counts from 1970.
     pub(crate) fn dispatch(&mut self, wall_ms: u64, state: &State) -> Option<Decisions> {
+        self.wall_ms = wall_ms.saturating_add_signed(self.median_skew_ms);
         let network = state.network.as_ref().filter(|_| !self.is_unused())?;
         self.locate(network);
         let before = self.runs.len();
         self.runs.retain(|id, _| state.queries.contains_key(id));
         self.translations.retain(|id, _| state.queries.contains_key(id));
         self.has_news |= self.runs.len() < before;
-        state.queries.values().for_each(|entry| self.advance(entry, wall_ms, state));
+        state.queries.values().for_each(|entry| self.advance(entry, state));
 
         let has_reports = self.roster.0.values().any(|worker| worker.heard > self.saved_at);
         self.unsaved.figures |= has_reports && self.now - self.saved_at >= SAVE_EVERY;
@@ -64,12 +65,12 @@ impl Control {
         has_changed.then(|| Decisions { orders, is_event, ..self.save(state) })
     }
 
-    fn advance(&mut self, entry: &Entry, wall_ms: u64, state: &State) {
+    fn advance(&mut self, entry: &Entry, state: &State) {
         if self.runs.get(&entry.id).is_some_and(|run| run.outcome.is_some()) {
             return;
         }
         let wanted = self.wanted(entry, state);
-        let Self { now, ref times, ref roster, ref mut counts, ref mut runs, .. } = *self;
+        let Self { now, wall_ms, ref times, ref roster, ref mut counts, ref mut runs, .. } = *self;
         let Some(run) = runs.get_mut(&entry.id) else { return };
         let mut cx = Context { now, wall_ms, times, roster, counts };
         if !run.is_complete(&cx) {
@@ -87,21 +88,22 @@ impl Control {
             return None;
         }
         if self.translation(entry).is_none() {
-            let result = Lowering::of(entry, state)?.lower().map(|lowered| {
-                let run = self.runs.entry(entry.id).or_insert_with(|| Run::new(entry.id));
-                let admitted = run.identity.admit(&lowered).or_else(|| {
-                    *run = Run::new(entry.id);
-                    run.identity.admit(&lowered)
-                });
-                Deployable::new(admitted.unwrap_or(lowered))
-            });
+            let result = match Lowering::of(entry, state)?.lower() {
+                Ok(lowered) => {
+                    let run = self.runs.entry(entry.id).or_insert_with(|| Run::new(entry.id));
+                    Ok(Deployable::new(run.admit(lowered, &self.roster, self.wall_ms)?))
+                }
+                Err(refusal) => Err(refusal),
+            };
             let placed = Arc::downgrade(placed);
             self.translations.insert(entry.id, CachedLowering { placed, result });
             self.has_news = true;
         }
         // Without any source it would finish at once, and for good.
-        let has_source = |plan: &&Arc<Deployable>| !plan.lowered.lacks_all_sources();
-        self.translation(entry)?.as_ref().ok().filter(has_source).cloned()
+        let may_run = |plan: &&Arc<Deployable>| {
+            !plan.lowered.lacks_all_sources() && plan.lowered.awaited.is_empty()
+        };
+        self.translation(entry)?.as_ref().ok().filter(may_run).cloned()
     }
 
     /// The tasks of a query's present placement, or why it has none, once it has been lowered.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{Operator, OperatorReport, RunId, Start, Task, TaskState};
+use tributary_protocol::{Operator, OperatorReport, Revision, RunId, Start, Task, TaskState};
 
 use super::{Lowered, Ms, Roster, Tally, fingerprint};
 
@@ -32,6 +32,9 @@ pub(crate) struct Epoch {
     /// Set once a newer one has started.
     #[serde(skip)]
     pub(super) retire_at: Option<Ms>,
+    /// If it only computes some windows again.
+    #[serde(skip)]
+    pub(super) revision: Option<Revision>,
 }
 
 impl Deployable {
@@ -96,6 +99,11 @@ impl Epoch {
     pub(super) fn task(&self, node: &str, incarnation: u64) -> Option<Task> {
         self.crew.get(node).filter(|&&it| it == incarnation)?;
         let task = self.plan.as_ref()?.lowered.tasks.get(node)?.clone();
-        Some(Task { epoch: self.number, start: self.start.clone(), ..task })
+        Some(Task {
+            epoch: self.number,
+            start: self.start.clone(),
+            revision: self.revision,
+            ..task
+        })
     }
 }

@@ -1,11 +1,12 @@
 //! What must stay the same throughout a run, so that rows which are sent again are the same rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tributary_connectors::{Input, Output};
+use tributary_protocol::{OnMissing, Origin, StreamSchema, fingerprint};
 
-use super::Lowered;
+use super::{Feed, Lowered};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Identity {
@@ -13,6 +14,37 @@ pub(super) struct Identity {
     query: Option<u64>,
     /// By step and name.
     sources: BTreeMap<String, FirstSeen>,
+    /// Those of its last plan, which tell an edit from a new beginning.
+    #[serde(default)]
+    terms: Option<Terms>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Terms {
+    sql: String,
+    on_missing: OnMissing,
+    sink: u64,
+    streams: Vec<StreamSchema>,
+    /// By stream, name, and how many of the query's steps read that source before.
+    feeds: BTreeMap<String, FeedTerms>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FeedTerms {
+    input: u64,
+    origin: Origin,
+    number: u32,
+    rate: f64,
+}
+
+/// How a run takes over from the one before.
+pub(super) struct Succession {
+    pub(super) identity: Identity,
+    /// Each source's origin in the old run and in the new.
+    pub(super) origins: BTreeMap<Origin, Origin>,
+    pub(super) keeps_sink: bool,
+    /// Whether its windows are those of the old run, so that it may revise those.
+    pub(super) keeps_windows: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -23,14 +55,99 @@ struct FirstSeen {
     rate: f64,
 }
 
-/// Never 0, and the same in every build, since the catalog keeps some. It is FNV-1a of the JSON.
-pub(super) fn fingerprint(value: &impl Serialize) -> u64 {
-    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    let bytes = serde_json::to_vec(value).unwrap_or_default();
-    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, mix).max(1)
+impl Terms {
+    fn of(plan: &Lowered) -> Option<Self> {
+        let task = plan.tasks.get(&plan.sink)?;
+        let sink = task.operators.iter().find_map(|operator| operator.sink.as_ref())?;
+        let folder = sink.folder.as_ref().filter(|_| matches!(sink.spec.output, Output::File(_)));
+        let steps: BTreeSet<_> =
+            plan.sources.iter().map(|it| (&it.stream, it.duty.origin.step)).collect();
+        let feed = |Feed { stream, duty, .. }: &Feed| {
+            let earlier = steps.range((stream, 0)..(stream, duty.origin.step)).count();
+            let folder = duty.folder.as_ref().filter(|_| matches!(duty.spec.input, Input::File(_)));
+            let input = fingerprint(&(&duty.spec.input, folder));
+            (
+                format!("{stream:?}/{:?}/{earlier}", duty.name),
+                FeedTerms { input, origin: duty.origin, number: duty.number, rate: duty.rate },
+            )
+        };
+        let (sql, streams, on_missing) = (task.sql.clone(), task.streams.clone(), plan.on_missing);
+        Some(Self {
+            sql,
+            on_missing,
+            sink: fingerprint(&(&sink.spec.output, folder)),
+            streams,
+            feeds: plan.sources.iter().map(feed).collect(),
+        })
+    }
+
+    /// Whether each column is still there, with its type.
+    fn has_columns_of(&self, old: &Self) -> bool {
+        let columns = |terms: &Self| -> BTreeSet<[String; 3]> {
+            let of = |stream: &StreamSchema| {
+                stream
+                    .columns
+                    .iter()
+                    .map(|it| [&stream.name, &it.0, &it.1].map(String::clone))
+                    .collect::<Vec<_>>()
+            };
+            terms.streams.iter().flat_map(of).collect()
+        };
+        columns(self).is_superset(&columns(old))
+    }
 }
 
 impl Identity {
+    /// How a plan that this run does not admit takes over from it, unless it begins anew.
+    ///
+    /// It takes over after an edit of the query, and where a column was added. Other changes of a source
+    /// make it begin anew only if all rows can be read again.
+    pub(super) fn succession(&self, plan: &Lowered) -> Option<Succession> {
+        let (old, new) = self.terms.as_ref().zip(Terms::of(plan))?;
+        let common = || new.feeds.iter().filter_map(|(key, new)| Some((old.feeds.get(key)?, new)));
+        let (is_edited, keeps_sink) =
+            ((&old.sql, old.on_missing) != (&new.sql, new.on_missing), old.sink == new.sink);
+        let is_live = plan.sources.iter().any(|feed| feed.duty.spec.input.is_live());
+        let has_grown = old.streams != new.streams
+            && new.has_columns_of(old)
+            && common().all(|(old, new)| old.input == new.input);
+        (is_edited || keeps_sink && (is_live || has_grown)).then_some(())?;
+        let same: BTreeMap<_, _> = common()
+            .filter(|(old, new)| old.input == new.input)
+            .map(|(old, new)| (new.origin, old))
+            .collect();
+        let mut plan = plan.clone();
+        for source in plan
+            .tasks
+            .values_mut()
+            .flat_map(|task| &mut task.operators)
+            .filter_map(|it| it.source.as_mut())
+        {
+            same.get(&source.origin)
+                .inspect(|old| (source.number, source.rate) = (old.number, old.rate));
+        }
+        let mut identity = Self::default();
+        identity.admit(&plan)?;
+        let origins = same.into_iter().map(|(new, old)| (old.origin, new)).collect();
+        Some(Succession { identity, origins, keeps_sink, keeps_windows: keeps_sink && !is_edited })
+    }
+
+    /// The same query, for a run that cannot go on.
+    pub(super) fn renewal(&mut self) -> Succession {
+        let origins = self
+            .terms
+            .iter()
+            .flat_map(|it| it.feeds.values())
+            .map(|it| (it.origin, it.origin))
+            .collect();
+        Succession {
+            identity: std::mem::take(self),
+            origins,
+            keeps_sink: true,
+            keeps_windows: false,
+        }
+    }
+
     /// A plan with the number and the rate that each source had at first, if it continues this run.
     pub(super) fn admit(&mut self, plan: &Lowered) -> Option<Lowered> {
         let mut plan = plan.clone();
@@ -43,6 +160,11 @@ impl Identity {
                     let tables = task.tables.iter().map(|table| &table.schema);
                     let schemas: Vec<_> = task.streams.iter().chain(tables).collect();
                     let query = fingerprint(&(&task.sql, schemas, &sink.spec, folder));
+                    let query = if task.on_missing == OnMissing::Proceed {
+                        query
+                    } else {
+                        fingerprint(&(query, task.on_missing))
+                    };
                     (*self.query.get_or_insert(query) == query).then_some(())?;
                 }
                 if let Some(source) = &mut operator.source {
@@ -57,6 +179,12 @@ impl Identity {
                 }
             }
         }
+        let mut first_seen = plan.clone();
+        for Feed { duty, .. } in &mut first_seen.sources {
+            let first = self.sources.get(&format!("{}/{}", duty.origin.step, duty.name));
+            first.inspect(|first| (duty.number, duty.rate) = (first.number, first.rate));
+        }
+        self.terms = Terms::of(&first_seen);
         Some(plan)
     }
 }
@@ -64,7 +192,6 @@ impl Identity {
 #[cfg(test)]
 mod tests {
     use tributary_connectors::{SinkSpec, SourceSpec};
-    use tributary_protocol::StreamSchema;
 
     use super::*;
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use tributary_connectors::SinkSpec;
 use tributary_formats::{Connections, Contents, PlanOutput};
-use tributary_model::query::{Column, Operation};
+use tributary_model::query::Operation;
 use tributary_model::wording::quoted;
 use tributary_model::{NodeId, OperatorKind as Kind, Stream};
 use tributary_protocol::{
-    Absent, Operator, Origin, Port, SinkDuty, SourceDuty, StreamSchema, TableContent, Task,
+    Absent, OLDEST_VERSION, OnMissing, Operator, Origin, Port, SinkDuty, SourceDuty, StreamSchema,
+    TableContent, Task, outline,
 };
 
 use super::origins;
@@ -22,6 +23,9 @@ pub(crate) struct Lowered {
     /// All that the query reads, the absent ones too.
     pub(crate) sources: Vec<Feed>,
     pub(super) sink: String,
+    pub(super) on_missing: OnMissing,
+    /// Under `wait`, the sources that it waits for.
+    pub(crate) awaited: Vec<String>,
     /// Whether it has a second copy of anything.
     pub(super) is_redundant: bool,
     /// The rows per second that each operator should emit.
@@ -47,12 +51,7 @@ pub(crate) struct Lowering<'a> {
     /// The sink or node that the request named.
     sink: Option<&'a str>,
     folder: Option<&'a str>,
-}
-
-fn schema_of(name: &str, columns: &[Column]) -> StreamSchema {
-    let column =
-        |it: &Column| (it.name.clone(), it.data_type.name().to_owned(), it.nullable, it.distinct);
-    StreamSchema { name: name.to_owned(), columns: columns.iter().map(column).collect() }
+    on_missing: OnMissing,
 }
 
 impl Lowered {
@@ -76,7 +75,13 @@ impl<'a> Lowering<'a> {
     pub(crate) fn of(entry: &'a Entry, state: &'a State) -> Option<Self> {
         let placed = entry.standing.as_ref().ok()?;
         let (sink, folder) = (entry.request.sink.as_deref(), state.folder.as_deref());
-        Some(Self { view: placed.solution.plan()?, network: &placed.network, sink, folder })
+        Some(Self {
+            view: placed.solution.plan()?,
+            network: &placed.network,
+            sink,
+            folder,
+            on_missing: entry.request.on_missing.unwrap_or_default(),
+        })
     }
 
     /// The error says why workers cannot run the plan.
@@ -92,6 +97,11 @@ impl<'a> Lowering<'a> {
             lacks_sources: sources.iter().any(|feed| feed.is_absent),
             operators: Vec::new(),
             start: None,
+            needs: OLDEST_VERSION,
+            outline: outline(&jobs[0].query),
+            on_missing: self.on_missing,
+            lineage: 0,
+            revision: None,
         };
         let mut tasks = BTreeMap::new();
         for (operator, placed) in self.operators(&sources)?.into_iter().zip(plan.operators()) {
@@ -110,7 +120,22 @@ impl<'a> Lowering<'a> {
             let [from, to] = [link.from, link.to].map(|node| self.id(NodeId::new(node)));
             ((from, to), [link.rate, link.bytes_per_s])
         });
+        // Without a window nothing is lost by going on, and a node that is failed by hand is given up.
+        let has_window = jobs[0]
+            .query
+            .steps
+            .iter()
+            .any(|it| matches!(it.operation, Operation::Aggregate(_) | Operation::Join(_)));
+        let absent = sources
+            .iter()
+            .filter(|it| it.is_absent && !self.network.failed_by_hand.contains(&it.node));
+        let awaited = absent
+            .filter(|_| has_window && self.on_missing == OnMissing::Wait)
+            .map(|it| it.duty.name.clone())
+            .collect();
         Ok(Lowered {
+            on_missing: self.on_missing,
+            awaited,
             tasks,
             sources,
             sink: self.sink_node(),
@@ -135,14 +160,14 @@ impl<'a> Lowering<'a> {
     fn schemas(&self) -> Vec<StreamSchema> {
         let streams = self.view.jobs[0].query.stream_names.keys();
         let streams = streams.map(|&at| &self.view.scenario.streams[at]);
-        streams.map(|stream| schema_of(&stream.name, &stream.schema)).collect()
+        streams.map(|stream| StreamSchema::new(&stream.name, &stream.schema)).collect()
     }
 
     /// Without their text, which only the nodes get that join them.
     fn tables(&self) -> Vec<TableContent> {
         let content = |&at: &usize| {
             let table = &self.view.scenario.tables[at];
-            let schema = schema_of(&table.name, &table.schema);
+            let schema = StreamSchema::new(&table.name, &table.schema);
             TableContent { schema, file: table.file.clone(), text: String::new() }
         };
         self.view.jobs[0].query.table_names.keys().map(content).collect()

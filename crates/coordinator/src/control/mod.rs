@@ -13,6 +13,8 @@ mod origins;
 mod outages;
 mod overload;
 mod probation;
+mod repairs;
+mod revisions;
 mod roster;
 mod run;
 mod standing;
@@ -25,23 +27,24 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use tokio::sync::watch;
-use tributary_protocol::SourceState::Idle;
-use tributary_protocol::{Lead, Report, RunId};
+use tributary_model::Scenario;
+use tributary_protocol::{Report, fingerprint};
 
 use self::dispatch::CachedLowering;
 pub(crate) use self::dispatch::Decisions;
 use self::epoch::{Deployable, Epoch};
 pub(crate) use self::execution::Execution;
-use self::execution::{Deployment, Notice};
+use self::execution::{Deployment, Notice, Repair};
 pub use self::execution::{
     DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
 };
-use self::identity::{Identity, fingerprint};
+use self::identity::{Identity, Succession};
 pub(crate) use self::lowering::{Feed, Lowered, Lowering};
 use self::meter::Meter;
 use self::outages::Outages;
 use self::overload::Overloads;
 use self::probation::Probation;
+use self::revisions::Revisions;
 pub(crate) use self::roster::{Mail, Roster, SavedWorker, Worker, WorkerState};
 use self::run::Context;
 pub(crate) use self::run::Run;
@@ -60,6 +63,12 @@ pub(crate) struct Control {
     times: Times,
     emulates_latency: bool,
     now: Ms,
+    /// The fleet's time at the last round, since 1970.
+    wall_ms: u64,
+    /// How far the median of the workers' clocks and its own is ahead of its own.
+    pub(crate) median_skew_ms: i64,
+    /// The topology for which it was last asked which sources have no route.
+    routed: Weak<Scenario>,
     pub(crate) roster: Roster,
     /// The network that was looked at last, and the position in its `whole` of each worker's node.
     network: Weak<Network>,
@@ -139,12 +148,17 @@ impl Control {
     /// Takes a report in, and registers its worker if that is new. Its node must exist.
     pub(crate) fn hear(&mut self, report: Report) -> Result<Ticket> {
         let (node, incarnation) = (report.worker.node.clone(), report.worker.incarnation);
+        let mut predecessor = None;
         if !self.roster.knows(&report.worker)? {
             tracing::info!(node, address = report.worker.address, "a worker has registered");
-            self.roster.0.remove(&node);
+            let before = self.roster.0.remove(&node);
+            if before.as_ref().is_some_and(Worker::is_live) {
+                self.note_repair(&node, "its worker has restarted");
+            }
+            predecessor = before.map(|it| it.known.incarnation);
             (self.unsaved.workers, self.network) = (true, Weak::new());
         }
-        let known = || SavedWorker { address: report.worker.address.clone(), incarnation };
+        let known = || SavedWorker::of(&report.worker, predecessor);
         let worker = self.roster.0.entry(node.clone());
         let worker = worker.or_insert_with(|| Worker::new(known(), self.now));
         if !worker.is_past(&report) {
@@ -169,14 +183,20 @@ impl Control {
         }
     }
 
-    /// For the runs in which a worker has an idle source.
-    pub(crate) fn leads(&self, ticket: &Ticket) -> Vec<(RunId, Lead)> {
-        let worker = self.roster.same(&ticket.node, ticket.incarnation);
-        let parts = worker.into_iter().flat_map(|worker| &worker.report.runs);
-        let idle = parts.filter(|it| it.sources.iter().any(|it| it.state == Idle));
-        let runs =
-            idle.filter_map(|it| self.runs.get(&it.id.query).filter(|run| run.id() == it.id));
-        runs.flat_map(|run| run.tally.leads().map(|lead| (run.id(), lead))).collect()
+    /// How far a worker's clock is ahead of the fleet's.
+    pub(crate) fn skew_of(&self, node: &str) -> Option<i64> {
+        Some(self.roster.0.get(node)?.report.skew_ms?.saturating_sub(self.median_skew_ms))
+    }
+
+    /// No one clock decides, not even its own. Of two in the middle, the nearer to its own counts.
+    fn compare_clocks(&mut self) {
+        let live = self.roster.0.values().filter(|worker| worker.is_live());
+        let mut skews: Vec<i64> = live.filter_map(|it| it.report.skew_ms).chain([0]).collect();
+        skews.sort_unstable();
+        let middle = [skews[(skews.len() - 1) / 2], skews[skews.len() / 2]]
+            .into_iter()
+            .min_by_key(|it| it.unsigned_abs());
+        self.median_skew_ms = middle.filter(|it| it.unsigned_abs() > 1000).unwrap_or(0);
     }
 
     /// Moves the time on, and says how the network should change for what the workers show.
@@ -191,11 +211,14 @@ impl Control {
                 self.has_news = true;
             }
         }
+        self.compare_clocks();
         let mut overlay = network.overlay.clone();
         self.review_nodes(&network, &mut overlay);
         self.review_links(&network, &mut overlay);
         self.review_loads(&network, &mut overlay);
-        let is_optional = overlay == network.overlay;
+        let is_new = std::mem::replace(&mut self.routed, Arc::downgrade(&network.whole)).as_ptr()
+            != Arc::as_ptr(&network.whole);
+        let is_optional = overlay == network.overlay && (!is_new || overlay.stranded.is_empty());
         if is_optional {
             overlay.limits.extend([self.relief(state, &network)?]);
         }

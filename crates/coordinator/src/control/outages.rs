@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tributary_protocol::PeerReport;
 
-use super::{Control, Ms, Probation, Worker, WorkerState};
+use super::{Control, Ms, Probation, Run, Worker, WorkerState};
 use crate::state::{Network, Overlay};
 
 /// Workers that go within this time of each other cause one repair.
@@ -19,7 +19,7 @@ pub(super) struct Outages {
 }
 
 impl Worker {
-    fn peer(&self, node: &str) -> Option<&PeerReport> {
+    pub(super) fn peer(&self, node: &str) -> Option<&PeerReport> {
         self.report.peers.iter().find(|peer| peer.node == node)
     }
 }
@@ -41,6 +41,12 @@ impl Control {
         let is_alive =
             |node| self.roster.live(node).is_some_and(|it| it.state == WorkerState::Alive);
         let out = down.iter().map(|node| (node, is_alive(node.as_str()))).collect();
+        // No other node can stand in for a source's, so keeping it out would only lose its rows.
+        let with_sources: BTreeSet<_> =
+            self.runs.values().filter(|_| !down.is_empty()).flat_map(Run::source_nodes).collect();
+        down.iter()
+            .filter(|node| with_sources.contains(node.as_str()))
+            .for_each(|node| self.outages.nodes.pardon(node));
         for node in self.outages.nodes.review(&out, now, self.times.hold_down) {
             next.down.remove(&node);
         }
@@ -86,7 +92,9 @@ impl Control {
         let both_since = sender.steady_since.max(receiver.steady_since);
         let witnessed = sender.heard.saturating_sub(both_since);
         let is_connecting = peer.rtt_ms.is_none() || peer.silent_ms > witnessed;
-        let most = if is_connecting { self.times.connect } else { self.times.cut };
+        let [ours, theirs] = [sender, receiver].map(|worker| worker.times(&self.times));
+        let most =
+            if is_connecting { ours.connect.max(theirs.connect) } else { ours.cut.max(theirs.cut) };
         peer.silent_ms.min(witnessed) > most && receiver.heard + most / 2 >= sender.heard
     }
 }

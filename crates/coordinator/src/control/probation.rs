@@ -18,6 +18,11 @@ struct Case {
 pub(super) struct Probation<K>(BTreeMap<K, Case>);
 
 impl<K: Clone + Ord> Probation<K> {
+    /// Its next hold-down is as short as the first.
+    pub(super) fn pardon(&mut self, key: &K) {
+        self.0.get_mut(key).into_iter().for_each(|case| case.repeats = 0);
+    }
+
     /// Takes all that is out of use, each with whether it is healthy now, and returns what may return.
     pub(super) fn review(&mut self, out: &BTreeMap<&K, bool>, now: Ms, first: Ms) -> Vec<K> {
         self.0.retain(|key, case| {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tributary_model::wording::quoted;
-use tributary_protocol::{Orders, Registration, Report, RunId, RunReport};
+use tributary_protocol::{
+    Boot, HEARTBEAT, Lead, Orders, Registration, Report, RunId, RunReport, Update, patch,
+};
 use utoipa::ToSchema;
 
 use super::{Meter, Ms, Times};
@@ -20,6 +22,20 @@ pub(crate) type Mail = Option<Arc<Orders>>;
 pub(crate) struct SavedWorker {
     pub(crate) address: String,
     pub(super) incarnation: u64,
+    #[serde(default)]
+    boot: Option<Boot>,
+    #[serde(default)]
+    heartbeat_ms: Ms,
+    /// The process that it has replaced.
+    #[serde(default)]
+    predecessor: Option<u64>,
+}
+
+impl SavedWorker {
+    pub(super) fn of(worker: &Registration, predecessor: Option<u64>) -> Self {
+        let &Registration { ref address, incarnation, boot, heartbeat_ms, .. } = worker;
+        Self { address: address.clone(), incarnation, boot, heartbeat_ms, predecessor }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,9 +56,13 @@ pub(crate) struct Worker {
     pub(super) steady_since: Ms,
     /// When the connection of its last report closed.
     dropped: Option<Ms>,
+    /// Whether it has reported within a few heartbeats, however long it may be silent.
+    is_prompt: bool,
     pub(super) gone_since: Ms,
     load: Meter<Load>,
     pub(super) mailbox: watch::Sender<Mail>,
+    /// The last orders and leads that it was sent.
+    pub(super) sent: (Mail, BTreeMap<(RunId, u32), Lead>),
 }
 
 /// By node.
@@ -59,9 +79,11 @@ impl Worker {
             heard: now,
             steady_since: now,
             dropped: None,
+            is_prompt: true,
             gone_since: now,
             load: Meter::default(),
             mailbox: watch::Sender::new(None),
+            sent: Default::default(),
         }
     }
 
@@ -70,13 +92,31 @@ impl Worker {
         self.reports > 0 && self.state != WorkerState::Gone
     }
 
+    pub(crate) fn heartbeat(&self) -> Ms {
+        self.known.heartbeat_ms.max(HEARTBEAT.as_millis() as Ms)
+    }
+
+    /// The times that hold for it.
+    pub(super) fn times(&self, usual: &Times) -> Times {
+        usual.stretched(self.heartbeat(), self.report.round_trip_ms)
+    }
+
+    /// Why it counts as gone.
+    pub(super) fn departure(&self) -> &'static str {
+        match self.dropped {
+            _ if self.report.is_leaving => "its worker has stopped",
+            Some(_) => "its worker's connection has closed",
+            None => "its worker has fallen silent",
+        }
+    }
+
     /// Whether a report was overtaken by a later one.
     pub(super) fn is_past(&self, report: &Report) -> bool {
         self.report.is_leaving || report.uptime_ms < self.report.uptime_ms
     }
 
     pub(super) fn hear(&mut self, report: Report, now: Ms, times: &Times) {
-        if self.reports == 0 || now - self.heard > times.silent {
+        if self.reports == 0 || now - self.heard > self.times(times).silent {
             self.steady_since = now;
         }
         let received = report.runs.iter().map(|run| (Load::Received(run.id), run.received_rows));
@@ -94,7 +134,8 @@ impl Worker {
 
     /// Brings its state up to date, and returns whether that has changed.
     pub(super) fn observe(&mut self, now: Ms, times: &Times) -> bool {
-        let quiet = now - self.heard;
+        let (quiet, times) = (now - self.heard, self.times(times));
+        self.is_prompt = quiet < self.heartbeat().saturating_mul(2).saturating_add(5000);
         let is_gone = self.report.is_leaving
             || self.dropped.is_some_and(|at| now - at >= times.dropped)
             || quiet >= if self.reports == 0 { times.grace } else { times.gone };
@@ -138,17 +179,39 @@ impl Roster {
         self.0.get(node).filter(|worker| worker.known.incarnation == incarnation)
     }
 
-    /// Whether a worker has registered before. It is refused while its node has another.
+    /// Whether a worker has registered before. It is refused while its node may have another that lives.
     pub(crate) fn knows(&self, worker: &Registration) -> Result<bool> {
-        let Registration { node, incarnation, .. } = worker;
-        match (self.same(node, *incarnation), self.live(node)) {
-            (None, Some(other)) => Err(Code::Conflict.because(format!(
-                "the node {} has a worker already, at {}; stop that one, or choose another node",
-                quoted(node),
-                quoted(&other.known.address)
-            ))),
-            (same, _) => Ok(same.is_some()),
+        let Registration { node, incarnation, address, boot, .. } = worker;
+        let (None, Some(other)) = (self.same(node, *incarnation), self.live(node)) else {
+            return Ok(self.same(node, *incarnation).is_some());
+        };
+        // No two processes have one disk or one port at a time.
+        let is_later = |(new, old): (Boot, Boot)| new.disk == old.disk && new.number >= old.number;
+        let has_ended = boot.zip(other.known.boot).is_some_and(is_later)
+            || other.known.address == *address
+            || other.dropped.is_some();
+        if has_ended && other.known.predecessor != Some(*incarnation) {
+            return Ok(false);
         }
+        let (node, address) = (quoted(node), quoted(&other.known.address));
+        Err(match other.is_prompt {
+            true => Code::Conflict.because(format!("the node {node} has a worker already, at {address}; stop that one, or choose another node")),
+            false => Code::Busy.because(format!("the last worker of {node}, at {address}, is not given up yet")),
+        })
+    }
+
+    /// The report that an update stands for. Nothing if it follows another than the worker's last.
+    pub(crate) fn updated(&self, Update { node, after, ms, patch }: Update) -> Option<Report> {
+        let last =
+            &self.0.get(&node).filter(|it| it.reports > 0 && it.report.stamp() == after)?.report;
+        let mut report = last.clone();
+        if let Some(patch) = patch {
+            let mut value = serde_json::to_value(last).ok()?;
+            report = patch::apply(&mut value, patch)
+                .and_then(|()| serde_json::from_value(value).ok())?;
+        }
+        report.uptime_ms = last.uptime_ms.checked_add(ms)?;
+        Some(report).filter(|report| report.worker == last.worker)
     }
 
     pub(super) fn known(&self) -> BTreeMap<String, SavedWorker> {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tributary_model::wording::{listed, quoted};
 use tributary_protocol::{
-    Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start, TaskState,
+    END, Inherited, Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start,
+    TaskState,
 };
 
 use super::{
-    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Feed, Identity, Ms,
-    Roster, Tally, Times, doubled,
+    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Feed, Identity,
+    Lowered, Ms, Repair, Revisions, Roster, Succession, Tally, Times, doubled,
 };
 
 /// The longest that an epoch with a redundant copy runs beside its successor.
@@ -27,6 +28,8 @@ const PROBATION: Ms = 60_000;
 /// For the workers' last reports.
 const FAREWELL: Ms = 3000;
 const MAX_DEPLOYMENTS: usize = 20;
+/// Results that are further ahead of the clock than this came of a wrong timestamp.
+const FAR_AHEAD_MS: u64 = 120_000;
 
 /// What a run decides on.
 pub(super) struct Context<'a> {
@@ -45,6 +48,17 @@ pub(crate) struct Run {
     nonce: u64,
     pub(super) identity: Identity,
     started_ms: Option<u64>,
+    /// When its own first epoch started, which is later after an edit.
+    #[serde(default)]
+    began_ms: Option<u64>,
+    #[serde(default)]
+    inherited: Option<Inherited>,
+    /// The nonce of the first run whose windows it may revise, if that is another.
+    #[serde(default)]
+    lineage: Option<u64>,
+    /// Whether its workers have always kept wrong timestamps from its watermarks. The first release's did not.
+    #[serde(default)]
+    is_guarded: bool,
     highest_epoch: u64,
     /// Those that run, the oldest first.
     pub(crate) epochs: Vec<Epoch>,
@@ -55,6 +69,10 @@ pub(crate) struct Run {
     sources: BTreeSet<[String; 3]>,
     pub(crate) tally: Tally,
     pub(crate) deployments: VecDeque<Deployment>,
+    #[serde(default)]
+    pub(crate) repairs: VecDeque<Repair>,
+    #[serde(default)]
+    pub(crate) revisions: Revisions,
     /// Its last figures, once it has finished.
     pub(crate) outcome: Option<ExecutionDetail>,
     #[serde(skip)]
@@ -82,11 +100,89 @@ pub(crate) struct EpochFailure {
 
 impl Run {
     pub(super) fn new(query: u64) -> Self {
-        Self { query, nonce: RandomState::new().hash_one(query), ..Self::default() }
+        Self {
+            query,
+            nonce: RandomState::new().hash_one(query),
+            is_guarded: true,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn id(&self) -> RunId {
         RunId { query: self.query, nonce: self.nonce }
+    }
+
+    pub(super) fn lineage(&self) -> u64 {
+        self.lineage.unwrap_or(self.nonce)
+    }
+
+    /// Each once.
+    pub(super) fn source_nodes(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|[_, node, _]| node.as_str()).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// Makes this the run that a plan belongs to, and returns the plan as that takes it. Nothing while the
+    /// sink may still write for the run before.
+    pub(super) fn admit(
+        &mut self,
+        plan: Lowered,
+        roster: &Roster,
+        wall_ms: u64,
+    ) -> Option<Lowered> {
+        if let Some(admitted) = self.identity.admit(&plan) {
+            let is_live = plan.sources.iter().any(|feed| feed.duty.spec.input.is_live());
+            let is_spoilt =
+                self.tally.ends().any(|end| (wall_ms + FAR_AHEAD_MS..END).contains(&end));
+            if !std::mem::replace(&mut self.is_guarded, true) && is_live && is_spoilt {
+                let succession = self.identity.renewal();
+                self.hand_over(succession, self.tally.ends().map(|end| end.min(wall_ms)).collect());
+                self.tally.add_notice(&self.sink, "a wrong timestamp had closed all windows far into the future; they begin again from now".into());
+            }
+            return Some(admitted);
+        }
+        match self.identity.succession(&plan).filter(|_| self.started_ms.is_some()) {
+            Some(succession) if !self.wind_down(roster, succession.keeps_sink) => return None,
+            Some(succession) => self.hand_over(succession, self.ends()),
+            None => *self = Self::new(self.query),
+        }
+        Some(self.identity.admit(&plan).unwrap_or(plan))
+    }
+
+    /// How far its last windows are written. It may be edited again before it has written any.
+    fn ends(&self) -> Vec<u64> {
+        let own: Vec<_> = self.tally.ends().collect();
+        self.inherited.clone().filter(|_| own.is_empty()).map_or(own, |it| it.ends)
+    }
+
+    /// Stops all epochs, and says whether the sink's progress is final.
+    fn wind_down(&mut self, roster: &Roster, waits_for_sink: bool) -> bool {
+        let had_epochs = self.listed().next().is_some();
+        self.has_news |= had_epochs;
+        (self.epochs, self.preparing, self.revisions.running) = (Vec::new(), None, None);
+        self.close_log(DeploymentState::RolledBack, None, Some("the query has changed".into()));
+        let part = roster.live(&self.sink).and_then(|worker| worker.run(self.id()));
+        part.is_none_or(|it| {
+            it.tasks.is_empty()
+                && !(waits_for_sink && it.sink.as_ref().is_some_and(|sink| sink.is_draining))
+        })
+    }
+
+    fn hand_over(
+        &mut self,
+        Succession { identity, origins, keeps_sink, keeps_windows }: Succession,
+        ends: Vec<u64>,
+    ) {
+        let (old, written) = (
+            std::mem::replace(self, Self::new(self.query)),
+            ends.iter().max().copied().unwrap_or(0),
+        );
+        (self.identity, self.inherited, self.tally) =
+            (identity, Some(Inherited { ends }), old.tally.bequest(&origins, keeps_sink));
+        self.lineage = keeps_windows.then(|| old.lineage());
+        self.revisions = if keeps_windows { old.revisions } else { old.revisions.after(written) };
+        (self.started_ms, self.highest_epoch, self.sink, self.sources) =
+            (old.started_ms, old.highest_epoch, old.sink, old.sources);
+        (self.deployments, self.repairs, self.has_news) = (old.deployments, old.repairs, true);
     }
 
     /// An epoch that was being prepared when the coordinator stopped is not listed any more.
@@ -104,7 +200,7 @@ impl Run {
 
     /// Those that workers should have.
     pub(super) fn listed(&self) -> impl Iterator<Item = &Epoch> {
-        self.epochs.iter().chain(&self.preparing)
+        self.epochs.iter().chain(&self.preparing).chain(&self.revisions.running)
     }
 
     /// Whether an epoch runs, and no other is on its way.
@@ -123,7 +219,10 @@ impl Run {
 
     /// Whether the sink has finished and the other workers' last counts are in, or overdue.
     pub(super) fn is_complete(&mut self, cx: &Context) -> bool {
-        if self.farewell.is_none() && self.sink().is_some_and(|sink| sink.is_finished) {
+        if self.farewell.is_none()
+            && self.sink().is_some_and(|sink| sink.is_finished)
+            && !self.revise(true, cx)
+        {
             let others = self.tally.parts.keys().filter(|node| **node != self.sink);
             let asked = others.filter_map(|node| {
                 let worker = cx.roster.live(node)?;
@@ -157,12 +256,36 @@ impl Run {
         if let Some(epoch) = self.preparing.take() {
             self.follow(epoch, wanted, cx);
         }
+        let is_undisturbed =
+            wanted.is_some_and(|plan| self.is_settled() && self.cause(plan, cx).is_none());
+        self.revise(is_undisturbed, cx);
         let Some(plan) = wanted.filter(|_| self.preparing.is_none()) else { return };
         match self.cause(plan, cx) {
             Some(cause) if self.may_try(plan, cx) => self.prepare(plan, cause, cx),
             Some(_) => {}
             None => self.has_news |= self.setback.take().is_some(),
         }
+    }
+
+    /// Moves the revisions on, and says whether one runs or is due. Any change of the plan or a worker ends one.
+    fn revise(&mut self, is_undisturbed: bool, cx: &Context) -> bool {
+        let (id, Self { epochs, revisions, tally, sink, has_news, .. }) = (self.id(), self);
+        let main = epochs
+            .first()
+            .filter(|it| is_undisturbed && epochs.len() == 1 && it.stranger(cx.roster).is_none());
+        let Some((main, plan)) = main.and_then(|main| Some((main, main.plan.as_ref()?))) else {
+            *has_news |= revisions.running.take().is_some();
+            return false;
+        };
+        let part = tally.parts.get(sink).map(|part| &part.latest);
+        if part.is_some_and(|it| {
+            it.tasks.iter().all(|task| task.epoch >= main.number)
+                && it.sink.as_ref().is_some_and(|it| !it.is_draining)
+        }) {
+            *has_news |= revisions.close_absences(plan, tally);
+        }
+        *has_news |= revisions.step((id, main, sink), tally, cx);
+        revisions.running.is_some() || revisions.due(plan, tally).is_some()
     }
 
     /// Ends the epochs that a newer one has replaced.
@@ -203,7 +326,11 @@ impl Run {
     /// Why a new epoch is due, if it is.
     fn cause(&self, plan: &Deployable, cx: &Context) -> Option<String> {
         let Some(newest) = self.epochs.last() else {
-            let cause = if self.highest_epoch == 0 { "the query is new" } else { "another try" };
+            let cause = match (self.highest_epoch, self.began_ms) {
+                (0, _) => "the query is new",
+                (_, None) if self.inherited.is_some() => "the query has changed",
+                _ => "another try",
+            };
             return Some(cause.to_owned());
         };
         if newest.plan.is_none() {
@@ -248,9 +375,15 @@ impl Run {
         }
         let late = epoch.states(self.id(), cx.roster).filter(|(_, state)| state.is_none());
         let late: Vec<&str> = late.map(|(node, _)| node.as_str()).collect();
+        let patience = late
+            .iter()
+            .filter_map(|node| Some(cx.roster.live(node)?.times(cx.times).prepare))
+            .max();
         if late.is_empty() {
             self.start(epoch, plan, cx);
-        } else if cx.now - epoch.since >= doubled(cx.times.prepare, self.setbacks) {
+        } else if cx.now - epoch.since
+            >= doubled(patience.unwrap_or(cx.times.prepare), self.setbacks)
+        {
             let reason = format!("{} did not prepare in time", listed(late));
             self.roll_back(&epoch, reason.clone(), cx);
             self.set_back(epoch, reason, None, cx.now);
@@ -260,11 +393,21 @@ impl Run {
     }
 
     fn start(&mut self, epoch: Epoch, plan: &Deployable, cx: &mut Context) {
-        let is_first = self.started_ms.is_none();
+        let is_first =
+            self.started_ms.is_none() || self.inherited.is_some() && self.began_ms.is_none();
         let started_ms = *self.started_ms.get_or_insert(cx.wall_ms);
+        let began_ms = *self.began_ms.get_or_insert(if is_first { cx.wall_ms } else { started_ms });
         let (progress, empties_sink) = (self.tally.progress.clone(), self.tally.is_unwritten());
-        let start = Some(Start { started_ms, progress, is_first, empties_sink });
-        self.note_removed_sources(plan);
+        let start = Some(Start {
+            started_ms,
+            began_ms,
+            inherited: self.inherited.clone(),
+            progress,
+            is_first,
+            empties_sink,
+        });
+        self.note_removed_sources(plan, is_first);
+        self.revisions.note_plan(plan, &self.tally);
         // The plan of an epoch from before a restart is not known, and is likely the same.
         self.epochs.retain(|old| old.plan.as_deref().unwrap_or(plan).lowered.is_redundant);
         self.epochs.iter_mut().for_each(|old| _ = old.retire_at.get_or_insert(cx.now + OVERLAP));
@@ -276,11 +419,11 @@ impl Run {
     }
 
     /// A new epoch starts empty, and a source that has left cannot give it its rows again.
-    fn note_removed_sources(&mut self, plan: &Deployable) {
+    fn note_removed_sources(&mut self, plan: &Deployable, is_first: bool) {
         let key = |feed: &Feed| [&feed.stream, &feed.node, &feed.duty.name].map(String::clone);
         let before =
             std::mem::replace(&mut self.sources, plan.lowered.sources.iter().map(key).collect());
-        for [stream, node, name] in before.difference(&self.sources) {
+        for [stream, node, name] in before.difference(&self.sources).filter(|_| !is_first) {
             let (stream, name) = (quoted(stream), quoted(name));
             let text = format!(
                 "the source of {stream} on {name} was removed; results that were not yet written, as of open windows, miss its rows"

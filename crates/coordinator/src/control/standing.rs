@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_model::{Columns, NodeId};
-use tributary_protocol::{Orders, Peer, RunOrders, Standing};
+use tributary_protocol::{HEARTBEAT, Orders, Peer, RunOrders, Standing, Task, patch};
 
-use super::{Control, Run, fingerprint};
+use super::{Control, Run, Ticket, fingerprint};
 use crate::state::Network;
 
 /// How many peers a worker measures beside those that it sends to.
 const SPARE_PEERS: usize = 3;
+/// With a long heartbeat at either end, those are pinged only once in so many.
+const BEATS_OF_A_SPARE: u64 = 16;
 
 /// The orders for one worker process.
 pub(super) struct WorkerOrders {
@@ -21,6 +23,7 @@ pub(super) struct WorkerOrders {
 #[derive(Default)]
 struct Draft<'a> {
     runs: Vec<RunOrders>,
+    readers: Vec<u64>,
     targets: BTreeSet<&'a str>,
     /// Whether it may have a task from before a restart, whose targets only the worker knows.
     keeps_peers: bool,
@@ -39,17 +42,55 @@ impl Control {
         ring.sort_unstable();
         let worker_orders = |(node, draft): (&str, Draft)| {
             let peers = self.peers(node, &draft, network, &ring);
-            let standing = Standing { runs: draft.runs, peers };
+            let standing = Standing { runs: draft.runs, peers, readers: draft.readers };
             let version = fingerprint(&standing);
-            let orders = Orders { version, standing: Some(standing), leads: Vec::new() };
+            let orders = Orders {
+                version,
+                standing: Some(serde_json::json!(standing)),
+                ..Orders::default()
+            };
             let incarnation = self.roster.0[node].known.incarnation;
             WorkerOrders { node: node.into(), incarnation, orders }
         };
         drafts.into_iter().map(worker_orders).collect()
     }
 
+    /// What a worker lacks of its orders and of the leads. After a whole report it may lack any lead.
+    pub(crate) fn news_for(&mut self, ticket: &Ticket, seen: u64, is_whole: bool) -> Orders {
+        let worker = self
+            .roster
+            .0
+            .get_mut(&ticket.node)
+            .filter(|it| it.known.incarnation == ticket.incarnation);
+        let Some(worker) = worker else { return Orders::default() };
+        let (mut orders, (sent, leads)) = (Orders::default(), &mut worker.sent);
+        if let Some(mail) = ticket.mailbox.borrow().clone().filter(|mail| mail.version != seen) {
+            let known = sent.replace(mail.clone()).filter(|it| it.version == seen);
+            let patch =
+                known.and_then(|it| patch::between(it.standing.as_ref()?, mail.standing.as_ref()?));
+            (orders.version, orders.is_patch) = (mail.version, patch.is_some());
+            orders.standing = patch.or_else(|| mail.standing.clone());
+        }
+        let before = std::mem::take(leads);
+        for part in worker.report.runs.iter().filter(|it| it.sources.iter().any(|it| it.wants_lead))
+        {
+            let run = self.runs.get(&part.id.query).filter(|run| run.id() == part.id);
+            for lead in run.into_iter().flat_map(|run| run.tally.leads()) {
+                leads.insert((part.id, lead.step), lead);
+                orders.leads.extend(
+                    (is_whole || before.get(&(part.id, lead.step)) != Some(&lead))
+                        .then_some((part.id, lead)),
+                );
+            }
+        }
+        orders
+    }
+
     /// A worker keeps a run for as long as that lasts, since rows, progress and counts live in it.
     fn list<'a>(&self, run: &'a Run, drafts: &mut BTreeMap<&str, Draft<'a>>) {
+        for node in run.source_nodes() {
+            drafts.get_mut(node).into_iter().for_each(|draft| draft.readers.push(run.id().query));
+        }
         let holders = run.tally.parts.iter().map(|(node, part)| (node, &part.incarnation));
         let members: BTreeSet<_> = run.listed().flat_map(|it| &it.crew).chain(holders).collect();
         for (node, &incarnation) in members {
@@ -60,7 +101,12 @@ impl Control {
             draft.runs.push(RunOrders {
                 id: run.id(),
                 epochs: run.listed().map(|epoch| epoch.number).collect(),
-                tasks: run.listed().filter_map(|epoch| epoch.task(node, incarnation)).collect(),
+                tasks: run
+                    .listed()
+                    .filter_map(|epoch| epoch.task(node, incarnation))
+                    .map(|it| Task { lineage: run.lineage(), ..it })
+                    .collect(),
+                revised: run.revisions.done,
             });
             for epoch in run.listed() {
                 match &epoch.plan {
@@ -73,18 +119,35 @@ impl Control {
 
     fn peers(&self, node: &str, draft: &Draft, network: &Network, ring: &Ring) -> Vec<Peer> {
         let mut peers = draft.targets.clone();
-        let spare = self.spare_peers(node, network, ring);
-        peers.extend(spare.into_iter().filter(|it| !draft.targets.contains(it)).take(SPARE_PEERS));
         let cut = network.overlay.cut.iter().filter(|(from, _)| from == node);
         peers.extend(cut.map(|(_, to)| to.as_str()));
         let reported = self.roster.0[node].report.peers.iter().filter(|_| draft.keeps_peers);
         peers.extend(reported.map(|peer| peer.node.as_str()));
+        let spare = self.spare_peers(node, network, ring).into_iter();
+        let spare: Vec<_> =
+            spare.filter(|it| !draft.targets.contains(it)).take(SPARE_PEERS).collect();
         let peer = |to: &str| {
-            let address = self.roster.0.get(to)?.known.address.clone();
+            let other = self.roster.0.get(to)?;
             let delay_ms = self.latency_ms(network, node, to).filter(|_| self.emulates_latency);
-            Some(Peer { node: to.to_owned(), address, delay_ms: delay_ms.unwrap_or(0.0) })
+            let mut ping_ms = self.roster.0[node].heartbeat().max(other.heartbeat());
+            if ping_ms > HEARTBEAT.as_millis() as u64 && !peers.contains(to) {
+                ping_ms = ping_ms.saturating_mul(BEATS_OF_A_SPARE);
+            }
+            Some(Peer {
+                node: to.to_owned(),
+                address: other.known.address.clone(),
+                delay_ms: delay_ms.unwrap_or(0.0),
+                ping_ms,
+            })
         };
-        peers.into_iter().filter_map(peer).collect()
+        peers
+            .iter()
+            .copied()
+            .chain(spare)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .filter_map(peer)
+            .collect()
     }
 
     /// Live workers that one may measure, the first choices first.

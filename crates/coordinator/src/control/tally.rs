@@ -30,8 +30,23 @@ pub(crate) struct Tally {
     /// Whether any sink has reported that it has started.
     #[serde(default)]
     sink_has_started: bool,
-    /// By step, the highest ever.
-    leads: BTreeMap<u32, u64>,
+    /// Whether an edit has given it another sink than its progress was made with.
+    #[serde(default)]
+    has_new_sink: bool,
+    /// By step, the highest ever. A source's clock has bounded each.
+    #[serde(default)]
+    watermarks: BTreeMap<u32, u64>,
+    /// The end of the last window that any source has a row for.
+    #[serde(default)]
+    last_end: u64,
+    /// The sink's counts, if it stores them with its results.
+    #[serde(default)]
+    stored: Option<Totals>,
+    /// What the runs before an edit have written.
+    #[serde(default)]
+    inherited: Totals,
+    #[serde(default)]
+    pub(crate) written_ms: Option<u64>,
     pub(crate) notices: VecDeque<Notice>,
 }
 
@@ -123,9 +138,26 @@ impl Tally {
             }
         }
         self.sink_has_started |= run.sink.as_ref().is_some_and(|sink| sink.has_started);
-        for Lead { step, watermark } in run.sources.iter().filter_map(|source| source.lead) {
-            let highest = self.leads.entry(step).or_default();
-            *highest = watermark.max(*highest);
+        if let Some(&SinkReport {
+            rows,
+            incomplete_rows,
+            refused_rows,
+            has_totals,
+            written_ms,
+            ..
+        }) = run.sink.as_ref()
+        {
+            self.written_ms = written_ms.or(self.written_ms);
+            if has_totals {
+                self.stored =
+                    Some(Totals { rows, incomplete_rows, refused_rows, ..Totals::default() });
+            }
+        }
+        for Lead { step, watermark, last_end } in
+            run.sources.iter().filter_map(|source| source.lead)
+        {
+            let highest = self.watermarks.entry(step).or_default();
+            (*highest, self.last_end) = (watermark.max(*highest), last_end.max(self.last_end));
         }
         for &(origin, position) in &run.progress {
             match self.progress.binary_search_by_key(&origin, |known| known.0) {
@@ -137,7 +169,44 @@ impl Tally {
 
     /// Whether an output that a sink finds is sure to hold nothing that the run would not write again.
     pub(super) fn is_unwritten(&self) -> bool {
-        !self.sink_has_started && self.progress.iter().all(|&(_, position)| position == 0)
+        !self.sink_has_started
+            && (self.has_new_sink || self.progress.iter().all(|&(_, position)| position == 0))
+    }
+
+    /// How far each of the query's last windows is written, in the order of their steps.
+    pub(super) fn ends(&self) -> impl Iterator<Item = u64> {
+        self.progress
+            .iter()
+            .filter(|(origin, _)| *origin == Origin::of_step(origin.step))
+            .map(|it| it.1)
+    }
+
+    /// The rows that the sink has, those of incomplete windows, and those that its server refused.
+    pub(crate) fn results(&self) -> [u64; 3] {
+        let summed: Vec<_> = self.parts.values().map(Part::totals).collect();
+        let own = self.stored.as_ref().map_or(&summed[..], std::slice::from_ref);
+        let sum = |of: fn(&Totals) -> u64| {
+            own.iter().chain([&self.inherited]).map(of).fold(0, u64::saturating_add)
+        };
+        [sum(|it| it.rows), sum(|it| it.incomplete_rows), sum(|it| it.refused_rows)]
+    }
+
+    /// What the run after an edit begins with. `origins` leads from this one's sources to its own.
+    pub(super) fn bequest(&self, origins: &BTreeMap<Origin, Origin>, keeps_sink: bool) -> Self {
+        let mut progress: Progress =
+            self.progress.iter().filter_map(|(old, at)| Some((*origins.get(old)?, *at))).collect();
+        progress.sort_unstable();
+        let [rows, incomplete_rows, refused_rows] =
+            if keeps_sink { self.results() } else { [0; 3] };
+        Self {
+            progress,
+            sink_has_started: keeps_sink && !self.is_unwritten(),
+            has_new_sink: !keeps_sink,
+            inherited: Totals { rows, incomplete_rows, refused_rows, ..Totals::default() },
+            written_ms: self.written_ms,
+            notices: self.notices.clone(),
+            ..Self::default()
+        }
     }
 
     /// Adds a notice of the coordinator's own.
@@ -146,7 +215,11 @@ impl Tally {
     }
 
     pub(super) fn leads(&self) -> impl Iterator<Item = Lead> {
-        self.leads.iter().map(|(&step, &watermark)| Lead { step, watermark })
+        self.watermarks.iter().map(|(&step, &watermark)| Lead {
+            step,
+            watermark,
+            last_end: self.last_end,
+        })
     }
 
     pub(super) fn sink_on(&self, node: &str) -> Option<&SinkReport> {

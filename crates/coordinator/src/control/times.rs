@@ -32,6 +32,29 @@ pub(crate) struct Times {
 }
 
 impl Times {
+    /// For a worker that reports so seldom, and whose exchanges take so long.
+    pub(super) fn stretched(self, heartbeat: Ms, round_trip: Ms) -> Self {
+        let (beat, usual) = (HEARTBEAT.as_millis() as Ms, Self::of(USUAL_WORKER_TIMEOUT));
+        let by = |pace: Ms, of: fn(&Self) -> Ms| {
+            if pace > beat {
+                of(&self).max(of(&usual).saturating_mul(pace) / beat)
+            } else {
+                of(&self)
+            }
+        };
+        let pace = heartbeat.max(round_trip);
+        Self {
+            silent: by(pace, |it| it.silent),
+            gone: by(pace, |it| it.gone),
+            dropped: by(round_trip, |it| it.dropped),
+            grace: self.grace.max(by(pace, |it| it.gone)),
+            hold_down: self.hold_down,
+            prepare: by(round_trip, |it| it.prepare),
+            cut: by(pace, |it| it.cut),
+            connect: by(pace, |it| it.connect),
+        }
+    }
+
     pub(crate) fn of(worker_timeout: Duration) -> Self {
         let scaled = |usual: f64| {
             (usual * worker_timeout.div_duration_f64(USUAL_WORKER_TIMEOUT)).round() as Ms

@@ -36,7 +36,8 @@ pub(super) async fn around(app: App, request: Request, next: Next) -> Response {
         // Its body is not read, so the connection cannot be used again.
         Err(problem) => ([(header::CONNECTION, "close")], problem).into_response(),
     };
-    for (name, value) in HEADERS {
+    // No browser reads a worker's orders, and a thin link pays for each byte.
+    for (name, value) in HEADERS.into_iter().filter(|_| route != REPORT_PATH) {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());

@@ -1,16 +1,18 @@
 //! The coordinator's own figures, for Prometheus. No label holds a user's text.
 
+use std::sync::atomic::AtomicU64;
+
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::control::{Control, ExecutionDetail, WorkerState};
+use crate::control::{Control, ExecutionDetail, SourceFigures, WorkerState};
 use crate::error::{Result, internal};
 use crate::service::Coordinator;
-use crate::state::Reservations;
+use crate::state::{Reservations, State};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -37,6 +39,7 @@ impl Monitor {
     pub(crate) fn text(&self, coordinator: &Coordinator, planning: usize) -> Result<String> {
         let (mut registry, state) = (Registry::with_prefix("tributary"), coordinator.state());
         register_workers(&mut registry, &coordinator.control());
+        register_queries(&mut registry, &state, &coordinator.control());
         registry.register("http_requests", "Requests answered", self.requests.clone());
         let seconds = self.seconds.clone();
         registry.register("http_request_duration_seconds", "Time until the answer", seconds);
@@ -90,5 +93,38 @@ fn register_workers(registry: &mut Registry, control: &Control) {
         ("repairs", "Changes that monitoring has made to the network", control.counts.repairs),
     ] {
         registry.register(name, help, ConstCounter::new(value));
+    }
+}
+
+/// A series for each query, by its id. One that a query has no figure for is left out.
+fn register_queries(registry: &mut Registry, state: &State, control: &Control) {
+    type Figure = fn(&ExecutionDetail) -> Option<f64>;
+    fn sum(detail: &ExecutionDetail, of: fn(&SourceFigures) -> u64) -> Option<f64> {
+        Some(detail.sources.iter().fold(0.0, |sum, it| sum + of(it) as f64))
+    }
+    let figures: [(&str, &str, Figure); 8] = [
+        ("last_result_timestamp_seconds", "When its sink last wrote a row", |it| {
+            Some(it.results.written_at_ms? as f64 / 1000.0)
+        }),
+        ("lag_seconds", "How far its lowest watermark is behind the clock", |it| {
+            Some(it.lag_ms? as f64 / 1000.0)
+        }),
+        ("result_rows", "Rows that it has written", |it| Some(it.results.rows as f64)),
+        ("incomplete_rows", "Those from windows that miss a source", |it| {
+            Some(it.results.incomplete_rows as f64)
+        }),
+        ("late_rows", "Rows that came after their time had closed", |it| sum(it, |it| it.late)),
+        ("future_rows", "Rows that were dated in the future", |it| sum(it, |it| it.future)),
+        ("malformed_rows", "Rows that did not fit the schema", |it| sum(it, |it| it.malformed)),
+        ("lost_rows", "Rows that a journal no longer held", |it| sum(it, |it| it.lost)),
+    ];
+    let details: Vec<_> =
+        state.queries.values().map(|it| (it.id, ExecutionDetail::of(it, control))).collect();
+    for (name, help, figure) in figures {
+        let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
+        for (id, value) in details.iter().filter_map(|(id, detail)| Some((id, figure(detail)?))) {
+            family.get_or_create(&vec![("query", id.to_string())]).set(value);
+        }
+        registry.register(format!("query_{name}"), help, family);
     }
 }

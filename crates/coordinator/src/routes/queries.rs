@@ -1,4 +1,4 @@
-//! Submitting, listing and stopping queries.
+//! Submitting, listing, editing and stopping queries.
 
 use axum::Json;
 use axum::http::{StatusCode, header};
@@ -47,6 +47,18 @@ pub(super) async fn submit_query(app: App, Body(request): Body<PlanRequest>) -> 
 )]
 pub(super) async fn get_query(app: App, Id(id): Id<u64>) -> Result<Json<Query>> {
     Ok(Json(app.coordinator.view(app.coordinator.state().entry(id)?)))
+}
+
+/// Replaces a query. It keeps its id, its open windows and what its sink has written, and stays as it is if the new one is refused.
+#[utoipa::path(put, path = "/queries/{id}", params(("id" = u64, Path)), request_body = PlanRequest,
+    responses((status = OK, description = "It is stored.", body = Query)),
+)]
+pub(super) async fn edit_query(
+    app: App,
+    Id(id): Id<u64>,
+    Body(request): Body<PlanRequest>,
+) -> Result<Response> {
+    app.behind(&app.writers, move |it| Ok(Json(it.view(&*it.edit(id, request)?)))).await
 }
 
 /// Stops a query and frees what it took. Waiting queries that now fit resume.

@@ -1,11 +1,16 @@
 //! The workers' reports, and what the API shows of them.
 
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
 use axum::Json;
+use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
 use serde::Deserialize;
 use tributary_model::wording::count;
-use tributary_protocol::{HEARTBEAT, Orders, Registration, Report, Standing, VERSION};
+use tributary_protocol::{
+    HEARTBEAT, OLDEST_VERSION, Orders, Registration, Report, Update, VERSION,
+};
 
 use super::App;
 use super::extract::{self, Id};
@@ -15,11 +20,12 @@ use crate::state::Measurements;
 use crate::views::{Changed, Workers};
 
 const MAX_REPORT_MIB: usize = 16;
+const LONGEST_HOLD: Duration = Duration::from_secs(3600);
 
-/// All that reports of every version have in common.
+/// All that reports of every version have in common. An update has none: it follows a report.
 #[derive(Deserialize)]
 struct Envelope {
-    protocol: u32,
+    protocol: Option<u32>,
 }
 
 /// A report that is being held. If it is dropped before the answer, its connection has closed.
@@ -38,50 +44,56 @@ impl Drop for Held<'_> {
 }
 
 /// Takes a worker's report, and answers as soon as there is news for it.
-pub(super) async fn report(app: App, request: Request) -> Result<Json<Orders>> {
-    let report = parse(&extract::bytes(request, MAX_REPORT_MIB).await?)?;
-    let (seen, is_leaving) = (report.seen, report.is_leaving);
-    let is_known = app.coordinator.control().roster.knows(&report.worker)?;
-    if !is_known {
-        admit(&app, report.worker.clone()).await?;
-    }
-    let ticket = app.coordinator.control().hear(report)?;
-    let (mut held, mut stopping) =
-        (Held { app: &app, ticket, is_answered: false }, app.stopping.clone());
-    let mailbox = &mut held.ticket.mailbox;
-    let has_news = mailbox.borrow_and_update().as_ref().is_some_and(|it| it.version != seen);
-    if !has_news && !is_leaving {
-        tokio::select! {
-            _ = tokio::time::timeout(HEARTBEAT, mailbox.changed()) => {}
-            _ = stopping.changed() => {}
+pub(super) async fn report(app: App, request: Request) -> Result<Response> {
+    let (bytes, since) = (extract::bytes(request, MAX_REPORT_MIB).await?, Instant::now());
+    let protocol = extract::object::<Envelope>(&bytes)?.protocol;
+    let report = match protocol {
+        Some(OLDEST_VERSION..=VERSION) => Some(extract::object::<Report>(&bytes)?),
+        Some(other) => {
+            let remedy = if other > VERSION {
+                "upgrade the coordinator first"
+            } else {
+                "upgrade the worker"
+            };
+            return Err(bad_input(format!(
+                "the worker speaks version {other} of the protocol, and this coordinator {VERSION}; {remedy}"
+            )));
         }
-    }
-    let mail = mailbox.borrow().clone();
-    let orders = match mail {
-        Some(orders) if orders.version != seen => Orders::clone(&orders),
-        // Its first orders are not stored yet, and no version is 0.
-        None if seen == 0 => {
-            Orders { version: 1, standing: Some(Standing::default()), leads: vec![] }
+        None => {
+            let update: Update = extract::object(&bytes)?;
+            app.coordinator.control().roster.updated(update)
         }
-        _ => Orders { version: seen, ..Orders::default() },
     };
-    held.is_answered = true;
-    let leads = app.coordinator.control().leads(&held.ticket);
-    Ok(Json(Orders { leads, ..orders }))
+    let orders = match report {
+        Some(report) => answer(&app, report, protocol.is_some(), since).await?,
+        None => Orders { wants_whole: true, held_ms: Some(0), ..Orders::default() },
+    };
+    let now_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+    let orders = Orders { now_ms, median_ms: app.coordinator.control().median_skew_ms, ..orders };
+    Ok(Response::new(Body::from(serde_json::to_vec(&orders).map_err(internal)?)))
 }
 
-fn parse(bytes: &[u8]) -> Result<Report> {
-    let report = extract::object::<Report>(bytes);
-    let protocol = match &report {
-        Ok(report) => report.protocol,
-        Err(_) => extract::object::<Envelope>(bytes)?.protocol,
-    };
-    if protocol != VERSION {
-        return Err(bad_input(format!(
-            "the worker speaks version {protocol} of the protocol, and this coordinator {VERSION}; run the same release of Tributary on both"
-        )));
+async fn answer(app: &App, report: Report, is_whole: bool, since: Instant) -> Result<Orders> {
+    let (seen, is_leaving) = (report.seen, report.is_leaving);
+    let hold = Duration::from_millis(report.worker.heartbeat_ms).clamp(HEARTBEAT, LONGEST_HOLD);
+    let is_known = app.coordinator.control().roster.knows(&report.worker)?;
+    if !is_known {
+        admit(app, report.worker.clone()).await?;
     }
-    report
+    let ticket = app.coordinator.control().hear(report)?;
+    let (mut held, mut stopping) = (Held { app, ticket, is_answered: false }, app.stopping.clone());
+    let mailbox = &mut held.ticket.mailbox;
+    let has_news = mailbox.borrow_and_update().as_ref().is_some_and(|it| it.version != seen);
+    let is_cut_short = has_news
+        || is_leaving
+        || tokio::select! {
+            woken = tokio::time::timeout_at((since + hold).into(), mailbox.changed()) => woken.is_ok(),
+            _ = stopping.changed() => true,
+        };
+    held.is_answered = true;
+    let held_ms = (is_cut_short || since.elapsed() > hold + HEARTBEAT / 10)
+        .then(|| since.elapsed().as_millis() as u64);
+    Ok(Orders { held_ms, ..app.coordinator.control().news_for(&held.ticket, seen, is_whole) })
 }
 
 /// It passes no gate, since all workers may come at once, and connections bound their number.

@@ -1,4 +1,4 @@
-//! Submitting and stopping queries.
+//! Submitting, editing and stopping queries.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -82,6 +82,24 @@ impl Coordinator {
         turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });
         let last = Edit::LastQuery(self.last_query.load(Ordering::Relaxed));
         turn.commit(vec![last], &[id])?.entry(id).cloned()
+    }
+
+    /// Gives a query another request. If that finds no placement, the query stays as it is.
+    pub(crate) fn edit(&self, id: u64, mut request: PlanRequest) -> Result<Arc<Entry>> {
+        let mut turn = self.begin();
+        let name = turn.next.entry(id)?.request.name.clone();
+        if turn.next.finished.contains(&id) {
+            return Err(
+                Code::Conflict.because(format!("the query {id} has finished; submit a new one"))
+            );
+        }
+        request.name = request.name.or(name);
+        turn.next.remove(id)?;
+        let placed = turn.next.context()?.place_query(&request)?;
+        turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });
+        let mut touched = turn.next.resume_if(true)?;
+        touched.push(id);
+        turn.commit(Vec::new(), &touched)?.entry(id).cloned()
     }
 
     /// Frees what a query took, and lets those that wait have it.

@@ -5,7 +5,7 @@ use std::sync::{Arc, MutexGuard};
 use tributary_model::Columns;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
-use tributary_protocol::Registration;
+use tributary_protocol::{OnMissing, Registration};
 
 use super::{Coordinator, Transaction, lock};
 use crate::catalog::Edit;
@@ -86,12 +86,24 @@ impl Coordinator {
             return Ok(());
         }
         let before = turn.next.clone();
-        let attempt = |overlay: &Overlay| {
+        let under = |overlay: &Overlay| {
             let mut next = before.clone();
             let touched = next.move_to(network.under(overlay.clone())?)?;
             let was_placed = |id: &u64| before.queries[id].standing.is_ok();
-            let stranded = touched.iter().filter(|id| next.queries[*id].standing.is_err());
-            Result::Ok((stranded.filter(|id| was_placed(id)).count(), next, touched))
+            let waiting = touched.iter().filter(|id| next.queries[*id].standing.is_err());
+            Result::Ok((waiting.filter(|id| was_placed(id)).count(), next, touched))
+        };
+        // A query under `revise` does not wait for a source that has no route left.
+        let attempt = |overlay: &Overlay| {
+            let plain = under(&Overlay { stranded: Default::default(), ..overlay.clone() })?;
+            let mut waiting = plain.1.queries.values().filter(|it| it.standing.is_err());
+            match waiting.any(|it| it.request.on_missing == Some(OnMissing::Revise)) {
+                true => under(&Overlay {
+                    stranded: plain.1.network()?.unrouted_sources(),
+                    ..overlay.clone()
+                }),
+                false => Ok(plain),
+            }
         };
         let mut outcome = attempt(&overlay)?;
         if outcome.0 > 0 && is_optional {
@@ -103,11 +115,9 @@ impl Coordinator {
             outcome = Some(attempt(&overlay)?).filter(|it| it.0 < outcome.0).unwrap_or(outcome);
         }
         turn.next = outcome.1;
-        let Overlay { down, cut, limits } = &turn.next.network()?.overlay;
-        let (down, cut, limited) = (down.len(), cut.len(), limits.len());
+        let after = turn.next.network()?.overlay.clone();
         turn.commit_network(Vec::new(), &outcome.2)?;
-        tracing::info!(down, cut, limited, "monitoring has changed the network");
-        self.control().counts.repairs += 1;
+        self.control().note_repairs(&network.overlay, &after);
         Ok(())
     }
 }

@@ -32,6 +32,7 @@ pub(crate) use self::placed::{Placed, PlacementSnapshot};
 use self::placing::PlacementContext;
 pub(crate) use self::recent::Recent;
 use self::request::Compiled;
+pub(crate) use self::request::OnMissingName;
 pub use self::request::PlanRequest;
 pub(crate) use self::reservations::Reservations;
 pub use self::source::{Source, SourceFile};

@@ -90,7 +90,8 @@ impl Network {
             return Err(bad_input(format!("{} holds a sink, so it cannot fail", quoted(id))));
         }
         let (ids, mut changes) = (&Columns::of(&whole.topology).ids, overlay.fit(&whole));
-        let has_failed = |id| by_hand.contains(id) || overlay.down.contains(id);
+        let has_failed =
+            |id| by_hand.contains(id) || overlay.down.contains(id) || overlay.stranded.contains(id);
         let failed: Vec<_> = (0..ids.len()).filter(|&at| has_failed(ids.get(at))).collect();
         if failed.len() == ids.len() {
             return Err(bad_input("at least one node must stay"));
@@ -108,6 +109,19 @@ impl Network {
         let tree_sink = tree_sink.map(|node| live.topology.id(node).to_owned());
         let (name, sink) = (self.name.clone(), self.sink.clone());
         Ok(Self { name, whole, live, workload, failed, failed_by_hand, overlay, sink, tree_sink })
+    }
+
+    /// The nodes that have a source, and no route to any sink.
+    pub(crate) fn unrouted_sources(&self) -> BTreeSet<String> {
+        let Scenario { topology, streams, sinks, .. } = &*self.live;
+        let Some(graph) = &Columns::of(topology).space.graph else { return BTreeSet::new() };
+        let mut nodes: Vec<_> =
+            streams.iter().flat_map(|it| &it.sources).map(|it| it.node).collect();
+        for sink in sinks.iter().map(|sink| sink.node).collect::<BTreeSet<_>>() {
+            let latencies = graph.latencies_to(sink.index() as u32);
+            nodes.retain(|node| latencies[node.index()].is_infinite());
+        }
+        nodes.into_iter().map(|node| topology.id(node).to_owned()).collect()
     }
 
     pub(crate) fn has_sink_on(&self, id: &str) -> bool {

@@ -13,10 +13,13 @@ pub(crate) struct Overlay {
     pub(crate) cut: BTreeSet<(String, String)>,
     /// The capacity that plans assume for a node that was overloaded.
     pub(crate) limits: BTreeMap<String, f64>,
+    /// The sources' nodes that all this leaves without a route, while a query under `revise` goes on without them.
+    #[serde(default)]
+    pub(crate) stranded: BTreeSet<String>,
 }
 
 impl Overlay {
-    /// Drops what does not apply to a scenario, and returns the changes for all but `down`.
+    /// Drops what does not apply to a scenario, and returns the changes for all but `down` and `stranded`.
     pub(crate) fn fit(&mut self, whole: &Scenario) -> Vec<Change> {
         if *self == Self::default() {
             return Vec::new();
@@ -24,7 +27,9 @@ impl Overlay {
         let nodes = Columns::of(&whole.topology);
         let (lookup, graph) = (nodes.ids.lookup(), nodes.space.graph.as_ref());
         let is_sink = |node: NodeId| whole.sinks.iter().any(|sink| sink.node == node);
-        self.down.retain(|id| lookup.find(id).is_some_and(|node| !is_sink(node)));
+        for failed in [&mut self.down, &mut self.stranded] {
+            failed.retain(|id| lookup.find(id).is_some_and(|node| !is_sink(node)));
+        }
         let mut changes = Vec::new();
         self.limits.retain(|id, limit| {
             let Some(node) = lookup.find(id) else { return false };

@@ -8,6 +8,7 @@ use tributary_engine::{
 };
 use tributary_governor::Policy;
 use tributary_model::wording::quoted;
+use tributary_protocol::OnMissing;
 use utoipa::ToSchema;
 
 use super::Network;
@@ -38,6 +39,22 @@ pub struct PlanRequest {
     pub sink: Option<String>,
     /// Seeds every random choice; 0 by default.
     pub seed: Option<u64>,
+    /// What its windows do about a source that is missing, once it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<OnMissingName>)]
+    pub on_missing: Option<OnMissing>,
+}
+
+/// Under `proceed`, the default, windows come on time and say what they miss. Under `wait` they wait.
+/// Under `revise` they come on time, and again with a higher `_revision` when the source is back.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schema(as = OnMissing)]
+#[expect(dead_code, reason = "it describes the protocol's type in the API")]
+pub(crate) enum OnMissingName {
+    Proceed,
+    Wait,
+    Revise,
 }
 
 /// A query or a tree that is ready for one network.

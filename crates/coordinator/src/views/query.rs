@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 use tributary_engine::policies;
+use tributary_model::message;
+use tributary_protocol::OnMissing;
 use utoipa::ToSchema;
 
 use super::Metrics;
 use crate::control::{Control, Execution};
 use crate::error::ApiError;
-use crate::state::{Entry, Moves};
+use crate::state::{Entry, Moves, OnMissingName};
 
 /// A submitted query.
 #[derive(Serialize, ToSchema)]
@@ -17,6 +19,8 @@ pub(crate) struct Query {
     name: String,
     query: String,
     strategy: String,
+    #[schema(value_type = OnMissingName)]
+    on_missing: OnMissing,
     state: QueryState,
     /// Why it waits.
     error: Option<ApiError>,
@@ -55,12 +59,22 @@ impl Query {
             name: request.name.clone().unwrap_or_default(),
             query: request.query.clone().unwrap_or_default(),
             strategy: strategy.map_or(policies::usual_policy().name(), String::as_str).to_owned(),
+            on_missing: request.on_missing.unwrap_or_default(),
             state: if placed.is_some() { QueryState::Running } else { QueryState::Waiting },
-            error: entry.standing.as_ref().err().cloned(),
+            error: entry.standing.as_ref().err().map(|it| with_cause(it.clone(), control)),
             placement: entry.placement_id(),
             metrics: placed.map(|placed| Metrics::of(placed)),
             moves: entry.moves.clone(),
             execution: Execution::of(entry, control),
         }
     }
+}
+
+/// The planner sees only that a link is gone, and would advise adding one.
+fn with_cause(mut error: ApiError, control: &Control) -> ApiError {
+    if let Some((cause, refusal)) = control.cut_links().zip(error.refusal.as_mut()) {
+        error.message = message!("no plan is left, because {cause}");
+        refusal.remedy = message!("Mend that connection, and the query goes on by itself.");
+    }
+    error
 }

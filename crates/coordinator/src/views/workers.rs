@@ -36,6 +36,10 @@ struct Worker {
     overloaded: bool,
     /// The capacity that plans assume since an overload.
     lowered_capacity: Option<f64>,
+    /// How far its clock is ahead of the median of all clocks.
+    clock_skew_ms: Option<i64>,
+    /// How often it reports while it is idle.
+    heartbeat_ms: u64,
     coordinate: Option<Coordinate>,
     peers: Vec<WorkerPeer>,
 }
@@ -90,6 +94,8 @@ impl Worker {
             capacity: finite(network.whole.topology.capacity(NodeId::new(position as u32))),
             overloaded: control.is_overloaded(node),
             lowered_capacity: network.overlay.limits.get(node).copied(),
+            clock_skew_ms: control.skew_of(node),
+            heartbeat_ms: worker.heartbeat(),
             coordinate: report.coordinate.map(Coordinate::from),
             peers: report.peers.iter().map(peer).collect(),
         }

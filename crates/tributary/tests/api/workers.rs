@@ -148,7 +148,7 @@ fn a_report_is_held_without_news_and_a_closed_connection_means_that_its_worker_i
     until(&server, &mut crew, |crew| crew[0].report.seen > 1);
     let [Fake { report, .. }] = &mut crew;
     let answer: Orders = serde_json::from_value(post(&server, report).json(200)).unwrap();
-    assert_eq!(answer, Orders { version: report.seen, ..Orders::default() });
+    assert_eq!((answer.version, answer.standing), (0, None));
 
     // On a busy machine the hold may end before the test has closed the connection.
     let skips_silence = |attempt: u64| {

@@ -112,10 +112,13 @@ impl Cluster {
 
     /// It prints to the folder's file `ID.out`, and logs to `ID.log`.
     pub(crate) fn add_worker(&mut self, id: &str, flags: &str) {
-        let file = |kind| File::create(self.folder.path().join(format!("{id}.{kind}"))).unwrap();
         let arguments = format!("worker --coordinator {} --id {id} {flags}", self.api.address);
-        let child =
-            program(&self.folder, &arguments).stdout(file("out")).stderr(file("log")).spawn();
+        self.add_process(id, program(&self.folder, &arguments));
+    }
+
+    pub(crate) fn add_process(&mut self, id: &str, mut worker: Command) {
+        let file = |kind| File::create(self.folder.path().join(format!("{id}.{kind}"))).unwrap();
+        let child = worker.stdout(file("out")).stderr(file("log")).spawn();
         self.workers.insert(id.to_owned(), Process(child.unwrap()));
     }
 
@@ -139,6 +142,13 @@ impl Cluster {
 
     pub(crate) fn worker(&self, id: &str) -> &Process {
         &self.workers[id]
+    }
+
+    /// Sends SIGTERM, and waits until it has ended in good order.
+    pub(crate) fn terminate(&mut self, id: &str) {
+        let mut worker = self.workers.remove(id).unwrap();
+        worker.signal("TERM");
+        assert_eq!(worker.await_end(), Some(0));
     }
 
     pub(crate) fn kill(&mut self, id: &str) {

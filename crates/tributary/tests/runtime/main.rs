@@ -7,6 +7,7 @@ mod databases;
 mod deployment;
 mod duckdb;
 mod failures;
+mod fleet;
 #[path = "../folder/mod.rs"]
 mod folder;
 #[path = "../../src/bin/tributary/commands/bench/runtime/layers.rs"]

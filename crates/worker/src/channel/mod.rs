@@ -1,5 +1,6 @@
 //! One edge of a plan between two nodes: in order, without loss, and with a bounded number of bytes
-//! on the way. Zenoh drops what it cannot deliver, and says nothing. No network is in here.
+//! on the way. A connection that breaks loses what it carried, so after each new one the sender asks
+//! what has arrived. An edge with nothing to carry sends nothing. No network is in here.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,18 +9,14 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use tributary_protocol::Progress;
 
-/// The most that may be sent and not yet consumed. It fits into Zenoh's queue for a link.
+/// The most that may be sent and not yet consumed.
 pub(crate) const WINDOW_BYTES: usize = 768 << 10;
-/// A segment fits into one of Zenoh's batches.
-const SEGMENT_BYTES: usize = 48 << 10;
+/// A broken connection costs at most the segment that was on its way. This one takes 8 s at 16 kbit/s.
+const SEGMENT_BYTES: usize = 16 << 10;
 /// What a segment is taken to cost beside its payload.
 const OVERHEAD_BYTES: usize = 128;
-/// How long a sender waits for a receipt before it asks.
-const ASK_AFTER: Duration = Duration::from_millis(300);
 /// A receiver delays a receipt for this long, so that it covers more.
 const RECEIPT_DELAY: Duration = Duration::from_millis(100);
-/// Receipts may be lost too, so a whole one is repeated this often.
-const RECEIPT_REPEAT: Duration = Duration::from_secs(1);
 
 /// From the sender. A segment's payload follows it in the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,8 +75,7 @@ pub(crate) struct Sender {
     round: u32,
     bytes: usize,
     bytes_sent: usize,
-    /// Since it last sent with nothing on the way, had a new receipt, or asked.
-    waiting_since: Instant,
+    must_ask: bool,
     /// Since it was last empty, or something was consumed.
     stuck_since: Instant,
 }
@@ -94,7 +90,7 @@ impl Sender {
             round: 0,
             bytes: 0,
             bytes_sent: 0,
-            waiting_since: now,
+            must_ask: false,
             stuck_since: now,
         }
     }
@@ -123,7 +119,7 @@ impl Sender {
     pub(crate) fn take_receipt(&mut self, receipt: &Receipt, now: Instant) {
         let queued = self.consumed + self.segments.len() as u64;
         if receipt.received > self.received && receipt.received <= queued {
-            (self.received, self.waiting_since) = (receipt.received, now);
+            self.received = receipt.received;
         }
         let is_loss = |asked: Probe| asked.round == self.round && self.received < asked.sent;
         if receipt.answers.is_some_and(is_loss) {
@@ -145,29 +141,26 @@ impl Sender {
         self.bytes_sent = sent.map(Segment::cost).sum();
     }
 
-    /// The next thing to send, with its payload.
-    pub(crate) fn poll(&mut self, now: Instant) -> Option<(Downstream, &[u8])> {
-        let next = self.segments.get((self.sent - self.consumed) as usize);
-        if let Some(segment) = next.filter(|_| self.bytes_sent < WINDOW_BYTES) {
-            if self.sent == self.received {
-                self.waiting_since = now;
-            }
-            let is_last = segment.from + SEGMENT_BYTES >= segment.message.len();
-            let head = Downstream::Segment { number: self.sent, is_last };
-            (self.sent, self.bytes_sent) = (self.sent + 1, self.bytes_sent + segment.cost());
-            return Some((head, segment.payload()));
-        }
-        self.due().filter(|&due| due <= now)?;
-        self.waiting_since = now;
-        Some((Downstream::Ask(Probe { round: self.round, sent: self.sent }), &[]))
+    /// The connection is new, so segments and receipts may have been lost.
+    pub(crate) fn reconnect(&mut self) {
+        self.must_ask = self.sent > 0;
     }
 
-    /// When it has something to send, if nothing happens before.
-    pub(crate) fn due(&self) -> Option<Instant> {
-        (self.received < self.sent).then(|| self.waiting_since + ASK_AFTER)
+    /// The next thing to send, with its payload.
+    pub(crate) fn poll(&mut self) -> Option<(Downstream, &[u8])> {
+        if std::mem::take(&mut self.must_ask) {
+            return Some((Downstream::Ask(Probe { round: self.round, sent: self.sent }), &[]));
+        }
+        let next = self.segments.get((self.sent - self.consumed) as usize);
+        let segment = next.filter(|_| self.bytes_sent < WINDOW_BYTES)?;
+        let is_last = segment.from + SEGMENT_BYTES >= segment.message.len();
+        let head = Downstream::Segment { number: self.sent, is_last };
+        (self.sent, self.bytes_sent) = (self.sent + 1, self.bytes_sent + segment.cost());
+        Some((head, segment.payload()))
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Receiver {
     /// Each with whether it ends its message.
     segments: VecDeque<(Vec<u8>, bool)>,
@@ -176,22 +169,9 @@ pub(crate) struct Receiver {
     question: Option<Probe>,
     news_since: Option<Instant>,
     bytes_freed: usize,
-    last_whole_receipt: Instant,
 }
 
 impl Receiver {
-    pub(crate) fn new(now: Instant) -> Self {
-        Self {
-            segments: VecDeque::new(),
-            message: Vec::new(),
-            received: 0,
-            question: None,
-            news_since: None,
-            bytes_freed: 0,
-            last_whole_receipt: now,
-        }
-    }
-
     pub(crate) fn take(&mut self, head: Downstream, payload: Vec<u8>, now: Instant) {
         match head {
             Downstream::Segment { number, is_last } if number == self.received => {
@@ -200,7 +180,10 @@ impl Receiver {
                 self.note_news(now);
             }
             Downstream::Segment { .. } => {}
-            Downstream::Ask(question) => self.question = Some(question),
+            Downstream::Ask(question) => {
+                self.question = Some(question);
+                self.note_news(now);
+            }
         }
     }
 
@@ -226,13 +209,9 @@ impl Receiver {
         self.news_since.get_or_insert(now);
     }
 
-    pub(crate) fn due(&self) -> Instant {
+    pub(crate) fn due(&self) -> Option<Instant> {
         let is_urgent = self.question.is_some() || self.bytes_freed >= WINDOW_BYTES / 4;
-        match self.news_since {
-            _ if is_urgent => self.last_whole_receipt,
-            Some(since) => since + RECEIPT_DELAY,
-            None => self.last_whole_receipt + RECEIPT_REPEAT,
-        }
+        self.news_since.map(|since| if is_urgent { since } else { since + RECEIPT_DELAY })
     }
 
     /// A receipt, if one is due. `progress` is told whether to repeat what it has said before.
@@ -241,17 +220,11 @@ impl Receiver {
         now: Instant,
         progress: impl FnOnce(bool) -> Progress,
     ) -> Option<Receipt> {
-        if now < self.due() {
-            return None;
-        }
-        let is_whole = now >= self.last_whole_receipt + RECEIPT_REPEAT;
-        if is_whole {
-            self.last_whole_receipt = now;
-        }
+        self.due().filter(|&due| due <= now)?;
         (self.news_since, self.bytes_freed) = (None, 0);
         let (received, answers) = (self.received, self.question.take());
         let consumed = received - self.segments.len() as u64;
-        Some(Receipt { received, consumed, answers, progress: progress(is_whole) })
+        Some(Receipt { received, consumed, answers, progress: progress(answers.is_some()) })
     }
 }
 

@@ -12,42 +12,50 @@ struct Wire {
     start: Instant,
     step: u32,
     delay: u32,
+    back_at: u32,
     payload_bytes: usize,
 }
 
 impl Wire {
     fn new(delay: u32, messages: &[Vec<u8>]) -> Self {
         let start = Instant::now();
-        let (mut sender, receiver) = (Sender::new(start), Receiver::new(start));
+        let (mut sender, receiver) = (Sender::new(start), Receiver::default());
         messages.iter().for_each(|message| sender.enqueue(message.clone(), start));
         let (down, up) = Default::default();
-        Self { sender, receiver, down, up, start, step: 0, delay, payload_bytes: 0 }
+        Self { sender, receiver, down, up, start, step: 0, delay, back_at: 0, payload_bytes: 0 }
     }
 
-    fn step(&mut self, mut is_lost: impl FnMut() -> bool) -> Instant {
+    /// A connection that breaks loses all that is on it, and some steps later there is a new one.
+    fn step(&mut self, mut breaks: impl FnMut() -> bool) -> Instant {
+        if breaks() {
+            (self.down, self.up, self.back_at) = (VecDeque::new(), VecDeque::new(), self.step + 5);
+        } else if self.step == self.back_at {
+            self.sender.reconnect();
+        }
+        let is_lost = self.step < self.back_at;
         self.step += 1;
         let (now, due) =
             (self.start + Duration::from_millis(10) * self.step, self.step + self.delay);
-        while let Some((head, payload)) = self.sender.poll(now) {
+        while let Some((head, payload)) = self.sender.poll() {
             self.payload_bytes += payload.len();
-            self.down.extend((!is_lost()).then(|| (due, head, payload.to_vec())));
+            self.down.extend((!is_lost).then(|| (due, head, payload.to_vec())));
         }
         while let Some((_, head, payload)) = self.down.pop_front_if(|it| it.0 <= self.step) {
             self.receiver.take(head, payload, now);
         }
         let receipt = self.receiver.poll(now, |_| Vec::new());
-        self.up.extend(receipt.filter(|_| !is_lost()).map(|receipt| (due, receipt)));
+        self.up.extend(receipt.filter(|_| !is_lost).map(|receipt| (due, receipt)));
         while let Some((_, receipt)) = self.up.pop_front_if(|it| it.0 <= self.step) {
             self.sender.take_receipt(&receipt, now);
         }
         now
     }
 
-    fn drain(&mut self, mut is_lost: impl FnMut() -> bool) -> Vec<Vec<u8>> {
+    fn drain(&mut self, mut breaks: impl FnMut() -> bool) -> Vec<Vec<u8>> {
         let mut arrived = Vec::new();
         while self.sender.bytes() > 0 {
             assert!(self.step < 1_000_000, "the channel is stuck");
-            let now = self.step(&mut is_lost);
+            let now = self.step(&mut breaks);
             arrived.extend(std::iter::from_fn(|| self.receiver.pop(now)));
         }
         arrived
@@ -60,12 +68,12 @@ fn messages(random: &mut Xoshiro256PlusPlus) -> Vec<Vec<u8>> {
 }
 
 #[test]
-fn every_message_arrives_once_and_in_order_over_a_lossy_link() {
+fn every_message_arrives_once_and_in_order_over_connections_that_break() {
     for seed in 0..12 {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let sent = messages(&mut random);
         let mut wire = Wire::new([0, 3, 80][seed as usize % 3], &sent);
-        assert!(wire.drain(|| random.random_bool(0.2)) == sent, "seed {seed}");
+        assert!(wire.drain(|| random.random_bool(0.01)) == sent, "seed {seed}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! What workers send each other.
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{Coordinate, RunId};
+use tributary_protocol::RunId;
 
 use crate::channel::{Downstream, Edge, Receipt};
 
@@ -19,13 +19,31 @@ impl TaskKey {
     }
 }
 
+/// New kinds go at the end.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Frame {
     Downstream(TaskKey, Edge, Downstream),
     Receipt(TaskKey, Edge, Receipt),
     /// With the sender's own clock, in microseconds.
-    Ping(u64),
-    Pong(u64, Coordinate),
+    Ping(u32),
+    /// With the receiver's position, height and error.
+    Pong(u32, [f32; 4]),
+    /// Bytes arrive, though no whole frame has for a while.
+    Alive,
+    /// The first frame of each side. The listener's has the challenge.
+    Greeting {
+        version: u32,
+        challenge: [u8; 16],
+    },
+    /// The answer to the challenge, with the two nodes and how often the sender will ping.
+    Login {
+        from: String,
+        to: String,
+        ping_ms: u64,
+        proof: Vec<u8>,
+    },
+    /// Why the listener closes the connection.
+    Refusal(String),
 }
 
 impl Frame {

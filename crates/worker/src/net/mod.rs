@@ -1,44 +1,43 @@
-//! The data plane. A worker has one Zenoh session that others connect to, and one to each peer, so
-//! every link of a plan is a connection of its own. Receipts go back over the same connection.
-//!
-//! Frames go out under `to/RECEIVER/SENDER`, and answers under `back/RECEIVER/SENDER`.
+//! The data plane. Every link of a plan is one TCP connection, which the sender opens and all its
+//! queries share. Receipts go back over the same connection.
 
 mod frame;
 mod link;
+mod listener;
 mod session;
 mod vivaldi;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use tokio::net::TcpListener;
+use tokio::sync::mpsc::UnboundedSender;
 use tributary_protocol::{Coordinate, Peer, PeerReport};
-use zenoh::Wait;
 
 pub(crate) use self::frame::{Frame, TaskKey};
 use self::link::Link;
-use self::session::{Credentials, hex, plain};
-use crate::error::Result;
+use self::session::Credentials;
+pub(crate) use self::session::{certificates, provider, steady};
+use crate::error::{Error, Result};
 use crate::settings::Settings;
-use crate::shared::{Event, Mailbox, lock, spawn};
-
-/// Answers beyond so many are dropped. All are repeated.
-const MOST_ANSWERS_WAITING: usize = 16_384;
+use crate::shared::{Event, Mailbox, NETWORK, lock};
 
 pub(crate) struct Net {
     exchange: Arc<Exchange>,
-    /// Each with its sender's part of the key.
-    answers: mpsc::SyncSender<(String, Vec<u8>)>,
-    links: Mutex<HashMap<String, Link>>,
+    links: Mutex<BTreeMap<String, Link>>,
     reach: HashMap<String, String>,
+    heartbeat: Duration,
     pub(crate) address: SocketAddr,
 }
 
-/// What the network's threads share.
+/// What all connections share.
 struct Exchange {
-    node: String,
     credentials: Credentials,
     tasks: Mutex<HashMap<TaskKey, Mailbox>>,
+    /// The way back to each node that has connected.
+    answers: Mutex<HashMap<String, UnboundedSender<Vec<u8>>>>,
     /// With whether it rests on a measurement yet.
     coordinate: Mutex<(Coordinate, bool)>,
 }
@@ -51,61 +50,48 @@ impl Exchange {
                 (task, Event::Downstream(edge, head, payload.to_vec()))
             }
             Frame::Receipt(task, edge, receipt) => (task, Event::Receipt(edge, receipt)),
-            Frame::Ping(_) | Frame::Pong(..) => return,
+            _ => return,
         };
         if let Some(mailbox) = lock(&self.tasks).get(&task) {
             mailbox.post(event);
         }
     }
+
+    /// Tells every task of a new connection to a node.
+    fn announce(&self, node: &str) {
+        let node = Arc::<str>::from(node);
+        lock(&self.tasks).values().for_each(|mailbox| mailbox.post(Event::Connected(node.clone())));
+    }
 }
 
 impl Net {
     pub(crate) fn open(settings: &Settings, random: u64) -> Result<Self> {
-        let credentials = Credentials::of(settings);
-        let (session, address) = credentials.listen(settings.listen)?;
-        let coordinate = Mutex::new((vivaldi::first(random), false));
-        let (node, tasks) = (settings.node.clone(), Mutex::default());
-        let exchange = Arc::new(Exchange { node, credentials, tasks, coordinate });
-        let (answers, waiting) = mpsc::sync_channel::<(String, Vec<u8>)>(MOST_ANSWERS_WAITING);
-        let (own, inbox, pongs) = (hex(&settings.node), exchange.clone(), answers.clone());
-        // Blocking in here would stall the session.
-        let subscriber = session.declare_subscriber(format!("to/{own}/*"));
-        let subscriber =
-            subscriber.callback(move |sample| match Frame::decode(&sample.payload().to_bytes()) {
-                Some((Frame::Ping(sent_us), _)) => {
-                    let sender = sample.key_expr().as_str().rsplit('/').next().unwrap_or_default();
-                    let pong = Frame::Pong(sent_us, lock(&inbox.coordinate).0).encode(&[]);
-                    drop(pongs.try_send((sender.to_owned(), pong)));
-                }
-                Some((frame, payload)) => inbox.deliver(frame, payload),
-                None => {}
-            });
-        subscriber.background().wait().map_err(plain)?;
-        let answer = move || {
-            for (sender, bytes) in waiting {
-                drop(session.put(format!("back/{own}/{sender}"), bytes).wait());
-            }
-            Ok(())
-        };
-        spawn("answers", answer, |error| tracing::error!("{error}"))?;
-        let reach = settings.reach.iter().cloned().collect();
-        Ok(Self { exchange, answers, links: Mutex::default(), reach, address })
+        let (credentials, wanted) = (Credentials::of(settings)?, settings.listen);
+        let refused =
+            |why| Error(format!("cannot listen on {wanted}: {why}; choose another with --listen"));
+        let listener = NETWORK.block_on(TcpListener::bind(wanted)).map_err(refused)?;
+        let address = listener.local_addr().map_err(refused)?;
+        let (coordinate, (tasks, answers)) =
+            (Mutex::new((vivaldi::first(random), false)), Default::default());
+        let exchange = Arc::new(Exchange { credentials, tasks, answers, coordinate });
+        NETWORK.spawn(listener::listen(listener, exchange.clone()));
+        let (reach, heartbeat) = (settings.reach.iter().cloned().collect(), settings.heartbeat);
+        Ok(Self { exchange, links: Mutex::default(), reach, heartbeat, address })
     }
 
     /// Keeps connections to exactly these.
-    pub(crate) fn connect(&self, peers: &[Peer]) -> Result<()> {
+    pub(crate) fn connect(&self, peers: &[Peer]) {
         let mut links = lock(&self.links);
         let mut before = std::mem::take(&mut *links);
         for peer in peers {
             let address = self.reach.get(&peer.node).unwrap_or(&peer.address).clone();
             let peer = Peer { address, ..peer.clone() };
-            let link = match before.remove(&peer.node).filter(|link| link.peer == peer) {
-                Some(link) => link,
-                None => Link::open(peer, self.exchange.clone())?,
-            };
-            links.insert(link.peer.node.clone(), link);
+            let kept = before.remove(&peer.node).filter(|link| *link.peer() == peer);
+            links.insert(
+                peer.node.clone(),
+                kept.unwrap_or_else(|| Link::open(peer, self.exchange.clone())),
+            );
         }
-        Ok(())
     }
 
     pub(crate) fn attach(&self, task: TaskKey, mailbox: Mailbox) {
@@ -116,16 +102,18 @@ impl Net {
         lock(&self.exchange.tasks).remove(&task);
     }
 
-    /// To a peer. It may be lost.
-    pub(crate) fn send(&self, node: &str, frame: Vec<u8>) {
+    /// To a peer. It may be lost, and then the task hears of a new connection.
+    pub(crate) fn send(&self, node: &str, task: TaskKey, frame: Vec<u8>) {
         if let Some(link) = lock(&self.links).get(node) {
-            link.send(frame);
+            link.send(task, frame);
         }
     }
 
-    /// To a worker whose peer this one is. It may be lost.
+    /// To a worker whose peer this one is. It may be lost too.
     pub(crate) fn reply(&self, node: &str, frame: Vec<u8>) {
-        drop(self.answers.try_send((hex(node), frame)));
+        if let Some(answers) = lock(&self.exchange.answers).get(node) {
+            drop(answers.send(frame));
+        }
     }
 
     pub(crate) fn coordinate(&self) -> Option<Coordinate> {
@@ -134,8 +122,6 @@ impl Net {
     }
 
     pub(crate) fn report(&self) -> Vec<PeerReport> {
-        let mut peers: Vec<_> = lock(&self.links).values_mut().map(Link::report).collect();
-        peers.sort_by(|one, other| one.node.cmp(&other.node));
-        peers
+        lock(&self.links).values_mut().map(|link| link.report(self.heartbeat)).collect()
     }
 }

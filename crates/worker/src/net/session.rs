@@ -1,117 +1,217 @@
-//! Zenoh's sessions. Left to itself it would multicast, and listen on every interface.
+//! Opens a connection between two workers: TLS, the version, and the proof of the token.
 
-use std::io::Write;
-use std::net::{SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::{Value, json};
-use tributary_protocol::is_address;
-use zenoh::{Config, Session, Wait};
+use futures_util::{SinkExt, StreamExt};
+use ring::hmac;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tributary_model::wording::quoted;
+use tributary_protocol::{OLDEST_VERSION, Peer, VERSION};
 
+use super::Frame;
 use crate::error::{Error, Result};
 use crate::settings::{Identity, Settings};
 
-const USER: &str = "worker";
-/// Another program may take a free port before Zenoh does.
-const PORT_TRIES: usize = 5;
+/// For each step of opening. At 16 kbit/s and a round trip of 1.5 s, TLS takes about 5 s.
+const STEP_TIME: Duration = Duration::from_secs(10);
+/// The largest frame before the login, and after it.
+const FRAME_BYTES: [usize; 2] = [8 << 10, (16 << 20) - 1];
 
-/// What all of a worker's sessions have in common.
+pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+pub(super) type Connection = Framed<Box<dyn Stream>, LengthDelimitedCodec>;
+
+/// What all of a worker's connections have in common.
 pub(super) struct Credentials {
-    /// The token, in a form that Zenoh's password file can hold.
-    password: Option<String>,
-    authority: Option<PathBuf>,
-    identity: Option<Identity>,
+    node: String,
+    token: hmac::Key,
+    /// A worker with a certificate talks to no other without TLS.
+    tls: Option<(TlsAcceptor, TlsConnector)>,
 }
 
-/// Any text as part of a key or a password.
-pub(super) fn hex(text: &str) -> String {
-    text.bytes().map(|byte| format!("{byte:02x}")).collect()
+pub(crate) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    #[allow(deprecated, reason = "the other provider is a long build")]
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let pem =
+        std::fs::read(path).map_err(|it| Error(format!("cannot read {}: {it}", path.display())))?;
+    let all = CertificateDer::pem_slice_iter(&pem).flatten().collect::<Vec<_>>();
+    let none = || Error(format!("{} holds no certificate in PEM", path.display()));
+    Some(all).filter(|all| !all.is_empty()).ok_or_else(none)
+}
+
+/// An authority takes the place of the public ones.
+fn roots(authority: Option<&Path>) -> Result<RootCertStore> {
+    let Some(path) = authority else {
+        return Ok(webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect());
+    };
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates(path)?);
+    Ok(roots)
+}
+
+fn tls(identity: &Identity, authority: Option<&Path>) -> Result<(TlsAcceptor, TlsConnector)> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Error(format!("cannot use {}: {cause}", identity.key.display()))
+    };
+    let (chain, key) =
+        (certificates(&identity.certificate)?, PrivateKeyDer::from_pem_file(&identity.key));
+    let server =
+        ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    let server = server.map_err(Error::new)?.with_no_client_auth();
+    let mut server = server
+        .with_single_cert(chain, key.map_err(|it| unusable(&it))?)
+        .map_err(|it| unusable(&it))?;
+    server.send_tls13_tickets = 0;
+    let client =
+        ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    let client =
+        client.map_err(Error::new)?.with_root_certificates(roots(authority)?).with_no_client_auth();
+    Ok((Arc::new(server).into(), Arc::new(client).into()))
+}
+
+async fn step<T>(work: impl Future<Output = std::io::Result<T>>) -> Result<T> {
+    let outcome = tokio::time::timeout(STEP_TIME, work).await;
+    outcome.map_err(|_| Error::new("it does not answer"))?.map_err(Error::new)
+}
+
+async fn say(connection: &mut Connection, frame: Frame) -> Result<()> {
+    step(connection.send(tokio_util::bytes::Bytes::from(frame.encode(&[])))).await
+}
+
+async fn hear(connection: &mut Connection) -> Result<Option<Frame>> {
+    let bytes = step(async { connection.next().await.transpose() }).await?;
+    Ok(bytes.and_then(|bytes| Some(Frame::decode(&bytes)?.0)))
+}
+
+/// Both sides greet at once, so that one with TLS and one without fail at once. Returns the other's challenge.
+async fn greet(stream: Box<dyn Stream>, challenge: [u8; 16]) -> Result<(Connection, [u8; 16])> {
+    let mut codec = LengthDelimitedCodec::builder();
+    let mut connection =
+        codec.length_field_length(3).max_frame_length(FRAME_BYTES[0]).new_framed(stream);
+    say(&mut connection, Frame::Greeting { version: VERSION, challenge }).await?;
+    match hear(&mut connection).await {
+        Ok(Some(Frame::Greeting { version: OLDEST_VERSION.., challenge })) => {
+            Ok((connection, challenge))
+        }
+        Ok(Some(Frame::Greeting { .. })) => Err(Error::new("it runs a release that is too old")),
+        Ok(_) => Err(Error::new("it does not answer as a worker does")),
+        Err(cause) => Err(Error(format!(
+            "{cause}; if that stays so, check that both have --tls-cert or neither"
+        ))),
+    }
 }
 
 impl Credentials {
-    pub(super) fn of(settings: &Settings) -> Self {
-        let (authority, identity) = (settings.authority.clone(), settings.identity.clone());
-        Self { password: settings.token.as_deref().map(hex), authority, identity }
+    pub(super) fn of(settings: &Settings) -> Result<Self> {
+        let token = hmac::Key::new(
+            hmac::HMAC_SHA256,
+            settings.token.as_deref().unwrap_or_default().as_bytes(),
+        );
+        let tls = settings.identity.as_ref().map(|it| tls(it, settings.authority.as_deref()));
+        Ok(Self { node: settings.node.clone(), token, tls: tls.transpose()? })
     }
 
-    /// The session that other workers connect to, and its address.
-    pub(super) fn listen(&self, wanted: SocketAddr) -> Result<(Session, SocketAddr)> {
-        let refused =
-            |why: &dyn std::fmt::Display| Error(format!("cannot listen on {wanted}: {why}"));
-        // Zenoh reads passwords only from a file, and only as it opens. Nobody else can read this one.
-        let passwords = self.password.as_ref().map(|password| {
-            let mut file = tempfile::NamedTempFile::new()?;
-            writeln!(file, "{USER}:{password}").map(|()| file)
-        });
-        let passwords = passwords.transpose().map_err(|error: std::io::Error| refused(&error))?;
-        let mut tries = 0;
-        loop {
-            let free = TcpListener::bind(wanted).and_then(|listener| listener.local_addr());
-            let address =
-                free.map_err(|it| refused(&format!("{it}; choose another with --listen")))?;
-            let mut config = self.config("router", passwords.as_ref().map(|file| file.path()));
-            config["listen"] = json!({"endpoints": [self.endpoint(&address.to_string())]});
-            tries += 1;
-            match open(&config) {
-                Ok(session) => return Ok((session, address)),
-                Err(error) if wanted.port() != 0 || tries == PORT_TRIES => {
-                    return Err(refused(&error));
-                }
-                Err(_) => {}
+    pub(super) async fn connect(
+        &self,
+        Peer { node, address, ping_ms, .. }: &Peer,
+    ) -> Result<Connection> {
+        let tcp = step(TcpStream::connect(address.as_str())).await?;
+        tcp.set_nodelay(true).map_err(Error::new)?;
+        let stream: Box<dyn Stream> = match &self.tls {
+            None => Box::new(tcp),
+            Some((_, connector)) => {
+                let host = address.rsplit_once(':').map_or("", |it| it.0).trim_matches(['[', ']']);
+                let name = ServerName::try_from(host.to_owned()).map_err(Error::new)?;
+                let stream = step(connector.connect(name, tcp)).await;
+                Box::new(
+                    stream
+                        .map_err(|cause| Error(format!("TLS has failed: {}", steady(&cause.0))))?,
+                )
             }
-        }
+        };
+        let (mut connection, challenge) = greet(stream, [0; 16]).await?;
+        let proof = hmac::sign(&self.token, &challenge).as_ref().to_vec();
+        let login =
+            Frame::Login { from: self.node.clone(), to: node.clone(), ping_ms: *ping_ms, proof };
+        say(&mut connection, login).await?;
+        connection.codec_mut().set_max_frame_length(FRAME_BYTES[1]);
+        Ok(connection)
     }
 
-    /// A session to another worker. Once it is open, it reconnects by itself.
-    pub(super) fn connect(&self, address: &str) -> Result<Session> {
-        if !is_address(address) {
-            return Err(Error(format!("{address:?} is not HOST:PORT")));
-        }
-        let mut config = self.config("client", None);
-        let retry = json!({"period_init_ms": 100, "period_max_ms": 500});
-        config["connect"] = json!({"endpoints": [self.endpoint(address)], "retry": retry});
-        open(&config)
-    }
-
-    /// A worker with a certificate talks to no other without TLS.
-    fn endpoint(&self, address: &str) -> String {
-        format!("{}/{address}", if self.identity.is_some() { "tls" } else { "tcp" })
-    }
-
-    fn config(&self, mode: &str, passwords: Option<&Path>) -> Value {
-        let (identity, user) = (self.identity.as_ref(), self.password.as_ref().map(|_| USER));
-        // A put that waits for long on a frozen peer holds up the process's other sessions. It is
-        // dropped instead, and its channel sends it again.
-        let congestion =
-            json!({"drop": {"wait_before_drop": 300_000}, "block": {"wait_before_close": 500_000}});
-        json!({
-            "mode": mode,
-            "listen": {"endpoints": []},
-            "scouting": {"multicast": {"enabled": false}, "gossip": {"enabled": false}},
-            "timestamping": {"enabled": false},
-            "transport": {
-                "unicast": {"open_timeout": 3000, "accept_pending": 1000, "max_sessions": 10_000},
-                "auth": {"usrpwd": {"user": user, "password": self.password, "dictionary_file": passwords.map(Path::to_string_lossy)}},
-                "link": {
-                    "tx": {"queue": {"size": {"data": 16}, "congestion_control": congestion}},
-                    "rx": {"max_message_size": 64 << 20},
-                    "tls": {
-                        "root_ca_certificate": self.authority.as_deref().map(Path::to_string_lossy),
-                        "listen_certificate": identity.map(|it| it.certificate.to_string_lossy()),
-                        "listen_private_key": identity.map(|it| it.key.to_string_lossy()),
-                    },
-                },
-            },
+    /// Also returns the other's node, and how often it pings.
+    pub(super) async fn accept(
+        &self,
+        tcp: impl Stream + 'static,
+    ) -> Result<(Connection, String, Duration)> {
+        let stream: Box<dyn Stream> = match &self.tls {
+            None => Box::new(tcp),
+            Some((acceptor, _)) => Box::new(step(acceptor.accept(tcp)).await?),
+        };
+        let mut challenge = [0; 16];
+        getrandom::fill(&mut challenge).map_err(Error::new)?;
+        let (mut connection, _) = greet(stream, challenge).await?;
+        let refusal = match hear(&mut connection).await? {
+            Some(Frame::Login { from, to, ping_ms, proof })
+                if hmac::verify(&self.token, &challenge, &proof).is_ok() =>
+            {
+                if to == self.node {
+                    connection.codec_mut().set_max_frame_length(FRAME_BYTES[1]);
+                    return Ok((connection, from, Duration::from_millis(ping_ms)));
+                }
+                format!("the worker at this address is that of {}", quoted(&self.node))
+            }
+            _ => "it has another token".to_owned(),
+        };
+        say(&mut connection, Frame::Refusal(refusal.clone())).await?;
+        // Closing with bytes unread would reset the connection, and lose the refusal.
+        step(async {
+            while let Some(Ok(_)) = connection.next().await {}
+            Ok(())
         })
+        .await?;
+        Err(Error(refusal))
     }
 }
 
-fn open(config: &Value) -> Result<Session> {
-    Config::from_json5(&config.to_string()).and_then(|it| zenoh::open(it).wait()).map_err(plain)
+/// A cause without the present time, which rustls puts into those about a certificate's dates.
+pub(crate) fn steady(cause: &str) -> String {
+    match cause.split_once(": verification time") {
+        Some((start, _)) => format!("{start}; renew it, or check this machine's clock"),
+        None => cause.to_owned(),
+    }
 }
 
-/// Zenoh's errors end in the places in its source that they passed.
-pub(super) fn plain(error: zenoh::Error) -> Error {
-    let text = error.to_string();
-    Error::new(text.split(" at /").next().unwrap_or(&text).trim())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_authority_takes_the_place_of_the_public_ones() {
+        let folder = tempfile::tempdir().unwrap();
+        let arguments = "req -x509 -newkey ed25519 -nodes -subj /CN=ca -keyout ca.key -out ca.pem";
+        let mut openssl = std::process::Command::new("openssl");
+        assert!(
+            openssl
+                .args(arguments.split(' '))
+                .current_dir(&folder)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        assert_eq!(roots(Some(&folder.path().join("ca.pem"))).unwrap().len(), 1);
+        assert!(roots(None).unwrap().len() > 50);
+    }
 }

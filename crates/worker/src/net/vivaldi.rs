@@ -14,11 +14,15 @@ pub(super) fn first(random: u64) -> Coordinate {
     Coordinate { position, height: LEAST_HEIGHT_MS, error: ERROR_RANGE.1 }
 }
 
+/// As a pong carries it.
+pub(super) fn packed(it: Coordinate) -> [f32; 4] {
+    [it.position[0], it.position[1], it.height, it.error].map(|it| it as f32)
+}
+
 /// After one sample of the one-way latency to a peer.
-pub(super) fn moved(own: Coordinate, peer: Coordinate, latency_ms: f64) -> Coordinate {
-    let row = |it: Coordinate| [it.position[0], it.position[1], it.height, it.error];
-    let mut node = row(own);
-    update(STEP, &mut node, &row(peer).map(|it| it as f32), latency_ms);
+pub(super) fn moved(own: Coordinate, peer: [f32; 4], latency_ms: f64) -> Coordinate {
+    let mut node = [own.position[0], own.position[1], own.height, own.error];
+    update(STEP, &mut node, &peer, latency_ms);
     let [x, y, height, error] = node;
     if node.iter().all(|it| it.is_finite()) {
         Coordinate { position: [x, y], height, error }
@@ -39,7 +43,7 @@ mod tests {
         let pairs = || (0..5).flat_map(|a| (0..5).filter(move |&b| b != a).map(move |b| (a, b)));
         let mut nodes = [1, 4, 2, 5, 3].map(|fifth| first(u64::MAX / 5 * fifth));
         for (a, b) in (0..500).flat_map(|_| pairs()) {
-            nodes[a] = moved(nodes[a], nodes[b], truth(a, b));
+            nodes[a] = moved(nodes[a], packed(nodes[b]), truth(a, b));
         }
         for (a, b) in pairs() {
             let apart = [0, 1].map(|axis| nodes[a].position[axis] - nodes[b].position[axis]);

@@ -3,26 +3,64 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tributary_protocol::{OperatorReport, TaskReport, TaskState};
+use tokio_util::sync::CancellationToken;
+use tributary_protocol::{OperatorReport, Revision, TaskReport, TaskState};
 
-use super::{Mailbox, lock};
-use crate::error::Error;
+use super::{Mailbox, TASKS, guarded, lock, spawn};
+use crate::error::{Error, Result};
 
 /// What a task's threads and its run know of each other.
 pub(crate) struct Handle {
     pub(crate) epoch: u64,
+    pub(crate) revision: Option<Revision>,
     pub(crate) mailbox: Mailbox,
     is_started: AtomicBool,
-    is_stopped: AtomicBool,
+    stopping: CancellationToken,
     pub(crate) is_limping: AtomicBool,
     failure: OnceLock<Error>,
     pub(crate) counts: Mutex<Vec<OperatorReport>>,
 }
 
 impl Handle {
-    pub(crate) fn new(epoch: u64, mailbox: Mailbox) -> Arc<Self> {
-        let (is_started, is_stopped, is_limping, failure, counts) = Default::default();
-        Arc::new(Self { epoch, mailbox, is_started, is_stopped, is_limping, failure, counts })
+    pub(crate) fn new(epoch: u64, revision: Option<Revision>, mailbox: Mailbox) -> Arc<Self> {
+        let (is_started, stopping, is_limping, failure, counts) = Default::default();
+        Arc::new(Self {
+            epoch,
+            revision,
+            mailbox,
+            is_started,
+            stopping,
+            is_limping,
+            failure,
+            counts,
+        })
+    }
+
+    /// Does some work on the shared threads until the task stops. If the work fails, so does the task.
+    pub(crate) fn spawn(self: &Arc<Self>, work: impl Future<Output = Result<()>> + Send + 'static) {
+        TASKS.spawn(self.clone().attend(work));
+    }
+
+    /// As [`Self::spawn`], on a thread of its own, for work that hardly ever waits.
+    pub(crate) fn spawn_apart(
+        self: &Arc<Self>,
+        work: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<()> {
+        let attended = self.clone().attend(work);
+        spawn(
+            "source",
+            move || {
+                TASKS.handle().block_on(attended);
+                Ok(())
+            },
+            drop,
+        )
+    }
+
+    async fn attend(self: Arc<Self>, work: impl Future<Output = Result<()>>) {
+        if let Some(Err(error)) = self.stopping.run_until_cancelled(guarded(work)).await {
+            self.fail(error);
+        }
     }
 
     pub(crate) fn start(&self) {
@@ -35,12 +73,11 @@ impl Handle {
     }
 
     pub(crate) fn stop(&self) {
-        self.is_stopped.store(true, Ordering::Release);
-        self.mailbox.wake();
+        self.stopping.cancel();
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
-        self.is_stopped.load(Ordering::Acquire)
+        self.stopping.is_cancelled()
     }
 
     pub(crate) fn fail(&self, error: Error) {

@@ -1,7 +1,9 @@
 //! How other threads reach a task.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+
+use tokio::sync::mpsc;
 
 use crate::channel::{Downstream, Edge, Receipt};
 
@@ -10,18 +12,22 @@ pub(crate) enum Event {
     Wake,
     Downstream(Edge, Downstream, Vec<u8>),
     Receipt(Edge, Receipt),
+    /// There is a new connection to this node. What the last one carried may be lost.
+    Connected(Arc<str>),
 }
+
+pub(crate) type Events = mpsc::UnboundedReceiver<Event>;
 
 /// Posting never blocks. The channels' windows bound what can be in it.
 #[derive(Clone)]
 pub(crate) struct Mailbox {
-    events: mpsc::Sender<Event>,
+    events: mpsc::UnboundedSender<Event>,
     is_woken: Arc<AtomicBool>,
 }
 
 impl Mailbox {
-    pub(crate) fn new() -> (Self, mpsc::Receiver<Event>) {
-        let (events, receiver) = mpsc::channel();
+    pub(crate) fn new() -> (Self, Events) {
+        let (events, receiver) = mpsc::unbounded_channel();
         (Self { events, is_woken: Arc::default() }, receiver)
     }
 

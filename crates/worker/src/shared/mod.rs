@@ -1,52 +1,63 @@
 //! What the threads of one run have in common: its progress, its tasks' handles and mailboxes, and
 //! the way in which threads are started.
 
+mod fleet_clock;
 mod handle;
 mod mailbox;
+mod notices;
 mod threads;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 
+use tokio::sync::watch;
 use tributary_model::query::Query;
-use tributary_protocol::{Lead, Notice, Origin, Progress, Traffic};
+use tributary_protocol::{Lead, OnMissing, Origin, Progress, RunId, Traffic};
 
+pub(crate) use self::fleet_clock::{FleetClock, Moment};
 pub(crate) use self::handle::Handle;
-pub(crate) use self::mailbox::{Event, Mailbox};
-pub(crate) use self::threads::{PATIENCE, add, lock, spawn};
+pub(crate) use self::mailbox::{Event, Events, Mailbox};
+pub(crate) use self::notices::Notices;
+pub(crate) use self::threads::{NETWORK, PATIENCE, TASKS, add, guarded, lock, spawn};
 use crate::timing::Timing;
 
-/// Of notices, so many of the first and so many of the latest are kept.
-const NOTICES_KEPT: usize = 10;
-
 pub(crate) struct Shared {
+    pub(crate) id: RunId,
+    pub(crate) on_missing: OnMissing,
+    pub(crate) clock: Arc<FleetClock>,
     pub(crate) query: Query,
     pub(crate) timing: Timing,
     /// The sink's, as far as it is known here.
     progress: Mutex<HashMap<Origin, u64>>,
-    progressed: Condvar,
     /// How often it has grown.
-    pub(crate) advances: AtomicU64,
+    pub(crate) advances: watch::Sender<u64>,
     /// The tasks that pass progress on upstream, by epoch.
     pub(crate) listeners: Mutex<BTreeMap<u64, Mailbox>>,
-    leads: Mutex<HashMap<u32, u64>>,
-    notices: Mutex<Vec<Notice>>,
+    leads: Mutex<HashMap<u32, Lead>>,
+    pub(crate) notices: Notices,
     pub(crate) sent: Mutex<BTreeMap<String, Traffic>>,
     pub(crate) received_rows: AtomicU64,
 }
 
 impl Shared {
-    pub(crate) fn new(query: Query) -> Self {
+    pub(crate) fn new(
+        id: RunId,
+        query: Query,
+        on_missing: OnMissing,
+        clock: Arc<FleetClock>,
+    ) -> Self {
         Self {
+            id,
+            on_missing,
+            clock,
             timing: Timing::of(&query),
             query,
             progress: Mutex::default(),
-            progressed: Condvar::new(),
-            advances: AtomicU64::new(0),
+            advances: watch::Sender::new(0),
             listeners: Mutex::default(),
             leads: Mutex::default(),
-            notices: Mutex::default(),
+            notices: Notices::default(),
             sent: Mutex::default(),
             received_rows: AtomicU64::new(0),
         }
@@ -57,7 +68,9 @@ impl Shared {
     }
 
     pub(crate) fn progress(&self) -> Progress {
-        lock(&self.progress).iter().map(|(&origin, &position)| (origin, position)).collect()
+        let mut progress: Progress = lock(&self.progress).clone().into_iter().collect();
+        progress.sort_unstable();
+        progress
     }
 
     pub(crate) fn learn(&self, news: &[(Origin, u64)]) {
@@ -69,37 +82,26 @@ impl Shared {
         }
         drop(progress);
         if is_new {
-            self.advances.fetch_add(1, Ordering::Release);
-            self.progressed.notify_all();
+            self.advances.send_modify(|count| *count += 1);
             lock(&self.listeners).values().for_each(Mailbox::wake);
         }
     }
 
-    /// Returns when the sink is further than `known`, or after [`PATIENCE`].
-    pub(crate) fn await_progress(&self, top: Origin, known: u64) {
-        let is_same = |now: &mut HashMap<_, u64>| now.get(&top).is_none_or(|&now| now <= known);
-        drop(self.progressed.wait_timeout_while(lock(&self.progress), PATIENCE, is_same));
+    /// Returns when the sink is further than `known`.
+    pub(crate) async fn await_progress(&self, top: Origin, known: u64) {
+        drop(self.advances.subscribe().wait_for(|_| self.progress_of(top) > known).await);
     }
 
-    pub(crate) fn lead_of(&self, step: u32) -> u64 {
-        lock(&self.leads).get(&step).copied().unwrap_or(0)
+    pub(crate) fn lead_of(&self, step: u32) -> Lead {
+        lock(&self.leads).get(&step).copied().unwrap_or_default()
     }
 
     pub(crate) fn follow(&self, lead: Lead) {
-        lock(&self.leads).insert(lead.step, lead.watermark);
+        lock(&self.leads).insert(lead.step, lead);
     }
 
     pub(crate) fn notice(&self, text: String) {
-        tracing::warn!("{text}");
-        let mut notices = lock(&self.notices);
-        let number = notices.last().map_or(1, |last| last.number + 1);
-        if notices.len() == 2 * NOTICES_KEPT {
-            notices.remove(NOTICES_KEPT);
-        }
-        notices.push(Notice { number, text });
-    }
-
-    pub(crate) fn notices(&self) -> Vec<Notice> {
-        lock(&self.notices).clone()
+        tracing::warn!(query = self.id.query, "{text}");
+        self.notices.add(text);
     }
 }

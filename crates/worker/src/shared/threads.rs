@@ -1,9 +1,12 @@
-//! How the worker's threads start, wait, and share what they change.
+//! The worker's threads, which all queries share, and how they wait and share what they change.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{Error, Result};
 
@@ -11,6 +14,26 @@ use crate::error::{Error, Result};
 const STACK_BYTES: usize = 16 << 20;
 /// The longest that a waiting thread goes without checking whether it should stop.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(100);
+
+/// For tasks and sources. Its blocking threads are the sinks', and end when those are idle.
+pub(crate) static TASKS: LazyLock<Runtime> = LazyLock::new(|| {
+    pool("task", std::thread::available_parallelism().map_or(2, |it| it.get().clamp(2, 16)))
+});
+/// For connections, so that no computation delays a sign of life.
+pub(crate) static NETWORK: LazyLock<Runtime> = LazyLock::new(|| pool("net", 1));
+
+fn pool(name: &str, threads: usize) -> Runtime {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(threads).thread_name(name).thread_stack_size(STACK_BYTES);
+    let built = builder.thread_keep_alive(Duration::from_secs(2)).enable_all().build();
+    built.expect("a process that has started can start a few threads")
+}
+
+/// A panic becomes an error.
+pub(crate) async fn guarded(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await;
+    outcome.unwrap_or_else(|_| Err(Error::fault("a task panicked")))
+}
 
 /// No lock here guards a change in several steps, so after a panic the next holder can go on.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -6,13 +6,15 @@ use foldhash::{HashMap, HashSet};
 use tributary_protocol::{Absent, END, Gap, Origin};
 
 use crate::chunk::Head;
-use crate::flow::note_gap;
+use crate::flow::{Seen, note_gap};
 use crate::shared::Handle;
 use crate::timing::Timing;
 
 pub(super) struct Lane {
     pub(super) task: Arc<Handle>,
     pub(super) absent: Vec<Absent>,
+    /// A revision counts its windows apart from the others.
+    pub(super) revised: Seen,
     origins: usize,
     /// The windows that this epoch computes without all rows of a source.
     gaps: HashMap<Origin, Vec<Gap>>,
@@ -23,8 +25,8 @@ pub(super) struct Lane {
 
 impl Lane {
     pub(super) fn new(task: Arc<Handle>, absent: Vec<Absent>, origins: u32) -> Self {
-        let (gaps, level, ended) = Default::default();
-        Self { task, absent, origins: origins as usize, gaps, level, ended }
+        let (revised, gaps, level, ended) = Default::default();
+        Self { task, absent, revised, origins: origins as usize, gaps, level, ended }
     }
 
     /// A source that the plan lacks is missing from every window.
@@ -51,6 +53,11 @@ impl Lane {
 
     pub(super) fn has_caught_up(&self) -> bool {
         self.level.len() >= self.origins
+    }
+
+    /// A query's streams may have no sources at all, but it does not end only because all are absent.
+    pub(super) fn is_over(&self) -> bool {
+        self.has_ended() && (self.origins > 0 || self.absent.is_empty())
     }
 
     pub(super) fn has_ended(&self) -> bool {

@@ -1,25 +1,35 @@
-//! The sink, which outlasts plans. It has its own thread, since writing may block.
+//! The sink, which outlasts plans. Writing may block, so it borrows a thread while it has work.
 
 mod lane;
 mod tally;
 mod writer;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak, mpsc};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tributary_connectors::{Files, Printing, SinkSetup, Writer};
-use tributary_protocol::{RunId, SinkDuty, SinkReport};
+use tributary_model::query::{Column, ColumnRole, DataType};
+use tributary_protocol::{OnMissing, SinkDuty, SinkReport, Start};
 
 use self::lane::Lane;
 use self::tally::Tally;
-use self::writer::{Order, SinkWriter};
+use self::writer::{Opening, Order, SinkWriter};
 use crate::chunk::Chunk;
 use crate::error::{Error, Result};
-use crate::shared::{Handle, Shared, lock, spawn};
+use crate::shared::{Handle, Shared, TASKS, lock};
+
+/// Under `revise`, the last column of the results.
+const REVISION: &str = "_revision";
+/// So many orders are written with one commit, at most.
+const MOST_AT_ONCE: usize = 1024;
 
 pub(crate) struct Sink {
-    orders: mpsc::Sender<Order>,
+    orders: mpsc::UnboundedSender<Order>,
     state: Arc<State>,
+    /// None once it is closed.
+    writer: Arc<Mutex<Option<SinkWriter>>>,
 }
 
 #[derive(Default)]
@@ -27,12 +37,15 @@ struct State {
     tally: Mutex<Tally>,
     /// They fail if the sink does.
     tasks: Mutex<Vec<Weak<Handle>>>,
+    /// Those of which it has written something, or is writing, and not committed.
+    uncommitted: Mutex<Vec<Arc<Handle>>>,
     is_stopped: AtomicBool,
+    is_retired: AtomicBool,
 }
 
 /// A task's way into the sink.
 pub(crate) struct SinkInput {
-    orders: mpsc::Sender<Order>,
+    orders: mpsc::UnboundedSender<Order>,
     gauge: Arc<SinkBacklog>,
 }
 
@@ -46,25 +59,43 @@ impl Sink {
     /// Changes nothing outside until an epoch is opened.
     pub(crate) fn new(
         duty: &SinkDuty,
-        run: RunId,
+        lineage: u64,
         shared: Arc<Shared>,
         files: &Files,
         printing: Printing,
     ) -> Result<Self> {
-        let columns = shared.query.steps.last().map_or(&[][..], |sink| &sink.schema);
-        let roles = &shared.query.column_roles();
-        let writer = Writer::prepare(&SinkSetup { duty, columns, roles, run, files, printing })?;
+        let mut columns =
+            shared.query.steps.last().map(|sink| sink.schema.clone()).unwrap_or_default();
+        let (mut roles, run) = (shared.query.column_roles(), shared.id);
+        let lineage = (shared.on_missing == OnMissing::Revise).then_some(lineage);
+        if lineage.is_some() {
+            columns.push(Column {
+                name: REVISION.into(),
+                data_type: DataType::UInt64,
+                nullable: false,
+                distinct: None,
+            });
+            roles.push(ColumnRole::Count);
+        }
+        let (columns, roles) = (&columns, &roles);
+        let writer =
+            Writer::prepare(&SinkSetup { duty, columns, roles, run, lineage, files, printing })?;
         for name in shared.query.local_times() {
             shared.notice(format!(
                 "the column {} is a local time, and is written as if it were UTC; use DATE_TRUNC(…, ZONE) for an instant, or STRFTIME for text",
                 tributary_model::wording::quoted(name)
             ));
         }
-        let ((orders, inbox), state) = (mpsc::channel(), Arc::new(State::default()));
+        let ((orders, inbox), state) = (mpsc::unbounded_channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
-        let (writer, failed) = (SinkWriter::new(writer, shared, state.clone()), state.clone());
-        spawn("sink", move || writer.run(&inbox), move |error| failed.fail(&error))?;
-        Ok(Self { orders, state })
+        let writer = Arc::new(Mutex::new(Some(SinkWriter::new(writer, shared, state.clone()))));
+        TASKS.spawn(serve(inbox, writer.clone(), state.clone()));
+        Ok(Self { orders, state, writer })
+    }
+
+    /// Once it is dropped, nothing of the run need be kept.
+    pub(crate) fn retire(&self) {
+        self.state.is_retired.store(true, Ordering::Release);
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -80,26 +111,56 @@ impl Sink {
     }
 
     /// Before an epoch's first chunk. It reads `origins` streams.
-    pub(crate) fn open(&self, task: Arc<Handle>, duty: SinkDuty, origins: u32, is_afresh: bool) {
-        // If the thread has ended, the task has been told why.
-        drop(self.orders.send(Order::Open(Lane::new(task, duty.absent, origins), is_afresh)));
+    pub(crate) fn open(&self, task: Arc<Handle>, duty: SinkDuty, origins: u32, start: &Start) {
+        let opening =
+            Opening { is_afresh: start.empties_sink, is_edited: start.inherited.is_some() };
+        // If it has failed, the task has been told why.
+        drop(self.orders.send(Order::Open(Lane::new(task, duty.absent, origins), opening)));
     }
 
     pub(crate) fn report(&self) -> SinkReport {
-        lock(&self.state.tally).report()
+        let is_draining = lock(&self.state.uncommitted).iter().any(|task| task.is_stopped());
+        SinkReport { is_draining, ..lock(&self.state.tally).report() }
     }
+}
+
+async fn serve(
+    mut inbox: mpsc::UnboundedReceiver<Order>,
+    writer: Arc<Mutex<Option<SinkWriter>>>,
+    state: Arc<State>,
+) {
+    let mut orders = Vec::new();
+    while inbox.recv_many(&mut orders, MOST_AT_ONCE).await > 0 {
+        let (orders, writer) = (std::mem::take(&mut orders), writer.clone());
+        let work = TASKS
+            .spawn_blocking(move || lock(&writer).as_mut().map_or(Ok(()), |it| it.work(orders)));
+        if let Err(error) = work.await.unwrap_or_else(|_| Err(Error::fault("the sink panicked"))) {
+            state.fail(&error);
+            break;
+        }
+    }
+    // Closing may block too.
+    TASKS.spawn_blocking(move || drop(lock(&writer).take()));
 }
 
 impl State {
     fn fail(&self, error: &Error) {
         self.is_stopped.store(true, Ordering::Release);
+        lock(&self.uncommitted).clear();
         lock(&self.tasks).iter().filter_map(Weak::upgrade).for_each(|it| it.fail(error.clone()));
     }
 }
 
+/// The next run may want its file at once, so it closes here unless it is stuck in a write.
 impl Drop for Sink {
     fn drop(&mut self) {
         self.state.is_stopped.store(true, Ordering::Release);
+        for _ in 0..20 {
+            match self.writer.try_lock() {
+                Ok(mut writer) => return drop(writer.take()),
+                Err(_) => std::thread::sleep(Duration::from_millis(5)),
+            }
+        }
     }
 }
 

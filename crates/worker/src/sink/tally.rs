@@ -41,13 +41,34 @@ impl Tally {
         true
     }
 
+    /// Windows are written again, and now have these gaps. `around` are the ends before and after them.
+    pub(super) fn replace_gaps(
+        &mut self,
+        [before, after]: [u64; 2],
+        new: impl Iterator<Item = Gap>,
+    ) {
+        let rest = |gap: Gap| {
+            let early = Gap { last_end: gap.last_end.min(before), ..gap.clone() };
+            [early, Gap { first_end: gap.first_end.max(after), ..gap }]
+        };
+        let gaps = &mut self.report.gaps;
+        *gaps = std::mem::take(gaps)
+            .into_iter()
+            .flat_map(rest)
+            .chain(new)
+            .filter(|it| it.first_end <= it.last_end)
+            .collect();
+        gaps.sort_by_key(|gap| gap.first_end);
+        gaps.drain(..gaps.len().saturating_sub(LATEST_GAPS));
+    }
+
     /// So many of the rows were `refused`.
     pub(super) fn note_rows(&mut self, rows: Rows, missing: Vec<String>, refused: u64) {
         let written = rows.len() as u64 - refused;
         self.report.rows += written;
         self.report.refused_rows += refused;
         self.report.incomplete_rows += if missing.is_empty() { 0 } else { written };
-        self.latest.push_back((rows, missing));
+        self.latest.extend((!rows.is_empty()).then_some((rows, missing)));
         while self.latest.iter().skip(1).map(|(rows, _)| rows.len()).sum::<usize>() >= LATEST_ROWS {
             self.latest.pop_front();
         }

@@ -1,14 +1,17 @@
-//! The sink's thread: it writes each result once, and only then lets the sources forget it.
+//! Writes each result once, and only when it is committed lets the sources forget it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
+use arrow::array::{ArrayRef, RecordBatch, UInt64Array, new_empty_array};
 use tributary_connectors::{Positions, Results, Writer};
+use tributary_model::query::Window;
 use tributary_model::wording::{listed, quoted};
-use tributary_operators::Rows;
-use tributary_operators::slices::first_open_at;
-use tributary_protocol::{END, Gap, Origin};
+use tributary_operators::slices::{first_open_at, last_end_by};
+use tributary_operators::{Rows, arrow_type};
+use tributary_protocol::{END, Gap, OnMissing, Origin, Progress, Revision};
 
 use super::lane::Lane;
 use super::{SinkBacklog, State};
@@ -20,10 +23,19 @@ use crate::timing::window_of;
 
 type Written<T> = std::result::Result<T, tributary_connectors::Error>;
 
+/// A sink that is never idle still commits this often.
+const COMMIT_EVERY: Duration = Duration::from_millis(200);
+
 pub(super) enum Order {
-    /// With whether the output begins anew.
-    Open(Lane, bool),
+    Open(Lane, Opening),
     Write(Arc<SinkBacklog>, Chunk),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Opening {
+    /// Whether the output begins anew.
+    pub(super) is_afresh: bool,
+    pub(super) is_edited: bool,
 }
 
 pub(super) struct SinkWriter {
@@ -31,38 +43,88 @@ pub(super) struct SinkWriter {
     shared: Arc<Shared>,
     state: Arc<State>,
     seen: Seen,
+    /// What is written and not committed.
+    written: Progress,
     lanes: BTreeMap<u64, Lane>,
     is_started: bool,
 }
 
+impl Drop for SinkWriter {
+    fn drop(&mut self) {
+        if self.state.is_retired.load(Ordering::Acquire) {
+            self.writer.retire();
+        }
+    }
+}
+
 impl SinkWriter {
     pub(super) fn new(writer: Writer, shared: Arc<Shared>, state: Arc<State>) -> Self {
-        let (seen, lanes) = (Seen::default(), BTreeMap::new());
-        Self { writer, shared, state, seen, lanes, is_started: false }
+        let (seen, written, lanes) = Default::default();
+        Self { writer, shared, state, seen, written, lanes, is_started: false }
     }
 
-    pub(super) fn run(mut self, orders: &mpsc::Receiver<Order>) -> Result<()> {
+    pub(super) fn work(&mut self, orders: Vec<Order>) -> Result<()> {
+        let mut committed = Instant::now();
         for order in orders {
             match order {
                 _ if self.state.is_stopped.load(Ordering::Acquire) => break,
-                Order::Open(lane, is_afresh) => self.open(lane, is_afresh)?,
+                Order::Open(lane, opening) => self.open(lane, opening)?,
                 Order::Write(gauge, chunk) => {
                     let bytes = chunk.bytes();
-                    self.take(gauge.task.epoch, chunk)?;
+                    lock(&self.state.uncommitted).push(gauge.task.clone());
+                    // What a stopped epoch has left over comes again in the next.
+                    if !gauge.task.is_stopped() {
+                        self.take(gauge.task.epoch, chunk)?;
+                    }
                     gauge.bytes.fetch_sub(bytes, Ordering::AcqRel);
                     gauge.task.mailbox.wake();
                 }
             }
+            if committed.elapsed() > COMMIT_EVERY {
+                self.commit()?;
+                committed = Instant::now();
+            }
         }
+        self.commit()
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let stored = self.writer.commit()?;
+        self.shared.learn(&std::mem::take(&mut self.written));
+        let report = &mut lock(&self.state.tally).report;
+        if let Some(stored) = stored.filter(|_| self.is_started) {
+            self.shared.learn(&stored.progress);
+            (report.rows, report.has_totals) = (stored.rows, true);
+            (report.incomplete_rows, report.refused_rows) =
+                (stored.incomplete_rows, stored.refused_rows);
+        }
+        for (&epoch, lane) in &self.lanes {
+            match lane.task.revision {
+                Some(revision) if lane.has_ended() => {
+                    report.revised = report.revised.max(revision.number)
+                }
+                Some(_) => {}
+                None => {
+                    report.caught_up =
+                        report.caught_up.max(if lane.has_caught_up() { epoch } else { 0 });
+                    report.is_finished |= lane.is_over();
+                }
+            }
+        }
+        lock(&self.state.uncommitted).clear();
         Ok(())
     }
 
-    fn open(&mut self, mut lane: Lane, is_afresh: bool) -> Result<()> {
+    fn open(&mut self, mut lane: Lane, Opening { is_afresh, is_edited }: Opening) -> Result<()> {
         if !std::mem::replace(&mut self.is_started, true) {
+            if is_edited {
+                self.writer.inherit();
+            }
             self.attended(|writer, keep_going| writer.start(is_afresh, keep_going))?;
+            self.commit()?;
             lock(&self.state.tally).report.has_started = true;
         }
-        // A sink that is new to the run relies on the progress that other workers reported.
+        // A sink that is new to the run relies on what it has stored, and on the progress that other workers reported.
         self.shared.progress().into_iter().for_each(|(origin, at)| self.seen.skip_to(origin, at));
         let last = self.lanes.values().next_back();
         if !lane.absent.is_empty() && last.is_none_or(|last| last.absent != lane.absent) {
@@ -70,8 +132,6 @@ impl SinkWriter {
             self.shared
                 .notice(format!("results go on without the sources on {names}, which have failed"));
         }
-        // Its streams may have no sources at all.
-        lock(&self.state.tally).report.is_finished |= lane.has_ended() && lane.absent.is_empty();
         lane.note_absent(&self.shared.timing);
         self.lanes.retain(|_, lane| !lane.task.is_stopped());
         self.lanes.insert(lane.task.epoch, lane);
@@ -79,31 +139,81 @@ impl SinkWriter {
     }
 
     fn take(&mut self, epoch: u64, chunk: Chunk) -> Result<()> {
-        // What a stopped epoch had left over comes again in the next.
         let Some(lane) = self.lanes.get_mut(&epoch) else { return Ok(()) };
-        let (origin, position) = (chunk.head.origin, chunk.head.position);
-        let written = self.seen.position(origin);
+        let (origin, position, revision) =
+            (chunk.head.origin, chunk.head.position, lane.task.revision);
+        let written = if revision.is_some() { &lane.revised } else { &self.seen }.position(origin);
         lane.note(&chunk.head, written);
-        let (gaps, has_caught_up, has_ended) =
-            (lane.gaps(origin).to_vec(), lane.has_caught_up(), lane.has_ended());
-        if let Some(Chunk { head, rows }) = self.seen.admit(chunk) {
-            if let Some(rows) = rows {
-                lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
-                self.write(&head, &rows, &gaps)?;
-            }
-            gaps.iter().for_each(|gap| self.tell(gap, origin, [written, position]));
-            self.shared.learn(&[(origin, position)]);
+        let gaps = lane.gaps(origin).to_vec();
+        let admitted =
+            if revision.is_some() { &mut lane.revised } else { &mut self.seen }.admit(chunk);
+        let Some(Chunk { head, rows }) = admitted else { return Ok(()) };
+        if let Some(Revision { number, ends: [first, last] }) = revision {
+            return self.revise(
+                &head,
+                rows,
+                &gaps,
+                (number, [first.max(written + 1), last.min(position)]),
+            );
         }
-        let report = &mut lock(&self.state.tally).report;
-        report.caught_up = report.caught_up.max(if has_caught_up { epoch } else { 0 });
-        report.is_finished |= has_ended;
+        if let Some(rows) = rows {
+            lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
+            self.write(&head, &rows, &gaps, None)?;
+        }
+        gaps.iter().for_each(|gap| self.tell(gap, origin, [written, position]));
+        self.written.push((origin, position));
         Ok(())
+    }
+
+    /// Writes the windows with some ends again. Those that now have no row lose their old ones.
+    fn revise(
+        &mut self,
+        head: &Head,
+        rows: Option<Rows>,
+        gaps: &[Gap],
+        (number, [first, last]): (u64, [u64; 2]),
+    ) -> Result<()> {
+        let Some(window) = self.window_of(head.origin).filter(|_| first <= last) else {
+            return Ok(());
+        };
+        let rows = rows.map_or_else(|| self.no_rows(), |rows| Ok(rows.after(first - 1)))?;
+        let count =
+            rows.times.as_ref().map_or(0, |ends| ends.values().partition_point(|&end| end <= last));
+        let rows = Rows {
+            batch: rows.batch.slice(0, count),
+            times: rows.times.map(|it| it.slice(0, count)),
+        };
+        self.write(head, &rows, gaps, Some((number, [first, last])))?;
+        let [from, to] = [first_open_at(window, first - 1).end, last_end_by(window, last)];
+        let within = |it: &Gap| Gap {
+            first_end: it.first_end.max(from),
+            last_end: it.last_end.min(to),
+            ..it.clone()
+        };
+        let new = gaps.iter().filter(|it| it.source != Gap::BEFORE_START).map(within);
+        lock(&self.state.tally)
+            .replace_gaps([last_end_by(window, first - 1), first_open_at(window, last).end], new);
+        Ok(())
+    }
+
+    fn no_rows(&self) -> Result<Rows> {
+        let columns = self.shared.query.steps.last().into_iter().flat_map(|sink| &sink.schema);
+        let batch = RecordBatch::try_from_iter(
+            columns.map(|it| ("", new_empty_array(&arrow_type(it.data_type)))),
+        );
+        Ok(Rows { batch: batch.map_err(Error::new)?, times: None })
+    }
+
+    fn window_of(&self, origin: Origin) -> Option<Window> {
+        Some(window_of(&self.shared.query.steps.get(origin.step as usize)?.operation)?.0)
     }
 
     /// Notes the part of a gap that lies between two positions. Those windows may have had no rows.
     fn tell(&self, gap: &Gap, origin: Origin, [written, position]: [u64; 2]) {
-        let step = self.shared.query.steps.get(origin.step as usize);
-        let Some((window, _)) = step.and_then(|step| window_of(&step.operation)) else { return };
+        let Some(window) = self.window_of(origin).filter(|_| gap.source != Gap::BEFORE_START)
+        else {
+            return;
+        };
         let next_end = first_open_at(window, written).end;
         let (first_end, last_end) = (gap.first_end.max(next_end), gap.last_end.min(position));
         let part = Gap { source: gap.source.clone(), first_end, last_end };
@@ -115,32 +225,69 @@ impl SinkWriter {
         }
     }
 
-    /// Writes each run of rows that miss the same sources.
-    fn write(&mut self, head: &Head, rows: &Rows, gaps: &[Gap]) -> Result<()> {
+    /// Writes each run of rows that miss the same sources. A revision has its number and its ends.
+    fn write(
+        &mut self,
+        head: &Head,
+        rows: &Rows,
+        gaps: &[Gap],
+        revision: Option<(u64, [u64; 2])>,
+    ) -> Result<()> {
         let ends = rows.times.as_ref().map_or(&[][..], |times| times.values());
-        let mut from = 0;
-        while from < rows.len() {
+        let (mut from, mut replaces) = (0, revision.map(|it| it.1));
+        while from < rows.len() || replaces.is_some() {
             let end = ends.get(from).copied().unwrap_or(0);
             let edges = gaps.iter().flat_map(|gap| [gap.first_end, gap.last_end.saturating_add(1)]);
             let edge = edges.filter(|&edge| edge > end).min().unwrap_or(END);
             let to =
                 if ends.is_empty() { rows.len() } else { ends.partition_point(|&end| end < edge) };
-            let missed = gaps.iter().filter(|gap| (gap.first_end..=gap.last_end).contains(&end));
+            let missed = gaps
+                .iter()
+                .filter(|gap| from < to && (gap.first_end..=gap.last_end).contains(&end));
             let mut missing: Vec<_> = missed.map(|gap| gap.source.clone()).collect();
             missing.sort();
             missing.dedup();
-            let batch = rows.batch.slice(from, to - from);
+            let (batch, next) =
+                (self.numbered(rows.batch.slice(from, to - from), revision)?, ends.get(to));
             let positions = match head.is_result() {
                 true => Positions::Ends(&ends[from..to]),
                 false => Positions::Batch(head.position),
             };
-            let results =
-                Results { batch: &batch, missing: &missing, origin: head.origin, positions };
-            let refused = self.attended(|writer, keep_going| writer.write(&results, keep_going))?;
-            lock(&self.state.tally).note_rows(Rows { batch, times: None }, missing, refused);
-            from = to;
+            let own = replaces.map(|[first, last]| [first, next.map_or(last, |end| end - 1)]);
+            (from, replaces) = (to, replaces.zip(next).map(|([_, last], &end)| [end, last]));
+            if missing.first().is_none_or(|it| it != Gap::BEFORE_START) {
+                let results = Results {
+                    batch: &batch,
+                    missing: &missing,
+                    origin: head.origin,
+                    positions,
+                    replaces: own,
+                };
+                let refused =
+                    self.attended(|writer, keep_going| writer.write(&results, keep_going))?;
+                let mut tally = lock(&self.state.tally);
+                if batch.num_rows() as u64 > refused {
+                    tally.report.written_ms = Some(self.shared.clock.now().fleet_ms());
+                }
+                tally.note_rows(Rows { batch, times: None }, missing, refused);
+            }
         }
         Ok(())
+    }
+
+    /// Under `revise`, with the column that has the revision's number. A window's first writing has 0.
+    fn numbered(
+        &self,
+        batch: RecordBatch,
+        revision: Option<(u64, [u64; 2])>,
+    ) -> Result<RecordBatch> {
+        if self.shared.on_missing != OnMissing::Revise {
+            return Ok(batch);
+        }
+        let numbers: ArrayRef =
+            Arc::new(UInt64Array::from_value(revision.map_or(0, |it| it.0), batch.num_rows()));
+        let columns = batch.columns().iter().cloned().chain([numbers]);
+        RecordBatch::try_from_iter(columns.map(|column| ("", column))).map_err(Error::new)
     }
 
     /// Has the writer do something, and passes its notices on, also while it waits.

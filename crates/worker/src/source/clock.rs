@@ -1,11 +1,14 @@
-//! A source's watermark, and which of its rows are late. Both follow from its own rows alone, so
-//! they are the same under every plan and in every replay.
+//! A source's watermark, and which of its rows are late. While it has rows, both follow from those
+//! alone, so they are the same under every plan and in every replay.
 
-use arrow::array::{Array, BooleanArray, BooleanBufferBuilder, RecordBatch, UInt64Array};
-use arrow::compute::filter_record_batch;
+use std::ops::Range;
+
+use arrow::array::{Array, AsArray, BooleanArray, BooleanBufferBuilder, RecordBatch, UInt64Array};
+use arrow::compute::{filter, filter_record_batch, max, min};
 use tributary_model::query::Window;
 use tributary_operators::slices::{slice_end, slice_start};
 use tributary_operators::{Rows, Transform, event_times};
+use tributary_protocol::Spans;
 
 use super::Source;
 use crate::error::{Error, Result};
@@ -21,14 +24,29 @@ pub(super) struct Clock {
     pub(super) watermark: u64,
 }
 
-/// The rows of a piece that reach no window.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LeftOut {
+/// Which times a piece of a live source may have.
+pub(super) struct Limits {
+    /// A row after this moves no watermark,
+    pub(super) trusted: u64,
+    /// and one after this is left out.
+    pub(super) future: u64,
+    /// For a revision: only these times count, and no row is late.
+    pub(super) only: Option<Range<u64>>,
+}
+
+/// What became of a piece's rows.
+#[derive(Default)]
+pub(super) struct Verdict {
     pub(super) late: u64,
-    /// The earliest time of those.
-    pub(super) earliest_late: Option<u64>,
+    pub(super) future: u64,
     /// Their timestamp is NULL or negative.
     pub(super) untimed: u64,
+    /// The slices of the late rows, and of those in the future.
+    pub(super) slices: [Spans; 2],
+    pub(super) earliest_late: Option<u64>,
+    /// Under limits, the lowest and the highest of the trusted times, and the highest of all that are kept.
+    pub(super) span: Option<[u64; 2]>,
+    pub(super) latest: u64,
 }
 
 /// How to find a row's time.
@@ -68,32 +86,69 @@ impl Clock {
         }
     }
 
-    /// The rows that are on time, with the columns that the query needs, and how many are not.
+    /// The rows that are on time, with the columns that the query needs, and what became of the others.
     /// `came_at` gives a row's ingestion time.
     pub(super) fn admit(
         &mut self,
         batch: &RecordBatch,
         came_at: impl Fn(u64) -> u64,
-    ) -> Result<(Rows, LeftOut)> {
+        limits: Option<&Limits>,
+    ) -> Result<(Rows, Verdict)> {
         let mut rows = self.prune.apply(&Rows { batch: batch.clone(), times: None })?;
         if self.goes_by_ingestion() {
             let times = (0..rows.len() as u64).map(|row| came_at(row).max(self.highest));
             rows.times = Some(UInt64Array::from_iter_values(times));
         }
         let Some((times, window)) = self.times(&rows)? else {
-            return Ok((rows, LeftOut::default()));
+            return Ok((rows, Verdict::default()));
         };
-        let late = self.find_late(&times, window);
-        if !late.is_empty() {
+        let mut verdict = Verdict { untimed: times.null_count() as u64, ..Verdict::default() };
+        let (mut trusted, mut future) = (times.clone(), Vec::new());
+        let rows_where = |test: &dyn Fn(u64) -> bool| -> Vec<usize> {
+            (0..times.len()).filter(|&row| times.is_valid(row) && test(times.value(row))).collect()
+        };
+        if let Some(limits) = limits {
+            verdict.latest = max(&times).unwrap_or(0);
+            if verdict.latest > limits.trusted {
+                future = rows_where(&|time| time > limits.future);
+                trusted = times.unary_opt(|time| (time <= limits.trusted).then_some(time));
+                verdict.latest =
+                    times.iter().flatten().filter(|&time| time <= limits.future).max().unwrap_or(0);
+            }
+            verdict.span = min(&trusted).zip(max(&trusted)).map(Into::into);
+        }
+        let mut late = self.find_late(&trusted, window);
+        let only = limits.and_then(|it| it.only.as_ref());
+        let outside =
+            only.map(|only| rows_where(&|time| !only.contains(&time))).unwrap_or_default();
+        late.retain(|_| only.is_none());
+        (verdict.late, verdict.future) = (late.len() as u64, future.len() as u64);
+        verdict.earliest_late = late.iter().map(|&row| times.value(row)).min();
+        for (slices, rows) in
+            verdict.slices.iter_mut().zip([&late, &future]).filter(|_| limits.is_some())
+        {
+            let mut starts: Vec<_> =
+                rows.iter().map(|&row| slice_start(window, times.value(row))).collect();
+            starts.dedup();
+            starts.into_iter().for_each(|start| slices.add([start, slice_end(window, start) - 1]));
+        }
+        if late.len() + future.len() + outside.len() > 0 {
             let mut is_kept = BooleanBufferBuilder::new(rows.len());
             is_kept.append_n(rows.len(), true);
-            late.iter().for_each(|&row| is_kept.set_bit(row, false));
+            [late, future, outside].iter().flatten().for_each(|&row| is_kept.set_bit(row, false));
             let is_kept = BooleanArray::new(is_kept.finish(), None);
             rows.batch = filter_record_batch(&rows.batch, &is_kept).map_err(Error::new)?;
+            let times =
+                rows.times.map(|times| filter(&times, &is_kept)).transpose().map_err(Error::new)?;
+            rows.times = times.map(|it| it.as_primitive().clone());
         }
-        let earliest_late = late.iter().map(|&row| times.value(row)).min();
-        let untimed = times.null_count() as u64;
-        Ok((rows, LeftOut { late: late.len() as u64, earliest_late, untimed }))
+        Ok((rows, verdict))
+    }
+
+    /// The highest time in a batch, which it does not take in.
+    pub(super) fn highest_of(&self, batch: &RecordBatch) -> Result<Option<u64>> {
+        let rows = self.prune.apply(&Rows { batch: batch.clone(), times: None })?;
+        Ok(self.times(&rows)?.and_then(|(times, _)| max(&times)))
     }
 
     /// How far the rows of a batch lie behind the highest before them, at most.

@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tributary_operators::Rows;
-use tributary_protocol::{END, Gap};
+use tributary_protocol::{END, Gap, Revision};
 
 use super::{BUFFER_BYTES, Source};
 use crate::chunk::{Chunk, Head, bytes_of, now_us};
-use crate::shared::PATIENCE;
 use crate::task::Intake;
 
 /// Where a filter leaves no row, the sink still hears of a source this often, and after so many
@@ -22,14 +21,14 @@ const WAIT_FOR_ABSENT: Duration = Duration::from_secs(10);
 pub(super) struct Feed {
     pub(super) source: Arc<Source>,
     intake: Intake,
-    watermark: u64,
+    /// The last that was sent.
+    pub(super) watermark: u64,
     may_end_at: Instant,
     /// Since the last chunk that had to arrive.
     unsigned: Option<(Instant, usize)>,
 }
 
 /// A piece after its source's clock has seen it.
-#[derive(Clone)]
 pub(super) struct Stamped {
     /// From 1.
     pub(super) position: u64,
@@ -40,23 +39,23 @@ pub(super) struct Stamped {
 
 impl Feed {
     pub(super) fn new(source: Arc<Source>, intake: Intake, others_are_absent: bool) -> Self {
-        let may_end_at =
-            Instant::now() + if others_are_absent { WAIT_FOR_ABSENT } else { Duration::ZERO };
+        let may_end_at = Instant::now()
+            + if others_are_absent && intake.task.revision.is_none() {
+                WAIT_FOR_ABSENT
+            } else {
+                Duration::ZERO
+            };
         Self { source, intake, watermark: 0, may_end_at, unsigned: None }
     }
 
-    pub(super) fn is_stopped(&self) -> bool {
-        self.intake.task.is_stopped()
+    pub(super) fn revision(&self) -> Option<Revision> {
+        self.intake.task.revision
     }
 
-    pub(super) fn epoch(&self) -> u64 {
-        self.intake.task.epoch
-    }
-
-    /// Waits for room. False if the task has stopped.
-    pub(super) fn send(&mut self, Stamped { position, rows, watermark, gaps }: Stamped) -> bool {
-        while position == END && Instant::now() < self.may_end_at && !self.is_stopped() {
-            std::thread::sleep(PATIENCE);
+    /// Waits for room.
+    pub(super) async fn send(&mut self, Stamped { position, rows, watermark, gaps }: Stamped) {
+        if position == END {
+            tokio::time::sleep_until(self.may_end_at.into()).await;
         }
         let origin = self.source.duty.origin;
         let must_arrive = watermark > self.watermark || position == END || !gaps.is_empty();
@@ -71,7 +70,7 @@ impl Feed {
             _ => (self.unsigned, chunk.head.must_arrive) = (Some((Instant::now(), 0)), true),
         }
         self.watermark = watermark;
-        self.intake.send(chunk)
+        self.intake.send(chunk).await;
     }
 }
 

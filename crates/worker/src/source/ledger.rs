@@ -1,4 +1,4 @@
-//! How far a file or a generator is ahead of the sink.
+//! How far a source is ahead of the sink.
 
 use std::collections::VecDeque;
 

@@ -1,33 +1,35 @@
 //! A source, which outlasts plans and gives each epoch all that the sink may still need.
 //!
-//! Files and generators are read again (`replay`). What a live source brings is kept (`buffer`).
+//! Files and generators are read again (`replay`). A `live` source's rows are read from its journal.
 
-mod buffer;
 mod clock;
 mod feed;
 mod ledger;
-mod recorder;
+mod live;
 mod replay;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tributary_connectors::{Files, Input, Meta, Piece, check_source};
+use tributary_connectors::{Input, Meta, check_source};
 use tributary_model::query::Column;
 use tributary_model::time::{self, likely_unit, unit_in_words};
 use tributary_model::wording::quoted;
 use tributary_operators::Transform;
-use tributary_protocol::{Counts, Lead, Origin, SourceDuty, SourceReport, SourceState, Start};
+use tributary_protocol::{
+    Counts, END, Lead, OnMissing, Origin, Revision, SourceDuty, SourceReport, SourceState, Start,
+};
 
-use self::buffer::{Entry, ReplayBuffer};
-use self::clock::{Clock, LeftOut};
+use self::clock::{Clock, Limits, Verdict};
 use self::feed::{Feed, ReleaseTerms, Stamped};
+use self::live::Live;
 use self::replay::Resume;
 use crate::error::{Error, Result};
-use crate::shared::{Shared, lock, spawn};
+use crate::run::WorkerContext;
+use crate::shared::{Shared, lock};
 use crate::task::Intake;
 use crate::timing::Next;
 
-/// The most that a source keeps, or runs ahead of the sink.
+/// The most that a source runs ahead of the sink.
 const BUFFER_BYTES: usize = 64 << 20;
 /// So many malformed rows of a source get a notice each. All are counted.
 const MOST_COMPLAINTS: u64 = 5;
@@ -35,14 +37,15 @@ const MOST_COMPLAINTS: u64 = 5;
 pub(crate) struct Source {
     duty: SourceDuty,
     shared: Arc<Shared>,
-    files: Files,
+    context: Arc<WorkerContext>,
     /// The origin under which the sink records the progress of these rows.
     top: Origin,
     standing: Mutex<Standing>,
     resume: Mutex<Resume>,
     /// How far a file is out of order, once it has been read through for that.
     disorder_ms: OnceLock<u64>,
-    buffer: Mutex<Option<Arc<ReplayBuffer>>>,
+    /// A live source's, once it has a hold on its journal.
+    live: OnceLock<Live>,
 }
 
 #[derive(Default)]
@@ -51,22 +54,31 @@ struct Standing {
     counts: Counts,
     /// Pieces before this one are in `counts`, if they were sent at all.
     pieces: u64,
-    /// By its own rows.
+    /// How far it has come by itself, and the watermark that it has sent, if a window reads it.
+    lead: Option<Lead>,
     watermark: Option<u64>,
+    /// The number of the last revision that it knows of.
+    revision: u64,
     /// What a file has said of its rows. It says it again when it is read again.
     told: Vec<String>,
 }
 
 impl Source {
-    pub(crate) fn new(duty: SourceDuty, shared: Arc<Shared>, files: Files) -> Arc<Self> {
+    pub(crate) fn new(
+        duty: SourceDuty,
+        shared: Arc<Shared>,
+        context: Arc<WorkerContext>,
+    ) -> Arc<Self> {
         let top = shared.timing.top(duty.origin);
-        let (standing, resume, disorder_ms, buffer) = Default::default();
-        Arc::new(Self { duty, shared, files, top, standing, resume, disorder_ms, buffer })
+        let (standing, resume, disorder_ms, live) = Default::default();
+        let source = Self { duty, shared, context, top, standing, resume, disorder_ms, live };
+        Live::restore(&source);
+        Arc::new(source)
     }
 
     /// Whether it can be read. This changes nothing.
     pub(crate) fn check(&self) -> Result<()> {
-        Ok(check_source(&self.duty, self.schema(), &self.files)?)
+        Ok(check_source(&self.duty, self.schema(), &self.context.files)?)
     }
 
     /// Feeds a task from where the sink is, until either ends.
@@ -76,35 +88,60 @@ impl Source {
         start: &Start,
         lacks_sources: bool,
     ) -> Result<()> {
-        let (task, started_ms) = (intake.task.clone(), start.started_ms);
-        let is_live = self.duty.spec.input.is_live();
-        let buffer = is_live.then(|| self.buffer(task.epoch, start.is_first)).transpose()?;
-        let feed = Feed::new(self.clone(), intake, lacks_sources);
-        let work = move || match buffer {
-            Some(buffer) => buffer.play(feed),
-            None => replay::play(feed, started_ms),
-        };
-        spawn("source", work, move |error| task.fail(error))
-    }
-
-    fn buffer(self: &Arc<Self>, epoch: u64, is_first: bool) -> Result<Arc<ReplayBuffer>> {
-        let mut slot = lock(&self.buffer);
-        if let Some(buffer) = slot.as_ref().filter(|buffer| !buffer.has_failed()) {
-            return Ok(buffer.clone());
+        let task = intake.task.clone();
+        let mut feed = Feed::new(self.clone(), intake, lacks_sources);
+        if task.revision.is_some() && self.next_window().is_none() {
+            task.spawn(async move {
+                feed.send(Stamped::end()).await;
+                Ok(())
+            });
+        } else if self.duty.spec.input.is_live() {
+            Live::attach(self, start, task.epoch)?;
+            task.spawn(live::play(feed));
+        } else if self.duty.spec.input.is_unpaced() {
+            task.spawn_apart(replay::play(feed, start.started_ms))?;
+        } else {
+            task.spawn(replay::play(feed, start.started_ms));
         }
-        Ok(slot.insert(recorder::start(self.clone(), epoch, is_first)?).clone())
+        Ok(())
     }
 
-    /// Ends its connection.
-    pub(crate) fn close(&self) {
-        lock(&self.buffer).take().iter().for_each(|buffer| buffer.close());
+    /// The sink has written the revision `revised` whole, and `running` is the one that runs.
+    pub(crate) fn settle(&self, revised: u64, running: Option<Revision>) {
+        self.live.get().iter().for_each(|live| live.settle(revised, running));
+        lock(&self.standing).revision = revised;
     }
 
     pub(crate) fn report(&self) -> SourceReport {
-        let Standing { state, counts, watermark, .. } = *lock(&self.standing);
-        let next = self.next_window().zip(watermark);
-        let lead = next.map(|(next, watermark)| Lead { step: next.step as u32, watermark });
-        SourceReport { origin: self.duty.origin, name: self.duty.name.clone(), state, counts, lead }
+        let Standing { state, counts, lead, watermark, revision, .. } = *lock(&self.standing);
+        let (origin, name) = (self.duty.origin, self.duty.name.clone());
+        // A file or a generator has all its rows at any time.
+        let reached = if self.duty.spec.input.is_live() { 0 } else { END };
+        let report = SourceReport {
+            origin,
+            name,
+            state,
+            counts,
+            lead,
+            watermark,
+            revision,
+            reached,
+            ..SourceReport::default()
+        };
+        self.live.get().into_iter().fold(report, |report, live| live.report(self, report))
+    }
+
+    /// `own` is its watermark by its own rows or clock, and `latest` the highest time of a row that it has kept.
+    fn note_time(&self, clock: &Clock, own: u64, latest: u64) {
+        if let Some(next) = self.next_window() {
+            let last_end =
+                if latest == 0 { 0 } else { self.shared.timing.release(self.step(), latest) };
+            let mut standing = lock(&self.standing);
+            let known = standing.lead.unwrap_or_default();
+            let (watermark, last_end) = (own.max(known.watermark), last_end.max(known.last_end));
+            standing.lead = Some(Lead { step: next.step as u32, watermark, last_end });
+            standing.watermark = Some(clock.watermark);
+        }
     }
 
     fn step(&self) -> u32 {
@@ -167,36 +204,53 @@ impl Source {
         }
     }
 
-    /// Counts a piece, unless an earlier epoch has. `clock` has just admitted it.
-    fn count(&self, number: u64, piece: &Piece, left_out: LeftOut, clock: &Clock) {
-        let Clock { highest, watermark, .. } = *clock;
-        let mut standing = lock(&self.standing);
+    /// Counts a piece's rows, malformed records and complaints, and says whether no earlier epoch has.
+    /// `clock` has just admitted it.
+    fn count(
+        &self,
+        number: u64,
+        (rows, malformed, complaints): (u64, u64, &[String]),
+        verdict: &Verdict,
+        clock: &Clock,
+    ) -> bool {
+        let (highest, mut standing) = (clock.highest, lock(&self.standing));
         if number < standing.pieces {
-            return;
+            return false;
         }
         let before = standing.counts;
-        (standing.pieces, standing.watermark) = (number + 1, Some(watermark));
-        standing.counts.rows += piece.batch.num_rows() as u64;
-        standing.counts.malformed += piece.malformed;
-        standing.counts.late += left_out.late;
-        standing.counts.untimed += left_out.untimed;
+        standing.pieces = number + 1;
+        standing.counts.rows += rows;
+        standing.counts.malformed += malformed;
+        standing.counts.late += verdict.late;
+        standing.counts.future += verdict.future;
+        standing.counts.untimed += verdict.untimed;
         drop(standing);
         if before.rows == before.untimed {
             self.check_unit(highest);
         }
-        let complaints = piece.complaints.iter();
-        let complaints = complaints.take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
+        let complaints =
+            complaints.iter().take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
-        if let Some(earliest) = left_out.earliest_late.filter(|_| before.late == 0) {
+        if let Some(earliest) = verdict.earliest_late.filter(|_| before.late == 0) {
             let behind = highest.saturating_sub(earliest);
             let highest = time::spell(highest.min(*time::RANGE.end() as u64) as i64);
+            let is_revised =
+                self.shared.on_missing == OnMissing::Revise && self.duty.spec.input.is_live();
+            let fate = if is_revised { "their windows are revised" } else { "are left out" };
             self.notice(&format!(
-                "rows come after their time has closed, and are left out: one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"
+                "rows come after their time has closed, and {fate}: one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"
             ));
         }
-        if left_out.untimed > 0 && before.untimed == 0 {
+        if verdict.untimed > 0 && before.untimed == 0 {
             self.notice("rows have a NULL or negative timestamp, so they are in no window");
         }
+        if let Some(&[first, _]) = verdict.slices[1].0.first().filter(|_| before.future == 0) {
+            let first = time::spell(first.min(*time::RANGE.end() as u64) as i64);
+            self.notice(&format!(
+                "rows are dated in the future, from {first} on, and are left out; set the device's clock, or raise max_future_ms"
+            ));
+        }
+        true
     }
 
     fn set_state(&self, state: SourceState) {

@@ -2,18 +2,16 @@
 
 use std::time::Duration;
 
+use tokio::task::yield_now;
 use tributary_connectors::{Bookmark, Input, Piece, Replay};
 use tributary_protocol::{END, SourceState};
 
 use super::ledger::Ledger;
-use super::{BUFFER_BYTES, Clock, Feed, LeftOut, ReleaseTerms, Source, Stamped};
+use super::{BUFFER_BYTES, Clock, Feed, ReleaseTerms, Source, Stamped, Verdict};
 use crate::chunk::now_us;
 use crate::error::Result;
 use crate::shared::{PATIENCE, lock};
 use crate::timing::Next;
-
-/// So much of a file is kept while its disorder is measured, and need not be decoded twice.
-const KEPT_BYTES: usize = 16 << 20;
 
 /// A place to read on from.
 #[derive(Clone, Copy, Default)]
@@ -32,93 +30,99 @@ struct Reader<'a> {
 
 struct Read {
     piece: Piece,
-    left_out: LeftOut,
+    verdict: Verdict,
     stamped: Stamped,
     terms: ReleaseTerms,
 }
 
-pub(super) fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
-    let source = feed.source.clone();
+/// For a revision it reads only the rows of that one's windows, and counts nothing.
+pub(super) async fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
+    let (source, revised) = (feed.source.clone(), feed.revision().map(|it| it.ends));
+    let progress =
+        || revised.map_or_else(|| source.progress(), |[first, _]| first.saturating_sub(1));
     let is_paced = !source.duty.spec.input.is_unpaced();
     let is_silent = is_paced && source.duty.rate <= 0.0;
     if is_silent {
-        source.notice("its rate is 0, so it emits nothing");
-    } else if source.progress() < END {
-        let resume = *lock(&source.resume);
-        let mut replay = open(&source, started_ms, resume.bookmark)?;
-        let Some(lateness_ms) = lateness_ms(&feed, &mut replay, started_ms)? else { return Ok(()) };
-        let clock = Clock::new(&source, lateness_ms, resume.highest)?;
-        let mut reader = Reader { source: &source, replay, clock, started_ms };
-        reader.skip_released()?;
+        source.notice_once("its rate is 0, so it emits nothing".into());
+    } else if progress() < END {
+        let resume = if revised.is_some() { Resume::default() } else { *lock(&source.resume) };
+        let clock = Clock::new(&source, lateness_ms(&source, started_ms).await?, resume.highest)?;
+        let mut reader = Reader {
+            source: &source,
+            replay: open(&source, started_ms, resume.bookmark)?,
+            clock,
+            started_ms,
+        };
+        reader.skip_released(progress())?;
         let mut ledger = Ledger::default();
-        while let Some(Read { piece, left_out, stamped, terms }) = reader.next()? {
-            if feed.is_stopped() {
-                return Ok(());
-            } else if terms.release <= source.progress() {
+        while let Some(Read { piece, verdict, stamped, terms }) = reader.next()? {
+            if terms.release <= progress() {
+                yield_now().await;
+                continue;
+            } else if let Some([_, last]) = revised {
+                feed.send(stamped).await;
+                if terms.promise >= last {
+                    break;
+                }
                 continue;
             }
             let after =
                 Resume { bookmark: reader.replay.bookmark(), highest: reader.clock.highest };
             if is_paced {
-                let last_row = after.bookmark.rows.saturating_sub(1);
-                sleep_until(due_us(started_ms, source.duty.rate, last_row), &feed);
+                sleep_until(due_us(
+                    started_ms,
+                    source.duty.rate,
+                    after.bookmark.rows.saturating_sub(1),
+                ))
+                .await;
             }
-            source.count(stamped.position, &piece, left_out, &reader.clock);
+            let read = (piece.batch.num_rows() as u64, piece.malformed, &piece.complaints[..]);
+            source.count(stamped.position, read, &verdict, &reader.clock);
+            source.note_time(&reader.clock, reader.clock.watermark, reader.clock.highest);
             ledger.enter(terms.release, stamped.bytes(), after);
-            feed.send(stamped);
-            await_room(&mut ledger, terms.promise, &feed);
+            feed.send(stamped).await;
+            await_room(&mut ledger, terms.promise, &source).await;
         }
     }
-    source.set_state(SourceState::Ended);
-    feed.send(Stamped::end());
+    if revised.is_none() {
+        source.set_state(SourceState::Ended);
+    }
+    feed.send(Stamped::end()).await;
     Ok(())
 }
 
 fn open(source: &Source, started_ms: u64, from: Bookmark) -> Result<Replay> {
-    Ok(Replay::open(&source.duty, source.schema(), &source.files, started_ms, from)?)
+    let what = (&source.duty, source.schema(), &source.context.files);
+    Ok(Replay::shared(source.shared.id.query, what, started_ms, from)?)
 }
 
 /// Unless the scenario says otherwise, a file is read through once, so that none of its rows is late.
-fn lateness_ms(feed: &Feed, replay: &mut Replay, started_ms: u64) -> Result<Option<u64>> {
-    let source = &*feed.source;
+async fn lateness_ms(source: &Source, started_ms: u64) -> Result<u64> {
     let next = source.next_window();
     let is_measured = matches!(source.duty.spec.input, Input::File(_))
         && next.is_some_and(|next| next.column.is_some());
     let known = source.duty.spec.lateness_ms.or(source.disorder_ms.get().copied());
     if known.is_some() || !is_measured {
-        return Ok(known.or(Some(0)));
+        return Ok(known.unwrap_or(0));
     }
     let (mut clock, mut disorder_ms) = (Clock::new(source, 0, 0)?, 0);
-    let (mut measured, mut kept_bytes) = (Bookmark::default(), 0);
-    while replay.bookmark() == Bookmark::default()
-        && kept_bytes < KEPT_BYTES
-        && !feed.is_stopped()
-        && let Some((piece, after)) = replay.read_ahead()?
-    {
+    let mut replay = open(source, started_ms, Bookmark::default())?;
+    while let Some(piece) = replay.next()? {
         disorder_ms = clock.disorder_of(&piece.batch)?.max(disorder_ms);
-        (measured, kept_bytes) = (*after, kept_bytes + piece.batch.get_array_memory_size());
+        yield_now().await;
     }
-    let mut rest = open(source, started_ms, measured)?;
-    while let Some(piece) = rest.next()? {
-        if feed.is_stopped() {
-            return Ok(None);
-        }
-        disorder_ms = clock.disorder_of(&piece.batch)?.max(disorder_ms);
-    }
-    Ok(Some(*source.disorder_ms.get_or_init(|| disorder_ms)))
+    Ok(*source.disorder_ms.get_or_init(|| disorder_ms))
 }
 
-fn sleep_until(due_us: u64, feed: &Feed) {
-    while let Some(left_us @ 1..) = due_us.checked_sub(now_us())
-        && !feed.is_stopped()
-    {
-        std::thread::sleep(Duration::from_micros(left_us).min(PATIENCE));
+/// The clock may be set meanwhile.
+async fn sleep_until(due_us: u64) {
+    while let Some(left_us @ 1..) = due_us.checked_sub(now_us()) {
+        tokio::time::sleep(Duration::from_micros(left_us).min(10 * PATIENCE)).await;
     }
 }
 
-fn await_room(ledger: &mut Ledger<Resume>, promise: u64, feed: &Feed) {
-    let source = &*feed.source;
-    while !feed.is_stopped() {
+async fn await_room(ledger: &mut Ledger<Resume>, promise: u64, source: &Source) {
+    loop {
         let progress = source.progress();
         if let Some(after) = ledger.release(progress) {
             let mut resume = lock(&source.resume);
@@ -129,7 +133,7 @@ fn await_room(ledger: &mut Ledger<Resume>, promise: u64, feed: &Feed) {
         if ledger.bytes_ahead(promise) < BUFFER_BYTES as u64 {
             return;
         }
-        source.shared.await_progress(source.top, progress);
+        source.shared.await_progress(source.top, progress).await;
     }
 }
 
@@ -141,16 +145,16 @@ impl Reader<'_> {
         let Some(piece) = piece else { return Ok(None) };
         let (started_ms, rate) = (self.started_ms, self.source.duty.rate);
         let came_at = |row| due_us(started_ms, rate, first_row + row) / 1000;
-        let (rows, left_out) = self.clock.admit(&piece.batch, came_at)?;
+        let (rows, verdict) = self.clock.admit(&piece.batch, came_at, None)?;
         let (position, watermark) = (self.replay.bookmark().pieces, self.clock.watermark);
         let terms = self.source.terms(position, self.clock.highest, watermark);
         let stamped = Stamped { position, rows: Some(rows), watermark, gaps: Vec::new() };
-        Ok(Some(Read { piece, left_out, stamped, terms }))
+        Ok(Some(Read { piece, verdict, stamped, terms }))
     }
 
     /// A generator that has run for long need not make all its rows again after a restart. It
     /// jumps ever further while the piece there is released, and then ever less far.
-    fn skip_released(&mut self) -> Result<()> {
+    fn skip_released(&mut self, progress: u64) -> Result<()> {
         let may_fall = |next: &Next| {
             let rises = |column| next.projections.is_empty() && self.replay.never_falls(column);
             next.column.is_some_and(|column| !rises(column))
@@ -158,7 +162,7 @@ impl Reader<'_> {
         if self.source.next_window().is_some_and(may_fall) {
             return Ok(());
         }
-        let (progress, mut at) = (self.source.progress(), self.replay.bookmark().pieces);
+        let mut at = self.replay.bookmark().pieces;
         let (mut stride, mut is_growing) = (1_u64, true);
         while progress > 0 && stride > 0 && self.replay.skip_to(at.saturating_add(stride - 1)) {
             let before = (self.clock.highest, self.clock.watermark);

@@ -1,9 +1,10 @@
 //! Where chunks enter a task.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashMap;
+use tokio::sync::mpsc;
 use tributary_protocol::Origin;
 
 use super::Parts;
@@ -13,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::net::Frame;
 use crate::shared::{Handle, Shared, add};
 
-/// So many chunks may a source's thread be ahead of its task.
+/// So many chunks may a source be ahead of its task.
 const READ_AHEAD: usize = 2;
 
 pub(super) enum Inlet {
@@ -31,27 +32,26 @@ pub(super) struct Inbound {
 
 /// A source's end of an inlet.
 pub(crate) struct Intake {
-    chunks: mpsc::SyncSender<Chunk>,
+    chunks: mpsc::Sender<Chunk>,
     pub(crate) task: Arc<Handle>,
 }
 
 impl Intake {
-    /// Waits for room. False if the task has stopped.
-    pub(crate) fn send(&self, chunk: Chunk) -> bool {
-        let is_sent = self.chunks.send(chunk).is_ok();
+    /// Waits for room. A task that has stopped needs nothing any more.
+    pub(crate) async fn send(&self, chunk: Chunk) {
+        drop(self.chunks.send(chunk).await);
         self.task.mailbox.wake();
-        is_sent
     }
 }
 
 impl Inlet {
     pub(super) fn for_source(task: Arc<Handle>) -> (Self, Intake) {
-        let (chunks, receiver) = mpsc::sync_channel(READ_AHEAD);
+        let (chunks, receiver) = mpsc::channel(READ_AHEAD);
         (Self::Source(receiver), Intake { chunks, task })
     }
 
     pub(super) fn for_link(edge: Edge, node: String) -> Self {
-        let (receiver, told) = (Receiver::new(Instant::now()), HashMap::default());
+        let (receiver, told) = (Receiver::default(), HashMap::default());
         Self::Link(Box::new(Inbound { edge, node, receiver, told }))
     }
 
@@ -78,7 +78,7 @@ impl Inbound {
     }
 
     /// Sends a receipt if one is due, and says when the next one is.
-    pub(super) fn acknowledge(&mut self, task: &Parts, now: Instant) -> Instant {
+    pub(super) fn acknowledge(&mut self, task: &Parts, now: Instant) -> Option<Instant> {
         let progress = |is_whole| {
             let news = self.told.iter_mut().filter_map(|(&top, told)| {
                 let before = std::mem::replace(told, task.shared.progress_of(top));

@@ -26,7 +26,7 @@ pub(super) enum Outlet {
 
 pub(super) struct Outbound {
     edge: Edge,
-    node: String,
+    pub(super) node: String,
     pub(super) sender: Sender,
     /// The rows that are not yet added to the run's traffic.
     rows: u64,
@@ -72,13 +72,13 @@ impl Outlet {
 }
 
 impl Outbound {
-    /// Sends what there is room for, and says when to call again.
-    pub(super) fn flush(&mut self, task: &Parts, now: Instant) -> Option<Instant> {
+    /// Sends what there is room for.
+    pub(super) fn flush(&mut self, task: &Parts) {
         let mut more = Traffic::default();
-        while let Some((head, payload)) = self.sender.poll(now) {
+        while let Some((head, payload)) = self.sender.poll() {
             let frame = Frame::Downstream(task.key, self.edge, head).encode(payload);
             (more.bytes, more.messages) = (more.bytes + frame.len() as u64, more.messages + 1);
-            task.net.send(&self.node, frame);
+            task.net.send(&self.node, task.key, frame);
         }
         if more.messages > 0 {
             let mut sent = lock(&task.shared.sent);
@@ -87,6 +87,5 @@ impl Outbound {
             total.bytes += more.bytes;
             total.messages += more.messages;
         }
-        self.sender.due()
     }
 }

@@ -1,4 +1,4 @@
-//! A task's thread. An inlet is read only while what it leads to has room, so back-pressure follows
+//! A task's loop. An inlet is read only while what it leads to has room, so back-pressure follows
 //! the plan's edges, which form no cycle even where its nodes do.
 
 use std::sync::atomic::Ordering;
@@ -18,7 +18,7 @@ use crate::flow::{Exit, Flow};
 use crate::shared::{Event, add, lock};
 use crate::sink::SinkInput;
 
-/// The longest sleep.
+/// The longest sleep of a task with two copies, one of which may have to be given up.
 const TICK: Duration = Duration::from_millis(250);
 
 pub(crate) struct Pump {
@@ -78,8 +78,8 @@ impl Pump {
         Ok((Self { parts, flow, windowed, inlets, fronts, outlets, edges, advances: 0 }, intakes))
     }
 
-    pub(crate) fn run(mut self) -> Result<()> {
-        while !self.parts.handle.is_stopped() {
+    pub(crate) async fn run(mut self) -> Result<()> {
+        loop {
             while let Ok(event) = self.parts.events.try_recv() {
                 self.take(event);
             }
@@ -89,12 +89,20 @@ impl Pump {
                 add(&self.parts.busy_us, started.elapsed().as_micros() as u64);
                 *lock(&self.parts.handle.counts) = self.flow.counts();
             }
-            let wait = self.talk().saturating_duration_since(Instant::now());
-            if !has_worked && let Ok(event) = self.parts.events.recv_timeout(wait) {
-                self.take(event);
+            let event = match self.talk() {
+                _ if has_worked => None,
+                Some(due) => tokio::time::timeout_at(due.into(), self.parts.events.recv())
+                    .await
+                    .ok()
+                    .flatten(),
+                None => self.parts.events.recv().await,
+            };
+            match event {
+                Some(event) => self.take(event),
+                // Other queries have their turn.
+                None => tokio::task::yield_now().await,
             }
         }
-        Ok(())
     }
 
     fn take(&mut self, event: Event) {
@@ -104,6 +112,16 @@ impl Pump {
                 let inlet = self.edges.get(&edge).and_then(|&at| self.inlets.get_mut(at));
                 if let Some((Inlet::Link(inbound), _)) = inlet {
                     inbound.receiver.take(head, payload, Instant::now());
+                }
+            }
+            Event::Connected(node) => {
+                for outlet in &mut self.outlets {
+                    match outlet {
+                        Outlet::Link(outbound) if *outbound.node == *node => {
+                            outbound.sender.reconnect()
+                        }
+                        _ => {}
+                    }
                 }
             }
             Event::Receipt(edge, receipt) => {
@@ -175,14 +193,14 @@ impl Pump {
     }
 
     /// Sends segments and receipts, and says when more are due.
-    fn talk(&mut self) -> Instant {
+    fn talk(&mut self) -> Option<Instant> {
         let (parts, now) = (&self.parts, Instant::now());
-        let advances = parts.shared.advances.load(Ordering::Acquire);
+        let advances = *parts.shared.advances.borrow();
         let has_advanced = advances != std::mem::replace(&mut self.advances, advances);
-        let mut due = now + TICK;
+        let mut due = self.outlets.iter().any(Outlet::is_overfull).then(|| now + TICK);
         for outlet in &mut self.outlets {
             if let Outlet::Link(outbound) = outlet {
-                due = due.min(outbound.flush(parts, now).unwrap_or(due));
+                outbound.flush(parts);
             }
         }
         for (inlet, _) in &mut self.inlets {
@@ -190,7 +208,7 @@ impl Pump {
                 if has_advanced {
                     inbound.note_progress(&parts.shared, now);
                 }
-                due = due.min(inbound.acknowledge(parts, now));
+                due = due.into_iter().chain(inbound.acknowledge(parts, now)).min();
             }
         }
         due

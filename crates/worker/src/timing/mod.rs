@@ -1,10 +1,13 @@
 //! How time runs through a query: which window reads each origin, and what that means for the sink.
 
+use std::collections::BTreeMap;
+
 use tributary_model::query::{Expr, Op, Operation, Query, Statistic, Window};
+use tributary_model::time::HOUR;
 use tributary_operators::slices::{
     first_open_at, last_end_by, last_end_with, slice_start, start_of,
 };
-use tributary_protocol::{END, Gap, Origin};
+use tributary_protocol::{END, Gap, Origin, Progress};
 
 use crate::error::{Error, Result};
 
@@ -106,6 +109,30 @@ impl Timing {
     pub(crate) fn promise(&self, source: u32, watermark: u64) -> u64 {
         let close = |reached, next: &Next| closed_by(next.window, next.watermark_after(reached));
         self.above(source).fold(watermark, close)
+    }
+
+    /// How long before the end of a result's window a source's row may lie, at most.
+    pub(crate) fn reach_ms(&self, source: u32) -> u64 {
+        // A day of a zone's clocks may be two hours longer.
+        let length = |next: &Next| {
+            next.window.size_ms.saturating_add(next.window.zone.map_or(0, |_| 2 * HOUR as u64))
+        };
+        self.above(source).map(length).fold(0, u64::saturating_add)
+    }
+
+    /// Where a run begins that follows an edit. `ends` are how far the one before wrote its last windows.
+    pub(crate) fn progress_after(&self, ends: &[u64]) -> Progress {
+        let sources = (0..self.next.len() as u32).filter(|&step| self.is_source[step as usize]);
+        let tops: BTreeMap<_, _> =
+            sources.filter_map(|it| self.above(it).last()).map(|it| (it.step, it.window)).collect();
+        let (is_alike, least) = (tops.len() == ends.len(), ends.iter().min().copied().unwrap_or(0));
+        let written = |(at, (step, window)): (usize, (usize, Window))| {
+            (
+                Origin::of_step(step as u32),
+                closed_by(window, if is_alike { ends[at] } else { least }),
+            )
+        };
+        tops.into_iter().enumerate().map(written).collect()
     }
 
     /// The results that rows of a source from one time to another would have been part of.

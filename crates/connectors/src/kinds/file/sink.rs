@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::FileOutput;
 use crate::Error;
-use crate::kinds::{OpenSink, Results, Sink, SinkSetup};
+use crate::kinds::{OpenSink, Results, Sink, SinkSetup, Stored};
 use crate::rows::Spelling;
 use crate::system::{Content, KeepGoing, Notices, SinkFile};
 
 struct FileWriter {
     file: Arc<SinkFile>,
+    run: String,
     spelling: Spelling,
     appends: bool,
+    is_edited: bool,
     notices: Notices,
 }
 
@@ -20,21 +22,37 @@ impl OpenSink for FileOutput {
         let spelling = setup.spelling_for_readers(self.format, &notices);
         let path = setup.files.resolve(&self.path, setup.folder())?;
         let file = setup.files.claim_to_write(SinkFile::new(path, spelling.header().text)?)?;
-        Ok(Box::new(FileWriter { file, spelling, appends: self.append, notices }))
+        let (run, appends) = (setup.run_name(), self.append);
+        Ok(Box::new(FileWriter { file, run, spelling, appends, is_edited: false, notices }))
     }
 }
 
 impl Sink for FileWriter {
+    fn inherit(&mut self) {
+        self.is_edited = true;
+    }
+
     fn start(&mut self, is_first: bool, _: KeepGoing) -> Result<(), Error> {
         let content = match (is_first, self.appends) {
             (true, false) => Content::Dropped,
             (true, true) => Content::Kept,
+            (false, _) if self.is_edited => Content::Inherited,
             (false, _) => Content::Continued,
         };
-        self.file.start(content, &self.notices)
+        self.file.start(&self.run, content, &self.notices)
     }
 
     fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error> {
-        self.file.write(&self.spelling.rows(results.batch, results.missing), keep_going).map(|()| 0)
+        let rows = self.spelling.rows(results.batch, results.missing);
+        let count = |stored: &mut Stored| stored.add(results, results.batch.num_rows() as u64);
+        self.file.write(&rows, (&self.run, &count), keep_going).map(|()| 0)
+    }
+
+    fn commit(&mut self) -> Result<Option<Stored>, Error> {
+        self.file.commit(&self.run)
+    }
+
+    fn retire(&mut self) {
+        self.file.retire(&self.run);
     }
 }

@@ -102,7 +102,7 @@ impl LineProtocol {
             };
             let ns = ms.map_or_else(|| self.next_instant(), |ms| ms * 1_000_000);
             let time = ns.div_euclid(self.unit_ns);
-            match self.series_and_fields(&spellers, row, results.missing) {
+            match self.series_and_fields(&spellers, row, results) {
                 Ok((series, fields)) => {
                     lines.push(format!("{series} {fields} {time}"));
                     if !self.has_warned && !points.insert((series, time)) {
@@ -130,7 +130,7 @@ impl LineProtocol {
         &self,
         spellers: &[Speller],
         row: usize,
-        missing: &[String],
+        Results { missing, replaces, .. }: &Results,
     ) -> Result<(String, String), String> {
         let (mut series, mut fields, mut scratch) =
             (self.measurement.clone(), Vec::new(), String::new());
@@ -153,8 +153,10 @@ impl LineProtocol {
         if fields.is_empty() {
             return Err("a point needs a field, and all of these are NULL".into());
         }
+        // A point keeps the fields that a later one with its time and tags does not have.
         fields.extend(
-            (!missing.is_empty()).then(|| format!("_missing={}", string_field(&missing.join(";")))),
+            (!missing.is_empty() || replaces.is_some())
+                .then(|| format!("_missing={}", string_field(&missing.join(";")))),
         );
         Ok((series, fields.join(",")))
     }

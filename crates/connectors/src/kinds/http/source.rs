@@ -10,12 +10,14 @@ use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use subtle::ConstantTimeEq;
+use tokio::sync::watch;
 use tributary_model::wording::quoted;
 
 use super::HttpInput;
 use crate::common::{PIECE_ROWS, lock};
 use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
 use crate::rows::{Arrival, Decoder, MAX_MESSAGE_BYTES};
+use crate::settings::RowFormat;
 use crate::system::{Listener, Member, Secret};
 use crate::{Error, Piece};
 
@@ -28,6 +30,9 @@ const BODY_TIME: Duration = Duration::from_secs(30);
 
 struct Receiver {
     address: String,
+    format: Option<RowFormat>,
+    /// How many requests have all their rows in the pieces that were given out.
+    given: u64,
     inbox: Arc<Inbox>,
     listener: Option<Arc<Listener<Inbox>>>,
     notice: Option<String>,
@@ -38,12 +43,15 @@ struct Inbox {
     token: Option<Secret>,
     rows: Mutex<Waiting>,
     has_news: Condvar,
+    /// How many requests have all their rows on the disk, if they wait for that.
+    stored: Option<watch::Sender<u64>>,
 }
 
 struct Waiting {
     decoder: Decoder,
-    /// They come before the decoder's rows.
-    pieces: VecDeque<Piece>,
+    /// They come before the decoder's rows. Each has the number of requests that are whole before it.
+    pieces: VecDeque<(Piece, u64)>,
+    requests: u64,
 }
 
 impl OpenSource for HttpInput {
@@ -52,11 +60,23 @@ impl OpenSource for HttpInput {
         let inbox = Inbox {
             path: self.path.as_ref().map(|path| path.trim_end_matches('/').to_owned()),
             token: Secret::named(self.token.as_deref(), setup.files)?,
-            rows: Mutex::new(Waiting { decoder, pieces: VecDeque::new() }),
+            rows: Mutex::new(Waiting { decoder, pieces: VecDeque::new(), requests: 0 }),
+            stored: setup
+                .session
+                .as_ref()
+                .filter(|it| it.is_durable)
+                .map(|_| watch::Sender::new(0)),
             has_news: Condvar::new(),
         };
         let (address, inbox) = (self.listen.clone(), Arc::new(inbox));
-        Ok(Box::new(Receiver { address, inbox, listener: None, notice: None }))
+        Ok(Box::new(Receiver {
+            address,
+            format: self.format,
+            given: 0,
+            inbox,
+            listener: None,
+            notice: None,
+        }))
     }
 }
 
@@ -78,8 +98,21 @@ impl Source for Receiver {
         let is_empty = |rows: &mut Waiting| rows.pieces.is_empty() && rows.decoder.records() == 0;
         let woken = self.inbox.has_news.wait_timeout_while(rows, wait, is_empty);
         let (mut rows, _) = woken.unwrap_or_else(PoisonError::into_inner);
-        let piece = rows.pieces.pop_front().or_else(|| rows.decoder.piece());
+        let (piece, before) = rows.pieces.pop_front().unzip();
+        self.given = before.unwrap_or(rows.requests);
+        let piece = piece.or_else(|| rows.decoder.piece());
         Ok(piece.map_or(SourceEvent::Quiet, SourceEvent::Rows))
+    }
+
+    fn redefine(&mut self, setup: &Setup) -> Result<(), Error> {
+        let Waiting { decoder, pieces, requests } = &mut *lock(&self.inbox.rows);
+        let rest = std::mem::replace(decoder, setup.decoder(self.format)?).piece();
+        pieces.extend(rest.map(|piece| (piece, *requests)));
+        Ok(())
+    }
+
+    fn acknowledge(&mut self) {
+        self.inbox.stored.iter().for_each(|stored| _ = stored.send_replace(self.given));
     }
 }
 
@@ -100,9 +133,20 @@ impl Inbox {
         self.token.as_ref().is_none_or(is_shown)
     }
 
+    /// Waits until the requests so far are on the disk, and says whether they are.
+    fn is_stored(&self) -> impl Future<Output = bool> + use<> {
+        let (stored, taken) =
+            (self.stored.as_ref().map(watch::Sender::subscribe), lock(&self.rows).requests);
+        async move {
+            let Some(mut stored) = stored else { return true };
+            let wait = tokio::time::timeout(BODY_TIME, stored.wait_for(|&it| it >= taken));
+            matches!(wait.await, Ok(Ok(_)))
+        }
+    }
+
     /// The rows and the malformed records of a body, and the first complaint.
     fn take(&self, path: &str, body: &[u8]) -> (u64, u64, Option<String>) {
-        let Waiting { decoder, pieces } = &mut *lock(&self.rows);
+        let Waiting { decoder, pieces, requests } = &mut *lock(&self.rows);
         decoder.place = format!("a request to {}", quoted(path));
         decoder.set_origin(path.trim_start_matches('/'), Arrival::Now);
         let (mut lines, mut records) = (decoder.open_message(body.to_vec()), 0);
@@ -114,9 +158,10 @@ impl Inbox {
             }
             records += (decoder.records() - before) as u64;
             if decoder.is_full(PIECE_ROWS) {
-                pieces.extend(decoder.piece());
+                pieces.extend(decoder.piece().map(|piece| (piece, *requests)));
             }
         }
+        *requests += 1;
         self.has_news.notify_one();
         (records - malformed, malformed, complaint)
     }
@@ -161,6 +206,12 @@ impl Member for Inbox {
             if all.iter().all(|inbox| lock(&inbox.rows).pieces.len() < MAX_WAITING_PIECES) {
                 let outcomes = all.iter().map(|inbox| inbox.take(path, &body));
                 let (rows, malformed, error) = outcomes.max_by_key(|it| it.0).unwrap_or_default();
+                for stored in all.iter().map(|inbox| inbox.is_stored()).collect::<Vec<_>>() {
+                    if !stored.await {
+                        let doubt = "the rows are taken, but the disk has not confirmed them";
+                        return refusal(StatusCode::INTERNAL_SERVER_ERROR, doubt);
+                    }
+                }
                 let is_all_malformed = rows == 0 && malformed > 0;
                 let status =
                     if is_all_malformed { StatusCode::BAD_REQUEST } else { StatusCode::OK };

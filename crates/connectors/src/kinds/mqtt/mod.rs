@@ -14,7 +14,9 @@ use tributary_text::document::{FlowMap, Keys, Value};
 
 use crate::settings::access::{self, Access};
 use crate::settings::address::{NO_PASSWORD, address};
-use crate::settings::{Endpoint, Owner, RowFormat, Settings, is_default, push_format, row_format};
+use crate::settings::{
+    Endpoint, Owner, RowFormat, Settings, is_default, push_flag, push_format, row_format,
+};
 
 /// A topic on a broker.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,9 @@ pub struct Mqtt {
     /// Without a user, the worker's environment may have one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub access: Access,
+    /// Whether a source takes the messages that the broker has retained for rows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reads_retained: bool,
 }
 
 /// A version of the protocol.
@@ -45,7 +50,7 @@ pub enum MqttVersion {
     V5,
 }
 
-const KEYS: Keys<9> = [
+const KEYS: Keys<10> = [
     &["address", "broker"],
     &["topic"],
     &["format"],
@@ -55,6 +60,7 @@ const KEYS: Keys<9> = [
     &["ca"],
     &["cert"],
     &["key"],
+    &["retained"],
 ];
 const RELEASED_KEYS: usize = 3;
 const PLAIN_PORT: u16 = 1883;
@@ -64,10 +70,11 @@ const MAX_TOPIC_BYTES: usize = 1024;
 
 impl Settings for Mqtt {
     fn read(mqtt: Value, owner: Owner) -> Result<Self, Fault> {
-        let [server, topic, format, version, user, password, ca, cert, key] = match mqtt.is_map() {
-            true => mqtt.record_since("mqtt", &KEYS, RELEASED_KEYS)?,
-            false => mqtt.record_or_first("mqtt", &KEYS)?,
-        };
+        let [server, topic, format, version, user, password, ca, cert, key, retained] =
+            match mqtt.is_map() {
+                true => mqtt.record_since("mqtt", &KEYS, RELEASED_KEYS)?,
+                false => mqtt.record_or_first("mqtt", &KEYS)?,
+            };
         let server = mqtt.needs(server, "mqtt", "address")?;
         let mut settings = broker(server.text("an address")?).map_err(|it| server.fault(it))?;
         let place = match (topic, settings.topic.is_empty()) {
@@ -97,6 +104,10 @@ impl Settings for Mqtt {
             "3.1.1" | "3" => Ok(MqttVersion::V3),
             _ => Err(version.mismatch("version", "5 or 3.1.1")),
         });
+        if let Some(flag) = retained.filter(|_| !owner.is_source) {
+            return Err(flag.fault("only a source has the key retained"));
+        }
+        settings.reads_retained = retained.map_or(Ok(false), |it| it.flag("retained"))?;
         let access = access::read([user, password, None, ca, cert, key])?;
         Ok(Mqtt { format: row_format(format)?, version: version.transpose()?, access, ..settings })
     }
@@ -108,6 +119,7 @@ impl Settings for Mqtt {
         push_format(map, self.format);
         self.version
             .inspect(|&it| map.text("version", if it == MqttVersion::V5 { "5" } else { "3.1.1" }));
+        push_flag(map, "retained", self.reads_retained);
         access::write(map, &self.access);
     }
 
@@ -116,7 +128,10 @@ impl Settings for Mqtt {
     }
 
     fn is_in_format_1(&self) -> bool {
-        !self.is_tls && self.version.is_none() && self.access == Access::default()
+        !self.is_tls
+            && !self.reads_retained
+            && self.version.is_none()
+            && self.access == Access::default()
     }
 }
 

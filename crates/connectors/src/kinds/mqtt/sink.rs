@@ -66,7 +66,7 @@ impl Sink for Publisher {
                     sent = answered;
                     None
                 }
-                Some(Event::Connected(false))
+                Some(Event::Connected { is_v5: false, .. })
                     if !std::mem::replace(&mut self.knows_version, true) =>
                 {
                     self.server.tell("it speaks only MQTT 3.1.1, so rows that its ACL denies count as written; version: 3.1.1 accepts that");

@@ -2,7 +2,9 @@
 //!
 //! A transaction holds the rows and the position that they reach. Rows that come again, after a
 //! restart of the sink or a commit whose answer was lost, lie at or before it and are skipped.
+//! A revision deletes the rows of its windows in the transaction that inserts the new ones.
 
+use std::collections::HashMap;
 use std::error::Error as _;
 use std::time::{Duration, Instant};
 
@@ -14,11 +16,11 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::statements::{COLUMN_TYPES, Statements};
 use super::{Postgres, SslMode};
-use crate::Error;
 use crate::common::host_and_port;
 use crate::kinds::{Groups, OpenSink, PATIENCE, Results, Server, Sink, SinkSetup};
 use crate::rows::Speller;
 use crate::system::{KeepGoing, Notices, STOPPED, Secret, Tls};
+use crate::{Error, Origin, Stored};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// After this long, the user is told that the server is frozen or waits for a lock. The sink waits on.
@@ -44,6 +46,8 @@ struct TableWriter {
     client: Option<Client>,
     runtime: Runtime,
     server: Server,
+    /// As of the last transaction.
+    stored: Stored,
 }
 
 struct Database {
@@ -51,6 +55,10 @@ struct Database {
     tls: MakeRustlsConnect,
     statements: Statements,
     run: String,
+    /// The start of the column `_run`.
+    lineage: String,
+    /// Whether it adds the columns that the table lacks. Else only those that revisions need.
+    is_edited: bool,
 }
 
 impl OpenSink for Postgres {
@@ -73,9 +81,11 @@ impl OpenSink for Postgres {
         let tls = MakeRustlsConnect::new(tls);
         let server = Server::new(format!("postgres {}", self.address), notices);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let run = format!("{}-{:016x}", setup.run.query, setup.run.nonce);
+        let (run, statements) = (setup.run_name(), Statements::new(self, setup)?);
+        let lineage = format!("{}-{:016x}", setup.run.query, setup.lineage.unwrap_or(0));
         Ok(Box::new(TableWriter {
-            database: Database { config, tls, statements: Statements::new(self, setup)?, run },
+            database: Database { config, tls, statements, run, lineage, is_edited: false },
+            stored: Stored::default(),
             client: None,
             runtime: runtime.map_err(|cause| server.error(&cause.to_string()))?,
             server,
@@ -133,8 +143,14 @@ impl TableWriter {
         let row = |row| {
             let cells = spellers.iter().map(|it| Value::from(it.get(row, &mut scratch)));
             let names = self.database.statements.columns.iter().cloned();
-            Value::Object(names.zip(cells.chain([missing.clone().into()])).collect::<Map<_, _>>())
-                .to_string()
+            let own = names.take(spellers.len()).zip(cells).collect::<Map<_, _>>();
+            let more = &self.database.statements.columns[spellers.len()..];
+            let more = more.iter().map(|name| match name.as_str() {
+                "missing" => (name.clone(), missing.clone().into()),
+                "_run" => (name.clone(), self.database.lineage_of(results).into()),
+                _ => (name.clone(), results.positions.of(row).to_string().into()),
+            });
+            Value::Object(own.into_iter().chain(more).collect()).to_string()
         };
         (0..results.batch.num_rows()).map(row).collect()
     }
@@ -142,14 +158,29 @@ impl TableWriter {
 
 impl Sink for TableWriter {
     fn start(&mut self, _: bool, keep_going: KeepGoing) -> Result<(), Error> {
-        self.persist(keep_going, async |_, _| Ok(()))
+        let mut stored = Stored::default();
+        self.persist(keep_going, async |database, client| {
+            database.stored(client).await.map(|it| stored = it)
+        })?;
+        self.stored = stored;
+        Ok(())
+    }
+
+    fn inherit(&mut self) {
+        self.database.is_edited = true;
+    }
+
+    fn commit(&mut self) -> Result<Option<Stored>, Error> {
+        Ok(Some(self.stored.clone()))
     }
 
     fn write(&mut self, results: &Results, keep_going: KeepGoing) -> Result<u64, Error> {
-        let (rows, mut refused) = (self.rows(results), Vec::new());
+        let (rows, mut refused, mut stored) = (self.rows(results), Vec::new(), Stored::default());
         self.persist(keep_going, async |database, client| {
-            database.insert(client, results, &rows, &mut refused).await
+            database.insert(client, results, &rows, &mut refused).await?;
+            database.stored(client).await.map(|it| stored = it)
         })?;
+        self.stored = stored;
         refused.iter().for_each(|(row, cause)| self.server.refuses(&rows[*row], cause));
         Ok(refused.len() as u64)
     }
@@ -168,6 +199,15 @@ impl Database {
                 transaction.batch_execute(creation).await?;
             }
         }
+        let Statements { columns, additions, delete, .. } = &self.statements;
+        let types = self.column_types(&transaction).await?;
+        for (name, addition) in columns.iter().zip(additions) {
+            let is_for_revisions =
+                delete.is_some() && ["_revision", "_run", "_window_end"].contains(&&**name);
+            if !types.contains_key(name) && (self.is_edited || is_for_revisions) {
+                transaction.batch_execute(addition).await?;
+            }
+        }
         self.prepare_insert(&transaction).await?;
         transaction.commit().await?;
         Ok(client)
@@ -175,9 +215,33 @@ impl Database {
 
     /// For the table as it is now, since its owner may alter it during a run.
     async fn prepare_insert(&self, transaction: &Transaction<'_>) -> Outcome<Statement> {
+        transaction.prepare(&self.statements.insert(&self.column_types(transaction).await?)).await
+    }
+
+    async fn column_types(
+        &self,
+        transaction: &Transaction<'_>,
+    ) -> Outcome<HashMap<String, String>> {
         let columns = transaction.query(COLUMN_TYPES, &[&self.statements.tables[0].0]).await?;
-        let types = columns.iter().map(|it| Ok((it.try_get(0)?, it.try_get(1)?)));
-        transaction.prepare(&self.statements.insert(&types.collect::<Outcome<_>>()?)).await
+        columns.iter().map(|it| Ok((it.try_get(0)?, it.try_get(1)?))).collect()
+    }
+
+    async fn stored(&self, client: &Client) -> Outcome<Stored> {
+        let (mut stored, mut counts) = (Stored::default(), [0_i64; 3]);
+        for row in client.query(&self.statements.stored, &[&self.run]).await? {
+            let (origin, position): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
+            stored.progress.extend(origin_named(origin).zip(position.parse().ok()));
+            for (count, column) in counts.iter_mut().zip(2..) {
+                *count += row.try_get::<usize, i64>(column)?;
+            }
+        }
+        [stored.rows, stored.incomplete_rows, stored.refused_rows] =
+            counts.map(|it| it.max(0) as u64);
+        Ok(stored)
+    }
+
+    fn lineage_of(&self, results: &Results) -> String {
+        format!("{}-{}", self.lineage, results.origin.step)
     }
 
     /// One transaction. `refused` outlasts an attempt, since its commit may succeed without an answer.
@@ -188,16 +252,22 @@ impl Database {
         rows: &[String],
         refused: &mut Vec<(usize, String)>,
     ) -> Outcome<()> {
-        let Statements { lock, advance, .. } = &self.statements;
+        let Statements { lock, advance, delete, .. } = &self.statements;
         let origin = format!("{}-{:016x}", results.origin.step, results.origin.instance);
         let mut transaction = client.transaction().await?;
         transaction.batch_execute(OPENING).await?;
         let written: String =
             transaction.query_one(lock, &[&self.run, &origin]).await?.try_get(0)?;
         let written = written.parse().unwrap_or(u64::MAX);
-        let Some(first) = (0..rows.len()).find(|&row| results.positions.of(row) > written) else {
+        let (mut first, mut reached, mut deleted) = (0, written, 0);
+        if let Some((delete, ends)) = delete.as_ref().zip(results.replaces) {
+            let [from, to] = ends.map(|end| end.to_string());
+            deleted = transaction.execute(delete, &[&self.lineage_of(results), &from, &to]).await?;
+        } else if let Some(new) = (0..rows.len()).find(|&row| results.positions.of(row) > written) {
+            (first, reached) = (new, results.positions.of(rows.len() - 1));
+        } else {
             return transaction.rollback().await;
-        };
+        }
         refused.retain(|(row, _)| *row < first);
         let (new, insert) = (&rows[first..], self.prepare_insert(&transaction).await?);
         let mut groups = Groups::of(new);
@@ -216,10 +286,20 @@ impl Database {
                 Err(error) => return Err(error),
             }
         }
-        let reached = results.positions.of(rows.len() - 1).to_string();
-        transaction.execute(advance, &[&self.run, &origin, &reached]).await?;
+        let failed = refused.iter().filter(|(row, _)| *row >= first).count() as i64;
+        let taken = new.len() as i64 - failed;
+        let incomplete = if results.missing.is_empty() { 0 } else { taken };
+        let (reached, added) = (reached.to_string(), taken - deleted as i64);
+        transaction
+            .execute(advance, &[&self.run, &origin, &reached, &added, &incomplete, &failed])
+            .await?;
         transaction.commit().await
     }
+}
+
+fn origin_named(name: &str) -> Option<Origin> {
+    let (step, instance) = name.split_once('-')?;
+    Some(Origin { step: step.parse().ok()?, instance: u64::from_str_radix(instance, 16).ok()? })
 }
 
 fn is_of_class(error: &tokio_postgres::Error, classes: &[&str]) -> bool {

@@ -11,6 +11,9 @@ use crate::kinds::{SinkSetup, check_distinct};
 
 /// Beside the results, it says how far each run has written. A new layout gets a new name.
 const PROGRESS_TABLE: &str = "tributary_progress_v1";
+/// Under `revise`, they say which window a row is of.
+pub(super) const WINDOW_COLUMNS: [(&str, &str); 2] =
+    [("_run", "text"), ("_window_end", "numeric(20)")];
 /// PostgreSQL would cut a longer name short without an error.
 const MAX_NAME_BYTES: usize = 63;
 
@@ -27,8 +30,14 @@ pub(super) struct Statements {
     names: Vec<String>,
     /// Takes a run and an origin, locks their row, and gives its position.
     pub(super) lock: String,
-    /// Takes a run, an origin and a position.
+    /// Takes a run, an origin, a position, and what to add to its three counts.
     pub(super) advance: String,
+    /// Takes a run, and gives each origin with its position and its counts.
+    pub(super) stored: String,
+    /// Under `revise`: it takes a lineage and two ends, and deletes those windows.
+    pub(super) delete: Option<String>,
+    /// For each column, the statement that adds it.
+    pub(super) additions: Vec<String>,
 }
 
 fn identifier(name: &str) -> Result<String, Error> {
@@ -64,13 +73,24 @@ impl Statements {
         let own = setup.columns.iter().zip(setup.roles);
         let own = own.map(|(it, &role)| (it.name.clone(), column_type(it.data_type, role)));
         let missing = setup.duty.spec.missing_column.then(|| ("missing".to_owned(), "text"));
-        let (columns, types): (Vec<_>, Vec<_>) = own.chain(missing).unzip();
+        let window = WINDOW_COLUMNS.map(|(name, it)| (name.to_owned(), it));
+        let window = window.into_iter().filter(|_| setup.lineage.is_some());
+        let (columns, types): (Vec<_>, Vec<_>) = own.chain(missing).chain(window).unzip();
         check_distinct(&columns, "PostgreSQL")?;
         let names = columns.iter().map(|name| identifier(name)).collect::<Result<Vec<_>, _>>()?;
         let typed: Vec<_> =
             names.iter().zip(types).map(|(name, it)| format!("{name} {it}")).collect();
+        let index = format!("; CREATE INDEX ON {table} (_run, _window_end)");
+        let index = if setup.lineage.is_some() { &*index } else { "" };
+        let addition = |(column, name): (&String, &String)| {
+            let index = if name == WINDOW_COLUMNS[1].0 { index } else { "" };
+            format!("ALTER TABLE {table} ADD COLUMN {column}{index}")
+        };
+        let additions = typed.iter().zip(&columns).map(addition).collect();
         let typed = typed.join(", ");
         let of_progress = "run text, origin text, position numeric(20) NOT NULL, \
+                           rows bigint NOT NULL DEFAULT 0, incomplete_rows bigint NOT NULL DEFAULT 0, \
+                           refused_rows bigint NOT NULL DEFAULT 0, \
                            written_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (run, origin)";
         Ok(Self {
             columns,
@@ -80,10 +100,18 @@ impl Statements {
                  ON CONFLICT (run, origin) DO UPDATE SET written_at = now() RETURNING position::text"
             ),
             advance: format!(
-                "UPDATE {progress} SET position = $3::text::numeric WHERE run = $1 AND origin = $2"
+                "UPDATE {progress} SET position = $3::text::numeric, rows = rows + $4, \
+                 incomplete_rows = incomplete_rows + $5, refused_rows = refused_rows + $6 WHERE run = $1 AND origin = $2"
             ),
-            tables: [(table, &*typed), (progress, of_progress)]
-                .map(|(name, columns)| (name.clone(), format!("CREATE TABLE {name} ({columns})"))),
+            stored: format!(
+                "SELECT origin, position::text, rows, incomplete_rows, refused_rows FROM {progress} WHERE run = $1"
+            ),
+            delete: setup.lineage.map(|_| {
+                format!("DELETE FROM {table} WHERE _run = $1 AND _window_end BETWEEN $2::text::numeric AND $3::text::numeric")
+            }),
+            additions,
+            tables: [(table.clone(), &*typed, index), (progress, of_progress, "")]
+                .map(|(name, columns, more)| (name.clone(), format!("CREATE TABLE {name} ({columns}){more}"))),
         })
     }
 

@@ -132,6 +132,9 @@ impl Sink for Exporter {
             let window =
                 [end.map(|end| end as f64 / 1000.0), end.map(|_| results.missing.len() as f64)];
             let window = window.map(|figure| figure.map(|it| format!("}} {it}")));
+            if results.replaces.is_some() && latest.get(&key).is_some_and(|it| it.end > end) {
+                continue;
+            }
             self.rows += 1;
             let samples = values.chain(window).collect();
             let before = latest.insert(key, Row { number: self.rows, end, samples });

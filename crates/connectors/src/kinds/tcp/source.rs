@@ -10,9 +10,9 @@ use socket2::{SockRef, TcpKeepalive};
 
 use super::Tcp;
 use crate::Error;
-use crate::common::{PIECE_ROWS, RETRY};
+use crate::common::{NOT_YET, PIECE_ROWS, RETRY};
 use crate::kinds::{OpenSource, Setup, Source, SourceEvent};
-use crate::rows::{Arrival, Decoder, Lines};
+use crate::rows::{Arrival, Decoder, Lines, Record};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// After so long a silence, the system asks whether the server is still there.
@@ -25,8 +25,13 @@ struct TcpReader {
     state: State,
     lines: Lines,
     decoder: Decoder,
+    /// The connection's first line, if that was no row. A new decoder needs it too.
+    header: Option<Vec<u8>>,
     /// Whether the user was told of an outage, and no line has come since.
     is_out: bool,
+    /// Why it has no connection. A server that closes one in good order has lost nothing.
+    problem: Option<String>,
+    has_gap: bool,
 }
 
 enum State {
@@ -38,11 +43,25 @@ enum State {
 
 impl OpenSource for Tcp {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Source>, Error> {
+        Ok(Box::new(TcpReader {
+            settings: self.clone(),
+            state: State::Ended,
+            lines: Lines::default(),
+            decoder: self.decoder(setup)?,
+            header: None,
+            is_out: false,
+            problem: Some(format!("tcp {}: {NOT_YET}", self.address)),
+            has_gap: false,
+        }))
+    }
+}
+
+impl Tcp {
+    fn decoder(&self, setup: &Setup) -> Result<Decoder, Error> {
         let mut decoder = setup.decoder(self.format)?;
         decoder.place = format!("tcp {}", self.address);
         decoder.set_origin(&self.address, Arrival::Now);
-        let (settings, lines) = (self.clone(), Lines::default());
-        Ok(Box::new(TcpReader { settings, state: State::Ended, lines, decoder, is_out: false }))
+        Ok(decoder)
     }
 }
 
@@ -54,7 +73,11 @@ impl TcpReader {
         {
             // Waiting for a quote to close would hold back the rows behind it.
             if let Some(record) = self.lines.next(false) {
+                let first = record.bytes.filter(|_| record.line == 1).map(<[u8]>::to_vec);
                 self.decoder.take(record);
+                if first.is_some() {
+                    self.header = first.filter(|_| self.decoder.records() == 0);
+                }
                 (self.is_out, wait) = (false, Duration::ZERO);
             } else if self.lines.has_ended && self.settings.reconnect {
                 self.state = connecting(&self.settings.address, RETRY);
@@ -97,6 +120,7 @@ impl Source for TcpReader {
                 Ok(Ok(stream)) => {
                     (self.state, self.lines) = (State::Open(stream), Lines::default());
                     self.decoder.start_over();
+                    (self.header, self.has_gap) = (None, self.problem.take().is_some());
                 }
                 Ok(Err(cause)) => self.state = State::Broken(cause),
                 Err(RecvTimeoutError::Timeout) => {}
@@ -108,6 +132,7 @@ impl Source for TcpReader {
             State::Broken(cause) => {
                 let place = &self.decoder.place;
                 let notice = format!("{place}: {cause}; trying again until it answers");
+                self.problem = Some(format!("{place}: {cause}"));
                 self.state = connecting(&self.settings.address, RETRY);
                 if !std::mem::replace(&mut self.is_out, true) {
                     return Ok(SourceEvent::Notice(notice));
@@ -115,6 +140,22 @@ impl Source for TcpReader {
             }
         }
         Ok(self.decoder.piece().map_or(SourceEvent::Quiet, SourceEvent::Rows))
+    }
+
+    fn redefine(&mut self, setup: &Setup) -> Result<(), Error> {
+        self.decoder = self.settings.decoder(setup)?;
+        self.header
+            .iter()
+            .for_each(|it| _ = self.decoder.take(Record { line: 1, bytes: Some(it) }));
+        Ok(())
+    }
+
+    fn problem(&self) -> Option<String> {
+        self.problem.clone()
+    }
+
+    fn take_gap(&mut self) -> bool {
+        std::mem::take(&mut self.has_gap)
     }
 }
 

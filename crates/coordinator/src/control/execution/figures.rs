@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 use tributary_protocol::{self as protocol, Counts, Operator, OperatorReport, Traffic};
 use utoipa::ToSchema;
 
-use crate::control::{Counter, Feed, Lowered, Run};
+use crate::control::{Control, Counter, Feed, Lowered, Run, WorkerState};
 use crate::state::finite;
 
-/// One source. Its counts are those of its node's latest worker.
+const NOTABLE_SKEW_MS: u64 = 5000;
+
+/// One source. Its counts are those of its node's latest worker, and with a journal those of the earlier ones too.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct SourceFigures {
     /// Its node's id, with `#2` and so on for a stream's further sources there.
@@ -24,20 +26,33 @@ pub struct SourceFigures {
     pub late: u64,
     /// Their timestamp is NULL or negative, so they are in no window.
     pub untimed: u64,
-    /// They were needed again after a failure, and its buffer no longer held them.
+    /// Their timestamp was further ahead of the clock than `max_future_ms`.
+    #[serde(default)]
+    pub future: u64,
+    /// They were needed, and its journal no longer held them.
     pub lost: u64,
+    /// It has sent all its rows before this time. Null if no window reads it.
+    #[serde(default)]
+    pub watermark_ms: Option<u64>,
+    /// How far its worker's clock is ahead of the median of all clocks.
+    #[serde(default)]
+    pub clock_skew_ms: Option<i64>,
+    /// Why its rows do not arrive, or move no watermark.
+    #[serde(default)]
+    pub reason: Option<String>,
     /// Rows per second.
     pub rate: Option<f64>,
     pub predicted_rate: f64,
 }
 
-/// A pending source has not been reported yet, and the node of an absent one has failed.
+/// A pending source has not been reported yet, the node of an absent one has failed, and windows do not wait for one that is idle or lags.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SourceState {
     Pending,
     Reading,
     Idle,
+    Lagging,
     Ended,
     Absent,
 }
@@ -79,17 +94,39 @@ pub struct OperatorFigures {
 }
 
 impl SourceFigures {
-    pub(super) fn of(feed: &Feed, run: &Run) -> Self {
+    pub(super) fn of(feed: &Feed, run: &Run, control: &Control) -> Self {
         let (origin, part) = (feed.duty.origin, run.tally.parts.get(&feed.node));
         let report = part.and_then(|it| it.latest.sources.iter().find(|it| it.origin == origin));
-        let Counts { rows, malformed, late, untimed, lost } =
+        let Counts { rows, malformed, late, untimed, future, lost } =
             report.map(|it| it.counts).unwrap_or_default();
         let state = match report.map(|it| it.state) {
             _ if feed.is_absent => SourceState::Absent,
             None => SourceState::Pending,
             Some(protocol::SourceState::Reading) => SourceState::Reading,
             Some(protocol::SourceState::Idle) => SourceState::Idle,
+            Some(protocol::SourceState::Lagging) => SourceState::Lagging,
             Some(protocol::SourceState::Ended) => SourceState::Ended,
+        };
+        let clock_skew_ms = control.skew_of(&feed.node);
+        let skew = clock_skew_ms.filter(|it| it.unsigned_abs() >= NOTABLE_SKEW_MS).map(|ms| {
+            format!(
+                "its worker's clock is {} s {}",
+                (ms.unsigned_abs() + 500) / 1000,
+                if ms < 0 { "slow" } else { "fast" }
+            )
+        });
+        let reason = match control
+            .roster
+            .0
+            .get(&feed.node)
+            .filter(|worker| worker.state == WorkerState::Gone)
+        {
+            Some(worker) => Some(worker.departure().to_owned()),
+            None => report
+                .and_then(|it| it.problem.clone())
+                .into_iter()
+                .chain(skew)
+                .reduce(|one, other| format!("{one}, and {other}")),
         };
         Self {
             name: feed.duty.name.clone(),
@@ -101,7 +138,11 @@ impl SourceFigures {
             malformed,
             late,
             untimed,
+            future,
             lost,
+            watermark_ms: report.and_then(|it| it.watermark),
+            clock_skew_ms,
+            reason,
             rate: part.filter(|_| !feed.is_absent).and_then(|part| part.source_rate(origin)),
             predicted_rate: feed.duty.rate,
         }

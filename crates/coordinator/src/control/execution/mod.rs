@@ -4,6 +4,7 @@
 #![allow(missing_docs)]
 
 mod figures;
+mod held_back;
 mod results;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use utoipa::ToSchema;
 
 use self::figures::{LinkFigures, OperatorFigures};
 pub use self::figures::{SourceFigures, SourceState};
+use self::held_back::HeldBack;
 use self::results::{ResultLatency, Results};
 use crate::control::{Control, Run};
 use crate::state::{Entry, Placed};
@@ -50,6 +52,12 @@ pub struct ExecutionDetail {
     pub execution: Execution,
     pub results: Results,
     pub latency: ResultLatency,
+    /// How far the lowest watermark of its live or paced sources is behind the clock.
+    #[serde(default)]
+    pub lag_ms: Option<u64>,
+    /// What keeps its next windows from closing, if anything does.
+    #[serde(default)]
+    pub held_back: Option<HeldBack>,
     pub sources: Vec<SourceFigures>,
     /// Those of the plan, and any other that has carried something.
     pub links: Vec<LinkFigures>,
@@ -59,6 +67,18 @@ pub struct ExecutionDetail {
     pub notices: Vec<Notice>,
     /// The last 20.
     pub deployments: Vec<Deployment>,
+    /// The last 100.
+    #[serde(default)]
+    pub repairs: Vec<Repair>,
+}
+
+/// Something that monitoring has found, and changed the network for.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Repair {
+    /// In milliseconds since 1970.
+    pub at_ms: u64,
+    pub node: String,
+    pub cause: String,
 }
 
 /// Something that a worker has to say, as about a malformed row.
@@ -106,19 +126,39 @@ impl Execution {
         let (reason, node) = setback.map(|it| (it.reason.clone(), it.node.clone())).unzip();
         let node = node.flatten();
         let waits = |state, reason: &str| (state, Some(reason.to_owned()));
+        let unplaced = |state, reason: &str| {
+            waits(
+                state,
+                &control.cut_links().map_or(reason.to_owned(), |it| format!("{reason}: {it}")),
+            )
+        };
         let (state, reason) = match (placed, control.translation(entry)) {
             _ if node.is_some() => (ExecutionState::Failed, reason),
-            (None, _) if epoch.is_some() => waits(
+            (None, _) if epoch.is_some() => unplaced(
                 ExecutionState::Running,
                 "it has no placement, so its last epoch goes on as far as it can",
             ),
-            (None, _) => waits(ExecutionState::NoWorkers, "it waits for a placement"),
+            (None, _) => unplaced(ExecutionState::NoWorkers, "it waits for a placement"),
             (Some(placed), _) if !lacking_workers.is_empty() => {
                 waits(ExecutionState::NoWorkers, &awaited(placed, &lacking_workers))
             }
             (_, Some(Err(refusal))) => waits(ExecutionState::Failed, refusal),
             (_, Some(Ok(plan))) if plan.lowered.lacks_all_sources() => {
                 waits(ExecutionState::NoWorkers, "the nodes of all its sources have failed")
+            }
+            (_, Some(Ok(plan))) if !plan.lowered.awaited.is_empty() => {
+                let state = if epoch.is_some() {
+                    ExecutionState::Running
+                } else {
+                    ExecutionState::NoWorkers
+                };
+                waits(
+                    state,
+                    &format!(
+                        "its windows wait for the sources on {}",
+                        listed(plan.lowered.awaited.iter().map(String::as_str))
+                    ),
+                )
             }
             (_, Some(Ok(_))) if run.is_some_and(Run::is_settled) => (ExecutionState::Running, None),
             _ => (ExecutionState::Deploying, reason),
@@ -148,11 +188,18 @@ impl ExecutionDetail {
         let plan = running.or_else(|| control.translation(entry)?.as_ref().ok());
         let plan = plan.map(|plan| &plan.lowered);
         let feeds = plan.into_iter().flat_map(|plan| &plan.sources);
+        let sources: Vec<_> = feeds.map(|feed| SourceFigures::of(feed, run, control)).collect();
+        let slowest = held_back::slowest(&sources)
+            .and_then(|it| it.watermark_ms)
+            .filter(|&it| it > 0 && plan.is_some_and(|it| !it.is_unpaced()));
         Self {
+            lag_ms: slowest.map(|watermark| control.wall_ms.saturating_sub(watermark)),
+            held_back: plan.and_then(|plan| HeldBack::of(plan, &sources, control)),
+            repairs: run.repairs.iter().cloned().collect(),
             execution: Execution::of(entry, control),
             results: Results::of(run),
             latency: ResultLatency::of(run, entry),
-            sources: feeds.map(|feed| SourceFigures::of(feed, run)).collect(),
+            sources,
             links: LinkFigures::all(run, plan),
             operators: OperatorFigures::all(run),
             notices: run.tally.notices.iter().cloned().collect(),
@@ -176,6 +223,6 @@ impl ExecutionDetail {
     pub(crate) fn into_final(self) -> Self {
         let (state, epoch) = (ExecutionState::Finished, self.execution.epoch);
         let execution = Execution { state, epoch, ..Execution::default() };
-        Self { execution, ..self }
+        Self { execution, lag_ms: None, held_back: None, ..self }
     }
 }

@@ -5,7 +5,6 @@ use tributary_protocol as protocol;
 use utoipa::ToSchema;
 
 use crate::control::Run;
-use crate::control::tally::Totals;
 use crate::state::Entry;
 
 /// What the sink has written.
@@ -20,6 +19,12 @@ pub struct Results {
     /// Rows that were not written, because the server refuses them for good.
     #[serde(default)]
     pub refused_rows: u64,
+    /// When the last row was written, in milliseconds since 1970.
+    #[serde(default)]
+    pub written_at_ms: Option<u64>,
+    /// The number of the last revision that was written whole; 0 if none was.
+    #[serde(default)]
+    pub revision: u64,
     /// The latest stretches of windows that miss a source.
     pub gaps: Vec<Gap>,
 }
@@ -64,14 +69,15 @@ impl Results {
             first_end_ms,
             last_end_ms,
         };
-        let totals: Vec<_> = run.tally.parts.values().map(|part| part.totals()).collect();
-        let sum = |of: fn(&Totals) -> u64| totals.iter().map(of).fold(0, u64::saturating_add);
+        let [rows, incomplete_rows, refused_rows] = run.tally.results();
         Self {
             columns,
             latest: latest.into_iter().map(row).collect(),
-            rows: sum(|it| it.rows),
-            incomplete_rows: sum(|it| it.incomplete_rows),
-            refused_rows: sum(|it| it.refused_rows),
+            rows,
+            incomplete_rows,
+            refused_rows,
+            written_at_ms: run.tally.written_ms,
+            revision: run.revisions.done,
             gaps: gaps.into_iter().map(gap).collect(),
         }
     }

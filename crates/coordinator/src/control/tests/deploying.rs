@@ -212,10 +212,10 @@ fn only_an_upload_with_another_schema_makes_another_run() {
 #[test]
 fn an_idle_source_is_told_the_highest_lead_ever() {
     let mut world = World::running(FORK, "low-latency");
-    let lead = |watermark| Lead { step: 1, watermark };
+    let lead = |watermark| Lead { step: 1, watermark, last_end: 0 };
     let source = |state, watermark| {
-        let (origin, name, counts) = (Origin::of_step(0), String::new(), Default::default());
-        vec![SourceReport { origin, name, state, counts, lead: Some(lead(watermark)) }]
+        let wants_lead = state == SourceState::Idle;
+        vec![SourceReport { state, wants_lead, lead: Some(lead(watermark)), ..Default::default() }]
     };
     for watermark in [900, 300] {
         world.run("other").sources = source(SourceState::Reading, watermark);
@@ -225,7 +225,8 @@ fn an_idle_source_is_told_the_highest_lead_ever() {
     let (id, mut control) = (world.run("meter").id, world.coordinator.control());
     for (node, leads) in [("meter", vec![(id, lead(900))]), ("other", vec![])] {
         let ticket = control.hear(world.workers[node].report.clone()).unwrap();
-        assert_eq!(control.leads(&ticket), leads);
+        assert_eq!(control.news_for(&ticket, 0, false).leads, leads);
+        assert_eq!(control.news_for(&ticket, 0, false).leads, []);
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Fake {
 
 impl Fake {
     pub(crate) fn new(node: &str, incarnation: u64) -> Self {
-        let (node, address) = (node.to_owned(), format!("{node}.invalid:1"));
+        let (node, address) = (node.to_owned(), format!("{node}.invalid:{}", incarnation % 60_000));
         let worker = Registration { node, incarnation, address, ..Registration::default() };
         Self {
             report: Report { protocol: VERSION, worker, ..Report::default() },
@@ -25,8 +25,14 @@ impl Fake {
     }
 
     pub(crate) fn obey(&mut self, orders: Orders) {
-        self.report.seen = orders.version;
         let Some(standing) = orders.standing else { return };
+        let mut known = serde_json::json!(self.standing);
+        match orders.is_patch {
+            true => tributary_protocol::patch::apply(&mut known, standing).unwrap(),
+            false => known = standing,
+        }
+        let standing: Standing = serde_json::from_value(known).unwrap();
+        self.report.seen = orders.version;
         self.report.runs = standing.runs.iter().map(|run| self.carry_out(run)).collect();
         let peer = |node: &String| {
             let new = PeerReport { node: node.clone(), rtt_ms: Some(6.0), ..PeerReport::default() };

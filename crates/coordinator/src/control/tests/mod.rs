@@ -2,6 +2,7 @@
 
 mod deploying;
 mod fake;
+mod fleet;
 mod monitoring;
 
 use std::collections::{BTreeMap, BTreeSet};

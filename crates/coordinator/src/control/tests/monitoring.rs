@@ -165,9 +165,8 @@ fn an_overload_never_costs_a_query_its_plan() {
 #[test]
 fn measured_rates_and_settled_coordinates_become_the_topologys_on_request() {
     let mut world = World::running(PLANE, "low-latency");
-    let (name, state, counts, lead) = Default::default();
     let origin = Origin::of_source(0, "meter", 0);
-    world.run("meter").sources = vec![SourceReport { origin, name, state, counts, lead }];
+    world.run("meter").sources = vec![SourceReport { origin, ..Default::default() }];
     world.pass_while(25_000, |world| world.run("meter").sources[0].counts.rows += 2);
     assert_eq!(world.coordinator.adopt_measurements().unwrap().warnings.len(), 1);
 

@@ -14,6 +14,8 @@ pub(crate) fn push_source(map: &mut FlowMap, spec: &SourceSpec) {
     }
     push_whole(map, "lateness_ms", spec.lateness_ms);
     push_whole(map, "idle_ms", spec.idle_ms);
+    push_whole(map, "max_future_ms", spec.max_future_ms);
+    push_whole(map, "max_lag_ms", spec.max_lag_ms);
     spec.delimiter.inspect(|&it| map.text("delimiter", &char::from(it).to_string()));
 }
 
@@ -34,8 +36,9 @@ const OF_SOURCES: Keys<6> = [
     &["idle_ms"],
 ];
 const OF_SINKS: Keys<3> = [&["name"], &["node", "host"], &["missing_column"]];
-/// The last is `delimiter`.
-const SOURCE_KEYS: usize = OF_SOURCES.len() + Input::KINDS.len() + 1;
+/// The keys of sources of any kind that the first release lacked. They come last.
+const LATER: Keys<3> = [&["delimiter"], &["max_future_ms"], &["max_lag_ms"]];
+const SOURCE_KEYS: usize = OF_SOURCES.len() + Input::KINDS.len() + LATER.len();
 const SINK_KEYS: usize = OF_SINKS.len() + Output::KINDS.len();
 /// How many of the kinds the first release had.
 const RELEASED_SOURCES: usize = 4;
@@ -43,8 +46,9 @@ const RELEASED_SINKS: usize = 2;
 
 /// The values of a source's keys. One that is no map is its node.
 pub(crate) fn source_entry(source: Value) -> Result<[Option<Value>; SOURCE_KEYS], Fault> {
-    let mut keys = OF_SOURCES.into_iter().chain(Input::KINDS.iter().map(|kind| kind.0));
-    let keys = std::array::from_fn(|_| keys.next().unwrap_or(&["delimiter"]));
+    let mut keys =
+        OF_SOURCES.into_iter().chain(Input::KINDS.iter().map(|kind| kind.0)).chain(LATER);
+    let keys = std::array::from_fn(|_| keys.next().unwrap_or_default());
     match source.is_map() {
         true => source.record_since("a source", &keys, OF_SOURCES.len() + RELEASED_SOURCES),
         false => source.record_or_first("a source", &keys),
@@ -63,16 +67,22 @@ pub(crate) fn sink_entry(sink: Value) -> Result<[Option<Value>; SINK_KEYS], Faul
 
 pub(crate) fn source_spec(
     source: Value,
-    [_, _, _, _, lateness, idle, kinds @ .., delimiter]: [Option<Value>; SOURCE_KEYS],
+    [_, _, _, _, lateness, idle, kinds @ .., delimiter, future, lag]: [Option<Value>; SOURCE_KEYS],
     schema: &[Column],
 ) -> Result<SourceSpec, Fault> {
     let kind =
         chosen(source, ("source", "its rows are generated"), &OF_SOURCES, Input::KINDS, &kinds)?;
     let separator = |given: Value| delimiter_named(given.key()).map_err(|it| given.fault(it));
+    let input = kind.map_or(Ok(Input::default()), |(read, settings)| {
+        read(settings, Owner { is_source: true, name: "", schema })
+    })?;
+    for value in [future, lag].into_iter().flatten().filter(|_| !input.is_live()) {
+        value.warn("max_future_ms and max_lag_ms have no effect on a file or a generator".into());
+    }
     Ok(SourceSpec {
-        input: kind.map_or(Ok(Input::default()), |(read, settings)| {
-            read(settings, Owner { is_source: true, name: "", schema })
-        })?,
+        input,
+        max_future_ms: future.map(|it| it.whole("max_future_ms")).transpose()?,
+        max_lag_ms: lag.map(|it| it.whole("max_lag_ms")).transpose()?,
         lateness_ms: lateness.map(|it| it.whole("lateness_ms")).transpose()?,
         idle_ms: idle.map(|it| it.whole("idle_ms")).transpose()?,
         delimiter: delimiter.map(separator).transpose()?,
@@ -109,7 +119,8 @@ fn chosen<'a, R: Copy>(
         return Err(entry.fault(format!("a {what} has only one of {}", names())));
     }
     let keys = entry.children().step_by(2).filter(|_| first.is_none() && entry.is_map());
-    for key in keys.filter(|key| !key.is_among(common) && !["<<", "delimiter"].contains(&key.key()))
+    for key in
+        keys.filter(|key| !key.is_among(common) && !key.is_among(&LATER) && key.key() != "<<")
     {
         let problem = match kinds.iter().any(|kind| key.is_among(&[kind.0])) {
             true => "has no settings".to_owned(),

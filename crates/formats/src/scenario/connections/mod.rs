@@ -154,7 +154,8 @@ impl Connections {
     /// Whether a release that knows only format 1 would pass over a setting, or refuse it.
     pub(crate) fn need_format_2(&self) -> bool {
         let is_old_source = |(_, spec): &(usize, SourceSpec)| {
-            spec.delimiter.is_none() && spec.input.settings().is_none_or(|it| it.1.is_in_format_1())
+            (spec.delimiter, spec.max_future_ms, spec.max_lag_ms) == (None, None, None)
+                && spec.input.settings().is_none_or(|it| it.1.is_in_format_1())
         };
         let is_old_sink =
             |(spec, _): &Outlet| spec.output.settings().is_none_or(|it| it.1.is_in_format_1());

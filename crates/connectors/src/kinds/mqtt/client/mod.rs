@@ -16,7 +16,7 @@ use rumqttc::{TlsConfiguration, Transport};
 use super::{Mqtt, MqttVersion};
 use crate::common::{RETRY, host_and_port, since_1970};
 use crate::system::{Secret, Tls, with_remedy};
-use crate::{Error, Files};
+use crate::{Error, Files, Session};
 
 const USER: &str = "TRIBUTARY_MQTT_USER";
 const PASSWORD: &str = "TRIBUTARY_MQTT_PASSWORD";
@@ -26,12 +26,20 @@ pub(crate) const IN_FLIGHT: usize = 100;
 const MAX_PACKET_BYTES: usize = (256 << 20) - 1;
 /// With more than this waiting for its owner, a connection stops reading.
 const MAX_WAITING_BYTES: usize = 8 << 20;
+/// The most messages that a broker sends before it waits for acknowledgements.
+const MOST_UNACKNOWLEDGED: u16 = 30_000;
+/// How long a session lasts without a connection, in seconds: of a worker with a disk, and of one without.
+const DURABLE_EXPIRY: u32 = 30 * 86_400;
+const BRIEF_EXPIRY: u32 = 600;
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// What a connection tells its owner.
 pub(crate) enum Event {
-    /// With whether it speaks version 5.
-    Connected(bool),
+    Connected {
+        is_v5: bool,
+        /// Whether the broker has kept the subscription and its messages.
+        is_resumed: bool,
+    },
     Subscribed,
     Message(Message),
     /// The broker has acknowledged the oldest message in flight.
@@ -49,6 +57,10 @@ pub(crate) struct Message {
     pub(crate) payload: Vec<u8>,
     pub(crate) is_retained: bool,
     pub(crate) received_ms: u64,
+    /// What acknowledges it; 0 if it needs no acknowledgement.
+    pub(crate) id: u16,
+    /// Whether the broker has sent it before.
+    pub(crate) is_repeat: bool,
 }
 
 /// Why a connection has ended.
@@ -66,6 +78,7 @@ pub(crate) enum Ending {
 trait Client: Send {
     fn subscribe(&self, topic: &str) -> bool;
     fn publish(&self, topic: &str, message: &str) -> bool;
+    fn acknowledge(&self, id: u16) -> bool;
     fn disconnect(&self) -> bool;
 }
 
@@ -78,6 +91,10 @@ struct Target {
     port: u16,
     transport: Transport,
     login: Option<(String, Secret)>,
+    /// Brokers need not take more than 23 letters and digits.
+    id: String,
+    /// For how many seconds the broker keeps the session without a connection; 0 if not at all.
+    expiry: u32,
 }
 
 /// A broker, and the connection to it if there is one.
@@ -96,6 +113,8 @@ struct Link {
     /// The bytes in `events`. The connection's thread ends when it holds this alone.
     waiting: Arc<AtomicUsize>,
     was_accepted: bool,
+    /// The messages that were given out and not acknowledged, unless the client does that by itself.
+    unacknowledged: Option<Vec<u16>>,
 }
 
 impl Broker {
@@ -119,8 +138,34 @@ impl Broker {
         // The client joins host and port with a colon, and takes the same host for TLS's name.
         let host =
             if host.contains(':') && !settings.is_tls { format!("[{host}]") } else { host.into() };
-        let (target, version) = (Target { host, port, transport, login }, settings.version);
+        let (target, version) = (
+            Target { host, port, transport, login, id: String::new(), expiry: 0 },
+            settings.version,
+        );
         Ok(Self { target, version, is_falling_back: false, link: None, retry_at: Instant::now() })
+    }
+
+    /// From the next connection on, the broker keeps messages until they are acknowledged.
+    pub(crate) fn keep_session(&mut self, session: &Session) {
+        self.target.id = client_id(session.id);
+        self.target.expiry = if session.is_durable { DURABLE_EXPIRY } else { BRIEF_EXPIRY };
+    }
+
+    /// A clean connection under the same id ends the session.
+    pub(crate) fn end_session(&mut self) {
+        self.disconnect();
+        (self.target.expiry, self.retry_at) = (0, Instant::now());
+        while self.connect()
+            && matches!(self.event(KEEP_ALIVE), Some(Event::Down(Ending::FallingBack)))
+        {}
+    }
+
+    /// Acknowledges the messages that were given out. Those of an earlier connection come again.
+    pub(crate) fn acknowledge(&mut self) {
+        if let Some(Link { client, unacknowledged: Some(ids), .. }) = &mut self.link {
+            let sent = ids.iter().take_while(|&&id| client.acknowledge(id)).count();
+            ids.drain(..sent);
+        }
     }
 
     /// Starts a connection if there is none and the last is long enough ago. Says whether it did.
@@ -128,13 +173,21 @@ impl Broker {
         if self.link.is_some() || Instant::now() < self.retry_at {
             return false;
         }
-        // Brokers need not take more than 23 letters and digits.
-        let id = format!("tributary{:014x}", RandomState::new().hash_one(0) >> 8);
+        let id = Some(self.target.id.clone()).filter(|it| !it.is_empty());
+        let id = id.unwrap_or_else(|| client_id(RandomState::new().hash_one(0)));
         let is_old = self.is_falling_back || self.version == Some(MqttVersion::V3);
+        // A session of 3.1.1 never expires, so a worker without a disk would leave it behind.
+        let is_kept = self.target.expiry >= if is_old { DURABLE_EXPIRY } else { BRIEF_EXPIRY };
         let (client, packets) =
-            if is_old { v3::open(id, &self.target) } else { v5::open(id, &self.target) };
+            (if is_old { v3::open } else { v5::open })(id, &self.target, is_kept);
         let ((sender, events), waiting) = (channel(), Arc::new(AtomicUsize::new(0)));
-        self.link = Some(Link { client, events, waiting: waiting.clone(), was_accepted: false });
+        self.link = Some(Link {
+            client,
+            events,
+            waiting: waiting.clone(),
+            was_accepted: false,
+            unacknowledged: is_kept.then(Vec::new),
+        });
         // If there is no thread to be had, the sender is dropped, and the link counts as down.
         let thread = thread::Builder::new().name("mqtt".into());
         _ = thread.spawn(move || relay(packets, &sender, &waiting));
@@ -165,8 +218,14 @@ impl Broker {
             }
         };
         match &event {
-            Event::Connected(_) => link.was_accepted = true,
-            Event::Message(message) => _ = link.waiting.fetch_sub(message.weight(), Relaxed),
+            Event::Connected { .. } => link.was_accepted = true,
+            Event::Message(message) => {
+                link.waiting.fetch_sub(message.weight(), Relaxed);
+                link.unacknowledged
+                    .iter_mut()
+                    .filter(|_| message.id > 0)
+                    .for_each(|it| it.push(message.id));
+            }
             Event::Down(ending) => {
                 let may_fall_back =
                     !link.was_accepted && self.version.is_none() && !self.is_falling_back;
@@ -191,6 +250,10 @@ impl Broker {
     }
 }
 
+fn client_id(number: u64) -> String {
+    format!("tributary{:014x}", number >> 8)
+}
+
 impl Drop for Broker {
     fn drop(&mut self) {
         self.disconnect();
@@ -198,10 +261,10 @@ impl Drop for Broker {
 }
 
 impl Message {
-    fn new(topic: &[u8], payload: &[u8], is_retained: bool) -> Self {
+    fn new(topic: &[u8], payload: &[u8], id: u16, [is_retained, is_repeat]: [bool; 2]) -> Self {
         let (topic, received_ms) =
             (String::from_utf8_lossy(topic).into(), since_1970().as_millis() as u64);
-        Self { topic, payload: payload.to_vec(), is_retained, received_ms }
+        Self { topic, payload: payload.to_vec(), is_retained, received_ms, id, is_repeat }
     }
 
     fn weight(&self) -> usize {

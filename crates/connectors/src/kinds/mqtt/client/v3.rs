@@ -2,21 +2,24 @@
 
 use rumqttc::ConnectReturnCode::{BadUserNamePassword, NotAuthorized};
 use rumqttc::Event::Incoming;
-use rumqttc::{ConnectionError, MqttOptions, Packet, QoS, SubscribeReasonCode};
+use rumqttc::{ConnectionError, MqttOptions, Packet, Publish, QoS, SubscribeReasonCode};
 
 use super::{
-    Client, Ending, Event, IN_FLIGHT, KEEP_ALIVE, MAX_PACKET_BYTES, Message, Packets, Target,
+    Client, Ending, Event, IN_FLIGHT, KEEP_ALIVE, MAX_PACKET_BYTES, MOST_UNACKNOWLEDGED, Message,
+    Packets, Target,
 };
 
-pub(super) fn open(id: String, target: &Target) -> (Box<dyn Client>, Packets) {
+pub(super) fn open(id: String, target: &Target, is_kept: bool) -> (Box<dyn Client>, Packets) {
     let mut options = MqttOptions::new(id, &target.host, target.port);
     options.set_keep_alive(KEEP_ALIVE).set_inflight(IN_FLIGHT as u16);
     options.set_max_packet_size(MAX_PACKET_BYTES, MAX_PACKET_BYTES);
     options.set_transport(target.transport.clone());
+    options.set_clean_session(!is_kept).set_manual_acks(is_kept);
     if let Some((user, password)) = &target.login {
         options.set_credentials(user, password.reveal());
     }
-    let (client, mut connection) = rumqttc::Client::new(options, IN_FLIGHT + 1);
+    let (client, mut connection) =
+        rumqttc::Client::new(options, usize::from(MOST_UNACKNOWLEDGED) + 1);
     connection.eventloop.network_options.set_tcp_nodelay(true);
     let packets = move || match connection.recv().unwrap_or(Err(ConnectionError::RequestsDone)) {
         Ok(Incoming(packet)) => event(packet),
@@ -28,15 +31,18 @@ pub(super) fn open(id: String, target: &Target) -> (Box<dyn Client>, Packets) {
 
 fn event(packet: Packet) -> Option<Event> {
     Some(match packet {
-        Packet::ConnAck(_) => Event::Connected(false),
+        Packet::ConnAck(it) => Event::Connected { is_v5: false, is_resumed: it.session_present },
         Packet::SubAck(answer) if answer.return_codes.contains(&SubscribeReasonCode::Failure) => {
             Event::Down(Ending::refused_subscription())
         }
         Packet::SubAck(_) => Event::Subscribed,
         Packet::PubAck(_) => Event::Acknowledged,
-        Packet::Publish(it) => {
-            Event::Message(Message::new(it.topic.as_bytes(), &it.payload, it.retain))
-        }
+        Packet::Publish(it) => Event::Message(Message::new(
+            it.topic.as_bytes(),
+            &it.payload,
+            it.pkid,
+            [it.retain, it.dup],
+        )),
         _ => return None,
     })
 }
@@ -59,6 +65,10 @@ impl Client for rumqttc::Client {
 
     fn publish(&self, topic: &str, message: &str) -> bool {
         self.try_publish(topic, QoS::AtLeastOnce, false, message).is_ok()
+    }
+
+    fn acknowledge(&self, pkid: u16) -> bool {
+        self.try_ack(&Publish { pkid, ..Publish::new("", QoS::AtLeastOnce, []) }).is_ok()
     }
 
     fn disconnect(&self) -> bool {

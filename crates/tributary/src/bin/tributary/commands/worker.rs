@@ -4,14 +4,16 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use clap::Args;
 use tributary_protocol::Joining;
-use tributary_worker::{Identity, Printing, Settings, Worker};
+use tributary_worker::{Identity, Printing, Settings, USUAL_JOURNAL_BYTES, Worker};
 
 use super::serve::{TOKEN_VARIABLE, WORKER_TOKEN_VARIABLE, address, log_as_json, token};
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
+use crate::flags::seconds;
 
 #[derive(Args, Clone)]
 pub(crate) struct Flags {
@@ -50,6 +52,18 @@ pub(crate) struct Flags {
     /// Look for each {secret: NAME} in the file NAME of this folder, unless $TRIBUTARY_SECRET_NAME is set
     #[arg(long, value_name = "DIR")]
     secrets: Option<PathBuf>,
+
+    /// Keep its identity, its last orders and a journal of each live source in this folder, so that no row is lost with the process [default: run from memory]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    /// The most that its journals take together, in bytes or with a unit such as MB or GiB [default: 2GiB]
+    #[arg(long, value_name = "SIZE", requires = "data", value_parser = size)]
+    journal_size: Option<u64>,
+
+    /// How often it speaks while it is idle, to the coordinator and to its peers. It counts as gone after five times that
+    #[arg(long, value_name = "SECONDS", default_value = "0.5", value_parser = seconds(0.5..=3600.0))]
+    heartbeat: Duration,
 
     #[command(flatten)]
     joining: JoiningFlags,
@@ -118,6 +132,12 @@ fn amount(text: &str) -> Result<f64, &'static str> {
     number(text).ok().filter(|&it| it >= 0.0).ok_or("write a number from 0 up")
 }
 
+fn size(text: &str) -> Result<u64, &'static str> {
+    let bytes =
+        parse_size::parse_size(text).ok().filter(|bytes| (1_000_000..1 << 60).contains(bytes));
+    bytes.ok_or("write a size from 1MB up, as in 500MB or 2GiB")
+}
+
 fn link(text: &str) -> Result<(String, Option<f64>), &'static str> {
     match text.rsplit_once('=') {
         Some((id, latency_ms)) => Ok((id.to_owned(), Some(amount(latency_ms)?))),
@@ -182,6 +202,10 @@ impl Flags {
             identity: tls_cert.zip(tls_key).map(|(certificate, key)| Identity { certificate, key }),
             files: self.files,
             secrets: self.secrets,
+            data: self.data,
+            journal_bytes: self.journal_size.unwrap_or(USUAL_JOURNAL_BYTES),
+            heartbeat: self.heartbeat,
+            is_transient: self.supervised,
             printing: Printing { is_labelled: !self.unlabelled, to_stderr: self.print_to_stderr },
         })
     }

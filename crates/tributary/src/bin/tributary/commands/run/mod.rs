@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tributary::{Catalog, Limits, ScenarioFile, Strategy};
 use tributary_coordinator::{
     Access, Allowed, Coordinator, PlanRequest, Server, Settings, USUAL_WORKER_TIMEOUT,
@@ -19,6 +20,7 @@ use tributary_engine::Choice;
 use tributary_formats::Contents;
 use tributary_model::Columns;
 use tributary_model::wording::{count, counted, quoted};
+use tributary_protocol::OnMissing;
 
 use self::crew::{Briefing, Crew};
 use self::watch::{Ending, Watch, Watched};
@@ -59,6 +61,10 @@ pub(crate) struct Flags {
     #[arg(long = "for", value_name = "SECONDS", value_parser = seconds(0.001..=1e9))]
     duration: Option<Duration>,
 
+    /// What windows do about a source that is missing: go on and say so, wait for it, or go on and be written again when it is back
+    #[arg(long, value_name = "WHAT", default_value = "proceed", value_parser = on_missing())]
+    on_missing: OnMissing,
+
     /// Delay what crosses a link by the topology's latency
     #[arg(long)]
     emulate_latency: bool,
@@ -83,6 +89,11 @@ pub(crate) struct Flags {
 
     #[command(flatten)]
     table: TableFlags,
+}
+
+fn on_missing() -> impl TypedValueParser<Value = OnMissing> {
+    PossibleValuesParser::new(["proceed", "wait", "revise"])
+        .try_map(|name| serde_json::from_value(name.into()))
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
@@ -217,6 +228,7 @@ impl Flags {
                 pins: Some(record.pins.clone()),
                 sink: record.sink.clone().filter(|_| record.overrides_into),
                 seed: Some(self.seed),
+                on_missing: Some(self.on_missing),
             })
         });
         requests.collect()

@@ -103,6 +103,7 @@ fn query_lines(query: &Watched) -> Vec<String> {
     let dropped = [
         ("malformed", total(|it| it.malformed), "left out"),
         ("late", total(|it| it.late), "left out"),
+        ("future", total(|it| it.future), "left out"),
         ("untimed", total(|it| it.untimed), "left out"),
         ("lost", total(|it| it.lost), "left out"),
         ("refused", results.refused_rows, "which the sink's server did not take"),
