@@ -104,7 +104,7 @@ fn both_directions_outlast_a_restart_of_the_broker() {
     assert!(rows(&hear(&mut live, 500)).into_iter().eq((0..500).map(|row| format!("{row}|a|∅"))));
 
     broker.stop();
-    hear_notice(&mut live, "rows may be missed");
+    hear_notice(&mut live, "trying again");
     let notices = writer.notices();
     let until_told = || !notices.take().iter().any(|it| it.contains("results wait"));
     assert_refused(writer.write(&results(&batch(AIR, "1,lost,"), &[]), &until_told), "stopped");

@@ -72,6 +72,10 @@ fn only_the_first_start_empties_a_file_and_a_later_one_mends_it() {
     assert!(text_of(&folder, "in").ends_with("2,b,1") && !folder.path().join("new").exists());
     put(&mut started(&duty, AIR, &files, false), "2,b,12", &[]);
     assert_eq!(text_of(&folder, "in"), "ts,place,level\n1,a,1.0\n2,b,12.0\n");
+    let mut again = started(&duty, AIR, &files, true);
+    assert!(text_of(&folder, "in").ends_with("1,a,1.0\n"), "the run has emptied its own rows");
+    again.retire();
+    drop(again);
     started(&duty, AIR, &files, true);
     started(&file_sink("new", RowFormat::Csv), AIR, &files, false);
     assert_eq!([text_of(&folder, "in"), text_of(&folder, "new")], ["ts,place,level\n"; 2]);

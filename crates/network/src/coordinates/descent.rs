@@ -55,7 +55,7 @@ pub(super) fn fit(
         let mut layout =
             Layout::scattered(springs, model, short_ms, &mut Random::seed_from_u64(seed));
         if is_large {
-            backend.sweep(&mut layout, springs, &schedule((22, 1.5), (5, 0.3)))?;
+            backend.sweep(&mut layout, springs, &schedule((24, 1.5), (5, 0.3)))?;
         }
         if !is_large || gain_of_a_sweep(backend, &mut layout, springs)? > STILL_MOVING {
             backend.sweep(&mut layout, springs, &schedule((52, 2.0), (sweeps, WIDE)))?;

@@ -23,10 +23,18 @@ fn post(client: &Client, report: &Report) -> Answer {
     client.send("POST", REPORT_PATH, &json!(report).to_string())
 }
 
+/// The answer has no content type, since a thin link pays for each header.
+#[track_caller]
+fn orders_for(client: &Client, report: &Report) -> Orders {
+    let answer = post(client, report);
+    assert_eq!(answer.status, 200, "{}", answer.text);
+    serde_json::from_str(&answer.text).unwrap()
+}
+
 /// It claims to have seen no orders, so that the answer is not held back.
 fn exchange(client: &Client, worker: &mut Fake) {
     worker.report.seen = 0;
-    worker.obey(serde_json::from_value(post(client, &worker.report).json(200)).unwrap());
+    worker.obey(orders_for(client, &worker.report));
 }
 
 #[track_caller]
@@ -65,7 +73,7 @@ fn a_worker_is_refused_without_its_token_and_that_is_good_for_nothing_else() {
         let with = |token| server.with("authorization", &format!("Bearer {token}"));
         post(&server, &report).error(401, "unauthorized");
         post(&with(wrong), &report).error(401, "unauthorized");
-        post(&with(right).with("host", "coordinator.test"), &report).json(200);
+        orders_for(&with(right).with("host", "coordinator.test"), &report);
         with("w").send("GET", "workers", "").error(401, "unauthorized");
     }
     let server = Server::start(&folder, PATIENT);
@@ -87,7 +95,7 @@ fn a_worker_brings_its_limits_or_its_node_or_is_told_why_not() {
     let links = |node: &str| vec![(node.to_owned(), Some(2.0))];
     let (links_to, links_from) = (links("cloud"), links("meter"));
     new.worker.joining = Some(Joining { links_to, links_from, ..Joining::default() });
-    [limited, new].iter().for_each(|report| _ = post(&server, report).json(200));
+    [limited, new].iter().for_each(|report| _ = orders_for(&server, report));
     assert!(post(&server, &report("near", 2)).error(409, "conflict").contains("has a worker"));
 
     drop(server);
@@ -147,7 +155,7 @@ fn a_report_is_held_without_news_and_a_closed_connection_means_that_its_worker_i
     let mut crew = [Fake::new("far", 1)];
     until(&server, &mut crew, |crew| crew[0].report.seen > 1);
     let [Fake { report, .. }] = &mut crew;
-    let answer: Orders = serde_json::from_value(post(&server, report).json(200)).unwrap();
+    let answer = orders_for(&server, report);
     assert_eq!((answer.version, answer.standing), (0, None));
 
     // On a busy machine the hold may end before the test has closed the connection.

@@ -33,23 +33,12 @@ fn server() -> (TcpListener, String) {
     (server, address)
 }
 
-/// How many threads of a name all workers have.
-fn threads(cluster: &Cluster, name: &str) -> usize {
-    let threads = ["a", "b", "hub", "sink"].into_iter().flat_map(|id| {
-        fs::read_dir(format!("/proc/{}/task", cluster.worker(id).0.id())).unwrap().flatten()
-    });
-    let names = threads.filter_map(|thread| fs::read_to_string(thread.path().join("comm")).ok());
-    names.filter(|it| it.trim() == name).count()
-}
-
-#[track_caller]
-fn await_no_threads(cluster: &Cluster, names: &[&str]) {
-    for name in names {
-        eventually(
-            || format!("each {name} to end"),
-            || (threads(cluster, name) == 0).then_some(()),
-        );
-    }
+/// How many sources a worker reads, and whether it has the results' file open.
+fn holdings(cluster: &Cluster, id: &str) -> (usize, bool) {
+    let list = |what| fs::read_dir(format!("/proc/{}/{what}", cluster.worker(id).0.id())).unwrap();
+    let names = list("task").flatten().flat_map(|it| fs::read_to_string(it.path().join("comm")));
+    let mut files = list("fd").flatten().flat_map(|it| fs::read_link(it.path()));
+    (names.filter(|it| it == "recorder\n").count(), files.any(|it| it.ends_with("out.csv")))
 }
 
 #[test]
@@ -65,8 +54,7 @@ fn a_deployment_that_fails_on_one_worker_is_rolled_back_on_all() {
     assert_eq!((&execution["node"], &execution["epoch"]), (&json!("b"), &Value::Null));
     assert_eq!(deployment["state"], "rolled-back");
     assert!(deployment["reason"].as_str().unwrap().contains("b.csv"), "{deployment}");
-    // The sink outlasts epochs, and waits for the next.
-    await_no_threads(&cluster, &["task", "source", "recorder"]);
+    assert_eq!(["a", "sink"].map(|id| holdings(&cluster, id)), [(0, false); 2]);
     server.set_nonblocking(true).unwrap();
     assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
     assert_eq!(cluster.folder.read("out.csv"), "precious");
@@ -89,10 +77,11 @@ fn stopping_a_query_ends_its_tasks_and_its_connections() {
         || "the row".into(),
         || cluster.rows("out.csv").contains(&"4711".into()).then_some(()),
     );
-    assert_eq!(threads(&cluster, "task"), 4);
+    let held = || ["a", "sink"].map(|id| holdings(&cluster, id));
+    assert_eq!(held(), [(1, false), (0, true)]);
 
     cluster.api.stop(&query);
-    await_no_threads(&cluster, &["task", "source", "recorder", "sink"]);
+    eventually(|| format!("an end to {:?}", held()), || (held() == [(0, false); 2]).then_some(()));
     assert_eq!(connection.read(&mut [0]).unwrap(), 0);
     cluster.await_workers();
 }

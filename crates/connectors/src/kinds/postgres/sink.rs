@@ -199,8 +199,11 @@ impl Database {
                 transaction.batch_execute(creation).await?;
             }
         }
-        let Statements { columns, additions, delete, .. } = &self.statements;
-        let types = self.column_types(&transaction).await?;
+        let Statements { columns, additions, add_counts, delete, tables, .. } = &self.statements;
+        if !column_types(&transaction, &tables[1].0).await?.contains_key("rows") {
+            transaction.batch_execute(add_counts).await?;
+        }
+        let types = column_types(&transaction, &tables[0].0).await?;
         for (name, addition) in columns.iter().zip(additions) {
             let is_for_revisions =
                 delete.is_some() && ["_revision", "_run", "_window_end"].contains(&&**name);
@@ -215,15 +218,8 @@ impl Database {
 
     /// For the table as it is now, since its owner may alter it during a run.
     async fn prepare_insert(&self, transaction: &Transaction<'_>) -> Outcome<Statement> {
-        transaction.prepare(&self.statements.insert(&self.column_types(transaction).await?)).await
-    }
-
-    async fn column_types(
-        &self,
-        transaction: &Transaction<'_>,
-    ) -> Outcome<HashMap<String, String>> {
-        let columns = transaction.query(COLUMN_TYPES, &[&self.statements.tables[0].0]).await?;
-        columns.iter().map(|it| Ok((it.try_get(0)?, it.try_get(1)?))).collect()
+        let types = column_types(transaction, &self.statements.tables[0].0).await?;
+        transaction.prepare(&self.statements.insert(&types)).await
     }
 
     async fn stored(&self, client: &Client) -> Outcome<Stored> {
@@ -295,6 +291,14 @@ impl Database {
             .await?;
         transaction.commit().await
     }
+}
+
+async fn column_types(
+    transaction: &Transaction<'_>,
+    table: &str,
+) -> Outcome<HashMap<String, String>> {
+    let columns = transaction.query(COLUMN_TYPES, &[&table]).await?;
+    columns.iter().map(|it| Ok((it.try_get(0)?, it.try_get(1)?))).collect()
 }
 
 fn origin_named(name: &str) -> Option<Origin> {

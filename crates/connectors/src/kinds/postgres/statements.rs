@@ -9,7 +9,8 @@ use super::Postgres;
 use crate::Error;
 use crate::kinds::{SinkSetup, check_distinct};
 
-/// Beside the results, it says how far each run has written. A new layout gets a new name.
+/// Beside the results, it says how far each run has written. A layout that an older release
+/// would misread gets a new name.
 const PROGRESS_TABLE: &str = "tributary_progress_v1";
 /// Under `revise`, they say which window a row is of.
 pub(super) const WINDOW_COLUMNS: [(&str, &str); 2] =
@@ -38,6 +39,8 @@ pub(super) struct Statements {
     pub(super) delete: Option<String>,
     /// For each column, the statement that adds it.
     pub(super) additions: Vec<String>,
+    /// Adds the counts to a table of progress that was made without them.
+    pub(super) add_counts: String,
 }
 
 fn identifier(name: &str) -> Result<String, Error> {
@@ -88,10 +91,13 @@ impl Statements {
         };
         let additions = typed.iter().zip(&columns).map(addition).collect();
         let typed = typed.join(", ");
-        let of_progress = "run text, origin text, position numeric(20) NOT NULL, \
-                           rows bigint NOT NULL DEFAULT 0, incomplete_rows bigint NOT NULL DEFAULT 0, \
-                           refused_rows bigint NOT NULL DEFAULT 0, \
-                           written_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (run, origin)";
+        let counts = ["rows", "incomplete_rows", "refused_rows"]
+            .map(|name| format!("{name} bigint NOT NULL DEFAULT 0"));
+        let of_progress = format!(
+            "run text, origin text, position numeric(20) NOT NULL, {}, \
+             written_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (run, origin)",
+            counts.join(", ")
+        );
         Ok(Self {
             columns,
             names,
@@ -110,7 +116,8 @@ impl Statements {
                 format!("DELETE FROM {table} WHERE _run = $1 AND _window_end BETWEEN $2::text::numeric AND $3::text::numeric")
             }),
             additions,
-            tables: [(table.clone(), &*typed, index), (progress, of_progress, "")]
+            add_counts: format!("ALTER TABLE {progress} ADD {}", counts.join(", ADD ")),
+            tables: [(table.clone(), &*typed, index), (progress, &of_progress, "")]
                 .map(|(name, columns, more)| (name.clone(), format!("CREATE TABLE {name} ({columns}){more}"))),
         })
     }

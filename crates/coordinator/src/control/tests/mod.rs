@@ -57,7 +57,7 @@ impl World {
         let coordinator = Coordinator::open(Settings {
             data: None,
             limits: Limits::new(),
-            allowed: Allowed::new(None, Vec::new()).unwrap(),
+            allowed: Allowed::new(None, vec!["device.invalid:1".into()]).unwrap(),
             planners: 1,
             worker_timeout: USUAL_WORKER_TIMEOUT,
             emulate_latency: true,

@@ -149,6 +149,7 @@ sinks: [{{name: out, node: cloud, file: out.csv, missing_column: true}}, {sinks}
             || "subscriptions".into(),
             || (self.broker.subscribers("in/") >= 2).then_some(()),
         );
+        pause(500);
         pause(1300 - now_ms() % 1000);
         query
     }

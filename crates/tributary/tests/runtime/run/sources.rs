@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
@@ -120,6 +120,8 @@ fn in_ingestion_time_a_servers_windows_close_by_the_clock() {
     let (folder, sql) =
         (Folder::new(), "SELECT start, SUM(v) FROM s WINDOW TUMBLING(SIZE 200 MS) INTO file");
     let (run, [mut sender, silent]) = over_tcp(&folder, [600_000; 2], sql);
+    // The first window began before the query, and is marked.
+    std::thread::sleep(Duration::from_millis(600));
     let before = now_ms();
     sender.write_all(b"0,77\n").unwrap();
     run.await_words("out.csv", ",77,\n");
@@ -174,6 +176,7 @@ fn windows_over_the_time_of_arrival_close_while_the_source_is_quiet() {
     std::fs::write(folder.path().join("scenario.yaml"), scenario).unwrap();
     let run = Run::start(&folder, "");
     let mut sender = accept(&server);
+    std::thread::sleep(Duration::from_millis(600));
     sender.write_all(b"76\n").unwrap();
     run.await_words("out.csv", "77,\n");
     drop(sender);

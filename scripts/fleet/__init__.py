@@ -1,0 +1,1 @@
+"""A fleet in network namespaces, for `scripts/field-trial` and `scripts/bench-fleet`."""
