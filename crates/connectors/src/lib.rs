@@ -21,7 +21,7 @@ mod settings;
 mod system;
 
 pub use self::kinds::duty::{
-    Absent, Origin, READER_LEFT, RunId, SinkDuty, SinkSpec, SourceDuty, SourceSpec, fnv,
+    Absent, OnMissing, Origin, READER_LEFT, RunId, SinkDuty, SinkSpec, SourceDuty, SourceSpec, fnv,
 };
 pub use self::kinds::{
     Input, Kind, Output, file::FileInput, file::FileOutput, generate::Generate, generate::Pattern,

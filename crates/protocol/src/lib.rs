@@ -17,8 +17,8 @@ mod report;
 use std::time::Duration;
 
 pub use orders::{
-    Inherited, OnMissing, Operator, Orders, Peer, Port, Revision, RunOrders, Standing, Start,
-    StreamSchema, TableContent, Task, outline,
+    Inherited, Operator, Orders, Peer, Port, Revision, RunOrders, Standing, Start, StreamSchema,
+    TableContent, Task, outline,
 };
 pub use progress::{END, Lead, Progress, Spans};
 pub use report::{
@@ -26,7 +26,7 @@ pub use report::{
     Registration, Report, ResultRow, RunReport, SinkReport, SourceReport, SourceState, TaskReport,
     TaskState, Traffic, Update,
 };
-pub use tributary_connectors::{Absent, Origin, RunId, SinkDuty, SourceDuty};
+pub use tributary_connectors::{Absent, OnMissing, Origin, RunId, SinkDuty, SourceDuty};
 
 /// Of these messages, of the frames between workers, and of how SQL becomes steps.
 pub const VERSION: u32 = 3;

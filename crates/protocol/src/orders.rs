@@ -1,7 +1,7 @@
 //! What the coordinator tells a worker.
 
 use serde::{Deserialize, Serialize};
-use tributary_connectors::{SinkDuty, SourceDuty};
+use tributary_connectors::{OnMissing, SinkDuty, SourceDuty};
 
 use tributary_model::query::{Column, DataType, Query};
 
@@ -92,19 +92,6 @@ pub struct Task {
     pub lineage: u64,
     /// If given, it computes only these windows again, beside the epoch that runs.
     pub revision: Option<Revision>,
-}
-
-/// What a query's windows do about a source that is missing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OnMissing {
-    /// They come on time, and say what they miss.
-    #[default]
-    Proceed,
-    /// They wait for it.
-    Wait,
-    /// They come on time, and again when it is back.
-    Revise,
 }
 
 /// Windows that are computed again.

@@ -171,7 +171,8 @@ export interface paths {
     };
     /** One query. */
     get: operations["get_query"];
-    put?: never;
+    /** Replaces a query. It keeps its id, its open windows and what its sink has written, and stays as it is if the new one is refused. */
+    put: operations["edit_query"];
     post?: never;
     /** Stops a query and frees what it took. Waiting queries that now fit resume. */
     delete: operations["stop_query"];
@@ -505,6 +506,12 @@ export interface components {
       /** @description The last 20. */
       deployments: components["schemas"]["Deployment"][];
       execution: components["schemas"]["Execution"];
+      held_back: components["schemas"]["HeldBack"] | null;
+      /**
+       * Format: int64
+       * @description How far the lowest watermark of its live or paced sources is behind the clock.
+       */
+      lag_ms: number | null;
       latency: components["schemas"]["ResultLatency"];
       /** @description Those of the plan, and any other that has carried something. */
       links: components["schemas"]["LinkFigures"][];
@@ -512,6 +519,8 @@ export interface components {
       notices: components["schemas"]["Notice"][];
       /** @description Those of the newest epoch. */
       operators: components["schemas"]["OperatorFigures"][];
+      /** @description The last 100. */
+      repairs: components["schemas"]["Repair"][];
       results: components["schemas"]["Results"];
       sources: components["schemas"]["SourceFigures"][];
     };
@@ -571,6 +580,14 @@ export interface components {
       /** @description Always `ok`. */
       status: string;
       version: string;
+    };
+    /** @description A source whose watermark is behind the others', or a link of the plan that does not answer. */
+    HeldBack: {
+      /** @description The source's node, or the link's sender. */
+      node: string;
+      reason: string;
+      /** @description The source's name. Null for a link. */
+      source: string | null;
     };
     /** @description Sources by their latency. Bin i holds those from i to i + 1 times `bin_ms`. */
     Histogram: {
@@ -842,6 +859,12 @@ export interface components {
       number: number;
       text: string;
     };
+    /**
+     * @description Under `proceed`, the default, windows come on time and say what they miss. Under `wait` they wait.
+     *     Under `revise` they come on time, and again with a higher `_revision` when the source is back.
+     * @enum {string}
+     */
+    OnMissing: "proceed" | "wait" | "revise";
     /** @description One instance of a step. */
     Operator: {
       binding: components["schemas"]["Binding"];
@@ -931,6 +954,7 @@ export interface components {
     PlanRequest: {
       /** @description What messages and plans call the query. */
       name?: string | null;
+      on_missing?: components["schemas"]["OnMissing"] | null;
       /** @description From a kind of operator or a step's number to a node or `tier:NAME`. */
       pins?: {
         [key: string]: string;
@@ -997,6 +1021,7 @@ export interface components {
       metrics: components["schemas"]["Metrics"] | null;
       moves: components["schemas"]["Moves"] | null;
       name: string;
+      on_missing: components["schemas"]["OnMissing"];
       /** @description The id of its placement, while it runs. */
       placement: string | null;
       query: string;
@@ -1033,6 +1058,16 @@ export interface components {
     RefusedNode: {
       node: string;
       reason: string;
+    };
+    /** @description Something that monitoring has found, and changed the network for. */
+    Repair: {
+      /**
+       * Format: int64
+       * @description In milliseconds since 1970.
+       */
+      at_ms: number;
+      cause: string;
+      node: string;
     };
     /** @description Sums over all running queries. */
     Reserved: {
@@ -1094,8 +1129,18 @@ export interface components {
        * @description Rows that were not written, because the server refuses them for good.
        */
       refused_rows: number;
+      /**
+       * Format: int64
+       * @description The number of the last revision that was written whole; 0 if none was.
+       */
+      revision: number;
       /** Format: int64 */
       rows: number;
+      /**
+       * Format: int64
+       * @description When the last row was written, in milliseconds since 1970.
+       */
+      written_at_ms: number | null;
     };
     /** @description The data of a `change` event. Both count from the coordinator's start. */
     Revisions: {
@@ -1134,13 +1179,23 @@ export interface components {
       name: string;
       node: string;
     };
-    /** @description One source. Its counts are those of its node's latest worker. */
+    /** @description One source. Its counts are those of its node's latest worker, and with a journal those of the earlier ones too. */
     SourceFigures: {
+      /**
+       * Format: int64
+       * @description How far its worker's clock is ahead of the median of all clocks.
+       */
+      clock_skew_ms: number | null;
+      /**
+       * Format: int64
+       * @description Their timestamp was further ahead of the clock than `max_future_ms`.
+       */
+      future: number;
       /** Format: int64 */
       late: number;
       /**
        * Format: int64
-       * @description They were needed again after a failure, and its buffer no longer held them.
+       * @description They were needed, and its journal no longer held them.
        */
       lost: number;
       /** Format: int64 */
@@ -1155,6 +1210,8 @@ export interface components {
        * @description Rows per second.
        */
       rate: number | null;
+      /** @description Why its rows do not arrive, or move no watermark. */
+      reason: string | null;
       /**
        * Format: int64
        * @description Well-formed ones, late and untimed ones too.
@@ -1169,12 +1226,17 @@ export interface components {
        * @description Their timestamp is NULL or negative, so they are in no window.
        */
       untimed: number;
+      /**
+       * Format: int64
+       * @description It has sent all its rows before this time. Null if no window reads it.
+       */
+      watermark_ms: number | null;
     };
     /**
-     * @description A pending source has not been reported yet, and the node of an absent one has failed.
+     * @description A pending source has not been reported yet, the node of an absent one has failed, and windows do not wait for one that is idle or lags.
      * @enum {string}
      */
-    SourceState: "pending" | "reading" | "idle" | "ended" | "absent";
+    SourceState: "pending" | "reading" | "idle" | "lagging" | "ended" | "absent";
     /** @description A stretch of the SQL that was sent. */
     Span: {
       /** @description In characters, from 1. */
@@ -1321,9 +1383,19 @@ export interface components {
        * @description Null if unlimited.
        */
       capacity: number | null;
+      /**
+       * Format: int64
+       * @description How far its clock is ahead of the median of all clocks.
+       */
+      clock_skew_ms: number | null;
       coordinate: components["schemas"]["Coordinate"] | null;
       /** @description Whether plans avoid its node: since it was failed by hand, is gone, or is held down. */
       failed: boolean;
+      /**
+       * Format: int64
+       * @description How often it reports while it is idle.
+       */
+      heartbeat_ms: number;
       /**
        * Format: double
        * @description The rows per second that arrive.
@@ -1760,6 +1832,41 @@ export interface operations {
     requestBody?: never;
     responses: {
       /** @description The query. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Query"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  edit_query: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        id: number;
+      };
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["PlanRequest"];
+      };
+    };
+    responses: {
+      /** @description It is stored. */
       200: {
         headers: {
           [name: string]: unknown;

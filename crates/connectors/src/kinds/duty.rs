@@ -121,3 +121,27 @@ pub fn fnv(bytes: impl Iterator<Item = u8>) -> u64 {
     let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     bytes.fold(0xcbf2_9ce4_8422_2325, mix)
 }
+
+/// What a query's windows do about a source that is missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnMissing {
+    /// They come on time, and say what they miss.
+    #[default]
+    Proceed,
+    /// They wait for it.
+    Wait,
+    /// They come on time, and again when it is back.
+    Revise,
+}
+
+impl OnMissing {
+    /// As users spell them, in the order of the variants.
+    pub const NAMES: [&str; 3] = ["proceed", "wait", "revise"];
+
+    /// Nothing unless it is one of [`Self::NAMES`].
+    pub fn named(name: &str) -> Option<Self> {
+        let mut all = [Self::Proceed, Self::Wait, Self::Revise].into_iter();
+        all.find(|&it| Self::NAMES[it as usize] == name)
+    }
+}

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tributary_formats::{Contents, QuerySpec};
 use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario, Setting};
+use tributary_protocol::OnMissing;
 use utoipa::ToSchema;
 
 use crate::error::{Result, with_keys};
-use crate::state::{Network, Reservations, State, finite};
+use crate::state::{Network, OnMissingName, Reservations, State, finite};
 
 /// A larger topology is only summed up.
 const MAX_NODES: usize = 500;
@@ -86,6 +87,9 @@ struct Example {
     strategy: Option<String>,
     selectivity: Option<f64>,
     pins: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<OnMissingName>)]
+    on_missing: Option<OnMissing>,
 }
 
 /// Sums over all running queries.
@@ -202,9 +206,9 @@ impl Stream {
 
 impl Example {
     fn of((position, spec): (usize, &QuerySpec)) -> Self {
-        let QuerySpec { sql, name, strategy, selectivity, pins } = spec.clone();
+        let QuerySpec { sql, name, strategy, selectivity, pins, on_missing } = spec.clone();
         let name = name.unwrap_or_else(|| format!("q{position}"));
-        Self { name, query: sql, strategy, selectivity, pins }
+        Self { name, query: sql, strategy, selectivity, pins, on_missing }
     }
 }
 

@@ -39,7 +39,7 @@ impl Query {
     /// The queries that a scenario brings.
     pub fn all_in(file: &ScenarioFile) -> Vec<Self> {
         let query = |spec: &QuerySpec| {
-            let QuerySpec { sql, name, strategy, selectivity, pins } = spec.clone();
+            let QuerySpec { sql, name, strategy, selectivity, pins, .. } = spec.clone();
             let record = QueryRecord { sql, name, selectivity, pins, ..QueryRecord::default() };
             Self { policy_name: strategy, ..Self::stored(record) }
         };

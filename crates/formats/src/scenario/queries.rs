@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use tributary_connectors::OnMissing;
 use tributary_model::wording::quoted;
 use tributary_text::{Fault, Keys, Value};
 
 /// The keys of the API's requests.
-const QUERY: Keys<5> = [&["query"], &["name"], &["strategy"], &["selectivity"], &["pins"]];
+const QUERY: Keys<6> =
+    [&["query"], &["name"], &["strategy"], &["selectivity"], &["pins"], &["on_missing"]];
+/// How many of them the first release had.
+const RELEASED: usize = 5;
 
 /// A query's text, and what its author says about placing it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +25,8 @@ pub struct QuerySpec {
     pub selectivity: Option<f64>,
     /// By a kind of operator or a step's number: a node's id, or `tier:NAME`.
     pub pins: BTreeMap<String, String>,
+    /// What its windows do about a source that is missing, once it runs.
+    pub on_missing: Option<OnMissing>,
 }
 
 /// Reads one query, or a list.
@@ -49,7 +55,13 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
             return Err(value.fault(remedy));
         }
     }
-    let [sql, name, strategy, selectivity, given_pins] = query.record("a query", &QUERY)?;
+    let [sql, name, strategy, selectivity, given_pins, on_missing] =
+        query.record_since("a query", &QUERY, RELEASED)?;
+    let choice = |value: Value| {
+        let name = value.text("on_missing")?;
+        let wrong = || format!("on_missing is proceed, wait or revise, not {}", quoted(name));
+        OnMissing::named(name).ok_or_else(|| value.fault(wrong()))
+    };
     let text =
         |value: Option<Value>, key| value.map(|it| it.text(key).map(String::from)).transpose();
     let mut pins = BTreeMap::new();
@@ -70,5 +82,6 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
         strategy: text(strategy, "strategy")?,
         selectivity: selectivity.map(|it| it.number("selectivity", 0.0..=1.0)).transpose()?,
         pins,
+        on_missing: on_missing.map(choice).transpose()?,
     })
 }

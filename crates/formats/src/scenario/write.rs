@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use tributary_connectors::OnMissing;
 use tributary_connectors::SourceSpec;
 use tributary_model::query::DataType;
 use tributary_model::{Columns, Edge, Scenario, Source, Stream};
@@ -124,6 +125,7 @@ impl<'a> ScenarioText<'a> {
         let mut columns = self.scenario.streams.iter().flat_map(|stream| &stream.schema);
         let is_newer = !self.scenario.tables.is_empty()
             || columns.any(|column| column.data_type == DataType::Timestamp)
+            || self.queries.iter().any(|query| query.on_missing.is_some())
             || self.connections.is_some_and(Connections::need_format_2);
         if is_newer { FORMAT } else { 1 }
     }
@@ -302,6 +304,7 @@ fn push_query(row: &mut String, syntax: Syntax, query: &QuerySpec) {
                 query.pins.iter().for_each(|(step, node)| pins.text(step, node))
             });
         }
+        query.on_missing.inspect(|&it| map.text("on_missing", OnMissing::NAMES[it as usize]));
         map.text("query", &query.sql);
     });
 }

@@ -44,6 +44,7 @@ function Totals({ results: written, sources }: ExecutionDetail) {
         ["Rows read", sum(({ rows }) => rows)],
         ["Malformed", sum(({ malformed }) => malformed)],
         ["Late", sum(({ late }) => late)],
+        ["In the future", sum(({ future }) => future)],
         ["Untimed", sum(({ untimed }) => untimed)],
         ["Lost", sum(({ lost }) => lost)],
       ]}
@@ -66,6 +67,16 @@ function Hindrance({ execution: { state, reason, node, lacking_workers }, ...que
       </p>
       {lacking_workers.length > 0 && <StartWorkers />}
     </>
+  );
+}
+
+function HeldBack({ held_back }: ExecutionDetail) {
+  if (!held_back) return null;
+  const { source, reason } = held_back;
+  return (
+    <p class="notice warn" role="status">
+      {source === null ? sentence(reason) : `Windows wait for ${source}: ${reason}.`}
+    </p>
   );
 }
 
@@ -113,6 +124,7 @@ function QueryResults({ all, query }: { all: Query[]; query: Query }) {
       >
         <Choice all={all} shown={query} />
         <Hindrance {...query} />
+        {detail && query.execution.reason === null && <HeldBack {...detail} />}
         {hasBegun && detail && <Totals {...detail} />}
       </Card>
       {hasBegun && (

@@ -96,8 +96,8 @@ function FiguresCard<T>({ title, ...table }: Props<T>) {
   );
 }
 
-const isTroubled = ({ state, malformed, late, lost }: SourceFigures) =>
-  state === "absent" || state === "idle" || malformed + late + lost > 0;
+const isTroubled = ({ state, malformed, late, future, lost }: SourceFigures) =>
+  ["absent", "idle", "lagging"].includes(state) || malformed + late + future + lost > 0;
 
 export function FiguresCards({ sources, links, operators }: ExecutionDetail) {
   return (

@@ -40,6 +40,7 @@ pub(super) struct Missed {
     pub(super) is_certain: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is only returned, and mostly a record")]
 pub(super) enum Read {
     Record(Admitted),
     /// It is at the journal's end.

@@ -17,7 +17,7 @@ use crate::input;
 pub(crate) struct QueryFlags {
     /// A query in place of the scenario's, or @FILE for those of a file; may be repeated
     #[arg(long, value_name = "SQL|@FILE", allow_hyphen_values = true)]
-    query: Vec<String>,
+    pub(crate) query: Vec<String>,
 
     /// Run every step of a kind, or one step, on a node or a tier: join=n3, 2=tier:fog; may be repeated
     #[arg(long, value_name = "STEP=PLACE", value_parser = pin)]

@@ -61,9 +61,9 @@ pub(crate) struct Flags {
     #[arg(long = "for", value_name = "SECONDS", value_parser = seconds(0.001..=1e9))]
     duration: Option<Duration>,
 
-    /// What windows do about a source that is missing: go on and say so, wait for it, or go on and be written again when it is back
-    #[arg(long, value_name = "WHAT", default_value = "proceed", value_parser = on_missing())]
-    on_missing: OnMissing,
+    /// What windows do about a source that is missing: go on and say so, wait for it, or go on and be written again when it is back [default: the query's own, or proceed]
+    #[arg(long, value_name = "WHAT", value_parser = on_missing())]
+    on_missing: Option<OnMissing>,
 
     /// Delay what crosses a link by the topology's latency
     #[arg(long)]
@@ -92,8 +92,8 @@ pub(crate) struct Flags {
 }
 
 fn on_missing() -> impl TypedValueParser<Value = OnMissing> {
-    PossibleValuesParser::new(["proceed", "wait", "revise"])
-        .try_map(|name| serde_json::from_value(name.into()))
+    PossibleValuesParser::new(OnMissing::NAMES)
+        .map(|name| OnMissing::named(&name).unwrap_or_default())
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
@@ -213,6 +213,8 @@ impl Flags {
         let overrides =
             Overrides { sink: self.table.sink.as_deref(), policy: policy.as_ref(), catalog: None };
         let queries = self.queries.queries(&file, console)?;
+        let own = Contents::of(&file).queries.iter().filter(|_| self.queries.query.is_empty());
+        let mut on_missing = own.map(|it| it.on_missing).collect::<Vec<_>>().into_iter();
         let problem = self.queries.problem(queries, file, overrides, console)?;
         let requests = problem.queries().map(|(record, policy)| {
             let strategy = match &self.strategy {
@@ -228,7 +230,7 @@ impl Flags {
                 pins: Some(record.pins.clone()),
                 sink: record.sink.clone().filter(|_| record.overrides_into),
                 seed: Some(self.seed),
-                on_missing: Some(self.on_missing),
+                on_missing: self.on_missing.or(on_missing.next().flatten()),
             })
         });
         requests.collect()
