@@ -10,6 +10,8 @@ from .hosts import Fleet, Host, Service
 from .sites import Site
 
 YEAR_S = 365 * 86_400
+# Within the usual `max_future_ms`.
+MOST_AHEAD_S = 40
 
 
 @dataclass
@@ -66,7 +68,7 @@ def schedule(fleet: Fleet, sites: list[Site], seconds: float, random: Random) ->
         site, hub = random.choice(sites), random.choice(["hub1", "hub2"])
         other = random.choice([hub, "cloud"])
         name, host, worker = site.name, hosts[site.name], workers[site.name]
-        slow, fast = -random.randint(20, 300), random.randint(5, 40)
+        slow, fast = -random.randint(20, 300), random.randint(5, MOST_AHEAD_S)
         everything = [fleet.coordinator, *workers.values()]
         return {
             f"the uplink of {name} is cut": (120, partial(cut, host)),

@@ -119,6 +119,7 @@ class Fleet:
     """A coordinator, and a host for each node of a scenario. Files go to the current folder."""
 
     def __init__(self, scenario: dict[str, Any], access: str) -> None:
+        run("ip link set lo up")
         run("ip link add switch up type bridge")
         run("ip address add 10.0.0.1/24 dev switch")
         certify("ca")

@@ -9,12 +9,16 @@ if [ -z "${TRIBUTARY_BIN:-}" ]; then
 fi
 TRIBUTARY_BIN=$(realpath "$TRIBUTARY_BIN")
 
-# Runs a module of scripts/fleet in a folder, with a network, a /run and processes of its own.
-# Whatever it has started ends with it.
+# Runs a module of scripts/fleet with a folder, a network, a /run and processes of its own. Whatever it
+# has started ends with it. The folder stays if it fails.
 isolated() {
-  local folder=$1 module=$2
-  shift 2
-  as_root env --chdir "$folder" TRIBUTARY_BIN="$TRIBUTARY_BIN" PYTHONPATH="$PWD/scripts" \
+  local module=$1 folder
+  shift
+  folder=$(mktemp --directory --tmpdir "tributary-$module-$1.XXXX")
+  if ! as_root env --chdir "$folder" TRIBUTARY_BIN="$TRIBUTARY_BIN" PYTHONPATH="$PWD/scripts" \
     unshare --net --mount --pid --fork --mount-proc --kill-child \
-    sh -c 'mount -t tmpfs none /run && exec "$@"' - "$python" -B -m "fleet.$module" "$@"
+    sh -c 'mount -t tmpfs none /run && exec "$@"' - "$python" -B -m "fleet.$module" "$@"; then
+    echo "  Its logs and results are in $folder." && return 1
+  fi
+  as_root rm -r "$folder"
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from .faults import Fault, schedule
+from .faults import MOST_AHEAD_S, Fault, schedule
 from .hosts import Fleet, Host, Service, run, wait_for
 from .judge import WINDOW_MS, differences
 from .sites import ROWS_PER_S, Site
@@ -104,7 +104,8 @@ def main(seed: int, seconds: float) -> bool:
         for thread in threads:
             thread.start()
         suffer(faults, began)
-        time.sleep(5)
+        # Sites that fell silent before the time of a fast clock's rows would be marked there.
+        time.sleep(MOST_AHEAD_S + 5)
     finally:
         end.set()
     for thread in threads:
@@ -117,7 +118,8 @@ def main(seed: int, seconds: float) -> bool:
         time.sleep(5)
         Path("table.csv").write_text(run("psql --csv -U postgres -c", "TABLE windows"))
         found = differences(int(began * 1000), int(ended * 1000))
-        found |= {"counts of the API": it for it in [miscounts(fleet, len(rows))] if it}
+        if wrong := miscounts(fleet, len(rows)):
+            found["counts of the API"] = wrong
         if not found or time.time() - ended > SETTLING_S:
             break
     for service in [fleet.coordinator, *fleet.workers.values()]:

@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use tributary_connectors::OnMissing;
 use proptest::test_runner::{Config, RngSeed};
 use tributary_model::query::DataType;
 
@@ -195,4 +196,15 @@ fn a_key_that_a_query_would_lose_is_refused() {
     for (key, words) in [("policy", "as in strategy: low-latency"), ("sink", "after INTO")] {
         assert_refused(&CITY.replace("strategy: min-energy", &format!("{key}: cloud")), words);
     }
+}
+
+#[test]
+fn a_query_says_what_its_windows_do_about_a_missing_source() {
+    let with = |value| {
+        let text = CITY.replace("name: second", &format!("name: second\n    on_missing: {value}"));
+        text.replace("format: 1", "format: 2")
+    };
+    let file = read(&with("revise"));
+    assert_eq!(Contents::of(&file).queries[1].on_missing, Some(OnMissing::Revise));
+    assert_refused(&with("redo"), "on_missing is proceed, wait or revise");
 }
