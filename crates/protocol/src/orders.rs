@@ -5,7 +5,7 @@ use tributary_connectors::{OnMissing, SinkDuty, SourceDuty};
 
 use tributary_model::query::{Column, DataType, Query};
 
-use crate::{Lead, Progress, RunId, fingerprint, is_default};
+use crate::{Gap, Lead, Origin, Progress, RunId, fingerprint, is_default};
 
 /// The answer to a report. What has its default is left out, since a thin link pays for each byte.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,6 +108,18 @@ pub struct Revision {
 pub struct Inherited {
     /// How far each of that run's last windows was written, in the order of their steps.
     pub ends: Vec<u64>,
+    /// If it wrote to the same sink, which may have stored more than it lived to report.
+    #[serde(default)]
+    pub writer: Option<Predecessor>,
+}
+
+/// The run that wrote last before an edit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Predecessor {
+    /// That run.
+    pub run: RunId,
+    /// Each source's origin there and here.
+    pub origins: Vec<(Origin, Origin)>,
 }
 
 /// Tells whether two builds have compiled a query to the same steps.
@@ -131,6 +143,9 @@ pub struct Start {
     pub is_first: bool,
     /// Whether no sink of the run is known to have started its output. Its file is then emptied.
     pub empties_sink: bool,
+    /// The windows that lack the rows of sources that were removed.
+    #[serde(default)]
+    pub removed: Vec<Gap>,
 }
 
 /// A stream without its sources.

@@ -270,6 +270,9 @@ pub struct SinkReport {
     /// Whether these three counts are stored with the results, and so cover its earlier workers.
     #[serde(default)]
     pub has_totals: bool,
+    /// After an edit, the same three counts of the [`Predecessor`](crate::Predecessor), if they are stored.
+    #[serde(default)]
+    pub inherited: Option<[u64; 3]>,
     /// When it last wrote a row, by the fleet's clock.
     #[serde(default)]
     pub written_ms: Option<u64>,

@@ -478,6 +478,7 @@ export interface components {
     /** @description A request that can be sent as it is. */
     Example: {
       name: string;
+      on_missing: components["schemas"]["OnMissing"] | null;
       pins: {
         [key: string]: string;
       };

@@ -117,6 +117,11 @@ impl Input {
         }
     }
 
+    /// Nothing if its rows are the same stream under any settings, so that a journal outlasts a change of those.
+    pub fn identity(&self) -> Option<&Self> {
+        Some(self).filter(|_| !self.is_live() || matches!(self, Self::Tcp(_)))
+    }
+
     /// Whether its rows come once, and cannot be read again.
     pub fn is_live(&self) -> bool {
         !matches!(self, Self::File(_) | Self::Generate(_))

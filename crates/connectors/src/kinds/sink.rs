@@ -29,6 +29,11 @@ pub(crate) trait Sink: Send {
     /// Called before the start, if the run follows an edit. The results so far may have other columns.
     fn inherit(&mut self) {}
 
+    /// What it keeps with the results of another run, by that run's name.
+    fn stored_of(&mut self, _run: &str, _: KeepGoing) -> Result<Option<Stored>, Error> {
+        Ok(None)
+    }
+
     /// Makes what was written outlast a crash. One that keeps its progress with its data returns that.
     fn commit(&mut self) -> Result<Option<Stored>, Error> {
         Ok(None)
@@ -105,14 +110,18 @@ impl SinkSetup<'_> {
         spelling
     }
 
-    /// What the run is called where its progress is stored.
     pub(crate) fn run_name(&self) -> String {
-        format!("{}-{:016x}", self.run.query, self.run.nonce)
+        run_name(self.run)
     }
 
     pub(crate) fn folder(&self) -> Option<&str> {
         self.duty.folder.as_deref()
     }
+}
+
+/// What a run is called where its progress is stored.
+fn run_name(run: RunId) -> String {
+    format!("{}-{:016x}", run.query, run.nonce)
 }
 
 /// Refuses names of which two are the same, for a server that goes by them.
@@ -195,6 +204,15 @@ impl Writer {
     /// Before the start: the run follows an edit, so the results so far may have other columns.
     pub fn inherit(&mut self) {
         self.sink.inherit();
+    }
+
+    /// After the start: what a file or a table keeps with the results of the run before an edit.
+    pub fn stored_of(
+        &mut self,
+        run: RunId,
+        keep_going: KeepGoing,
+    ) -> Result<Option<Stored>, Error> {
+        self.sink.stored_of(&run_name(run), keep_going)
     }
 
     /// Makes what was written outlast a crash. A file and a table return what they keep with their rows.

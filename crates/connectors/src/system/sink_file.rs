@@ -22,10 +22,8 @@ pub(crate) enum Content {
     Dropped,
     /// It is the user's.
     Kept,
-    /// It is the run's, whose last line may be torn.
+    /// Runs have written it. Its last line may be torn, and after an edit its columns may be others.
     Continued,
-    /// It is that of the run before an edit, whose columns may be others.
-    Inherited,
 }
 
 #[derive(Debug)]
@@ -106,10 +104,11 @@ impl SinkFile {
                 ));
             };
             if state.file.is_none() {
-                let progress =
+                let mut progress =
                     SinkProgress::read(&self.path).map_err(unprotected).unwrap_or_default();
                 let content =
                     if progress.runs.contains_key(run) { Content::Continued } else { content };
+                progress.runs.retain(|_, _| matches!(content, Content::Continued));
                 let committed = (!progress.runs.is_empty()).then_some(progress.length);
                 (state.file, state.progress) =
                     (Some(self.open_file(content, committed, notices)?), Some(progress));
@@ -207,12 +206,12 @@ impl SinkFile {
             Content::Kept if whole_lines(&file)? < length => append(&file, "\n")?,
             Content::Kept => {}
             // A torn row was never acknowledged, so it comes again.
-            Content::Continued | Content::Inherited => {
+            Content::Continued => {
                 file.set_len(committed.map_or(length, |it| it.min(length)))?;
                 file.set_len(whole_lines(&file)?)?;
             }
         }
-        if matches!(content, Content::Inherited) && !self.has_own_header(&file)? {
+        if matches!(content, Content::Continued) && !self.has_own_header(&file)? {
             let aside = self.set_aside()?;
             notices.add(format!(
                 "the columns have changed, so the earlier rows are now in {}",

@@ -105,7 +105,7 @@ pub(crate) fn with_remedy(cause: String) -> String {
         ("CaUsedAsEndEntity", "give the server a certificate with basicConstraints=CA:FALSE"),
         ("not valid for name", "the server's certificate needs this host in its subjectAltName"),
     ];
-    match REMEDIES.iter().find(|(sign, _)| cause.contains(sign)) {
+    match REMEDIES.iter().find(|(sign, remedy)| cause.contains(sign) && !cause.contains(remedy)) {
         Some((_, remedy)) => format!("{cause} ({remedy})"),
         None => cause,
     }

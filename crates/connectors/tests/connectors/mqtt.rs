@@ -289,3 +289,14 @@ fn a_topic_is_sampled_with_its_wildcards() {
     ];
     assert_eq!(crate::infer::lines(&sample.unwrap()), wanted);
 }
+
+#[test]
+fn a_row_at_which_a_broker_of_version_3_hangs_up_is_refused() {
+    let broker = Mosquitto::new(&format!("{OPEN}\nmax_packet_size 400"));
+    let settings = Mqtt { version: Some(MqttVersion::V3), ..broker.topic("air/x", None) };
+    let files = Files::new(None).unwrap();
+    let mut writer = writer_of(&sink(Output::Mqtt(settings)), &schema(AIR), &files).unwrap();
+    let rows = batch(AIR, &format!("1,a,1\n2,{},2\n3,c,3", "x".repeat(500)));
+    assert_eq!(writer.write(&results(&rows, &[]), &patient()), Ok(1));
+    assert!(writer.notices().take().last().unwrap().contains("too large"));
+}

@@ -70,9 +70,12 @@ impl Control {
             return;
         }
         let wanted = self.wanted(entry, state);
+        let new = self.runs.get(&entry.id).filter(|run| run.is_about_to_write());
+        let shares_sink =
+            new.is_some_and(|new| self.runs.values().any(|it| it.has_written_where(new)));
         let Self { now, wall_ms, ref times, ref roster, ref mut counts, ref mut runs, .. } = *self;
         let Some(run) = runs.get_mut(&entry.id) else { return };
-        let mut cx = Context { now, wall_ms, times, roster, counts };
+        let mut cx = Context { now, wall_ms, times, roster, counts, shares_sink };
         if !run.is_complete(&cx) {
             return run.step(wanted.as_ref(), &mut cx);
         }

@@ -65,7 +65,7 @@ impl Terms {
         let feed = |Feed { stream, duty, .. }: &Feed| {
             let earlier = steps.range((stream, 0)..(stream, duty.origin.step)).count();
             let folder = duty.folder.as_ref().filter(|_| matches!(duty.spec.input, Input::File(_)));
-            let input = fingerprint(&(&duty.spec.input, folder));
+            let input = fingerprint(&(duty.spec.input.identity(), folder));
             (
                 format!("{stream:?}/{:?}/{earlier}", duty.name),
                 FeedTerms { input, origin: duty.origin, number: duty.number, rate: duty.rate },
@@ -130,6 +130,11 @@ impl Identity {
         identity.admit(&plan)?;
         let origins = same.into_iter().map(|(new, old)| (old.origin, new)).collect();
         Some(Succession { identity, origins, keeps_sink, keeps_windows: keeps_sink && !is_edited })
+    }
+
+    /// Tells whether two runs on one node write to the same place.
+    pub(super) fn sink(&self) -> Option<u64> {
+        self.terms.as_ref().map(|terms| terms.sink)
     }
 
     /// The same query, for a run that cannot go on.

@@ -22,7 +22,7 @@ const LONGEST_MS: [u64; 2] = [3_600_000, 30 * 86_400_000];
 pub(crate) struct Revisions {
     /// By step and name.
     absences: BTreeMap<String, Absence>,
-    /// The windows up to here were written before an edit, and stay as they are.
+    /// The windows up to here were written before an edit or the removal of a source, and stay as they are.
     pub(super) floor: u64,
     /// The number of the last that was begun, and of the last that was written whole.
     begun: u64,

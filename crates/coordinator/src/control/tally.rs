@@ -38,11 +38,13 @@ pub(crate) struct Tally {
     watermarks: BTreeMap<u32, u64>,
     /// The end of the last window that any source has a row for.
     #[serde(default)]
-    last_end: u64,
+    pub(super) last_end: u64,
     /// The sink's counts, if it stores them with its results.
     #[serde(default)]
     stored: Option<Totals>,
-    /// What the runs before an edit have written.
+    /// What the runs before an edit have written: the last that had the sink, and all before it.
+    #[serde(default)]
+    predecessor: [u64; 3],
     #[serde(default)]
     inherited: Totals,
     #[serde(default)]
@@ -72,6 +74,16 @@ pub(crate) struct Totals {
     pub(crate) incomplete_rows: u64,
     #[serde(default)]
     pub(crate) refused_rows: u64,
+}
+
+impl Totals {
+    fn results(&self) -> [u64; 3] {
+        [self.rows, self.incomplete_rows, self.refused_rows]
+    }
+}
+
+fn added(one: [u64; 3], other: [u64; 3]) -> [u64; 3] {
+    std::array::from_fn(|at| one[at].saturating_add(other[at]))
 }
 
 impl Part {
@@ -143,11 +155,13 @@ impl Tally {
             incomplete_rows,
             refused_rows,
             has_totals,
+            inherited,
             written_ms,
             ..
         }) = run.sink.as_ref()
         {
             self.written_ms = written_ms.or(self.written_ms);
+            self.predecessor = inherited.unwrap_or(self.predecessor);
             if has_totals {
                 self.stored =
                     Some(Totals { rows, incomplete_rows, refused_rows, ..Totals::default() });
@@ -183,25 +197,38 @@ impl Tally {
 
     /// The rows that the sink has, those of incomplete windows, and those that its server refused.
     pub(crate) fn results(&self) -> [u64; 3] {
-        let summed: Vec<_> = self.parts.values().map(Part::totals).collect();
-        let own = self.stored.as_ref().map_or(&summed[..], std::slice::from_ref);
-        let sum = |of: fn(&Totals) -> u64| {
-            own.iter().chain([&self.inherited]).map(of).fold(0, u64::saturating_add)
-        };
-        [sum(|it| it.rows), sum(|it| it.incomplete_rows), sum(|it| it.refused_rows)]
+        added(self.own_results(), self.earlier_results())
+    }
+
+    fn own_results(&self) -> [u64; 3] {
+        let of_parts = || self.parts.values().map(|it| it.totals().results()).fold([0; 3], added);
+        self.stored.as_ref().map_or_else(of_parts, Totals::results)
+    }
+
+    fn earlier_results(&self) -> [u64; 3] {
+        added(self.predecessor, self.inherited.results())
     }
 
     /// What the run after an edit begins with. `origins` leads from this one's sources to its own.
-    pub(super) fn bequest(&self, origins: &BTreeMap<Origin, Origin>, keeps_sink: bool) -> Self {
+    pub(super) fn bequest(
+        &self,
+        origins: &BTreeMap<Origin, Origin>,
+        keeps_sink: bool,
+        has_begun: bool,
+    ) -> Self {
         let mut progress: Progress =
             self.progress.iter().filter_map(|(old, at)| Some((*origins.get(old)?, *at))).collect();
         progress.sort_unstable();
-        let [rows, incomplete_rows, refused_rows] =
-            if keeps_sink { self.results() } else { [0; 3] };
+        let (predecessor, [rows, incomplete_rows, refused_rows]) = match (keeps_sink, has_begun) {
+            (false, _) => Default::default(),
+            (true, true) => (self.own_results(), self.earlier_results()),
+            (true, false) => (self.predecessor, self.inherited.results()),
+        };
         Self {
             progress,
             sink_has_started: keeps_sink && !self.is_unwritten(),
             has_new_sink: !keeps_sink,
+            predecessor,
             inherited: Totals { rows, incomplete_rows, refused_rows, ..Totals::default() },
             written_ms: self.written_ms,
             notices: self.notices.clone(),

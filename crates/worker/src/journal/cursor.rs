@@ -104,8 +104,11 @@ impl Cadence {
         self.last_ms > 0 && self.age_ms.unsigned_abs() <= Self::NEAR_MS
     }
 
-    pub(crate) fn highest_age_ms(&self) -> i64 {
-        self.worst[0].0.max(self.worst[1].0)
+    /// How old the next row may be. A clock that was slow and has been set right counts for `margin_ms` at most.
+    pub(crate) fn likely_age_ms(&self, margin_ms: u64) -> i64 {
+        let most =
+            self.age_ms.saturating_add_unsigned(self.longest_pause_ms().saturating_add(margin_ms));
+        self.worst[0].0.max(self.worst[1].0).min(most)
     }
 
     pub(crate) fn longest_pause_ms(&self) -> u64 {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tributary_connectors::{Files, Live, Session, SourceEvent};
+use tributary_connectors::{Files, Input, Live, Session, SourceEvent};
 
 use super::{Definition, Journal, MEMORY_BYTES, Record, store};
 use crate::error::Result;
@@ -103,17 +103,32 @@ impl Journal {
 impl Recorder {
     fn run(mut self) -> Result<()> {
         let journal = self.journal.clone();
-        let Recording { definition, files, is_closed, .. } = &journal.recording;
-        let receipts = lock(&journal.recording.receipts).clone();
-        let session =
-            Session { id: journal.recording.session, is_durable: journal.stem.is_some(), receipts };
+        let Recording { definition, files, receipts, is_closed, .. } = &journal.recording;
+        let open = |defined: &Definition| {
+            let (id, is_durable) = (journal.recording.session, journal.stem.is_some());
+            let session = Session { id, is_durable, receipts: lock(receipts).clone() };
+            Result::Ok(Live::resume(&defined.duty, &defined.columns()?, files, session)?)
+        };
         let mut defined = lock(definition).clone();
-        let mut live = Live::resume(&defined.duty, &defined.columns()?, files, session)?;
+        let mut live = open(&defined)?;
         let (mut saved, mut knows_the_time) = (Instant::now(), false);
         while !is_closed.load(Relaxed) && !journal.recording.has_ended.load(Relaxed) {
             if *lock(definition) != defined {
-                defined = lock(definition).clone();
-                live.redefine(&defined.duty, &defined.columns()?, files)?;
+                let before = std::mem::replace(&mut defined, lock(definition).clone());
+                match (&before.duty.spec.input, &defined.duty.spec.input) {
+                    (old, new) if old == new => {
+                        live.redefine(&defined.duty, &defined.columns()?, files)?
+                    }
+                    // Under another login or address, the broker may still have the session's messages.
+                    (Input::Mqtt(old), Input::Mqtt(new)) if old.topic == new.topic => {
+                        drop(live);
+                        live = open(&defined)?;
+                    }
+                    _ => {
+                        live.end_session();
+                        live = open(&defined)?;
+                    }
+                }
             }
             if !knows_the_time && journal.clock.now().skew_ms.is_some() {
                 let now_ms = journal.clock.now().latest_ms();
@@ -167,6 +182,12 @@ impl Recorder {
         };
         let has_ended = records.last().is_some_and(|it| it.0.head.is_last);
         if !records.is_empty() {
+            let mut receipts = lock(&journal.recording.receipts);
+            receipts.extend(records.iter().flat_map(|it| &it.1));
+            if receipts.len() > 2 * Session::MOST_RECEIPTS {
+                receipts.drain(..Session::MOST_RECEIPTS);
+            }
+            drop(receipts);
             journal.append(records, journal.clock.now());
         }
         live.acknowledge();

@@ -88,7 +88,10 @@ impl Journals {
     fn name(&self, Definition { stream, duty }: &Definition, query: u64) -> String {
         let reader = (self.disk.is_none() && matches!(duty.spec.input, Input::Tcp(_)))
             .then_some((query, duty.origin.step));
-        format!("{:016x}", fingerprint(&(&stream.name, &duty.name, &duty.spec.input, reader)))
+        format!(
+            "{:016x}",
+            fingerprint(&(&stream.name, &duty.name, duty.spec.input.identity(), reader))
+        )
     }
 
     fn new_journal(&self, name: &str, definition: Definition) -> Result<Arc<Journal>> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{SinkExt, StreamExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::bytes::Bytes;
 use tokio_util::io::InspectReader;
 
@@ -18,18 +18,25 @@ use crate::shared::{PATIENCE, lock};
 const ALIVE_EVERY: Duration = Duration::from_millis(400);
 /// A connection is closed if it is silent for this long, and for four of its pings.
 const DEAD_AFTER: Duration = Duration::from_secs(60);
+/// More connections than this wait until others have logged in, so that strangers cannot use up the open files.
+const MOST_LOGINS: usize = 256;
 
 pub(super) async fn listen(listener: TcpListener, exchange: Arc<Exchange>) {
-    loop {
+    let logins = Arc::new(Semaphore::new(MOST_LOGINS));
+    while let Ok(login) = logins.clone().acquire_owned().await {
         match listener.accept().await {
             // The other side says what went wrong.
-            Ok((stream, _)) => drop(tokio::spawn(serve(stream, exchange.clone()))),
+            Ok((stream, _)) => drop(tokio::spawn(serve(stream, login, exchange.clone()))),
             Err(_) => tokio::time::sleep(PATIENCE).await,
         }
     }
 }
 
-async fn serve(stream: TcpStream, exchange: Arc<Exchange>) -> Result<()> {
+async fn serve(
+    stream: TcpStream,
+    login: OwnedSemaphorePermit,
+    exchange: Arc<Exchange>,
+) -> Result<()> {
     stream.set_nodelay(true).map_err(Error::new)?;
     let (has_bytes, has_spoken) = (Arc::new(AtomicBool::new(false)), AtomicBool::new(false));
     let noted = has_bytes.clone();
@@ -37,6 +44,7 @@ async fn serve(stream: TcpStream, exchange: Arc<Exchange>) -> Result<()> {
         _ = noted.fetch_or(!bytes.is_empty(), Relaxed)
     });
     let (connection, node, ping) = exchange.credentials.accept(stream).await?;
+    drop(login);
     let ((mut out, mut frames), (sender, mut answers)) =
         (connection.split(), mpsc::unbounded_channel());
     // A newer connection from the same node takes the sender's place, which ends this one.

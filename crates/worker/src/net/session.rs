@@ -113,6 +113,11 @@ async fn greet(stream: Box<dyn Stream>, challenge: [u8; 16]) -> Result<(Connecti
     }
 }
 
+/// What a login signs. With both nodes in it, a proof is of no use at another worker.
+fn claim(challenge: [u8; 16], from: &str, to: &str) -> Vec<u8> {
+    postcard::to_stdvec(&(challenge, from, to)).unwrap_or_default()
+}
+
 impl Credentials {
     pub(super) fn of(settings: &Settings) -> Result<Self> {
         let token = hmac::Key::new(
@@ -142,7 +147,7 @@ impl Credentials {
             }
         };
         let (mut connection, challenge) = greet(stream, [0; 16]).await?;
-        let proof = hmac::sign(&self.token, &challenge).as_ref().to_vec();
+        let proof = hmac::sign(&self.token, &claim(challenge, &self.node, node)).as_ref().to_vec();
         let login =
             Frame::Login { from: self.node.clone(), to: node.clone(), ping_ms: *ping_ms, proof };
         say(&mut connection, login).await?;
@@ -164,7 +169,7 @@ impl Credentials {
         let (mut connection, _) = greet(stream, challenge).await?;
         let refusal = match hear(&mut connection).await? {
             Some(Frame::Login { from, to, ping_ms, proof })
-                if hmac::verify(&self.token, &challenge, &proof).is_ok() =>
+                if hmac::verify(&self.token, &claim(challenge, &from, &to), &proof).is_ok() =>
             {
                 if to == self.node {
                     connection.codec_mut().set_max_frame_length(FRAME_BYTES[1]);

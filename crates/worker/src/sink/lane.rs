@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use tributary_operators::slices::first_open_at;
 use tributary_protocol::{Absent, END, Gap, Origin};
 
 use crate::chunk::Head;
@@ -29,8 +30,15 @@ impl Lane {
         Self { task, absent, revised, origins: origins as usize, gaps, level, ended }
     }
 
-    /// A source that the plan lacks is missing from every window.
-    pub(super) fn note_absent(&mut self, timing: &Timing) {
+    /// A source that the plan lacks is missing from every window. One that was `removed` may have had rows
+    /// for one more window than it has reported.
+    pub(super) fn note_absent(&mut self, timing: &Timing, removed: &[Gap]) {
+        for (origin, window) in timing.last_windows() {
+            for gap in removed {
+                let last_end = first_open_at(window, gap.last_end).end;
+                note_gap(self.gaps.entry(origin).or_default(), Gap { last_end, ..gap.clone() });
+            }
+        }
         for Absent { step, name } in self.absent.iter().filter(|it| timing.next(it.step).is_some())
         {
             let gap = Gap { source: name.clone(), first_end: 0, last_end: END };

@@ -15,7 +15,7 @@ use tributary_protocol::{OnMissing, SinkDuty, SinkReport, Start};
 
 use self::lane::Lane;
 use self::tally::Tally;
-use self::writer::{Opening, Order, SinkWriter};
+use self::writer::{Order, SinkWriter};
 use crate::chunk::Chunk;
 use crate::error::{Error, Result};
 use crate::shared::{Handle, Shared, TASKS, lock};
@@ -112,10 +112,9 @@ impl Sink {
 
     /// Before an epoch's first chunk. It reads `origins` streams.
     pub(crate) fn open(&self, task: Arc<Handle>, duty: SinkDuty, origins: u32, start: &Start) {
-        let opening =
-            Opening { is_afresh: start.empties_sink, is_edited: start.inherited.is_some() };
+        let order = Order::Open(Lane::new(task, duty.absent, origins), start.clone().into());
         // If it has failed, the task has been told why.
-        drop(self.orders.send(Order::Open(Lane::new(task, duty.absent, origins), opening)));
+        drop(self.orders.send(order));
     }
 
     pub(crate) fn report(&self) -> SinkReport {

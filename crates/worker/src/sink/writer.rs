@@ -11,7 +11,9 @@ use tributary_model::query::Window;
 use tributary_model::wording::{listed, quoted};
 use tributary_operators::slices::{first_open_at, last_end_by};
 use tributary_operators::{Rows, arrow_type};
-use tributary_protocol::{END, Gap, OnMissing, Origin, Progress, Revision};
+use tributary_protocol::{
+    END, Gap, Inherited, OnMissing, Origin, Predecessor, Progress, Revision, Start,
+};
 
 use super::lane::Lane;
 use super::{SinkBacklog, State};
@@ -27,15 +29,8 @@ type Written<T> = std::result::Result<T, tributary_connectors::Error>;
 const COMMIT_EVERY: Duration = Duration::from_millis(200);
 
 pub(super) enum Order {
-    Open(Lane, Opening),
+    Open(Lane, Box<Start>),
     Write(Arc<SinkBacklog>, Chunk),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Opening {
-    /// Whether the output begins anew.
-    pub(super) is_afresh: bool,
-    pub(super) is_edited: bool,
 }
 
 pub(super) struct SinkWriter {
@@ -68,7 +63,7 @@ impl SinkWriter {
         for order in orders {
             match order {
                 _ if self.state.is_stopped.load(Ordering::Acquire) => break,
-                Order::Open(lane, opening) => self.open(lane, opening)?,
+                Order::Open(lane, start) => self.open(lane, &start)?,
                 Order::Write(gauge, chunk) => {
                     let bytes = chunk.bytes();
                     lock(&self.state.uncommitted).push(gauge.task.clone());
@@ -115,12 +110,13 @@ impl SinkWriter {
         Ok(())
     }
 
-    fn open(&mut self, mut lane: Lane, Opening { is_afresh, is_edited }: Opening) -> Result<()> {
+    fn open(&mut self, mut lane: Lane, start: &Start) -> Result<()> {
         if !std::mem::replace(&mut self.is_started, true) {
-            if is_edited {
+            if start.inherited.is_some() {
                 self.writer.inherit();
             }
-            self.attended(|writer, keep_going| writer.start(is_afresh, keep_going))?;
+            self.attended(|writer, keep_going| writer.start(start.empties_sink, keep_going))?;
+            start.inherited.as_ref().map_or(Ok(()), |it| self.take_over(it))?;
             self.commit()?;
             lock(&self.state.tally).report.has_started = true;
         }
@@ -132,9 +128,27 @@ impl SinkWriter {
             self.shared
                 .notice(format!("results go on without the sources on {names}, which have failed"));
         }
-        lane.note_absent(&self.shared.timing);
+        lane.note_absent(&self.shared.timing, &start.removed);
         self.lanes.retain(|_, lane| !lane.task.is_stopped());
         self.lanes.insert(lane.task.epoch, lane);
+        Ok(())
+    }
+
+    /// The run before an edit may have written more than the coordinator has heard of.
+    fn take_over(&mut self, Inherited { ends, writer }: &Inherited) -> Result<()> {
+        let Some(Predecessor { run, origins }) = writer else { return Ok(()) };
+        let stored = self.attended(|writer, keep_going| writer.stored_of(*run, keep_going))?;
+        let Some(stored) = stored else { return Ok(()) };
+        let positions = BTreeMap::from_iter(stored.progress);
+        let of_sources = origins.iter().filter_map(|(old, new)| Some((*new, *positions.get(old)?)));
+        self.shared.learn(&of_sources.collect::<Progress>());
+        let of_windows = positions.iter().filter(|it| *it.0 == Origin::of_step(it.0.step));
+        let stored_ends: Vec<u64> = of_windows.map(|it| *it.1).collect();
+        if stored_ends.len() >= ends.len().max(1) {
+            self.shared.learn(&self.shared.timing.progress_after(&stored_ends));
+        }
+        lock(&self.state.tally).report.inherited =
+            Some([stored.rows, stored.incomplete_rows, stored.refused_rows]);
         Ok(())
     }
 

@@ -120,17 +120,19 @@ impl Timing {
         self.above(source).map(length).fold(0, u64::saturating_add)
     }
 
+    /// The windows whose results go to the sink.
+    pub(crate) fn last_windows(&self) -> BTreeMap<Origin, Window> {
+        let sources = (0..self.next.len() as u32).filter(|&step| self.is_source[step as usize]);
+        let last = sources.filter_map(|it| self.above(it).last());
+        last.map(|it| (Origin::of_step(it.step as u32), it.window)).collect()
+    }
+
     /// Where a run begins that follows an edit. `ends` are how far the one before wrote its last windows.
     pub(crate) fn progress_after(&self, ends: &[u64]) -> Progress {
-        let sources = (0..self.next.len() as u32).filter(|&step| self.is_source[step as usize]);
-        let tops: BTreeMap<_, _> =
-            sources.filter_map(|it| self.above(it).last()).map(|it| (it.step, it.window)).collect();
+        let tops = self.last_windows();
         let (is_alike, least) = (tops.len() == ends.len(), ends.iter().min().copied().unwrap_or(0));
-        let written = |(at, (step, window)): (usize, (usize, Window))| {
-            (
-                Origin::of_step(step as u32),
-                closed_by(window, if is_alike { ends[at] } else { least }),
-            )
+        let written = |(at, (origin, window)): (usize, (Origin, Window))| {
+            (origin, closed_by(window, if is_alike { ends[at] } else { least }))
         };
         tops.into_iter().enumerate().map(written).collect()
     }

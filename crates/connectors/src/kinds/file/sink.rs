@@ -13,7 +13,8 @@ struct FileWriter {
     run: String,
     spelling: Spelling,
     appends: bool,
-    is_edited: bool,
+    /// The run before an edit.
+    predecessor: Option<String>,
     notices: Notices,
 }
 
@@ -23,20 +24,19 @@ impl OpenSink for FileOutput {
         let path = setup.files.resolve(&self.path, setup.folder())?;
         let file = setup.files.claim_to_write(SinkFile::new(path, spelling.header().text)?)?;
         let (run, appends) = (setup.run_name(), self.append);
-        Ok(Box::new(FileWriter { file, run, spelling, appends, is_edited: false, notices }))
+        Ok(Box::new(FileWriter { file, run, spelling, appends, predecessor: None, notices }))
     }
 }
 
 impl Sink for FileWriter {
-    fn inherit(&mut self) {
-        self.is_edited = true;
+    fn stored_of(&mut self, run: &str, _: KeepGoing) -> Result<Option<Stored>, Error> {
+        self.file.commit(self.predecessor.insert(run.to_owned()))
     }
 
     fn start(&mut self, is_first: bool, _: KeepGoing) -> Result<(), Error> {
         let content = match (is_first, self.appends) {
             (true, false) => Content::Dropped,
             (true, true) => Content::Kept,
-            (false, _) if self.is_edited => Content::Inherited,
             (false, _) => Content::Continued,
         };
         self.file.start(&self.run, content, &self.notices)
@@ -53,6 +53,6 @@ impl Sink for FileWriter {
     }
 
     fn retire(&mut self) {
-        self.file.retire(&self.run);
+        self.predecessor.iter().chain([&self.run]).for_each(|run| self.file.retire(run));
     }
 }

@@ -10,6 +10,9 @@ use crate::rows::Spelling;
 use crate::settings::RowFormat;
 use crate::system::{KeepGoing, Notices, STOPPED};
 
+/// MQTT 3.1.1 has no way to refuse a message but to hang up. So many times in a row count as that.
+const HANG_UPS: u32 = 4;
+
 struct Publisher {
     topic: String,
     spelling: Spelling,
@@ -17,6 +20,10 @@ struct Publisher {
     server: Server,
     /// Whether the user has chosen a version, or has been told that it is 3.1.1.
     knows_version: bool,
+    /// Whether the broker has accepted the connection, under 3.1.1.
+    is_up_under_v3: bool,
+    /// The longest message that it has acknowledged.
+    longest: usize,
 }
 
 impl OpenSink for Mqtt {
@@ -31,6 +38,8 @@ impl OpenSink for Mqtt {
             broker: Broker::new(self, setup.files, setup.folder())?,
             server: Server::new(format!("mqtt {}", self.address), notices),
             knows_version: self.version.is_some(),
+            is_up_under_v3: false,
+            longest: 0,
         }))
     }
 }
@@ -46,13 +55,29 @@ impl Sink for Publisher {
         let rows = self.spelling.rows(results.batch, results.missing);
         let messages: Vec<&str> = rows.each().collect();
         let (mut sent, mut answered, mut refused, mut at_once) = (0, 0, 0, IN_FLIGHT);
+        let mut hang_ups = 0;
         while answered < messages.len() {
             self.broker.connect();
             let window = &messages[sent..messages.len().min(answered + at_once)];
             sent += window.iter().take_while(|it| self.broker.publish(&self.topic, it)).count();
             // If the oldest message has its answer: why it is refused, if it is.
-            let refusal = match self.broker.event(PATIENCE) {
-                Some(Event::Acknowledged) if answered < sent => Some(None),
+            let mut event = self.broker.event(PATIENCE);
+            if let Some(Event::Down(ending)) = &mut event
+                && std::mem::take(&mut self.is_up_under_v3)
+                && messages[answered..sent].iter().any(|it| it.len() > self.longest)
+            {
+                hang_ups += u32::from(sent == answered + 1);
+                at_once = 1;
+                if hang_ups >= HANG_UPS {
+                    *ending = Ending::TooLarge;
+                }
+            }
+            self.is_up_under_v3 |= matches!(event, Some(Event::Connected { is_v5: false, .. }));
+            let refusal = match event {
+                Some(Event::Acknowledged) if answered < sent => {
+                    self.longest = self.longest.max(messages[answered].len());
+                    Some(None)
+                }
                 Some(Event::Refused(cause)) if answered < sent => Some(Some(cause)),
                 Some(Event::Down(Ending::TooLarge)) if sent == answered + 1 => {
                     Some(Some("it is too large".into()))
@@ -77,6 +102,7 @@ impl Sink for Publisher {
             if let Some(refusal) = refusal {
                 refusal.as_ref().inspect(|cause| self.server.refuses(messages[answered], cause));
                 (answered, refused) = (answered + 1, refused + u64::from(refusal.is_some()));
+                hang_ups = 0;
                 self.server.has_answered();
             } else if !keep_going() {
                 // Its late acknowledgements must not count for later rows.

@@ -158,12 +158,16 @@ impl TableWriter {
 
 impl Sink for TableWriter {
     fn start(&mut self, _: bool, keep_going: KeepGoing) -> Result<(), Error> {
+        let run = self.database.run.clone();
+        self.stored_of(&run, keep_going).map(|stored| self.stored = stored.unwrap_or_default())
+    }
+
+    fn stored_of(&mut self, run: &str, keep_going: KeepGoing) -> Result<Option<Stored>, Error> {
         let mut stored = Stored::default();
         self.persist(keep_going, async |database, client| {
-            database.stored(client).await.map(|it| stored = it)
+            database.stored(client, run).await.map(|it| stored = it)
         })?;
-        self.stored = stored;
-        Ok(())
+        Ok(Some(stored).filter(|it| !it.progress.is_empty()))
     }
 
     fn inherit(&mut self) {
@@ -178,7 +182,7 @@ impl Sink for TableWriter {
         let (rows, mut refused, mut stored) = (self.rows(results), Vec::new(), Stored::default());
         self.persist(keep_going, async |database, client| {
             database.insert(client, results, &rows, &mut refused).await?;
-            database.stored(client).await.map(|it| stored = it)
+            database.stored(client, &database.run).await.map(|it| stored = it)
         })?;
         self.stored = stored;
         refused.iter().for_each(|(row, cause)| self.server.refuses(&rows[*row], cause));
@@ -222,9 +226,9 @@ impl Database {
         transaction.prepare(&self.statements.insert(&types)).await
     }
 
-    async fn stored(&self, client: &Client) -> Outcome<Stored> {
+    async fn stored(&self, client: &Client, run: &str) -> Outcome<Stored> {
         let (mut stored, mut counts) = (Stored::default(), [0_i64; 3]);
-        for row in client.query(&self.statements.stored, &[&self.run]).await? {
+        for row in client.query(&self.statements.stored, &[&run]).await? {
             let (origin, position): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
             stored.progress.extend(origin_named(origin).zip(position.parse().ok()));
             for (count, column) in counts.iter_mut().zip(2..) {

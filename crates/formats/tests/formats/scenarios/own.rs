@@ -1,6 +1,6 @@
 use proptest::prelude::*;
-use tributary_connectors::OnMissing;
 use proptest::test_runner::{Config, RngSeed};
+use tributary_connectors::OnMissing;
 use tributary_model::query::DataType;
 
 use super::*;

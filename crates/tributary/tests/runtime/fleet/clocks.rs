@@ -89,3 +89,32 @@ fn a_punctual_sensor_is_not_missing_and_its_last_window_closes_when_all_is_quiet
         "{gaps}"
     );
 }
+
+#[test]
+fn a_revision_of_a_window_over_windows_has_the_rows_after_its_end() {
+    let mut fleet = Fleet::new("idle_ms: 60000", "", DISK);
+    let inner =
+        "SELECT start, COUNT(*) AS n FROM s WINDOW SLIDING(ts, SIZE 3 SEC, ADVANCE BY 1 SEC)";
+    let sql = format!(
+        "SELECT start, COUNT(*), SUM(n) FROM (SELECT start AS t, n FROM ({inner})) WINDOW TUMBLING(t, SIZE 2 SEC)"
+    );
+    let query = fleet.submit(&sql, "revise");
+    for second in 10..=20 {
+        ["a", "b"].into_iter().for_each(|gateway| fleet.send(gateway, second * 1000));
+    }
+    let sum_at_12 = |fleet: &Fleet| fleet.written("out.csv").0.get(&12_000).map(|it| it[1]);
+    fleet.cluster.await_execution(&query, |_| sum_at_12(&fleet) == Some(12));
+    fleet.send("a", 12_500);
+    fleet.cluster.await_execution(&query, |it| it["results"]["revision"] != 0);
+    assert_eq!(sum_at_12(&fleet), Some(13));
+}
+
+#[test]
+fn a_clock_that_was_slow_does_not_keep_the_last_window_open() {
+    let mut fleet = Fleet::new(QUICK, "", DISK);
+    let query = fleet.submit(BY_SECOND, "revise");
+    fleet.publish("a", &format!("{},0", now_ms() - 600_000));
+    fleet.send_for(1500);
+    let last = fleet.expected(1000).pop_last();
+    fleet.cluster.await_execution(&query, |_| fleet.written("out.csv").0.pop_last() == last);
+}

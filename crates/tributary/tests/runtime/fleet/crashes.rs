@@ -120,3 +120,21 @@ fn a_retained_message_is_old_state_however_large() {
     fleet.send_for(1000);
     assert_eq!(fleet.await_exact(&query, 1000)["sources"][0]["malformed"], 0);
 }
+
+#[test]
+fn rows_that_were_lost_with_a_worker_are_marked_as_far_as_rows_may_be_out_of_order() {
+    let mut fleet = Fleet::new("idle_ms: 60000, lateness_ms: 5000", "", "");
+    let query = fleet.submit(BY_SECOND, "wait");
+    let began = now_ms();
+    fleet.send_for(3000);
+    fleet.reboot("a");
+    eventually(
+        || "a subscription".into(),
+        || (fleet.broker.subscribers("in/a") == 2).then_some(()),
+    );
+    fleet.send("a", began);
+    fleet.send_for(1000);
+    let last = fleet.sent.last().unwrap()[0];
+    ["a", "b"].into_iter().for_each(|it| fleet.publish(it, &format!("{},0", last + 6000)));
+    assert!(fleet.await_honest(&query, 1000).len() >= 3);
+}

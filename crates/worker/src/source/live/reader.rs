@@ -184,13 +184,16 @@ impl<'a> Reader<'a> {
             (ends[0] <= ends[1]).then(|| self.mark([lowest.min(until), until.min(highest)]));
         }
         let Some(Missed { until_ms, is_certain }) = self.missed.take() else { return };
+        // The missed rows may have been ahead of these by as much as rows are out of order.
+        let lateness_ms = self.source.duty.spec.lateness_ms.unwrap_or(0);
         if self.at.cadence.follows_the_clock() {
             let to = until_ms.saturating_sub_signed(self.at.cadence.age_ms).min(highest);
+            let to = to.max(to.saturating_add(lateness_ms).min(until_ms));
             let from =
                 if watermark > 0 { watermark } else { lowest.min(to).min(self.beginning.query_ms) };
             self.mark([from, to]);
         } else if is_certain {
-            self.mark([watermark, highest]);
+            self.mark([watermark, highest.saturating_add(lateness_ms)]);
         }
     }
 }

@@ -25,8 +25,9 @@ pub(super) async fn play(
         cursor.revising = Some((number, cursor.owed.take([first, last])));
         cursor.clone()
     };
-    let times =
-        first.saturating_sub(source.shared.timing.reach_ms(source.step()))..last.saturating_add(1);
+    // A window over windows may also hold rows from after its end.
+    let reach_ms = source.shared.timing.reach_ms(source.step());
+    let times = first.saturating_sub(reach_ms)..last.saturating_add(reach_ms);
     let record = live
         .journal
         .seek(times.start.saturating_sub(max_future_ms(source)))

@@ -50,6 +50,9 @@ impl Waiting {
         let (next, spec, shared) = (source.next_window()?, &source.duty.spec, &*source.shared);
         let (idle_ms, lateness_ms) =
             (spec.idle_ms.unwrap_or(USUAL_IDLE_MS), spec.lateness_ms.unwrap_or(0));
+        let least_lag_ms =
+            if shared.on_missing == OnMissing::Revise { 0 } else { USUAL_MAX_LAG_MS };
+        let max_lag_ms = spec.max_lag_ms.unwrap_or(least_lag_ms.max(idle_ms.saturating_add(5000)));
         let (lead, now_ms) = (shared.lead_of(next.step as u32), status.asked_ms);
         let silence_ms = now_ms.saturating_sub(cadence.last_ms.max(reader.beginning.here_ms));
         let (is_idle, is_connected) =
@@ -78,7 +81,9 @@ impl Waiting {
             });
         } else if is_sure && cadence.follows_the_clock() {
             own_ms = own_ms.max(
-                now_ms.saturating_sub(idle_ms).saturating_sub_signed(cadence.highest_age_ms()),
+                now_ms
+                    .saturating_sub(idle_ms)
+                    .saturating_sub_signed(cadence.likely_age_ms(max_lag_ms)),
             );
             reader.clock.close_before(own_ms.saturating_sub(lateness_ms).min(enough));
         }
@@ -101,9 +106,6 @@ impl Waiting {
         }
 
         let waits = shared.on_missing == OnMissing::Wait;
-        let least_lag_ms =
-            if shared.on_missing == OnMissing::Revise { 0 } else { USUAL_MAX_LAG_MS };
-        let max_lag_ms = spec.max_lag_ms.unwrap_or(least_lag_ms.max(idle_ms.saturating_add(5000)));
         let is_lagging =
             self.is_lagging(lead.watermark.saturating_sub(own_ms), max_lag_ms, idle_ms)
                 && cadence.last_ms > 0

@@ -1,5 +1,7 @@
 //! The life of one run: its epochs are prepared, started or rolled back, and retired, until it finishes.
 
+mod succession;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -7,13 +9,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tributary_model::wording::{listed, quoted};
 use tributary_protocol::{
-    END, Inherited, Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start,
+    Gap, Inherited, Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start,
     TaskState,
 };
 
 use super::{
-    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Feed, Identity,
-    Lowered, Ms, Repair, Revisions, Roster, Succession, Tally, Times, doubled,
+    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Identity, Ms, Repair,
+    Revisions, Roster, Tally, Times, doubled,
 };
 
 /// The longest that an epoch with a redundant copy runs beside its successor.
@@ -28,8 +30,6 @@ const PROBATION: Ms = 60_000;
 /// For the workers' last reports.
 const FAREWELL: Ms = 3000;
 const MAX_DEPLOYMENTS: usize = 20;
-/// Results that are further ahead of the clock than this came of a wrong timestamp.
-const FAR_AHEAD_MS: u64 = 120_000;
 
 /// What a run decides on.
 pub(super) struct Context<'a> {
@@ -39,6 +39,8 @@ pub(super) struct Context<'a> {
     pub(super) times: &'a Times,
     pub(super) roster: &'a Roster,
     pub(super) counts: &'a mut Counts,
+    /// Whether another query has results where this one is about to write.
+    pub(super) shares_sink: bool,
 }
 
 /// The catalog keeps all but the fields that are skipped.
@@ -67,6 +69,9 @@ pub(crate) struct Run {
     /// The sources of that epoch, the absent ones too, as stream, node and name.
     #[serde(default)]
     sources: BTreeSet<[String; 3]>,
+    /// The windows that lack the rows of sources that were removed.
+    #[serde(default)]
+    removed: Vec<Gap>,
     pub(crate) tally: Tally,
     pub(crate) deployments: VecDeque<Deployment>,
     #[serde(default)]
@@ -121,70 +126,6 @@ impl Run {
         self.sources.iter().map(|[_, node, _]| node.as_str()).collect::<BTreeSet<_>>().into_iter()
     }
 
-    /// Makes this the run that a plan belongs to, and returns the plan as that takes it. Nothing while the
-    /// sink may still write for the run before.
-    pub(super) fn admit(
-        &mut self,
-        plan: Lowered,
-        roster: &Roster,
-        wall_ms: u64,
-    ) -> Option<Lowered> {
-        if let Some(admitted) = self.identity.admit(&plan) {
-            let is_live = plan.sources.iter().any(|feed| feed.duty.spec.input.is_live());
-            let is_spoilt =
-                self.tally.ends().any(|end| (wall_ms + FAR_AHEAD_MS..END).contains(&end));
-            if !std::mem::replace(&mut self.is_guarded, true) && is_live && is_spoilt {
-                let succession = self.identity.renewal();
-                self.hand_over(succession, self.tally.ends().map(|end| end.min(wall_ms)).collect());
-                self.tally.add_notice(&self.sink, "a wrong timestamp had closed all windows far into the future; they begin again from now".into());
-            }
-            return Some(admitted);
-        }
-        match self.identity.succession(&plan).filter(|_| self.started_ms.is_some()) {
-            Some(succession) if !self.wind_down(roster, succession.keeps_sink) => return None,
-            Some(succession) => self.hand_over(succession, self.ends()),
-            None => *self = Self::new(self.query),
-        }
-        Some(self.identity.admit(&plan).unwrap_or(plan))
-    }
-
-    /// How far its last windows are written. It may be edited again before it has written any.
-    fn ends(&self) -> Vec<u64> {
-        let own: Vec<_> = self.tally.ends().collect();
-        self.inherited.clone().filter(|_| own.is_empty()).map_or(own, |it| it.ends)
-    }
-
-    /// Stops all epochs, and says whether the sink's progress is final.
-    fn wind_down(&mut self, roster: &Roster, waits_for_sink: bool) -> bool {
-        let had_epochs = self.listed().next().is_some();
-        self.has_news |= had_epochs;
-        (self.epochs, self.preparing, self.revisions.running) = (Vec::new(), None, None);
-        self.close_log(DeploymentState::RolledBack, None, Some("the query has changed".into()));
-        let part = roster.live(&self.sink).and_then(|worker| worker.run(self.id()));
-        part.is_none_or(|it| {
-            it.tasks.is_empty()
-                && !(waits_for_sink && it.sink.as_ref().is_some_and(|sink| sink.is_draining))
-        })
-    }
-
-    fn hand_over(
-        &mut self,
-        Succession { identity, origins, keeps_sink, keeps_windows }: Succession,
-        ends: Vec<u64>,
-    ) {
-        let (old, written) = (
-            std::mem::replace(self, Self::new(self.query)),
-            ends.iter().max().copied().unwrap_or(0),
-        );
-        (self.identity, self.inherited, self.tally) =
-            (identity, Some(Inherited { ends }), old.tally.bequest(&origins, keeps_sink));
-        self.lineage = keeps_windows.then(|| old.lineage());
-        self.revisions = if keeps_windows { old.revisions } else { old.revisions.after(written) };
-        (self.started_ms, self.highest_epoch, self.sink, self.sources) =
-            (old.started_ms, old.highest_epoch, old.sink, old.sources);
-        (self.deployments, self.repairs, self.has_news) = (old.deployments, old.repairs, true);
-    }
-
     /// An epoch that was being prepared when the coordinator stopped is not listed any more.
     pub(super) fn restore(&mut self) {
         self.close_log(DeploymentState::RolledBack, None, Some("the coordinator stopped".into()));
@@ -206,6 +147,16 @@ impl Run {
     /// Whether an epoch runs, and no other is on its way.
     pub(crate) fn is_settled(&self) -> bool {
         !self.epochs.is_empty() && self.preparing.is_none() && self.setback.is_none()
+    }
+
+    pub(super) fn is_about_to_write(&self) -> bool {
+        self.preparing.is_some() && self.tally.is_unwritten()
+    }
+
+    pub(super) fn has_written_where(&self, other: &Self) -> bool {
+        let node = other.preparing.as_ref().and_then(|it| Some(&it.plan.as_ref()?.lowered.sink));
+        !self.tally.is_unwritten()
+            && (Some(&self.sink), self.identity.sink()) == (node, other.identity.sink())
     }
 
     pub(crate) fn sink(&self) -> Option<&SinkReport> {
@@ -397,16 +348,16 @@ impl Run {
             self.started_ms.is_none() || self.inherited.is_some() && self.began_ms.is_none();
         let started_ms = *self.started_ms.get_or_insert(cx.wall_ms);
         let began_ms = *self.began_ms.get_or_insert(if is_first { cx.wall_ms } else { started_ms });
-        let (progress, empties_sink) = (self.tally.progress.clone(), self.tally.is_unwritten());
+        self.note_removed_sources(plan, is_first);
         let start = Some(Start {
             started_ms,
             began_ms,
             inherited: self.inherited.clone(),
-            progress,
+            progress: self.tally.progress.clone(),
             is_first,
-            empties_sink,
+            empties_sink: self.tally.is_unwritten() && !cx.shares_sink,
+            removed: self.removed.clone(),
         });
-        self.note_removed_sources(plan, is_first);
         self.revisions.note_plan(plan, &self.tally);
         // The plan of an epoch from before a restart is not known, and is likely the same.
         self.epochs.retain(|old| old.plan.as_deref().unwrap_or(plan).lowered.is_redundant);
@@ -416,21 +367,6 @@ impl Run {
         self.epochs.push(Epoch { start, since: cx.now, ..epoch });
         (self.sink, self.setback) = (plan.lowered.sink.clone(), None);
         cx.counts.deployments += 1;
-    }
-
-    /// A new epoch starts empty, and a source that has left cannot give it its rows again.
-    fn note_removed_sources(&mut self, plan: &Deployable, is_first: bool) {
-        let key = |feed: &Feed| [&feed.stream, &feed.node, &feed.duty.name].map(String::clone);
-        let before =
-            std::mem::replace(&mut self.sources, plan.lowered.sources.iter().map(key).collect());
-        for [stream, node, name] in before.difference(&self.sources).filter(|_| !is_first) {
-            let (stream, name) = (quoted(stream), quoted(name));
-            let text = format!(
-                "the source of {stream} on {name} was removed; results that were not yet written, as of open windows, miss its rows"
-            );
-            tracing::warn!(query = self.query, "{text}");
-            self.tally.add_notice(node, text);
-        }
     }
 
     fn roll_back(&mut self, epoch: &Epoch, reason: String, cx: &mut Context) {
