@@ -11,7 +11,14 @@ import { beside, type Column, PagedTable, troubledFirst } from "../../ui/Table.t
 import { Stats } from "../../ui/Stats.tsx";
 import { Hop, NodeLink } from "../NodeLink.tsx";
 
-const SOURCE_TONES = { pending: "", reading: "good", idle: "warn", ended: "", absent: "bad" };
+const SOURCE_TONES = {
+  pending: "",
+  reading: "good",
+  idle: "warn",
+  lagging: "warn",
+  ended: "",
+  absent: "bad",
+};
 
 const dropped = (
   title: string,
