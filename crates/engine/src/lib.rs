@@ -22,7 +22,7 @@ pub use self::device::{Device, EarlyOpening};
 pub use self::embedding::{EmbedError, Embedding, embed, embed_into, embed_on};
 pub use self::front::{
     Choice, Lineup, Moved, PlacedTree, Problem, Repaired, Solution, Stored, attempt_tree,
-    completed, mark,
+    completed, mark, missed_aims,
 };
 pub use self::live::{LiveTree, place_from};
 pub use self::measured::{measured_topology, read_topology};

@@ -14,12 +14,15 @@
 //! | `path_selection` | Phase 1: a path from each source to the step that reads it |
 //! | `search` | Runs both phases for each branch, and backtracks where they get stuck |
 //! | `redundancy` | A second copy on independent paths |
+//! | `packing` | Any node with room, and parts of steps that fit none: for what the rules cannot place |
 //! | `planner` | Places the jobs in turn, and relaxes rules that the limits do not allow |
 //! | `exact` | The integer program: `optimal`, and every policy's last resort |
+//! | `advice` | Tries how much more of a limit would turn a refusal into a plan |
 //! | `explain` | Says which rule decided what |
 //!
 //! This crate knows no files, and not how a tree strategy works.
 
+mod advice;
 mod assignment;
 mod context;
 mod draft;
@@ -27,6 +30,7 @@ mod exact;
 mod explain;
 mod graph;
 mod objectives;
+mod packing;
 mod path_selection;
 mod planner;
 mod policy;
@@ -51,10 +55,17 @@ const NONE: u32 = u32::MAX;
 /// Places every job under its policy.
 pub fn place(task: &PlanningTask) -> Result<Planned, Failure> {
     task::check_size(task)?;
+    let advise = |setback| advice::with_amount(task, setback, |other| attempt(other).is_ok());
+    Ok(attempt(task).map_err(advise)?)
+}
+
+fn attempt(task: &PlanningTask) -> Result<Planned, planner::refusals::Setback> {
+    if let Some(planned) = planner::strategy::pack_many(task) {
+        return Ok(planned);
+    }
     let network = graph::Network::new(task.scenario, task.jobs, &task.limits);
     let cache = objectives::path_cache::PathCache::new(&network);
     let planner = planner::Planner { task, network: &network, path_cache: &cache };
     planner.prove_impossible().map_or(Ok(()), Err)?;
-    let tactics: Vec<_> = task.policies.iter().map(|policy| policy.tactics()).collect();
-    Ok(planner.by_rules(&tactics).or_else(|refusal| exact::rescue(&planner, refusal))?)
+    planner.by_any_means(exact::rescue)
 }

@@ -28,7 +28,7 @@ impl Limits {
     }
 
     crate::setters! {
-        /// Refuses a placement rather than split a stream over several parents.
+        /// Refuses a placement rather than split a stream over several parents, or a step into parts.
         no_split: bool,
         /// Allows at most this many links between a source and the sink; at least 1.
         max_depth: Some(u32),

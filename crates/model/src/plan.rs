@@ -149,6 +149,8 @@ pub struct Role {
     pub copy: u8,
     /// Whether they may receive a stream twice, over two routes, and keep each row once.
     pub drops_duplicates: bool,
+    /// What they take of their inputs' rows.
+    pub part: crate::Part,
 }
 
 impl Role {
@@ -197,7 +199,12 @@ impl Plan {
         &self.operators
     }
 
-    /// The operators that one reads. It gets all that each of them emits.
+    /// Whether any step is split.
+    pub fn has_parts(&self) -> bool {
+        self.roles.iter().any(|role| !role.part.is_whole())
+    }
+
+    /// The operators that one reads. It gets all that each of them emits, as far as it owns that.
     #[inline]
     pub fn inputs(&self, operator: usize) -> &[u32] {
         &self.inputs[self.input_positions(operator)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt64Array};
-use arrow::compute::{cast, filter, filter_record_batch};
+use arrow::compute::{cast, concat_batches, filter, filter_record_batch};
 use arrow::datatypes::{DataType as ArrowType, Int64Type, UInt64Type};
 
 use crate::column;
@@ -44,10 +44,36 @@ impl Rows {
     /// If there is not one time for each row.
     pub fn after(&self, end: u64) -> Self {
         let Some(times) = &self.times else { return self.clone() };
-        let is_after = BooleanArray::from_unary(times, |time| time > end);
-        let batch = filter_record_batch(&self.batch, &is_after).expect("each row has a time");
-        let times = filter(times, &is_after).expect("the mask was made from the times");
-        Self { batch, times: Some(times.as_primitive().clone()) }
+        self.masked(&BooleanArray::from_unary(times, |time| time > end))
+    }
+
+    pub(crate) fn masked(&self, is_kept: &BooleanArray) -> Self {
+        let batch = filter_record_batch(&self.batch, is_kept).expect("each row is in the mask");
+        let times = self.times.as_ref().map(|it| filter(it, is_kept).expect("each row has a time"));
+        Self { batch, times: times.map(|it| it.as_primitive().clone()) }
+    }
+
+    /// Each run of rows with one time, and that time. Nothing if they have no times.
+    pub fn by_time(&self) -> Vec<(u64, Self)> {
+        let (Some(times), mut start) = (&self.times, 0) else { return Vec::new() };
+        let run = |run: &[u64]| {
+            let (batch, times) =
+                (self.batch.slice(start, run.len()), times.slice(start, run.len()));
+            start += run.len();
+            (run[0], Self { batch, times: Some(times) })
+        };
+        times.values().chunk_by(|a, b| a == b).map(run).collect()
+    }
+
+    /// Rows of one step, one after another. Nothing if there are none.
+    pub fn concat(all: &[Self]) -> Result<Option<Self>, Error> {
+        let Some(first) = all.first() else { return Ok(None) };
+        let batch = concat_batches(first.batch.schema_ref(), all.iter().map(|it| &it.batch))?;
+        let times = all.iter().flat_map(|it| &it.times).flat_map(|it| it.values()).copied();
+        Ok(Some(Self {
+            batch,
+            times: first.times.as_ref().map(|_| UInt64Array::from_iter_values(times)),
+        }))
     }
 
     /// The times by which a window takes them: a column's, or else their own.

@@ -17,8 +17,8 @@ mod report;
 use std::time::Duration;
 
 pub use orders::{
-    Inherited, Operator, Orders, Peer, Port, Predecessor, Revision, RunOrders, Standing, Start,
-    StreamSchema, TableContent, Task, outline,
+    Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision, RunOrders, Standing,
+    Start, StreamSchema, TableContent, Task, outline,
 };
 pub use progress::{END, Lead, Progress, Spans};
 pub use report::{

@@ -197,16 +197,19 @@ pub struct Operator {
     pub step: u32,
     /// What it reads.
     pub inputs: Vec<Port>,
-    /// Who reads it: one, two where a redundant copy begins, and none if it is the sink.
+    /// Who reads it: one, two where a redundant copy begins, each part where its rows are cut, and none if it is the sink.
     pub readers: Vec<Port>,
     /// For a join, an aggregate, a partial aggregate, a merge and the sink, how many different
     /// streams it waits for: the sources, results of windows, partial aggregates and merges from
     /// which only filters, projections, unions and forwarders lead to it. One that comes over two
     /// routes counts once, and so do the two copies of a join or an aggregate. One that no source
-    /// feeds does not count.
+    /// feeds does not count. Each piece of a stream counts, except for the sink.
     pub origins: u32,
     /// Whether it may get a stream twice, and passes it on once.
     pub drops_duplicates: bool,
+    /// If it is one part of a join or an aggregation.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub piece: Option<Piece>,
     /// If it is a source.
     pub source: Option<SourceDuty>,
     /// If it is the sink.
@@ -220,6 +223,18 @@ pub struct Port {
     pub operator: u32,
     /// Its node, unless that is this one.
     pub node: Option<String>,
+    /// For a reader, the ranges to which the rows are cut here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub part: tributary_model::Part,
+}
+
+/// One of the streams that make up an origin, where a step or a stream is split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Piece {
+    /// From 0.
+    pub number: u32,
+    /// How many there are.
+    pub count: u32,
 }
 
 /// Another worker to connect to.

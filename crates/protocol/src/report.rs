@@ -317,8 +317,9 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// In place of a source: these windows ended before the query began, and are not written.
-    pub const BEFORE_START: &str = "";
+    /// In place of a source: these windows are not written. They ended before the query began, or a
+    /// revision would have fewer rows for them.
+    pub const UNWRITTEN: &str = "";
 }
 
 /// From when the last source closed a window, or a source sent a row, until the sink had the result.

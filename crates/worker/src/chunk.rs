@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use tributary_operators::Rows;
-use tributary_protocol::{Gap, Origin};
+use tributary_protocol::{Gap, Origin, Piece};
 
 use crate::error::{Error, Result};
 
@@ -23,6 +23,8 @@ pub(crate) struct Chunk {
 pub(crate) struct Head {
     /// A partial aggregate or a merge is its step, with its operator's number plus 1.
     pub(crate) origin: Origin,
+    /// If these are only some of the origin's rows.
+    pub(crate) piece: Option<Piece>,
     /// Grows with each chunk. For results it is the end of the last window that is whole.
     pub(crate) position: u64,
     /// No later row of this origin has an earlier time in the next join or aggregation.
@@ -36,6 +38,12 @@ pub(crate) struct Head {
 }
 
 impl Head {
+    /// What tells its stream from all others: its origin, or one that stands for its piece.
+    pub(crate) fn stream(&self) -> Origin {
+        let offset = self.piece.map_or(0, |it| (u64::from(it.number) + 1) << 32);
+        Origin { instance: self.origin.instance.wrapping_add(offset), ..self.origin }
+    }
+
     /// Whether its rows are those of whole windows, each with its window's end as its time.
     pub(crate) fn is_result(&self) -> bool {
         self.origin == Origin::of_step(self.origin.step)

@@ -17,6 +17,8 @@ use crate::error::{Error, Result};
 /// Of the folder's JSON files.
 const FORMAT: u64 = 1;
 const IDENTITY: &str = "identity.json";
+/// It is there once a coordinator has served the worker.
+pub(crate) const ORDERS: &str = "orders.json";
 
 /// The system frees its lock however the process ends.
 pub(crate) struct Disk {
@@ -53,7 +55,7 @@ impl Disk {
         })?;
         let mut disk = Self { path, boot: Boot::default(), _lock: lock };
         disk.boot = match disk.read::<Identity>(IDENTITY)? {
-            Some(known) if known.node != node => {
+            Some(known) if known.node != node && disk.path.join(ORDERS).exists() => {
                 return Err(unusable(&format!(
                     "it is that of the node {}; choose another --data",
                     quoted(&known.node)

@@ -133,6 +133,13 @@ function Table({ entries }: Comparison) {
         </table>
       </div>
       <small>{NOTES[shown]}</small>
+      {entries.flatMap(({ name, notes }) =>
+        notes.map((note) => (
+          <small key={`${name} ${note}`}>
+            <b>{name}:</b> {sentence(note)}
+          </small>
+        )),
+      )}
     </>
   );
 }

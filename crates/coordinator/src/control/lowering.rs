@@ -6,10 +6,10 @@ use tributary_connectors::SinkSpec;
 use tributary_formats::{Connections, Contents, PlanOutput};
 use tributary_model::query::Operation;
 use tributary_model::wording::quoted;
-use tributary_model::{NodeId, OperatorKind as Kind, Stream};
+use tributary_model::{Cuts, NodeId, OperatorKind as Kind, Part, Stream};
 use tributary_protocol::{
-    Absent, OLDEST_VERSION, OnMissing, Operator, Origin, Port, SinkDuty, SourceDuty, StreamSchema,
-    TableContent, Task, outline,
+    Absent, OLDEST_VERSION, OnMissing, Operator, Origin, Piece, Port, SinkDuty, SourceDuty,
+    StreamSchema, TableContent, Task, outline,
 };
 
 use super::origins;
@@ -200,7 +200,11 @@ impl<'a> Lowering<'a> {
     fn operators(&self, feeds: &[Feed]) -> Result<Vec<Operator>, String> {
         let plan = self.view.plan;
         let node = |operator: u32| plan.operators()[operator as usize].node;
-        let origins = origins::count(plan).map_err(|aggregate| {
+        let cuts = Cuts::of(self.view.jobs, plan);
+        let part = |input: u32, reader: u32| {
+            cuts.between(input as usize, reader as usize).unwrap_or_default().0
+        };
+        let origins = origins::count(plan, &|input, reader| !part(input, reader).rows.is_whole()).map_err(|aggregate| {
             format!(
                 "the aggregate on {} would count rows twice, since two copies of a stream reach it in different partial aggregates; choose a policy without all-paths or without aggregation-tree",
                 quoted(&self.id(node(aggregate)))
@@ -211,7 +215,15 @@ impl<'a> Lowering<'a> {
         let port = |operator: u32, from: u32| Port {
             operator,
             node: (node(operator) != node(from)).then(|| self.id(node(operator))),
+            part: Part::default(),
         };
+        let mut pieces: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
+        for id in 0..plan.operators().len() {
+            let role = plan.role(id);
+            if matches!(role.kind, Kind::Join | Kind::Aggregate) && !role.part.is_whole() {
+                pieces.entry(role.duties[0].step).or_default().push(id as u32);
+            }
+        }
         let mut operators: Vec<Operator> = Vec::new();
         for (placed, id) in plan.operators().iter().zip(0..) {
             let (role, inputs) = (plan.role(id as usize), plan.inputs(id as usize));
@@ -220,7 +232,14 @@ impl<'a> Lowering<'a> {
                 let first = present.partition_point(|duty| duty.origin.step < step);
                 present[first + placed.replica as usize].clone()
             };
-            inputs.iter().for_each(|&it| operators[it as usize].readers.push(port(id, it)));
+            for &input in inputs {
+                operators[input as usize]
+                    .readers
+                    .push(Port { part: part(input, id), ..port(id, input) });
+            }
+            let piece = pieces.get(&step).and_then(|all| {
+                Some(Piece { number: all.binary_search(&id).ok()? as u32, count: all.len() as u32 })
+            });
             operators.push(Operator {
                 id,
                 kind: role.kind.name().to_owned(),
@@ -229,6 +248,7 @@ impl<'a> Lowering<'a> {
                 readers: Vec::new(),
                 origins: origins[id as usize],
                 drops_duplicates: role.drops_duplicates,
+                piece,
                 source: (role.kind == Kind::Source).then(source),
                 sink: (role.kind == Kind::Sink).then(|| self.sink_duty(feeds)),
             });

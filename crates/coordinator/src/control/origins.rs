@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use tributary_model::{OperatorKind as Kind, Plan};
+use tributary_model::{OperatorKind as Kind, Part, Plan};
 
 /// Where a stream begins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stream {
     Source(u32),
-    /// Of a join or an aggregation, by its step: both copies emit the same.
-    Result(u32),
+    /// Of a join or an aggregation, by its step and its part: both copies emit the same.
+    Result(u32, Part),
     /// Of a partial aggregate or a merge.
     Partial(u32),
 }
@@ -19,22 +19,40 @@ fn begins_at(plan: &Plan, operator: u32) -> Option<Stream> {
     let role = plan.role(operator as usize);
     match role.kind {
         Kind::Source => Some(Stream::Source(operator)),
-        Kind::Join | Kind::Aggregate | Kind::Sink => Some(Stream::Result(role.duties[0].step)),
+        Kind::Join | Kind::Aggregate | Kind::Sink => {
+            Some(Stream::Result(role.duties[0].step, role.part))
+        }
         Kind::PartialAggregate | Kind::Merge => Some(Stream::Partial(operator)),
         _ => None,
     }
 }
 
-/// A window without a source would never close, so nobody waits for it.
-fn awaited_by(plan: &Plan, operator: u32, is_fed: &[bool]) -> BTreeSet<Stream> {
-    let (mut streams, mut seen) = (BTreeSet::new(), BTreeSet::new());
-    let mut open = plan.inputs(operator as usize).to_vec();
-    while let Some(input) = open.pop() {
-        match begins_at(plan, input) {
-            _ if !is_fed[input as usize] => {}
-            Some(stream) => _ = streams.insert(stream),
-            None if seen.insert(input) => open.extend(plan.inputs(input as usize)),
-            None => {}
+/// Whether an edge, from an input to its reader, cuts rows by chance.
+type CutsRows<'a> = &'a dyn Fn(u32, u32) -> bool;
+
+/// Each stream with the reader that owns its piece, if it is cut. A window without a source would never
+/// close, so nobody waits for it.
+fn awaited_by(
+    plan: &Plan,
+    operator: u32,
+    is_fed: &[bool],
+    cuts_rows: CutsRows,
+) -> BTreeSet<(Stream, Option<u32>)> {
+    let (mut streams, mut seen, mut open) =
+        (BTreeSet::new(), BTreeSet::new(), vec![(operator, None)]);
+    // The sink puts pieces together.
+    let is_sink = plan.role(operator as usize).kind == Kind::Sink;
+    while let Some((reader, piece)) = open.pop() {
+        for &input in plan.inputs(reader as usize).iter().filter(|&&it| is_fed[it as usize]) {
+            let piece = (cuts_rows(input, reader) && !is_sink).then_some(reader).or(piece);
+            match begins_at(plan, input) {
+                Some(Stream::Result(step, _)) if is_sink => {
+                    _ = streams.insert((Stream::Result(step, Part::default()), None))
+                }
+                Some(stream) => _ = streams.insert((stream, piece)),
+                None if seen.insert((input, piece)) => open.push((input, piece)),
+                None => {}
+            }
         }
     }
     streams
@@ -42,14 +60,16 @@ fn awaited_by(plan: &Plan, operator: u32, is_fed: &[bool]) -> BTreeSet<Stream> {
 
 /// The count for each operator. The error is an aggregate that would count some rows twice, since
 /// their two copies reach it within different partial aggregates.
-pub(super) fn count(plan: &Plan) -> Result<Vec<u32>, u32> {
+pub(super) fn count(plan: &Plan, cuts_rows: CutsRows) -> Result<Vec<u32>, u32> {
     let operators = 0..plan.operators().len() as u32;
     let mut is_fed: Vec<bool> = Vec::new();
     for operator in 0..plan.operators().len() {
         let reads_any = plan.inputs(operator).iter().any(|&input| is_fed[input as usize]);
         is_fed.push(reads_any || plan.role(operator).kind == Kind::Source);
     }
-    let streams = |operator| begins_at(plan, operator).map(|_| awaited_by(plan, operator, &is_fed));
+    let streams = |operator| {
+        begins_at(plan, operator).map(|_| awaited_by(plan, operator, &is_fed, cuts_rows))
+    };
     let awaited: Vec<_> = operators.clone().map(|it| streams(it).unwrap_or_default()).collect();
     for aggregate in operators.filter(|&it| plan.role(it as usize).kind == Kind::Aggregate) {
         let (mut open, mut seen) = (vec![aggregate], BTreeSet::new());
@@ -57,7 +77,7 @@ pub(super) fn count(plan: &Plan) -> Result<Vec<u32>, u32> {
             for &stream in &awaited[reader as usize] {
                 match stream {
                     _ if !seen.insert(stream) => return Err(aggregate),
-                    Stream::Partial(operator) => open.push(operator),
+                    (Stream::Partial(operator), _) => open.push(operator),
                     _ => {}
                 }
             }
@@ -77,10 +97,16 @@ mod tests {
         let mut plan = Plan::default();
         for (&(kind, step, inputs), role) in operators.iter().zip(0..) {
             let duties = vec![Duty { job: 0, step }];
-            plan.roles.push(Role { kind, duties, copy: 0, drops_duplicates: true });
+            plan.roles.push(Role {
+                kind,
+                duties,
+                copy: 0,
+                drops_duplicates: true,
+                part: Part::default(),
+            });
             plan.push(Operator { role, node: NodeId::new(0), replica: 0 }, inputs.iter().copied());
         }
-        count(&plan)
+        count(&plan, &|_, _| false)
     }
 
     const SOURCE: (Kind, u32, &[u32]) = (Source, 0, &[]);

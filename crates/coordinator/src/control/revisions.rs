@@ -135,6 +135,7 @@ impl Revisions {
                     .into_iter()
                     .for_each(|it| _ = it.earlier.take(ends))
             });
+            tally.revise_gaps(ends);
             (self.done, self.next_at) = (number, cx.now + PAUSES[0]);
         } else if epoch.start.is_none() || !is_late {
             let starts = epoch.start.is_none() && !is_late;

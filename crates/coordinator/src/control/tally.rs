@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tributary_protocol::{
-    Lead, OperatorReport, Origin, Progress, Report, RunReport, SinkReport, Traffic,
+    Gap, Lead, OperatorReport, Origin, Progress, Report, RunReport, SinkReport, Traffic,
 };
 
 use super::{Meter, Notice};
 
 const MAX_NOTICES: usize = 200;
+const MAX_GAPS: usize = 200;
 /// A source's rate may become the topology's, so it is a mean over a longer time.
 const SOURCE_SPAN_MS: u64 = 10_000;
 
@@ -47,6 +48,9 @@ pub(crate) struct Tally {
     predecessor: [u64; 3],
     #[serde(default)]
     inherited: Totals,
+    /// What the sink's earlier workers, and the runs before an edit, have reported.
+    #[serde(default)]
+    earlier_gaps: Vec<Gap>,
     #[serde(default)]
     pub(crate) written_ms: Option<u64>,
     pub(crate) notices: VecDeque<Notice>,
@@ -140,6 +144,8 @@ impl Tally {
         let new = |earlier| Part::new(incarnation, run.clone(), earlier);
         let part = self.parts.entry(node.clone()).or_insert_with(|| new(Totals::default()));
         if part.incarnation != incarnation {
+            self.earlier_gaps.extend(part.latest.sink.iter().flat_map(|it| it.gaps.clone()));
+            self.earlier_gaps.drain(..self.earlier_gaps.len().saturating_sub(MAX_GAPS));
             *part = new(part.totals());
         }
         part.take(report.uptime_ms, run);
@@ -188,7 +194,7 @@ impl Tally {
     }
 
     /// How far each of the query's last windows is written, in the order of their steps.
-    pub(super) fn ends(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn ends(&self) -> impl Iterator<Item = u64> {
         self.progress
             .iter()
             .filter(|(origin, _)| *origin == Origin::of_step(origin.step))
@@ -229,11 +235,28 @@ impl Tally {
             sink_has_started: keeps_sink && !self.is_unwritten(),
             has_new_sink: !keeps_sink,
             predecessor,
+            earlier_gaps: if keeps_sink { self.gaps() } else { Vec::new() },
             inherited: Totals { rows, incomplete_rows, refused_rows, ..Totals::default() },
             written_ms: self.written_ms,
             notices: self.notices.clone(),
             ..Self::default()
         }
+    }
+
+    /// The latest stretches of written windows that miss a source.
+    pub(crate) fn gaps(&self) -> Vec<Gap> {
+        let sinks = self.parts.values().filter_map(|part| part.latest.sink.as_ref());
+        self.earlier_gaps.iter().chain(sinks.flat_map(|it| &it.gaps)).cloned().collect()
+    }
+
+    /// The windows with these ends are written again. The sink reports what they still miss.
+    pub(super) fn revise_gaps(&mut self, [first, last]: [u64; 2]) {
+        let around = |gap: Gap| {
+            let before = Gap { last_end: gap.last_end.min(first.saturating_sub(1)), ..gap.clone() };
+            [before, Gap { first_end: gap.first_end.max(last.saturating_add(1)), ..gap }]
+        };
+        let rest = self.earlier_gaps.drain(..).flat_map(around);
+        self.earlier_gaps = rest.filter(|it| it.first_end <= it.last_end).collect();
     }
 
     /// Adds a notice of the coordinator's own.

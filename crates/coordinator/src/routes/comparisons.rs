@@ -90,7 +90,12 @@ fn run(coordinator: &Coordinator, asked: ComparisonRequest) -> Result<Comparison
     };
     let (mut entries, mut judged): (Vec<_>, Vec<_>) = names.iter().map(attempt).unzip();
     engine::mark(&mut judged);
-    entries.iter_mut().zip(judged).for_each(|(entry, judged)| entry.best = judged.best);
+    let context = state.context()?;
+    let missed = engine::missed_aims(&judged, |policy| context.figures_under(&request, policy));
+    for ((entry, judged), note) in entries.iter_mut().zip(judged).zip(missed) {
+        entry.best = judged.best;
+        entry.notes.extend(note);
+    }
     Ok(Comparison { entries })
 }
 

@@ -87,13 +87,14 @@ impl Coordinator {
     /// Gives a query another request. If that finds no placement, the query stays as it is.
     pub(crate) fn edit(&self, id: u64, mut request: PlanRequest) -> Result<Arc<Entry>> {
         let mut turn = self.begin();
-        let name = turn.next.entry(id)?.request.name.clone();
+        let PlanRequest { name, on_missing, .. } = turn.next.entry(id)?.request.clone();
         if turn.next.finished.contains(&id) {
             return Err(
                 Code::Conflict.because(format!("the query {id} has finished; submit a new one"))
             );
         }
-        request.name = request.name.or(name);
+        (request.name, request.on_missing) =
+            (request.name.or(name), request.on_missing.or(on_missing));
         turn.next.remove(id)?;
         let placed = turn.next.context()?.place_query(&request)?;
         turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });

@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use tributary_engine::{Catalog, PlaceOptions, PlanFile, Solution, Strategy};
+use tributary_engine::{Catalog, PlaceOptions, PlanFile, Problem, Solution, Strategy};
 use tributary_formats::PlanOutput;
-use tributary_model::{Limits, NodeId, message};
+use tributary_governor::Policy;
+use tributary_model::{Figures, Limits, NodeId, message};
 
 use super::{Compiled, Moves, Network, Placed, PlanRequest, Reservations};
 use crate::error::{ApiError, Result};
@@ -36,6 +37,14 @@ impl PlacementContext<'_> {
         let Compiled { problem, strategy, strategy_name } = self.compile_on_rest(request)?;
         let plan = problem.place(&self.options(request, strategy));
         self.judged(plan.map_err(|error| self.amid_others(error.into()))?, strategy_name, started)
+    }
+
+    /// A query's figures under a policy that the catalog need not have.
+    pub(crate) fn figures_under(&self, request: &PlanRequest, policy: &Policy) -> Option<Figures> {
+        let Compiled { problem, strategy, strategy_name } = self.compile_on_rest(request).ok()?;
+        let problem = Problem { workload: problem.workload.under(policy), ..problem };
+        let solution = problem.place(&self.options(request, strategy)).ok()?;
+        Some(self.judged(solution, strategy_name, Instant::now()).ok()?.solution.figures())
     }
 
     /// Carries an old plan over, and moves only what must move.

@@ -105,6 +105,13 @@ impl Problem {
     ) -> Comparison {
         entries.sort_by(|a, b| a.status.cmp(&b.status).then(mean_ms(a).total_cmp(&mean_ms(b))));
         mark(&mut entries);
+        let under = |policy: &Policy| {
+            let problem = Self { workload: self.workload.clone().under(policy), ..*self };
+            Some(problem.place(options).ok()?.figures())
+        };
+        for (note, entry) in super::missed_aims(&entries, under).into_iter().zip(&mut entries) {
+            entry.notes.extend(note);
+        }
         Comparison {
             topology,
             node_count: self.workload.topology().node_count(),

@@ -3,12 +3,14 @@
 //! A [`Problem`] is a scenario with queries, or with the sink of a tree. It is placed, checked and
 //! compared. The result is a [`Solution`], which owns all that it needs to be written or repaired.
 
+mod aims;
 mod compare;
 mod problem;
 mod repair;
 mod solution;
 mod stored;
 
+pub use self::aims::missed_aims;
 pub use self::compare::{Choice, Lineup, attempt_tree, mark};
 pub use self::problem::Problem;
 pub use self::repair::{Moved, Repaired};

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tributary_model::wording::quoted;
-use tributary_model::{Ids, OperatorKind};
+use tributary_model::{Ids, OperatorKind, Part};
 use tributary_text::{ReadError, decode_text, in_file};
 
 use super::{QueryRecord, StoredPlan};
@@ -61,6 +61,8 @@ struct OperatorEntry<'a> {
     steps: Option<Vec<u32>>,
     #[serde(default)]
     drops_duplicates: bool,
+    /// Any value, since a file of format 1 may use the key for its own purposes.
+    owns: Option<serde_json::Value>,
 }
 
 /// A role as a file states it, which may leave out the queries and the steps.
@@ -69,6 +71,7 @@ pub(super) struct Claim {
     pub(super) kind: OperatorKind,
     pub(super) copy: u8,
     pub(super) drops_duplicates: bool,
+    pub(super) part: Part,
     /// The ids of queries.
     pub(super) queries: Option<Vec<u64>>,
     pub(super) steps: Option<Vec<u32>>,
@@ -95,6 +98,8 @@ pub(super) struct Entries {
     pub(super) hosts: Ids,
     /// The ids that operators read, one operator after another.
     pub(super) inputs: Vec<u64>,
+    /// What is wrong with the first part that cannot be read.
+    bad_part: Option<String>,
 }
 
 impl StoredSolution {
@@ -115,7 +120,8 @@ impl StoredSolution {
             return StoredTree::parse(name, text.into_bytes()).map(Self::Tree);
         }
         let may_be_tree = kinds.is_empty() && !has_queries;
-        match parse_versioned(name, &text, |file: &PlanFile| file.format) {
+        match parse_versioned(name, &text, |file: &PlanFile| file.format, super::FORMAT_WITH_PARTS)
+        {
             Ok(file) if !may_be_tree || !file.could_be_a_tree() => {
                 file.into_plan(name).map(Self::Queries)
             }
@@ -146,7 +152,12 @@ impl PlanFile {
         claims.iter().all(|claim| matches!(claim.kind, Source | Merge | Forward | Sink))
     }
 
-    fn into_plan(self, name: &str) -> Result<StoredPlan, ReadError> {
+    fn into_plan(mut self, name: &str) -> Result<StoredPlan, ReadError> {
+        if self.format < super::FORMAT_WITH_PARTS {
+            self.operators.claims.iter_mut().for_each(|claim| claim.part = Part::default());
+        } else if let Some(problem) = self.operators.bad_part {
+            return Err(in_file(name, problem));
+        }
         let (mut job_of, mut queries) = (HashMap::default(), Vec::new());
         for (QueryEntry { id, kind, record }, position) in self.queries.into_iter().zip(0u32..) {
             let id = id.unwrap_or(position.into());
@@ -183,7 +194,12 @@ impl<'de> Deserialize<'de> for Entries {
             if steps.as_ref().is_some_and(|steps| steps.len() != served) {
                 return Err(refuse("needs one of \"steps\" for each of its \"queries\"".into()));
             }
-            let claim = Claim { kind, copy, drops_duplicates, queries, steps };
+            let part = entry.owns.map_or(Ok(Part::default()), serde_json::from_value);
+            let part = part.unwrap_or_else(|cause| {
+                all.bad_part.get_or_insert(refuse(format!("owns no ranges: {cause}")));
+                Part::default()
+            });
+            let claim = Claim { kind, copy, drops_duplicates, part, queries, steps };
             let claim = *claims.entry(claim).or_insert_with_key(|claim: &Claim| {
                 all.claims.push(claim.clone());
                 all.claims.len() as u32 - 1

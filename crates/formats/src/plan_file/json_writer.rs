@@ -18,7 +18,8 @@ struct Entry<'a> {
 }
 
 pub(super) fn write(view: &PlanOutput, out: &mut dyn Write) -> io::Result<()> {
-    write_head(out, view.nodes(), view.strategy, view.options)?;
+    let format = if view.plan.has_parts() { super::FORMAT_WITH_PARTS } else { 1 };
+    write_head(out, format, view.nodes(), view.strategy, view.options)?;
     write_member(out, "valid", view.report.is_valid())?;
     write_member(out, "violations", view.report.violations())?;
     write_member(out, "metrics", view.metrics)?;
@@ -55,10 +56,15 @@ fn ending(view: &PlanOutput, role: &Role) -> String {
         role.duties.iter().map(|duty| part(duty).to_string()).collect::<Vec<_>>().join(",")
     };
     format!(
-        ",\"copy\":{},\"queries\":[{}],\"steps\":[{}]{}{}}}",
+        ",\"copy\":{},\"queries\":[{}],\"steps\":[{}]{}{}{}}}",
         role.copy,
         list(|duty| duty.job),
         list(|duty| duty.step),
+        if role.part.is_whole() {
+            String::new()
+        } else {
+            format!(",\"owns\":{}", serde_json::json!(role.part))
+        },
         if role.drops_duplicates { ",\"drops_duplicates\":true" } else { "" },
         if view.binding(role) == Binding::Pinned { ",\"pinned\":true" } else { "" },
     )

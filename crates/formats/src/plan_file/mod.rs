@@ -20,6 +20,9 @@ pub use self::record::QueryRecord;
 pub use self::stored::StoredPlan;
 use crate::PlanOptions;
 
+/// Only a plan that splits a step has this format, since a reader of format 1 would misread it.
+const FORMAT_WITH_PARTS: u64 = 2;
+
 /// A judged plan in which every stream reaches its sink, ready to be written.
 #[derive(Clone, Copy, Debug)]
 pub struct PlanOutput<'a> {

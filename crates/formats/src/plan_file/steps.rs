@@ -52,7 +52,8 @@ impl StoredPlan {
 
 impl Claim {
     fn role(&self, duties: Vec<Duty>) -> Role {
-        Role { kind: self.kind, duties, copy: self.copy, drops_duplicates: self.drops_duplicates }
+        let Self { kind, copy, drops_duplicates, part, .. } = *self;
+        Role { kind, duties, copy, drops_duplicates, part }
     }
 }
 

@@ -56,11 +56,12 @@ struct Entry<'a> {
     queries: Option<Vec<u64>>,
 }
 
-/// Reads a plan of any kind, if it has this release's format.
+/// Reads a plan of any kind, if its format is not newer than `newest`.
 pub(crate) fn parse_versioned<T: DeserializeOwned>(
     name: &str,
     text: &str,
     format_of: fn(&T) -> u64,
+    newest: u64,
 ) -> Result<T, ReadError> {
     if !text.trim_start().starts_with('{') {
         return Err(in_file(name, "a plan JSON is one object, without comments"));
@@ -71,17 +72,17 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
         Ok(plan) => format_of(plan),
         Err(_) => serde_json::from_str::<Version>(text).map_or(FORMAT, |version| version.format),
     };
-    if format != FORMAT {
-        let remedy = if format > FORMAT { "; open it with a newer Tributary" } else { "" };
+    if !(FORMAT..=newest).contains(&format) {
+        let remedy = if format > newest { "; open it with a newer Tributary" } else { "" };
         let problem =
-            format!("the plan has format {format}, and this release reads format {FORMAT}{remedy}");
+            format!("the plan has format {format}, and this release reads format {newest}{remedy}");
         return Err(in_file(name, problem));
     }
     parsed.map_err(|error| in_json(name, "a plan", &error))
 }
 
 pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
-    let plan = parse_versioned(name, text, |plan: &PlanFile| plan.format)?;
+    let plan = parse_versioned(name, text, |plan: &PlanFile| plan.format, FORMAT)?;
     match plan.queries.as_deref() {
         None => Ok(plan),
         Some([Query { id: 0, kind }]) if kind == "tree" => Ok(plan),

@@ -26,7 +26,7 @@ struct Lowering<'a> {
 pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> {
     let lowering = Lowering::new(plan);
     let sink = lowering.hosts.len() - 1;
-    write_head(out, plan.nodes, plan.strategy, plan.options)?;
+    write_head(out, FORMAT, plan.nodes, plan.strategy, plan.options)?;
     write_member(out, "valid", plan.report.is_valid())?;
     write_member(out, "violations", plan.report.violations())?;
     write_member(out, "metrics", plan.metrics)?;
@@ -41,11 +41,12 @@ pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> 
 /// Opens the plan JSON of a tree or of queries, with what it was made by and for.
 pub(crate) fn write_head(
     out: &mut dyn Write,
+    format: u64,
     nodes: &Columns,
     strategy: &str,
     options: &PlanOptions,
 ) -> io::Result<()> {
-    writeln!(out, "{{\n  \"format\": {FORMAT},")?;
+    writeln!(out, "{{\n  \"format\": {format},")?;
     write_member(out, "strategy", strategy)?;
     write_member(out, "options", options)?;
     write_member(out, "fingerprint", super::fingerprint::of(nodes, &options.limits))

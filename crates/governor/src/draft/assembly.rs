@@ -160,7 +160,13 @@ impl Emitter<'_, '_> {
         let (role, count) = self.roles.entry(key).or_insert_with(|| {
             let duties = vec![Duty { job: self.job as u32, step: step as u32 }];
             let role = self.assembly.plan.roles.len() as u32;
-            self.assembly.plan.roles.push(Role { kind, duties, copy, drops_duplicates });
+            self.assembly.plan.roles.push(Role {
+                kind,
+                duties,
+                copy,
+                drops_duplicates,
+                part: Default::default(),
+            });
             self.assembly.roles_of[self.job][step]
                 .push((role, kind == Kind::Forward && !is_partial));
             (role, 0)

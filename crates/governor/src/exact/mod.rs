@@ -8,6 +8,7 @@ mod program;
 
 use std::time::Instant;
 
+use tributary_model::query::Operation;
 use tributary_model::wording::count;
 use tributary_model::{Refusal, Setting, message, with_proof};
 
@@ -48,12 +49,14 @@ pub fn optimal(task: &PlanningTask) -> Result<Planned, Failure> {
     }
     planner.prove_impossible().map_or(Ok(()), |refusal| Err(Failure::Refused(refusal)))?;
     let plain = Tactics::of(&[]);
-    let by_rules = || planner.by_rules(&vec![plain; task.jobs.len()]);
+    let by_rules = || planner.by_rules(&vec![plain; task.jobs.len()]).map_err(|it| it.refusal);
     let cut_short =
         message!("the time limit ended the search before a proof; raise {}", Setting::TimeLimit);
     let mut planned = match solve(&planner, &layouts, 0.0) {
         Verdict::Found(planned) => Ok(planned),
-        Verdict::Impossible => by_rules().map_err(|refusal| with_proof(refusal, true)),
+        Verdict::Impossible => {
+            by_rules().map_err(|refusal| planner.unless_parts_could_help(with_proof(refusal, true)))
+        }
         Verdict::GaveUp => by_rules(),
     }
     .map_err(Failure::Refused)?;
@@ -106,6 +109,9 @@ fn layouts(task: &PlanningTask) -> Vec<Layout> {
 /// A shared instance has one output. The first program lets its branches part ways after it, which is
 /// much easier, and seldom used. Only if its answer then lacks slots is the strict one needed.
 fn solve(planner: &Planner, layouts: &[Layout], gap: f64) -> Verdict {
+    if planner.task.jobs.iter().any(|job| has_a_step_for_no_node(planner, job)) {
+        return Verdict::Impossible;
+    }
     let (began, flows) = (Instant::now(), Flow::all(planner, layouts));
     for is_strict in [false, true] {
         let Some(program) = Program::new(planner, layouts, &flows, is_strict) else {
@@ -126,4 +132,31 @@ fn solve(planner: &Planner, layouts: &[Layout], gap: f64) -> Verdict {
         }
     }
     Verdict::GaveUp
+}
+
+/// Whether a join or an aggregation reads more than any node with a slot may receive. The solver would take long to see that.
+fn has_a_step_for_no_node(planner: &Planner, job: &tributary_model::Job) -> bool {
+    let (network, steps) = (planner.network, &job.query.steps);
+    let mut local = vec![0.0; network.graph.node_count()];
+    // For each step, the least that must arrive for it, wherever the steps below it run.
+    let mut least: Vec<f64> = Vec::new();
+    steps.iter().any(|step| {
+        if let Operation::Source(stream) = step.operation {
+            network.scenario.streams[stream]
+                .sources
+                .iter()
+                .for_each(|it| local[it.node.index()] += it.rate);
+        }
+        let input: f64 = step.inputs.iter().map(|&it| least[it]).sum();
+        least.push(match step.operation.selectivity() {
+            _ if step.inputs.is_empty() => step.rate,
+            _ if step.is_blocking() => 0.0,
+            share => input * share.unwrap_or(1.0).min(1.0),
+        });
+        let fits = |node: usize| {
+            planner.path_cache.empty.free_slots[node] > 0
+                && input - local[node] <= network.capacity(node as u32)
+        };
+        step.is_blocking() && input > 0.0 && !(0..local.len()).any(fits)
+    })
 }

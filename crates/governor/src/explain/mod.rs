@@ -17,7 +17,7 @@ const OPTIMAL: &str = "It is part of the plan of least mean latency that the sol
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The rule that decided, or `pinned`, or `optimal`.
+    /// The rule that decided, or `pinned`, `partition` or `optimal`.
     pub rule: &'static str,
     /// What it decided, in a sentence.
     pub reason: String,
@@ -81,8 +81,31 @@ pub fn explain<'a>(
             }
         }
     }
+    if plan.has_parts() {
+        keep_slowest_parts(scenario, plan, &mut readers);
+    }
     let nodes = Columns::of(&scenario.topology);
     Explainer { scenario, nodes, jobs, policies, plan, flows, readers }
+}
+
+/// The route of a stream that is cut is that of its slowest part, as in the judge's figures.
+fn keep_slowest_parts(scenario: &Scenario, plan: &Plan, readers: &mut [[u32; 2]]) {
+    let (node, mut onward) = (|it: usize| plan.operators()[it].node, vec![-1.0_f64; readers.len()]);
+    let is_cut = |reader: u32| reader != NONE && !plan.role(reader as usize).part.is_whole();
+    for reader in (0..readers.len()).rev() {
+        for input in plan.inputs(reader).iter().map(|&it| it as usize) {
+            let ms = onward[reader].max(0.0)
+                + if node(input) == node(reader) {
+                    0.0
+                } else {
+                    scenario.topology.latency_ms(node(input), node(reader))
+                };
+            if ms > onward[input] && readers[input].into_iter().any(is_cut) {
+                readers[input] = [reader as u32, NONE];
+            }
+            onward[input] = onward[input].max(ms);
+        }
+    }
 }
 
 impl<'a> Explainer<'a> {

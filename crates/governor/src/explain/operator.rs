@@ -26,6 +26,15 @@ impl Explainer<'_> {
                 let rule = policy.map_or("optimal", |policy| policy.rules()[0].name);
                 because(rule, "The route crosses this node, which only passes the stream on.")
             }
+            _ if !role.part.is_whole() => {
+                let part = role.part.describe(role.kind);
+                because(
+                    "partition",
+                    &format!(
+                        "No one node has room for all that the step reads, so this instance takes {part}."
+                    ),
+                )
+            }
             (Kind::PartialAggregate | Kind::Merge, ..) => self.in_tree(&subject),
             (_, Some(Pin::Node(_)), _) => because("pinned", "The query pins it to this node."),
             (_, _, None) => because("optimal", OPTIMAL),

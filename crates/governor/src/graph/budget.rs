@@ -15,7 +15,11 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn for_one_of(jobs: usize) -> Self {
-        Self { total: STEPS_PER_JOB.min(STEPS_IN_ALL / jobs.max(1)), spent: Cell::new(0) }
+        Self::of(STEPS_PER_JOB.min(STEPS_IN_ALL / jobs.max(1)))
+    }
+
+    pub(crate) fn of(total: usize) -> Self {
+        Self { total, spent: Cell::new(0) }
     }
 
     #[inline]

@@ -3,11 +3,12 @@
 pub(crate) mod queue;
 pub(crate) mod refusals;
 pub(crate) mod relaxations;
+pub(crate) mod strategy;
 
 use std::cell::RefCell;
 
 use tributary_model::wording::{counted, listed, quoted};
-use tributary_model::{Message, Refusal, message};
+use tributary_model::{Message, message};
 
 use self::relaxations::Relaxation;
 use crate::PlanningTask;
@@ -63,7 +64,7 @@ impl Planner<'_> {
         &self,
         request: PlacementRequest,
         progress: &mut PlacedSoFar,
-    ) -> Result<(), Option<Refusal>> {
+    ) -> Result<(), Option<refusals::Setback>> {
         let (job, sharing) = (&self.task.jobs[request.job], &progress.assembly.sharing);
         // A draft does not know how many links lie behind another job's instance.
         let can_share = !request.tactics.makes_copies && self.task.limits.max_depth.is_none();
@@ -140,7 +141,7 @@ fn best_relaxation<'a>(
     relaxations: &[Relaxation],
     context: &dyn Fn(usize) -> Context<'a>,
     usage: &Usage,
-) -> Result<ValidDraft<'a>, Option<Refusal>> {
+) -> Result<ValidDraft<'a>, Option<refusals::Setback>> {
     let (mut best, mut clearest): (Option<ValidDraft>, _) = (None, None);
     for (number, next) in relaxations.iter().enumerate() {
         let cx = context(number);

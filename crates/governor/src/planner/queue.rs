@@ -2,6 +2,7 @@
 
 use tributary_model::{OperatorKind, Refusal, check_plan};
 
+use super::refusals::Setback;
 use super::{PlacedSoFar, PlacementRequest, Planner, PlanningTask, refusals};
 use crate::assignment::Position;
 use crate::draft::{Assembly, Sharing, sources_below};
@@ -15,7 +16,7 @@ use crate::task::Planned;
 const SMALL: usize = 20_000;
 
 impl PlacedSoFar<'_> {
-    fn into_planned(self) -> Planned {
+    pub(super) fn into_planned(self) -> Planned {
         Planned { plan: self.assembly.plan, warnings: self.warnings, proven_optimal: false }
     }
 }
@@ -38,7 +39,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Places every job by its tactics.
-    pub(crate) fn by_rules(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
+    pub(crate) fn by_rules(&self, tactics: &[Tactics]) -> Result<Planned, Setback> {
         let planned = self.until_all_fit(tactics)?;
         let size = tactics.len() * self.network.pass_steps() + planned.plan.operators().len();
         let has_one_objective =
@@ -76,7 +77,8 @@ impl<'a> Planner<'a> {
             };
             let queues = [&heaviest_first, &backward, &forward];
             for queue in queues.into_iter().filter(|it| way > 0 || **it != forward) {
-                let other = is_worthwhile(least).then(|| self.in_turn(queue, tactics, false).ok());
+                let other =
+                    is_worthwhile(least).then(|| self.in_turn(queue, tactics, false, None).ok());
                 let Some(other) = other.flatten().map(PlacedSoFar::into_planned) else { continue };
                 let cost = self.cost(&other, tactics[0]);
                 if cost.beats(least) && other.warnings.len() <= best.warnings.len() {
@@ -100,12 +102,12 @@ impl<'a> Planner<'a> {
     }
 
     /// If a job finds no room, it starts over with that job first, and then with all sharing instances.
-    fn until_all_fit(&self, tactics: &[Tactics]) -> Result<Planned, Refusal> {
+    fn until_all_fit(&self, tactics: &[Tactics]) -> Result<Planned, Setback> {
         let mut queue: Vec<usize> = (0..tactics.len()).collect();
         let (mut tactics, mut first_refusal) = (tactics.to_vec(), None);
         let mut warnings = Vec::new();
         for round in 0.. {
-            let (job, refusal) = match self.in_turn(&queue, &tactics, round == 0) {
+            let (job, refusal) = match self.in_turn(&queue, &tactics, round == 0, None) {
                 Ok(progress) => {
                     let mut planned = progress.into_planned();
                     planned.warnings.extend(warnings);
@@ -129,18 +131,23 @@ impl<'a> Planner<'a> {
         Err(first_refusal.unwrap_or_else(refusals::unexplained))
     }
 
-    /// Under repair, the jobs that no change touches go first, so that they stay as they are.
-    fn in_turn(
+    /// Under repair, the jobs that no change touches go first, so that they stay as they are. With `left`, a
+    /// job that finds no room is noted there and passed over.
+    pub(super) fn in_turn(
         &self,
         queue: &[usize],
         tactics: &[Tactics],
         keeps_old: bool,
-    ) -> Result<PlacedSoFar<'a>, (usize, Refusal)> {
+        mut left: Option<&mut Vec<usize>>,
+    ) -> Result<PlacedSoFar<'a>, (usize, Setback)> {
         let (task, mut progress) = (self.task, self.start(|job| tactics[job].shares_queries));
         let prior = task.prior.filter(|_| keeps_old);
         let by_job = prior.map(|prior| prior.by_job(tactics.len())).unwrap_or_default();
         let old = |job: usize| {
             let (number, operators) = by_job.get(job)?.as_ref()?;
+            let is_whole =
+                |&it: &u32| prior.is_some_and(|old| old.plan.role(it as usize).part.is_whole());
+            operators.iter().all(is_whole).then_some(())?;
             Some(OldJob::new(prior?, *number, operators))
         };
         let afresh = |job: usize| PlacementRequest {
@@ -167,9 +174,13 @@ impl<'a> Planner<'a> {
             (task.progress)(&format_args!("placing {}", task.jobs[job].name));
             let old = old(job);
             let request = PlacementRequest { old: old.as_ref(), ..afresh(job) };
-            let failure =
-                |refusal: Option<Refusal>| (job, refusal.unwrap_or_else(refusals::unexplained));
-            self.place(request, &mut progress).map_err(failure)?;
+            match (self.place(request, &mut progress), &mut left) {
+                (Ok(()), _) => {}
+                (Err(_), Some(left)) => left.push(job),
+                (Err(setback), None) => {
+                    return Err((job, setback.unwrap_or_else(refusals::unexplained)));
+                }
+            }
         }
         Ok(progress)
     }

@@ -13,6 +13,26 @@ use crate::graph::{ALL_PAIRS, Budget, Excess, Network, ShortestPaths};
 use crate::objectives::{Latency, PathCache, Pricing};
 use crate::search::{PathQuery, Search, Stuck};
 
+/// A refusal, and the limit that is in the way, if one is.
+pub(crate) struct Setback {
+    pub(crate) refusal: Refusal,
+    pub(crate) lever: Option<Lever>,
+}
+
+/// A limit of a node, or of the link between two.
+#[derive(Clone, Copy)]
+pub(crate) enum Lever {
+    Slots(u32),
+    Capacity(u32),
+    Bandwidth(u32, u32),
+}
+
+impl From<Refusal> for Setback {
+    fn from(refusal: Refusal) -> Self {
+        Self { refusal, lever: None }
+    }
+}
+
 impl Planner<'_> {
     /// The proof that some sources have no route to the job's sink, if so.
     pub(super) fn cut_off(&self, job: &Job) -> Option<Refusal> {
@@ -91,12 +111,13 @@ impl Planner<'_> {
 }
 
 /// Why an attempt failed, which is no proof that all must.
-pub(crate) fn of(cx: &Context, stuck: Stuck) -> Refusal {
+pub(crate) fn of(cx: &Context, stuck: Stuck) -> Setback {
+    let mut lever = None;
     let plain =
         |(reason, short_by, remedy): (String, f64, String)| (reason, short_by, remedy.into());
     let (reason, short_by, remedy) = match stuck {
         Stuck::SingletonStep(singleton) => plain(no_host(cx, cx.layout.singletons[singleton].step)),
-        Stuck::Branch { draft, branch, .. } => plain(no_way(cx, *draft, branch)),
+        Stuck::Branch { draft, branch, .. } => plain(no_way(cx, *draft, branch, &mut lever)),
         Stuck::Shape { depth, .. } if cx.task.limits.max_depth.is_some_and(|most| depth > most) => {
             let over = depth - cx.task.limits.max_depth.unwrap_or(0);
             let remedy = message!("Raise {}.", Setting::MaxDepth);
@@ -109,7 +130,7 @@ pub(crate) fn of(cx: &Context, stuck: Stuck) -> Refusal {
         ),
     };
     let reason = format!("in the query {}, {reason}", quoted(&cx.job.name));
-    refusal(false, reason, short_by, remedy)
+    Setback { refusal: refusal(false, reason, short_by, remedy), lever }
 }
 
 fn no_host(cx: &Context, step: usize) -> (String, f64, String) {
@@ -152,7 +173,12 @@ fn binding_limit(cx: &Context, draft: &mut Draft, branch: usize) -> Option<Exces
     })
 }
 
-fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String) {
+fn no_way(
+    cx: &Context,
+    mut draft: Draft,
+    branch: usize,
+    lever: &mut Option<Lever>,
+) -> (String, f64, String) {
     let (network, singleton) = (cx.network, draft.target_node(branch));
     let excess = binding_limit(cx, &mut draft, branch);
     let id = |node| quoted(network.id(node));
@@ -162,6 +188,13 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
         from += &format!(", with {} still to come that way,", counted(others, "other"));
     }
     if let Some(excess) = excess {
+        *lever = Some(match excess {
+            Excess::Slots { node, .. } => Lever::Slots(node),
+            Excess::Capacity { node, .. } => Lever::Capacity(node),
+            Excess::Bandwidth { link, .. } => {
+                Lever::Bandwidth(network.edge(link).from, network.edge(link).to)
+            }
+        });
         return passed(network, excess, &from, singleton);
     }
     let to = id(singleton);
@@ -173,23 +206,20 @@ fn no_way(cx: &Context, mut draft: Draft, branch: usize) -> (String, f64, String
 /// Words the limit that a stream, which `from` names, passes on its route to a singleton step's node.
 fn passed(network: &Network, excess: Excess, from: &str, singleton: u32) -> (String, f64, String) {
     let id = |node| quoted(network.id(node));
-    let raise = |what: &str, limit: f64, over: f64| {
-        let needed = amount(rounded(limit + over / network.usable));
-        format!("Raise that {what} to {needed} or more, or reduce the data before it.")
-    };
+    let raise = |what: &str| format!("Raise that {what}, or reduce the data before it.");
     match excess {
         Excess::Slots { node, by } => {
-            let (to, node, slots) = (id(singleton), id(node), counted(by as usize, "slot"));
+            let (to, node) = (id(singleton), id(node));
             let reason =
                 format!("{from} finds too few free slots for its operators on its way to {to}");
-            let remedy = format!("Give {slots} more to a node on its route, such as {node}.");
+            let remedy = format!("Give more slots to a node on its route, such as {node}.");
             (reason, by.into(), remedy)
         }
         Excess::Capacity { node, rows } => {
             let capacity = network.nodes.capacity[node as usize];
             let (node, most) = (id(node), amount(capacity));
             let reason = format!("{from} passes the capacity of {node}, which is {most} rows/s");
-            (reason, rounded(rows), raise("capacity", capacity, rows))
+            (reason, rounded(rows), raise("capacity"))
         }
         Excess::Bandwidth { link, bytes } => {
             let (edge, mbps) = (network.edge(link), bytes / BYTES_PER_MEGABIT);
@@ -198,7 +228,7 @@ fn passed(network: &Network, excess: Excess, from: &str, singleton: u32) -> (Str
             let reason = format!(
                 "{from} passes the bandwidth of the link from {ends}, which is {most} Mbit/s"
             );
-            (reason, rounded(mbps), raise("bandwidth", edge.bandwidth_mbps, mbps))
+            (reason, rounded(mbps), raise("bandwidth"))
         }
     }
 }
@@ -238,7 +268,7 @@ fn rounded(value: f64) -> f64 {
     format!("{value:.5e}").parse().unwrap_or(value)
 }
 
-pub(crate) fn unexplained() -> Refusal {
+pub(crate) fn unexplained() -> Setback {
     let reason = "the queries do not fit the slots, capacities and bandwidths together";
-    refusal(false, reason.to_owned(), 1.0, "Raise those limits, or place fewer queries.")
+    refusal(false, reason.to_owned(), 1.0, "Raise those limits, or place fewer queries.").into()
 }

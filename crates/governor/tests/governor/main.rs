@@ -4,6 +4,7 @@ mod case;
 mod judging;
 mod long_routes;
 mod measures;
+mod packing;
 mod properties;
 mod random;
 mod repair;

@@ -70,8 +70,11 @@ fn no_policy_refuses_what_optimal_places_and_low_latency_is_close_to_it() {
                     rescued +=
                         usize::from(judged.warnings.iter().any(|it| it.contains("exact solver")));
                 }
-                (Ok(_), Err(refusal)) if name == "low-latency" => {
-                    panic!("{refusal}\n{}", case.sketch())
+                // The solver neither splits a step nor leaves a union out.
+                (Ok(judged), Err(refusal)) if name == "low-latency" => {
+                    let has_union = case.jobs.iter().any(|it| it.query.sql.contains("UNION"));
+                    let is_beyond_it = !refusal.proven && (judged.plan.has_parts() || has_union);
+                    assert!(is_beyond_it, "{refusal}\n{}", case.sketch())
                 }
                 (Err(refusal), Ok(_)) => panic!("{name}: {refusal}\n{}", case.sketch()),
                 _ => {}

@@ -261,7 +261,7 @@ fn a_refusal_names_the_limit_the_place_and_the_amount() {
         (
             "s:1 k:1:30",
             "s>k",
-            "capacity of \"k\", which is 30 rows/s (short by 20). Raise that capacity to 50",
+            "capacity of \"k\", which is 30 rows/s (short by 20). With 20 rows/s more capacity",
         ),
         ("s:1 k:1", "s>k:1:0.005", "from \"s\" to \"k\", which is 0.005 Mbit/s (short by 0.003)"),
         ("s:0 far:1 k:0", "s>k far>k", "too few free slots"),

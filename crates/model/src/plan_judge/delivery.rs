@@ -10,11 +10,12 @@ use foldhash::HashMap;
 
 use super::failures::{Element, Fatal, Needs};
 use super::loads::Loads;
+use super::parts::PartWalk;
 use super::trail::{Step, Trail};
 use super::{Case, NONE};
 use crate::query::Operation;
 use crate::wording::counted;
-use crate::{Findings, Job, Latencies, OperatorKind as Kind, Role, ViolationKind};
+use crate::{Cuts, Findings, Job, Latencies, OperatorKind as Kind, Role, ViolationKind};
 
 pub(super) struct Deliveries {
     /// For each source of each job.
@@ -65,7 +66,7 @@ struct Walk<'a> {
 }
 
 impl Deliveries {
-    pub(super) fn follow(case: &Case, loads: &Loads, findings: &mut Findings) -> Self {
+    pub(super) fn follow(case: &Case, loads: &Loads, cuts: &Cuts, findings: &mut Findings) -> Self {
         let count = case.plan.operators().len();
         let mut of_job = vec![Vec::new(); case.jobs.len()];
         for operator in 0..count {
@@ -82,8 +83,14 @@ impl Deliveries {
         let (readers, (trips, steps)) = (vec![[NOBODY; 2]; count], Default::default());
         let trails = [(); 2].map(|()| Trail::new(count, case.nodes.ids.len() + loads.links.len()));
         let mut walk = Walk { case, loads, findings, readers, trips, trails, steps, found };
+        let has_parts = case.plan.has_parts();
         for (job, operators) in of_job.iter().enumerate() {
-            if walk.find_readers(job, operators) {
+            if has_parts && operators.iter().any(|&it| !case.plan.role(it as usize).part.is_whole())
+            {
+                let parts = PartWalk::new(case, loads, cuts, job, operators);
+                parts.check(walk.findings);
+                parts.measure(&mut walk.found);
+            } else if walk.find_readers(job, operators) {
                 walk.job(job, operators);
             }
         }

@@ -6,7 +6,8 @@ use super::{Case, Flows, LinkFlow, NONE};
 use crate::query::{Operation, Partials, Step};
 use crate::wording::{amount, counted};
 use crate::{
-    BYTES_PER_MEGABIT, Duty, Findings, Link, OperatorKind as Kind, Role, TOLERANCE, ViolationKind,
+    BYTES_PER_MEGABIT, Cuts, Duty, Findings, Link, OperatorKind as Kind, Role, TOLERANCE,
+    ViolationKind,
 };
 
 /// What the network says of a link that the plan uses.
@@ -34,7 +35,7 @@ struct LinkNumbers {
 }
 
 impl Loads {
-    pub(super) fn of(case: &Case, is_partial: &[bool]) -> Self {
+    pub(super) fn of(case: &Case, cuts: &Cuts, is_partial: &[bool]) -> Self {
         let (plan, nodes) = (case.plan, case.nodes.ids.len());
         let flows = Flows { received: vec![0.0; nodes], slots: vec![0; nodes], ..Flows::default() };
         let mut loads =
@@ -51,19 +52,22 @@ impl Loads {
             let (role, node) = (plan.role(number), operator.node.index());
             let mut inflow = 0.0;
             for input in plan.inputs(number).iter().map(|&input| input as usize) {
-                inflow += loads.flows.rate[input];
+                let share = cuts.between(input, number).map(|it| it.1);
+                inflow += loads.flows.rate[input] * share.unwrap_or(1.0);
                 let from = case.node(input);
                 let link =
                     if from == node { NONE } else { loads.link(case, &mut numbers, from, node) };
                 loads.link_of_input.push(link);
-                if link != NONE && first_link[input] == NONE {
+                if let Some(share) = share.filter(|_| link != NONE) {
+                    loads.cross(case, (input, share), link);
+                } else if link != NONE && first_link[input] == NONE {
                     first_link[input] = link;
-                    loads.cross(case, input, link);
+                    loads.cross(case, (input, 1.0), link);
                 } else if link != NONE
                     && link != first_link[input]
                     && further_links.insert((input, link))
                 {
-                    loads.cross(case, input, link);
+                    loads.cross(case, (input, 1.0), link);
                 }
             }
             let step = step_of(case, &role.duties[0]);
@@ -75,7 +79,7 @@ impl Loads {
                 (_, Operation::Source(stream), _) => {
                     case.scenario.streams[*stream].sources[operator.replica as usize].rate
                 }
-                _ if role.drops_duplicates || step.is_blocking() => step.rate,
+                _ if role.drops_duplicates || step.is_blocking() => step.rate * role.part.share(),
                 (_, operation, _) => inflow * operation.selectivity().unwrap_or(1.0),
             });
             let bytes = match (&step.operation, partials) {
@@ -126,8 +130,8 @@ impl Loads {
         *number
     }
 
-    fn cross(&mut self, case: &Case, sender: usize, link: u32) {
-        let (rate, flow) = (self.flows.rate[sender], &mut self.flows.links[link as usize]);
+    fn cross(&mut self, case: &Case, (sender, share): (usize, f64), link: u32) {
+        let (rate, flow) = (self.flows.rate[sender] * share, &mut self.flows.links[link as usize]);
         let bytes_per_s = rate * f64::from(self.flows.row_bytes[sender]);
         flow.rate += rate;
         flow.bytes_per_s += bytes_per_s;

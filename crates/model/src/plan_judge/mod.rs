@@ -6,6 +6,7 @@ mod delivery;
 mod failures;
 mod figures;
 mod loads;
+mod parts;
 mod trail;
 mod wiring;
 
@@ -18,7 +19,8 @@ pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
 use self::loads::Loads;
 use crate::wording::counted;
 use crate::{
-    Columns, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation, ViolationKind,
+    Columns, Cuts, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation,
+    ViolationKind,
 };
 
 /// In place of a number: there is none.
@@ -106,9 +108,10 @@ pub fn check_plan(scenario: &Scenario, jobs: &[Job], plan: &Plan, limits: &Limit
     let Some(is_partial) = wiring::check(&case, &mut findings) else {
         return findings.into_plan_report();
     };
-    let (loads, direct_ms) = rayon::join(|| Loads::of(&case, &is_partial), || direct(&case));
+    let cuts = Cuts::of(jobs, plan);
+    let (loads, direct_ms) = rayon::join(|| Loads::of(&case, &cuts, &is_partial), || direct(&case));
     loads.check(&case, &mut findings);
-    let deliveries = Deliveries::follow(&case, &loads, &mut findings);
+    let deliveries = Deliveries::follow(&case, &loads, &cuts, &mut findings);
     if findings.break_tree() {
         return findings.into_plan_report();
     }

@@ -34,6 +34,19 @@ pub(super) struct Chip<'a> {
     pub(super) count: usize,
     pub(super) colours: Colours,
     pub(super) texts: Vec<&'a str>,
+    /// The shares of their steps that they own, if any of them is a part.
+    pub(super) share: Option<f64>,
+}
+
+impl Chip<'_> {
+    pub(super) fn label(&self, kind: OperatorKind) -> String {
+        match self.share {
+            Some(share) if self.count == 1 => {
+                format!("{} {:.0}%", kind.name(), (100.0 * share).max(1.0))
+            }
+            _ => tributary_formats::times(kind.name(), self.count),
+        }
+    }
 }
 
 /// A node, or a group of them.
@@ -100,6 +113,9 @@ impl<'a> Diagram<'a> {
             own.is_sink |= role.kind == OperatorKind::Sink;
             let chip = own.chips.entry((flow_order(role.kind), binding)).or_default();
             chip.count += 1;
+            if !role.part.is_whole() && role.kind != OperatorKind::Forward {
+                *chip.share.get_or_insert(0.0) += role.part.share();
+            }
             chip.colours.0 |= colours.0;
             let text = view.text_of(role);
             if !text.is_empty() && chip.texts.len() < MOST_TEXTS && !chip.texts.contains(&text) {

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use tributary_formats::{Binding, PlanOutput};
-use tributary_model::Role;
+use tributary_model::{Cuts, Role};
 use tributary_text::write_rows;
 
 use super::{query_colour, shortened};
@@ -21,6 +21,7 @@ pub(super) fn write(view: &PlanOutput, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(b"  edge [fontname=\"Helvetica\", fontsize=10];\n")?;
     let (plan, order) = (view.plan, view.by_node());
     let node = |at: usize| order.get(at).map(|&it| plan.operators()[it as usize].node);
+    let cuts = Cuts::of(view.jobs, plan);
     let looks: Vec<String> = plan.roles.iter().map(|role| look(view, role)).collect();
     write_rows(out, order.len(), |row, at| {
         let operator = plan.operators()[order[at] as usize];
@@ -43,7 +44,11 @@ pub(super) fn write(view: &PlanOutput, out: &mut dyn Write) -> io::Result<()> {
                 row.push_str(", style=dashed");
             }
             if plan.operators()[input].node != plan.operators()[reader].node {
-                let _ = write!(row, ", label=\"{}/s\"", rounded(view.flows.rate[input]));
+                let _ = write!(
+                    row,
+                    ", label=\"{}/s\"",
+                    rounded(view.flows.rate[input] * cuts.share(input, reader))
+                );
             }
             row.push_str("];\n");
         }
@@ -55,6 +60,7 @@ pub(super) fn write(view: &PlanOutput, out: &mut dyn Write) -> io::Result<()> {
 fn look(view: &PlanOutput, role: &Role) -> String {
     let mut attributes = String::from("label=");
     let text = format!("{}\n{}", role.kind.name(), shortened(view.text_of(role), LONGEST_TEXT));
+    let text = format!("{}\n{}", text.trim_end(), role.part.describe(role.kind));
     push_label(&mut attributes, text.trim_end());
     attributes
         + match view.binding(role) {

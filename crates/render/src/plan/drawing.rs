@@ -1,6 +1,6 @@
 //! Draws a diagram: a card for each node with its operators, and the routes between them.
 
-use tributary_formats::{Binding, times};
+use tributary_formats::Binding;
 use tributary_model::wording::{count, counted};
 
 use super::diagram::{Card, Chip, Diagram, Wire};
@@ -163,7 +163,7 @@ fn size_of(diagram: &Diagram, card: &Card) -> [f64; 2] {
     let title = width_of(&shortened(&card.title, LONGEST_TITLE), 13.2);
     let chips = card.chips.iter().map(|(((_, kind), _), chip)| {
         let dots = DOT * dots_of(diagram, chip).len() as f64;
-        width_of(&times(kind.name(), chip.count), 10.5) + 2.0 * PADDING + dots
+        width_of(&chip.label(*kind), 10.5) + 2.0 * PADDING + dots
     });
     let rows: Vec<f64> =
         chips.chain(footer_of(diagram, card).map(|it| width_of(&it, 10.5))).collect();
@@ -205,7 +205,7 @@ fn draw_card(out: &mut String, diagram: &Diagram, card: &Card, spot: &Spot) {
         if !chip.texts.is_empty() {
             put!(out, "<title>{}</title>", escaped(&chip.texts.join("\n")));
         }
-        out.push_str(&pill(binding, &times(kind.name(), chip.count), pill_width));
+        out.push_str(&pill(binding, &chip.label(kind), pill_width));
         for (at, colour) in dots.iter().enumerate() {
             let x = pill_width + 6.0 + DOT * at as f64;
             put!(out, r#"<circle cx="{x}" cy="7.5" r="3.5" fill="{colour}"/>"#);

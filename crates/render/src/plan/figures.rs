@@ -68,7 +68,7 @@ impl Measure {
     }
 
     /// Whether one plan is better than another, by more than the noise of summing.
-    fn prefers(&self, one: &PlanMetrics, other: &PlanMetrics) -> bool {
+    pub fn prefers(&self, one: &PlanMetrics, other: &PlanMetrics) -> bool {
         let [one, other] = [one, other].map(self.value);
         let [low, high] = if self.more_is_better { [other, one] } else { [one, other] };
         low * (1.0 + 1e-9) < high

@@ -49,14 +49,16 @@ pub(super) fn draw(view: &PlanOutput, width: f64) -> Option<(String, f64)> {
 fn sources_carried(view: &PlanOutput) -> Vec<f64> {
     let (plan, links) = (view.plan, &view.flows.links);
     let node = |operator: usize| plan.operators()[operator].node.index() as u32;
+    let cuts = tributary_model::Cuts::of(view.jobs, plan);
     let (mut behind, mut carried) = (Vec::new(), vec![0.0; links.len()]);
     for reader in 0..plan.operators().len() {
         let mut sources = f64::from(plan.role(reader).kind == OperatorKind::Source);
         for input in plan.inputs(reader).iter().map(|&input| input as usize) {
-            sources += behind[input];
+            let sent = behind[input] * cuts.share(input, reader);
+            sources += sent;
             let ends = (node(input), node(reader));
             if let Ok(link) = links.binary_search_by_key(&ends, |link| (link.from, link.to)) {
-                carried[link] += behind[input];
+                carried[link] += sent;
             }
         }
         // Copies that meet would count their sources twice.

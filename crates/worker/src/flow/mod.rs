@@ -1,6 +1,7 @@
 //! The operators of one task, wired as the plan says. No thread, clock or network is in here.
 
 mod frontier;
+mod parts;
 mod seen;
 mod windowed;
 
@@ -11,6 +12,7 @@ use tributary_model::query::Query;
 use tributary_operators::Transform;
 use tributary_protocol::{Operator, OperatorReport};
 
+use self::parts::{Cutter, Gatherer};
 pub(crate) use self::seen::Seen;
 use self::windowed::Windowed;
 pub(crate) use self::windowed::note_gap;
@@ -32,6 +34,9 @@ pub(crate) struct Flow {
     /// In the task's order.
     stages: Vec<Stage>,
     pub(crate) exits: Vec<Exit>,
+    /// Whether several exits of a stage lead to parts, which are all needed, and not to copies.
+    pub(crate) has_parts: bool,
+    gatherer: Gatherer,
     /// The chunks that wait for the task to send them on, each with the position of its exit.
     pub(crate) leaving: Vec<(usize, Chunk)>,
 }
@@ -40,7 +45,9 @@ struct Stage {
     work: Work,
     seen: Option<Seen>,
     readers: Vec<Reader>,
-    /// Those that its rows lead to. There are several only where a redundant copy begins.
+    cutter: Option<Cutter>,
+    is_sink: bool,
+    /// Those that its rows lead to. There are several only where a redundant copy begins, or rows are cut.
     exits: Vec<usize>,
     counts: OperatorReport,
 }
@@ -60,6 +67,7 @@ enum Reader {
 impl Flow {
     pub(crate) fn new(
         query: &Query,
+        timing: &Timing,
         operators: &[Operator],
         tables: &[RecordBatch],
     ) -> Result<Self> {
@@ -86,7 +94,17 @@ impl Flow {
             let drops_duplicates = operator.drops_duplicates || matches!(work, Work::Windowed(_));
             let seen = drops_duplicates.then(Seen::default);
             let counts = OperatorReport { id: operator.id, ..OperatorReport::default() };
-            flow.stages.push(Stage { work, seen, readers, exits: Vec::new(), counts });
+            let (cutter, is_sink) = (Cutter::of(query, timing, operator)?, operator.sink.is_some());
+            flow.has_parts |= cutter.is_some();
+            flow.stages.push(Stage {
+                work,
+                seen,
+                readers,
+                cutter,
+                is_sink,
+                exits: Vec::new(),
+                counts,
+            });
         }
         for at in (0..flow.stages.len()).rev() {
             let exits = flow.stages[at].readers.iter().flat_map(|reader| match *reader {
@@ -130,6 +148,13 @@ impl Flow {
             }
             Work::Windowed(windowed) => return windowed.add(chunk, timing),
         };
+        if stage.is_sink {
+            return self
+                .gatherer
+                .add(chunk)?
+                .into_iter()
+                .try_for_each(|it| self.hand_on(at, it, timing));
+        }
         self.hand_on(at, chunk, timing)
     }
 
@@ -145,8 +170,13 @@ impl Flow {
             return Ok(());
         }
         self.stages[at].counts.rows_out += chunk.len();
-        let readers = self.stages[at].readers.len();
-        for (reader, chunk) in std::iter::repeat_n(chunk, readers).enumerate() {
+        let chunks = match &self.stages[at].cutter {
+            Some(cutter) => cutter.cut(&chunk)?,
+            None => vec![chunk; self.stages[at].readers.len()],
+        };
+        for (reader, chunk) in
+            chunks.into_iter().enumerate().filter(|it| it.1.rows.is_some() || it.1.head.must_arrive)
+        {
             match self.stages[at].readers[reader] {
                 Reader::Stage(stage) => self.push(stage, chunk, timing)?,
                 Reader::Exit(exit) => self.leaving.push((exit, chunk)),

@@ -27,10 +27,10 @@ impl Seen {
     /// What is new in a chunk. A source's are the same on every route, but two copies of a window
     /// may put different windows together.
     pub(crate) fn admit(&mut self, mut chunk: Chunk) -> Option<Chunk> {
-        let seen = self.positions.entry(chunk.head.origin).or_default();
+        let seen = self.positions.entry(chunk.head.stream()).or_default();
         if chunk.head.position <= *seen {
             if chunk.head.is_result() && !chunk.head.gaps.is_empty() {
-                let gaps = self.gaps.entry(chunk.head.origin).or_default();
+                let gaps = self.gaps.entry(chunk.head.stream()).or_default();
                 chunk.head.gaps.into_iter().for_each(|gap| note_gap(gaps, gap));
             }
             return None;
@@ -39,7 +39,7 @@ impl Seen {
         if !chunk.head.is_result() {
             return Some(chunk);
         }
-        chunk.head.gaps.extend(self.gaps.remove(&chunk.head.origin).into_iter().flatten());
+        chunk.head.gaps.extend(self.gaps.remove(&chunk.head.stream()).into_iter().flatten());
         Some(Chunk::new(chunk.head, chunk.rows.map(|rows| rows.after(before))))
     }
 }
@@ -53,7 +53,15 @@ mod tests {
     fn a_gap_outlasts_the_duplicate_that_brought_it() {
         let results = |position, gaps| {
             let origin = Origin::of_step(1);
-            let head = Head { origin, position, watermark: 0, sent_us: 0, must_arrive: true, gaps };
+            let head = Head {
+                origin,
+                piece: None,
+                position,
+                watermark: 0,
+                sent_us: 0,
+                must_arrive: true,
+                gaps,
+            };
             Chunk::new(head, None)
         };
         let (mut seen, gap) =

@@ -3,7 +3,7 @@
 use tributary_model::OperatorKind as Kind;
 use tributary_model::query::{Query, Window};
 use tributary_operators::{Aggregator, Joiner, Rows};
-use tributary_protocol::{END, Gap, Operator, Origin};
+use tributary_protocol::{END, Gap, Operator, Origin, Piece};
 
 use super::frontier::Frontier;
 use crate::chunk::{Chunk, Head};
@@ -20,6 +20,7 @@ enum State {
 pub(super) struct Windowed {
     state: State,
     origin: Origin,
+    piece: Option<Piece>,
     window: Window,
     frontier: Frontier,
     /// The watermark up to which all has been emitted.
@@ -47,11 +48,22 @@ impl Windowed {
         };
         let frontier = Frontier::new(operator.origins);
         let (done, position, closing_us, gaps) = (0, 0, 0, Vec::new());
-        Ok(Self { state, origin, window, frontier, done, position, closing_us, gaps, ahead: None })
+        Ok(Self {
+            state,
+            origin,
+            piece: operator.piece,
+            window,
+            frontier,
+            done,
+            position,
+            closing_us,
+            gaps,
+            ahead: None,
+        })
     }
 
     pub(super) fn add(&mut self, Chunk { head, rows }: Chunk, timing: &Timing) -> Result<()> {
-        if !self.frontier.advance(head.origin, head.watermark, head.sent_us) {
+        if !self.frontier.advance(head.stream(), head.watermark, head.sent_us) {
             return Err(Error::fault("an operator gets more streams than its plan says"));
         }
         if let Some(mut rows) = rows {
@@ -99,7 +111,15 @@ impl Windowed {
         }
         let (origin, sent_us) = (self.origin, self.closing_us);
         let gaps = std::mem::take(&mut self.gaps);
-        let head = Head { origin, position, watermark, sent_us, must_arrive: true, gaps };
+        let head = Head {
+            origin,
+            piece: self.piece,
+            position,
+            watermark,
+            sent_us,
+            must_arrive: true,
+            gaps,
+        };
         Ok(Some(Chunk::new(head, rows)))
     }
 

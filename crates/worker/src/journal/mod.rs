@@ -96,7 +96,7 @@ impl Journal {
                     store::VERSION as u64,
                 ));
             } else if fault.is_damage() {
-                notices.add(format!("its journal is damaged ({fault}), and begins anew; windows that lack its rows are marked"));
+                notices.add(format!("its journal is damaged ({fault}), and begins anew; its rows are lost uncounted, and windows that lack them are marked"));
                 store::remove(stem, true);
                 opened = Some(Store::open(stem));
             }
@@ -224,7 +224,7 @@ impl Journal {
         let first_try = store.commit(records, cursors);
         let outcome = first_try.or_else(|fault| {
             if let Some(stem) = self.stem.as_deref().filter(|_| fault.is_damage()) {
-                self.notices.add(format!("its journal is damaged ({fault}), and begins anew; windows that lack its rows are marked"));
+                self.notices.add(format!("its journal is damaged ({fault}), and begins anew; its rows are lost uncounted, and windows that lack them are marked"));
                 *slot = None;
                 store::remove(stem, true);
                 let cursors = lock(&self.saved).clone();

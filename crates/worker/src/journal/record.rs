@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, NullArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, NullArray, RecordBatch, new_null_array};
 use serde::{Deserialize, Serialize};
 use tributary_connectors::Piece;
 use tributary_model::query::Step;
@@ -56,7 +56,8 @@ impl Record {
     }
 
     /// Its rows with the columns of a source's step. Nothing if it has none, or lacks a column that is needed.
-    pub(crate) fn batch_for(&self, step: &Step) -> Option<RecordBatch> {
+    /// With `may_pad`, one that can be NULL is NULL then.
+    pub(crate) fn batch_for(&self, step: &Step, may_pad: bool) -> Option<RecordBatch> {
         let batch = &self.rows.as_ref()?.batch;
         let columns = step.schema.iter().zip(&step.needed).map(|(column, &is_needed)| {
             let at = self.head.names.iter().position(|name| *name == column.name);
@@ -64,8 +65,11 @@ impl Record {
                 *it.data_type() == arrow_type(column.data_type)
                     && (column.nullable || it.null_count() == 0)
             };
-            let absent =
-                || (!is_needed).then(|| Arc::new(NullArray::new(batch.num_rows())) as ArrayRef);
+            let absent = || match is_needed {
+                false => Some(Arc::new(NullArray::new(batch.num_rows())) as ArrayRef),
+                true => (may_pad && column.nullable)
+                    .then(|| new_null_array(&arrow_type(column.data_type), batch.num_rows())),
+            };
             Some((
                 "",
                 at.and_then(|at| batch.columns().get(at)).filter(fits).cloned().or_else(absent)?,

@@ -10,11 +10,9 @@ use tributary_model::query::Column;
 use tributary_protocol::{RunId, SourceDuty, StreamSchema, fingerprint};
 
 use super::{Hold, Journal, Recording};
-use crate::disk::Disk;
+use crate::disk::{Disk, ORDERS};
 use crate::error::{Error, Result};
 use crate::shared::{FleetClock, lock};
-
-const ORDERS: &str = "orders.json";
 
 pub(crate) struct Journals {
     disk: Option<Disk>,

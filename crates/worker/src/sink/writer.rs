@@ -12,7 +12,7 @@ use tributary_model::wording::{listed, quoted};
 use tributary_operators::slices::{first_open_at, last_end_by};
 use tributary_operators::{Rows, arrow_type};
 use tributary_protocol::{
-    END, Gap, Inherited, OnMissing, Origin, Predecessor, Progress, Revision, Start,
+    END, Gap, Inherited, OnMissing, Origin, Predecessor, Progress, Revision, Spans, Start,
 };
 
 use super::lane::Lane;
@@ -163,12 +163,14 @@ impl SinkWriter {
             if revision.is_some() { &mut lane.revised } else { &mut self.seen }.admit(chunk);
         let Some(Chunk { head, rows }) = admitted else { return Ok(()) };
         if let Some(Revision { number, ends: [first, last] }) = revision {
-            return self.revise(
-                &head,
-                rows,
-                &gaps,
-                (number, [first.max(written + 1), last.min(position)]),
-            );
+            let mut ends = Spans::default();
+            ends.add([first.max(written + 1), last.min(position)]);
+            let unwritten = gaps.iter().filter(|gap| gap.source == Gap::UNWRITTEN);
+            unwritten.for_each(|gap| _ = ends.take([gap.first_end, gap.last_end]));
+            return ends
+                .0
+                .into_iter()
+                .try_for_each(|it| self.revise(&head, rows.clone(), &gaps, (number, it)));
         }
         if let Some(rows) = rows {
             lock(&self.state.tally).note_latency(now_us().saturating_sub(head.sent_us));
@@ -204,7 +206,7 @@ impl SinkWriter {
             last_end: it.last_end.min(to),
             ..it.clone()
         };
-        let new = gaps.iter().filter(|it| it.source != Gap::BEFORE_START).map(within);
+        let new = gaps.iter().filter(|it| it.source != Gap::UNWRITTEN).map(within);
         lock(&self.state.tally)
             .replace_gaps([last_end_by(window, first - 1), first_open_at(window, last).end], new);
         Ok(())
@@ -224,8 +226,7 @@ impl SinkWriter {
 
     /// Notes the part of a gap that lies between two positions. Those windows may have had no rows.
     fn tell(&self, gap: &Gap, origin: Origin, [written, position]: [u64; 2]) {
-        let Some(window) = self.window_of(origin).filter(|_| gap.source != Gap::BEFORE_START)
-        else {
+        let Some(window) = self.window_of(origin).filter(|_| gap.source != Gap::UNWRITTEN) else {
             return;
         };
         let next_end = first_open_at(window, written).end;
@@ -269,7 +270,7 @@ impl SinkWriter {
             };
             let own = replaces.map(|[first, last]| [first, next.map_or(last, |end| end - 1)]);
             (from, replaces) = (to, replaces.zip(next).map(|([_, last], &end)| [end, last]));
-            if missing.first().is_none_or(|it| it != Gap::BEFORE_START) {
+            if missing.first().is_none_or(|it| it != Gap::UNWRITTEN) {
                 let results = Results {
                     batch: &batch,
                     missing: &missing,

@@ -59,7 +59,8 @@ impl Feed {
         }
         let origin = self.source.duty.origin;
         let must_arrive = watermark > self.watermark || position == END || !gaps.is_empty();
-        let head = Head { origin, position, watermark, sent_us: now_us(), must_arrive, gaps };
+        let head =
+            Head { origin, piece: None, position, watermark, sent_us: now_us(), must_arrive, gaps };
         let mut chunk = Chunk::new(head, rows);
         let is_windowed = origin != self.source.top;
         match &mut self.unsigned {

@@ -237,9 +237,11 @@ impl Source {
             let is_revised =
                 self.shared.on_missing == OnMissing::Revise && self.duty.spec.input.is_live();
             let fate = if is_revised { "their windows are revised" } else { "are left out" };
-            self.notice(&format!(
-                "rows come after their time has closed, and {fate}: one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"
-            ));
+            let cause = match behind <= self.duty.spec.lateness_ms.unwrap_or(0) {
+                true => "windows had gone on without this source; raise idle_ms or max_lag_ms to wait for it".into(),
+                false => format!("one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"),
+            };
+            self.notice(&format!("rows come after their time has closed, and {fate}: {cause}"));
         }
         if verdict.untimed > 0 && before.untimed == 0 {
             self.notice("rows have a NULL or negative timestamp, so they are in no window");

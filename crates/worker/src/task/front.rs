@@ -21,7 +21,7 @@ impl Front {
         let is_partial = !head.is_result() && !timing.is_source(head.origin);
         let next = timing.next(head.origin.step).map(|next| next.step);
         self.step = if is_partial { Some(head.origin.step as usize) } else { next };
-        if self.watermarks.insert(head.origin, head.watermark) != Some(head.watermark) {
+        if self.watermarks.insert(head.stream(), head.watermark) != Some(head.watermark) {
             self.watermark = self.watermarks.values().copied().min().unwrap_or(0);
         }
     }

@@ -45,7 +45,7 @@ impl Pump {
         tables: &[RecordBatch],
         mut sink_input: Option<SinkInput>,
     ) -> Result<(Self, Vec<Intake>)> {
-        let flow = Flow::new(&parts.shared.query, operators, tables)?;
+        let flow = Flow::new(&parts.shared.query, &parts.shared.timing, operators, tables)?;
         let (mut inlets, mut outlets, mut intakes) = (Vec::new(), Vec::new(), Vec::new());
         let mut edges = HashMap::default();
         for (stage, operator) in operators.iter().enumerate() {
@@ -175,7 +175,9 @@ impl Pump {
     /// Of two copies the faster sets the pace, until the slower has its whole backlog.
     fn may_feed(&mut self, stage: usize, now: Instant) -> bool {
         let exits = self.flow.exits_of(stage);
-        if !exits.iter().any(|&exit| self.outlets[exit].has_room()) {
+        if self.flow.has_parts {
+            return exits.iter().all(|&exit| self.outlets[exit].has_room());
+        } else if !exits.iter().any(|&exit| self.outlets[exit].has_room()) {
             return false;
         }
         for &exit in exits {

@@ -30,6 +30,14 @@ pub(super) fn slowest(sources: &[SourceFigures]) -> Option<&SourceFigures> {
 
 impl HeldBack {
     pub(super) fn of(plan: &Lowered, sources: &[SourceFigures], control: &Control) -> Option<Self> {
+        if let Some(source) = sources.iter().find(|it| plan.awaited.contains(&it.name)) {
+            let reason = source.reason.clone().unwrap_or_else(|| "its node has failed".into());
+            return Some(Self {
+                source: Some(source.name.clone()),
+                node: source.node.clone(),
+                reason,
+            });
+        }
         let is_silent = |(from, to): &&(String, String)| {
             let peer = control.roster.live(from).and_then(|sender| sender.peer(to));
             peer.is_some_and(|it| it.silent_ms > 2 * HEARTBEAT.as_millis() as u64)
@@ -41,7 +49,11 @@ impl HeldBack {
                 reason: control.link_trouble(from, to),
             });
         }
-        let slowest = slowest(sources)?;
+        // One that follows the others is a moment behind them, and holds nothing back.
+        let follows =
+            |it: &SourceFigures| matches!(it.state, SourceState::Idle | SourceState::Lagging);
+        let slowest =
+            slowest(sources).filter(|it| !follows(it) || awaited(sources).all(follows))?;
         let behind_ms =
             awaited(sources).filter_map(|it| it.watermark_ms).max()? - slowest.watermark_ms?;
         let plain = match slowest.rows {

@@ -185,13 +185,17 @@ impl ExecutionDetail {
             return outcome.clone();
         }
         let running = run.epochs.last().and_then(|epoch| epoch.plan.as_ref());
-        let plan = running.or_else(|| control.translation(entry)?.as_ref().ok());
+        // While windows wait for a source, the epoch that runs does not know that it is absent.
+        let wanted = control.translation(entry).and_then(|it| it.as_ref().ok());
+        let plan = wanted.filter(|it| !it.lowered.awaited.is_empty()).or(running).or(wanted);
         let plan = plan.map(|plan| &plan.lowered);
         let feeds = plan.into_iter().flat_map(|plan| &plan.sources);
         let sources: Vec<_> = feeds.map(|feed| SourceFigures::of(feed, run, control)).collect();
-        let slowest = held_back::slowest(&sources)
-            .and_then(|it| it.watermark_ms)
-            .filter(|&it| it > 0 && plan.is_some_and(|it| !it.is_unpaced()));
+        let slowest = match plan.is_some_and(|it| it.awaited.is_empty()) {
+            true => held_back::slowest(&sources).and_then(|it| it.watermark_ms),
+            false => run.tally.ends().min(),
+        };
+        let slowest = slowest.filter(|&it| it > 0 && !plan.is_some_and(|it| it.is_unpaced()));
         Self {
             lag_ms: slowest.map(|watermark| control.wall_ms.saturating_sub(watermark)),
             held_back: plan.and_then(|plan| HeldBack::of(plan, &sources, control)),

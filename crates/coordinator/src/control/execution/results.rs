@@ -61,8 +61,7 @@ pub struct ResultLatency {
 
 impl Results {
     pub(super) fn of(run: &Run) -> Self {
-        let protocol::SinkReport { columns, latest, gaps, .. } =
-            run.sink().cloned().unwrap_or_default();
+        let protocol::SinkReport { columns, latest, .. } = run.sink().cloned().unwrap_or_default();
         let row = |protocol::ResultRow { cells, missing }| ResultRow { cells, missing };
         let gap = |protocol::Gap { source, first_end: first_end_ms, last_end: last_end_ms }| Gap {
             source,
@@ -78,7 +77,7 @@ impl Results {
             refused_rows,
             written_at_ms: run.tally.written_ms,
             revision: run.revisions.done,
-            gaps: gaps.into_iter().map(gap).collect(),
+            gaps: run.tally.gaps().into_iter().map(gap).collect(),
         }
     }
 }

@@ -193,7 +193,7 @@ pub(crate) struct LimitFlags {
     #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
     headroom: Option<f64>,
 
-    /// Refuse rather than split a stream over several parents
+    /// Refuse rather than split a stream over several parents, or a step into parts
     #[arg(long)]
     no_split: bool,
 }

@@ -124,3 +124,21 @@ fn the_handover_trace_replays_with_a_valid_plan_after_each_batch() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs TRIBUTARY_DATA"]
+fn every_workload_of_nova_is_placed() {
+    for table in ["skewed", "even"] {
+        for workload in ["pair-joins", "one-join", "group-100", "having"] {
+            let [nodes, streams] =
+                [format!("nova/nodes-{table}.csv"), format!("nova/{workload}.json")];
+            let folder =
+                Folder::with(&[("nodes.csv", &text(&nodes)), ("streams.json", &text(&streams))]);
+            let summary =
+                folder.json("place nodes.csv --streams streams.json --out plan.json --json", 0);
+            let mean_ms = summary["metrics"]["latency_ms"]["mean"].as_f64().unwrap();
+            assert!((table, workload) != ("skewed", "pair-joins") || mean_ms <= 21.0, "{mean_ms}");
+            folder.run("check nodes.csv plan.json --streams streams.json", 0);
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod data;
 mod outside;
+mod parts;
 mod pictures;
 mod place;
 mod repair;

@@ -2,6 +2,7 @@
 
 mod data;
 mod devices;
+mod parts;
 mod queries;
 
 use std::fs;
@@ -102,11 +103,21 @@ fn started(folder: Folder, scenario: &Value) -> Cluster {
 }
 
 /// Returns each query's strategy and plan.
-fn check(mut scenario: Value, seed: u64) -> Vec<(String, Value)> {
+fn check(scenario: Value, seed: u64) -> Vec<(String, Value)> {
+    check_some(scenario, seed, &strategies(), |_, _| true)
+}
+
+/// `is_run` is asked of each request.
+fn check_some(
+    mut scenario: Value,
+    seed: u64,
+    strategies: &[String],
+    is_run: impl Fn(&Cluster, &Value) -> bool,
+) -> Vec<(String, Value)> {
     let (mut random, folder) = (Random::seed_from_u64(seed), Folder::new());
-    let (database, strategies) = (Connection::open_in_memory().unwrap(), strategies());
+    let database = Connection::open_in_memory().unwrap();
     let turns = strategies.iter().flat_map(|it| [&**it; queries::SHAPES]).zip(0..);
-    let cases: Vec<_> = turns
+    let mut cases: Vec<_> = turns
         .map(|(strategy, at)| (strategy, format!("out{at}"), Query::new(at, &mut random)))
         .collect();
 
@@ -116,6 +127,7 @@ fn check(mut scenario: Value, seed: u64) -> Vec<(String, Value)> {
     let _busy = crate::cluster::CORES.read();
     let cluster = started(folder, &scenario);
     let request = |(strategy, sink, query): &(_, _, Query)| json!({"query": format!("{} INTO {sink}", query.sql), "strategy": strategy, "seed": seed});
+    cases.retain(|case| is_run(&cluster, &request(case)));
     let plans = run_all(&cluster, &cases.iter().map(request).collect::<Vec<_>>());
 
     let mut with_rows = 0;

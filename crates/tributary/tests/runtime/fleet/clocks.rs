@@ -118,3 +118,14 @@ fn a_clock_that_was_slow_does_not_keep_the_last_window_open() {
     let last = fleet.expected(1000).pop_last();
     fleet.cluster.await_execution(&query, |_| fleet.written("out.csv").0.pop_last() == last);
 }
+
+#[test]
+fn a_late_row_from_before_the_query_began_gives_a_marked_window() {
+    let mut fleet = Fleet::new(QUICK, "", DISK);
+    let query = fleet.submit(BY_SECOND, "revise");
+    fleet.send_until(|fleet| fleet.written("out.csv").0.len() >= 2);
+    let early = now_ms() / 1000 * 1000 - 60_000;
+    fleet.send("a", early);
+    fleet.cluster.await_execution(&query, |_| fleet.written("out.csv").0.contains_key(&early));
+    assert_eq!(fleet.written("out.csv").1, [early]);
+}

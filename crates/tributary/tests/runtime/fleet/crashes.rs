@@ -138,3 +138,40 @@ fn rows_that_were_lost_with_a_worker_are_marked_as_far_as_rows_may_be_out_of_ord
     ["a", "b"].into_iter().for_each(|it| fleet.publish(it, &format!("{},0", last + 6000)));
     assert!(fleet.await_honest(&query, 1000).len() >= 3);
 }
+
+#[test]
+fn a_window_is_not_revised_once_a_journal_has_lost_its_rows() {
+    let mut fleet = Fleet::new(QUICK, "", DISK);
+    let query = fleet.submit(BY_SECOND, "revise");
+    fleet.send_until(|fleet| fleet.written("out.csv").0.len() >= 2);
+    let before = fleet.written("out.csv").0.pop_first().unwrap();
+    fleet.cluster.terminate("b");
+    let files = std::fs::read_dir(fleet.cluster.folder.path().join("b.data")).unwrap().flatten();
+    let journal =
+        files.map(|it| it.path()).find(|it| it.extension().is_some_and(|it| it == "journal"));
+    std::fs::write(journal.unwrap(), [7; 4096]).unwrap();
+    fleet.start("b");
+    let has_gap = |it: &serde_json::Value| it["notices"].to_string().contains("damaged");
+    fleet.send_until(|fleet| has_gap(&fleet.cluster.execution(&query)));
+    fleet.send_for(3000);
+    let revision = fleet.cluster.execution(&query)["results"]["revision"].take();
+    fleet.send("a", before.0);
+    fleet.send_until(|fleet| fleet.cluster.execution(&query)["results"]["revision"] != revision);
+    fleet.send_for(2000);
+    assert_eq!(fleet.written("out.csv").0.pop_first(), Some(before));
+}
+
+#[test]
+fn a_query_that_waits_says_for_whom_also_after_the_coordinators_restart() {
+    let mut fleet = Fleet::new(QUICK, "", DISK);
+    let query = fleet.submit(BY_SECOND, "wait");
+    fleet.send_until(|fleet| fleet.cluster.execution(&query)["results"]["rows"] != 0);
+    fleet.cluster.kill_coordinator();
+    fleet.cluster.kill("b");
+    fleet.cluster.restart_coordinator();
+    let detail = fleet.cluster.await_execution(&query, |it| it["sources"][1]["state"] == "absent");
+    assert!(
+        detail["held_back"]["source"] == "b" && detail["lag_ms"].as_u64() > Some(5000),
+        "{detail}"
+    );
+}

@@ -47,6 +47,7 @@ fn an_edit_and_a_new_column_keep_the_open_window_and_the_sinks_contents() {
         fleet.await_exact(&query, 1000);
 
         edit(&fleet, "SELECT start, SUM(w) AS w FROM s WINDOW TUMBLING(ts, SIZE 1 SEC)", 200);
+        await_epoch(&fleet, 4);
         send(&mut fleet, 4100);
         eventually(
             || fleet.cluster.execution(&query).to_string(),

@@ -116,7 +116,8 @@ impl Player<'_> {
         let (Reader { source, clock, .. }, live, head) = (&self.reader, self.live, &record.head);
         let mut cursor = lock(&live.hold.cursor);
         let lost_rows = lost.end.saturating_sub(lost.start.max(cursor.lost_until));
-        if lost_rows > 0 && head.number >= cursor.beginning.own {
+        let was_written = !is_needed && !cursor.is_windowed;
+        if lost_rows > 0 && head.number >= cursor.beginning.own && !was_written {
             cursor.lost_until = lost.end;
             lock(&source.standing).counts.lost += lost_rows;
             let rows = counted(lost_rows as usize, "row");

@@ -118,7 +118,9 @@ impl<'a> Reader<'a> {
             // The hole comes first.
             self.at.record = head.number;
         }
-        let batch = record.batch_for(&source.shared.query.steps[source.step() as usize]);
+        // A window would take a NULL for the value, where a row shows that it has none.
+        let step = &source.shared.query.steps[source.step() as usize];
+        let batch = record.batch_for(step, source.next_window().is_none());
         let lacks_columns = batch.is_none() && record.len() > 0;
         lost.end += if lacks_columns { record.len() } else { 0 };
         if has_hole || head.has_gap || lacks_columns {
@@ -165,7 +167,7 @@ impl<'a> Reader<'a> {
             let floor = self.beginning.query_ms;
             note_gap(
                 &mut self.gaps,
-                Gap { source: Gap::BEFORE_START.into(), first_end: 0, last_end: floor },
+                Gap { source: Gap::UNWRITTEN.into(), first_end: 0, last_end: floor },
             );
             admitted.is_before_start =
                 source.shared.timing.release(source.step(), self.latest) <= floor;

@@ -7,7 +7,7 @@ use super::super::{Feed, Source, Stamped};
 use super::Live;
 use super::reader::{Read, Reader, max_future_ms};
 use crate::error::Result;
-use crate::journal::{Beginning, Checkpoint};
+use crate::journal::{Beginning, Cadence, Checkpoint};
 use crate::shared::lock;
 
 pub(super) async fn play(
@@ -39,9 +39,20 @@ pub(super) async fn play(
     let beginning = Beginning { has_past, ..cursor.beginning };
     let (mut reader, mut position) =
         (Reader::new(source, &live.journal, beginning, at, Some(times))?, 0);
-    while reader.at.record < end
+    let (mut holes, mut began_ms, mut is_clocked) = (Vec::new(), None, false);
+    while let (expected, watermark) = (reader.at.record, reader.clock.watermark)
+        && expected < end
         && let Read::Record(admitted) = reader.next()?
     {
+        let head = &admitted.record.head;
+        is_clocked |= reader.at.cadence.follows_the_clock();
+        began_ms = began_ms.or((expected <= beginning.first).then(|| head.arrived.fleet_ms()));
+        if head.number > expected {
+            holes.push((watermark, head.arrived.fleet_ms(), None));
+        }
+        if let Some((_, _, next @ None)) = holes.last_mut() {
+            *next = admitted.verdict.span.map(|[_, highest]| highest);
+        }
         if let Some(rows) =
             admitted.rows.filter(|rows| !rows.is_empty() && !admitted.is_before_start)
         {
@@ -49,6 +60,17 @@ pub(super) async fn play(
             feed.send(Stamped { position, rows: Some(rows), watermark: 0, gaps: Vec::new() }).await;
         }
         consume_budget().await;
+    }
+    // A late row may belong to a window from before the first record.
+    if let Some(began_ms) =
+        began_ms.filter(|&it| is_clocked || it.abs_diff(last) < Cadence::NEAR_MS)
+    {
+        reader.mark([0, began_ms]);
+    }
+    // The windows of rows that the journal has lost may have been written with them, and stay as they are.
+    for (from, until_ms, next) in holes {
+        let to = next.filter(|_| !is_clocked).unwrap_or(until_ms);
+        reader.gaps.push(source.shared.timing.gap(source.step(), Gap::UNWRITTEN, [from, to]));
     }
     cursor.future.0.into_iter().for_each(|times| _ = reader.mark(times));
     if let Some(missed) = reader.missed {

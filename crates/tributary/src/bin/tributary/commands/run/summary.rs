@@ -102,7 +102,11 @@ fn query_lines(query: &Watched) -> Vec<String> {
     ];
     let dropped = [
         ("malformed", total(|it| it.malformed), "left out"),
-        ("late", total(|it| it.late), "left out"),
+        (
+            "late",
+            total(|it| it.late),
+            if results.revision > 0 { "left to a revision" } else { "left out" },
+        ),
         ("future", total(|it| it.future), "left out"),
         ("untimed", total(|it| it.untimed), "left out"),
         ("lost", total(|it| it.lost), "left out"),
