@@ -17,8 +17,13 @@ const START_TIME: Duration = Duration::from_secs(60);
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 
+/// Below the ports that the system gives out, so that no connection takes it before its server starts.
 pub(crate) fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static GIVEN: std::sync::atomic::AtomicU16 = std::sync::atomic::AtomicU16::new(0);
+    let first = 12_000 + (std::process::id() % 10) as u16 * 2000;
+    let next = || first + GIVEN.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % 2000;
+    let is_free = |&port: &u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    std::iter::repeat_with(next).take(2000).find(is_free).unwrap()
 }
 
 #[track_caller]

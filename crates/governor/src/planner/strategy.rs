@@ -77,6 +77,10 @@ impl Planner<'_> {
         let mixed = || self.with_some_packed(&tactics).filter(|it| self.keeps_shape(it));
         let packed =
             if is_open { self.packed().or_else(mixed) } else { mixed().or_else(|| self.packed()) };
+        // The old nodes can lead the packer astray.
+        let afresh = PlanningTask { prior: None, ..*self.task };
+        let again = || self.task.prior.and_then(|_| Planner { task: &afresh, ..*self }.packed());
+        let packed = packed.or_else(again);
         // With a plan at hand, a better one is not worth a long wait.
         let time_limit = self.task.time_limit / if packed.is_some() { 10 } else { 1 };
         let rescued = rescue(

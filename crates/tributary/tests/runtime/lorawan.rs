@@ -89,10 +89,12 @@ fn daily_statistics_in_postgresql_are_those_of_duckdb_under_every_policy() {
     let tree = &queries[policies.iter().position(|&it| it == "hierarchical").unwrap()];
     assert_eq!(cluster.hosts(tree, "partial-aggregate"), SENSORS);
     assert!(["merge", "aggregate"].iter().any(|kind| cluster.hosts(tree, kind) == ["hub"]));
-    eventually(
-        || "the subscriptions".into(),
-        || (broker.subscribers("up/") == 2 * policies.len()).then_some(()),
-    );
+    for query in &queries {
+        cluster.await_execution(query, |it| {
+            (0..2).all(|at| it["sources"][at]["watermark_ms"].is_u64())
+        });
+    }
+    eventually(|| "the subscriptions".into(), || (broker.subscribers("up/") == 2).then_some(()));
 
     for sensor in SENSORS {
         let messages = Command::new("gzip")
