@@ -87,7 +87,6 @@ struct Example {
     strategy: Option<String>,
     selectivity: Option<f64>,
     pins: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<OnMissingName>)]
     on_missing: Option<OnMissing>,
 }
