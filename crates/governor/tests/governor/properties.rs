@@ -70,10 +70,13 @@ fn no_policy_refuses_what_optimal_places_and_low_latency_is_close_to_it() {
                     rescued +=
                         usize::from(judged.warnings.iter().any(|it| it.contains("exact solver")));
                 }
-                // The solver neither splits a step nor leaves a union out.
+                // The solver splits no step, builds no tree, and leaves no union out.
                 (Ok(judged), Err(refusal)) if name == "low-latency" => {
                     let has_union = case.jobs.iter().any(|it| it.query.sql.contains("UNION"));
-                    let is_beyond_it = !refusal.proven && (judged.plan.has_parts() || has_union);
+                    let has_tree =
+                        judged.plan.roles.iter().any(|it| it.kind.name() == "partial-aggregate");
+                    let is_beyond_it =
+                        !refusal.proven && (judged.plan.has_parts() || has_tree || has_union);
                     assert!(is_beyond_it, "{refusal}\n{}", case.sketch())
                 }
                 (Err(refusal), Ok(_)) => panic!("{name}: {refusal}\n{}", case.sketch()),
