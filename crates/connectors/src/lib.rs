@@ -30,7 +30,7 @@ pub use self::kinds::{
 };
 pub use self::settings::{
     Endpoint, Extraction, Meta, Owner, RowFormat, access::Access, address::address, format_named,
-    format_of_path, push_flag, push_whole,
+    format_of_path, is_default, push_flag, push_whole,
 };
 #[cfg(feature = "run")]
 pub use self::{

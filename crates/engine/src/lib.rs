@@ -5,6 +5,7 @@
 //!
 //! This crate knows no file system and no HTTP. It is internal: programs use the `tributary` crate.
 
+mod advice;
 mod device;
 mod embedding;
 mod front;
@@ -31,7 +32,7 @@ pub use self::placement::{PlaceError, Placement, place};
 pub use self::policies::{Catalog, read_policy};
 pub use self::queries::{
     Decision, ExecutionPlan, Explained, Moves, OperatorMove, PlacedOperator, PlanFile, Query,
-    Workload, explainer,
+    Workload, explainer, sharing,
 };
 pub use self::query_error::{QueryError, cause_of};
 pub use self::scenario::{read_changes, read_scenario};

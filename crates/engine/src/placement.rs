@@ -97,7 +97,19 @@ pub fn place<'a>(
     let progress = |step: &dyn Display| options.tell(step);
     let request =
         Request { topology, sink, limits: options.limits, seed: options.seed, progress: &progress };
-    let outcome = options.strategy.run(&request, options).map_err(PlaceError::of)?;
+    let advised = |failure| {
+        let Failure::Refused(refusal) = failure else { return failure };
+        let quick = PlaceOptions {
+            time_limit: Some(options.time_for_proof() / 100),
+            listener: None,
+            ..options.clone()
+        };
+        Failure::Refused(crate::advice::with_amount(&request, refusal, |it| {
+            options.strategy.run(it, &quick).is_ok()
+        }))
+    };
+    let outcome =
+        options.strategy.run(&request, options).map_err(advised).map_err(PlaceError::of)?;
     Placement::judged(topology, outcome, Some(options.strategy), options)
 }
 

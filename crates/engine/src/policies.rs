@@ -13,7 +13,10 @@ use crate::Strategy;
 /// The policy that stands in for `optimal`, whose objective it shares, when its plan is repaired.
 pub const LIKE_OPTIMAL: &str = "low-latency";
 
-const BUILT_IN: [&str; 8] = [
+/// The built-in policies that the first release lacks. A user's policy may have their names or their rules.
+const YIELDING: [&str; 1] = ["shared-tree"];
+
+const BUILT_IN: [&str; 9] = [
     include_str!("../policies/low-latency.yaml"),
     include_str!("../policies/fault-tolerance.yaml"),
     include_str!("../policies/high-throughput.yaml"),
@@ -22,9 +25,10 @@ const BUILT_IN: [&str; 8] = [
     include_str!("../policies/hierarchical.yaml"),
     include_str!("../policies/bottom-up.yaml"),
     include_str!("../policies/top-down.yaml"),
+    include_str!("../policies/shared-tree.yaml"),
 ];
 
-/// Policies by name. No two have the same name, or the same set of rules.
+/// Policies by name. No two have the same name.
 ///
 /// ```
 /// use tributary::{Catalog, read_policy};
@@ -78,12 +82,8 @@ pub fn policy_file(policy: &Policy) -> PolicyFile {
 /// The built-in policies.
 pub fn built_in() -> &'static Catalog {
     static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-        let mut catalog = Catalog(Vec::new());
-        for text in BUILT_IN {
-            let read = read_policy("a built-in policy", text.into());
-            read.and_then(|(policy, _)| catalog.add(policy)).expect("every test reads these");
-        }
-        catalog
+        let read = |text: &str| read_policy("a built-in policy", text.into());
+        Catalog(BUILT_IN.map(|text| read(text).expect("every test reads these").0).into())
     });
     &CATALOG
 }
@@ -103,6 +103,15 @@ pub fn twin_of<'a>(policy: &Policy, catalog: &'a Catalog) -> Option<&'a Policy> 
     catalog.0.iter().find(|other| other.has_rules_of(policy))
 }
 
+/// Whether a policy is a built-in one, and not a user's of its name or its rules.
+pub fn is_built_in(policy: &Policy) -> bool {
+    built_in().find(policy.name()).is_ok_and(|it| policy_file(it) == policy_file(policy))
+}
+
+fn yields(policy: &Policy) -> bool {
+    YIELDING.contains(&policy.name()) && is_built_in(policy)
+}
+
 impl Default for Catalog {
     fn default() -> Self {
         Self::new()
@@ -115,16 +124,20 @@ impl Catalog {
         built_in().clone()
     }
 
-    /// Adds a policy, unless its name or its set of rules is taken.
+    /// Adds a policy, unless its name or its set of rules is taken. It may have the rules of the built-in
+    /// `shared-tree`, and replaces that if it has its name.
     pub fn add(&mut self, policy: Policy) -> Result<(), QueryError> {
         let name = quoted(policy.name());
-        if self.position(policy.name()).is_ok() || policy.name().parse::<Strategy>().is_ok() {
+        let is_namesake = |other: &Policy| other.name().eq_ignore_ascii_case(policy.name());
+        let mut others = self.0.iter().filter(|other| !yields(other));
+        if others.clone().any(is_namesake) || policy.name().parse::<Strategy>().is_ok() {
             return Err(QueryError::new(format!("the name {name} is taken; choose another")));
         }
-        if let Some(twin) = twin_of(&policy, self) {
+        if let Some(twin) = others.find(|other| other.has_rules_of(&policy)) {
             let twin = quoted(twin.name());
             return Err(QueryError::new(format!("the policy {name} has the rules of {twin}")));
         }
+        self.0.retain(|other| !is_namesake(other));
         self.0.push(policy);
         Ok(())
     }

@@ -41,6 +41,7 @@ mod task;
 
 use tributary_model::Failure;
 
+pub use self::draft::running::Running;
 pub use self::exact::optimal;
 pub use self::explain::{Explainer, Explanation, RefusedNode, RouteExplanation, explain};
 pub use self::policy::rules::{Phase, RULES, Rule};
@@ -57,6 +58,25 @@ pub fn place(task: &PlanningTask) -> Result<Planned, Failure> {
     task::check_size(task)?;
     let advise = |setback| advice::with_amount(task, setback, |other| attempt(other).is_ok());
     Ok(attempt(task).map_err(advise)?)
+}
+
+/// Places the last job by its policy's rules, beside the others, which run. The scenario has only the room that they leave.
+pub fn place_beside(task: &PlanningTask, running: Running) -> Result<Planned, Failure> {
+    task::check_size(task)?;
+    let network = graph::Network::new(task.scenario, task.jobs, &task.limits);
+    let cache = objectives::path_cache::PathCache::new(&network);
+    let planner = planner::Planner { task, network: &network, path_cache: &cache };
+    Ok(planner.beside(running).map_err(|setback| setback.refusal)?)
+}
+
+/// Whether a policy runs equal sub-queries of different queries once.
+pub fn shares_queries(policy: &Policy) -> bool {
+    policy.tactics().shares_queries
+}
+
+/// Whether a policy runs a second copy of a query.
+pub fn makes_copies(policy: &Policy) -> bool {
+    policy.tactics().makes_copies
 }
 
 fn attempt(task: &PlanningTask) -> Result<Planned, planner::refusals::Setback> {

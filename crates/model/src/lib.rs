@@ -5,6 +5,7 @@
 //!
 //! This crate knows no files and no strategies. It is internal: programs use the `tributary` crate.
 
+pub mod advice;
 mod bounds;
 mod change;
 mod figures;

@@ -47,6 +47,10 @@ impl Block {
         Self { len: rows.len(), columns: columns.collect() }
     }
 
+    pub(crate) fn with_columns(&self, picks: &[usize]) -> Self {
+        Self { len: self.len, columns: picks.iter().map(|&at| self.columns[at].clone()).collect() }
+    }
+
     pub(crate) fn take(&self, rows: &UInt32Array) -> Result<Self> {
         let columns = self.columns.iter().map(|it| take(it, rows, None));
         Ok(Self { len: rows.len(), columns: columns.collect::<Result<_, _>>()? })

@@ -20,7 +20,7 @@ pub mod slices;
 mod timeline;
 mod transform;
 
-pub use aggregate::Aggregator;
+pub use aggregate::{Aggregator, Slicer};
 pub use column::arrow_type;
 pub use error::Error;
 pub use join::Joiner;

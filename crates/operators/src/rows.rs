@@ -47,7 +47,11 @@ impl Rows {
         self.masked(&BooleanArray::from_unary(times, |time| time > end))
     }
 
-    pub(crate) fn masked(&self, is_kept: &BooleanArray) -> Self {
+    /// Those for which the mask is true.
+    ///
+    /// # Panics
+    /// If the mask has another length.
+    pub fn masked(&self, is_kept: &BooleanArray) -> Self {
         let batch = filter_record_batch(&self.batch, is_kept).expect("each row is in the mask");
         let times = self.times.as_ref().map(|it| filter(it, is_kept).expect("each row has a time"));
         Self { batch, times: times.map(|it| it.as_primitive().clone()) }

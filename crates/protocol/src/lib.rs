@@ -17,19 +17,22 @@ mod report;
 use std::time::Duration;
 
 pub use orders::{
-    Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision, RunOrders, Standing,
-    Start, StreamSchema, TableContent, Task, outline,
+    GroupDuty, GroupQuery, Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision,
+    RunOrders, Standing, Start, StreamSchema, TableContent, TapDuty, Task, outline,
 };
-pub use progress::{END, Lead, Progress, Spans};
+pub use progress::{COVER, END, Lead, Progress, Spans};
 pub use report::{
     Boot, Coordinate, Counts, Gap, Joining, Latency, Notice, OperatorReport, PeerReport,
     Registration, Report, ResultRow, RunReport, SinkReport, SourceReport, SourceState, TaskReport,
     TaskState, Traffic, Update,
 };
+use tributary_connectors::is_default;
 pub use tributary_connectors::{Absent, OnMissing, Origin, RunId, SinkDuty, SourceDuty};
 
 /// Of these messages, of the frames between workers, and of how SQL becomes steps.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
+/// The first version whose workers run groups of queries.
+pub const GROUPS_VERSION: u32 = 4;
 /// The oldest version of a worker that a coordinator serves, and that a worker talks to.
 pub const OLDEST_VERSION: u32 = 3;
 
@@ -50,8 +53,4 @@ pub fn is_address(text: &str) -> bool {
 /// Never 0, and the same in every build, since some are stored. It is FNV-1a of the JSON.
 pub fn fingerprint(value: &impl serde::Serialize) -> u64 {
     tributary_connectors::fnv(serde_json::to_vec(value).unwrap_or_default().into_iter()).max(1)
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -23,6 +23,9 @@ pub struct Orders {
     /// Those that have changed, of the runs in which the worker has a source that asks for them.
     #[serde(skip_serializing_if = "is_default")]
     pub leads: Vec<(RunId, Lead)>,
+    /// For the groups in which the worker has a source, how far the slowest of their sinks has come, if that has changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub progress: Vec<(RunId, Progress)>,
     /// Whether an [`Update`](crate::Update) did not fit, so that the next report must be whole.
     #[serde(skip_serializing_if = "is_default")]
     pub wants_whole: bool,
@@ -92,6 +95,45 @@ pub struct Task {
     pub lineage: u64,
     /// If given, it computes only these windows again, beside the epoch that runs.
     pub revision: Option<Revision>,
+    /// If it computes several queries, and writes none. Its `sql` is then empty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<GroupDuty>,
+    /// If it only writes what a group computes. Its one operator is then the sink.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tap: Option<TapDuty>,
+}
+
+/// Queries whose equal steps run once. Each one's sink is a *tap* instead, which other runs read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GroupDuty {
+    /// No two are equal.
+    pub queries: Vec<GroupQuery>,
+    /// Of the operators here and their readers, those that no query needs any more. It only grows within an epoch.
+    pub idle: Vec<u32>,
+    /// Whether more than one run reads its taps.
+    pub has_many_readers: bool,
+}
+
+/// One of a group's queries.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupQuery {
+    /// Its text.
+    pub sql: String,
+    /// The number that each of its steps has in the group, whose operators go by those.
+    pub steps: Vec<u32>,
+}
+
+/// A tap on the same node.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TapDuty {
+    /// The group's run.
+    pub run: RunId,
+    /// One of its epochs that has started.
+    pub epoch: u64,
+    /// The tap's number in that epoch's plan.
+    pub operator: u32,
+    /// Whether no source is sure to end. A query then needs no result from before its first epoch.
+    pub is_endless: bool,
 }
 
 /// Windows that are computed again.
@@ -111,6 +153,9 @@ pub struct Inherited {
     /// If it wrote to the same sink, which may have stored more than it lived to report.
     #[serde(default)]
     pub writer: Option<Predecessor>,
+    /// If it ran in a group, that group's id. Its holds on the journals are then the group's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<u64>,
 }
 
 /// The run that wrote last before an edit.

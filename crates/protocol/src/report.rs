@@ -127,7 +127,7 @@ pub struct PeerReport {
 }
 
 /// A run on one worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunReport {
     /// The run.
     pub id: RunId,
@@ -219,6 +219,12 @@ pub struct SourceReport {
     pub reached: u64,
     /// The number of the last revision that `owed` takes into account.
     pub revision: u64,
+    /// In a group, the position of its last chunk.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub position: u64,
+    /// In a group, how many of its rows were late for the windows of each `Window::slicing`.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub late: Vec<([u64; 2], u64)>,
 }
 
 /// How a source stands.
@@ -320,6 +326,16 @@ impl Gap {
     /// In place of a source: these windows are not written. They ended before the query began, or a
     /// revision would have fewer rows for them.
     pub const UNWRITTEN: &str = "";
+
+    /// It has no window. It names a group's source to the windows that may find its rows late.
+    pub fn naming(source: &str) -> Self {
+        Self { source: source.to_owned(), first_end: crate::END, last_end: 0 }
+    }
+
+    /// Whether it only [names](Self::naming) a source.
+    pub fn is_name(&self) -> bool {
+        (self.first_end, self.last_end) == (crate::END, 0)
+    }
 }
 
 /// From when the last source closed a window, or a source sent a row, until the sink had the result.

@@ -86,6 +86,7 @@ impl Worker {
             clock,
             printing,
             busy_us: Arc::default(),
+            taps: Default::default(),
         });
         let (runs, born) = (BTreeMap::new(), Instant::now());
         Ok(Self { registration, control, context, runs, heartbeat, is_transient, born })
@@ -150,7 +151,7 @@ impl Worker {
         Ok(())
     }
 
-    fn obey(&mut self, News { standing, leads }: News) {
+    fn obey(&mut self, News { standing, leads, progress }: News) {
         if let Some(Standing { runs, peers, readers }) = standing {
             self.context.net.connect(&peers);
             let mut before = std::mem::take(&mut self.runs);
@@ -166,6 +167,9 @@ impl Worker {
         }
         for (id, lead) in leads {
             self.runs.get(&id).iter().for_each(|run| run.follow(lead));
+        }
+        for (id, progress) in progress {
+            self.runs.get(&id).iter().for_each(|run| run.learn(&progress));
         }
     }
 

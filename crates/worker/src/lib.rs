@@ -7,6 +7,7 @@
 
 mod channel;
 mod chunk;
+mod compile;
 mod control;
 mod disk;
 mod error;
@@ -19,6 +20,7 @@ mod settings;
 mod shared;
 mod sink;
 mod source;
+mod tap;
 mod task;
 mod timing;
 

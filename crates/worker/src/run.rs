@@ -4,22 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow::array::RecordBatch;
-use tributary_connectors::{Files, Printing, read_table};
-use tributary_model::query::{Column, Query};
-use tributary_model::{Stream, Table};
+use tributary_connectors::{Files, Printing};
 use tributary_protocol::{
-    Lead, Origin, RunId, RunOrders, RunReport, Start, StreamSchema, TableContent, Task, TaskState,
-    VERSION, outline,
+    GroupDuty, Lead, Origin, Progress, RunId, RunOrders, RunReport, Start, TapDuty, Task,
+    TaskState, VERSION,
 };
-use tributary_sql::Estimates;
 
+use crate::compile;
 use crate::error::{Error, Result};
 use crate::journal::Journals;
 use crate::net::{Net, TaskKey};
-use crate::shared::{Events, FleetClock, Handle, Mailbox, Shared, lock};
+use crate::shared::{Event, Events, FleetClock, Handle, Mailbox, Shared, lock};
 use crate::sink::Sink;
 use crate::source::Source;
+use crate::tap::reader::Reader;
+use crate::tap::{Tap, Taps};
 use crate::task::{Intake, Parts, Pump};
 
 /// What all of a worker's runs use.
@@ -30,6 +29,7 @@ pub(crate) struct WorkerContext {
     pub(crate) clock: Arc<FleetClock>,
     pub(crate) printing: Printing,
     pub(crate) busy_us: Arc<AtomicU64>,
+    pub(crate) taps: Taps,
 }
 
 pub(crate) struct Run {
@@ -46,6 +46,10 @@ struct Epoch {
     task: Arc<Handle>,
     /// Until it starts.
     intakes: Vec<(Arc<Source>, Intake)>,
+    /// The same, in place of all else, if a group computes its results.
+    reader: Option<Reader>,
+    /// How many operators of a group are idle.
+    idle: usize,
 }
 
 impl Run {
@@ -60,10 +64,12 @@ impl Run {
             if !self.epochs.contains_key(&task.epoch) {
                 let (mailbox, events) = Mailbox::new();
                 let handle = Handle::new(task.epoch, task.revision, mailbox);
-                let prepared = self.prepare(task, &handle, events);
-                let intakes = prepared.map_err(|error| handle.fail(error)).unwrap_or_default();
-                self.epochs.insert(task.epoch, Epoch { task: handle, intakes });
+                let mut epoch = Epoch { task: handle, intakes: Vec::new(), reader: None, idle: 0 };
+                self.prepare(task, &mut epoch, events)
+                    .unwrap_or_else(|error| epoch.task.fail(error));
+                self.epochs.insert(task.epoch, epoch);
             }
+            task.group.iter().for_each(|group| self.serve_readers(task.epoch, group));
         }
         let revising = self
             .epochs
@@ -79,10 +85,31 @@ impl Run {
         }
     }
 
+    /// Queries have joined a group or left it, and its task goes on.
+    fn serve_readers(&mut self, number: u64, group: &GroupDuty) {
+        for tap in self.taps(number) {
+            tap.is_one_of_many.store(group.has_many_readers, Ordering::Relaxed);
+        }
+        if let Some(epoch) = self.epochs.get_mut(&number).filter(|it| it.idle < group.idle.len()) {
+            epoch.idle = group.idle.len();
+            epoch.task.mailbox.post(Event::Idle(group.idle.clone()));
+            let key = TaskKey::new(self.id, number);
+            lock(&self.context.taps)
+                .retain(|(task, id), _| *task != key || !group.idle.contains(id));
+        }
+    }
+
+    fn taps(&self, epoch: u64) -> Vec<Arc<Tap>> {
+        let (key, all) = (TaskKey::new(self.id, epoch), lock(&self.context.taps));
+        all.iter().filter(|it| it.0.0 == key).map(|it| it.1.clone()).collect()
+    }
+
     fn stop_epochs(&mut self, is_over: impl Fn(u64) -> bool) {
         for (epoch, Epoch { task, .. }) in self.epochs.extract_if(.., |&epoch, _| is_over(epoch)) {
             task.stop();
-            self.context.net.detach(TaskKey::new(self.id, epoch));
+            let key = TaskKey::new(self.id, epoch);
+            self.context.net.detach(key);
+            lock(&self.context.taps).retain(|(task, _), _| *task != key);
             self.shared.iter().for_each(|shared| drop(lock(&shared.listeners).remove(&epoch)));
         }
     }
@@ -91,9 +118,9 @@ impl Run {
     fn prepare(
         &mut self,
         task: &Task,
-        handle: &Arc<Handle>,
+        Epoch { task: handle, intakes: fed, reader, .. }: &mut Epoch,
         events: Events,
-    ) -> Result<Vec<(Arc<Source>, Intake)>> {
+    ) -> Result<()> {
         if task.needs > VERSION {
             return Err(Error::new(
                 "the query needs a newer release than this worker runs; upgrade it",
@@ -104,7 +131,7 @@ impl Run {
             None => {
                 let shared = Shared::new(
                     self.id,
-                    compile(task)?,
+                    compile::query(task)?,
                     task.on_missing,
                     self.context.clock.clone(),
                 );
@@ -133,14 +160,25 @@ impl Run {
             };
             sink_input = Some(self.sink.insert(sink).sink_input(handle));
         }
+        if let Some(TapDuty { run, epoch, operator, .. }) = task.tap {
+            // Without the tap, the group's epoch is over, and the coordinator replaces this one too.
+            let tap = lock(&self.context.taps).get(&(TaskKey::new(run, epoch), operator)).cloned();
+            *reader = tap
+                .zip(sink_input)
+                .map(|(tap, sink)| Reader::new(tap, handle.clone(), shared, sink, events));
+            return Ok(());
+        }
         let key = TaskKey::new(self.id, task.epoch);
         lock(&shared.listeners).insert(task.epoch, handle.mailbox.clone());
         let (net, busy_us) = (net.clone(), busy_us.clone());
         let parts = Parts { key, handle: handle.clone(), events, shared, net, busy_us };
-        let (pump, intakes) = Pump::new(parts, &task.operators, &tables(task)?, sink_input)?;
+        let (pump, intakes) =
+            Pump::new(parts, &task.operators, &compile::tables(task)?, sink_input)?;
+        lock(&self.context.taps).extend(pump.taps().into_iter().map(|(id, tap)| ((key, id), tap)));
         handle.spawn(pump.run());
         self.context.net.attach(key, handle.mailbox.clone());
-        Ok(sources.into_iter().zip(intakes).collect())
+        fed.extend(sources.into_iter().zip(intakes));
+        Ok(())
     }
 
     fn start(&mut self, task: &Task, handle: &Arc<Handle>, start: &Start) -> Result<()> {
@@ -156,7 +194,12 @@ impl Run {
                 sink.open(handle.clone(), duty, operator.origins, start);
             }
         }
+        self.taps(task.epoch).iter().for_each(|tap| tap.start(&start.progress));
         handle.start();
+        if let Some(reader) = self.epochs.get_mut(&task.epoch).and_then(|it| it.reader.take()) {
+            let is_new = start.is_first && start.inherited.is_none();
+            handle.spawn(reader.run(is_new && task.tap.is_some_and(|tap| tap.is_endless)));
+        }
         let intakes = self.epochs.get_mut(&task.epoch).map(|it| std::mem::take(&mut it.intakes));
         let mut intakes = intakes.into_iter().flatten();
         intakes.try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))?;
@@ -171,6 +214,11 @@ impl Run {
 
     pub(crate) fn follow(&self, lead: Lead) {
         self.shared.iter().for_each(|shared| shared.follow(lead));
+    }
+
+    /// The sinks of a group have come so far.
+    pub(crate) fn learn(&self, progress: &Progress) {
+        self.shared.iter().for_each(|shared| shared.learn(progress));
     }
 
     pub(crate) fn report(&self) -> RunReport {
@@ -198,34 +246,4 @@ impl Drop for Run {
     fn drop(&mut self) {
         self.stop_epochs(|_| true);
     }
-}
-
-fn columns(schema: &StreamSchema) -> Result<Vec<Column>> {
-    schema.to_columns().ok_or_else(|| Error::fault("a column has an unknown type"))
-}
-
-fn compile(task: &Task) -> Result<Query> {
-    let stream = |it: &StreamSchema| {
-        Ok(Stream { name: it.name.clone(), schema: columns(it)?, sources: Vec::new() })
-    };
-    // The steps do not depend on a table's rows, which may be others in each epoch.
-    let table = |TableContent { schema, file, .. }: &TableContent| {
-        let (name, file) = (schema.name.clone(), file.clone());
-        Ok(Table { name, schema: columns(schema)?, file, text: "".into() })
-    };
-    let streams = task.streams.iter().map(stream).collect::<Result<Vec<_>>>()?;
-    let tables = task.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
-    let query = tributary_sql::parse_with_tables(&task.sql, &streams, &tables, &Estimates::new());
-    match query.map_err(Error::new)? {
-        query if outline(&query) == task.outline => Ok(query),
-        _ => Err(Error::new(
-            "this worker's release makes other steps of the query than the coordinator's; upgrade it",
-        )),
-    }
-}
-
-/// The rows of each of a task's tables.
-fn tables(task: &Task) -> Result<Vec<RecordBatch>> {
-    let rows = |it: &TableContent| Ok(read_table(&it.file, &it.text, &columns(&it.schema)?)?);
-    task.tables.iter().map(rows).collect()
 }

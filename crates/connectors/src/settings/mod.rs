@@ -114,7 +114,8 @@ pub(crate) fn push_format(map: &mut FlowMap, format: Option<RowFormat>) {
     }
 }
 
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+/// For serde, to leave a field out.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

@@ -14,9 +14,9 @@ use crate::state::Source;
 
 /// "Trib".
 const APPLICATION_ID: i32 = 0x5472_6962;
-/// It changes whenever an older release would misread the file. Version 2 has the same tables as 1, and
-/// more in its queries and runs.
-const VERSION: i32 = 2;
+/// It changes whenever an older release would misread the file. All versions have the same tables. Version 2
+/// has more in its queries and runs, and 3 has groups among them.
+const VERSION: i32 = 3;
 
 pub(crate) struct Database {
     connection: Connection,

@@ -1,4 +1,4 @@
--- Version 1. In every table, `crc` is the CRC-32 of `content`, since SQLite checks only its own structure.
+-- In every table, `crc` is the CRC-32 of `content`, since SQLite checks only its own structure.
 
 -- JSON under `topology` (how to read the files), `folder` (where their paths start), `failed` (ids),
 -- `overlay` (what monitoring has found wrong), `workers` (by node), `measurements` and `last_query` (an id).
@@ -9,7 +9,8 @@ CREATE TABLE files (key TEXT PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT
 CREATE TABLE changes (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
 -- The files of the policies that are not built in.
 CREATE TABLE policies (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
--- By id: the request, and what is known of its last placement.
+-- By id: the request, and what is known of its last placement. An id from 2^40 on is a group's: it has the
+-- ids of the members for each query of its plan. A member's own plan is its part of that one, and reserves nothing.
 CREATE TABLE queries (key INTEGER PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
 -- The plan JSON of each running query. It is also the reservation, so the two cannot disagree.
 CREATE TABLE plans (

@@ -11,7 +11,10 @@ use tributary_formats::{PlanFormat, PolicyFile, TableOptions};
 
 use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, RUNS, SETTINGS, json};
 use crate::error::{Result, internal};
-use crate::state::{Entry, Network, Overlay, QueryRow, SavedQuery, Source, SourceFile};
+use crate::state::{
+    Entry, FIRST_GROUP, Group, Network, Overlay, QueryRow, SavedGroup, SavedQuery, Source,
+    SourceFile,
+};
 
 const TABLE_PREFIX: &str = "table:";
 
@@ -28,6 +31,9 @@ pub(crate) struct Stored {
     pub(crate) measurements: Option<Vec<u8>>,
     pub(crate) policies: Vec<Vec<u8>>,
     pub(crate) queries: Vec<SavedQuery>,
+    /// Those that have a plan, and the ids of all.
+    pub(crate) groups: BTreeMap<u64, SavedGroup>,
+    pub(crate) group_ids: Vec<u64>,
     /// No id is given twice.
     pub(crate) last_query: u64,
 }
@@ -41,12 +47,19 @@ pub(crate) enum Edit<'a> {
     Failed(&'a Network),
     Policy(PolicyFile),
     Query(&'a Entry),
+    /// With whether its plan has changed.
+    Group(u64, Option<&'a Group>, bool),
     LastQuery(u64),
     Stop(u64),
     Workers(serde_json::Value),
     /// These two are JSON.
     Run(u64, &'a [u8]),
     Measurements(&'a [u8]),
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupRow {
+    members: Vec<Vec<u64>>,
 }
 
 /// A source without its files' content.
@@ -63,12 +76,18 @@ impl Stored {
         let settings: BTreeMap<String, _> = SETTINGS.all(database)?;
         let in_order = |rows: BTreeMap<i64, Vec<u8>>| rows.into_values().collect();
         let mut plans: BTreeMap<i64, _> = PLANS.all(database)?;
-        let saved = |(id, row): (i64, Vec<u8>)| {
-            let plan = plans.remove(&id).map(|bytes| PlanFile::parse("a plan", bytes));
-            let plan = plan.transpose().map_err(internal)?;
-            Ok(SavedQuery { id: id as u64, row: json(&row)?, plan })
-        };
-        let queries = QUERIES.all(database)?;
+        let (mut queries, mut groups, mut group_ids) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for (key, row) in QUERIES.all(database)? {
+            let plan = plans.remove(&key).map(|bytes| PlanFile::parse("a plan", bytes));
+            let (id, plan) = (key as u64, plan.transpose().map_err(internal)?);
+            if id < FIRST_GROUP {
+                queries.push(SavedQuery { id, row: json(&row)?, plan });
+                continue;
+            }
+            let GroupRow { members } = json(&row)?;
+            groups.extend(plan.map(|plan| (id, SavedGroup { members, plan })));
+            group_ids.push(id);
+        }
         Ok(Self {
             source: source(database)?,
             changes: in_order(CHANGES.all(database)?),
@@ -79,7 +98,9 @@ impl Stored {
             runs: RUNS.all(database)?,
             measurements: settings.get("measurements").cloned(),
             policies: in_order(POLICIES.all(database)?),
-            queries: queries.into_iter().map(saved).collect::<Result<_>>()?,
+            queries,
+            groups,
+            group_ids,
             last_query: setting(&settings, "last_query")?,
         })
     }
@@ -120,6 +141,17 @@ impl Edit<'_> {
             Self::Measurements(json) => SETTINGS.put(database, "measurements", json),
             Self::LastQuery(id) => SETTINGS.put_json(database, "last_query", id),
             Self::Stop(id) => QUERIES.delete(database, *id as i64),
+            &Self::Group(id, group, has_new_plan) => {
+                let members = group.map(|it| it.members.clone()).unwrap_or_default();
+                QUERIES.put_json(database, id as i64, &GroupRow { members })?;
+                match group {
+                    Some(_) if !has_new_plan => Ok(()),
+                    Some(group) => {
+                        PLANS.put(database, id as i64, &group.placed.file(PlanFormat::Json)?)
+                    }
+                    None => PLANS.delete(database, id as i64),
+                }
+            }
             Self::Query(entry) => {
                 let key = entry.id as i64;
                 QUERIES.put_json(database, key, &QueryRow::of(entry))?;

@@ -17,6 +17,8 @@ const SAVE_EVERY: Ms = 30_000;
 pub(super) struct CachedLowering {
     placed: Weak<Placed>,
     result: Result<Arc<Deployable>, String>,
+    /// In a group, the task that writes its results.
+    pub(super) reading: Option<Arc<Deployable>>,
 }
 
 /// What a round has decided. No worker may see it before it is stored.
@@ -36,7 +38,11 @@ pub(crate) struct Decisions {
 impl Decisions {
     /// A query may have been stopped since.
     pub(crate) fn edits(&self, state: &State) -> Vec<Edit<'_>> {
-        let runs = self.runs.iter().filter(|(id, _)| state.queries.contains_key(id));
+        let groups = state.group_ids();
+        let runs = self
+            .runs
+            .iter()
+            .filter(|(id, _)| state.queries.contains_key(id) || groups.contains(id));
         let runs = runs.map(|(id, json)| Edit::Run(*id, json));
         let workers = self.workers.iter().map(|known| Edit::Workers(serde_json::json!(known)));
         runs.chain(workers).chain(self.measurements.as_deref().map(Edit::Measurements)).collect()
@@ -50,10 +56,20 @@ impl Control {
         let network = state.network.as_ref().filter(|_| !self.is_unused())?;
         self.locate(network);
         let before = self.runs.len();
-        self.runs.retain(|id, _| state.queries.contains_key(id));
+        let (mut alone, mut groups) = (Vec::new(), BTreeMap::<u64, Vec<&Entry>>::new());
+        for entry in state.queries.values() {
+            match entry.group {
+                _ if self.runs.get(&entry.id).is_some_and(|run| run.outcome.is_some()) => {}
+                Some(group) => groups.entry(group).or_default().push(entry),
+                None => alone.push(entry),
+            }
+        }
+        self.runs.retain(|id, _| state.queries.contains_key(id) || groups.contains_key(id));
+        self.group_plans.retain(|id, _| groups.contains_key(id));
         self.translations.retain(|id, _| state.queries.contains_key(id));
         self.has_news |= self.runs.len() < before;
-        state.queries.values().for_each(|entry| self.advance(entry, state));
+        alone.into_iter().for_each(|entry| self.advance(entry, state));
+        groups.iter().for_each(|(&id, members)| self.advance_group(id, members, state));
 
         let has_reports = self.roster.0.values().any(|worker| worker.heard > self.saved_at);
         self.unsaved.figures |= has_reports && self.now - self.saved_at >= SAVE_EVERY;
@@ -66,18 +82,40 @@ impl Control {
     }
 
     fn advance(&mut self, entry: &Entry, state: &State) {
-        if self.runs.get(&entry.id).is_some_and(|run| run.outcome.is_some()) {
-            return;
+        if self.runs.get_mut(&entry.id).is_none_or(|run| run.leave_group(&self.roster)) {
+            let wanted = self.wanted(entry, state);
+            self.step_or_finish(entry, wanted.as_ref(), &[]);
         }
-        let wanted = self.wanted(entry, state);
-        let new = self.runs.get(&entry.id).filter(|run| run.is_about_to_write());
+    }
+
+    /// Moves a run on, unless it is complete. Returns whether it is. `helpers` are the nodes of its group.
+    pub(super) fn step(
+        &mut self,
+        id: u64,
+        wanted: Option<&Arc<Deployable>>,
+        helpers: &[String],
+    ) -> bool {
+        let new = self.runs.get(&id).filter(|run| run.is_about_to_write());
         let shares_sink =
             new.is_some_and(|new| self.runs.values().any(|it| it.has_written_where(new)));
         let Self { now, wall_ms, ref times, ref roster, ref mut counts, ref mut runs, .. } = *self;
-        let Some(run) = runs.get_mut(&entry.id) else { return };
+        let Some(run) = runs.get_mut(&id) else { return false };
         let mut cx = Context { now, wall_ms, times, roster, counts, shares_sink };
-        if !run.is_complete(&cx) {
-            return run.step(wanted.as_ref(), &mut cx);
+        let is_complete = run.is_complete(helpers, &cx);
+        if !is_complete {
+            run.step(wanted, &mut cx);
+        }
+        is_complete
+    }
+
+    pub(super) fn step_or_finish(
+        &mut self,
+        entry: &Entry,
+        wanted: Option<&Arc<Deployable>>,
+        helpers: &[String],
+    ) {
+        if !self.step(entry.id, wanted, helpers) {
+            return;
         }
         let outcome = ExecutionDetail::of(entry, self).into_final();
         self.runs.entry(entry.id).and_modify(|run| run.finish(outcome));
@@ -85,7 +123,7 @@ impl Control {
     }
 
     /// A query's plan, if it can be deployed now. Only then is it lowered, since it may be huge.
-    fn wanted(&mut self, entry: &Entry, state: &State) -> Option<Arc<Deployable>> {
+    pub(super) fn wanted(&mut self, entry: &Entry, state: &State) -> Option<Arc<Deployable>> {
         let placed = entry.standing.as_ref().ok()?;
         if self.lacking(placed).next().is_some() {
             return None;
@@ -98,8 +136,11 @@ impl Control {
                 }
                 Err(refusal) => Err(refusal),
             };
+            if let Some((group, own)) = entry.group.zip(result.as_ref().ok()) {
+                self.enrol(entry.id, group, own);
+            }
             let placed = Arc::downgrade(placed);
-            self.translations.insert(entry.id, CachedLowering { placed, result });
+            self.translations.insert(entry.id, CachedLowering { placed, result, reading: None });
             self.has_news = true;
         }
         // Without any source it would finish at once, and for good.

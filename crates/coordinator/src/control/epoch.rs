@@ -1,18 +1,19 @@
 //! One deployment of a run: a plan, and the worker processes that were given it.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{Operator, OperatorReport, Revision, RunId, Start, Task, TaskState};
+use tributary_protocol::{Revision, RunId, Start, Task, TaskState};
 
-use super::{Lowered, Ms, Roster, Tally, fingerprint};
+use super::{Lowered, Ms, Roster, fingerprint};
 
 /// A plan that can be deployed.
 pub(crate) struct Deployable {
     pub(crate) lowered: Lowered,
     /// Of its tasks.
     pub(super) fingerprint: u64,
+    share_key: OnceLock<u64>,
 }
 
 /// The catalog keeps only its number. Its workers go on with their tasks without being told again.
@@ -35,11 +36,24 @@ pub(crate) struct Epoch {
     /// If it only computes some windows again.
     #[serde(skip)]
     pub(super) revision: Option<Revision>,
+    /// In a group: the operators that no query needs any more, and whether several runs read the others.
+    #[serde(skip)]
+    pub(super) idle: BTreeSet<u32>,
+    #[serde(skip)]
+    pub(super) has_many_readers: bool,
 }
 
 impl Deployable {
     pub(super) fn new(lowered: Lowered) -> Arc<Self> {
-        Arc::new(Self { fingerprint: fingerprint(&lowered.tasks), lowered })
+        Arc::new(Self {
+            fingerprint: fingerprint(&lowered.tasks),
+            lowered,
+            share_key: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn share_key(&self) -> u64 {
+        *self.share_key.get_or_init(|| self.lowered.share_key())
     }
 }
 
@@ -57,7 +71,9 @@ impl Epoch {
     /// A node of its plan whose worker is not the one with the task.
     pub(super) fn stranger(&self, roster: &Roster) -> Option<&String> {
         let is_crew = |node: &String| self.crew.get(node).and_then(|&it| roster.same(node, it));
-        self.plan.as_ref()?.lowered.tasks.keys().find(|node| is_crew(node).is_none())
+        let is_needed = |task: &Task| task.operators.iter().any(|it| !self.idle.contains(&it.id));
+        let mut tasks = self.plan.as_ref()?.lowered.tasks.iter();
+        tasks.find(|(node, task)| is_crew(node).is_none() && is_needed(task)).map(|it| it.0)
     }
 
     /// The state of the task on each of its workers, if the worker reports one.
@@ -81,24 +97,16 @@ impl Epoch {
         })
     }
 
-    pub(super) fn operators(
-        &self,
-        tally: &Tally,
-    ) -> Vec<(&String, &Operator, Option<OperatorReport>)> {
-        let mut all = Vec::new();
-        for (node, task) in self.plan.iter().flat_map(|plan| &plan.lowered.tasks) {
-            let tasks = tally.parts.get(node).into_iter().flat_map(|part| &part.latest.tasks);
-            let reports = tasks.filter(|it| it.epoch == self.number).flat_map(|it| &it.operators);
-            let counts: BTreeMap<_, _> = reports.map(|it| (it.id, *it)).collect();
-            all.extend(task.operators.iter().map(|it| (node, it, counts.get(&it.id).copied())));
-        }
-        all.sort_by_key(|(_, operator, _)| operator.id);
-        all
-    }
-
     pub(super) fn task(&self, node: &str, incarnation: u64) -> Option<Task> {
         self.crew.get(node).filter(|&&it| it == incarnation)?;
-        let task = self.plan.as_ref()?.lowered.tasks.get(node)?.clone();
+        let mut task = self.plan.as_ref()?.lowered.tasks.get(node)?.clone();
+        if let Some(group) = &mut task.group {
+            let readers =
+                task.operators.iter().flat_map(|it| &it.readers).map(|port| port.operator);
+            let near: BTreeSet<_> = task.operators.iter().map(|it| it.id).chain(readers).collect();
+            group.idle = near.intersection(&self.idle).copied().collect();
+            group.has_many_readers = self.has_many_readers;
+        }
         Some(Task {
             epoch: self.number,
             start: self.start.clone(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tributary_connectors::{Input, Output};
-use tributary_protocol::{OnMissing, Origin, StreamSchema, fingerprint};
+use tributary_protocol::{OnMissing, Origin, SourceDuty, StreamSchema, fingerprint};
 
 use super::{Feed, Lowered};
 
@@ -153,8 +153,35 @@ impl Identity {
         }
     }
 
+    /// A group's plan as [`Self::admit`] gives it, and whether its queries and its sources are those of before.
+    pub(super) fn admit_group(&mut self, plan: Lowered) -> (Lowered, [bool; 2]) {
+        let terms = plan.tasks.values().next().map(|task| {
+            let tables: Vec<_> = task.tables.iter().map(|table| &table.schema).collect();
+            fingerprint(&(&task.group, &task.streams, tables, task.on_missing))
+        });
+        let has_same_queries = std::mem::replace(&mut self.query, terms) == terms;
+        match self.admit(&plan) {
+            Some(admitted) => (admitted, [has_same_queries, true]),
+            None => {
+                self.sources.clear();
+                (self.admit(&plan).unwrap_or(plan), [has_same_queries, false])
+            }
+        }
+    }
+
     /// A plan with the number and the rate that each source had at first, if it continues this run.
     pub(super) fn admit(&mut self, plan: &Lowered) -> Option<Lowered> {
+        // A group's steps have other numbers with each query that joins it.
+        let streams: BTreeMap<_, _> = plan
+            .sources
+            .iter()
+            .filter(|_| plan.is_group)
+            .map(|it| (it.duty.origin.step, &it.stream))
+            .collect();
+        let key = |duty: &SourceDuty| match streams.get(&duty.origin.step) {
+            Some(stream) => format!("{stream:?}/{}", duty.name),
+            None => format!("{}/{}", duty.origin.step, duty.name),
+        };
         let mut plan = plan.clone();
         for task in plan.tasks.values_mut() {
             for operator in &mut task.operators {
@@ -177,8 +204,7 @@ impl Identity {
                     let folder = source.folder.as_ref().filter(|_| is_file);
                     let settings = fingerprint(&(&source.spec, folder));
                     let new = FirstSeen { settings, number: source.number, rate: source.rate };
-                    let key = format!("{}/{}", operator.step, source.name);
-                    let first = self.sources.entry(key).or_insert(new);
+                    let first = self.sources.entry(key(source)).or_insert(new);
                     (first.settings == settings).then_some(())?;
                     (source.number, source.rate) = (first.number, first.rate);
                 }
@@ -186,7 +212,7 @@ impl Identity {
         }
         let mut first_seen = plan.clone();
         for Feed { duty, .. } in &mut first_seen.sources {
-            let first = self.sources.get(&format!("{}/{}", duty.origin.step, duty.name));
+            let first = self.sources.get(&key(duty));
             first.inspect(|first| (duty.number, duty.rate) = (first.number, first.rate));
         }
         self.terms = Terms::of(&first_seen);

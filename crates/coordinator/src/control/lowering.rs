@@ -1,19 +1,20 @@
 //! From a placed query to the task of each node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_connectors::SinkSpec;
 use tributary_formats::{Connections, Contents, PlanOutput};
-use tributary_model::query::Operation;
+use tributary_model::query::{Operation, Query, Reading, Window};
 use tributary_model::wording::quoted;
 use tributary_model::{Cuts, NodeId, OperatorKind as Kind, Part, Stream};
 use tributary_protocol::{
-    Absent, OLDEST_VERSION, OnMissing, Operator, Origin, Piece, Port, SinkDuty, SourceDuty,
-    StreamSchema, TableContent, Task, outline,
+    Absent, COVER, GROUPS_VERSION, GroupDuty, GroupQuery, OLDEST_VERSION, OnMissing, Operator,
+    Origin, Piece, Port, SinkDuty, SourceDuty, StreamSchema, TableContent, Task, fingerprint,
+    outline,
 };
 
-use super::origins;
-use crate::state::{Entry, Network, State, ordinals, source_name};
+use super::{Combined, Share, Tapped, origins};
+use crate::state::{Entry, Network, Placed, State, ordinals, source_name};
 
 /// A plan as workers take it, and what the planner expects of it.
 #[derive(Clone)]
@@ -32,6 +33,16 @@ pub(crate) struct Lowered {
     pub(crate) rates: Vec<f64>,
     /// The rows and the bytes per second that should go from one node to another.
     pub(crate) links: BTreeMap<(String, String), [f64; 2]>,
+    /// The steps under which its sink counts the results of windows.
+    pub(super) windows: Vec<u32>,
+    /// Its window, if it has only one.
+    pub(super) window: Option<Window>,
+    /// A fingerprint of what its steps do. Only this process may compare it.
+    pub(super) operations: u64,
+    /// Whether it is a group's, and has taps for sinks.
+    pub(super) is_group: bool,
+    /// If it only writes what a group computes.
+    pub(crate) tapped: Option<Tapped>,
 }
 
 /// One source of one of a query's steps.
@@ -42,6 +53,8 @@ pub(crate) struct Feed {
     pub(crate) duty: SourceDuty,
     /// Whether its node has failed.
     pub(crate) is_absent: bool,
+    /// Whether a window reads it.
+    pub(crate) is_windowed: bool,
 }
 
 /// A plan for one query, and what it was made for.
@@ -70,10 +83,28 @@ impl Lowered {
     }
 }
 
+/// The sources and windows whose rows reach a sink without passing another window.
+fn last_origins(query: &Query) -> BTreeSet<usize> {
+    let sinks = query.steps.iter().filter(|step| step.operation == Operation::Sink);
+    let (mut due, mut origins): (Vec<usize>, _) =
+        (sinks.flat_map(|it| it.inputs.clone()).collect(), BTreeSet::new());
+    while let Some(at) = due.pop() {
+        match &query.steps[at] {
+            step if step.is_blocking() || step.inputs.is_empty() => _ = origins.insert(at),
+            step => due.extend(&step.inputs),
+        }
+    }
+    origins
+}
+
 impl<'a> Lowering<'a> {
     /// For a query that has a placement.
     pub(crate) fn of(entry: &'a Entry, state: &'a State) -> Option<Self> {
-        let placed = entry.standing.as_ref().ok()?;
+        Self::of_group(entry.standing.as_ref().ok()?, entry, state)
+    }
+
+    /// For the placement of a group, of which this query is a member.
+    pub(super) fn of_group(placed: &'a Placed, entry: &'a Entry, state: &'a State) -> Option<Self> {
         let (sink, folder) = (entry.request.sink.as_deref(), state.folder.as_deref());
         Some(Self {
             view: placed.solution.plan()?,
@@ -82,6 +113,36 @@ impl<'a> Lowering<'a> {
             folder,
             on_missing: entry.request.on_missing.unwrap_or_default(),
         })
+    }
+
+    /// The plan of some of a group's queries, by their positions, and what each has of it.
+    pub(super) fn lower_group(&self, positions: &[usize]) -> Result<(Lowered, Vec<Share>), String> {
+        let Combined { job, plan, flows, has_cover, shares } = Combined::of(self.view, positions)
+            .ok_or(
+            "the queries of its group do not fit together, which is a fault in Tributary",
+        )?;
+        let view = PlanOutput {
+            jobs: std::slice::from_ref(&job),
+            plan: &plan,
+            flows: &flows,
+            ..self.view
+        };
+        let mut lowered = Lowering { view, ..*self }.lower()?;
+        let query = |(&at, share): (&usize, &Share)| GroupQuery {
+            sql: self.view.jobs[at].query.sql.clone(),
+            steps: share.steps.clone(),
+        };
+        let group = GroupDuty {
+            queries: positions.iter().zip(&shares).map(query).collect(),
+            ..GroupDuty::default()
+        };
+        for task in lowered.tasks.values_mut() {
+            (task.sql, task.group, task.needs) =
+                (String::new(), Some(group.clone()), GROUPS_VERSION);
+            task.operators.iter_mut().for_each(|operator| operator.sink = None);
+        }
+        let windows = if has_cover { vec![COVER] } else { lowered.windows };
+        Ok((Lowered { windows, is_group: true, ..lowered }, shares))
     }
 
     /// The error says why workers cannot run the plan.
@@ -102,6 +163,8 @@ impl<'a> Lowering<'a> {
             on_missing: self.on_missing,
             lineage: 0,
             revision: None,
+            group: None,
+            tap: None,
         };
         let mut tasks = BTreeMap::new();
         for (operator, placed) in self.operators(&sources)?.into_iter().zip(plan.operators()) {
@@ -121,16 +184,14 @@ impl<'a> Lowering<'a> {
             ((from, to), [link.rate, link.bytes_per_s])
         });
         // Without a window nothing is lost by going on, and a node that is failed by hand is given up.
-        let has_window = jobs[0]
-            .query
-            .steps
-            .iter()
-            .any(|it| matches!(it.operation, Operation::Aggregate(_) | Operation::Join(_)));
+        let query = &jobs[0].query;
+        let windows = last_origins(query).into_iter().filter(|&it| query.steps[it].is_blocking());
+        let windows: Vec<u32> = windows.map(|step| step as u32).collect();
         let absent = sources
             .iter()
             .filter(|it| it.is_absent && !self.network.failed_by_hand.contains(&it.node));
         let awaited = absent
-            .filter(|_| has_window && self.on_missing == OnMissing::Wait)
+            .filter(|_| !windows.is_empty() && self.on_missing == OnMissing::Wait)
             .map(|it| it.duty.name.clone())
             .collect();
         Ok(Lowered {
@@ -142,6 +203,14 @@ impl<'a> Lowering<'a> {
             is_redundant: plan.roles.iter().any(|role| role.copy > 0 || role.drops_duplicates),
             rates: flows.rate.clone(),
             links: links.collect(),
+            windows,
+            window: Reading::of(query).and_then(|reading| reading.window),
+            operations: fingerprint(&format!(
+                "{:?}",
+                Vec::from_iter(query.steps.iter().map(|it| &it.operation))
+            )),
+            is_group: false,
+            tapped: None,
         })
     }
 
@@ -175,6 +244,7 @@ impl<'a> Lowering<'a> {
 
     pub(crate) fn feeds(&self) -> Vec<Feed> {
         let (whole, mut feeds) = (&self.network.whole, Vec::new());
+        let unwindowed = last_origins(&self.view.jobs[0].query);
         for (logical, step) in self.view.jobs[0].query.steps.iter().zip(0..) {
             let Operation::Source(stream) = logical.operation else { continue };
             let stream @ Stream { name, sources, .. } = &whole.streams[stream];
@@ -191,7 +261,13 @@ impl<'a> Lowering<'a> {
                     folder: self.folder.map(str::to_owned),
                 };
                 let is_absent = self.network.live_number(source.node.index()).is_none();
-                feeds.push(Feed { stream: name.clone(), node: node.into(), duty, is_absent });
+                feeds.push(Feed {
+                    stream: name.clone(),
+                    node: node.into(),
+                    duty,
+                    is_absent,
+                    is_windowed: !unwindowed.contains(&(step as usize)),
+                });
             }
         }
         feeds

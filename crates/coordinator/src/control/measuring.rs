@@ -5,12 +5,18 @@ use std::collections::BTreeMap;
 use tributary_model::OperatorKind as Kind;
 use tributary_protocol::SourceState;
 
+use super::execution::OperatorFigures;
 use super::{Control, Run};
 use crate::state::{Measurements, State};
 
 impl Control {
     /// The latest of each figure. One that is not measured any more keeps its last value.
     pub(crate) fn measure(&mut self, state: &State) -> &Measurements {
+        let of_runs = self
+            .runs
+            .iter()
+            .map(|(&query, run)| (query, selectivities(&self.operator_figures(run))));
+        let of_runs: Vec<_> = of_runs.collect();
         let Self { measurements, roster, runs, .. } = self;
         for (node, worker) in roster.0.iter().filter(|(_, worker)| worker.is_live()) {
             let coordinate = worker.report.coordinate.map(|it| (node.clone(), it.into()));
@@ -19,9 +25,9 @@ impl Control {
             let one_way = peers.filter_map(|it| Some((it.node.clone(), it.rtt_ms?.max(0.0) / 2.0)));
             measurements.latencies_ms.entry(node.clone()).or_default().extend(one_way);
         }
-        for (&query, run) in &*runs {
-            take_rates(run, measurements);
-            measurements.selectivities.entry(query).or_default().extend(selectivities(run));
+        runs.values().for_each(|run| take_rates(run, measurements));
+        for (query, own) in of_runs {
+            measurements.selectivities.entry(query).or_default().extend(own);
         }
         let has_worker = |node: &String| roster.0.contains_key(node);
         measurements.coordinates.retain(|node, _| has_worker(node));
@@ -54,16 +60,15 @@ fn take_rates(run: &Run, measurements: &mut Measurements) {
 }
 
 /// By step, over all instances in the newest epoch.
-fn selectivities(run: &Run) -> impl Iterator<Item = (u32, f64)> {
+fn selectivities(operators: &[OperatorFigures]) -> Vec<(u32, f64)> {
     let mut rows = BTreeMap::<u32, [f64; 2]>::new();
-    for (_, operator, counts) in run.operators() {
-        let kind = Kind::from_name(&operator.kind);
-        if let (Some(Kind::Filter | Kind::Join), Some(counts)) = (kind, counts) {
+    for operator in operators {
+        if let Some(Kind::Filter | Kind::Join) = Kind::from_name(&operator.kind) {
             let [read, emitted] = rows.entry(operator.step).or_default();
-            *read += counts.rows_in as f64;
-            *emitted += counts.rows_out as f64;
+            *read += operator.rows_in as f64;
+            *emitted += operator.rows_out as f64;
         }
     }
     let busy = rows.into_iter().filter(|(_, [read, _])| *read > 0.0);
-    busy.map(|(step, [read, emitted])| (step, emitted / read))
+    busy.map(|(step, [read, emitted])| (step, emitted / read)).collect()
 }

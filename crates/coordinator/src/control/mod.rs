@@ -5,6 +5,7 @@
 mod dispatch;
 mod epoch;
 mod execution;
+mod groups;
 mod identity;
 mod lowering;
 mod measuring;
@@ -38,6 +39,7 @@ use self::execution::{Deployment, Notice, Repair};
 pub use self::execution::{
     DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
 };
+use self::groups::{Combined, GroupPlan, Membership, Share, Tapped};
 use self::identity::{Identity, Succession};
 pub(crate) use self::lowering::{Feed, Lowered, Lowering};
 use self::meter::Meter;
@@ -73,9 +75,10 @@ pub(crate) struct Control {
     /// The network that was looked at last, and the position in its `whole` of each worker's node.
     network: Weak<Network>,
     pub(crate) positions: BTreeMap<String, usize>,
-    /// By query.
+    /// By query or group.
     pub(crate) runs: BTreeMap<u64, Run>,
     translations: BTreeMap<u64, CachedLowering>,
+    group_plans: BTreeMap<u64, GroupPlan>,
     outages: Outages,
     overloads: Overloads,
     measurements: Measurements,

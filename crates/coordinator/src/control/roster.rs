@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tributary_model::wording::quoted;
 use tributary_protocol::{
-    Boot, HEARTBEAT, Lead, Orders, Registration, Report, RunId, RunReport, Update, patch,
+    Boot, HEARTBEAT, Lead, Orders, Progress, Registration, Report, RunId, RunReport, Update, patch,
 };
 use utoipa::ToSchema;
 
@@ -61,8 +61,15 @@ pub(crate) struct Worker {
     pub(super) gone_since: Ms,
     load: Meter<Load>,
     pub(super) mailbox: watch::Sender<Mail>,
-    /// The last orders and leads that it was sent.
-    pub(super) sent: (Mail, BTreeMap<(RunId, u32), Lead>),
+    pub(super) sent: Sent,
+}
+
+/// What a worker was last told.
+#[derive(Default)]
+pub(super) struct Sent {
+    pub(super) orders: Mail,
+    pub(super) leads: BTreeMap<(RunId, u32), Lead>,
+    pub(super) progress: BTreeMap<RunId, Progress>,
 }
 
 /// By node.

@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_model::{Columns, NodeId};
-use tributary_protocol::{HEARTBEAT, Orders, Peer, RunOrders, Standing, Task, patch};
+use tributary_protocol::{
+    HEARTBEAT, Orders, Origin, Peer, Progress, RunOrders, Standing, Task, TaskState, patch,
+};
 
+use super::roster::Sent;
 use super::{Control, Run, Ticket, fingerprint};
-use crate::state::Network;
+use crate::state::{FIRST_GROUP, Network};
 
 /// How many peers a worker measures beside those that it sends to.
 const SPARE_PEERS: usize = 3;
@@ -23,7 +26,7 @@ pub(super) struct WorkerOrders {
 #[derive(Default)]
 struct Draft<'a> {
     runs: Vec<RunOrders>,
-    readers: Vec<u64>,
+    readers: BTreeSet<u64>,
     targets: BTreeSet<&'a str>,
     /// Whether it may have a task from before a restart, whose targets only the worker knows.
     keeps_peers: bool,
@@ -42,7 +45,8 @@ impl Control {
         ring.sort_unstable();
         let worker_orders = |(node, draft): (&str, Draft)| {
             let peers = self.peers(node, &draft, network, &ring);
-            let standing = Standing { runs: draft.runs, peers, readers: draft.readers };
+            let standing =
+                Standing { runs: draft.runs, peers, readers: Vec::from_iter(draft.readers) };
             let version = fingerprint(&standing);
             let orders = Orders {
                 version,
@@ -55,7 +59,7 @@ impl Control {
         drafts.into_iter().map(worker_orders).collect()
     }
 
-    /// What a worker lacks of its orders and of the leads. After a whole report it may lack any lead.
+    /// What a worker lacks of its orders, the leads and its groups' progress. After a whole report it may lack any.
     pub(crate) fn news_for(&mut self, ticket: &Ticket, seen: u64, is_whole: bool) -> Orders {
         let worker = self
             .roster
@@ -63,7 +67,8 @@ impl Control {
             .get_mut(&ticket.node)
             .filter(|it| it.known.incarnation == ticket.incarnation);
         let Some(worker) = worker else { return Orders::default() };
-        let (mut orders, (sent, leads)) = (Orders::default(), &mut worker.sent);
+        let (mut orders, Sent { orders: sent, leads, progress }) =
+            (Orders::default(), &mut worker.sent);
         if let Some(mail) = ticket.mailbox.borrow().clone().filter(|mail| mail.version != seen) {
             let known = sent.replace(mail.clone()).filter(|it| it.version == seen);
             let patch =
@@ -83,13 +88,40 @@ impl Control {
                 );
             }
         }
+        let before = std::mem::take(progress);
+        for part in worker
+            .report
+            .runs
+            .iter()
+            .filter(|it| it.id.query >= FIRST_GROUP && !it.sources.is_empty())
+        {
+            let Some(run) = self.runs.get(&part.id.query).filter(|run| run.id() == part.id) else {
+                continue;
+            };
+            let is_its = |origin: Origin| {
+                origin == Origin::of_step(origin.step)
+                    || part.sources.iter().any(|it| it.origin == origin)
+            };
+            let own: Progress =
+                run.tally.progress.iter().copied().filter(|it| is_its(it.0)).collect();
+            orders.progress.extend(
+                (is_whole || before.get(&part.id) != Some(&own)).then(|| (part.id, own.clone())),
+            );
+            progress.insert(part.id, own);
+        }
         orders
     }
 
     /// A worker keeps a run for as long as that lasts, since rows, progress and counts live in it.
     fn list<'a>(&self, run: &'a Run, drafts: &mut BTreeMap<&str, Draft<'a>>) {
         for node in run.source_nodes() {
-            drafts.get_mut(node).into_iter().for_each(|draft| draft.readers.push(run.id().query));
+            let Some(draft) = drafts.get_mut(node) else { continue };
+            let mut tasks =
+                run.tally.parts.get(node).into_iter().flat_map(|part| &part.latest.tasks);
+            let has_own_hold =
+                run.member.is_none() && tasks.any(|task| task.state == TaskState::Running);
+            draft.readers.extend(run.holder().filter(|_| !has_own_hold));
+            draft.readers.extend(run.member.is_none().then(|| run.id().query));
         }
         let holders = run.tally.parts.iter().map(|(node, part)| (node, &part.incarnation));
         let members: BTreeSet<_> = run.listed().flat_map(|it| &it.crew).chain(holders).collect();

@@ -40,6 +40,9 @@ pub(crate) struct Tally {
     /// The end of the last window that any source has a row for.
     #[serde(default)]
     pub(super) last_end: u64,
+    /// Of a group, the highest that each source has sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    positions: Progress,
     /// The sink's counts, if it stores them with its results.
     #[serde(default)]
     stored: Option<Totals>,
@@ -179,12 +182,47 @@ impl Tally {
             let highest = self.watermarks.entry(step).or_default();
             (*highest, self.last_end) = (watermark.max(*highest), last_end.max(self.last_end));
         }
-        for &(origin, position) in &run.progress {
-            match self.progress.binary_search_by_key(&origin, |known| known.0) {
-                Ok(at) => self.progress[at].1 = position.max(self.progress[at].1),
-                Err(at) => self.progress.insert(at, (origin, position)),
-            }
-        }
+        raise(
+            &mut self.positions,
+            run.sources.iter().map(|it| (it.origin, it.position)).filter(|it| it.1 > 0),
+        );
+        self.learn(&run.progress);
+    }
+
+    pub(super) fn learn(&mut self, progress: &Progress) {
+        raise(&mut self.progress, progress.iter().copied());
+    }
+
+    pub(super) fn progress_of(&self, origin: Origin) -> u64 {
+        find(&self.progress, origin).unwrap_or(0)
+    }
+
+    pub(super) fn position_of(&self, origin: Origin) -> Option<u64> {
+        find(&self.positions, origin)
+    }
+
+    /// A run that has written nothing is to write only what comes after this.
+    pub(super) fn begin_after(&mut self, progress: Progress) {
+        self.learn(&progress);
+        self.has_new_sink = true;
+    }
+
+    /// What the next run of a group begins with. Its traffic counts on, and so does its time if it `goes_on`.
+    pub(super) fn renewed(self, progress: Progress, goes_on: bool) -> Self {
+        let emptied = |(node, part): (String, Part)| {
+            (node, Part::new(part.incarnation, RunReport::default(), part.totals()))
+        };
+        let Self { parts, notices, watermarks, last_end, positions, .. } = self;
+        let time = if goes_on {
+            Self { watermarks, last_end, positions, ..Self::default() }
+        } else {
+            Self::default()
+        };
+        Self { parts: parts.into_iter().map(emptied).collect(), progress, notices, ..time }
+    }
+
+    pub(super) fn last_notice(&self) -> u64 {
+        self.notices.back().map_or(0, |last| last.number)
     }
 
     /// Whether an output that a sink finds is sure to hold nothing that the run would not write again.
@@ -274,6 +312,19 @@ impl Tally {
 
     pub(super) fn sink_on(&self, node: &str) -> Option<&SinkReport> {
         self.parts.get(node)?.latest.sink.as_ref()
+    }
+}
+
+fn find(positions: &Progress, origin: Origin) -> Option<u64> {
+    Some(positions[positions.binary_search_by_key(&origin, |known| known.0).ok()?].1)
+}
+
+fn raise(positions: &mut Progress, news: impl Iterator<Item = (Origin, u64)>) {
+    for (origin, position) in news {
+        match positions.binary_search_by_key(&origin, |known| known.0) {
+            Ok(at) => positions[at].1 = position.max(positions[at].1),
+            Err(at) => positions.insert(at, (origin, position)),
+        }
     }
 }
 

@@ -72,9 +72,7 @@ impl Monitor {
 
 fn register_workers(registry: &mut Registry, control: &Control) {
     let workers = |state| control.roster.0.values().filter(|it| it.state == state).count() as f64;
-    let runs: Vec<_> = control.runs.values().map(ExecutionDetail::totals).collect();
-    let [rows, incomplete, link_rows, link_bytes, refused] =
-        std::array::from_fn(|at| runs.iter().fold(0.0, |sum, run| sum + run[at]));
+    let [rows, incomplete, refused, link_rows, link_bytes] = control.totals();
     for (name, help, value) in [
         ("workers_alive", "Workers that report", workers(WorkerState::Alive)),
         ("workers_silent", "Workers that are late", workers(WorkerState::Silent)),

@@ -111,7 +111,7 @@ pub(super) async fn add_policy(app: App, Body(new): Body<NewPolicy>) -> Result<R
 impl Policy {
     fn of(policy: &governor::Policy) -> Self {
         let PolicyFile { name, description, paths, assignment } = policies::policy_file(policy);
-        let built_in = policies::twin_of(policy, policies::built_in()).is_some();
+        let built_in = policies::is_built_in(policy);
         Self { name, description, paths, assignment, built_in }
     }
 }

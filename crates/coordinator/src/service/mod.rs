@@ -6,6 +6,7 @@ mod ticker;
 mod topology;
 mod workers;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -23,7 +24,7 @@ use crate::allowed::Allowed;
 use crate::catalog::{Database, Edit};
 use crate::control::Control;
 use crate::error::{Code, Result};
-use crate::state::{Entry, PlacementSnapshot, PlanRequest, Recent, Reservations, State};
+use crate::state::{Entry, PlacementSnapshot, PlanRequest, Recent, Scope, State};
 use crate::views::Query;
 
 /// What the operator has chosen.
@@ -63,7 +64,12 @@ impl Transaction<'_> {
     /// Stores the edits and the queries with these ids, and then shows the state to readers.
     fn commit(mut self, edits: Vec<Edit>, queries: &[u64]) -> Result<Arc<State>> {
         let entries = || queries.iter().map(|id| &*self.next.queries[id]);
-        let edits: Vec<_> = entries().map(Edit::Query).chain(edits).collect();
+        let groups = group_edits(
+            &self.coordinator.state(),
+            &self.next,
+            &entries().filter_map(|entry| entry.group).collect(),
+        );
+        let edits: Vec<_> = entries().map(Edit::Query).chain(groups).chain(edits).collect();
         self.database.write(&edits)?;
         for entry in entries() {
             let query = entry.id;
@@ -77,6 +83,19 @@ impl Transaction<'_> {
         self.coordinator.state.send_replace(state.clone());
         Ok(state)
     }
+}
+
+/// For the groups whose members have come or gone, or are `touched`. A group's row stays while it has a member.
+fn group_edits<'a>(before: &State, next: &'a State, touched: &BTreeSet<u64>) -> Vec<Edit<'a>> {
+    let (old_ids, ids) = (before.group_ids(), next.group_ids());
+    let edit = |&id: &u64| {
+        let (old, new) = (before.groups.get(&id), next.groups.get(&id));
+        let has_same_members = old.map(|it| &it.members) == new.map(|it| &it.members);
+        let has_same_plan = old.zip(new).is_some_and(|it| Arc::ptr_eq(&it.0.placed, &it.1.placed));
+        (!has_same_members || touched.contains(&id))
+            .then(|| Edit::Group(id, new.map(|it| &**it), has_same_members || !has_same_plan))
+    };
+    ids.iter().filter_map(edit).chain(old_ids.difference(&ids).map(|&id| Edit::Stop(id))).collect()
 }
 
 /// A panic leaves nothing half done behind these locks, so the next holder can go on.
@@ -112,6 +131,17 @@ impl Coordinator {
 
     pub(crate) fn add_policy(&self, policy: &Policy) -> Result<()> {
         let mut turn = self.begin();
+        let is_named = |entry: &Arc<Entry>| {
+            entry
+                .request
+                .strategy
+                .as_ref()
+                .is_some_and(|it| it.trim().eq_ignore_ascii_case(policy.name()))
+        };
+        if turn.next.queries.values().any(is_named) {
+            let problem = format!("the name {} is taken; choose another", quoted(policy.name()));
+            return Err(Code::Conflict.because(problem));
+        }
         let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
         added.map_err(|error| Code::Conflict.because(error))?;
         turn.commit(vec![Edit::Policy(policies::policy_file(policy))], &[]).map(drop)
@@ -123,10 +153,11 @@ impl Coordinator {
         state: &State,
         request: &PlanRequest,
     ) -> Result<PlacementSnapshot> {
-        let placed = state.context()?.place(request)?;
-        let mut reserved = Reservations::clone(&state.reserved);
-        reserved.reserve(&placed.reservation);
-        Ok(lock(&self.recent).add(placed, Arc::new(reserved)))
+        let (placed, reserved) = match request.query {
+            Some(_) => state.with(state.admit(0, request, Scope::Any)?),
+            None => (state.context()?.place_tree(request)?, state.reserved.clone()),
+        };
+        Ok(lock(&self.recent).add(placed, reserved))
     }
 
     /// A running query's placement, or a recent dry run.

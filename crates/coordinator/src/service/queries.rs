@@ -10,7 +10,7 @@ use super::Coordinator;
 use crate::catalog::Edit;
 use crate::control::{ExecutionDetail, Feed, Lowering};
 use crate::error::{Code, Result, internal};
-use crate::state::{Entry, PlanRequest};
+use crate::state::{Entry, PlanRequest, Scope};
 
 const MAX_QUERIES: usize = 10_000;
 
@@ -43,6 +43,13 @@ impl Coordinator {
         Some(ExecutionDetail::of(self.state().queries.get(&id)?, &self.control()))
     }
 
+    /// What to know about how a query's plan came about.
+    pub fn warnings_of(&self, id: u64) -> Vec<String> {
+        let state = self.state();
+        let placed = state.queries.get(&id).and_then(|entry| entry.standing.as_ref().ok());
+        placed.map(|placed| placed.warnings.clone()).unwrap_or_default()
+    }
+
     /// The files of a query that has a placement.
     pub fn files_of(&self, id: u64) -> Option<QueryFiles> {
         let state = self.state();
@@ -64,22 +71,22 @@ impl Coordinator {
     pub(crate) fn submit(&self, mut request: PlanRequest) -> Result<Arc<Entry>> {
         let id = self.last_query.fetch_add(1, Ordering::Relaxed) + 1;
         request.name.get_or_insert_with(|| format!("q{id}"));
-        let mut placed = self.state().context()?.place_query(&request)?;
+        let then = self.state();
+        let mut admission = then.admit(id, &request, Scope::Any)?;
 
         let mut turn = self.begin();
         if turn.next.queries.len() >= MAX_QUERIES {
             let problem = format!("a coordinator holds {} queries; stop one", count(MAX_QUERIES));
             return Err(Code::Conflict.because(problem));
         }
-        let context = turn.next.context()?;
-        if !context.admits(&placed) {
-            placed = context.place_query(&request)?;
-            if !context.admits(&placed) {
+        if !turn.next.still_admits(&admission, &then) {
+            admission = turn.next.admit(id, &request, Scope::Any)?;
+            if !turn.next.still_admits(&admission, &turn.next) {
                 let fault = "the plan takes more than is free, which is a fault in Tributary";
                 return Err(internal(fault));
             }
         }
-        turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });
+        turn.next.enter_admitted((id, request), Ok(admission), Scope::Any, None);
         let last = Edit::LastQuery(self.last_query.load(Ordering::Relaxed));
         turn.commit(vec![last], &[id])?.entry(id).cloned()
     }
@@ -95,10 +102,11 @@ impl Coordinator {
         }
         (request.name, request.on_missing) =
             (request.name.or(name), request.on_missing.or(on_missing));
+        let scope = Scope::of(turn.next.entry(id)?.group);
         turn.next.remove(id)?;
-        let placed = turn.next.context()?.place_query(&request)?;
-        turn.next.enter(Entry { id, request, standing: Ok(Arc::new(placed)), moves: None });
-        let mut touched = turn.next.resume_if(true)?;
+        let admission = turn.next.admit(id, &request, scope)?;
+        turn.next.enter_admitted((id, request), Ok(admission), scope, None);
+        let mut touched = turn.next.resume_if(true);
         touched.push(id);
         turn.commit(Vec::new(), &touched)?.entry(id).cloned()
     }
@@ -108,7 +116,7 @@ impl Coordinator {
         let mut turn = self.begin();
         let was_running = turn.next.entry(id)?.standing.is_ok();
         turn.next.remove(id)?;
-        let resumed = turn.next.resume_if(was_running)?;
+        let resumed = turn.next.resume_if(was_running);
         turn.commit(vec![Edit::Stop(id)], &resumed)?;
         tracing::info!(query = id, "a query is stopped");
         Ok(())

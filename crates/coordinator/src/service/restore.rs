@@ -9,7 +9,7 @@ use tributary_engine::policies::compose;
 use tributary_model::Limits;
 
 use super::{Coordinator, Settings};
-use crate::catalog::{Database, Folder, Stored};
+use crate::catalog::{Database, Edit, Folder, Stored};
 use crate::control::{Control, SavedControlState, Times};
 use crate::error::{Result, internal};
 use crate::state::{Amendment, Network, State};
@@ -20,14 +20,17 @@ impl Coordinator {
         let folder = settings.data.as_deref().map(Folder::lock).transpose()?;
         let (mut state, mut touched, mut last_query) = (State::default(), Vec::new(), 0);
         state.limits = settings.limits;
-        let mut memory = SavedControlState::default();
+        let (mut memory, mut groups) = (SavedControlState::default(), Vec::new());
         if let Some(folder) = &folder {
             let stored = folder.read()?;
             let damaged = |cause| folder.damaged(cause);
-            last_query = stored.last_query;
+            (last_query, groups) = (stored.last_query, stored.group_ids.clone());
             memory = SavedControlState::read(&stored).map_err(damaged)?;
             (state, touched) = restore(stored, &memory, settings.limits).map_err(damaged)?;
         }
+        let kept = state.group_ids();
+        let dissolved =
+            groups.into_iter().filter(|id| !kept.contains(id)).map(Edit::Stop).collect();
         let times = Times::of(settings.worker_timeout);
         let coordinator = Self {
             control: Mutex::new(Control::new(times, settings.emulate_latency, memory)),
@@ -37,7 +40,7 @@ impl Coordinator {
             recent: Mutex::default(),
             last_query: AtomicU64::new(last_query),
         };
-        coordinator.begin().commit(Vec::new(), &touched)?;
+        coordinator.begin().commit(dissolved, &touched)?;
         Ok(coordinator)
     }
 }
@@ -69,6 +72,10 @@ fn restore(
             None => network.after(&network.parse_changes(batch)?.changes)?,
         };
     }
-    let touched = state.settle(network.failing(stored.failed, stored.overlay)?, stored.queries)?;
+    let touched = state.settle(
+        network.failing(stored.failed, stored.overlay)?,
+        stored.queries,
+        &stored.groups,
+    )?;
     Ok((state, touched))
 }

@@ -11,7 +11,7 @@ use super::{Coordinator, Transaction, lock};
 use crate::catalog::Edit;
 use crate::control::{Control, Decisions, Ms, OverlayRequest};
 use crate::error::{Code, Result, bad_input};
-use crate::state::{Amendment, Overlay, State, amendment};
+use crate::state::{Amendment, FIRST_GROUP, Overlay, State, amendment};
 use crate::views::Changed;
 
 const MAX_ADDRESS_BYTES: usize = 300;
@@ -124,9 +124,13 @@ impl Coordinator {
 
 impl Transaction<'_> {
     /// Frees what finished queries took, resumes the waiting ones that fit now, and commits.
-    fn finish_and_commit(mut self, finished: &[u64], edits: Vec<Edit>) -> Result<()> {
-        let freed = finished.iter().filter(|&&id| self.next.finish(id)).count();
-        let resumed = self.next.resume_if(freed > 0)?;
+    fn finish_and_commit(mut self, finished: &[u64], mut edits: Vec<Edit>) -> Result<()> {
+        let has_freed =
+            finished.iter().try_fold(false, |any, &id| Result::Ok(self.next.finish(id)? || any))?;
+        let resumed = self.next.resume_if(has_freed);
+        // The run of a group goes with its last member.
+        let groups = self.next.group_ids();
+        edits.retain(|it| !matches!(it, Edit::Run(id @ FIRST_GROUP.., _) if !groups.contains(id)));
         self.commit(edits, &resumed).map(drop)
     }
 

@@ -1,6 +1,7 @@
 //! All that the coordinator knows at one moment. Readers hold on to one; a write makes the next.
 
 pub(crate) mod amendment;
+mod groups;
 mod map_index;
 mod measurements;
 mod moves;
@@ -18,10 +19,10 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use tributary_engine::{Catalog, PlanFile};
-use tributary_formats::PlanFormat;
 use tributary_model::Limits;
 
 pub(crate) use self::amendment::Amendment;
+pub(crate) use self::groups::{FIRST_GROUP, Group, SavedGroup, Scope};
 use self::map_index::MapIndex;
 pub(crate) use self::map_index::{Histogram, MapPoint, Role};
 pub(crate) use self::measurements::{Coordinate, Measurements, ordinals, source_name};
@@ -36,7 +37,7 @@ pub(crate) use self::request::OnMissingName;
 pub use self::request::PlanRequest;
 pub(crate) use self::reservations::Reservations;
 pub use self::source::{Source, SourceFile};
-use crate::error::{Code, Result, internal};
+use crate::error::{Code, Result};
 
 static NO_RESERVATIONS: LazyLock<Reservations> = LazyLock::new(Reservations::default);
 
@@ -53,7 +54,9 @@ pub(crate) struct State {
     pub(crate) queries: BTreeMap<u64, Arc<Entry>>,
     /// The queries that have run to their end. They keep a placement to show, and reserve nothing.
     pub(crate) finished: BTreeSet<u64>,
-    /// The sum of the running queries' reservations.
+    /// Those that have a plan.
+    pub(crate) groups: BTreeMap<u64, Arc<Group>>,
+    /// The sum of the reservations of the groups, and of the running queries that are in none.
     pub(crate) reserved: Arc<Reservations>,
 }
 
@@ -66,6 +69,8 @@ pub(crate) struct Entry {
     pub(crate) standing: Result<Arc<Placed>>,
     /// What its last repair moved.
     pub(crate) moves: Option<Moves>,
+    /// The group that it is in, also while it waits.
+    pub(crate) group: Option<u64>,
 }
 
 /// A query as it was before a change or a restart.
@@ -83,6 +88,8 @@ pub(crate) struct QueryRow {
     pub(crate) moves: Option<Moves>,
     pub(crate) seconds: f64,
     pub(crate) warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) group: Option<u64>,
 }
 
 impl QueryRow {
@@ -93,6 +100,7 @@ impl QueryRow {
             moves: entry.moves.clone(),
             seconds: placed.map_or(0.0, |placed| placed.seconds),
             warnings: placed.map(|placed| placed.warnings.clone()).unwrap_or_default(),
+            group: entry.group,
         }
     }
 }
@@ -103,11 +111,9 @@ impl Entry {
         self.standing.is_ok().then(|| format!("q{}", self.id))
     }
 
-    /// A plan's file names nodes by their ids, which outlast a change as their numbers do not.
     fn saved(&self) -> Result<SavedQuery> {
-        let bytes = self.standing.as_ref().ok().map(|it| it.file(PlanFormat::Json)).transpose()?;
-        let plan = bytes.map(|bytes| PlanFile::parse("the plan", bytes)).transpose();
-        Ok(SavedQuery { id: self.id, row: QueryRow::of(self), plan: plan.map_err(internal)? })
+        let plan = self.standing.as_ref().ok().map(|it| it.saved()).transpose()?;
+        Ok(SavedQuery { id: self.id, row: QueryRow::of(self), plan })
     }
 }
 
@@ -129,9 +135,13 @@ impl State {
         Ok(PlacementContext { reserved, ..self.context()? })
     }
 
-    /// The placement of a query, if its resources are reserved.
+    /// The placement of a query, if that is what reserves its resources.
     fn booked<'a>(&self, entry: &'a Entry) -> Option<&'a Placed> {
-        entry.standing.as_deref().ok().filter(|_| !self.finished.contains(&entry.id))
+        entry
+            .standing
+            .as_deref()
+            .ok()
+            .filter(|_| entry.group.is_none() && !self.finished.contains(&entry.id))
     }
 
     pub(crate) fn entry(&self, id: u64) -> Result<&Arc<Entry>> {
@@ -158,59 +168,76 @@ impl State {
 
     pub(crate) fn remove(&mut self, id: u64) -> Result<()> {
         self.entry(id)?;
-        self.finish(id);
+        self.finish(id)?;
         self.finished.remove(&id);
         self.queries.remove(&id);
         Ok(())
     }
 
     /// Frees what a query takes, for good. Returns whether it took anything.
-    pub(crate) fn finish(&mut self, id: u64) -> bool {
-        let Some(entry) = self.queries.get(&id).cloned() else { return false };
+    pub(crate) fn finish(&mut self, id: u64) -> Result<bool> {
+        let Some(entry) = self.queries.get(&id).cloned() else { return Ok(false) };
         let booked = self.booked(&entry);
         if let Some(placed) = booked {
             Arc::make_mut(&mut self.reserved).free(&placed.reservation);
         }
         self.finished.insert(id);
-        booked.is_some()
+        Ok(self.leave_group(&entry)? || booked.is_some())
     }
 
     /// [Settles](Self::settle) its own queries.
     pub(crate) fn move_to(&mut self, network: Network) -> Result<Vec<u64>> {
         let saved = self.queries.values().map(|entry| entry.saved()).collect::<Result<_>>()?;
-        self.settle(network, saved)
+        let group = |(&id, group): (&u64, &Arc<Group>)| {
+            Ok((id, SavedGroup { members: group.members.clone(), plan: group.placed.saved()? }))
+        };
+        let groups = self.groups.iter().map(group).collect::<Result<_>>()?;
+        self.settle(network, saved, &groups)
     }
 
     /// Puts queries on a new network. Every plan that still holds stays as it is; then the others
     /// are repaired around those; and last come the queries that were waiting, the oldest first.
     ///
     /// Returns the ids of those that were repaired or reinforced, have to wait now, or resumed.
-    pub(crate) fn settle(&mut self, network: Network, saved: Vec<SavedQuery>) -> Result<Vec<u64>> {
+    pub(crate) fn settle(
+        &mut self,
+        network: Network,
+        saved: Vec<SavedQuery>,
+        groups: &BTreeMap<u64, SavedGroup>,
+    ) -> Result<Vec<u64>> {
         let has_grown = self.network.as_ref().is_some_and(|before| network.has_more_than(before));
-        (self.network, self.reserved) = (Some(Arc::new(network)), Arc::default());
+        (self.network, self.reserved, self.groups) =
+            (Some(Arc::new(network)), Arc::default(), BTreeMap::new());
         self.topology_revision += 1;
-        let (mut broken, mut waiting, mut touched) = (Vec::new(), Vec::new(), Vec::new());
-        for SavedQuery { id, row, plan } in saved {
-            let QueryRow { request, moves, seconds, warnings } = row;
-            let context = self.context_for(id)?;
-            match plan.map(|plan| (context.keep(&request, &plan), plan)) {
-                Some((Some(kept), _)) => {
-                    let standing = Ok(Arc::new(Placed { seconds, warnings, ..kept }));
-                    self.enter(Entry { id, request, standing, moves });
-                }
-                Some((None, plan)) => broken.push((id, request, plan)),
-                None => waiting.push((id, request)),
+        // What stays or is repaired as one: a query, or the members of a group. The oldest comes first.
+        let (mut units, mut waiting) = (Vec::<(Option<u64>, Vec<SavedQuery>)>::new(), Vec::new());
+        for mut query in saved {
+            query.row.group.take_if(|_| self.finished.contains(&query.id));
+            let group = query.row.group;
+            match group.and_then(|_| units.iter_mut().find(|unit| unit.0 == group)) {
+                _ if query.plan.is_none() => waiting.push((query.id, query.row.request, group)),
+                Some(unit) => unit.1.push(query),
+                None => units.push((group, vec![query])),
             }
         }
-        for (id, request, plan) in broken {
-            let (standing, moves) = match self.context_for(id)?.repair(&request, &plan) {
-                Ok((placed, moves)) => (Ok(Arc::new(placed)), Some(moves)),
-                Err(problem) => (Err(problem), None),
-            };
-            self.enter(Entry { id, request, standing, moves });
-            touched.push(id);
+        let carry = |state: &mut Self, group: u64, members: &[SavedQuery], repairs| {
+            state.carry_group((group, groups.get(&group)?), members, repairs)
+        };
+        units.retain(|(group, queries)| match *group {
+            Some(group) => carry(self, group, queries, false).is_none(),
+            None => self.keep(&queries[0]).is_none(),
+        });
+        let mut touched = Vec::new();
+        for (group, queries) in units {
+            match group.and_then(|group| carry(self, group, &queries, true)) {
+                Some(changed) => touched.extend(changed),
+                None => {
+                    touched.extend(queries.iter().map(|query| query.id));
+                    queries.into_iter().try_for_each(|query| self.repair(query))?;
+                }
+            }
         }
-        touched.extend(self.resume(waiting)?);
+        touched.extend(self.resume(waiting));
         if has_grown {
             for entry in self.queries.values().cloned().collect::<Vec<_>>() {
                 if self.reinforce(&entry)? && !touched.contains(&entry.id) {
@@ -219,6 +246,16 @@ impl State {
             }
         }
         Ok(touched)
+    }
+
+    /// Enters a query that is in no group, if its plan still holds.
+    fn keep(&mut self, SavedQuery { id, row, plan }: &SavedQuery) -> Option<()> {
+        let kept = self.context_for(*id).ok()?.keep(&row.request, plan.as_ref()?)?;
+        let standing =
+            Ok(Arc::new(Placed { seconds: row.seconds, warnings: row.warnings.clone(), ..kept }));
+        let (request, moves) = (row.request.clone(), row.moves.clone());
+        self.enter(Entry { id: *id, request, standing, moves, group: None });
+        Some(())
     }
 
     /// A repair may have cost a query its second copy. It is placed afresh if that survives more.
@@ -233,25 +270,25 @@ impl State {
         let Some(safer) = fresh.filter(is_safer) else { return Ok(false) };
         self.reserved = Arc::new(others);
         let (id, request) = (entry.id, entry.request.clone());
-        self.enter(Entry { id, request, standing: Ok(Arc::new(safer)), moves: None });
+        self.enter(Entry { id, request, standing: Ok(Arc::new(safer)), moves: None, group: None });
         Ok(true)
     }
 
     /// Tries the waiting queries again if something was freed. Returns the ids of those that run now.
-    pub(crate) fn resume_if(&mut self, has_freed: bool) -> Result<Vec<u64>> {
+    pub(crate) fn resume_if(&mut self, has_freed: bool) -> Vec<u64> {
         let waiting = self.queries.values().filter(|entry| has_freed && entry.standing.is_err());
-        self.resume(waiting.map(|entry| (entry.id, entry.request.clone())).collect())
+        self.resume(waiting.map(|entry| (entry.id, entry.request.clone(), entry.group)).collect())
     }
 
     /// Tries each waiting query, and returns the ids of those that run now.
-    fn resume(&mut self, waiting: Vec<(u64, PlanRequest)>) -> Result<Vec<u64>> {
+    fn resume(&mut self, waiting: Vec<(u64, PlanRequest, Option<u64>)>) -> Vec<u64> {
         let mut resumed = Vec::new();
-        for (id, request) in waiting {
-            let standing = self.context_for(id)?.place_query(&request).map(Arc::new);
-            resumed.extend(standing.is_ok().then_some(id));
-            self.enter(Entry { id, request, standing, moves: None });
+        for (id, request, group) in waiting {
+            let outcome = self.admit(id, &request, Scope::of(group));
+            resumed.extend(outcome.is_ok().then_some(id));
+            self.enter_admitted((id, request), outcome, Scope::of(group), None);
         }
-        Ok(resumed)
+        resumed
     }
 }
 

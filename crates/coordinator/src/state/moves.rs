@@ -1,8 +1,10 @@
 //! What a repair did to a query, as the catalog keeps it and the API shows it.
 
 use serde::{Deserialize, Serialize};
-use tributary_engine::OperatorMove;
+use tributary_engine::{OperatorMove, PlanFile, sharing};
 use utoipa::ToSchema;
+
+use super::Placed;
 
 /// How many operators each list of a repair's moves holds.
 const MAX_LISTED: usize = 1000;
@@ -28,7 +30,9 @@ struct Move {
 }
 
 impl Moves {
-    pub(crate) fn of(moves: &tributary_engine::Moves) -> Self {
+    /// How a query's placement differs from its earlier plan.
+    pub(super) fn since(old: &PlanFile, new: &Placed) -> Option<Self> {
+        let moves = &sharing::moves_since(old, new.plan()?)?;
         let one = |it: &OperatorMove| Move {
             step: it.step,
             kind: it.kind.name().to_owned(),
@@ -38,6 +42,6 @@ impl Moves {
         let [moved, added, removed] = [&moves.moved, &moves.added, &moves.removed]
             .map(|list| list.iter().take(MAX_LISTED).map(one).collect());
         let tributary_engine::Moves { kept_count, rerouted_count, .. } = *moves;
-        Self { kept_count, rerouted_count, moved, added, removed }
+        Some(Self { kept_count, rerouted_count, moved, added, removed })
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tributary_engine::{ExecutionPlan, Solution};
+use tributary_engine::{ExecutionPlan, PlanFile, Solution};
 use tributary_formats::PlanFormat;
 use tributary_model::NodeId;
 
 use super::{MapIndex, Network, Reservations};
-use crate::error::{Result, bad_input};
+use crate::error::{Result, bad_input, internal};
 
 pub(crate) struct Placed {
     pub(crate) network: Arc<Network>,
@@ -51,6 +51,11 @@ impl Placed {
 
     pub(crate) fn map_index(&self) -> &MapIndex {
         self.map_index.get_or_init(|| MapIndex::of(self))
+    }
+
+    /// A plan's file names nodes by their ids, which outlast a change as their numbers do not.
+    pub(super) fn saved(&self) -> Result<PlanFile> {
+        PlanFile::parse("the plan", self.file(PlanFormat::Json)?).map_err(internal)
     }
 
     /// The file that the command line would write.

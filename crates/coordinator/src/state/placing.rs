@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use tributary_engine::{Catalog, PlaceOptions, PlanFile, Problem, Solution, Strategy};
+use tributary_engine::{Catalog, PlaceOptions, PlanFile, Problem, Solution, Strategy, Workload};
 use tributary_formats::PlanOutput;
 use tributary_governor::Policy;
 use tributary_model::{Figures, Limits, NodeId, message};
 
-use super::{Compiled, Moves, Network, Placed, PlanRequest, Reservations};
+use super::{Compiled, Network, Placed, PlanRequest, Reservations};
 use crate::error::{ApiError, Result};
 
 /// What a placement has to work with.
@@ -21,11 +21,8 @@ pub(crate) struct PlacementContext<'a> {
 }
 
 impl PlacementContext<'_> {
-    /// A query, or without one the tree.
-    pub(crate) fn place(&self, request: &PlanRequest) -> Result<Placed> {
-        if request.query.is_some() {
-            return self.place_query(request);
-        }
+    /// The plain aggregation tree.
+    pub(crate) fn place_tree(&self, request: &PlanRequest) -> Result<Placed> {
         let started = Instant::now();
         let Compiled { problem, strategy, strategy_name } =
             request.tree(self.network, self.policies)?;
@@ -48,21 +45,46 @@ impl PlacementContext<'_> {
     }
 
     /// Carries an old plan over, and moves only what must move.
-    pub(crate) fn repair(&self, request: &PlanRequest, old: &PlanFile) -> Result<(Placed, Moves)> {
+    pub(crate) fn repair(&self, request: &PlanRequest, old: &PlanFile) -> Result<Placed> {
+        self.repair_all(
+            request,
+            request.compile(self.network, self.policies)?.problem.workload,
+            old,
+        )
+    }
+
+    /// The same for a plan of several queries, with the seed and the tree strategy of one's request.
+    pub(super) fn repair_all(
+        &self,
+        request: &PlanRequest,
+        queries: Workload,
+        old: &PlanFile,
+    ) -> Result<Placed> {
         let started = Instant::now();
-        let Compiled { problem, strategy, strategy_name } = self.compile_on_rest(request)?;
+        let Compiled { strategy, strategy_name, .. } =
+            request.compile(self.network, self.policies)?;
         let strategy = if strategy == Strategy::Optimal { Strategy::Wedge } else { strategy };
-        let carried = problem.workload.place_from(old, &self.options(request, strategy));
-        let (plan, moves) = carried.map_err(|error| self.amid_others(error.into()))?;
-        Ok((self.judged(Solution::Plan(plan), strategy_name, started)?, Moves::of(&moves)))
+        let on_rest =
+            Problem::from(queries).on(self.reserved.rest_of(&self.network.live, &self.limits)?);
+        let carried = on_rest.workload.place_from(old, &self.options(request, strategy));
+        let (plan, _) = carried.map_err(|error| self.amid_others(error.into()))?;
+        self.judged(Solution::Plan(plan), strategy_name, started)
     }
 
     /// An old plan as it is, if it is still valid and still fits.
     pub(crate) fn keep(&self, request: &PlanRequest, old: &PlanFile) -> Option<Placed> {
         let compiled = request.compile(self.network, self.policies).ok()?;
-        let plan = compiled.problem.workload.check(old, self.limits).ok();
-        let plan = plan.filter(|plan| plan.report().is_valid())?;
-        let placed = self.placed(Solution::Plan(plan), compiled.strategy_name);
+        self.keep_all(compiled.problem.workload, old, compiled.strategy_name)
+    }
+
+    pub(super) fn keep_all(
+        &self,
+        queries: Workload,
+        old: &PlanFile,
+        strategy: String,
+    ) -> Option<Placed> {
+        let plan = queries.check(old, self.limits).ok().filter(|plan| plan.report().is_valid())?;
+        let placed = self.placed(Solution::Plan(plan), strategy);
         self.admits(&placed).then_some(placed)
     }
 
@@ -71,11 +93,11 @@ impl PlacementContext<'_> {
             && self.reserved.admit(&placed.reservation, &self.network.live, &self.limits)
     }
 
-    fn options(&self, request: &PlanRequest, strategy: Strategy) -> PlaceOptions {
+    pub(super) fn options(&self, request: &PlanRequest, strategy: Strategy) -> PlaceOptions {
         PlaceOptions::new().strategy(strategy).limits(self.limits).seed(request.seed.unwrap_or(0))
     }
 
-    fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {
+    pub(super) fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {
         let compiled = request.compile(self.network, self.policies)?;
         let rest = self.reserved.rest_of(&self.network.live, &self.limits)?;
         Ok(Compiled { problem: compiled.problem.on(rest), ..compiled })
@@ -102,7 +124,7 @@ impl PlacementContext<'_> {
         Ok(Placed { seconds: started.elapsed().as_secs_f64(), warnings, ..placed })
     }
 
-    fn placed(&self, solution: Solution, strategy: String) -> Placed {
+    pub(super) fn placed(&self, solution: Solution, strategy: String) -> Placed {
         let (reservation, hosts) =
             solution.plan().map(|it| (Reservations::of(it.flows), hosts(&it))).unwrap_or_default();
         Placed {

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::Metrics;
 use crate::control::{Control, Execution};
 use crate::error::ApiError;
-use crate::state::{Entry, Moves, OnMissingName};
+use crate::state::{Entry, FIRST_GROUP, Moves, OnMissingName};
 
 /// A submitted query.
 #[derive(Serialize, ToSchema)]
@@ -29,6 +29,8 @@ pub(crate) struct Query {
     metrics: Option<Metrics>,
     /// What its last repair did.
     moves: Option<Moves>,
+    /// Queries with the same number share operators, and one reservation. Null if it runs alone.
+    group: Option<u64>,
     execution: Execution,
 }
 
@@ -65,6 +67,7 @@ impl Query {
             placement: entry.placement_id(),
             metrics: placed.map(|placed| Metrics::of(placed)),
             moves: entry.moves.clone(),
+            group: entry.group.map(|id| id - FIRST_GROUP),
             execution: Execution::of(entry, control),
         }
     }

@@ -8,6 +8,7 @@ mod plan;
 mod plan_file;
 mod query;
 mod repair;
+pub mod sharing;
 mod workload;
 
 pub use self::explanation::{Decision, Explained, explainer};

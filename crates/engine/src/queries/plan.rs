@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 
 use tributary_formats::{PlanFormat, PlanOptions, PlanOutput};
 use tributary_governor as governor;
-use tributary_governor::{Planned, PlanningTask, Prior};
+use tributary_governor::{Planned, PlanningTask, Prior, Running};
 use tributary_model::{
-    Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request, check_plan,
+    Failure, Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request,
+    check_plan,
 };
 
 use super::Workload;
@@ -57,6 +58,32 @@ impl Workload {
         prior: Option<Prior>,
         options: &PlaceOptions,
     ) -> Result<ExecutionPlan, PlaceError> {
+        let is_optimal = options.strategy == Strategy::Optimal;
+        self.planned(
+            prior,
+            self,
+            options,
+            if is_optimal { governor::optimal } else { governor::place },
+        )
+    }
+
+    /// Places the last query on this scenario, and judges the plan of all on that of `whole`.
+    pub(crate) fn run_beside(
+        &self,
+        running: Running,
+        whole: &Self,
+        options: &PlaceOptions,
+    ) -> Result<ExecutionPlan, PlaceError> {
+        self.planned(None, whole, options, |task| governor::place_beside(task, running))
+    }
+
+    fn planned(
+        &self,
+        prior: Option<Prior>,
+        judged_on: &Self,
+        options: &PlaceOptions,
+        planner: impl FnOnce(&PlanningTask) -> Result<Planned, Failure>,
+    ) -> Result<ExecutionPlan, PlaceError> {
         if let Some(problem) = self.objection(prior.is_some(), options) {
             return Err(PlaceError::Unsuitable(problem));
         }
@@ -79,8 +106,7 @@ impl Workload {
             time_limit: options.time_for_proof(),
             progress: &|step: &dyn Display| options.tell(step),
         };
-        let planned = if is_optimal { governor::optimal(&task) } else { governor::place(&task) };
-        let Planned { plan, warnings, proven_optimal } = planned.map_err(PlaceError::of)?;
+        let Planned { plan, warnings, proven_optimal } = planner(&task).map_err(PlaceError::of)?;
 
         let (device, mut settings) =
             first_tree.into_inner().unwrap_or_else(|| (CPU.to_owned(), serde_json::json!({})));
@@ -91,6 +117,7 @@ impl Workload {
             settings["tree_strategy"] = options.strategy.name().into();
             (self.clone(), if is_repair { "repair" } else { self.policy_name() })
         };
+        let workload = Self { changed: judged_on.changed.clone(), ..workload };
         options.tell(&"judging the plan");
         let stored =
             PlanOptions { seed: options.seed, device, settings, ..self.options(options.limits) };
@@ -102,7 +129,7 @@ impl Workload {
         })
     }
 
-    fn objection(&self, is_repair: bool, options: &PlaceOptions) -> Option<String> {
+    pub(super) fn objection(&self, is_repair: bool, options: &PlaceOptions) -> Option<String> {
         match options.strategy {
             _ if self.jobs.is_empty() => Some("there is no query to place".to_owned()),
             Strategy::Optimal if is_repair => {

@@ -3,26 +3,41 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use tributary_formats::PlanOptions;
 use tributary_governor as governor;
 use tributary_governor::Prior;
 use tributary_model::wording::{count, counted, quoted};
 use tributary_model::{
-    Change, Columns, Ids, NodeId, Pin, Plan, Scenario, Setting, Sink, message, refusal,
+    Change, Columns, Ids, NodeId, Operator, Pin, Plan, Scenario, Setting, Sink, message, refusal,
 };
 use tributary_network::{RepairError, changes};
 
 use super::{ExecutionPlan, PlanFile, Query, Workload};
+use crate::device::CPU;
 use crate::{Moves, PlaceOptions, policies};
 
 /// A plan from before, and what has become of its queries.
-struct Earlier<'a> {
-    plan: &'a Plan,
+pub(super) struct Earlier<'a> {
+    plan: Cow<'a, Plan>,
     /// The ids of its nodes.
     ids: &'a Ids,
     /// Each query's position today.
     job_now: Vec<Option<u32>>,
     /// The same, but only for those whose policy has stayed.
     job_kept: Vec<Option<u32>>,
+}
+
+impl Earlier<'_> {
+    /// For each of its nodes, today's.
+    pub(super) fn nodes_in(&self, workload: &Workload) -> Vec<Option<NodeId>> {
+        let lookup = Columns::of(workload.topology()).ids.lookup();
+        self.ids.iter().map(|id| lookup.find(id)).collect()
+    }
+
+    pub(super) fn moves_to(&self, plan: &ExecutionPlan, node_now: &[Option<NodeId>]) -> Moves {
+        let prior = Prior { plan: &self.plan, node_now, job_now: &self.job_now };
+        Moves::of(governor::changes(&prior, &plan.plan), self.ids, &plan.workload)
+    }
 }
 
 impl ExecutionPlan {
@@ -36,7 +51,8 @@ impl ExecutionPlan {
     ) -> Result<(Self, Moves), RepairError> {
         let ids = &Columns::of(self.workload.topology()).ids;
         let job_now: Vec<_> = (0..self.workload.jobs.len() as u32).map(Some).collect();
-        let earlier = Earlier { plan: &self.plan, ids, job_kept: job_now.clone(), job_now };
+        let earlier =
+            Earlier { plan: Cow::Borrowed(&self.plan), ids, job_kept: job_now.clone(), job_now };
         self.workload.after(changes)?.carry_over(&earlier, options)
     }
 }
@@ -51,6 +67,10 @@ impl Workload {
         old: &PlanFile,
         options: &PlaceOptions,
     ) -> Result<(ExecutionPlan, Moves), RepairError> {
+        self.carry_over(&self.earlier(old)?, options)
+    }
+
+    pub(super) fn earlier<'a>(&self, old: &'a PlanFile) -> Result<Earlier<'a>, RepairError> {
         let stored = &old.0.queries;
         let mut job_now = match stored.is_empty() {
             true => (0..self.jobs.len() as u32).map(Some).collect(),
@@ -75,7 +95,7 @@ impl Workload {
                     report.violations()[0]
                 ))
             })?;
-        self.carry_over(&Earlier { plan: &plan, ids, job_now, job_kept }, options)
+        Ok(Earlier { plan: Cow::Owned(plan), ids, job_now, job_kept })
     }
 
     fn carry_over(
@@ -83,12 +103,13 @@ impl Workload {
         earlier: &Earlier,
         options: &PlaceOptions,
     ) -> Result<(ExecutionPlan, Moves), RepairError> {
-        let lookup = Columns::of(self.topology()).ids.lookup();
-        let node_now: Vec<Option<NodeId>> = earlier.ids.iter().map(|id| lookup.find(id)).collect();
-        let prior = |job_now| Prior { plan: earlier.plan, node_now: &node_now, job_now };
-        let plan = self.run(Some(prior(&earlier.job_kept)), options)?;
-        let moves =
-            Moves::of(governor::changes(&prior(&earlier.job_now), &plan.plan), earlier.ids, self);
+        let node_now = earlier.nodes_in(self);
+        let prior = Prior { plan: &earlier.plan, node_now: &node_now, job_now: &earlier.job_kept };
+        let plan = match self.kept_whole(earlier, &node_now, options) {
+            Some(kept) => kept,
+            None => self.run(Some(prior), options)?,
+        };
+        let moves = earlier.moves_to(&plan, &node_now);
         match options.max_moves.filter(|&most| moves.moved.len() > most) {
             None => Ok((plan, moves)),
             Some(most) => {
@@ -103,6 +124,34 @@ impl Workload {
                 )))
             }
         }
+    }
+
+    /// The earlier plan, if it is of the same queries and still valid. The planner can retrace only what the
+    /// rules have placed, and would pack or solve anything else again. A second copy may yet be restored.
+    fn kept_whole(
+        &self,
+        earlier: &Earlier,
+        node_now: &[Option<NodeId>],
+        options: &PlaceOptions,
+    ) -> Option<ExecutionPlan> {
+        let is_same = earlier.job_kept.iter().copied().eq((0..self.jobs.len() as u32).map(Some));
+        let is_plain = self.objection(true, options).is_none()
+            && !self.policies.iter().any(governor::makes_copies);
+        (is_same && is_plain).then_some(())?;
+        let mut plan = Plan::default();
+        plan.roles.clone_from(&earlier.plan.roles);
+        for (number, operator) in earlier.plan.operators().iter().enumerate() {
+            let node = node_now[operator.node.index()]?;
+            plan.push(Operator { node, ..*operator }, earlier.plan.inputs(number).iter().copied());
+        }
+        let settings = serde_json::json!({"tree_strategy": options.strategy.name()});
+        let stored = PlanOptions {
+            seed: options.seed,
+            device: CPU.to_owned(),
+            settings,
+            ..self.options(options.limits)
+        };
+        ExecutionPlan::valid(self.clone(), plan, "repair", stored).ok()
     }
 
     /// The same queries on the scenario after some changes.

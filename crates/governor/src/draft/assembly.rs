@@ -15,7 +15,7 @@ pub(crate) struct Assembly<'a> {
     pub(crate) plan: Plan,
     pub(crate) sharing: Sharing<'a>,
     /// By job and step, the roles that serve it, and whether they only forward the step's output.
-    roles_of: Vec<Vec<Vec<(u32, bool)>>>,
+    pub(super) roles_of: Vec<Vec<Vec<(u32, bool)>>>,
 }
 
 /// Kind, step, copy, whether it drops duplicates, and whether it forwards partial aggregates.

@@ -8,6 +8,7 @@ pub(crate) mod failure_points;
 pub(crate) mod layout;
 pub(crate) mod measures;
 pub(crate) mod opening;
+pub(crate) mod running;
 pub(crate) mod sharing;
 
 use foldhash::HashMap;

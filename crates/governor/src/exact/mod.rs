@@ -55,7 +55,10 @@ pub fn optimal(task: &PlanningTask) -> Result<Planned, Failure> {
     let mut planned = match solve(&planner, &layouts, 0.0) {
         Verdict::Found(planned) => Ok(planned),
         Verdict::Impossible => {
-            by_rules().map_err(|refusal| planner.unless_parts_could_help(with_proof(refusal, true)))
+            // The program builds no tree, which another strategy could.
+            let is_proof = !task.jobs.iter().any(|job| layout(task, job, true).has_tree());
+            by_rules()
+                .map_err(|refusal| planner.unless_parts_could_help(with_proof(refusal, is_proof)))
         }
         Verdict::GaveUp => by_rules(),
     }

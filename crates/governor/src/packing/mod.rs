@@ -29,6 +29,8 @@ const FEW_NODES: usize = 2000;
 const STEPS: [usize; 3] = [60_000_000, 20_000, 20_000_000];
 /// So often it starts over with the job that found no room.
 const ROUNDS: usize = 40;
+/// With fewer, chance alone is likely to give some part a tenth more than its share.
+const FEW_KEYS_A_PART: usize = 100;
 const MOVES_PER_JOB: usize = 300;
 
 /// Some jobs, packed.
@@ -199,7 +201,13 @@ impl Packed {
         let mut split =
             self.sketches.iter().map(|(job, it)| (job, owners(it))).filter(|it| !it.1.is_empty());
         let (&job, owners) = split.next()?;
-        let parts = counted(owners.iter().filter(|it| **it == owners[0]).count(), "part");
+        let count = owners.iter().filter(|it| **it == owners[0]).count();
+        let (mut parts, keys) =
+            (counted(count, "part"), task.jobs[job].query.key_values(owners[0].1));
+        if 1.0 < keys && keys < (FEW_KEYS_A_PART * count) as f64 {
+            parts +=
+                &format!(", among which its {} may fall unevenly", counted(keys as usize, "key"));
+        }
         let what = if matches!(owners[0].0, Kind::Join | Kind::Aggregate) {
             format!("the {}", owners[0].0.name())
         } else {

@@ -82,11 +82,16 @@ impl Packer<'_, '_> {
                 *sums = [sums[0] + loads[0], sums[1] + loads[1]];
             }
         }
+        // One key goes to one part.
+        let is_by_key = !part(HashRange(0, 0)).keys.is_whole();
+        let least_share =
+            step.filter(|_| is_by_key).map_or(0.0, |step| self.job.query.key_values(step).recip());
         let most = |&node: &u32| {
             let own = local.get(&node).copied().unwrap_or_default();
             let [least, full] = [all[0] - own[0], all[1] - own[1]];
             let room = self.room.at(node) * (1.0 - 1e-7);
-            (node, if room >= full { 1.0 } else { ((room - least) / (full - least)).max(0.0) })
+            let share = if room >= full { 1.0 } else { (room - least) / (full - least) };
+            (node, if share >= least_share { share } else { 0.0 })
         };
         let (shares, stretch) =
             fewest(nodes.iter().map(most).collect(), |node| self.was_on(step, node))?;

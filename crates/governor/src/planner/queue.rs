@@ -5,6 +5,7 @@ use tributary_model::{OperatorKind, Refusal, check_plan};
 use super::refusals::Setback;
 use super::{PlacedSoFar, PlacementRequest, Planner, PlanningTask, refusals};
 use crate::assignment::Position;
+use crate::draft::running::Running;
 use crate::draft::{Assembly, Sharing, sources_below};
 use crate::graph::Cost;
 use crate::objectives::Figures;
@@ -36,6 +37,17 @@ impl<'a> Planner<'a> {
         let assembly = Assembly::new(self.task.jobs, Sharing::new(self.task.jobs, shares));
         let usage = self.path_cache.empty.clone();
         PlacedSoFar { assembly, usage, aggregators: 0, warnings: Vec::new() }
+    }
+
+    /// Places the last job beside the others.
+    pub(crate) fn beside(&self, running: Running) -> Result<Planned, Setback> {
+        let (job, assembly) = (self.task.jobs.len() - 1, Assembly::beside(self.task.jobs, running));
+        let mut progress = PlacedSoFar { assembly, ..self.start(|_| false) };
+        let tactics = self.task.policies[job].tactics();
+        let request = PlacementRequest { job, tactics, old: None, only_intact: false };
+        self.place(request, &mut progress)
+            .map_err(|it| it.unwrap_or_else(refusals::unexplained))?;
+        Ok(progress.into_planned())
     }
 
     /// Places every job by its tactics.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use tributary_model::advice::Lever;
 use tributary_model::wording::{amount, counted, listed, quoted};
 use tributary_model::{BYTES_PER_MEGABIT, Job, Pin, Refusal, Setting, message, refusal};
 
@@ -17,14 +18,6 @@ use crate::search::{PathQuery, Search, Stuck};
 pub(crate) struct Setback {
     pub(crate) refusal: Refusal,
     pub(crate) lever: Option<Lever>,
-}
-
-/// A limit of a node, or of the link between two.
-#[derive(Clone, Copy)]
-pub(crate) enum Lever {
-    Slots(u32),
-    Capacity(u32),
-    Bandwidth(u32, u32),
 }
 
 impl From<Refusal> for Setback {

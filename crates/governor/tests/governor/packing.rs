@@ -41,6 +41,14 @@ fn a_step_is_split_into_the_fewest_parts_by_their_nodes_room() {
 }
 
 #[test]
+fn no_part_is_smaller_than_one_key() {
+    let by_four_keys = "SELECT k, MEDIAN(v) FROM s GROUP BY k WINDOW TUMBLING(ts, SIZE 1 SEC)";
+    assert!(fan(&[49; 9], by_four_keys).attempt("low-latency", None).is_err());
+    let warnings = fan(&[101; 2], by_four_keys).place("low-latency").warnings;
+    assert!(warnings.concat().contains("its 4 keys may fall unevenly"), "{warnings:?}");
+}
+
+#[test]
 fn a_join_without_an_equality_is_split_into_pairs_unless_it_is_outer() {
     let sql = |kind| {
         format!("SELECT * FROM s {kind} JOIN t ON v < v2 WINDOW TUMBLING(ts, ts2, SIZE 1 SEC)")
@@ -88,6 +96,12 @@ fn the_judge_finds_each_gap_and_each_overlap_of_parts() {
             "{report}"
         );
     }
+    // Without a window there is no key.
+    let heavy = Case::new("a:0 g:1:60 h:1:60 k:1:55", "a>g a>h g>k h>k", "a", FILTER);
+    let mut plan = heavy.place("low-latency").plan;
+    plan.roles.iter_mut().for_each(|it| std::mem::swap(&mut it.part.keys, &mut it.part.rows));
+    let report = check_plan(&heavy.scenario, &heavy.jobs, &plan, &heavy.limits);
+    assert!(report.to_string().contains("has no key"), "{report}");
     // On a longer route, a forwarder that drops a key that its reader owns.
     let far = Case::new("a:0 f:0 g:1:60 h:1:60 k:0", "a>f f>g f>h g>k h>k", "a", BY_VALUE);
     let mut plan = far.place("low-latency").plan;

@@ -143,10 +143,16 @@ impl<'a> PartWalk<'a> {
             Operation::Join(join) if role.kind == Kind::Join => Some(join),
             _ => None,
         };
-        let has_keys = match &steps[self.step(operator)].operation {
-            Operation::Aggregate(aggregate) => !aggregate.keys.is_empty(),
-            _ => join.is_some_and(|it| !it.keys.is_empty()),
-        };
+        // A step that works row by row goes by the key of the next window, and so does a forwarder of results.
+        let reader = |&at: &usize| steps.iter().position(|it| it.inputs.contains(&at));
+        let above = std::iter::successors(Some(self.step(operator)), reader)
+            .skip(usize::from(role.kind == Kind::Forward));
+        let has_keys =
+            match above.map(|at| &steps[at]).find(|it| it.is_blocking()).map(|it| &it.operation) {
+                Some(Operation::Aggregate(aggregate)) => !aggregate.keys.is_empty(),
+                Some(Operation::Join(join)) => !join.keys.is_empty(),
+                _ => false,
+            };
         if role.copy > 0 || role.drops_duplicates {
             Some("is part of a second copy, which a query that is split cannot have")
         } else if role.part.is_whole() {
@@ -157,7 +163,7 @@ impl<'a> PartWalk<'a> {
             Some("owns an empty range")
         } else if matches!(role.kind, Kind::Source | Kind::Sink | Kind::Merge) {
             Some("cannot own a part")
-        } else if is_junction(role) && !keys.is_whole() && !has_keys {
+        } else if !keys.is_whole() && !has_keys {
             Some("has no key to be split by")
         } else if role.kind == Kind::Aggregate && !rows.is_whole()
             || join.is_none() && !right_rows.is_whole()

@@ -7,6 +7,7 @@ mod functions;
 mod operations;
 mod roles;
 mod schema;
+mod sharing;
 mod window;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ pub use self::functions::{
 pub use self::operations::{Aggregate, Call, Filter, Join, JoinKind, Lookup, Partials, Project};
 pub use self::roles::ColumnRole;
 pub use self::schema::{Column, DataType};
+pub use self::sharing::{Reading, can_share, have_equal_steps};
 pub use self::window::Window;
 
 /// A checked and optimised query.
@@ -80,7 +82,47 @@ pub enum Operation {
     Sink,
 }
 
+impl Query {
+    /// Each step that reads a stream, with that stream's position among the scenario's.
+    pub fn sources(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.steps.iter().enumerate().filter_map(|(at, step)| match step.operation {
+            Operation::Source(stream) => Some((at, stream)),
+            _ => None,
+        })
+    }
+
+    /// At most how many values the key of a join or an aggregation takes, as far as the schemas say.
+    pub fn key_values(&self, step: usize) -> f64 {
+        let of = |side: usize, key: &Expr| {
+            let input = &self.steps[self.steps[step].inputs[side]].schema;
+            key.columns().map(|at| input[at].distinct.unwrap_or(f64::INFINITY)).product::<f64>()
+        };
+        match &self.steps[step].operation {
+            Operation::Aggregate(it) => it.keys.iter().map(|key| of(0, key)).product(),
+            Operation::Join(it) => {
+                it.keys.iter().map(|[left, right]| of(0, left).max(of(1, right))).product()
+            }
+            _ => 1.0,
+        }
+    }
+
+    /// A step, and all that it draws on.
+    pub fn below(&self, step: usize) -> Vec<usize> {
+        let inputs = self.steps[step].inputs.iter().flat_map(|&input| self.below(input));
+        inputs.chain([step]).collect()
+    }
+}
+
 impl Operation {
+    /// Its window, and for each input its column of times.
+    pub fn window(&self) -> Option<(Window, [Option<usize>; 2])> {
+        match self {
+            Self::Aggregate(it) => Some((it.window, [it.timestamp; 2])),
+            Self::Join(it) => Some((it.window, it.timestamps.map_or([None; 2], |it| it.map(Some)))),
+            _ => None,
+        }
+    }
+
     /// For one that works row by row, how many rows it emits for each that it reads.
     pub fn selectivity(&self) -> Option<f64> {
         match self {

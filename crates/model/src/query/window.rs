@@ -29,6 +29,27 @@ impl Window {
     pub const UNITS: [(&str, u64); 5] =
         [("MS", 1), ("SEC", 1_000), ("MIN", 60_000), ("HOUR", 3_600_000), ("DAY", 86_400_000)];
 
+    /// Two windows of one zone have the same slices if this is the same: the advance, and how far after
+    /// a start the next end lies.
+    pub fn slicing(self) -> [u64; 2] {
+        [self.advance_ms, self.size_ms % self.advance_ms]
+    }
+
+    /// Windows as long as the longer of two, whose slices are cut wherever those of either are.
+    ///
+    /// Nothing where a zone's clocks would cut them apart.
+    pub fn covering(self, other: Self) -> Option<Self> {
+        fn common(a: u64, b: u64) -> u64 {
+            if b == 0 { a } else { common(b, a % b) }
+        }
+        let size_ms = self.size_ms.max(other.size_ms);
+        if (self.slicing(), self.zone) == (other.slicing(), other.zone) {
+            return Some(Self { size_ms, ..self });
+        }
+        let advance_ms = self.slicing().into_iter().chain(other.slicing()).fold(0, common);
+        self.zone.or(other.zone).is_none().then_some(Self { size_ms, advance_ms, zone: None })
+    }
+
     /// How many end per second.
     pub fn per_second(self) -> f64 {
         1000.0 / self.advance_ms as f64

@@ -54,7 +54,9 @@ pub(super) struct Recipe {
     /// The keys, and then what each state is fed. None stands for the rows' times.
     formulas: Vec<Option<Formula>>,
     outputs: Vec<Output>,
-    window: Window,
+    pub(super) window: Window,
+    /// What its keys are made of, and its states.
+    made_of: (Vec<Expr>, Vec<(Kind, Expr)>),
 }
 
 impl Recipe {
@@ -70,6 +72,31 @@ impl Recipe {
             Some(after) => wanted.output(&aggregate.calls[after - keys.len()]),
         };
         let outputs = output.sent().iter().map(output_at).collect::<Result<_>>()?;
+        Self::of_states(keys, wanted, outputs, aggregate.window)
+    }
+
+    /// One with the states of several that have the same keys, and the columns of it that each has.
+    pub(super) fn for_all(recipes: &[&Self], window: Window) -> Result<(Self, Vec<Vec<usize>>)> {
+        let keys = &recipes[0].made_of.0;
+        let (mut wanted, mut picks) =
+            (Wanted { width: keys.len(), states: Vec::new(), input: &[] }, Vec::new());
+        for recipe in recipes {
+            let mut columns = Vec::from_iter(0..keys.len());
+            for ((kind, argument), state) in recipe.made_of.1.iter().zip(&recipe.states) {
+                let first = wanted.state(*kind, argument)?;
+                columns.extend(first..first + state.types.len());
+            }
+            picks.push(columns);
+        }
+        Ok((Self::of_states(keys, wanted, Vec::new(), window)?, picks))
+    }
+
+    fn of_states(
+        keys: &[Expr],
+        wanted: Wanted,
+        outputs: Vec<Output>,
+        window: Window,
+    ) -> Result<Self> {
         let mut formulas = Vec::new();
         for key in keys {
             formulas.push(Some(Formula::comparable(key)?));
@@ -79,10 +106,19 @@ impl Recipe {
             formulas.push(Some(compile(argument)?));
             formulas.extend(kind.is_timed().then_some(None));
         }
+        let (states, fed) =
+            wanted.states.into_iter().map(|it| (it.state, (it.kind, it.argument))).unzip();
+        let made_of = (keys.to_vec(), fed);
         let keys: Vec<_> = keys.iter().map(|key| arrow_type(key.data_type)).collect();
-        let states = wanted.states.into_iter().map(|entry| entry.state).collect();
-        let (encoding, window) = (Encoding::new(&keys)?, aggregate.window);
-        Ok(Self { encoding, states, keys, formulas, outputs, window })
+        Ok(Self {
+            encoding: Encoding::new(&keys)?,
+            states,
+            keys,
+            formulas,
+            outputs,
+            window,
+            made_of,
+        })
     }
 
     /// Of partial aggregates, which have no median.

@@ -42,10 +42,9 @@ pub(super) fn capacity(loads: &Loads) -> Option<Refusal> {
             "{id:?} sends {send}, but the sink and the nodes that can reach it have only {left} of capacity left{headroom}"
         )
     };
-    let raised = amount((loads.room(loads.sink) + short_by) / (1.0 - loads.limits.headroom));
     let sink = loads.id(loads.sink);
     let remedy = format!(
-        "Raise the capacity of the sink {sink:?} to at least {raised}, add capacity elsewhere, or lower the weights."
+        "Raise the capacity of the sink {sink:?}, add capacity elsewhere, or lower the weights."
     );
     proof(reason, short_by, remedy)
 }
@@ -88,10 +87,7 @@ pub(super) fn unsplittable(loads: &Loads, oversize: &[u32]) -> Option<Refusal> {
     let (send, most) = (loads.send(node), others.fold(loads.room(loads.sink), f64::max));
     let (id, sends, room) = (loads.id(node), amount(send), amount(most));
     let reason = format!("{id:?} sends {sends}, and no node can receive more than {room}");
-    let remedy = message!(
-        "Allow split streams (drop {}), or raise a capacity to that weight.",
-        Setting::NoSplit
-    );
+    let remedy = message!("Allow split streams (drop {}), or raise capacities.", Setting::NoSplit);
     proof(reason, send - most, remedy)
 }
 
@@ -112,25 +108,22 @@ pub(super) fn shape(loads: &Loads) -> Option<Refusal> {
         loads.room(loads.sink) + rooms[..count.min(rooms.len())].last().unwrap_or(&0.0)
     };
     let demand = loads.demand(loads.useful());
-    let refuse = |within: String, room: f64, limit: Setting, least: Option<usize>| {
+    let refuse = |within: String, room: f64, limit: Setting| {
         let (sent, most) = (amount(demand), amount(room));
         let reason =
             format!("the sources send {sent} in all, but {within} can receive at most {most}");
-        let least = least.map_or(String::new(), |least| format!(" to at least {least}"));
-        proof(reason, demand - room, message!("Raise {}{}, or raise capacities.", limit, least))
+        proof(reason, demand - room, message!("Raise {}, or raise capacities.", limit))
     };
     let enough = |room: f64| room >= demand * (1.0 - SLACK);
     let aggregators = limits.max_aggregators.map(|most| most as usize);
     if let Some(most) = aggregators.filter(|&most| !enough(room_of(most))) {
-        let least = (most..=rooms.len()).find(|&count| enough(room_of(count)));
         let within = format!("the sink and {}", counted(most, "aggregator"));
-        return refuse(within, room_of(most), Setting::MaxAggregators, least);
+        return refuse(within, room_of(most), Setting::MaxAggregators);
     }
     // The lightest nodes fill one level, and as many of the roomiest receive the next.
     let deeper = |&room: &f64| Some(room_of(sends.partition_point(|&sum| sum <= room)));
     let mut by_depth = std::iter::successors(Some(room_of(0)), deeper).take(rooms.len() + 1);
     let most = limits.max_depth? as usize;
     let room = by_depth.nth(most - 1).filter(|&room| !enough(room))?;
-    let least = by_depth.position(enough).map(|more| most + 1 + more);
-    refuse(format!("a tree of depth {most}"), room, Setting::MaxDepth, least)
+    refuse(format!("a tree of depth {most}"), room, Setting::MaxDepth)
 }

@@ -29,10 +29,12 @@ pub(super) fn routes(net: &Net) -> Result<(), Refusal> {
     let Some(shallowest) = &net.shallowest else { return Ok(()) };
     let depth = |node: u32| shallowest.depth[node as usize];
     let far: Vec<u32> = net.sources().filter(|&node| depth(node) > net.max_depth).collect();
-    let Some(least) = far.iter().map(|&node| depth(node)).max() else { return Ok(()) };
+    if far.is_empty() {
+        return Ok(());
+    }
     let (sources, links) = (counted(far.len(), "source"), counted(net.max_depth as usize, "link"));
     let reason = format!("no route of at most {links} leads to the sink from {sources}");
-    let remedy = message!("Raise {} to at least {least}, or add links.", Setting::MaxDepth);
+    let remedy = message!("Raise {}, or add links.", Setting::MaxDepth);
     Err(proof(net, &far, reason, remedy))
 }
 

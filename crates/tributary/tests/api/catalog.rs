@@ -227,7 +227,7 @@ fn assert_refused_untouched(folder: &Folder, words: &str) {
 #[test]
 fn a_newer_or_foreign_or_edited_catalog_is_refused_untouched() {
     for (edit, words) in [
-        ("PRAGMA user_version = 3", "a newer Tributary"),
+        ("PRAGMA user_version = 4", "a newer Tributary"),
         ("PRAGMA application_id = 7", "not one of Tributary's"),
         ("DROP TABLE plans", "damaged"),
         ("DELETE FROM files", "damaged"),
@@ -263,7 +263,7 @@ fn the_log_that_a_newer_release_left_in_a_crash_stays_too() {
     newer
         .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
         .unwrap();
-    newer.execute_batch("PRAGMA user_version = 3").unwrap();
+    newer.execute_batch("PRAGMA user_version = 4").unwrap();
     drop(newer);
     assert!(folder.path().join("tributary-data/catalog.sqlite-wal").exists());
     assert_refused_untouched(&folder, "a newer Tributary");

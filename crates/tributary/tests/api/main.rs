@@ -7,12 +7,17 @@ mod errors;
 mod fake;
 #[path = "../folder/mod.rs"]
 mod folder;
+#[path = "../../src/bin/tributary/commands/bench/runtime/layers.rs"]
+mod layers;
 mod operation;
+#[path = "../../src/bin/tributary/commands/bench/runtime/overlapping.rs"]
+mod overlapping;
 mod planning;
 mod release;
 mod repairs;
 mod reservations;
 mod server;
+mod sharing;
 mod workers;
 
 /// Two ways from a meter to the cloud, with one slot on each.

@@ -207,8 +207,26 @@ fn a_stream_heavier_than_any_capacity_is_split_or_refused() {
 fn too_little_capacity_in_total_is_refused_with_the_amount() {
     let refusal = outcome(&of(101, |node| (if node < 20 { 4.0 } else { 0.0 }, 1.0)), Limits::new())
         .unwrap_err();
-    assert!(refusal.proven && refusal.remedy.contains("at least 24"), "{refusal}");
+    assert!(refusal.proven && refusal.remedy.contains("With 20 more capacity on"), "{refusal}");
     assert_eq!(refusal.short_by, 20.0);
+}
+
+#[test]
+fn an_amount_for_a_tree_is_named_only_if_it_gives_one() {
+    // Split streams would need 2 more at the sink, and whole ones need 5.
+    let topology = |sink| of(4, move |node| (if node == SINK { sink } else { 1.0 }, 3.0));
+    let whole = Limits::new().no_split(true);
+    let remedy = outcome(&topology(4.0), whole).unwrap_err().remedy;
+    let more: f64 =
+        remedy.split("With ").nth(1).expect(&remedy).split(' ').next().unwrap().parse().unwrap();
+    assert!(
+        (5.0..5.2).contains(&more) && outcome(&topology(4.0 + more), whole).is_ok(),
+        "{remedy}"
+    );
+    // Neither limit alone is enough.
+    let both = Limits::new().max_depth(2).max_aggregators(50);
+    let remedy = outcome(&of(1000, |_| (10.0, 1.0)), both).unwrap_err().remedy;
+    assert!(!remedy.contains("With --"), "{remedy}");
 }
 
 #[test]
@@ -220,13 +238,13 @@ fn capacity_that_cannot_reach_the_sink_does_not_count() {
 }
 
 #[test]
-fn limits_on_the_shape_are_refused_with_the_least_that_could_work() {
+fn limits_on_the_shape_are_refused_with_the_least_that_works() {
     let topology = of(1000, |_| (10.0, 1.0));
     let refusal = outcome(&topology, Limits::new().max_depth(2)).unwrap_err();
-    assert!(refusal.proven && refusal.remedy.contains("--max-depth to at least 3"), "{refusal}");
+    assert!(refusal.proven && refusal.remedy.contains("With --max-depth at 3,"), "{refusal}");
     let refusal = outcome(&topology, Limits::new().max_aggregators(50)).unwrap_err();
     assert!(
-        refusal.proven && refusal.remedy.contains("--max-aggregators to at least 99"),
+        refusal.proven && refusal.remedy.contains("With --max-aggregators at 99,"),
         "{refusal}"
     );
     assert_eq!(outcome(&topology, Limits::new().max_depth(3).max_aggregators(99)), Ok(0));

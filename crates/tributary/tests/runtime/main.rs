@@ -18,6 +18,8 @@ mod meters;
 mod mosquitto;
 mod nebulastream;
 mod outages;
+#[path = "../../src/bin/tributary/commands/bench/runtime/overlapping.rs"]
+mod overlapping;
 mod proxy;
 mod queue;
 mod run;
@@ -26,3 +28,4 @@ mod run;
 mod server;
 #[path = "../../../connectors/tests/connectors/servers.rs"]
 mod servers;
+mod sharing;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tributary_protocol::{
-    Coordinate, HEARTBEAT, Lead, Orders, Report, RunId, Standing, Update, patch,
+    Coordinate, HEARTBEAT, Lead, Orders, Progress, Report, RunId, Standing, Update, patch,
 };
 
 use self::client::Client;
@@ -44,6 +44,7 @@ pub(crate) struct Control {
 pub(crate) struct News {
     pub(crate) standing: Option<Standing>,
     pub(crate) leads: Vec<(RunId, Lead)>,
+    pub(crate) progress: Vec<(RunId, Progress)>,
 }
 
 impl Control {
@@ -114,9 +115,9 @@ impl Control {
 
     fn read(
         &mut self,
-        Orders { version, standing, is_patch, leads, .. }: Orders,
+        Orders { version, standing, is_patch, leads, progress, .. }: Orders,
     ) -> std::result::Result<News, OrdersError> {
-        let Some(news) = standing else { return Ok(News { standing: None, leads }) };
+        let Some(news) = standing else { return Ok(News { standing: None, leads, progress }) };
         let (_, mut known) = std::mem::take(&mut self.standing);
         let whole =
             if is_patch { patch::apply(&mut known, news).map(|()| known) } else { Some(news) };
@@ -125,7 +126,7 @@ impl Control {
             || OrdersError::Refused(Error::new("the orders are those of a much later release"));
         let standing = Some(standing.ok_or_else(unreadable)?);
         self.standing = (version, whole.unwrap_or_default());
-        Ok(News { standing, leads })
+        Ok(News { standing, leads, progress })
     }
 
     fn measure(&mut self, orders: &Orders, took: Duration) {

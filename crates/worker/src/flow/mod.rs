@@ -2,7 +2,9 @@
 
 mod frontier;
 mod parts;
+mod screening;
 mod seen;
+mod slicing;
 mod windowed;
 
 use arrow::array::RecordBatch;
@@ -14,6 +16,7 @@ use tributary_protocol::{Operator, OperatorReport};
 
 use self::parts::{Cutter, Gatherer};
 pub(crate) use self::seen::Seen;
+use self::slicing::Slicing;
 use self::windowed::Windowed;
 pub(crate) use self::windowed::note_gap;
 use crate::channel::Edge;
@@ -27,6 +30,8 @@ pub(crate) enum Exit {
     /// An edge to an operator on the node with this id.
     Link(Edge, String),
     Sink,
+    /// In a group, the sink with this number, and its step.
+    Tap(u32, u32),
 }
 
 #[derive(Default)]
@@ -34,8 +39,8 @@ pub(crate) struct Flow {
     /// In the task's order.
     stages: Vec<Stage>,
     pub(crate) exits: Vec<Exit>,
-    /// Whether several exits of a stage lead to parts, which are all needed, and not to copies.
-    pub(crate) has_parts: bool,
+    /// Whether several exits of a stage lead to parts or to several queries, which are all needed, and not to copies.
+    pub(crate) needs_all_exits: bool,
     gatherer: Gatherer,
     /// The chunks that wait for the task to send them on, each with the position of its exit.
     pub(crate) leaving: Vec<(usize, Chunk)>,
@@ -46,6 +51,8 @@ struct Stage {
     seen: Option<Seen>,
     readers: Vec<Reader>,
     cutter: Option<Cutter>,
+    /// If it takes its chunks for several stages.
+    slicing: Option<Slicing>,
     is_sink: bool,
     /// Those that its rows lead to. There are several only where a redundant copy begins, or rows are cut.
     exits: Vec<usize>,
@@ -53,6 +60,8 @@ struct Stage {
 }
 
 enum Work {
+    /// No query needs it any more.
+    Idle,
     Pass,
     Transform(Transform),
     Windowed(Box<Windowed>),
@@ -70,16 +79,19 @@ impl Flow {
         timing: &Timing,
         operators: &[Operator],
         tables: &[RecordBatch],
+        is_group: bool,
     ) -> Result<Self> {
         let position: HashMap<_, _> = operators.iter().map(|it| it.id).zip(0..).collect();
         let missing = || Error::fault("an operator's reader is missing");
-        let mut flow = Self::default();
+        let mut flow = Self { needs_all_exits: is_group, ..Self::default() };
         for (at, operator) in operators.iter().enumerate() {
             let mut exit = |exit| {
                 flow.exits.push(exit);
                 Some(Reader::Exit(flow.exits.len() - 1))
             };
-            let mut readers = Vec::from_iter(operator.sink.as_ref().and_then(|_| exit(Exit::Sink)));
+            let is_sink = operator.kind == Kind::Sink.name();
+            let last = if is_group { Exit::Tap(operator.id, operator.step) } else { Exit::Sink };
+            let mut readers = Vec::from_iter(is_sink.then_some(last).and_then(&mut exit));
             for port in &operator.readers {
                 let later = position.get(&port.operator).copied().filter(|&it| it > at);
                 let reader = match port.node.clone() {
@@ -90,17 +102,19 @@ impl Flow {
                 };
                 readers.push(reader.ok_or_else(missing)?);
             }
-            let work = Work::new(query, operator, tables)?;
+            let work = Work::new(query, timing, operator, tables)?;
             let drops_duplicates = operator.drops_duplicates || matches!(work, Work::Windowed(_));
-            let seen = drops_duplicates.then(Seen::default);
+            // A group has no copies, and its sources send news without a new position.
+            let seen = (drops_duplicates && !is_group).then(Seen::default);
             let counts = OperatorReport { id: operator.id, ..OperatorReport::default() };
-            let (cutter, is_sink) = (Cutter::of(query, timing, operator)?, operator.sink.is_some());
-            flow.has_parts |= cutter.is_some();
+            let cutter = Cutter::of(query, timing, operator)?;
+            flow.needs_all_exits |= cutter.is_some();
             flow.stages.push(Stage {
                 work,
                 seen,
                 readers,
                 cutter,
+                slicing: None,
                 is_sink,
                 exits: Vec::new(),
                 counts,
@@ -116,7 +130,47 @@ impl Flow {
             exits.dedup();
             flow.stages[at].exits = exits;
         }
+        if timing.cover.is_some() {
+            let mut classes = slicing::classes(query, operators).into_iter();
+            classes.try_for_each(|members| {
+                flow.share_slices(query, &operators[members[0]], members)
+            })?;
+        }
         Ok(flow)
+    }
+
+    /// The first of some stages takes the chunks for all. Their inputs lead to the same exits as before.
+    fn share_slices(&mut self, query: &Query, first: &Operator, members: Vec<usize>) -> Result<()> {
+        let is_served =
+            |reader: &Reader| matches!(reader, Reader::Stage(at) if members[1..].contains(at));
+        self.stages.iter_mut().for_each(|stage| stage.readers.retain(|it| !is_served(it)));
+        let (at, windows) = (members[0], self.windows(&members));
+        self.stages[at].slicing = Some(Slicing::new(query, first, members, windows)?);
+        Ok(())
+    }
+
+    /// Of some stages, in ascending order.
+    fn windows(&mut self, stages: &[usize]) -> Vec<Option<&mut Windowed>> {
+        let own =
+            self.stages.iter_mut().enumerate().filter(|it| stages.binary_search(&it.0).is_ok());
+        own.map(|(_, stage)| match &mut stage.work {
+            Work::Windowed(windowed) => Some(&mut **windowed),
+            _ => None,
+        })
+        .collect()
+    }
+
+    /// Frees the state of the operators with these numbers, which then drop what they get.
+    pub(crate) fn idle(&mut self, operators: &[u32]) {
+        for stage in self.stages.iter_mut().filter(|it| operators.contains(&it.counts.id)) {
+            stage.work = Work::Idle;
+        }
+        for at in 0..self.stages.len() {
+            let members = self.stages[at].slicing.iter().flat_map(|it| &it.members);
+            if members.into_iter().all(|&it| matches!(self.stages[it].work, Work::Idle)) {
+                self.stages[at].slicing = None;
+            }
+        }
     }
 
     pub(crate) fn exits_of(&self, stage: usize) -> &[usize] {
@@ -134,6 +188,13 @@ impl Flow {
     }
 
     pub(crate) fn push(&mut self, at: usize, chunk: Chunk, timing: &Timing) -> Result<()> {
+        if let Some(mut slicing) = self.stages[at].slicing.take() {
+            slicing.members.iter().for_each(|&it| self.stages[it].counts.rows_in += chunk.len());
+            let windows = self.windows(&slicing.members);
+            let added = slicing.add(chunk, windows, timing);
+            self.stages[at].slicing = Some(slicing);
+            return added;
+        }
         let stage = &mut self.stages[at];
         let admitted = match &mut stage.seen {
             Some(seen) => seen.admit(chunk),
@@ -142,6 +203,7 @@ impl Flow {
         let Some(chunk) = admitted else { return Ok(()) };
         stage.counts.rows_in += chunk.len();
         let chunk = match &mut stage.work {
+            Work::Idle => return Ok(()),
             Work::Pass => chunk,
             Work::Transform(transform) => {
                 Chunk::new(chunk.head, chunk.rows.map(|rows| transform.apply(&rows)).transpose()?)
@@ -187,14 +249,19 @@ impl Flow {
 }
 
 impl Work {
-    fn new(query: &Query, operator: &Operator, tables: &[RecordBatch]) -> Result<Self> {
+    fn new(
+        query: &Query,
+        timing: &Timing,
+        operator: &Operator,
+        tables: &[RecordBatch],
+    ) -> Result<Self> {
         let step = operator.step as usize;
         Ok(match Kind::from_name(&operator.kind).filter(|_| step < query.steps.len()) {
             Some(Kind::Source | Kind::Forward) => Work::Pass,
             Some(Kind::Filter | Kind::Project | Kind::Union | Kind::Sink) => {
                 Work::Transform(Transform::with_tables(query, step, tables)?)
             }
-            Some(kind) => Work::Windowed(Box::new(Windowed::new(query, operator, kind)?)),
+            Some(kind) => Work::Windowed(Box::new(Windowed::new(query, timing, operator, kind)?)),
             None => return Err(Error::fault("an operator fits no step")),
         })
     }

@@ -39,11 +39,12 @@ impl Cutter {
             .zip(rows.as_ref())
             .map(|(it, rows)| it.hashes(rows))
             .transpose()?;
-        let lots = rows.as_ref().map(|it| it.lots(head.position)).unwrap_or_default();
+        let by_chance = rows.as_ref().filter(|_| self.parts.iter().any(|it| !it.rows.is_whole()));
+        let lots = by_chance.map(|rows| rows.lots(head.position));
         let count = self.parts.len() as u32;
         let cut = |(part, number): (&Part, u32)| {
             let is_owned = |row: usize| {
-                part.rows.contains(lots[row])
+                lots.as_ref().is_none_or(|it| part.rows.contains(it[row]))
                     && keys.as_ref().is_none_or(|it| part.keys.contains(it[row]))
             };
             let piece = head.piece.or((!part.rows.is_whole()).then_some(Piece { number, count }));

@@ -6,9 +6,10 @@ use tributary_operators::{Aggregator, Joiner, Rows};
 use tributary_protocol::{END, Gap, Operator, Origin, Piece};
 
 use super::frontier::Frontier;
+use super::screening::Screen;
 use crate::chunk::{Chunk, Head};
 use crate::error::{Error, Result};
-use crate::timing::{Timing, closed_by, window_of};
+use crate::timing::{Timing, closed_by};
 
 enum State {
     /// A partial aggregate or a merge.
@@ -22,6 +23,10 @@ pub(super) struct Windowed {
     origin: Origin,
     piece: Option<Piece>,
     window: Window,
+    /// The steps from which a join's right input comes.
+    right: Vec<usize>,
+    /// In a group, for what comes from the sources.
+    screen: Option<Screen>,
     frontier: Frontier,
     /// The watermark up to which all has been emitted.
     done: u64,
@@ -34,9 +39,14 @@ pub(super) struct Windowed {
 }
 
 impl Windowed {
-    pub(super) fn new(query: &Query, operator: &Operator, kind: Kind) -> Result<Self> {
+    pub(super) fn new(
+        query: &Query,
+        timing: &Timing,
+        operator: &Operator,
+        kind: Kind,
+    ) -> Result<Self> {
         let (step, result) = (operator.step as usize, Origin::of_step(operator.step));
-        let (window, _) = window_of(&query.steps[step].operation)
+        let (window, columns) = (query.steps[step].operation.window())
             .ok_or_else(|| Error::fault("an operator's step has no window"))?;
         let (state, origin) = match kind {
             Kind::Join => (State::Pairs(Joiner::new(query, step)?), result),
@@ -53,6 +63,8 @@ impl Windowed {
             origin,
             piece: operator.piece,
             window,
+            right: query.steps[step].inputs.get(1).map(|&it| query.below(it)).unwrap_or_default(),
+            screen: timing.cover.map(|cover| Screen { window, cover, columns }),
             frontier,
             done,
             position,
@@ -62,7 +74,19 @@ impl Windowed {
         })
     }
 
-    pub(super) fn add(&mut self, Chunk { head, rows }: Chunk, timing: &Timing) -> Result<()> {
+    pub(super) fn aggregator(&mut self) -> Option<&mut Aggregator> {
+        match &mut self.state {
+            State::Slices(it) | State::Groups(it) => Some(it),
+            State::Pairs(_) => None,
+        }
+    }
+
+    pub(super) fn add(&mut self, chunk: Chunk, timing: &Timing) -> Result<()> {
+        let side = usize::from(self.right.contains(&(chunk.head.origin.step as usize)));
+        let Chunk { head, rows } = match &self.screen {
+            Some(screen) if timing.is_source(chunk.head.origin) => screen.apply(side, chunk)?,
+            _ => chunk,
+        };
         if !self.frontier.advance(head.stream(), head.watermark, head.sent_us) {
             return Err(Error::fault("an operator gets more streams than its plan says"));
         }
@@ -73,7 +97,7 @@ impl Windowed {
                 rows.times = rows.times.map(|ends| ends.unary(|end| end.saturating_sub(1)));
             }
             match &mut self.state {
-                State::Pairs(joiner) => joiner.add(next.map_or(0, |next| next.side), &rows)?,
+                State::Pairs(joiner) => joiner.add(side, &rows)?,
                 State::Slices(it) | State::Groups(it) if is_partial => it.add_partials(&rows)?,
                 State::Slices(it) | State::Groups(it) => it.add_rows(&rows)?,
             }

@@ -29,6 +29,9 @@ pub(crate) struct Cursor {
     /// The sink's progress by then.
     pub(crate) progress: u64,
     pub(crate) counts: Counts,
+    /// In a group, the late rows of each slicing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) late: Vec<([u64; 2], u64)>,
     /// The records before this one are in `counts` and `owed`.
     pub(crate) counted: u64,
     /// So many of the journal's rows were looked at for `counts.lost`.

@@ -10,7 +10,7 @@ mod shelf;
 mod store;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -79,6 +79,17 @@ impl Tail {
     }
 }
 
+/// Sets a damaged journal aside, which must be closed, and says so.
+fn begin_anew(
+    stem: &Path,
+    fault: &Fault,
+    notices: &Notices,
+) -> std::result::Result<(Store, Found), Fault> {
+    notices.add(format!("its journal is damaged ({fault}), and begins anew; its rows are lost uncounted, and windows that lack them are marked"));
+    store::remove(stem, true);
+    Store::open(stem)
+}
+
 impl Journal {
     /// It fails only on a journal of a newer release.
     fn open(
@@ -96,9 +107,7 @@ impl Journal {
                     store::VERSION as u64,
                 ));
             } else if fault.is_damage() {
-                notices.add(format!("its journal is damaged ({fault}), and begins anew; its rows are lost uncounted, and windows that lack them are marked"));
-                store::remove(stem, true);
-                opened = Some(Store::open(stem));
+                opened = Some(begin_anew(stem, fault, &notices));
             }
         }
         let unusable = |fault| {
@@ -224,11 +233,11 @@ impl Journal {
         let first_try = store.commit(records, cursors);
         let outcome = first_try.or_else(|fault| {
             if let Some(stem) = self.stem.as_deref().filter(|_| fault.is_damage()) {
-                self.notices.add(format!("its journal is damaged ({fault}), and begins anew; its rows are lost uncounted, and windows that lack them are marked"));
                 *slot = None;
-                store::remove(stem, true);
                 let cursors = lock(&self.saved).clone();
-                return slot.insert(Store::open(stem)?.0).commit(records, Some(&cursors));
+                return slot
+                    .insert(begin_anew(stem, &fault, &self.notices)?.0)
+                    .commit(records, Some(&cursors));
             }
             let store = slot.as_mut().expect("it was there a moment ago");
             // The pages of what no query needs can be used again.

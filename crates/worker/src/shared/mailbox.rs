@@ -14,6 +14,8 @@ pub(crate) enum Event {
     Receipt(Edge, Receipt),
     /// There is a new connection to this node. What the last one carried may be lost.
     Connected(Arc<str>),
+    /// No query needs these operators of a group any more.
+    Idle(Vec<u32>),
 }
 
 pub(crate) type Events = mpsc::UnboundedReceiver<Event>;

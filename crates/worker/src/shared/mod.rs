@@ -20,6 +20,7 @@ pub(crate) use self::handle::Handle;
 pub(crate) use self::mailbox::{Event, Events, Mailbox};
 pub(crate) use self::notices::Notices;
 pub(crate) use self::threads::{NETWORK, PATIENCE, TASKS, add, guarded, lock, spawn};
+use crate::compile::Group;
 use crate::timing::Timing;
 
 pub(crate) struct Shared {
@@ -28,6 +29,8 @@ pub(crate) struct Shared {
     pub(crate) clock: Arc<FleetClock>,
     pub(crate) query: Query,
     pub(crate) timing: Timing,
+    /// If the query is the steps of several. Progress is then that of their slowest sink.
+    pub(crate) group: Option<Group>,
     /// The sink's, as far as it is known here.
     progress: Mutex<HashMap<Origin, u64>>,
     /// How often it has grown.
@@ -43,15 +46,17 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(
         id: RunId,
-        query: Query,
+        (query, group): (Query, Option<Group>),
         on_missing: OnMissing,
         clock: Arc<FleetClock>,
     ) -> Self {
+        let reading = group.as_ref().and_then(|group| group.reading.as_ref());
         Self {
             id,
             on_missing,
             clock,
-            timing: Timing::of(&query),
+            timing: reading.map_or_else(|| Timing::of(&query), |it| Timing::of_group(&query, it)),
+            group,
             query,
             progress: Mutex::default(),
             advances: watch::Sender::new(0),

@@ -21,7 +21,6 @@ use crate::chunk::{Chunk, Head, now_us};
 use crate::error::{Error, Result};
 use crate::flow::Seen;
 use crate::shared::{Shared, lock};
-use crate::timing::window_of;
 
 type Written<T> = std::result::Result<T, tributary_connectors::Error>;
 
@@ -135,7 +134,7 @@ impl SinkWriter {
     }
 
     /// The run before an edit may have written more than the coordinator has heard of.
-    fn take_over(&mut self, Inherited { ends, writer }: &Inherited) -> Result<()> {
+    fn take_over(&mut self, Inherited { ends, writer, .. }: &Inherited) -> Result<()> {
         let Some(Predecessor { run, origins }) = writer else { return Ok(()) };
         let stored = self.attended(|writer, keep_going| writer.stored_of(*run, keep_going))?;
         let Some(stored) = stored else { return Ok(()) };
@@ -221,7 +220,7 @@ impl SinkWriter {
     }
 
     fn window_of(&self, origin: Origin) -> Option<Window> {
-        Some(window_of(&self.shared.query.steps.get(origin.step as usize)?.operation)?.0)
+        Some(self.shared.query.steps.get(origin.step as usize)?.operation.window()?.0)
     }
 
     /// Notes the part of a gap that lies between two positions. Those windows may have had no rows.

@@ -8,7 +8,7 @@ use arrow::compute::{filter, filter_record_batch, max, min};
 use tributary_model::query::Window;
 use tributary_operators::slices::{slice_end, slice_start};
 use tributary_operators::{Rows, Transform, event_times};
-use tributary_protocol::Spans;
+use tributary_protocol::{END, Spans};
 
 use super::Source;
 use crate::error::{Error, Result};
@@ -18,6 +18,8 @@ pub(super) struct Clock {
     /// None if no window reads the source.
     reading: Option<Reading>,
     lateness_ms: u64,
+    /// In a group it drops no row, and flags those that some window must not take.
+    flags_rows: bool,
     /// The highest time so far.
     pub(super) highest: u64,
     /// The start of a slice. Rows before it are late.
@@ -43,7 +45,8 @@ pub(super) struct Verdict {
     pub(super) untimed: u64,
     /// The slices of the late rows, and of those in the future.
     pub(super) slices: [Spans; 2],
-    pub(super) earliest_late: Option<u64>,
+    /// Of each late row, its time and the watermark that it was behind.
+    pub(super) stragglers: Vec<[u64; 2]>,
     /// Under limits, the lowest and the highest of the trusted times, and the highest of all that are kept.
     pub(super) span: Option<[u64; 2]>,
     pub(super) latest: u64,
@@ -65,7 +68,8 @@ impl Clock {
             Ok::<_, Error>(Reading { window: next.window, projections, column: next.column })
         });
         let (prune, reading) = (source.transform(source.step() as usize)?, reading.transpose()?);
-        let mut clock = Self { prune, reading, lateness_ms, highest: 0, watermark: 0 };
+        let flags_rows = source.shared.timing.cover.is_some();
+        let mut clock = Self { prune, reading, lateness_ms, flags_rows, highest: 0, watermark: 0 };
         clock.reach(highest);
         Ok(clock)
     }
@@ -117,13 +121,14 @@ impl Clock {
             }
             verdict.span = min(&trusted).zip(max(&trusted)).map(Into::into);
         }
-        let mut late = self.find_late(&trusted, window);
+        let (mut late, watermarks) = self.find_late(&trusted, window);
         let only = limits.and_then(|it| it.only.as_ref());
         let outside =
             only.map(|only| rows_where(&|time| !only.contains(&time))).unwrap_or_default();
         late.retain(|_| only.is_none());
         (verdict.late, verdict.future) = (late.len() as u64, future.len() as u64);
-        verdict.earliest_late = late.iter().map(|&row| times.value(row)).min();
+        verdict.stragglers =
+            late.iter().zip(&watermarks).map(|(&row, &at)| [times.value(row), at]).collect();
         for (slices, rows) in
             verdict.slices.iter_mut().zip([&late, &future]).filter(|_| limits.is_some())
         {
@@ -132,7 +137,15 @@ impl Clock {
             starts.dedup();
             starts.into_iter().for_each(|start| slices.add([start, slice_end(window, start) - 1]));
         }
-        if late.len() + future.len() + outside.len() > 0 {
+        if self.flags_rows && late.len() + future.len() > 0 {
+            let mut flags =
+                rows.times.as_ref().map_or_else(|| vec![0; rows.len()], |it| it.values().to_vec());
+            for (&row, &watermark) in late.iter().zip(&watermarks) {
+                flags[row] = if self.goes_by_ingestion() { END } else { watermark };
+            }
+            future.iter().for_each(|&row| flags[row] = END);
+            rows.times = Some(flags.into());
+        } else if late.len() + future.len() + outside.len() > 0 {
             let mut is_kept = BooleanBufferBuilder::new(rows.len());
             is_kept.append_n(rows.len(), true);
             [late, future, outside].iter().flatten().for_each(|&row| is_kept.set_bit(row, false));
@@ -169,20 +182,21 @@ impl Clock {
         Ok(Some((event_times(&projected, column)?, *window)))
     }
 
-    fn find_late(&mut self, times: &UInt64Array, window: Window) -> Vec<usize> {
+    /// The late rows, and the watermark when each came.
+    fn find_late(&mut self, times: &UInt64Array, window: Window) -> (Vec<usize>, Vec<u64>) {
         let closes_at = |it: &Self| slice_end(window, it.watermark).saturating_add(it.lateness_ms);
         let (mut late, mut highest, mut next_close) = (Vec::new(), self.highest, closes_at(self));
         for (row, time) in times.iter().enumerate() {
             let Some(time) = time else { continue };
             highest = highest.max(time);
             if time < self.watermark {
-                late.push(row);
+                late.push((row, self.watermark));
             } else if time >= next_close {
                 self.reach(time);
                 next_close = closes_at(self);
             }
         }
         self.highest = highest;
-        late
+        late.into_iter().unzip()
     }
 }

@@ -2,6 +2,11 @@
 
 use std::collections::VecDeque;
 
+use super::feed::Written;
+
+/// A group's sink may be stuck for days. Further parts are then released together.
+const MOST_ENTRIES: usize = 1 << 16;
+
 /// What has been sent and may be needed again, with a mark `M` for reading on after each part.
 #[derive(Default)]
 pub(super) struct Ledger<M> {
@@ -14,13 +19,16 @@ pub(super) struct Ledger<M> {
 impl<M> Ledger<M> {
     pub(super) fn enter(&mut self, release: u64, bytes: usize, mark: M) {
         self.sent_bytes += bytes as u64;
-        self.entries.pop_back_if(|last| last.0 == release);
+        let is_full = self.entries.len() == MOST_ENTRIES;
+        self.entries.pop_back_if(|last| last.0 == release || is_full);
         self.entries.push_back((release, self.sent_bytes, mark));
     }
 
-    /// The mark after what this progress releases, if that is anything.
-    pub(super) fn release(&mut self, progress: u64) -> Option<M> {
-        let released = self.entries.partition_point(|entry| entry.0 <= progress);
+    /// The mark after what is released, if that is anything. `position` gives that of the last piece before a mark.
+    pub(super) fn release(&mut self, written: Written, position: impl Fn(&M) -> u64) -> Option<M> {
+        let released = self
+            .entries
+            .partition_point(|it| it.0 <= written.top && position(&it.2) <= written.rows);
         let (_, bytes, mark) = self.entries.drain(..released).next_back()?;
         self.released_bytes = bytes;
         Some(mark)

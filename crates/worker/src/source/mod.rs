@@ -11,10 +11,11 @@ mod replay;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tributary_connectors::{Input, Meta, check_source};
-use tributary_model::query::Column;
+use tributary_model::query::{Column, Query};
 use tributary_model::time::{self, likely_unit, unit_in_words};
 use tributary_model::wording::quoted;
 use tributary_operators::Transform;
+use tributary_operators::slices::slice_start;
 use tributary_protocol::{
     Counts, END, Lead, OnMissing, Origin, Revision, SourceDuty, SourceReport, SourceState, Start,
 };
@@ -61,6 +62,27 @@ struct Standing {
     revision: u64,
     /// What a file has said of its rows. It says it again when it is read again.
     told: Vec<String>,
+    /// In a group: the position of its last chunk, and the rows that were late for the windows of each slicing.
+    position: u64,
+    late: Vec<([u64; 2], u64)>,
+}
+
+impl Standing {
+    fn count_late(&mut self, query: &Query, stragglers: &[[u64; 2]]) {
+        let mut windows: Vec<_> =
+            query.steps.iter().filter_map(|it| Some(it.operation.window()?.0)).collect();
+        windows.sort_by_key(|window| window.slicing());
+        windows.dedup_by_key(|window| window.slicing());
+        for window in windows {
+            let late =
+                stragglers.iter().filter(|&&[time, at]| time < slice_start(window, at)).count()
+                    as u64;
+            match self.late.iter_mut().find(|it| it.0 == window.slicing()) {
+                Some(known) => known.1 += late,
+                None => self.late.push((window.slicing(), late)),
+            }
+        }
+    }
 }
 
 impl Source {
@@ -113,7 +135,9 @@ impl Source {
     }
 
     pub(crate) fn report(&self) -> SourceReport {
-        let Standing { state, counts, lead, watermark, revision, .. } = *lock(&self.standing);
+        let Standing { state, counts, lead, watermark, revision, position, .. } =
+            *lock(&self.standing);
+        let late = lock(&self.standing).late.clone();
         let (origin, name) = (self.duty.origin, self.duty.name.clone());
         // A file or a generator has all its rows at any time.
         let reached = if self.duty.spec.input.is_live() { 0 } else { END };
@@ -126,6 +150,8 @@ impl Source {
             watermark,
             revision,
             reached,
+            position,
+            late,
             ..SourceReport::default()
         };
         self.live.get().into_iter().fold(report, |report, live| live.report(self, report))
@@ -224,6 +250,10 @@ impl Source {
         standing.counts.late += verdict.late;
         standing.counts.future += verdict.future;
         standing.counts.untimed += verdict.untimed;
+        let is_shared = self.shared.timing.cover.is_some();
+        if is_shared && verdict.late > 0 {
+            standing.count_late(&self.shared.query, &verdict.stragglers);
+        }
         drop(standing);
         if before.rows == before.untimed {
             self.check_unit(highest);
@@ -231,12 +261,17 @@ impl Source {
         let complaints =
             complaints.iter().take(MOST_COMPLAINTS.saturating_sub(before.malformed) as usize);
         complaints.for_each(|it| self.notice(&format!("a malformed row is left out: {it}")));
-        if let Some(earliest) = verdict.earliest_late.filter(|_| before.late == 0) {
+        let earliest = verdict.stragglers.iter().map(|it| it[0]).min();
+        if let Some(earliest) = earliest.filter(|_| before.late == 0) {
             let behind = highest.saturating_sub(earliest);
             let highest = time::spell(highest.min(*time::RANGE.end() as u64) as i64);
             let is_revised =
                 self.shared.on_missing == OnMissing::Revise && self.duty.spec.input.is_live();
-            let fate = if is_revised { "their windows are revised" } else { "are left out" };
+            let fate = match (is_revised, is_shared) {
+                (true, _) => "their windows are revised",
+                (_, true) => "are left out of the windows that had closed",
+                _ => "are left out",
+            };
             let cause = match behind <= self.duty.spec.lateness_ms.unwrap_or(0) {
                 true => "windows had gone on without this source; raise idle_ms or max_lag_ms to wait for it".into(),
                 false => format!("one is {behind} ms behind the highest time, {highest}; unless a wrong clock gave that, raise lateness_ms to wait for them"),

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use tokio::task::yield_now;
 use tributary_connectors::{Bookmark, Input, Piece, Replay};
-use tributary_protocol::{END, SourceState};
+use tributary_protocol::SourceState;
 
+use super::feed::Written;
 use super::ledger::Ledger;
 use super::{BUFFER_BYTES, Clock, Feed, ReleaseTerms, Source, Stamped, Verdict};
 use crate::chunk::now_us;
@@ -38,13 +39,11 @@ struct Read {
 /// For a revision it reads only the rows of that one's windows, and counts nothing.
 pub(super) async fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
     let (source, revised) = (feed.source.clone(), feed.revision().map(|it| it.ends));
-    let progress =
-        || revised.map_or_else(|| source.progress(), |[first, _]| first.saturating_sub(1));
     let is_paced = !source.duty.spec.input.is_unpaced();
     let is_silent = is_paced && source.duty.rate <= 0.0;
     if is_silent {
         source.notice_once("its rate is 0, so it emits nothing".into());
-    } else if progress() < END {
+    } else if !feed.unneeded().is_all() {
         let resume = if revised.is_some() { Resume::default() } else { *lock(&source.resume) };
         let clock = Clock::new(&source, lateness_ms(&source, started_ms).await?, resume.highest)?;
         let mut reader = Reader {
@@ -53,10 +52,10 @@ pub(super) async fn play(mut feed: Feed, started_ms: u64) -> Result<()> {
             clock,
             started_ms,
         };
-        reader.skip_released(progress())?;
+        reader.skip_released(feed.unneeded())?;
         let mut ledger = Ledger::default();
         while let Some(Read { piece, verdict, stamped, terms }) = reader.next()? {
-            if terms.release <= progress() {
+            if feed.unneeded().releases(&terms) {
                 yield_now().await;
                 continue;
             } else if let Some([_, last]) = revised {
@@ -123,17 +122,17 @@ async fn sleep_until(due_us: u64) {
 
 async fn await_room(ledger: &mut Ledger<Resume>, promise: u64, source: &Source) {
     loop {
-        let progress = source.progress();
-        if let Some(after) = ledger.release(progress) {
+        let written = source.written();
+        if let Some(after) = ledger.release(written, |after| after.bookmark.pieces) {
             let mut resume = lock(&source.resume);
             if after.bookmark.pieces > resume.bookmark.pieces {
                 *resume = after;
             }
         }
-        if ledger.bytes_ahead(promise) < BUFFER_BYTES as u64 {
+        if source.bytes_ahead(ledger, promise) < BUFFER_BYTES as u64 {
             return;
         }
-        source.shared.await_progress(source.top, progress).await;
+        source.shared.await_progress(source.top, written.top).await;
     }
 }
 
@@ -154,7 +153,7 @@ impl Reader<'_> {
 
     /// A generator that has run for long need not make all its rows again after a restart. It
     /// jumps ever further while the piece there is released, and then ever less far.
-    fn skip_released(&mut self, progress: u64) -> Result<()> {
+    fn skip_released(&mut self, written: Written) -> Result<()> {
         let may_fall = |next: &Next| {
             let rises = |column| next.projections.is_empty() && self.replay.never_falls(column);
             next.column.is_some_and(|column| !rises(column))
@@ -164,9 +163,9 @@ impl Reader<'_> {
         }
         let mut at = self.replay.bookmark().pieces;
         let (mut stride, mut is_growing) = (1_u64, true);
-        while progress > 0 && stride > 0 && self.replay.skip_to(at.saturating_add(stride - 1)) {
+        while written.top > 0 && stride > 0 && self.replay.skip_to(at.saturating_add(stride - 1)) {
             let before = (self.clock.highest, self.clock.watermark);
-            if stride < 1 << 40 && self.next()?.is_some_and(|read| read.terms.release <= progress) {
+            if stride < 1 << 40 && self.next()?.is_some_and(|read| written.releases(&read.terms)) {
                 at += stride;
             } else {
                 (self.clock.highest, self.clock.watermark) = before;

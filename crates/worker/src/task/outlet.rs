@@ -1,5 +1,6 @@
 //! Where chunks leave a task.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tributary_protocol::Traffic;
@@ -11,6 +12,7 @@ use crate::error::Result;
 use crate::net::Frame;
 use crate::shared::lock;
 use crate::sink::SinkInput;
+use crate::tap::Tap;
 
 /// The most that may wait at one outlet: the slower of two copies, or the windows of one watermark.
 const BACKLOG_BYTES: usize = 16 << 20;
@@ -22,6 +24,9 @@ pub(super) enum Outlet {
     Link(Box<Outbound>),
     /// A copy that was given up.
     Closed,
+    Tap(Arc<Tap>),
+    /// No query of the group needs what it leads to any more.
+    Idle,
 }
 
 pub(super) struct Outbound {
@@ -41,7 +46,8 @@ impl Outlet {
         match self {
             Self::Sink(sink_input) => sink_input.bytes(),
             Self::Link(outbound) => outbound.sender.bytes(),
-            Self::Closed => 0,
+            Self::Tap(tap) if !tap.has_room() => BACKLOG_BYTES,
+            Self::Closed | Self::Tap(_) | Self::Idle => 0,
         }
     }
 
@@ -65,7 +71,8 @@ impl Outlet {
                 outbound.rows += chunk.len();
                 outbound.sender.enqueue(chunk.encode()?, now);
             }
-            Self::Closed => {}
+            Self::Tap(tap) => tap.push(chunk),
+            Self::Closed | Self::Idle => {}
         }
         Ok(())
     }

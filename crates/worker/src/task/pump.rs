@@ -1,6 +1,7 @@
 //! A task's loop. An inlet is read only while what it leads to has room, so back-pressure follows
 //! the plan's edges, which form no cycle even where its nodes do.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -15,10 +16,12 @@ use super::outlet::Outlet;
 use crate::channel::Edge;
 use crate::error::{Error, Result};
 use crate::flow::{Exit, Flow};
-use crate::shared::{Event, add, lock};
+use crate::shared::{Event, Shared, add, lock};
 use crate::sink::SinkInput;
+use crate::tap::Tap;
+use crate::timing::Timing;
 
-/// The longest sleep of a task with two copies, one of which may have to be given up.
+/// The longest sleep of a task with two copies or with taps, one of which may have to be given up.
 const TICK: Duration = Duration::from_millis(250);
 
 pub(crate) struct Pump {
@@ -45,7 +48,8 @@ impl Pump {
         tables: &[RecordBatch],
         mut sink_input: Option<SinkInput>,
     ) -> Result<(Self, Vec<Intake>)> {
-        let flow = Flow::new(&parts.shared.query, &parts.shared.timing, operators, tables)?;
+        let Shared { query, timing, group, .. } = &*parts.shared;
+        let flow = Flow::new(query, timing, operators, tables, group.is_some())?;
         let (mut inlets, mut outlets, mut intakes) = (Vec::new(), Vec::new(), Vec::new());
         let mut edges = HashMap::default();
         for (stage, operator) in operators.iter().enumerate() {
@@ -70,12 +74,28 @@ impl Pump {
                 Exit::Sink => {
                     Outlet::Sink(sink_input.take().ok_or(Error::fault("a task has two sinks"))?)
                 }
+                Exit::Tap(_, step) => {
+                    let mut queries = group.iter().flat_map(|group| &group.queries);
+                    let own = queries.find(|it| it.1.last() == Some(&step));
+                    let (query, steps) = own.ok_or(Error::fault("a tap has no query"))?;
+                    let producer = parts.handle.mailbox.clone();
+                    Outlet::Tap(Tap::new(steps.clone(), Timing::of(query), producer))
+                }
             });
         }
         *lock(&parts.handle.counts) = flow.counts();
         let windowed = flow.windowed_stages();
         let fronts = inlets.iter().map(|_| Front::default()).collect();
         Ok((Self { parts, flow, windowed, inlets, fronts, outlets, edges, advances: 0 }, intakes))
+    }
+
+    /// Each with its operator's number.
+    pub(crate) fn taps(&self) -> Vec<(u32, Arc<Tap>)> {
+        let tap = |pair: (&Exit, &Outlet)| match pair {
+            (&Exit::Tap(operator, _), Outlet::Tap(tap)) => Some((operator, tap.clone())),
+            _ => None,
+        };
+        self.flow.exits.iter().zip(&self.outlets).filter_map(tap).collect()
     }
 
     pub(crate) async fn run(mut self) -> Result<()> {
@@ -121,6 +141,16 @@ impl Pump {
                             outbound.sender.reconnect()
                         }
                         _ => {}
+                    }
+                }
+            }
+            Event::Idle(operators) => {
+                self.flow.idle(&operators);
+                for (exit, outlet) in self.flow.exits.iter().zip(&mut self.outlets) {
+                    if let Exit::Link(Edge { to, .. }, _) | Exit::Tap(to, _) = exit
+                        && operators.contains(to)
+                    {
+                        *outlet = Outlet::Idle;
                     }
                 }
             }
@@ -175,7 +205,7 @@ impl Pump {
     /// Of two copies the faster sets the pace, until the slower has its whole backlog.
     fn may_feed(&mut self, stage: usize, now: Instant) -> bool {
         let exits = self.flow.exits_of(stage);
-        if self.flow.has_parts {
+        if self.flow.needs_all_exits {
             return exits.iter().all(|&exit| self.outlets[exit].has_room());
         } else if !exits.iter().any(|&exit| self.outlets[exit].has_room()) {
             return false;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use tributary_model::query::{Expr, Op, Operation, Query, Statistic, Window};
+use tributary_model::query::{Expr, Op, Operation, Query, Reading, Statistic, Window};
 use tributary_model::time::HOUR;
 use tributary_operators::slices::{
     first_open_at, last_end_by, last_end_with, slice_start, start_of,
 };
-use tributary_protocol::{END, Gap, Origin, Progress};
+use tributary_protocol::{COVER, END, Gap, Origin, Progress};
 
 use crate::error::{Error, Result};
 
@@ -17,6 +17,8 @@ const BOUNDS: usize = Window::BOUNDS.len();
 pub(crate) struct Timing {
     next: Vec<Option<Next>>,
     is_source: Vec<bool>,
+    /// In a group, the windows by which all its sources go.
+    pub(crate) cover: Option<Window>,
 }
 
 pub(crate) struct Next {
@@ -43,17 +45,6 @@ enum ResultTime {
     Anywhere,
 }
 
-/// A step's window, and for each input its column of times.
-pub(crate) fn window_of(operation: &Operation) -> Option<(Window, [Option<usize>; 2])> {
-    match operation {
-        Operation::Aggregate(it) => Some((it.window, [it.timestamp; 2])),
-        Operation::Join(it) => {
-            Some((it.window, it.timestamps.map_or([None; 2], |it| it.map(Some))))
-        }
-        _ => None,
-    }
-}
-
 impl Timing {
     pub(crate) fn of(query: &Query) -> Self {
         let mut readers = vec![None; query.steps.len()];
@@ -61,7 +52,26 @@ impl Timing {
             step.inputs.iter().zip(0..).for_each(|(&at, side)| readers[at] = Some((reader, side)));
         }
         let next = (0..query.steps.len()).map(|step| Next::find(query, &readers, step)).collect();
-        Self { next, is_source: query.steps.iter().map(|step| step.inputs.is_empty()).collect() }
+        let is_source = query.steps.iter().map(|step| step.inputs.is_empty()).collect();
+        Self { next, is_source, cover: None }
+    }
+
+    /// A group's sources go as if one window read them all, which covers the real ones.
+    pub(crate) fn of_group(query: &Query, Reading { window, times }: &Reading) -> Self {
+        let mut next: Vec<_> = query.steps.iter().map(|_| None).collect();
+        for (source, stream) in query.sources() {
+            let (step, column) = (COVER as usize, times.get(&stream).copied().flatten());
+            let covering = |window| Next {
+                step,
+                side: 0,
+                window,
+                projections: Vec::new(),
+                column,
+                earlier: None,
+            };
+            next[source] = window.map(covering);
+        }
+        Self { next, cover: *window, ..Self::of(query) }
     }
 
     /// Refuses a query whose windows could close only at the end of its input.
@@ -147,7 +157,9 @@ impl Timing {
                 Some((_, ResultTime::AtEnd)) => reached,
                 Some((_, ResultTime::JustBeforeEnd)) => reached - 1,
             };
-            first_open_at(next.window, time).end
+            // A shorter window than the cover may end before its first.
+            let end = first_open_at(next.window, time).end;
+            if self.cover.is_some() { time.saturating_add(1) } else { end }
         });
         Gap { source: name.to_owned(), first_end, last_end: self.release(source, to) }
     }
@@ -164,11 +176,11 @@ impl Next {
         loop {
             let (step, side) = readers[at]?;
             let operation = &query.steps[step].operation;
-            if let Some((window, columns)) = window_of(operation) {
+            if let Some((window, columns)) = operation.window() {
                 let mut next =
                     Self { step, side, window, projections, column: columns[side], earlier: None };
                 next.skip_plain_projections(query);
-                let earlier = window_of(&query.steps[origin].operation);
+                let earlier = query.steps[origin].operation.window();
                 next.earlier = earlier.map(|(window, _)| (window, next.lies(query, origin)));
                 return Some(next);
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{self as protocol, Counts, Operator, OperatorReport, Traffic};
+use tributary_protocol::{self as protocol, Counts, Operator, OperatorReport, Origin, Traffic};
 use utoipa::ToSchema;
 
 use crate::control::{Control, Counter, Feed, Lowered, Run, WorkerState};
@@ -94,11 +94,21 @@ pub struct OperatorFigures {
 }
 
 impl SourceFigures {
-    pub(super) fn of(feed: &Feed, run: &Run, control: &Control) -> Self {
-        let (origin, part) = (feed.duty.origin, run.tally.parts.get(&feed.node));
+    /// For a member, they are the group's, as far as they concern it.
+    pub(super) fn of(feed: &Feed, plan: &Lowered, run: &Run, control: &Control) -> Self {
+        let (own, group) = (feed.duty.origin, control.group_of(run));
+        let step = run.tapped().and_then(|it| it.share.steps.get(own.step as usize).copied());
+        let origin = Origin { step: step.unwrap_or(own.step), ..own };
+        let part = group.filter(|_| step.is_some()).unwrap_or(run).tally.parts.get(&feed.node);
         let report = part.and_then(|it| it.latest.sources.iter().find(|it| it.origin == origin));
-        let Counts { rows, malformed, late, untimed, future, lost } =
-            report.map(|it| it.counts).unwrap_or_default();
+        let Counts { rows, malformed, lost, .. } = report.map(|it| it.counts).unwrap_or_default();
+        let timed = report.filter(|_| feed.is_windowed);
+        let Counts { mut late, untimed, future, .. } =
+            timed.map(|it| it.counts).unwrap_or_default();
+        if let Some(window) = plan.window.filter(|_| group.is_some()) {
+            let mut by_slicing = timed.into_iter().flat_map(|it| &it.late);
+            late = by_slicing.find(|it| it.0 == window.slicing()).map_or(0, |it| it.1);
+        }
         let state = match report.map(|it| it.state) {
             _ if feed.is_absent => SourceState::Absent,
             None => SourceState::Pending,
@@ -132,7 +142,7 @@ impl SourceFigures {
             name: feed.duty.name.clone(),
             stream: feed.stream.clone(),
             node: feed.node.clone(),
-            step: origin.step,
+            step: own.step,
             state,
             rows,
             malformed,
@@ -140,7 +150,7 @@ impl SourceFigures {
             untimed,
             future,
             lost,
-            watermark_ms: report.and_then(|it| it.watermark),
+            watermark_ms: timed.and_then(|it| it.watermark),
             clock_skew_ms,
             reason,
             rate: part.filter(|_| !feed.is_absent).and_then(|part| part.source_rate(origin)),
@@ -178,31 +188,46 @@ impl LinkFigures {
     }
 }
 
-impl OperatorFigures {
-    pub(super) fn all(run: &Run) -> Vec<Self> {
+impl Control {
+    /// Those of a run's newest epoch. A member has its own numbers and predictions, and its group's counts.
+    pub(in crate::control) fn operator_figures(&self, run: &Run) -> Vec<OperatorFigures> {
         let newest = run.epochs.last().and_then(|it| Some((it.number, it.plan.as_ref()?)));
         let Some((epoch, plan)) = newest else { return Vec::new() };
+        let (tapped, working) = (plan.lowered.tapped.as_ref(), self.group_of(run).unwrap_or(run));
+        let (epoch, plan) = tapped.map_or((epoch, plan), |it| (it.duty.epoch, &it.own));
         let predicted = |operator: u32| plan.lowered.rates[operator as usize];
-        let figures = |(node, operator, counts): (&String, &Operator, Option<OperatorReport>)| {
-            let OperatorReport { rows_in, rows_out, .. } = counts.unwrap_or_default();
-            let (id, part) = (operator.id, run.tally.parts.get(node));
-            let inflow = operator.inputs.iter().fold(0.0, |sum, it| sum + predicted(it.operator));
-            let emits = operator.sink.is_none();
-            Self {
-                id,
-                kind: operator.kind.clone(),
-                step: operator.step,
-                node: node.clone(),
-                rows_in,
-                rows_out,
-                rate_in: part.and_then(|part| part.per_second(&Counter::RowsIn(epoch, id))),
-                rate_out: part.and_then(|part| part.per_second(&Counter::RowsOut(epoch, id))),
-                selectivity: finite(rows_out as f64 / rows_in as f64).filter(|_| emits),
-                predicted_rate_in: finite(inflow),
-                predicted_rate_out: finite(predicted(id)),
-                predicted_selectivity: finite(predicted(id) / inflow).filter(|_| emits),
-            }
-        };
-        run.operators().into_iter().map(figures).collect()
+        let mut all = Vec::new();
+        for (node, task) in &plan.lowered.tasks {
+            let part = working.tally.parts.get(node);
+            let tasks = part.into_iter().flat_map(|part| &part.latest.tasks);
+            let reports = tasks.filter(|it| it.epoch == epoch).flat_map(|it| &it.operators);
+            let counts: BTreeMap<_, _> = reports.map(|it| (it.id, *it)).collect();
+            all.extend(task.operators.iter().map(|operator @ &Operator { id, .. }| {
+                let counted = tapped.map_or(id, |it| it.share.operators[id as usize]);
+                let OperatorReport { rows_in, rows_out, .. } =
+                    counts.get(&counted).copied().unwrap_or_default();
+                let inflow =
+                    operator.inputs.iter().fold(0.0, |sum, it| sum + predicted(it.operator));
+                let emits = operator.sink.is_none();
+                OperatorFigures {
+                    id,
+                    kind: operator.kind.clone(),
+                    step: operator.step,
+                    node: node.clone(),
+                    rows_in,
+                    rows_out,
+                    rate_in: part
+                        .and_then(|part| part.per_second(&Counter::RowsIn(epoch, counted))),
+                    rate_out: part
+                        .and_then(|part| part.per_second(&Counter::RowsOut(epoch, counted))),
+                    selectivity: finite(rows_out as f64 / rows_in as f64).filter(|_| emits),
+                    predicted_rate_in: finite(inflow),
+                    predicted_rate_out: finite(predicted(id)),
+                    predicted_selectivity: finite(predicted(id) / inflow).filter(|_| emits),
+                }
+            }));
+        }
+        all.sort_by_key(|operator| operator.id);
+        all
     }
 }

@@ -7,16 +7,19 @@ mod figures;
 mod held_back;
 mod results;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use tributary_model::wording::{listed, quoted};
 use utoipa::ToSchema;
 
-use self::figures::{LinkFigures, OperatorFigures};
+use self::figures::LinkFigures;
+pub(super) use self::figures::OperatorFigures;
 pub use self::figures::{SourceFigures, SourceState};
 use self::held_back::HeldBack;
 use self::results::{ResultLatency, Results};
 use crate::control::{Control, Run};
-use crate::state::{Entry, Placed};
+use crate::state::{Entry, FIRST_GROUP, Placed};
 
 const MAX_LACKING: usize = 20;
 
@@ -58,6 +61,9 @@ pub struct ExecutionDetail {
     /// What keeps its next windows from closing, if anything does.
     #[serde(default)]
     pub held_back: Option<HeldBack>,
+    /// As the query's. Its `links` and `repairs` are then those of the whole group, and so are the counts of what it shares.
+    #[serde(default)]
+    pub group: Option<u64>,
     pub sources: Vec<SourceFigures>,
     /// Those of the plan, and any other that has carried something.
     pub links: Vec<LinkFigures>,
@@ -122,7 +128,12 @@ impl Execution {
         let lacking = placed.into_iter().flat_map(|placed| control.lacking(placed));
         let lacking_workers: Vec<_> = lacking.take(MAX_LACKING).map(str::to_owned).collect();
         let epoch = run.and_then(|run| run.epochs.last()).map(|epoch| epoch.number);
-        let setback = run.and_then(|run| run.setback.as_ref());
+        let group = entry.group.and_then(|id| control.runs.get(&id));
+        let setback = run.into_iter().chain(group).find_map(|run| run.setback.as_ref());
+        let is_settled =
+            |run: &Run| run.is_settled() && group.is_none_or(|it| it.is_settled() && run.reads(it));
+        let of_group =
+            entry.group.and_then(|id| control.group_plans.get(&id)).map(|it| &it.deployable);
         let (reason, node) = setback.map(|it| (it.reason.clone(), it.node.clone())).unzip();
         let node = node.flatten();
         let waits = |state, reason: &str| (state, Some(reason.to_owned()));
@@ -132,37 +143,38 @@ impl Execution {
                 &control.cut_links().map_or(reason.to_owned(), |it| format!("{reason}: {it}")),
             )
         };
-        let (state, reason) = match (placed, control.translation(entry)) {
-            _ if node.is_some() => (ExecutionState::Failed, reason),
-            (None, _) if epoch.is_some() => unplaced(
-                ExecutionState::Running,
-                "it has no placement, so its last epoch goes on as far as it can",
-            ),
-            (None, _) => unplaced(ExecutionState::NoWorkers, "it waits for a placement"),
-            (Some(placed), _) if !lacking_workers.is_empty() => {
-                waits(ExecutionState::NoWorkers, &awaited(placed, &lacking_workers))
-            }
-            (_, Some(Err(refusal))) => waits(ExecutionState::Failed, refusal),
-            (_, Some(Ok(plan))) if plan.lowered.lacks_all_sources() => {
-                waits(ExecutionState::NoWorkers, "the nodes of all its sources have failed")
-            }
-            (_, Some(Ok(plan))) if !plan.lowered.awaited.is_empty() => {
-                let state = if epoch.is_some() {
-                    ExecutionState::Running
-                } else {
-                    ExecutionState::NoWorkers
-                };
-                waits(
-                    state,
-                    &format!(
-                        "its windows wait for the sources on {}",
-                        listed(plan.lowered.awaited.iter().map(String::as_str))
-                    ),
-                )
-            }
-            (_, Some(Ok(_))) if run.is_some_and(Run::is_settled) => (ExecutionState::Running, None),
-            _ => (ExecutionState::Deploying, reason),
-        };
+        let (state, reason) =
+            match (placed, of_group.filter(|it| it.is_err()).or(control.translation(entry))) {
+                _ if node.is_some() => (ExecutionState::Failed, reason),
+                (None, _) if epoch.is_some() => unplaced(
+                    ExecutionState::Running,
+                    "it has no placement, so its last epoch goes on as far as it can",
+                ),
+                (None, _) => unplaced(ExecutionState::NoWorkers, "it waits for a placement"),
+                (Some(placed), _) if !lacking_workers.is_empty() => {
+                    waits(ExecutionState::NoWorkers, &awaited(placed, &lacking_workers))
+                }
+                (_, Some(Err(refusal))) => waits(ExecutionState::Failed, refusal),
+                (_, Some(Ok(plan))) if plan.lowered.lacks_all_sources() => {
+                    waits(ExecutionState::NoWorkers, "the nodes of all its sources have failed")
+                }
+                (_, Some(Ok(plan))) if !plan.lowered.awaited.is_empty() => {
+                    let state = if epoch.is_some() {
+                        ExecutionState::Running
+                    } else {
+                        ExecutionState::NoWorkers
+                    };
+                    waits(
+                        state,
+                        &format!(
+                            "its windows wait for the sources on {}",
+                            listed(plan.lowered.awaited.iter().map(String::as_str))
+                        ),
+                    )
+                }
+                (_, Some(Ok(_))) if run.is_some_and(is_settled) => (ExecutionState::Running, None),
+                _ => (ExecutionState::Deploying, reason),
+            };
         Self { state, epoch, reason, node, lacking_workers }
     }
 }
@@ -189,8 +201,12 @@ impl ExecutionDetail {
         let wanted = control.translation(entry).and_then(|it| it.as_ref().ok());
         let plan = wanted.filter(|it| !it.lowered.awaited.is_empty()).or(running).or(wanted);
         let plan = plan.map(|plan| &plan.lowered);
-        let feeds = plan.into_iter().flat_map(|plan| &plan.sources);
-        let sources: Vec<_> = feeds.map(|feed| SourceFigures::of(feed, run, control)).collect();
+        let feeds =
+            plan.into_iter().flat_map(|plan| plan.sources.iter().map(move |feed| (feed, plan)));
+        let sources: Vec<_> =
+            feeds.map(|(feed, plan)| SourceFigures::of(feed, plan, run, control)).collect();
+        let group = control.group_of(run);
+        let of_group = group.and_then(|it| Some(&it.epochs.last()?.plan.as_ref()?.lowered));
         let slowest = match plan.is_some_and(|it| it.awaited.is_empty()) {
             true => held_back::slowest(&sources).and_then(|it| it.watermark_ms),
             false => run.tally.ends().min(),
@@ -199,34 +215,55 @@ impl ExecutionDetail {
         Self {
             lag_ms: slowest.map(|watermark| control.wall_ms.saturating_sub(watermark)),
             held_back: plan.and_then(|plan| HeldBack::of(plan, &sources, control)),
-            repairs: run.repairs.iter().cloned().collect(),
+            group: group.map(|it| it.id().query - FIRST_GROUP),
+            repairs: group.unwrap_or(run).repairs.iter().cloned().collect(),
             execution: Execution::of(entry, control),
             results: Results::of(run),
             latency: ResultLatency::of(run, entry),
             sources,
-            links: LinkFigures::all(run, plan),
-            operators: OperatorFigures::all(run),
+            links: LinkFigures::all(group.unwrap_or(run), of_group.or(plan)),
+            operators: control.operator_figures(run),
             notices: run.tally.notices.iter().cloned().collect(),
             deployments: run.deployments.iter().cloned().collect(),
         }
-    }
-
-    /// A run's result rows, the incomplete ones, the rows and the bytes over all links, and the refused rows.
-    pub(crate) fn totals(run: &Run) -> [f64; 5] {
-        let (results, links) = match &run.outcome {
-            Some(outcome) => (outcome.results.clone(), outcome.links.clone()),
-            None => (Results::of(run), LinkFigures::all(run, None)),
-        };
-        let sum =
-            |of: fn(&LinkFigures) -> u64| links.iter().fold(0.0, |sum, it| sum + of(it) as f64);
-        let Results { rows, incomplete_rows, refused_rows, .. } = results;
-        let [link_rows, link_bytes] = [sum(|it| it.rows), sum(|it| it.bytes)];
-        [rows as f64, incomplete_rows as f64, link_rows, link_bytes, refused_rows as f64]
     }
 
     pub(crate) fn into_final(self) -> Self {
         let (state, epoch) = (ExecutionState::Finished, self.execution.epoch);
         let execution = Execution { state, epoch, ..Execution::default() };
         Self { execution, lag_ms: None, held_back: None, ..self }
+    }
+}
+
+impl Control {
+    /// The run that computes a member's results.
+    fn group_of(&self, run: &Run) -> Option<&Run> {
+        self.runs.get(&run.member.as_ref()?.group)
+    }
+
+    /// Over all runs: the result rows, the incomplete ones, the refused ones, and the rows and the bytes over all links.
+    pub(crate) fn totals(&self) -> [f64; 5] {
+        let (mut results, mut traffic) = ([0.0; 3], BTreeMap::<u64, [f64; 2]>::new());
+        for (&id, run) in &self.runs {
+            let outcome = run.outcome.as_ref();
+            let own = outcome.map_or_else(
+                || run.tally.results(),
+                |ExecutionDetail { results: it, .. }| {
+                    [it.rows, it.incomplete_rows, it.refused_rows]
+                },
+            );
+            results.iter_mut().zip(own).for_each(|(sum, more)| *sum += more as f64);
+            let links = outcome.map_or_else(|| LinkFigures::all(run, None), |it| it.links.clone());
+            let sent = links.iter().fold([0.0; 2], |[rows, bytes], it| {
+                [rows + it.rows as f64, bytes + it.bytes as f64]
+            });
+            // Each member that has finished has its group's traffic until then.
+            let known = traffic
+                .entry(outcome.and_then(|it| it.group).map_or(id, |it| FIRST_GROUP + it))
+                .or_default();
+            *known = [known[0].max(sent[0]), known[1].max(sent[1])];
+        }
+        let [rows, bytes] = [0, 1].map(|at| traffic.values().fold(0.0, |sum, it| sum + it[at]));
+        [results[0], results[1], results[2], rows, bytes]
     }
 }

@@ -1,5 +1,6 @@
 //! The life of one run: its epochs are prepared, started or rolled back, and retired, until it finishes.
 
+mod group;
 mod succession;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -8,14 +9,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tributary_model::wording::{listed, quoted};
-use tributary_protocol::{
-    Gap, Inherited, Operator, OperatorReport, Report, RunId, RunReport, SinkReport, Start,
-    TaskState,
-};
+use tributary_protocol::{Gap, Inherited, Report, RunId, RunReport, SinkReport, Start, TaskState};
 
 use super::{
-    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Identity, Ms, Repair,
-    Revisions, Roster, Tally, Times, doubled,
+    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Identity, Membership,
+    Ms, Repair, Revisions, Roster, Tally, Times, doubled,
 };
 
 /// The longest that an epoch with a redundant copy runs beside its successor.
@@ -78,6 +76,9 @@ pub(crate) struct Run {
     pub(crate) repairs: VecDeque<Repair>,
     #[serde(default)]
     pub(crate) revisions: Revisions,
+    /// If a group computes its results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) member: Option<Membership>,
     /// Its last figures, once it has finished.
     pub(crate) outcome: Option<ExecutionDetail>,
     #[serde(skip)]
@@ -163,18 +164,13 @@ impl Run {
         self.tally.sink_on(&self.sink)
     }
 
-    /// Each operator of the newest epoch with its node, and with its counts once they are reported.
-    pub(crate) fn operators(&self) -> Vec<(&String, &Operator, Option<OperatorReport>)> {
-        self.epochs.last().map(|epoch| epoch.operators(&self.tally)).unwrap_or_default()
-    }
-
     /// Whether the sink has finished and the other workers' last counts are in, or overdue.
-    pub(super) fn is_complete(&mut self, cx: &Context) -> bool {
+    pub(super) fn is_complete(&mut self, helpers: &[String], cx: &Context) -> bool {
         if self.farewell.is_none()
             && self.sink().is_some_and(|sink| sink.is_finished)
             && !self.revise(true, cx)
         {
-            let others = self.tally.parts.keys().filter(|node| **node != self.sink);
+            let others = self.tally.parts.keys().chain(helpers).filter(|node| **node != self.sink);
             let asked = others.filter_map(|node| {
                 let worker = cx.roster.live(node)?;
                 // This ends the hold on its report.
@@ -279,6 +275,7 @@ impl Run {
         let Some(newest) = self.epochs.last() else {
             let cause = match (self.highest_epoch, self.began_ms) {
                 (0, _) => "the query is new",
+                _ if plan.lowered.is_group && self.setback.is_none() => "the group has changed",
                 (_, None) if self.inherited.is_some() => "the query has changed",
                 _ => "another try",
             };
@@ -287,7 +284,13 @@ impl Run {
         if newest.plan.is_none() {
             return Some("the coordinator has restarted".to_owned());
         } else if !newest.has_plan(plan) {
-            return Some("the plan has changed".to_owned());
+            let tapped = self.tapped().zip(plan.lowered.tapped.as_ref());
+            let is_as_before =
+                tapped.is_some_and(|(old, new)| old.own.share_key() == new.own.share_key());
+            return Some(
+                if is_as_before { "its group is deployed anew" } else { "the plan has changed" }
+                    .to_owned(),
+            );
         } else if let Some(node) = newest.stranger(cx.roster) {
             return Some(format!("the worker on {} is new, or lacks its task", quoted(node)));
         }

@@ -33,19 +33,19 @@ impl Run {
         match self.identity.succession(&plan).filter(|_| self.started_ms.is_some()) {
             Some(succession) if !self.wind_down(roster, succession.keeps_sink) => return None,
             Some(succession) => self.hand_over(succession, self.ends()),
-            None => *self = Self::new(self.query),
+            None => *self = Self { member: self.member.take(), ..Self::new(self.query) },
         }
         Some(self.identity.admit(&plan).unwrap_or(plan))
     }
 
     /// How far its last windows are written. It may be edited again before it has written any.
-    fn ends(&self) -> Vec<u64> {
+    pub(in crate::control) fn ends(&self) -> Vec<u64> {
         let own: Vec<_> = self.tally.ends().collect();
         self.inherited.clone().filter(|_| own.is_empty()).map_or(own, |it| it.ends)
     }
 
     /// Stops all epochs, and says whether the sink's progress is final.
-    fn wind_down(&mut self, roster: &Roster, waits_for_sink: bool) -> bool {
+    pub(super) fn wind_down(&mut self, roster: &Roster, waits_for_sink: bool) -> bool {
         let had_epochs = self.listed().next().is_some();
         self.has_news |= had_epochs;
         (self.epochs, self.preparing, self.revisions.running) = (Vec::new(), None, None);
@@ -57,7 +57,7 @@ impl Run {
         })
     }
 
-    fn hand_over(
+    pub(super) fn hand_over(
         &mut self,
         Succession { identity, origins, keeps_sink, keeps_windows }: Succession,
         ends: Vec<u64>,
@@ -77,14 +77,15 @@ impl Run {
             }),
         };
         let writer = writer.filter(|_| keeps_sink);
-        (self.identity, self.inherited) = (identity, Some(Inherited { ends, writer }));
+        let group = earlier.and_then(|it| it.group);
+        (self.identity, self.inherited) = (identity, Some(Inherited { ends, writer, group }));
         self.lineage = keeps_windows.then(|| old.lineage());
         self.revisions = if keeps_windows { old.revisions } else { old.revisions.after(written) };
         (self.started_ms, self.highest_epoch, self.sink, self.sources) =
             (old.started_ms, old.highest_epoch, old.sink, old.sources);
         (self.deployments, self.repairs, self.removed) =
             (old.deployments, old.repairs, old.removed);
-        self.has_news = true;
+        (self.member, self.has_news) = (old.member, true);
     }
 
     /// A new epoch starts empty, and a source that has left cannot give it its rows again.
@@ -92,7 +93,9 @@ impl Run {
         let key = |feed: &Feed| [&feed.stream, &feed.node, &feed.duty.name].map(String::clone);
         let before =
             std::mem::replace(&mut self.sources, plan.lowered.sources.iter().map(key).collect());
-        for [stream, node, name] in before.difference(&self.sources).filter(|_| !is_first) {
+        for [stream, node, name] in
+            before.difference(&self.sources).filter(|_| !is_first && !plan.lowered.is_group)
+        {
             // A revision of the written windows would lose its rows too.
             self.revisions.floor = self.tally.ends().fold(self.revisions.floor, u64::max);
             self.removed.retain(|gap| gap.source != *name);

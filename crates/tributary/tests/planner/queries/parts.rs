@@ -61,6 +61,21 @@ fn a_part_whose_node_leaves_is_packed_elsewhere() {
 }
 
 #[test]
+fn a_repair_keeps_a_packed_plan_that_is_still_valid() {
+    let folder = narrow();
+    let near = r#"{"op": "add-node", "id": "roomy", "x": 5, "y": 0, "capacity": 900}"#;
+    folder.write("changes.jsonl", near);
+    folder.run("repair net.yaml old.json --changes changes.jsonl --out new.json", 0);
+    folder.run("place net.yaml --from old.json --out same.json", 0);
+    let owners = |file| {
+        let operators = folder.plan(file)["operators"].as_array().unwrap().clone();
+        Vec::from_iter(operators.iter().map(|it| [&it["node"], &it["owns"]].map(Clone::clone)))
+    };
+    assert!(owners("old.json").iter().any(|it| it[1].is_object()));
+    assert_eq!([owners("new.json"), owners("same.json")], [owners("old.json"), owners("old.json")]);
+}
+
+#[test]
 fn a_policy_that_loses_on_its_own_aim_is_told_which_rule_would_help() {
     let said = stdout(&example("air-quality").run("compare net.yaml", 0));
     let note = said.lines().find(|it| it.contains("its own aim (energy mW")).expect(&said);

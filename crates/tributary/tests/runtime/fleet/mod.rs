@@ -9,6 +9,7 @@ mod edits;
 mod journals;
 mod links;
 mod outages;
+mod sharing;
 mod stored;
 
 use std::collections::BTreeMap;

@@ -6,8 +6,9 @@ use tokio::task::coop::consume_budget;
 use tributary_model::wording::counted;
 use tributary_operators::Rows;
 use tributary_operators::slices::{MAX_TIME, slice_start};
-use tributary_protocol::{END, SourceState};
+use tributary_protocol::{Gap, SourceState};
 
+use super::super::feed::Written;
 use super::super::ledger::Ledger;
 use super::super::{BUFFER_BYTES, Feed, Source, Stamped};
 use super::Live;
@@ -33,8 +34,8 @@ pub(super) async fn play(feed: Feed, source: &Source, live: &Live) -> Result<()>
     let mut player =
         Player { feed, live, reader, ledger: Ledger::default(), position: 0, promise: 0 };
     let mut statuses = live.journal.status.subscribe();
-    while source.progress() < END {
-        player.await_room().await;
+    while !player.feed.unneeded().is_all() {
+        player.await_room(cursor.offset).await;
         let status = statuses.borrow_and_update().clone();
         match player.reader.next()? {
             Read::Record(admitted) => player.take(admitted, cursor.offset).await,
@@ -63,18 +64,18 @@ pub(super) async fn play(feed: Feed, source: &Source, live: &Live) -> Result<()>
 
 impl Player<'_> {
     /// Moves the checkpoint past what the sink has written, and waits while it is too far ahead of the sink.
-    async fn await_room(&mut self) {
+    async fn await_room(&mut self, offset: u64) {
         let (source, hold) = (self.reader.source, &self.live.hold);
         loop {
-            let progress = source.progress();
-            if let Some(after) = self.ledger.release(progress) {
+            let written @ Written { top: progress, .. } = source.written();
+            if let Some(after) = self.ledger.release(written, |after| offset + after.record - 1) {
                 let mut cursor = lock(&hold.cursor);
                 if after.record > cursor.checkpoint.record {
                     (cursor.checkpoint, cursor.progress) = (after, progress);
                 }
             }
             // A window that is larger than the journal could never close if the journal waited for it.
-            let ahead = self.ledger.bytes_ahead(self.promise);
+            let ahead = source.bytes_ahead(&self.ledger, self.promise);
             hold.spare.store(
                 if ahead == 0 {
                     self.reader.at.record
@@ -94,11 +95,12 @@ impl Player<'_> {
         let (source, clock) = (self.reader.source, &self.reader.clock);
         let position = offset + admitted.record.head.number;
         let terms = source.terms(position, self.reader.latest, clock.watermark);
-        let is_needed = terms.release > source.progress() && !admitted.is_before_start;
+        let is_needed = !self.feed.unneeded().releases(&terms) && !admitted.is_before_start;
         self.count(&admitted, is_needed);
         let (is_windowed, mut bytes) = (source.next_window().is_some(), 0);
         if is_needed {
-            bytes = self.send((!is_windowed).then_some(position), admitted.rows).await;
+            let is_numbered = !is_windowed || source.shared.group.is_some();
+            bytes = self.send(is_numbered.then_some(position), admitted.rows).await;
         }
         // A reader that starts behind a gap would not know of it.
         if self.reader.missed.is_none() || !is_windowed {
@@ -143,7 +145,9 @@ impl Player<'_> {
             }
             cursor.counted = head.number + 1;
         }
-        cursor.counts = lock(&source.standing).counts;
+        let standing = lock(&source.standing);
+        (cursor.counts, cursor.late) = (standing.counts, standing.late.clone());
+        drop(standing);
         drop(cursor);
         if record.len() > verdict.untimed
             && verdict.span.is_none()
@@ -174,7 +178,12 @@ impl Player<'_> {
         {
             return 0;
         }
-        self.position = position.unwrap_or(self.position + 1);
+        let Source { shared, duty, .. } = self.reader.source;
+        let is_flagged = rows.as_ref().is_some_and(|it| it.times.is_some())
+            && !self.reader.clock.goes_by_ingestion();
+        gaps.extend(is_flagged.then(|| Gap::naming(&duty.name)));
+        // In a group, queries without a window read these chunks too, and go by the records' numbers.
+        self.position = position.unwrap_or(self.position + u64::from(shared.group.is_none()));
         self.promise = self.reader.source.terms(self.position, 0, watermark).promise;
         let stamped = Stamped { position: self.position, rows, watermark, gaps };
         let bytes = stamped.bytes();

@@ -68,9 +68,9 @@ impl Live {
     }
 
     fn adopt(source: &Source, journal: Arc<Journal>, hold: Arc<Hold>, told: u64) {
-        let Cursor { counts, counted, .. } = *lock(&hold.cursor);
+        let Cursor { counts, counted, late, .. } = lock(&hold.cursor).clone();
         let mut standing = lock(&source.standing);
-        (standing.counts, standing.pieces) = (counts, counted);
+        (standing.counts, standing.pieces, standing.late) = (counts, counted, late);
         _ = source.live.set(Self { journal, hold, waiting: Mutex::default(), told: told.into() });
     }
 
@@ -81,8 +81,12 @@ impl Live {
         let (journal, mut is_new) =
             (source.context.journals.join(definition(source), query)?, false);
         if source.live.get().is_none() {
-            let earlier =
-                journal.holds_of(query).into_iter().map(|hold| lock(&hold.cursor).clone());
+            let group = start.inherited.as_ref().and_then(|it| it.group);
+            let holds = journal
+                .holds_of(query)
+                .into_iter()
+                .chain(group.into_iter().flat_map(|it| journal.holds_of(it)));
+            let earlier = holds.map(|hold| lock(&hold.cursor).clone());
             let earlier =
                 earlier.filter(|it| start.inherited.is_some() && it.run != source.shared.id);
             let earlier = earlier.min_by_key(|it| it.step != source.step());
@@ -98,7 +102,7 @@ impl Live {
                 .notices
                 .after(0)
                 .last()
-                .filter(|_| is_running && is_sound && start.is_first)
+                .filter(|_| is_running && is_sound && (start.is_first || start.inherited.is_some()))
                 .map_or(0, |it| it.number);
             let hold = journal.hold(cursor(source, &journal, earlier, start, epoch));
             Self::adopt(source, journal.clone(), hold, told);
@@ -156,7 +160,10 @@ fn cursor(
             .seek(end.saturating_sub(timing.reach_ms(step)).saturating_sub(max_future_ms(source)))
             .max(1)
     };
-    let mut cursor = match earlier.filter(|it| it.is_windowed == is_windowed) {
+    let is_shared = source.shared.group.is_some()
+        || start.inherited.as_ref().is_some_and(|it| it.group.is_some());
+    let mut cursor = match earlier.filter(|it| is_shared || it.is_windowed == is_windowed) {
+        Some(earlier) if is_shared => rewound(source, earlier, first_for),
         Some(mut earlier) => {
             let Checkpoint { record, highest, .. } = earlier.checkpoint;
             if is_windowed
@@ -195,5 +202,31 @@ fn cursor(
     };
     (cursor.run, cursor.step, cursor.progress) = (source.shared.id, step, progress);
     cursor.revises = is_windowed && source.shared.on_missing == OnMissing::Revise;
+    cursor
+}
+
+/// A group's cursor, moved back to the first record that its queries now need. Positions stay as they are.
+fn rewound(source: &Source, mut cursor: Cursor, first_for: impl Fn(u64) -> u64) -> Cursor {
+    let (Checkpoint { record, rows_before, highest, .. }, written) =
+        (cursor.checkpoint, source.written());
+    let was_windowed = std::mem::replace(&mut cursor.is_windowed, source.next_window().is_some());
+    let has_moved = record > cursor.beginning.first;
+    let is_enough = was_windowed
+        && has_moved
+        && source.shared.timing.release(source.step(), highest) <= written.top;
+    let for_windows = (cursor.is_windowed && !is_enough)
+        .then(|| first_for(if written.top == 0 { cursor.beginning.query_ms } else { written.top }));
+    let rows = if cursor.is_windowed { written.rows } else { written.top };
+    let for_rows =
+        rows.checked_sub(cursor.offset).filter(|&it| it > 0).map(|last| last.saturating_add(1));
+    if let Some(first) =
+        for_windows.into_iter().chain(for_rows).min().filter(|&first| first < record)
+    {
+        cursor.checkpoint = Checkpoint { record: first, ..Checkpoint::default() };
+        cursor.beginning.first = cursor.beginning.first.min(first);
+        cursor.beginning.has_past |= has_moved;
+        // The queries that ran have had those rows. The windows of one that lacks them are marked.
+        cursor.lost_until = cursor.lost_until.max(rows_before.unwrap_or(0));
+    }
     cursor
 }

@@ -162,7 +162,9 @@ impl<'a> Reader<'a> {
             self.at.cadence.note(arrived_ms, span);
             self.close_gap(before, span);
         }
-        verdict.slices.iter().flat_map(|it| &it.0).for_each(|&times| _ = self.mark(times));
+        // A group's windows each mark the rows that are late for them.
+        let left_out = &verdict.slices[usize::from(source.shared.timing.cover.is_some())..];
+        left_out.iter().flat_map(|it| &it.0).for_each(|&times| _ = self.mark(times));
         if is_history {
             let floor = self.beginning.query_ms;
             note_gap(

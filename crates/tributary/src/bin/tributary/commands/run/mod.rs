@@ -117,7 +117,10 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     for request in flags.requests(&coordinator, file, console)? {
         let name = request.name.clone().unwrap_or_default();
         match coordinator.submit_query(request) {
-            Ok(id) => queries.push(Watched::new(id, name)),
+            Ok(id) => {
+                coordinator.warnings_of(id).iter().for_each(|it| console.say("warning", it));
+                queries.push(Watched::new(id, name));
+            }
             Err(problem) if problem.is_refusal() => {
                 console.say("error", &format!("the query {}: {problem}", quoted(&name)));
                 return Ok(Verdict::Invalid);

@@ -12,15 +12,21 @@ use crate::summary::table;
 
 const TRAFFIC: [&str; 3] = ["rows", "bytes", "messages"];
 
-/// Summed over the queries, for each link that has carried something.
+/// Summed over the queries, for each link that has carried something. The members of a group each have its
+/// whole traffic, up to their own end.
 fn links(watch: &Watch) -> BTreeMap<(&str, &str), [usize; 3]> {
+    let mut by_run = BTreeMap::<_, [u64; 3]>::new();
+    for query in &watch.queries {
+        for link in &query.detail.links {
+            let run = query.detail.group.ok_or(query.id);
+            let most = by_run.entry(((&*link.from, &*link.to), run)).or_default();
+            *most = [link.rows, link.bytes, link.messages].max(*most);
+        }
+    }
     let mut links = BTreeMap::<_, [usize; 3]>::new();
-    for link in watch.queries.iter().flat_map(|query| &query.detail.links) {
-        let total = links.entry((&*link.from, &*link.to)).or_default();
-        total
-            .iter_mut()
-            .zip([link.rows, link.bytes, link.messages])
-            .for_each(|(total, it)| *total += it as usize);
+    for ((link, _), traffic) in by_run {
+        let total = links.entry(link).or_default();
+        total.iter_mut().zip(traffic).for_each(|(total, it)| *total += it as usize);
     }
     links.retain(|_, total| *total != [0; 3]);
     links

@@ -22,17 +22,25 @@ impl Api {
             .timeout_global(Some(ANSWER_TIME))
             .build()
             .into();
-        Self { agent, url: format!("{url}/api/v1") }
+        Self { agent, url: url.to_owned() }
     }
 
     /// The answer, which may be an error's.
     pub(crate) fn get(&self, path: &str) -> Result<Value, Failure> {
-        json(self.agent.get(format!("{}/{path}", self.url)).call()?.into_body())
+        json(self.agent.get(format!("{}/api/v1/{path}", self.url)).call()?.into_body())
+    }
+
+    /// In Prometheus's format.
+    pub(crate) fn metrics(&self) -> Result<String, Failure> {
+        Ok(self.agent.get(format!("{}/metrics", self.url)).call()?.into_body().read_to_string()?)
     }
 
     pub(crate) fn post(&self, path: &str, body: &Value) -> Result<Value, Failure> {
         let answer = json(
-            self.agent.post(format!("{}/{path}", self.url)).send(body.to_string())?.into_body(),
+            self.agent
+                .post(format!("{}/api/v1/{path}", self.url))
+                .send(body.to_string())?
+                .into_body(),
         )?;
         match answer["error"]["message"].as_str() {
             Some(message) => Err(Failure(message.to_owned())),

@@ -4,8 +4,10 @@ mod api;
 mod latency;
 mod layers;
 mod memory;
+mod overlapping;
 mod recovery;
 mod rig;
+mod sharing;
 mod throughput;
 
 use clap::{Args, Subcommand};
@@ -46,6 +48,12 @@ enum Measure {
     },
     /// How long results pause when one of 30 workers is killed or frozen
     Recovery,
+    /// What 200 equal or overlapping queries reserve and cost the workers, shared and not; on Linux
+    Sharing {
+        /// The rows a second of each of 4 sources
+        #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
+        rate: u64,
+    },
 }
 
 /// Each as text, and as JSON.
@@ -57,6 +65,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         Measure::Memory { seconds } => memory::measure(seconds, console)?,
         Measure::Latency { seconds } => latency::measure(seconds, console)?,
         Measure::Recovery => recovery::measure(console)?,
+        Measure::Sharing { rate } => sharing::measure(rate, console)?,
     };
     console.result(&if flags.json { json.to_string() } else { lines.join("\n") }, false)?;
     Ok(Verdict::Valid)

@@ -1,7 +1,6 @@
 //! How long results pause when something fails.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -9,10 +8,9 @@ use serde_json::{Value, json};
 use super::Figures;
 use super::api::{Api, list, text};
 use super::layers::Layers;
-use super::rig::{Process, Rig, SCENARIO, number, url_in};
+use super::rig::{Process, Rig, number};
 use crate::commands::run::crew::{Briefing, Crew};
 use crate::commands::run::new_token;
-use crate::commands::serve::WORKER_TOKEN_VARIABLE;
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;
@@ -102,7 +100,7 @@ pub(super) fn measure(console: &Console) -> Result<Figures, Failure> {
 impl Cluster {
     fn start(policy: &str) -> Result<Self, Failure> {
         let (rig, token) = (Rig::new(&scenario().to_string())?, new_token()?);
-        let (coordinator, url) = serve(&rig, "127.0.0.1:0", &token)?;
+        let (coordinator, url) = rig.serve("127.0.0.1:0", &token)?;
         let Layers { sensors: [a, b], gateways, hubs } = layers();
         let nodes = [a, b, gateways, hubs, vec!["sink".to_owned()]].concat();
         let crew = Crew::start(&nodes, &Briefing::plain(&url, &token))?;
@@ -182,7 +180,7 @@ impl Cluster {
     fn restart_coordinator(&mut self) -> Result<(), Failure> {
         self.coordinator = None;
         self.coordinator =
-            Some(serve(&self.rig, self.url.trim_start_matches("http://"), &self.token)?.0);
+            Some(self.rig.serve(self.url.trim_start_matches("http://"), &self.token)?.0);
         Ok(())
     }
 }
@@ -202,12 +200,4 @@ fn longest_pauses(paths: [PathBuf; 3]) -> [f64; 3] {
         }
     }
     files.map(|(.., longest)| longest.as_secs_f64())
-}
-
-fn serve(rig: &Rig, address: &str, token: &str) -> Result<(Process, String), Failure> {
-    let mut command = rig.command(&["serve", SCENARIO, "--listen", address])?;
-    let mut process =
-        Process(command.env(WORKER_TOKEN_VARIABLE, token).stderr(Stdio::null()).spawn()?);
-    let url = url_in(process.0.stdout.take())?;
-    Ok((process, url))
 }

@@ -35,6 +35,15 @@ impl Rig {
         Ok(command)
     }
 
+    /// A coordinator for the scenario, and its URL.
+    pub(super) fn serve(&self, address: &str, token: &str) -> Result<(Process, String), Failure> {
+        let mut command = self.command(&["serve", SCENARIO, "--listen", address])?;
+        let mut process =
+            Process(command.env(WORKER_TOKEN_VARIABLE, token).stderr(Stdio::null()).spawn()?);
+        let url = url_in(process.0.stdout.take())?;
+        Ok((process, url))
+    }
+
     /// The summary of `tributary run`.
     pub(super) fn run(&self, flags: &[&str]) -> Result<Value, Failure> {
         let output = self.command(&["run", SCENARIO, "--json"])?.args(flags).output()?;

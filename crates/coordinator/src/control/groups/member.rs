@@ -1,0 +1,140 @@
+//! A member's run, which only writes, and how far the members' sinks let the group's sources forget.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tributary_protocol::{
+    COVER, END, GROUPS_VERSION, Origin, Progress, TapDuty, Task, fingerprint,
+};
+
+use super::Share;
+use crate::control::{Deployable, Lowered, Run};
+
+/// What a run knows of the group that computes its results. It is stored, since a member that waits for a
+/// placement still holds the group's sources back.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Membership {
+    pub(crate) group: u64,
+    /// How many of its windows go to the sink.
+    windows: usize,
+    /// The steps that read a stream without a window, with that stream's name.
+    unwindowed: Vec<(u32, String)>,
+    /// The group's highest epoch, and the number of its last notice that the member has.
+    pub(in crate::control) epoch: u64,
+    pub(super) told: u64,
+}
+
+/// Where a member's epoch gets its results.
+#[derive(Clone)]
+pub(crate) struct Tapped {
+    pub(crate) duty: TapDuty,
+    pub(crate) share: Arc<Share>,
+    /// The plan as the member would run it alone.
+    pub(crate) own: Arc<Deployable>,
+}
+
+impl Lowered {
+    /// The same for two queries if one tap can serve both.
+    pub(in crate::control) fn share_key(&self) -> u64 {
+        let mut tasks = self.tasks.clone();
+        for task in tasks.values_mut() {
+            task.sql.clear();
+            for operator in &mut task.operators {
+                operator.source.iter_mut().for_each(|it| (it.number, it.rate) = (0, 0.0));
+                if let Some(sink) = &mut operator.sink {
+                    (sink.query, sink.spec) = Default::default();
+                }
+            }
+        }
+        fingerprint(&(self.operations, tasks))
+    }
+
+    pub(super) fn is_endless(&self) -> bool {
+        !self.sources.iter().any(|feed| feed.duty.spec.input.is_finite())
+    }
+}
+
+impl Tapped {
+    /// The member's one task.
+    pub(super) fn into_plan(self) -> Arc<Deployable> {
+        let own = &self.own.lowered;
+        let task = &own.tasks[&own.sink];
+        let operators = task.operators.iter().filter(|it| it.sink.is_some()).cloned().collect();
+        let mut task =
+            Task { operators, tap: Some(self.duty), needs: GROUPS_VERSION, ..task.clone() };
+        task.operators.iter_mut().for_each(|sink| sink.inputs.clear());
+        task.tables.iter_mut().for_each(|table| table.text.clear());
+        let tasks = [(own.sink.clone(), task)].into();
+        Deployable::new(Lowered { tasks, tapped: Some(self.clone()), ..own.clone() })
+    }
+}
+
+impl Run {
+    /// A member with this plan of its own. If it is new, and the group reads endless streams already, it begins
+    /// with the windows that are open and the rows that are next. `sources` is the plan that the group has had.
+    pub(super) fn enrol(&mut self, own: &Lowered, group: &Run, sources: Option<&Lowered>) {
+        let unwindowed = own.sources.iter().filter(|feed| !feed.is_windowed);
+        if self.member.is_none() && own.is_endless() && group.has_started() {
+            let lead = group.tally.leads().find(|lead| lead.step == COVER).map(|it| it.watermark);
+            let time = lead.max(group.tally.ends().min());
+            let windows =
+                own.windows.iter().filter_map(|&step| Some((Origin::of_step(step), time?)));
+            let rows = unwindowed.clone().filter_map(|feed| {
+                let same = sources?
+                    .sources
+                    .iter()
+                    .filter(|it| (&it.stream, &it.duty.name) == (&feed.stream, &feed.duty.name));
+                Some((
+                    feed.duty.origin,
+                    same.filter_map(|it| group.tally.position_of(it.duty.origin)).max()?,
+                ))
+            });
+            self.tally.begin_after(windows.chain(rows).collect());
+        }
+        let mut unwindowed: Vec<_> =
+            unwindowed.map(|it| (it.duty.origin.step, it.stream.clone())).collect();
+        unwindowed.dedup();
+        let told = self.member.as_ref().map_or(group.tally.last_notice(), |it| it.told);
+        let (group, epoch) = (group.id().query, group.highest_epoch());
+        self.member =
+            Some(Membership { group, windows: own.windows.len(), unwindowed, epoch, told });
+        self.has_news = true;
+    }
+
+    /// Takes over what the group's workers have to say, and what the member would need to go on alone.
+    pub(super) fn follow_group(&mut self, group: &Run) {
+        let Some(member) = &mut self.member else { return };
+        let told = std::mem::replace(&mut member.told, group.tally.last_notice());
+        let new =
+            group.tally.notices.iter().rev().take_while(|it| it.number > told).collect::<Vec<_>>();
+        new.into_iter().rev().for_each(|it| self.tally.add_notice(&it.node, it.text.clone()));
+        (member.epoch, self.tally.last_end) = (group.highest_epoch(), group.tally.last_end);
+        self.take_clock_of(group);
+    }
+}
+
+/// The progress of a group with this plan: as far as all its members have come.
+pub(super) fn slowest(plan: &Lowered, group: &Run, members: &[&Run]) -> Progress {
+    let members = || members.iter().filter_map(|run| Some((*run, run.member.as_ref()?)));
+    let written = |(run, member): (&Run, &Membership)| {
+        let ends = run.ends();
+        (member.windows > 0).then(|| {
+            ends.iter().copied().min().filter(|_| ends.len() >= member.windows).unwrap_or(0)
+        })
+    };
+    let lead = || group.tally.leads().map(|it| it.watermark).min();
+    let time = members().filter_map(written).min().or_else(lead).unwrap_or(0);
+    let windows = plan.windows.iter().map(|&step| (Origin::of_step(step), time));
+    let unwindowed: Vec<_> =
+        members().flat_map(|(run, it)| it.unwindowed.iter().map(move |it| (run, it))).collect();
+    let rows = plan.sources.iter().map(|feed| {
+        let readers = unwindowed.iter().filter(|(_, (_, stream))| *stream == feed.stream);
+        let own = readers.map(|(run, (step, _))| {
+            run.tally.progress_of(Origin { step: *step, ..feed.duty.origin })
+        });
+        (feed.duty.origin, own.min().unwrap_or(END))
+    });
+    let mut progress: Progress = windows.chain(rows).collect();
+    progress.sort_unstable();
+    progress
+}

@@ -1,0 +1,90 @@
+//! Which queries can read their sources together, and the steps that they then have between them.
+
+use std::collections::BTreeMap;
+
+use super::{Operation, Query, Window};
+
+/// How queries read their streams: row by row, or into one level of windows by a plain column.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// It [covers](Window::covering) all their windows.
+    pub window: Option<Window>,
+    /// By stream, the column of times that the windows go by; none for ingestion time.
+    pub times: BTreeMap<usize, Option<usize>>,
+}
+
+impl Reading {
+    /// Nothing if a query has several windows, computes its time, or has a window for only some rows.
+    pub fn of(query: &Query) -> Option<Self> {
+        let mut windows = query.steps.iter().filter_map(|it| Some((it, it.operation.window()?)));
+        let Some((step, (window, columns))) = windows.next() else { return Some(Self::default()) };
+        let (mut times, mut unread) = (BTreeMap::new(), query.sources().count());
+        let mut due: Vec<_> = step.inputs.iter().copied().zip(columns).collect();
+        while let Some((at, mut column)) = due.pop() {
+            if let Operation::Source(stream) = query.steps[at].operation {
+                (*times.entry(stream).or_insert(column) == column).then_some(())?;
+                unread -= 1;
+            } else if let Some(own) = column {
+                column = Some(query.passed_on(at, own)?);
+            }
+            due.extend(query.steps[at].inputs.iter().map(|&input| (input, column)));
+        }
+        (unread == 0 && windows.next().is_none()).then_some(Self { window: Some(window), times })
+    }
+
+    /// That of all these queries together, if one clock at each source can serve them.
+    pub fn of_all<'a>(queries: impl IntoIterator<Item = &'a Query>) -> Option<Self> {
+        queries.into_iter().try_fold(Self::default(), |all, query| {
+            let own = Self::of(query)?;
+            match all.window.zip(own.window) {
+                Some((one, other)) => {
+                    let window = Some(one.covering(other).filter(|_| all.times == own.times)?);
+                    Some(Self { window, ..all })
+                }
+                None if all.window.is_some() => Some(all),
+                None => Some(own),
+            }
+        })
+    }
+
+    /// One query with the steps of several. Each comes with the number that each of its steps has there.
+    ///
+    /// A step may have many readers, and emits the columns that any of them needs. Nothing if a number is left out.
+    pub fn combine(&self, queries: &[(&Query, &[u32])]) -> Option<Query> {
+        let (mut steps, mut all) = (BTreeMap::new(), queries.first()?.0.clone());
+        for (query, numbers) in queries {
+            (numbers.len() == query.steps.len()).then_some(())?;
+            for (step, number) in query.steps.iter().zip(*numbers) {
+                let inputs = step.inputs.iter().map(|&input| numbers[input] as usize).collect();
+                let new = || super::Step { inputs, ..step.clone() };
+                let known = steps.entry(*number).or_insert_with(new);
+                known.needed.iter_mut().zip(&step.needed).for_each(|(any, own)| *any |= own);
+                if let Operation::Source(stream) = step.operation
+                    && let Some(&Some(time)) = self.times.get(&stream)
+                {
+                    *known.needed.get_mut(time)? = true;
+                }
+            }
+            all.table_names.extend(query.table_names.clone());
+        }
+        steps.keys().copied().eq(0..steps.len() as u32).then_some(())?;
+        Some(Query { steps: steps.into_values().collect(), ..all })
+    }
+}
+
+/// Whether two queries compute the same rows by the same steps, whatever they call them.
+pub fn have_equal_steps(one: &Query, other: &Query) -> bool {
+    one.steps.len() == other.steps.len()
+        && one.steps.iter().zip(&other.steps).all(|(a, b)| {
+            a.operation == b.operation && a.inputs == b.inputs && a.needed == b.needed
+        })
+}
+
+/// Whether some queries can run as one group. All must read the same streams, so that no source
+/// holds up a query that does not read it.
+pub fn can_share(queries: &[&Query]) -> bool {
+    let Some((first, others)) = queries.split_first() else { return true };
+    others.iter().all(|it| it.stream_names == first.stream_names)
+        && (Reading::of_all(queries.iter().copied()).is_some()
+            || others.iter().all(|it| have_equal_steps(first, it)))
+}
