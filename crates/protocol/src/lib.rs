@@ -9,6 +9,7 @@
 //! - A frame between workers is only ever added, at the end of its list, and unknown ones are skipped.
 //! - What an older worker would get wrong raises [`VERSION`], and a task that uses it says so in `needs`.
 
+mod group;
 mod orders;
 pub mod patch;
 mod progress;
@@ -16,11 +17,12 @@ mod report;
 
 use std::time::Duration;
 
+pub use group::{FIRST_GROUP, GroupDuty, GroupQuery, TapDuty, clocks};
 pub use orders::{
-    GroupDuty, GroupQuery, Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision,
-    RunOrders, Standing, Start, StreamSchema, TableContent, TapDuty, Task, outline,
+    Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision, RunOrders, Standing,
+    Start, StreamSchema, TableContent, Task, outline,
 };
-pub use progress::{COVER, END, Lead, Progress, Spans};
+pub use progress::{END, Lead, Progress, Spans};
 pub use report::{
     Boot, Coordinate, Counts, Gap, Joining, Latency, Notice, OperatorReport, PeerReport,
     Registration, Report, ResultRow, RunReport, SinkReport, SourceReport, SourceState, TaskReport,

@@ -5,7 +5,7 @@ use tributary_connectors::{OnMissing, SinkDuty, SourceDuty};
 
 use tributary_model::query::{Column, DataType, Query};
 
-use crate::{Gap, Lead, Origin, Progress, RunId, fingerprint, is_default};
+use crate::{Gap, GroupDuty, Lead, Origin, Progress, RunId, TapDuty, fingerprint, is_default};
 
 /// The answer to a report. What has its default is left out, since a thin link pays for each byte.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,39 +101,6 @@ pub struct Task {
     /// If it only writes what a group computes. Its one operator is then the sink.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tap: Option<TapDuty>,
-}
-
-/// Queries whose equal steps run once. Each one's sink is a *tap* instead, which other runs read.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct GroupDuty {
-    /// No two are equal.
-    pub queries: Vec<GroupQuery>,
-    /// Of the operators here and their readers, those that no query needs any more. It only grows within an epoch.
-    pub idle: Vec<u32>,
-    /// Whether more than one run reads its taps.
-    pub has_many_readers: bool,
-}
-
-/// One of a group's queries.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GroupQuery {
-    /// Its text.
-    pub sql: String,
-    /// The number that each of its steps has in the group, whose operators go by those.
-    pub steps: Vec<u32>,
-}
-
-/// A tap on the same node.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TapDuty {
-    /// The group's run.
-    pub run: RunId,
-    /// One of its epochs that has started.
-    pub epoch: u64,
-    /// The tap's number in that epoch's plan.
-    pub operator: u32,
-    /// Whether no source is sure to end. A query then needs no result from before its first epoch.
-    pub is_endless: bool,
 }
 
 /// Windows that are computed again.

@@ -6,9 +6,6 @@ use tributary_connectors::Origin;
 /// The watermark and the position of a stream that has ended.
 pub const END: u64 = u64::MAX;
 
-/// In place of a step: the windows by which a group's sources go, which cover those of all its queries.
-pub const COVER: u32 = u32::MAX;
-
 /// What the sink has written, for each origin that it reads without a window in between: of a
 /// source so many batches, and of a join or an aggregation all windows that end by this time.
 pub type Progress = Vec<(Origin, u64)>;

@@ -225,6 +225,9 @@ pub struct SourceReport {
     /// In a group, how many of its rows were late for the windows of each `Window::slicing`.
     #[serde(skip_serializing_if = "crate::is_default")]
     pub late: Vec<([u64; 2], u64)>,
+    /// In a group, why it cannot be read. Only the queries that read it fail.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub failure: Option<String>,
 }
 
 /// How a source stands.
@@ -327,14 +330,15 @@ impl Gap {
     /// revision would have fewer rows for them.
     pub const UNWRITTEN: &str = "";
 
-    /// It has no window. It names a group's source to the windows that may find its rows late.
-    pub fn naming(source: &str) -> Self {
-        Self { source: source.to_owned(), first_end: crate::END, last_end: 0 }
+    /// It has no window. It names a group's source to the windows that may find its rows late, and says
+    /// up to which time those that also read other streams go on without it.
+    pub fn naming(source: &str, passed: u64) -> Self {
+        Self { source: source.to_owned(), first_end: crate::END, last_end: passed }
     }
 
     /// Whether it only [names](Self::naming) a source.
     pub fn is_name(&self) -> bool {
-        (self.first_end, self.last_end) == (crate::END, 0)
+        self.first_end == crate::END && self.last_end < crate::END
     }
 }
 

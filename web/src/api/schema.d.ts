@@ -507,6 +507,11 @@ export interface components {
       /** @description The last 20. */
       deployments: components["schemas"]["Deployment"][];
       execution: components["schemas"]["Execution"];
+      /**
+       * Format: int64
+       * @description As the query's. Its `links` and `repairs` are then those of the whole group, and so are the counts of what it shares.
+       */
+      group: number | null;
       held_back: components["schemas"]["HeldBack"] | null;
       /**
        * Format: int64
@@ -1014,6 +1019,11 @@ export interface components {
     Query: {
       error: components["schemas"]["Problem"] | null;
       execution: components["schemas"]["Execution"];
+      /**
+       * Format: int64
+       * @description Queries with the same number share operators, and one reservation. Null if it runs alone.
+       */
+      group: number | null;
       /**
        * Format: int64
        * @description It is never given again.

@@ -8,8 +8,8 @@ use tributary_model::query::{Operation, Query, Reading, Window};
 use tributary_model::wording::quoted;
 use tributary_model::{Cuts, NodeId, OperatorKind as Kind, Part, Stream};
 use tributary_protocol::{
-    Absent, COVER, GROUPS_VERSION, GroupDuty, GroupQuery, OLDEST_VERSION, OnMissing, Operator,
-    Origin, Piece, Port, SinkDuty, SourceDuty, StreamSchema, TableContent, Task, fingerprint,
+    Absent, GROUPS_VERSION, GroupDuty, GroupQuery, OLDEST_VERSION, OnMissing, Operator, Origin,
+    Piece, Port, SinkDuty, SourceDuty, StreamSchema, TableContent, Task, clocks, fingerprint,
     outline,
 };
 
@@ -39,6 +39,8 @@ pub(crate) struct Lowered {
     pub(super) window: Option<Window>,
     /// A fingerprint of what its steps do. Only this process may compare it.
     pub(super) operations: u64,
+    /// In a group whose sources go by covering windows, each stream's clock. Those are then its `windows`.
+    pub(super) clocks: BTreeMap<String, u32>,
     /// Whether it is a group's, and has taps for sinks.
     pub(super) is_group: bool,
     /// If it only writes what a group computes.
@@ -141,8 +143,15 @@ impl<'a> Lowering<'a> {
                 (String::new(), Some(group.clone()), GROUPS_VERSION);
             task.operators.iter_mut().for_each(|operator| operator.sink = None);
         }
-        let windows = if has_cover { vec![COVER] } else { lowered.windows };
-        Ok((Lowered { windows, is_group: true, ..lowered }, shares))
+        let clocks = clocks(&job.query).into_iter().filter(|_| has_cover);
+        let clocks: BTreeMap<_, _> =
+            clocks.map(|(stream, it)| (job.query.stream_names[&stream].clone(), it)).collect();
+        let windows = if has_cover {
+            Vec::from_iter(BTreeSet::from_iter(clocks.values().copied()))
+        } else {
+            lowered.windows
+        };
+        Ok((Lowered { windows, clocks, is_group: true, ..lowered }, shares))
     }
 
     /// The error says why workers cannot run the plan.
@@ -209,6 +218,7 @@ impl<'a> Lowering<'a> {
                 "{:?}",
                 Vec::from_iter(query.steps.iter().map(|it| &it.operation))
             )),
+            clocks: BTreeMap::new(),
             is_group: false,
             tapped: None,
         })

@@ -197,6 +197,10 @@ impl Tally {
         find(&self.progress, origin).unwrap_or(0)
     }
 
+    pub(super) fn lead_of(&self, step: u32) -> Option<u64> {
+        self.watermarks.get(&step).copied()
+    }
+
     pub(super) fn position_of(&self, origin: Origin) -> Option<u64> {
         find(&self.positions, origin)
     }
@@ -207,12 +211,13 @@ impl Tally {
         self.has_new_sink = true;
     }
 
-    /// What the next run of a group begins with. Its traffic counts on, and so does its time if it `goes_on`.
-    pub(super) fn renewed(self, progress: Progress, goes_on: bool) -> Self {
+    /// What the next run of a group begins with, which numbers its sources anew. Its traffic counts on, and so does its time if it `goes_on`.
+    pub(super) fn renewed(self, [progress, mut positions]: [Progress; 2], goes_on: bool) -> Self {
         let emptied = |(node, part): (String, Part)| {
             (node, Part::new(part.incarnation, RunReport::default(), part.totals()))
         };
-        let Self { parts, notices, watermarks, last_end, positions, .. } = self;
+        let Self { parts, notices, watermarks, last_end, .. } = self;
+        positions.sort_unstable();
         let time = if goes_on {
             Self { watermarks, last_end, positions, ..Self::default() }
         } else {

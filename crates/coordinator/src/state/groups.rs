@@ -9,14 +9,12 @@ use std::time::Instant;
 use tributary_engine::{ExecutionPlan, PlanFile, Solution, Workload, sharing};
 use tributary_model::query::{Query, can_share};
 use tributary_model::wording::quoted;
-use tributary_protocol::OnMissing;
+use tributary_protocol::{FIRST_GROUP, OnMissing};
 
 use super::placing::PlacementContext;
 use super::{Compiled, Entry, Moves, Placed, PlanRequest, Reservations, SavedQuery, State};
 use crate::error::Result;
 
-/// A group's id is this plus that of the query that founded it.
-pub(crate) const FIRST_GROUP: u64 = 1 << 40;
 /// The most different queries in one group. Each is compiled on every node of its plan.
 const MAX_JOBS: usize = 1000;
 
@@ -65,18 +63,10 @@ fn is_plain(placed: &Placed) -> bool {
     plan.is_some_and(|plan| !plan.has_parts() && plan.roles.iter().all(|role| role.copy == 0))
 }
 
-/// Under `wait` an absent source stops the group, which a query without a window would not ask for.
-fn run_together<'a>(
-    workloads: impl IntoIterator<Item = &'a Workload>,
-    on_missing: OnMissing,
-) -> bool {
+fn run_together<'a>(workloads: impl IntoIterator<Item = &'a Workload>) -> bool {
     let queries: Vec<&Query> =
         workloads.into_iter().flat_map(sharing::jobs).map(|it| &it.query).collect();
-    let has_window = |query: &&Query| query.steps.iter().any(|step| step.is_blocking());
-    let windowed = queries.iter().copied().filter(has_window).count();
-    queries.len() <= MAX_JOBS
-        && can_share(&queries)
-        && (on_missing != OnMissing::Wait || windowed % queries.len() == 0)
+    queries.len() <= MAX_JOBS && can_share(&queries)
 }
 
 impl PlacementContext<'_> {
@@ -132,7 +122,7 @@ impl State {
             Some((number, Group::clone(group), job, equal.warnings.clone()))
         };
         let extended = |(&number, group): (&u64, &Arc<Group>)| {
-            run_together([group.placed.solution.workload(), own], on_missing).then_some(())?;
+            run_together([group.placed.solution.workload(), own]).then_some(())?;
             let placed = Arc::new(context.extended(group, request)?);
             let (job, warnings) = (group.members.len(), placed.solution.warnings().to_vec());
             let members = [&group.members[..], &[Vec::new()]].concat();
@@ -271,7 +261,7 @@ impl State {
         let compile = |query| network.workload.with_queries(&[query], context.policies).ok();
         let jobs = old.queries().into_iter().map(compile).collect::<Option<Vec<_>>>()?;
         let workload = sharing::joint(jobs.first()?, &jobs[1..]);
-        (self.limits.max_depth.is_none() && run_together([&workload], on_missing)).then_some(())?;
+        (self.limits.max_depth.is_none() && run_together([&workload])).then_some(())?;
         let placed = match repairs {
             true => context.repair_all(request, workload, old).ok().filter(is_plain)?,
             false => context.keep_all(workload, old, String::new())?,

@@ -20,9 +20,10 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use tributary_engine::{Catalog, PlanFile};
 use tributary_model::Limits;
+pub(crate) use tributary_protocol::FIRST_GROUP;
 
 pub(crate) use self::amendment::Amendment;
-pub(crate) use self::groups::{FIRST_GROUP, Group, SavedGroup, Scope};
+pub(crate) use self::groups::{Group, SavedGroup, Scope};
 use self::map_index::MapIndex;
 pub(crate) use self::map_index::{Histogram, MapPoint, Role};
 pub(crate) use self::measurements::{Coordinate, Measurements, ordinals, source_name};

@@ -61,7 +61,8 @@ impl<'a> Assembly<'a> {
                 assembly.sharing.store(SharedOutput { job, step, instances, delivery });
             }
         }
-        Self { plan, ..assembly }
+        assembly.plan = plan;
+        assembly
     }
 }
 
@@ -72,7 +73,9 @@ fn with_partial_roles(plan: &Plan) -> (Plan, Vec<bool>) {
     for (number, operator) in plan.operators().iter().enumerate() {
         let (role, inputs) = (plan.role(number), plan.inputs(number));
         let emits_partials = match (role.kind, inputs.first()) {
-            (Kind::Forward, Some(&input)) => is_partial[split.operators()[input as usize].role as usize],
+            (Kind::Forward, Some(&input)) => {
+                is_partial[split.operators()[input as usize].role as usize]
+            }
             (kind, _) => matches!(kind, Kind::PartialAggregate | Kind::Merge),
         };
         let role = *roles.entry((operator.role, emits_partials)).or_insert_with(|| {

@@ -10,7 +10,7 @@ mod schema;
 mod sharing;
 mod window;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub use self::expr::{Expr, Op, Value};
@@ -104,6 +104,12 @@ impl Query {
             }
             _ => 1.0,
         }
+    }
+
+    /// The streams that a step draws on.
+    pub fn streams_below(&self, step: usize) -> BTreeSet<usize> {
+        let below = self.below(step);
+        self.sources().filter(|it| below.contains(&it.0)).map(|it| it.1).collect()
     }
 
     /// A step, and all that it draws on.

@@ -34,16 +34,16 @@ impl Reading {
 
     /// That of all these queries together, if one clock at each source can serve them.
     pub fn of_all<'a>(queries: impl IntoIterator<Item = &'a Query>) -> Option<Self> {
-        queries.into_iter().try_fold(Self::default(), |all, query| {
+        queries.into_iter().try_fold(Self::default(), |mut all, query| {
             let own = Self::of(query)?;
-            match all.window.zip(own.window) {
-                Some((one, other)) => {
-                    let window = Some(one.covering(other).filter(|_| all.times == own.times)?);
-                    Some(Self { window, ..all })
-                }
-                None if all.window.is_some() => Some(all),
-                None => Some(own),
-            }
+            all.window = match all.window.zip(own.window) {
+                Some((one, other)) => Some(one.covering(other)?),
+                None => all.window.or(own.window),
+            };
+            let mut times = own.times.into_iter();
+            times
+                .all(|(stream, time)| *all.times.entry(stream).or_insert(time) == time)
+                .then_some(all)
         })
     }
 
@@ -65,6 +65,7 @@ impl Reading {
                     *known.needed.get_mut(time)? = true;
                 }
             }
+            all.stream_names.extend(query.stream_names.clone());
             all.table_names.extend(query.table_names.clone());
         }
         steps.keys().copied().eq(0..steps.len() as u32).then_some(())?;
@@ -80,11 +81,8 @@ pub fn have_equal_steps(one: &Query, other: &Query) -> bool {
         })
 }
 
-/// Whether some queries can run as one group. All must read the same streams, so that no source
-/// holds up a query that does not read it.
+/// Whether some queries can run as one group.
 pub fn can_share(queries: &[&Query]) -> bool {
-    let Some((first, others)) = queries.split_first() else { return true };
-    others.iter().all(|it| it.stream_names == first.stream_names)
-        && (Reading::of_all(queries.iter().copied()).is_some()
-            || others.iter().all(|it| have_equal_steps(first, it)))
+    Reading::of_all(queries.iter().copied()).is_some()
+        || queries.windows(2).all(|pair| have_equal_steps(pair[0], pair[1]))
 }

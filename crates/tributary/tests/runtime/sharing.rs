@@ -204,3 +204,39 @@ sinks: [{name: screen, node: cloud}, {name: out, node: cloud, file: out.csv}]
     numbers.drain(..numbers.len() - 750_000);
     assert!(numbers.into_iter().eq((0..750_000).map(|it| 2 * it)));
 }
+
+#[test]
+fn a_source_that_fails_stops_only_the_members_that_read_it() {
+    let scenario = "
+nodes: [edge, cloud]
+links: [{from: edge, to: cloud}]
+streams:
+  - {name: r, schema: [ts, v], sources: [{node: edge, rate: 20, file: r.csv}]}
+  - {name: s, schema: [ts, v], sources: [{node: edge, rate: 20, generate: {start_ms: 0, columns: {v: sequence}}}]}
+sinks: [{name: sums, node: cloud, file: sums.csv}, {name: pairs, node: cloud, file: pairs.csv}]
+";
+    let cluster = Cluster::start(Folder::with(&[("scenario.yaml", scenario)]), NO_FAILURES);
+    let sums = cluster.submit(
+        "SELECT start, COUNT(*) FROM s WINDOW TUMBLING(ts, SIZE 200 MS) INTO sums",
+        "min-energy",
+    );
+    cluster.await_execution(&sums, |it| it["results"]["rows"].as_u64() > Some(2));
+    let pairs = cluster.submit(
+        "SELECT s.v FROM s JOIN r ON s.v = r.v WINDOW TUMBLING(s.ts, r.ts, SIZE 1 SEC) INTO pairs",
+        "min-energy",
+    );
+    assert_eq!(pairs["group"], sums["group"]);
+    assert!(
+        cluster.await_state(&pairs, "failed")["execution"]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("r.csv")
+    );
+    let before = cluster.await_state(&sums, "running")["results"]["rows"].as_u64().unwrap();
+    cluster.await_execution(&sums, |it| it["results"]["rows"].as_u64() > Some(before + 5));
+
+    fs::write(cluster.folder.path().join("r.csv"), "ts,v\n100,3\n").unwrap();
+    cluster.await_execution(&pairs, |it| it["results"]["rows"] == 1);
+    let rows = cluster.rows("sums.csv");
+    assert_eq!(rows, Vec::from_iter((0..rows.len()).map(|at| format!("{},4", 200 * at))));
+}

@@ -40,6 +40,10 @@ impl Frontier {
         true
     }
 
+    pub(crate) fn watermark_of(&self, origin: Origin) -> u64 {
+        self.watermarks.get(&origin).copied().unwrap_or(0)
+    }
+
     /// The lowest of all.
     pub(crate) fn watermark(&self) -> u64 {
         self.standing.keys().next().copied().unwrap_or(0)

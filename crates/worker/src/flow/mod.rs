@@ -131,7 +131,7 @@ impl Flow {
             flow.stages[at].exits = exits;
         }
         if timing.cover.is_some() {
-            let mut classes = slicing::classes(query, operators).into_iter();
+            let mut classes = slicing::classes(query, timing, operators).into_iter();
             classes.try_for_each(|members| {
                 flow.share_slices(query, &operators[members[0]], members)
             })?;

@@ -21,11 +21,12 @@ pub(super) struct Slicing {
 }
 
 /// The sets of two or more operators that can share slices, by their positions.
-pub(super) fn classes(query: &Query, operators: &[Operator]) -> Vec<Vec<usize>> {
+pub(super) fn classes(query: &Query, timing: &Timing, operators: &[Operator]) -> Vec<Vec<usize>> {
     let mut classes: Vec<Vec<usize>> = Vec::new();
     for (at, own) in operators.iter().enumerate() {
         let kind = Kind::from_name(&own.kind);
         if !matches!(kind, Some(Kind::Aggregate | Kind::PartialAggregate))
+            || timing.joint.contains(&(own.step as usize))
             || own.inputs.iter().any(|port| port.node.is_some())
         {
             continue;

@@ -64,7 +64,12 @@ impl Windowed {
             piece: operator.piece,
             window,
             right: query.steps[step].inputs.get(1).map(|&it| query.below(it)).unwrap_or_default(),
-            screen: timing.cover.map(|cover| Screen { window, cover, columns }),
+            screen: timing.cover.map(|cover| Screen {
+                window,
+                cover,
+                columns,
+                is_joint: timing.joint.contains(&step),
+            }),
             frontier,
             done,
             position,
@@ -84,7 +89,9 @@ impl Windowed {
     pub(super) fn add(&mut self, chunk: Chunk, timing: &Timing) -> Result<()> {
         let side = usize::from(self.right.contains(&(chunk.head.origin.step as usize)));
         let Chunk { head, rows } = match &self.screen {
-            Some(screen) if timing.is_source(chunk.head.origin) => screen.apply(side, chunk)?,
+            Some(screen) if timing.is_source(chunk.head.origin) => {
+                screen.apply(side, self.frontier.watermark_of(chunk.head.stream()), chunk)?
+            }
             _ => chunk,
         };
         if !self.frontier.advance(head.stream(), head.watermark, head.sent_us) {

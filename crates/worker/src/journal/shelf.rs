@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use tributary_connectors::{Files, Input};
 use tributary_model::query::Column;
-use tributary_protocol::{RunId, SourceDuty, StreamSchema, fingerprint};
+use tributary_protocol::{FIRST_GROUP, RunId, SourceDuty, StreamSchema, fingerprint};
 
 use super::{Hold, Journal, Recording};
 use crate::disk::{Disk, ORDERS};
@@ -82,10 +82,10 @@ impl Journals {
         self.disk.as_ref().is_some_and(|disk| disk.path.join(ORDERS).exists())
     }
 
-    /// A TCP server may give each connection all its rows, so from memory each query has its own.
+    /// A TCP server may give each connection all its rows, so from memory each query or group has its own.
     fn name(&self, Definition { stream, duty }: &Definition, query: u64) -> String {
         let reader = (self.disk.is_none() && matches!(duty.spec.input, Input::Tcp(_)))
-            .then_some((query, duty.origin.step));
+            .then_some((query, if query < FIRST_GROUP { duty.origin.step } else { 0 }));
         format!(
             "{:016x}",
             fingerprint(&(&stream.name, &duty.name, duty.spec.input.identity(), reader))

@@ -65,6 +65,8 @@ struct Standing {
     /// In a group: the position of its last chunk, and the rows that were late for the windows of each slicing.
     position: u64,
     late: Vec<([u64; 2], u64)>,
+    /// In a group, why it cannot be read.
+    failure: Option<String>,
 }
 
 impl Standing {
@@ -98,9 +100,21 @@ impl Source {
         Arc::new(source)
     }
 
-    /// Whether it can be read. This changes nothing.
+    /// Whether it can be read. This changes nothing outside.
     pub(crate) fn check(&self) -> Result<()> {
-        Ok(check_source(&self.duty, self.schema(), &self.context.files)?)
+        lock(&self.standing).failure = None;
+        self.contain(
+            check_source(&self.duty, self.schema(), &self.context.files).map_err(Error::from),
+        )
+    }
+
+    /// A group's task goes on without a source that fails, since some of its queries may not read that.
+    fn contain(&self, outcome: Result<()>) -> Result<()> {
+        let Some(error) = outcome.as_ref().err().filter(|_| self.shared.group.is_some()) else {
+            return outcome;
+        };
+        lock(&self.standing).failure = Some(error.to_string());
+        Ok(())
     }
 
     /// Feeds a task from where the sink is, until either ends.
@@ -110,20 +124,25 @@ impl Source {
         start: &Start,
         lacks_sources: bool,
     ) -> Result<()> {
-        let task = intake.task.clone();
+        let (task, source, started_ms) = (intake.task.clone(), self.clone(), start.started_ms);
         let mut feed = Feed::new(self.clone(), intake, lacks_sources);
-        if task.revision.is_some() && self.next_window().is_none() {
+        if lock(&self.standing).failure.is_some() {
+            return Ok(());
+        } else if task.revision.is_some() && self.next_window().is_none() {
             task.spawn(async move {
                 feed.send(Stamped::end()).await;
                 Ok(())
             });
         } else if self.duty.spec.input.is_live() {
-            Live::attach(self, start, task.epoch)?;
-            task.spawn(live::play(feed));
-        } else if self.duty.spec.input.is_unpaced() {
-            task.spawn_apart(replay::play(feed, start.started_ms))?;
+            let play = async move { source.contain(live::play(feed).await) };
+            self.contain(Live::attach(self, start, task.epoch).map(|()| task.spawn(play)))?;
         } else {
-            task.spawn(replay::play(feed, start.started_ms));
+            let play = async move { source.contain(replay::play(feed, started_ms).await) };
+            if self.duty.spec.input.is_unpaced() {
+                task.spawn_apart(play)?
+            } else {
+                task.spawn(play)
+            }
         }
         Ok(())
     }
@@ -138,6 +157,7 @@ impl Source {
         let Standing { state, counts, lead, watermark, revision, position, .. } =
             *lock(&self.standing);
         let late = lock(&self.standing).late.clone();
+        let failure = lock(&self.standing).failure.clone();
         let (origin, name) = (self.duty.origin, self.duty.name.clone());
         // A file or a generator has all its rows at any time.
         let reached = if self.duty.spec.input.is_live() { 0 } else { END };
@@ -152,6 +172,7 @@ impl Source {
             reached,
             position,
             late,
+            failure,
             ..SourceReport::default()
         };
         self.live.get().into_iter().fold(report, |report, live| live.report(self, report))

@@ -4,11 +4,13 @@
 mod buffer;
 pub(crate) mod reader;
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use foldhash::HashMap;
+use tributary_model::query::Query;
 use tributary_protocol::{Origin, Progress};
 
 use self::buffer::Buffer;
@@ -25,6 +27,8 @@ pub(crate) struct Tap {
     /// The number that each step of its query has in the group.
     steps: Vec<u32>,
     timing: Timing,
+    /// What the group counts its last windows under.
+    tops: BTreeSet<u32>,
     /// That of the group's task.
     producer: Mailbox,
     /// Whether the group has other readers, which this one's may not hold up for long.
@@ -32,17 +36,28 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
-    pub(crate) fn new(steps: Vec<u32>, timing: Timing, producer: Mailbox) -> Arc<Self> {
+    pub(crate) fn new(
+        (query, steps): &(Query, Vec<u32>),
+        group: &Timing,
+        producer: Mailbox,
+    ) -> Arc<Self> {
+        let tops =
+            query.sources().map(|(step, _)| group.top(Origin::of_step(steps[step])).step).collect();
+        let (steps, timing) = (steps.clone(), Timing::of(query));
         let (buffer, is_one_of_many) = Default::default();
-        Arc::new(Self { buffer, steps, timing, producer, is_one_of_many })
+        Arc::new(Self { buffer, steps, timing, tops, producer, is_one_of_many })
     }
 
     /// The group's sources start from this progress, so no result up to there is whole.
     pub(crate) fn start(&self, progress: &Progress) {
         let (ends, sources): (Progress, Progress) =
             progress.iter().partition(|it| it.0 == Origin::of_step(it.0.step));
-        let windows =
-            self.timing.progress_after(Vec::from_iter(ends.iter().map(|it| it.1).min()).as_slice());
+        let windows = self.timing.progress_after(
+            Vec::from_iter(
+                ends.iter().filter(|it| self.tops.contains(&it.0.step)).map(|it| it.1).max(),
+            )
+            .as_slice(),
+        );
         let sources = sources.into_iter().filter_map(|(origin, at)| Some((self.own(origin)?, at)));
         let unwindowed = sources.filter(|it| self.timing.next(it.0.step).is_none());
         lock(&self.buffer).begin_after(unwindowed.chain(windows));

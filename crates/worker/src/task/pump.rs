@@ -19,7 +19,6 @@ use crate::flow::{Exit, Flow};
 use crate::shared::{Event, Shared, add, lock};
 use crate::sink::SinkInput;
 use crate::tap::Tap;
-use crate::timing::Timing;
 
 /// The longest sleep of a task with two copies or with taps, one of which may have to be given up.
 const TICK: Duration = Duration::from_millis(250);
@@ -77,9 +76,9 @@ impl Pump {
                 Exit::Tap(_, step) => {
                     let mut queries = group.iter().flat_map(|group| &group.queries);
                     let own = queries.find(|it| it.1.last() == Some(&step));
-                    let (query, steps) = own.ok_or(Error::fault("a tap has no query"))?;
+                    let own = own.ok_or(Error::fault("a tap has no query"))?;
                     let producer = parts.handle.mailbox.clone();
-                    Outlet::Tap(Tap::new(steps.clone(), Timing::of(query), producer))
+                    Outlet::Tap(Tap::new(own, timing, producer))
                 }
             });
         }

@@ -1,13 +1,13 @@
 //! How time runs through a query: which window reads each origin, and what that means for the sink.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_model::query::{Expr, Op, Operation, Query, Reading, Statistic, Window};
 use tributary_model::time::HOUR;
 use tributary_operators::slices::{
     first_open_at, last_end_by, last_end_with, slice_start, start_of,
 };
-use tributary_protocol::{COVER, END, Gap, Origin, Progress};
+use tributary_protocol::{END, Gap, Origin, Progress, clocks};
 
 use crate::error::{Error, Result};
 
@@ -19,6 +19,9 @@ pub(crate) struct Timing {
     is_source: Vec<bool>,
     /// In a group, the windows by which all its sources go.
     pub(crate) cover: Option<Window>,
+    /// The windows of a group that read streams of several clocks, and for each clock the others that it meets there.
+    pub(crate) joint: BTreeSet<usize>,
+    pub(crate) partners: BTreeMap<u32, BTreeSet<u32>>,
 }
 
 pub(crate) struct Next {
@@ -53,25 +56,37 @@ impl Timing {
         }
         let next = (0..query.steps.len()).map(|step| Next::find(query, &readers, step)).collect();
         let is_source = query.steps.iter().map(|step| step.inputs.is_empty()).collect();
-        Self { next, is_source, cover: None }
+        Self { next, is_source, cover: None, joint: BTreeSet::new(), partners: BTreeMap::new() }
     }
 
-    /// A group's sources go as if one window read them all, which covers the real ones.
+    /// A group's sources go as if one window read them, which covers the real ones and has their clock for its step.
     pub(crate) fn of_group(query: &Query, Reading { window, times }: &Reading) -> Self {
-        let mut next: Vec<_> = query.steps.iter().map(|_| None).collect();
+        let (mut timing, clocks) = (Self { cover: *window, ..Self::of(query) }, clocks(query));
+        timing.next.fill_with(|| None);
         for (source, stream) in query.sources() {
-            let (step, column) = (COVER as usize, times.get(&stream).copied().flatten());
-            let covering = |window| Next {
-                step,
+            let column = times.get(&stream).copied().flatten();
+            timing.next[source] = window.zip(clocks.get(&stream)).map(|(window, &clock)| Next {
+                step: clock as usize,
                 side: 0,
                 window,
                 projections: Vec::new(),
                 column,
                 earlier: None,
-            };
-            next[source] = window.map(covering);
+            });
         }
-        Self { next, cover: *window, ..Self::of(query) }
+        for step in (0..query.steps.len()).filter(|&it| query.steps[it].is_blocking()) {
+            let own: BTreeSet<u32> =
+                query.streams_below(step).iter().map(|it| clocks[it]).collect();
+            for clock in own.iter().filter(|_| own.len() > 1) {
+                timing
+                    .partners
+                    .entry(*clock)
+                    .or_default()
+                    .extend(own.iter().filter(|it| *it != clock));
+                timing.joint.insert(step);
+            }
+        }
+        timing
     }
 
     /// Refuses a query whose windows could close only at the end of its input.

@@ -1,14 +1,13 @@
 //! A member's run, which only writes, and how far the members' sinks let the group's sources forget.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tributary_protocol::{
-    COVER, END, GROUPS_VERSION, Origin, Progress, TapDuty, Task, fingerprint,
-};
+use tributary_protocol::{END, GROUPS_VERSION, Origin, Progress, TapDuty, Task, fingerprint};
 
 use super::Share;
-use crate::control::{Deployable, Lowered, Run};
+use crate::control::{Deployable, Feed, Lowered, Run};
 
 /// What a run knows of the group that computes its results. It is stored, since a member that waits for a
 /// placement still holds the group's sources back.
@@ -17,6 +16,8 @@ pub(crate) struct Membership {
     pub(crate) group: u64,
     /// How many of its windows go to the sink.
     windows: usize,
+    /// The streams that they read.
+    windowed: BTreeSet<String>,
     /// The steps that read a stream without a window, with that stream's name.
     unwindowed: Vec<(u32, String)>,
     /// The group's highest epoch, and the number of its last notice that the member has.
@@ -49,6 +50,23 @@ impl Lowered {
         fingerprint(&(self.operations, tasks))
     }
 
+    /// Whether a group counts the windows of some streams under one of its `windows`.
+    fn counts(&self, step: u32, streams: &BTreeSet<String>) -> bool {
+        self.clocks.is_empty() || streams.iter().any(|it| self.clocks.get(it) == Some(&step))
+    }
+
+    /// How far a group with this plan has sent a source of another plan.
+    pub(super) fn position_of(&self, feed: &Feed, group: &Run) -> Option<(Origin, u64)> {
+        let same = self
+            .sources
+            .iter()
+            .filter(|it| (&it.stream, &it.duty.name) == (&feed.stream, &feed.duty.name));
+        Some((
+            feed.duty.origin,
+            same.filter_map(|it| group.tally.position_of(it.duty.origin)).max()?,
+        ))
+    }
+
     pub(super) fn is_endless(&self) -> bool {
         !self.sources.iter().any(|feed| feed.duty.spec.input.is_finite())
     }
@@ -71,24 +89,20 @@ impl Tapped {
 
 impl Run {
     /// A member with this plan of its own. If it is new, and the group reads endless streams already, it begins
-    /// with the windows that are open and the rows that are next. `sources` is the plan that the group has had.
-    pub(super) fn enrol(&mut self, own: &Lowered, group: &Run, sources: Option<&Lowered>) {
+    /// with the windows that are open and the rows that are next. `plan` is the one that the group has had.
+    pub(super) fn enrol(&mut self, own: &Lowered, group: &Run, plan: Option<&Lowered>) {
         let unwindowed = own.sources.iter().filter(|feed| !feed.is_windowed);
-        if self.member.is_none() && own.is_endless() && group.has_started() {
-            let lead = group.tally.leads().find(|lead| lead.step == COVER).map(|it| it.watermark);
-            let time = lead.max(group.tally.ends().min());
+        let windowed =
+            own.sources.iter().filter(|it| it.is_windowed).map(|it| it.stream.clone()).collect();
+        if let Some(plan) = plan.filter(|_| self.member.is_none() && own.is_endless()) {
+            let steps = plan.windows.iter().filter(|&&step| plan.counts(step, &windowed));
+            let lead =
+                |step| group.tally.lead_of(step).filter(|_| !plan.clocks.is_empty()).unwrap_or(0);
+            let time =
+                steps.map(|&it| lead(it).max(group.tally.progress_of(Origin::of_step(it)))).max();
             let windows =
                 own.windows.iter().filter_map(|&step| Some((Origin::of_step(step), time?)));
-            let rows = unwindowed.clone().filter_map(|feed| {
-                let same = sources?
-                    .sources
-                    .iter()
-                    .filter(|it| (&it.stream, &it.duty.name) == (&feed.stream, &feed.duty.name));
-                Some((
-                    feed.duty.origin,
-                    same.filter_map(|it| group.tally.position_of(it.duty.origin)).max()?,
-                ))
-            });
+            let rows = unwindowed.clone().filter_map(|feed| plan.position_of(feed, group));
             self.tally.begin_after(windows.chain(rows).collect());
         }
         let mut unwindowed: Vec<_> =
@@ -96,9 +110,16 @@ impl Run {
         unwindowed.dedup();
         let told = self.member.as_ref().map_or(group.tally.last_notice(), |it| it.told);
         let (group, epoch) = (group.id().query, group.highest_epoch());
-        self.member =
-            Some(Membership { group, windows: own.windows.len(), unwindowed, epoch, told });
+        self.member = Some(Membership {
+            group,
+            windows: own.windows.len(),
+            windowed,
+            unwindowed,
+            epoch,
+            told,
+        });
         self.has_news = true;
+        self.retry_sources();
     }
 
     /// Takes over what the group's workers have to say, and what the member would need to go on alone.
@@ -118,13 +139,15 @@ pub(super) fn slowest(plan: &Lowered, group: &Run, members: &[&Run]) -> Progress
     let members = || members.iter().filter_map(|run| Some((*run, run.member.as_ref()?)));
     let written = |(run, member): (&Run, &Membership)| {
         let ends = run.ends();
-        (member.windows > 0).then(|| {
-            ends.iter().copied().min().filter(|_| ends.len() >= member.windows).unwrap_or(0)
-        })
+        ends.iter().copied().min().filter(|_| ends.len() >= member.windows).unwrap_or(0)
     };
-    let lead = || group.tally.leads().map(|it| it.watermark).min();
-    let time = members().filter_map(written).min().or_else(lead).unwrap_or(0);
-    let windows = plan.windows.iter().map(|&step| (Origin::of_step(step), time));
+    let windows = plan.windows.iter().map(|&step| {
+        let readers = members().filter(|it| it.1.windows > 0 && plan.counts(step, &it.1.windowed));
+        (
+            Origin::of_step(step),
+            readers.map(written).min().or(group.tally.lead_of(step)).unwrap_or(0),
+        )
+    });
     let unwindowed: Vec<_> =
         members().flat_map(|(run, it)| it.unwindowed.iter().map(move |it| (run, it))).collect();
     let rows = plan.sources.iter().map(|feed| {

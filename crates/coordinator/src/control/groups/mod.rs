@@ -37,12 +37,16 @@ impl Control {
     pub(super) fn advance_group(&mut self, id: u64, members: &[&Entry], state: &State) {
         let was_settled = self.runs.entry(id).or_insert_with(|| Run::new(id)).is_settled();
         let ready = members.iter().filter_map(|&entry| Some((entry, self.wanted(entry, state)?)));
-        let ready: Ready = ready.collect();
+        let mut ready: Ready = ready.collect();
+        let has_candidates = !ready.is_empty();
+        self.fail_readers(id, &ready);
+        ready.retain(|(entry, _)| !self.runs[&entry.id].lacks_source(self.now));
         if !ready.is_empty() && self.needs_new_plan(id, &ready) {
             self.lower_group(id, members, &ready, state);
         }
-        let plan = self.group_plans.get_mut(&id).filter(|_| !ready.is_empty());
+        let plan = self.group_plans.get_mut(&id).filter(|_| has_candidates);
         let plan = plan.and_then(|plan| plan.keep_only(&ready, self.runs.get_mut(&id)?));
+        let plan = plan.filter(|_| !ready.is_empty());
         self.step(id, plan.as_ref(), &[]);
         if let Some(plan) = plan.as_ref().filter(|_| was_settled && self.runs[&id].is_settled()) {
             let progress = self.slowest(id, members, &plan.lowered);
@@ -57,6 +61,34 @@ impl Control {
                 self.runs.insert(entry.id, run);
             }
             self.step_or_finish(entry, reading.as_ref(), &helpers);
+        }
+    }
+
+    /// Fails the members that the group serves with a source which cannot be read.
+    fn fail_readers(&mut self, id: u64, ready: &Ready) {
+        let Some(GroupPlan { deployable: Ok(plan), shares, .. }) = self.group_plans.get(&id) else {
+            return;
+        };
+        let reports = self.runs[&id].tally.parts.values().flat_map(|part| &part.latest.sources);
+        let failed = reports.filter_map(|report| {
+            let reason = report.failure.clone()?;
+            Some((
+                plan.lowered
+                    .sources
+                    .iter()
+                    .find(|it| it.duty.origin == report.origin && !it.is_absent)?,
+                reason,
+            ))
+        });
+        for (feed, reason) in failed.collect::<Vec<_>>() {
+            for (entry, own) in ready.iter().filter(|it| shares.contains_key(&it.1.share_key())) {
+                let run = self.runs.get_mut(&entry.id).filter(|run| !run.lacks_source(self.now));
+                if let Some(run) =
+                    run.filter(|_| own.lowered.sources.iter().any(|it| it.stream == feed.stream))
+                {
+                    run.lose_source(feed.node.clone(), reason.clone(), self.now);
+                }
+            }
         }
     }
 
@@ -110,8 +142,14 @@ impl Control {
                     .any(|it| self.runs[&it.0.id].is_behind(&self.runs[&id], &self.roster));
                 // Idle operators have lost their state, even if the plan should be the same again.
                 let anew = is_behind || self.group_plans.get(&id).is_some_and(|it| it.has_idle);
+                let before = self.group_plans.get(&id).and_then(|it| it.deployable.as_ref().ok());
+                let positions = lowered
+                    .sources
+                    .iter()
+                    .filter_map(|it| before?.lowered.position_of(it, &self.runs[&id]))
+                    .collect();
                 let run = self.runs.get_mut(&id).expect("a group has a run");
-                (Ok(Deployable::new(run.admit_group(lowered, progress, anew))), shares)
+                (Ok(Deployable::new(run.admit_group(lowered, [progress, positions], anew))), shares)
             }
             Err(refusal) => (Err(refusal), Vec::new()),
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tributary_protocol::{Inherited, Origin, Progress, TaskState};
 
 use super::Run;
-use crate::control::{Deployable, DeploymentState, Lowered, Roster, Tapped};
+use crate::control::{Deployable, DeploymentState, Epoch, Lowered, Ms, Roster, Tapped};
 
 impl Run {
     pub(in crate::control) fn has_started(&self) -> bool {
@@ -22,11 +22,11 @@ impl Run {
     }
 
     /// Makes this the run of a group's plan. With other queries, or if it is to start `anew`, that is a new run, which
-    /// takes the sources up at `progress`.
+    /// takes the sources up at `progress`. They have sent up to `positions`.
     pub(in crate::control) fn admit_group(
         &mut self,
         plan: Lowered,
-        progress: Progress,
+        [progress, positions]: [Progress; 2],
         anew: bool,
     ) -> Lowered {
         let is_live = plan.sources.iter().any(|feed| feed.duty.spec.input.is_live());
@@ -43,7 +43,7 @@ impl Run {
             self.inherited = Some(Inherited { ends: ends.collect(), ..Inherited::default() });
             (self.started_ms, self.began_ms) = (old.started_ms, old.began_ms);
         }
-        self.tally = old.tally.renewed(progress, goes_on);
+        self.tally = old.tally.renewed([progress, positions], goes_on);
         (self.identity, self.highest_epoch, self.sources) =
             (old.identity, old.highest_epoch, old.sources);
         (self.deployments, self.repairs, self.has_news) = (old.deployments, old.repairs, true);
@@ -83,6 +83,24 @@ impl Run {
         self.reads(group)
             && self.sink().is_some_and(|sink| sink.has_started)
             && states.any(|(_, state)| state == Some(&TaskState::Limping))
+    }
+
+    /// A source that a member reads has failed in its group.
+    pub(in crate::control) fn lose_source(&mut self, node: String, reason: String, now: Ms) {
+        tracing::warn!(query = self.query, node, reason, "a query has failed");
+        self.close_log(DeploymentState::RolledBack, None, Some(reason.clone()));
+        (self.epochs, self.preparing) = (Vec::new(), None);
+        self.set_back(Epoch::default(), reason, Some(node), now);
+    }
+
+    /// Whether the pause after that lasts.
+    pub(in crate::control) fn lacks_source(&self, now: Ms) -> bool {
+        self.setback.as_ref().is_some_and(|it| it.epoch.number == 0 && now < it.retry_at)
+    }
+
+    /// A new plan ends it.
+    pub(in crate::control) fn retry_sources(&mut self) {
+        self.setback.iter_mut().filter(|it| it.epoch.number == 0).for_each(|it| it.retry_at = 0);
     }
 
     /// Paced sources count from the group's start, also if the member should go on alone.

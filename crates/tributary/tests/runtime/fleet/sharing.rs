@@ -95,3 +95,39 @@ fn a_row_is_late_only_for_the_windows_that_had_closed() {
     assert_eq!(fleet.cluster.rows("long.csv"), ["0,5,10,"]);
     assert_eq!(fleet.cluster.rows("late.csv"), ["0,2,1,a", "1000,2,3,a", "2000,2,6,", "3000,1,4,"]);
 }
+
+/// Nothing comes for the stream `t` until `s` is five windows ahead. Then its first window gets a row.
+#[test]
+fn a_join_goes_on_without_a_silent_stream_and_that_streams_own_query_waits_for_it() {
+    let mut fleet = Fleet::new("idle_ms: 60000", SINKS, "");
+    let other = format!(
+        "streams: [{{name: t, schema: [ts, v], sources: [{{node: a, rate: 1, idle_ms: 1000, mqtt: 'mqtt://{}/in/t'}}]}}, ",
+        fleet.local.address
+    );
+    fleet
+        .cluster
+        .api
+        .send("PUT", "topology", &fleet.scenario.replace("streams: [", &other))
+        .json(200);
+    let joined = "SELECT start, s.v AS own, t.v AS other FROM s LEFT JOIN t ON s.v = t.v WINDOW TUMBLING(s.ts, t.ts, SIZE 1 SEC)";
+    let queries =
+        [(joined, "out"), (&BY_SECOND.replace("FROM s", "FROM t"), "long"), (BY_SECOND, "late")];
+    let queries = queries.map(|(sql, sink)| fleet.share(sql, sink));
+    assert!(queries.iter().all(|query| query["group"] == 1));
+    queries.iter().for_each(|query| drop(fleet.cluster.await_state(query, "running")));
+    eventually(|| "subscriptions".into(), || (fleet.broker.subscribers("in/") >= 3).then_some(()));
+    pause(500);
+    [("a", 100), ("a", 5000), ("b", 5000)]
+        .into_iter()
+        .for_each(|(gateway, time)| fleet.send(gateway, time));
+    let await_rows = |fleet: &Fleet, file: &str, rows: &[&str]| {
+        eventually(
+            || format!("{rows:?}, not {:?}", fleet.cluster.rows(file)),
+            || (fleet.cluster.rows(file) == rows).then_some(()),
+        );
+    };
+    await_rows(&fleet, "out.csv", &["0,0,,a"]);
+    await_rows(&fleet, "late.csv", &["0,1,0,"]);
+    ["200,7", "1000,8"].into_iter().for_each(|row| fleet.publish("t", row));
+    await_rows(&fleet, "long.csv", &["0,1,7,"]);
+}

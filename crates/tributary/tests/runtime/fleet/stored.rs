@@ -73,3 +73,25 @@ fn an_exchange_in_version_3_of_the_protocol_is_understood() {
     let body = json!(report).to_string();
     assert_eq!(server.send("POST", tributary_protocol::REPORT_PATH, &body).status, 200);
 }
+
+/// The workers and the sinks' files are gone, so the results go on from the catalog's progress.
+#[test]
+fn a_group_goes_on_from_a_catalog_of_version_3() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path().join("tributary-data")).unwrap();
+    let catalog = rusqlite::Connection::open(folder.path().join("tributary-data/catalog.sqlite"));
+    catalog.unwrap().execute_batch(include_str!("../../fixtures/catalog-version-3.sql")).unwrap();
+    let server = Server::start(&folder, "serve");
+    assert_eq!(server.get("topology")["reserved"]["slots"], 3);
+    let _workers = ["edge", "cloud"].map(|node| {
+        let arguments = format!("worker --coordinator {} --files . --id {node}", server.address);
+        Process(program(&folder, &arguments).spawn().unwrap())
+    });
+    let is_over = |id| server.get(&format!("queries/{id}"))["execution"]["state"] == "finished";
+    eventually(|| server.get("queries").to_string(), || (1..=3).all(is_over).then_some(()));
+    let sums = "start,total\n2000,245\n3000,345\n4000,445\n5000,545\n";
+    assert_eq!(
+        ["sums.csv", "again.csv", "rows.csv"].map(|it| folder.read(it)),
+        [sums, sums, "v\n40\n"]
+    );
+}

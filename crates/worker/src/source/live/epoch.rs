@@ -25,14 +25,23 @@ struct Player<'a> {
     /// That of the last chunk.
     position: u64,
     promise: u64,
+    /// The last that it has told the windows of.
+    passed: u64,
 }
 
 pub(super) async fn play(feed: Feed, source: &Source, live: &Live) -> Result<()> {
     let cursor = lock(&live.hold.cursor).clone();
     let mut reader = Reader::new(source, &live.journal, cursor.beginning, cursor.checkpoint, None)?;
     cursor.future.0.into_iter().for_each(|times| _ = reader.mark(times));
-    let mut player =
-        Player { feed, live, reader, ledger: Ledger::default(), position: 0, promise: 0 };
+    let mut player = Player {
+        feed,
+        live,
+        reader,
+        ledger: Ledger::default(),
+        position: 0,
+        promise: 0,
+        passed: 0,
+    };
     let mut statuses = live.journal.status.subscribe();
     while !player.feed.unneeded().is_all() {
         player.await_room(cursor.offset).await;
@@ -175,13 +184,18 @@ impl Player<'_> {
             && rows.is_none()
             && gaps.is_empty()
             && watermark <= self.feed.watermark
+            && self.reader.passed <= self.passed.max(watermark)
         {
             return 0;
         }
         let Source { shared, duty, .. } = self.reader.source;
         let is_flagged = rows.as_ref().is_some_and(|it| it.times.is_some())
             && !self.reader.clock.goes_by_ingestion();
-        gaps.extend(is_flagged.then(|| Gap::naming(&duty.name)));
+        self.passed = self.reader.passed;
+        gaps.extend(
+            (is_flagged || self.passed > self.feed.watermark)
+                .then(|| Gap::naming(&duty.name, self.passed)),
+        );
         // In a group, queries without a window read these chunks too, and go by the records' numbers.
         self.position = position.unwrap_or(self.position + u64::from(shared.group.is_none()));
         self.promise = self.reader.source.terms(self.position, 0, watermark).promise;

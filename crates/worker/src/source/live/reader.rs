@@ -26,6 +26,8 @@ pub(super) struct Reader<'a> {
     pub(super) missed: Option<Missed>,
     /// Those that have yet to be sent.
     pub(super) gaps: Vec<Gap>,
+    /// In a group, the time up to which the windows that also read other streams go on without it.
+    pub(super) passed: u64,
     /// For a revision, the times that count.
     only: Option<Range<u64>>,
     /// The highest time in the history that it could not use.
@@ -81,6 +83,7 @@ impl<'a> Reader<'a> {
             latest: at.highest,
             missed,
             gaps,
+            passed: 0,
             only,
             unused_until,
         })

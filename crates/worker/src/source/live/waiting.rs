@@ -18,14 +18,31 @@ const USUAL_MAX_LAG_MS: u64 = 60_000;
 /// What a live source knows of its time. It outlasts epochs.
 #[derive(Default)]
 pub(super) struct Waiting {
-    /// Since when it is too far behind the others.
-    behind_since: Option<Instant>,
+    /// Behind the other sources of its window, and in a group behind those of other clocks that some window reads with it.
+    lags: [Lag; 2],
     pub(super) state: SourceState,
     pub(super) wants_lead: bool,
     /// The end of the last window for which it has all rows, as far as it knows.
     pub(super) reached: u64,
     /// What is wrong with its timestamps.
     pub(super) problem: Option<String>,
+}
+
+/// How a source stands to a lead.
+#[derive(Default)]
+struct Lag {
+    /// Since when it is too far behind.
+    since: Option<Instant>,
+    is_on: bool,
+}
+
+impl Lag {
+    /// It lags once it has been too far behind for a while, and until it has all but caught up.
+    fn lasts(&mut self, lag_ms: u64, max_lag_ms: u64, idle_ms: u64) -> bool {
+        let limit_ms = if self.is_on { max_lag_ms / 10 } else { max_lag_ms };
+        self.since = (lag_ms > limit_ms).then(|| self.since.unwrap_or_else(Instant::now));
+        self.since.is_some_and(|since| since.elapsed() >= Duration::from_millis(idle_ms))
+    }
 }
 
 /// In words that change seldom, since a report carries each change.
@@ -106,11 +123,16 @@ impl Waiting {
         }
 
         let waits = shared.on_missing == OnMissing::Wait;
-        let is_lagging =
-            self.is_lagging(lead.watermark.saturating_sub(own_ms), max_lag_ms, idle_ms)
-                && cadence.last_ms > 0
-                && slice_end(next.window, lead.watermark).saturating_add(Cadence::NEAR_MS) > now_ms
-                && !waits;
+        let partners = shared.timing.partners.get(&(next.step as u32)).into_iter().flatten();
+        let joint_ms = partners.map(|&clock| shared.lead_of(clock).watermark).max().unwrap_or(0);
+        let [is_lagging, lags_partners] =
+            [(0, lead.watermark), (1, joint_ms)].map(|(at, lead_ms)| {
+                self.lags[at].lasts(lead_ms.saturating_sub(own_ms), max_lag_ms, idle_ms)
+                    && cadence.last_ms > 0
+                    && slice_end(next.window, lead_ms).saturating_add(Cadence::NEAR_MS) > now_ms
+                    && !waits
+            });
+
         let usual_ms = (cadence.longest_pause_ms().saturating_mul(5) / 2).max(LEAST_OVERDUE_MS);
         let is_punctual = spec.idle_ms.is_none()
             && is_connected
@@ -123,21 +145,26 @@ impl Waiting {
                     || !cadence.follows_the_clock());
         let is_overdue = is_idle && !is_clocked && !is_punctual && may_follow;
         let mut owed = None;
+        // The last rows' windows close by each source's own clock, so none is missing from them for being a moment later.
+        let by_rows = lead.last_end.saturating_sub(shared.timing.reach_ms(source.step()));
+        let following = |lead_ms: u64, is_lagging: bool| {
+            let is_on_time = is_sure && cadence.follows_the_clock() && !is_lagging;
+            if is_on_time { lead_ms.min(by_rows) } else { lead_ms }
+        };
+        if is_overdue || lags_partners {
+            reader.passed =
+                reader.passed.max(slice_start(next.window, following(joint_ms, lags_partners)));
+        }
         if is_overdue || is_lagging {
             let from = reader.clock.watermark;
-            // The last rows' windows close by each source's own clock, so none is missing from them for being a moment later.
-            let is_on_time = is_sure && cadence.follows_the_clock() && !is_lagging;
-            let by_rows = lead.last_end.saturating_sub(shared.timing.reach_ms(source.step()));
-            reader.clock.close_before(if is_on_time {
-                lead.watermark.min(by_rows)
-            } else {
-                lead.watermark
-            });
+            reader.clock.close_before(following(lead.watermark, is_lagging));
             let marked =
                 reader.clock.watermark.checked_sub(1).and_then(|to| reader.mark([from, to]));
             owed = marked.filter(|_| !is_sure);
         }
 
+        (self.lags[0].is_on, self.lags[1].is_on) =
+            (is_lagging && !is_overdue, lags_partners && !is_overdue);
         self.state = match (is_overdue, is_lagging) {
             (true, _) => SourceState::Idle,
             (_, true) => SourceState::Lagging,
@@ -152,15 +179,6 @@ impl Waiting {
             });
         }
         Some((own.min(slice_start(next.window, now_ms)), owed))
-    }
-
-    /// It lags once it has been too far behind for a while, and until it has all but caught up.
-    fn is_lagging(&mut self, lag_ms: u64, max_lag_ms: u64, idle_ms: u64) -> bool {
-        let limit_ms =
-            if self.state == SourceState::Lagging { max_lag_ms / 10 } else { max_lag_ms };
-        self.behind_since =
-            (lag_ms > limit_ms).then(|| self.behind_since.unwrap_or_else(Instant::now));
-        self.behind_since.is_some_and(|since| since.elapsed() >= Duration::from_millis(idle_ms))
     }
 
     /// All of a record's rows are ahead of the clock.
