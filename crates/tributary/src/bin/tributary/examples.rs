@@ -76,6 +76,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Measured beside predicted latency", "bench runtime latency --for 15"),
     #[cfg(feature = "runtime")]
     ("The pause after a worker's death", "bench runtime recovery --json"),
+    #[cfg(feature = "runtime")]
+    ("What shared queries cost the workers", "bench runtime sharing"),
     ("Bash", "completions bash > ~/.local/share/bash-completion/completions/tributary"),
     ("Zsh, with ~/.zfunc in its fpath", "completions zsh > ~/.zfunc/_tributary"),
     ("Fish", "completions fish > ~/.config/fish/completions/tributary.fish"),

@@ -113,7 +113,7 @@ fn each_query_has_its_own_policy_unless_a_flag_overrides_them() {
 fn a_printed_policy_is_the_start_of_ones_own_and_the_plan_keeps_it() {
     let folder = diamond();
     let listing = folder.json("policies --json", 0);
-    assert_eq!(listing["policies"].as_array().unwrap().len(), 8);
+    assert_eq!(listing["policies"].as_array().unwrap().len(), 9);
     assert!(stdout(&folder.run("policies", 0)).contains("aggregation-tree"));
     folder.complains("policies low-latncy", 2, "did you mean \"low-latency\"");
 
