@@ -26,7 +26,7 @@ pub fn is_worth_trying(topology: &Topology, more: usize) -> bool {
     topology.node_count() + links + more <= MOST_SIZE
 }
 
-/// About the least amount in a range that `helps`. It is whole, or has the three digits that are printed.
+/// About the least amount that `helps`, which is likely in a range. It is whole, or has the three digits that are printed.
 pub fn least_that_helps(
     [least, most]: [f64; 2],
     is_whole: bool,
@@ -35,9 +35,15 @@ pub fn least_that_helps(
     let round = |value: f64| if is_whole { value.ceil() } else { rounded_up(value) };
     let (mut fails, mut works) = (round(least), round(most.max(least)));
     if helps(fails) {
-        return Some(fails);
+        // The shortfall of one attempt can be far more than another plan needs.
+        let less = round(0.9 * fails);
+        if is_whole || less >= fails || !helps(less) {
+            return Some(fails);
+        }
+        (fails, works) = (round(less / 1000.0), less);
+    } else {
+        (fails < works && helps(works)).then_some(())?;
     }
-    (fails < works && helps(works)).then_some(())?;
     for _ in 0..HALVINGS {
         let middle = round((fails * works).sqrt()).min(works - f64::from(is_whole));
         if fails < middle && middle < works {

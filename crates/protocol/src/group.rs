@@ -10,6 +10,9 @@ use crate::{RunId, fingerprint};
 /// A group's id is this plus that of the query that founded it.
 pub const FIRST_GROUP: u64 = 1 << 40;
 
+/// No step has so high a number.
+const CLOCK_BIT: u32 = 1 << 31;
+
 /// What a group computes. Each query's sink is a *tap* instead, which other runs read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupDuty {
@@ -53,11 +56,17 @@ pub fn clocks(group: &Query) -> BTreeMap<usize, u32> {
             .into_iter()
             .for_each(|it| windows.entry(it).or_default().push(step));
     }
-    // By name, so that it outlasts a change of the group's steps. No step has so high a number.
+    // By name and time column, so that it outlasts a change of the group's steps but not one of its time.
     let clock = |own: &Vec<usize>| {
-        let names =
-            windows.iter().filter(|it| it.1 == own).filter_map(|it| group.stream_names.get(it.0));
-        fingerprint(&names.min()) as u32 | 1 << 31
+        let times = group.time_columns(own[0]).unwrap_or_default();
+        let streams = windows.iter().filter(|it| it.1 == own).map(|it| it.0);
+        fingerprint(&streams.map(|it| (group.stream_names.get(it), times.get(it))).min()) as u32
+            | CLOCK_BIT
     };
     windows.iter().map(|(&stream, own)| (stream, clock(own))).collect()
+}
+
+/// Whether a number stands for a clock, and not for a step.
+pub fn is_clock(step: u32) -> bool {
+    step >= CLOCK_BIT
 }

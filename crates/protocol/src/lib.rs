@@ -17,7 +17,7 @@ mod report;
 
 use std::time::Duration;
 
-pub use group::{FIRST_GROUP, GroupDuty, GroupQuery, TapDuty, clocks};
+pub use group::{FIRST_GROUP, GroupDuty, GroupQuery, TapDuty, clocks, is_clock};
 pub use orders::{
     Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision, RunOrders, Standing,
     Start, StreamSchema, TableContent, Task, outline,

@@ -158,6 +158,9 @@ pub struct Start {
     /// The windows that lack the rows of sources that were removed.
     #[serde(default)]
     pub removed: Vec<Gap>,
+    /// The streams that a group does not read now, and whose rows it keeps for a member that waits.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread_streams: Vec<String>,
 }
 
 /// A stream without its sources.

@@ -156,6 +156,9 @@ pub struct TaskReport {
     pub state: TaskState,
     /// As in the task.
     pub operators: Vec<OperatorReport>,
+    /// In a group, the operators that have stopped while the task goes on, and why.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed_operators: Vec<(u32, String)>,
 }
 
 /// How a task stands.

@@ -203,7 +203,7 @@ impl Run {
         let intakes = self.epochs.get_mut(&task.epoch).map(|it| std::mem::take(&mut it.intakes));
         let mut intakes = intakes.into_iter().flatten();
         intakes.try_for_each(|(source, intake)| source.feed(intake, start, task.lacks_sources))?;
-        self.context.journals.forget_runs_before(self.id);
+        self.context.journals.forget_runs_before(self.id, &start.unread_streams);
         Ok(())
     }
 

@@ -68,8 +68,16 @@ impl Control {
         self.group_plans.retain(|id, _| groups.contains_key(id));
         self.translations.retain(|id, _| state.queries.contains_key(id));
         self.has_news |= self.runs.len() < before;
-        alone.into_iter().for_each(|entry| self.advance(entry, state));
-        groups.iter().for_each(|(&id, members)| self.advance_group(id, members, state));
+        let mut leavers = BTreeMap::<u64, Vec<u64>>::new();
+        for entry in alone {
+            self.advance(entry, state);
+            if let Some(group) = self.runs.get(&entry.id).and_then(Run::claimed_group) {
+                leavers.entry(group).or_default().push(entry.id);
+            }
+        }
+        for (&id, members) in &groups {
+            self.advance_group(id, members, &leavers.remove(&id).unwrap_or_default(), state);
+        }
 
         let has_reports = self.roster.0.values().any(|worker| worker.heard > self.saved_at);
         self.unsaved.figures |= has_reports && self.now - self.saved_at >= SAVE_EVERY;

@@ -55,6 +55,15 @@ struct FirstSeen {
     rate: f64,
 }
 
+fn settings_of(source: &SourceDuty) -> u64 {
+    let is_file = matches!(source.spec.input, Input::File(_));
+    fingerprint(&(&source.spec, source.folder.as_ref().filter(|_| is_file)))
+}
+
+fn key_in_group(stream: &str, source: &SourceDuty) -> String {
+    format!("{stream:?}/{}", source.name)
+}
+
 impl Terms {
     fn of(plan: &Lowered) -> Option<Self> {
         let task = plan.tasks.get(&plan.sink)?;
@@ -160,13 +169,15 @@ impl Identity {
             fingerprint(&(&task.group, &task.streams, tables, task.on_missing))
         });
         let has_same_queries = std::mem::replace(&mut self.query, terms) == terms;
-        match self.admit(&plan) {
-            Some(admitted) => (admitted, [has_same_queries, true]),
-            None => {
-                self.sources.clear();
-                (self.admit(&plan).unwrap_or(plan), [has_same_queries, false])
+        let known = self.sources.len();
+        for Feed { stream, duty, .. } in &plan.sources {
+            let key = key_in_group(stream, duty);
+            if self.sources.get(&key).is_some_and(|it| it.settings != settings_of(duty)) {
+                self.sources.remove(&key);
             }
         }
+        let has_same_sources = self.sources.len() == known;
+        (self.admit(&plan).unwrap_or(plan), [has_same_queries, has_same_sources])
     }
 
     /// A plan with the number and the rate that each source had at first, if it continues this run.
@@ -179,7 +190,7 @@ impl Identity {
             .map(|it| (it.duty.origin.step, &it.stream))
             .collect();
         let key = |duty: &SourceDuty| match streams.get(&duty.origin.step) {
-            Some(stream) => format!("{stream:?}/{}", duty.name),
+            Some(stream) => key_in_group(stream, duty),
             None => format!("{}/{}", duty.origin.step, duty.name),
         };
         let mut plan = plan.clone();
@@ -200,9 +211,7 @@ impl Identity {
                     (*self.query.get_or_insert(query) == query).then_some(())?;
                 }
                 if let Some(source) = &mut operator.source {
-                    let is_file = matches!(source.spec.input, Input::File(_));
-                    let folder = source.folder.as_ref().filter(|_| is_file);
-                    let settings = fingerprint(&(&source.spec, folder));
+                    let settings = settings_of(source);
                     let new = FirstSeen { settings, number: source.number, rate: source.rate };
                     let first = self.sources.entry(key(source)).or_insert(new);
                     (first.settings == settings).then_some(())?;

@@ -41,6 +41,8 @@ pub(crate) struct Lowered {
     pub(super) operations: u64,
     /// In a group whose sources go by covering windows, each stream's clock. Those are then its `windows`.
     pub(super) clocks: BTreeMap<String, u32>,
+    /// By stream, the column that its windows go by; none for ingestion time.
+    pub(super) times: BTreeMap<String, Option<usize>>,
     /// Whether it is a group's, and has taps for sinks.
     pub(super) is_group: bool,
     /// If it only writes what a group computes.
@@ -196,6 +198,12 @@ impl<'a> Lowering<'a> {
         let query = &jobs[0].query;
         let windows = last_origins(query).into_iter().filter(|&it| query.steps[it].is_blocking());
         let windows: Vec<u32> = windows.map(|step| step as u32).collect();
+        let times = windows
+            .iter()
+            .filter_map(|&step| query.time_columns(step as usize))
+            .flatten()
+            .collect::<Vec<_>>()
+            .into_iter();
         let absent = sources
             .iter()
             .filter(|it| it.is_absent && !self.network.failed_by_hand.contains(&it.node));
@@ -219,6 +227,9 @@ impl<'a> Lowering<'a> {
                 Vec::from_iter(query.steps.iter().map(|it| &it.operation))
             )),
             clocks: BTreeMap::new(),
+            times: times
+                .filter_map(|(stream, it)| Some((query.stream_names.get(&stream)?.clone(), it)))
+                .collect(),
             is_group: false,
             tapped: None,
         })

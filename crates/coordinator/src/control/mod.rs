@@ -39,7 +39,7 @@ use self::execution::{Deployment, Notice, Repair};
 pub use self::execution::{
     DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
 };
-use self::groups::{Combined, GroupPlan, Membership, Share, Tapped};
+use self::groups::{Claim, Combined, GroupPlan, Membership, Renewal, Share, Tapped};
 use self::identity::{Identity, Succession};
 pub(crate) use self::lowering::{Feed, Lowered, Lowering};
 use self::meter::Meter;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_model::{Columns, NodeId};
 use tributary_protocol::{
-    HEARTBEAT, Orders, Origin, Peer, Progress, RunOrders, Standing, Task, TaskState, patch,
+    HEARTBEAT, Orders, Origin, Peer, Progress, RunOrders, Standing, Task, patch,
 };
 
 use super::roster::Sent;
@@ -116,11 +116,7 @@ impl Control {
     fn list<'a>(&self, run: &'a Run, drafts: &mut BTreeMap<&str, Draft<'a>>) {
         for node in run.source_nodes() {
             let Some(draft) = drafts.get_mut(node) else { continue };
-            let mut tasks =
-                run.tally.parts.get(node).into_iter().flat_map(|part| &part.latest.tasks);
-            let has_own_hold =
-                run.member.is_none() && tasks.any(|task| task.state == TaskState::Running);
-            draft.readers.extend(run.holder().filter(|_| !has_own_hold));
+            draft.readers.extend(run.holder().filter(|_| !run.has_own_hold(node)));
             draft.readers.extend(run.member.is_none().then(|| run.id().query));
         }
         let holders = run.tally.parts.iter().map(|(node, part)| (node, &part.incarnation));

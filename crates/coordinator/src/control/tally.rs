@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tributary_protocol::{
-    Gap, Lead, OperatorReport, Origin, Progress, Report, RunReport, SinkReport, Traffic,
+    Gap, Lead, OperatorReport, Origin, Progress, Report, RunReport, SinkReport, Traffic, is_clock,
 };
 
 use super::{Meter, Notice};
@@ -211,12 +211,17 @@ impl Tally {
         self.has_new_sink = true;
     }
 
-    /// What the next run of a group begins with, which numbers its sources anew. Its traffic counts on, and so does its time if it `goes_on`.
+    /// What the next run of a group begins with, which numbers its sources anew. Its traffic counts on. If it
+    /// `goes_on`, so does the time of the clocks that it still has progress for.
     pub(super) fn renewed(self, [progress, mut positions]: [Progress; 2], goes_on: bool) -> Self {
         let emptied = |(node, part): (String, Part)| {
             (node, Part::new(part.incarnation, RunReport::default(), part.totals()))
         };
-        let Self { parts, notices, watermarks, last_end, .. } = self;
+        let Self { parts, notices, mut watermarks, last_end, .. } = self;
+        let had_clocks = watermarks.len();
+        watermarks
+            .retain(|&step, _| !is_clock(step) || find(&progress, Origin::of_step(step)).is_some());
+        let last_end = if had_clocks > 0 && watermarks.is_empty() { 0 } else { last_end };
         positions.sort_unstable();
         let time = if goes_on {
             Self { watermarks, last_end, positions, ..Self::default() }
@@ -320,7 +325,7 @@ impl Tally {
     }
 }
 
-fn find(positions: &Progress, origin: Origin) -> Option<u64> {
+pub(super) fn find(positions: &Progress, origin: Origin) -> Option<u64> {
     Some(positions[positions.binary_search_by_key(&origin, |known| known.0).ok()?].1)
 }
 

@@ -13,6 +13,9 @@ use crate::{NONE, Policy};
 
 const OPTIMAL: &str = "It is part of the plan of least mean latency that the solver found.";
 
+const CUT: &str =
+    "The stream is cut, and goes to each part of a step. This is the route of its slowest part.";
+
 /// Why an operator is on its node.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -41,7 +44,7 @@ pub struct RefusedNode {
 pub struct RouteExplanation {
     /// 0, or 1 for the second copy.
     pub copy: usize,
-    /// The path rule, or `optimal`.
+    /// The path rule, `partition` or `optimal`.
     pub rule: &'static str,
     /// What it decided, in a sentence.
     pub reason: String,
@@ -131,9 +134,15 @@ impl<'a> Explainer<'a> {
         };
         let mut ways = vec![way(0), way(1)];
         ways.dedup();
-        let (rule, reason) = self.policy(source).map_or(("optimal", OPTIMAL.to_owned()), |it| {
-            (it.rules()[0].name, it.tactics().objective.explain_routes(ways.len()))
-        });
+        let onward =
+            |&at: &usize| Some(self.readers[at][0]).filter(|&it| it != NONE).map(|it| it as usize);
+        let is_cut = std::iter::successors(Some(source), onward)
+            .any(|at| !self.plan.role(at).part.is_whole());
+        let (rule, reason) = match self.policy(source) {
+            _ if is_cut => ("partition", CUT.to_owned()),
+            Some(it) => (it.rules()[0].name, it.tactics().objective.explain_routes(ways.len())),
+            None => ("optimal", OPTIMAL.to_owned()),
+        };
         let link_ms = |two: &[usize]| self.nodes.space.latency_ms(two[0], two[1]);
         let explain = |(copy, nodes): (usize, Vec<usize>)| RouteExplanation {
             copy,

@@ -200,6 +200,7 @@ fn no_way(
 fn passed(network: &Network, excess: Excess, from: &str, singleton: u32) -> (String, f64, String) {
     let id = |node| quoted(network.id(node));
     let raise = |what: &str| format!("Raise that {what}, or reduce the data before it.");
+    let kept_free = if network.usable < 1.0 { " before headroom" } else { "" };
     match excess {
         Excess::Slots { node, by } => {
             let (to, node) = (id(singleton), id(node));
@@ -211,17 +212,18 @@ fn passed(network: &Network, excess: Excess, from: &str, singleton: u32) -> (Str
         Excess::Capacity { node, rows } => {
             let capacity = network.nodes.capacity[node as usize];
             let (node, most) = (id(node), amount(capacity));
-            let reason = format!("{from} passes the capacity of {node}, which is {most} rows/s");
-            (reason, rounded(rows), raise("capacity"))
+            let reason =
+                format!("{from} passes the capacity of {node}, which is {most} rows/s{kept_free}");
+            (reason, rounded(rows / network.usable), raise("capacity"))
         }
         Excess::Bandwidth { link, bytes } => {
             let (edge, mbps) = (network.edge(link), bytes / BYTES_PER_MEGABIT);
             let (ends, most) =
                 ([edge.from, edge.to].map(id).join(" to "), amount(edge.bandwidth_mbps));
             let reason = format!(
-                "{from} passes the bandwidth of the link from {ends}, which is {most} Mbit/s"
+                "{from} passes the bandwidth of the link from {ends}, which is {most} Mbit/s{kept_free}"
             );
-            (reason, rounded(mbps), raise("bandwidth"))
+            (reason, rounded(mbps / network.usable), raise("bandwidth"))
         }
     }
 }

@@ -16,20 +16,15 @@ pub struct Reading {
 impl Reading {
     /// Nothing if a query has several windows, computes its time, or has a window for only some rows.
     pub fn of(query: &Query) -> Option<Self> {
-        let mut windows = query.steps.iter().filter_map(|it| Some((it, it.operation.window()?)));
-        let Some((step, (window, columns))) = windows.next() else { return Some(Self::default()) };
-        let (mut times, mut unread) = (BTreeMap::new(), query.sources().count());
-        let mut due: Vec<_> = step.inputs.iter().copied().zip(columns).collect();
-        while let Some((at, mut column)) = due.pop() {
-            if let Operation::Source(stream) = query.steps[at].operation {
-                (*times.entry(stream).or_insert(column) == column).then_some(())?;
-                unread -= 1;
-            } else if let Some(own) = column {
-                column = Some(query.passed_on(at, own)?);
-            }
-            due.extend(query.steps[at].inputs.iter().map(|&input| (input, column)));
-        }
-        (unread == 0 && windows.next().is_none()).then_some(Self { window: Some(window), times })
+        let mut windows = query
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| Some((at, it.operation.window()?.0)));
+        let Some((step, window)) = windows.next() else { return Some(Self::default()) };
+        let (times, read) = query.traced_times(step)?;
+        (read == query.sources().count() && windows.next().is_none())
+            .then_some(Self { window: Some(window), times })
     }
 
     /// That of all these queries together, if one clock at each source can serve them.
@@ -70,6 +65,29 @@ impl Reading {
         }
         steps.keys().copied().eq(0..steps.len() as u32).then_some(())?;
         Some(Query { steps: steps.into_values().collect(), ..all })
+    }
+}
+
+impl Query {
+    /// By stream, the column that a step's windows go by; none for ingestion time. Nothing if a time is computed.
+    pub fn time_columns(&self, step: usize) -> Option<BTreeMap<usize, Option<usize>>> {
+        Some(self.traced_times(step)?.0)
+    }
+
+    /// Also counts the source steps below it.
+    fn traced_times(&self, step: usize) -> Option<(BTreeMap<usize, Option<usize>>, usize)> {
+        let (step, mut times, mut read) = (&self.steps[step], BTreeMap::new(), 0);
+        let mut due: Vec<_> = step.inputs.iter().copied().zip(step.operation.window()?.1).collect();
+        while let Some((at, mut column)) = due.pop() {
+            if let Operation::Source(stream) = self.steps[at].operation {
+                (*times.entry(stream).or_insert(column) == column).then_some(())?;
+                read += 1;
+            } else if let Some(own) = column {
+                column = Some(self.passed_on(at, own)?);
+            }
+            due.extend(self.steps[at].inputs.iter().map(|&input| (input, column)));
+        }
+        Some((times, read))
     }
 }
 

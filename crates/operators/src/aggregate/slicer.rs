@@ -46,18 +46,25 @@ impl Slicer {
     }
 
     /// Gives the slices that end by the watermark to the readers that are still there, which are in their first order.
+    ///
+    /// Returns the positions of the readers that could not take them, and why.
     pub fn hand_over(
         &mut self,
         watermark: u64,
         readers: &mut [Option<&mut Aggregator>],
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<(usize, Error)>, Error> {
+        let mut refusals = Vec::new();
         while let Some((groups, starts)) = self.slices.take(watermark)? {
-            for (reader, picks) in readers.iter_mut().zip(&self.picks) {
-                let Some(reader) = reader else { continue };
-                let own = groups.with_columns(picks);
-                reader.slices.add(own, &starts, Feed::States)?;
+            for (at, (reader, picks)) in readers.iter_mut().zip(&self.picks).enumerate() {
+                let Some(own) = reader else { continue };
+                if let Err(error) =
+                    own.slices.add(groups.with_columns(picks), &starts, Feed::States)
+                {
+                    refusals.push((at, error));
+                    *reader = None;
+                }
             }
         }
-        Ok(())
+        Ok(refusals)
     }
 }

@@ -25,7 +25,7 @@ pub struct Measure {
 pub const MEASURES: [Measure; 9] = [
     Measure::cost("latency_ms.mean", "mean ms", |it| it.latency_ms.mean, brief),
     Measure::cost("latency_ms.max", "max ms", |it| it.latency_ms.max, brief),
-    Measure::gain("throughput_headroom", "headroom", |it| it.throughput_headroom, factor),
+    Measure::gain("throughput_headroom", "link headroom", |it| it.throughput_headroom, factor),
     Measure::cost("traffic_bytes_per_s", "traffic kB/s", |it| it.traffic_bytes_per_s / 1e3, brief),
     Measure::cost("sink_load", "sink rows/s", |it| it.sink_load, brief),
     Measure::cost("slots_used", "slots", |it| it.slots_used as f64, whole),

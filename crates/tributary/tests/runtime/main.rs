@@ -29,3 +29,4 @@ mod server;
 #[path = "../../../connectors/tests/connectors/servers.rs"]
 mod servers;
 mod sharing;
+mod sharing_apart;

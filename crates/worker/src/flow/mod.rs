@@ -42,6 +42,9 @@ pub(crate) struct Flow {
     /// Whether several exits of a stage lead to parts or to several queries, which are all needed, and not to copies.
     pub(crate) needs_all_exits: bool,
     gatherer: Gatherer,
+    is_group: bool,
+    /// In a group, the operators that have failed since the task last asked, and why. The others go on.
+    pub(crate) failures: Vec<(u32, String)>,
     /// The chunks that wait for the task to send them on, each with the position of its exit.
     pub(crate) leaving: Vec<(usize, Chunk)>,
 }
@@ -83,7 +86,7 @@ impl Flow {
     ) -> Result<Self> {
         let position: HashMap<_, _> = operators.iter().map(|it| it.id).zip(0..).collect();
         let missing = || Error::fault("an operator's reader is missing");
-        let mut flow = Self { needs_all_exits: is_group, ..Self::default() };
+        let mut flow = Self { needs_all_exits: is_group, is_group, ..Self::default() };
         for (at, operator) in operators.iter().enumerate() {
             let mut exit = |exit| {
                 flow.exits.push(exit);
@@ -188,13 +191,30 @@ impl Flow {
     }
 
     pub(crate) fn push(&mut self, at: usize, chunk: Chunk, timing: &Timing) -> Result<()> {
-        if let Some(mut slicing) = self.stages[at].slicing.take() {
-            slicing.members.iter().for_each(|&it| self.stages[it].counts.rows_in += chunk.len());
-            let windows = self.windows(&slicing.members);
-            let added = slicing.add(chunk, windows, timing);
-            self.stages[at].slicing = Some(slicing);
-            return added;
+        let Some(mut slicing) = self.stages[at].slicing.take() else {
+            return self.work_on(at, chunk, timing).or_else(|error| self.fail(at, error));
+        };
+        slicing.members.iter().for_each(|&it| self.stages[it].counts.rows_in += chunk.len());
+        let windows = self.windows(&slicing.members);
+        let failures = slicing.add(chunk, windows, timing).unwrap_or_else(|error| {
+            slicing.members.iter().map(|&it| (it, error.clone())).collect()
+        });
+        self.stages[at].slicing = Some(slicing);
+        failures.into_iter().try_for_each(|(stage, error)| self.fail(stage, error))
+    }
+
+    /// A query's failure ends its task. In a group it ends only the operator.
+    fn fail(&mut self, at: usize, error: Error) -> Result<()> {
+        if !self.is_group {
+            return Err(error);
         }
+        let id = self.stages[at].counts.id;
+        self.failures.push((id, error.to_string()));
+        self.idle(&[id]);
+        Ok(())
+    }
+
+    fn work_on(&mut self, at: usize, chunk: Chunk, timing: &Timing) -> Result<()> {
         let stage = &mut self.stages[at];
         let admitted = match &mut stage.seen {
             Some(seen) => seen.admit(chunk),
@@ -223,8 +243,12 @@ impl Flow {
     /// Lets a windowed stage emit one chunk, and says whether it had one.
     pub(crate) fn emit(&mut self, at: usize, timing: &Timing) -> Result<bool> {
         let Work::Windowed(windowed) = &mut self.stages[at].work else { return Ok(false) };
-        let Some(chunk) = windowed.emit(timing)? else { return Ok(false) };
-        self.hand_on(at, chunk, timing).map(|()| true)
+        match windowed.emit(timing) {
+            Ok(None) => return Ok(false),
+            Ok(Some(chunk)) => self.hand_on(at, chunk, timing)?,
+            Err(error) => self.fail(at, error)?,
+        }
+        Ok(true)
     }
 
     fn hand_on(&mut self, at: usize, chunk: Chunk, timing: &Timing) -> Result<()> {

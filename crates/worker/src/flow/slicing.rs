@@ -61,23 +61,31 @@ impl Slicing {
     }
 
     /// `windows` are its members, as far as a query still needs them. They get the slices that are whole,
-    /// and of the chunk only the news and the rows that may be late.
+    /// and of the chunk only the news and the rows that may be late. Returns the stages that have failed.
     pub(super) fn add(
         &mut self,
         Chunk { head, rows }: Chunk,
         mut windows: Vec<Option<&mut Windowed>>,
         timing: &Timing,
-    ) -> Result<()> {
+    ) -> Result<Vec<(usize, Error)>> {
         let (on_time, doubtful) = rows.map(|rows| split(&rows, self.column)).unzip();
         on_time.iter().try_for_each(|rows| self.slicer.add_rows(rows))?;
         let rest = Chunk::new(head, doubtful.flatten());
         if rest.rows.is_none() && !rest.head.must_arrive {
-            return Ok(());
+            return Ok(Vec::new());
         }
         self.frontier.advance(rest.head.stream(), rest.head.watermark, 0);
         self.frontier.take_closing_us();
         let mut readers: Vec<_> = windows.iter_mut().map(|it| it.as_mut()?.aggregator()).collect();
-        self.slicer.hand_over(self.frontier.watermark(), &mut readers)?;
-        windows.into_iter().flatten().try_for_each(|it| it.add(rest.clone(), timing))
+        let mut failures = Vec::new();
+        for (at, error) in self.slicer.hand_over(self.frontier.watermark(), &mut readers)? {
+            windows[at] = None;
+            failures.push((self.members[at], error.into()));
+        }
+        for (window, &stage) in windows.into_iter().zip(&self.members) {
+            failures
+                .extend(window.and_then(|it| Some((stage, it.add(rest.clone(), timing).err()?))));
+        }
+        Ok(failures)
     }
 }

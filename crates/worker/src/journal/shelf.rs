@@ -129,21 +129,26 @@ impl Journals {
     /// Drops the journals that none of these queries reads.
     pub(crate) fn keep_only(&self, queries: &[u64]) {
         let queries: BTreeSet<_> = queries.iter().collect();
-        self.retain(|query, _| queries.contains(&query));
+        self.retain(&[], |query, _| queries.contains(&query));
         if !self.has_orders() {
             self.store(&lock(&self.open));
         }
     }
 
-    /// A run has taken over what it needs from the one before.
-    pub(crate) fn forget_runs_before(&self, run: RunId) {
-        self.retain(|query, nonce| query != run.query || nonce.is_none_or(|it| it == run.nonce));
+    /// A run has taken over what it needs from the one before, but for the holds on some streams.
+    pub(crate) fn forget_runs_before(&self, run: RunId, spared_streams: &[String]) {
+        self.retain(spared_streams, |query, nonce| {
+            query != run.query || nonce.is_none_or(|it| it == run.nonce)
+        });
     }
 
     /// `is_kept` is asked of each hold with its run's nonce, and of a query without one.
-    fn retain(&self, is_kept: impl Fn(u64, Option<u64>) -> bool) {
+    fn retain(&self, spared_streams: &[String], is_kept: impl Fn(u64, Option<u64>) -> bool) {
         let (mut open, mut has_changed) = (lock(&self.open), false);
         for Entry { journal, queries } in open.values_mut() {
+            if spared_streams.contains(&lock(&journal.recording.definition).stream.name) {
+                continue;
+            }
             let (mut holds, before) = (lock(&journal.holds), queries.len());
             let is_over = |hold: &mut Arc<Hold>| {
                 let RunId { query, nonce } = lock(&hold.cursor).run;

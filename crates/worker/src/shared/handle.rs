@@ -19,11 +19,13 @@ pub(crate) struct Handle {
     pub(crate) is_limping: AtomicBool,
     failure: OnceLock<Error>,
     pub(crate) counts: Mutex<Vec<OperatorReport>>,
+    pub(crate) failed_operators: Mutex<Vec<(u32, String)>>,
 }
 
 impl Handle {
     pub(crate) fn new(epoch: u64, revision: Option<Revision>, mailbox: Mailbox) -> Arc<Self> {
-        let (is_started, stopping, is_limping, failure, counts) = Default::default();
+        let (is_started, stopping, is_limping, failure, counts, failed_operators) =
+            Default::default();
         Arc::new(Self {
             epoch,
             revision,
@@ -33,6 +35,7 @@ impl Handle {
             is_limping,
             failure,
             counts,
+            failed_operators,
         })
     }
 
@@ -96,6 +99,8 @@ impl Handle {
             None if self.is_started() => TaskState::Running,
             None => TaskState::Prepared,
         };
-        TaskReport { epoch: self.epoch, state, operators: lock(&self.counts).clone() }
+        let (operators, failed_operators) =
+            (lock(&self.counts).clone(), lock(&self.failed_operators).clone());
+        TaskReport { epoch: self.epoch, state, operators, failed_operators }
     }
 }

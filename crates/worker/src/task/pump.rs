@@ -107,6 +107,7 @@ impl Pump {
             if has_worked {
                 add(&self.parts.busy_us, started.elapsed().as_micros() as u64);
                 *lock(&self.parts.handle.counts) = self.flow.counts();
+                lock(&self.parts.handle.failed_operators).append(&mut self.flow.failures);
             }
             let event = match self.talk() {
                 _ if has_worked => None,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tributary_protocol::{END, GROUPS_VERSION, Origin, Progress, TapDuty, Task, fingerprint};
 
 use super::Share;
+use crate::control::tally::find;
 use crate::control::{Deployable, Feed, Lowered, Run};
 
 /// What a run knows of the group that computes its results. It is stored, since a member that waits for a
@@ -23,6 +24,15 @@ pub(crate) struct Membership {
     /// The group's highest epoch, and the number of its last notice that the member has.
     pub(in crate::control) epoch: u64,
     pub(super) told: u64,
+}
+
+/// The rows that a group's sources must keep for one query.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub(crate) member: Membership,
+    progress: Progress,
+    /// How far each of its windows is written.
+    ends: Vec<u64>,
 }
 
 /// Where a member's epoch gets its results.
@@ -92,10 +102,12 @@ impl Run {
     /// with the windows that are open and the rows that are next. `plan` is the one that the group has had.
     pub(super) fn enrol(&mut self, own: &Lowered, group: &Run, plan: Option<&Lowered>) {
         let unwindowed = own.sources.iter().filter(|feed| !feed.is_windowed);
-        let windowed =
+        let windowed: BTreeSet<_> =
             own.sources.iter().filter(|it| it.is_windowed).map(|it| it.stream.clone()).collect();
         if let Some(plan) = plan.filter(|_| self.member.is_none() && own.is_endless()) {
-            let steps = plan.windows.iter().filter(|&&step| plan.counts(step, &windowed));
+            let has_same_time = |it: &&String| plan.times.get(*it) == own.times.get(*it);
+            let timed: BTreeSet<_> = windowed.iter().filter(has_same_time).cloned().collect();
+            let steps = plan.windows.iter().filter(|&&step| plan.counts(step, &timed));
             let lead =
                 |step| group.tally.lead_of(step).filter(|_| !plan.clocks.is_empty()).unwrap_or(0);
             let time =
@@ -122,6 +134,13 @@ impl Run {
         self.retry_sources();
     }
 
+    /// As a member, or as one that has left and has no holds of its own yet.
+    pub(in crate::control) fn claim(&self) -> Option<Claim> {
+        let own =
+            |member| Claim { member, progress: self.tally.progress.clone(), ends: self.ends() };
+        self.member.clone().map(own).or_else(|| self.former.clone())
+    }
+
     /// Takes over what the group's workers have to say, and what the member would need to go on alone.
     pub(super) fn follow_group(&mut self, group: &Run) {
         let Some(member) = &mut self.member else { return };
@@ -135,29 +154,41 @@ impl Run {
 }
 
 /// The progress of a group with this plan: as far as all its members have come.
-pub(super) fn slowest(plan: &Lowered, group: &Run, members: &[&Run]) -> Progress {
-    let members = || members.iter().filter_map(|run| Some((*run, run.member.as_ref()?)));
-    let written = |(run, member): (&Run, &Membership)| {
-        let ends = run.ends();
+pub(super) fn slowest(plan: &Lowered, group: &Run, claims: &[Claim]) -> Progress {
+    let written = |Claim { member, ends, .. }: &Claim| {
         ends.iter().copied().min().filter(|_| ends.len() >= member.windows).unwrap_or(0)
     };
     let windows = plan.windows.iter().map(|&step| {
-        let readers = members().filter(|it| it.1.windows > 0 && plan.counts(step, &it.1.windowed));
+        let readers = claims
+            .iter()
+            .filter(|it| it.member.windows > 0 && plan.counts(step, &it.member.windowed));
         (
             Origin::of_step(step),
             readers.map(written).min().or(group.tally.lead_of(step)).unwrap_or(0),
         )
     });
-    let unwindowed: Vec<_> =
-        members().flat_map(|(run, it)| it.unwindowed.iter().map(move |it| (run, it))).collect();
+    let unwindowed: Vec<_> = claims
+        .iter()
+        .flat_map(|claim| claim.member.unwindowed.iter().map(move |it| (claim, it)))
+        .collect();
     let rows = plan.sources.iter().map(|feed| {
         let readers = unwindowed.iter().filter(|(_, (_, stream))| *stream == feed.stream);
-        let own = readers.map(|(run, (step, _))| {
-            run.tally.progress_of(Origin { step: *step, ..feed.duty.origin })
+        let own = readers.map(|(claim, (step, _))| {
+            find(&claim.progress, Origin { step: *step, ..feed.duty.origin }).unwrap_or(0)
         });
         (feed.duty.origin, own.min().unwrap_or(END))
     });
     let mut progress: Progress = windows.chain(rows).collect();
     progress.sort_unstable();
     progress
+}
+
+/// The streams that some query has a claim on, and the plan does not read.
+pub(super) fn unread_streams(plan: &Lowered, claims: &[Claim]) -> Vec<String> {
+    let members = claims.iter().map(|it| &it.member);
+    let mut streams: BTreeSet<&String> = members
+        .flat_map(|it| it.windowed.iter().chain(it.unwindowed.iter().map(|it| &it.1)))
+        .collect();
+    plan.sources.iter().for_each(|feed| _ = streams.remove(&feed.stream));
+    streams.into_iter().cloned().collect()
 }

@@ -11,7 +11,7 @@ use tributary_protocol::{Progress, TapDuty};
 
 pub(super) use self::combined::Combined;
 pub(crate) use self::combined::Share;
-pub(crate) use self::member::{Membership, Tapped};
+pub(crate) use self::member::{Claim, Membership, Tapped};
 use super::{Control, Deployable, Lowered, Lowering, Ms, Run};
 use crate::state::{Entry, State};
 
@@ -30,26 +30,49 @@ pub(super) struct GroupPlan {
     newcomers: Option<([Ms; 2], usize)>,
 }
 
+/// What a group's run must know to take a new plan.
+pub(super) struct Renewal {
+    /// Where the sources are taken up, and how far they have sent.
+    pub(super) progress: Progress,
+    pub(super) positions: Progress,
+    /// Whether it must start again even if the plan is the same.
+    pub(super) anew: bool,
+    /// Whether any member goes on from what it has written, and so needs the sources' clock to go on.
+    pub(super) has_running_member: bool,
+    /// The streams that the plan lacks, and that a member which cannot run now will need again.
+    pub(super) unread_streams: Vec<String>,
+}
+
 /// The members that could run now, with the plans that they would have alone.
 type Ready<'a> = Vec<(&'a Entry, Arc<Deployable>)>;
 
 impl Control {
-    pub(super) fn advance_group(&mut self, id: u64, members: &[&Entry], state: &State) {
+    /// `leavers` have been edited out of it, and still need rows that only its holds keep.
+    pub(super) fn advance_group(
+        &mut self,
+        id: u64,
+        members: &[&Entry],
+        leavers: &[u64],
+        state: &State,
+    ) {
         let was_settled = self.runs.entry(id).or_insert_with(|| Run::new(id)).is_settled();
         let ready = members.iter().filter_map(|&entry| Some((entry, self.wanted(entry, state)?)));
         let mut ready: Ready = ready.collect();
         let has_candidates = !ready.is_empty();
         self.fail_readers(id, &ready);
-        ready.retain(|(entry, _)| !self.runs[&entry.id].lacks_source(self.now));
+        self.fail_users(id, &ready);
+        ready.retain(|(entry, _)| !self.runs[&entry.id].is_left_out(self.now));
+        let holders: Vec<u64> =
+            members.iter().map(|it| it.id).chain(leavers.iter().copied()).collect();
         if !ready.is_empty() && self.needs_new_plan(id, &ready) {
-            self.lower_group(id, members, &ready, state);
+            self.lower_group(id, &holders, &ready, state);
         }
         let plan = self.group_plans.get_mut(&id).filter(|_| has_candidates);
         let plan = plan.and_then(|plan| plan.keep_only(&ready, self.runs.get_mut(&id)?));
         let plan = plan.filter(|_| !ready.is_empty());
         self.step(id, plan.as_ref(), &[]);
         if let Some(plan) = plan.as_ref().filter(|_| was_settled && self.runs[&id].is_settled()) {
-            let progress = self.slowest(id, members, &plan.lowered);
+            let progress = self.slowest(id, &holders, &plan.lowered);
             self.runs.entry(id).and_modify(|run| run.tally.learn(&progress));
         }
         let helpers: Vec<String> = self.runs[&id].tally.parts.keys().cloned().collect();
@@ -82,11 +105,30 @@ impl Control {
         });
         for (feed, reason) in failed.collect::<Vec<_>>() {
             for (entry, own) in ready.iter().filter(|it| shares.contains_key(&it.1.share_key())) {
-                let run = self.runs.get_mut(&entry.id).filter(|run| !run.lacks_source(self.now));
+                let run = self.runs.get_mut(&entry.id).filter(|run| !run.is_left_out(self.now));
                 if let Some(run) =
                     run.filter(|_| own.lowered.sources.iter().any(|it| it.stream == feed.stream))
                 {
-                    run.lose_source(feed.node.clone(), reason.clone(), self.now);
+                    run.fail_in_group(feed.node.clone(), reason.clone(), self.now);
+                }
+            }
+        }
+    }
+
+    /// Fails the members that need an operator which has stopped.
+    fn fail_users(&mut self, id: u64, ready: &Ready) {
+        let Some(GroupPlan { deployable: Ok(plan), shares, .. }) = self.group_plans.get(&id) else {
+            return;
+        };
+        for (node, operator, reason) in self.runs[&id].failed_operators(plan) {
+            let needs_it = |own: &Deployable| {
+                shares.get(&own.share_key()).is_some_and(|it| it.needed.contains(&operator))
+            };
+            for (entry, _) in ready.iter().filter(|it| needs_it(&it.1)) {
+                if let Some(run) =
+                    self.runs.get_mut(&entry.id).filter(|run| !run.is_left_out(self.now))
+                {
+                    run.fail_in_group(node.clone(), reason.clone(), self.now);
                 }
             }
         }
@@ -100,9 +142,12 @@ impl Control {
         self.runs.insert(id, run);
     }
 
-    fn slowest(&self, id: u64, members: &[&Entry], plan: &Lowered) -> Progress {
-        let runs: Vec<&Run> = members.iter().filter_map(|entry| self.runs.get(&entry.id)).collect();
-        member::slowest(plan, &self.runs[&id], &runs)
+    fn claims(&self, holders: &[u64]) -> Vec<Claim> {
+        holders.iter().filter_map(|id| self.runs.get(id)?.claim()).collect()
+    }
+
+    fn slowest(&self, id: u64, holders: &[u64], plan: &Lowered) -> Progress {
+        member::slowest(plan, &self.runs[&id], &self.claims(holders))
     }
 
     /// Whether the group's plan lacks a query, or one lacks results that its tap no longer has.
@@ -126,7 +171,7 @@ impl Control {
         is_repair || is_outdated || plan.newcomers.is_some_and(are_gathered)
     }
 
-    fn lower_group(&mut self, id: u64, members: &[&Entry], ready: &Ready, state: &State) {
+    fn lower_group(&mut self, id: u64, holders: &[u64], ready: &Ready, state: &State) {
         let Some(group) = state.groups.get(&id) else { return };
         let job = |entry: &Entry| group.members.iter().position(|equal| equal.contains(&entry.id));
         let by_key: BTreeMap<_, _> =
@@ -136,7 +181,7 @@ impl Control {
         let Some(lowering) = Lowering::of_group(&group.placed, ready[0].0, state) else { return };
         let (deployable, shares) = match lowering.lower_group(&jobs) {
             Ok((lowered, shares)) => {
-                let progress = self.slowest(id, members, &lowered);
+                let progress = self.slowest(id, holders, &lowered);
                 let is_behind = ready
                     .iter()
                     .any(|it| self.runs[&it.0.id].is_behind(&self.runs[&id], &self.roster));
@@ -148,8 +193,17 @@ impl Control {
                     .iter()
                     .filter_map(|it| before?.lowered.position_of(it, &self.runs[&id]))
                     .collect();
+                let renewal = Renewal {
+                    progress,
+                    positions,
+                    anew,
+                    has_running_member: holders
+                        .iter()
+                        .any(|id| self.runs.get(id).is_some_and(Run::has_started)),
+                    unread_streams: member::unread_streams(&lowered, &self.claims(holders)),
+                };
                 let run = self.runs.get_mut(&id).expect("a group has a run");
-                (Ok(Deployable::new(run.admit_group(lowered, [progress, positions], anew))), shares)
+                (Ok(Deployable::new(run.admit_group(lowered, renewal))), shares)
             }
             Err(refusal) => (Err(refusal), Vec::new()),
         };

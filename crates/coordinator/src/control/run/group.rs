@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tributary_protocol::{Inherited, Origin, Progress, TaskState};
+use tributary_protocol::{Inherited, Origin, TaskState};
 
 use super::Run;
-use crate::control::{Deployable, DeploymentState, Epoch, Lowered, Ms, Roster, Tapped};
+use crate::control::{Deployable, DeploymentState, Epoch, Lowered, Ms, Renewal, Roster, Tapped};
 
 impl Run {
     pub(in crate::control) fn has_started(&self) -> bool {
@@ -21,22 +21,22 @@ impl Run {
         self.is_settled() && self.epochs.last().is_some_and(|it| it.stranger(roster).is_none())
     }
 
-    /// Makes this the run of a group's plan. With other queries, or if it is to start `anew`, that is a new run, which
-    /// takes the sources up at `progress`. They have sent up to `positions`.
+    /// Makes this the run of a group's plan. With other queries, that is a new run.
     pub(in crate::control) fn admit_group(
         &mut self,
         plan: Lowered,
-        [progress, positions]: [Progress; 2],
-        anew: bool,
+        Renewal { progress, positions, anew, has_running_member, unread_streams }: Renewal,
     ) -> Lowered {
         let is_live = plan.sources.iter().any(|feed| feed.duty.spec.input.is_live());
         let (plan, [has_same_queries, has_same_sources]) = self.identity.admit_group(plan);
         if has_same_queries && has_same_sources && !anew && self.has_started() {
+            self.unread_streams = unread_streams;
             return plan;
         }
         self.close_log(DeploymentState::RolledBack, None, Some("the group has changed".into()));
         let old = std::mem::replace(self, Self::new(self.query));
-        let goes_on = old.has_started() && (has_same_sources || is_live);
+        let goes_on = old.has_started() && (has_same_sources || is_live || has_running_member);
+        self.unread_streams = unread_streams;
         if goes_on {
             let ends =
                 progress.iter().filter(|it| it.0 == Origin::of_step(it.0.step)).map(|it| it.1);
@@ -85,8 +85,23 @@ impl Run {
             && states.any(|(_, state)| state == Some(&TaskState::Limping))
     }
 
-    /// A source that a member reads has failed in its group.
-    pub(in crate::control) fn lose_source(&mut self, node: String, reason: String, now: Ms) {
+    /// The operators of a group's plan that have stopped, each with its node and the reason.
+    pub(in crate::control) fn failed_operators(
+        &self,
+        plan: &Deployable,
+    ) -> Vec<(String, u32, String)> {
+        let epoch = self.epochs.last().filter(|it| it.has_plan(plan)).map(|it| it.number);
+        let mut failed = Vec::new();
+        for (node, part) in &self.tally.parts {
+            let tasks = part.latest.tasks.iter().filter(|it| Some(it.epoch) == epoch);
+            let own = tasks.flat_map(|it| it.failed_operators.clone());
+            failed.extend(own.map(|(id, reason)| (node.clone(), id, reason)));
+        }
+        failed
+    }
+
+    /// A source or an operator that a member needs has failed in its group.
+    pub(in crate::control) fn fail_in_group(&mut self, node: String, reason: String, now: Ms) {
         tracing::warn!(query = self.query, node, reason, "a query has failed");
         self.close_log(DeploymentState::RolledBack, None, Some(reason.clone()));
         (self.epochs, self.preparing) = (Vec::new(), None);
@@ -94,7 +109,7 @@ impl Run {
     }
 
     /// Whether the pause after that lasts.
-    pub(in crate::control) fn lacks_source(&self, now: Ms) -> bool {
+    pub(in crate::control) fn is_left_out(&self, now: Ms) -> bool {
         self.setback.as_ref().is_some_and(|it| it.epoch.number == 0 && now < it.retry_at)
     }
 
@@ -113,17 +128,31 @@ impl Run {
         self.member.as_ref().map(|it| it.group).or(self.inherited.as_ref()?.group)
     }
 
+    /// The group whose sources must not forget what it has yet to write.
+    pub(in crate::control) fn claimed_group(&self) -> Option<u64> {
+        self.member.as_ref().or(self.former.as_ref().map(|it| &it.member)).map(|it| it.group)
+    }
+
+    /// Whether it reads the journals on a node by itself.
+    pub(in crate::control) fn has_own_hold(&self, node: &str) -> bool {
+        let mut tasks = self.tally.parts.get(node).into_iter().flat_map(|part| &part.latest.tasks);
+        self.member.is_none() && tasks.any(|task| task.state == TaskState::Running)
+    }
+
     /// A member goes on alone, as after an edit. False while its sink may still write for the group.
     pub(in crate::control) fn leave_group(&mut self, roster: &Roster) -> bool {
         if self.member.is_some() && !self.has_started() {
             *self = Self { has_news: true, ..Self::new(self.query) };
         } else if self.member.is_some() && self.wind_down(roster, true) {
-            let succession = self.identity.renewal();
+            let (succession, claim) = (self.identity.renewal(), self.claim());
             self.hand_over(succession, self.ends());
             let member = self.member.take().unwrap_or_default();
             self.inherited.iter_mut().for_each(|it| it.group = Some(member.group));
             // The positions of live rows grow with the epoch.
             self.highest_epoch = self.highest_epoch.max(member.epoch);
+            self.former = claim;
+        } else if self.former.is_some() && self.source_nodes().all(|node| self.has_own_hold(node)) {
+            (self.former, self.has_news) = (None, true);
         }
         self.member.is_none()
     }

@@ -12,8 +12,8 @@ use tributary_model::wording::{listed, quoted};
 use tributary_protocol::{Gap, Inherited, Report, RunId, RunReport, SinkReport, Start, TaskState};
 
 use super::{
-    Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Identity, Membership,
-    Ms, Repair, Revisions, Roster, Tally, Times, doubled,
+    Claim, Counts, Deployable, Deployment, DeploymentState, Epoch, ExecutionDetail, Identity,
+    Membership, Ms, Repair, Revisions, Roster, Tally, Times, doubled,
 };
 
 /// The longest that an epoch with a redundant copy runs beside its successor.
@@ -79,6 +79,12 @@ pub(crate) struct Run {
     /// If a group computes its results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) member: Option<Membership>,
+    /// After it has left a group, until it has holds of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) former: Option<Claim>,
+    /// Of a group: the streams whose holds must outlast its earlier runs.
+    #[serde(skip)]
+    unread_streams: Vec<String>,
     /// Its last figures, once it has finished.
     pub(crate) outcome: Option<ExecutionDetail>,
     #[serde(skip)]
@@ -360,6 +366,7 @@ impl Run {
             is_first,
             empties_sink: self.tally.is_unwritten() && !cx.shares_sink,
             removed: self.removed.clone(),
+            unread_streams: self.unread_streams.clone(),
         });
         self.revisions.note_plan(plan, &self.tally);
         // The plan of an epoch from before a restart is not known, and is likely the same.

@@ -85,7 +85,7 @@ impl Run {
             (old.started_ms, old.highest_epoch, old.sink, old.sources);
         (self.deployments, self.repairs, self.removed) =
             (old.deployments, old.repairs, old.removed);
-        (self.member, self.has_news) = (old.member, true);
+        (self.member, self.former, self.has_news) = (old.member, old.former, true);
     }
 
     /// A new epoch starts empty, and a source that has left cannot give it its rows again.

@@ -58,7 +58,12 @@ impl Fake {
                     assert!(start.is_none(), "a task comes started");
                     let state =
                         self.objection.clone().map_or(TaskState::Prepared, TaskState::Failed);
-                    run.tasks.push(TaskReport { epoch: *epoch, state, operators: Vec::new() });
+                    run.tasks.push(TaskReport {
+                        epoch: *epoch,
+                        state,
+                        operators: Vec::new(),
+                        failed_operators: Vec::new(),
+                    });
                 }
             }
             if operators.iter().any(|operator| operator.sink.is_some()) {

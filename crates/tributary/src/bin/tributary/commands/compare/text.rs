@@ -25,17 +25,30 @@ pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String 
     if comparison.entries.iter().all(|entry| entry.status != Status::Valid) {
         lines.push(format!("\nNo {noun} is valid."));
     }
-    let remarks = comparison.entries.iter().flat_map(|entry| {
-        let line = |remark| format!("\n  {} ({}): {remark}", entry.name, entry.status.words());
-        entry.remarks(tell).into_iter().map(line)
-    });
-    lines.extend(Some(remarks.collect::<String>()).filter(|remarks| !remarks.is_empty()));
+    lines.extend(Some(remarks(comparison, tell)).filter(|remarks| !remarks.is_empty()));
     lines.push(match report {
         None => format!("\nAdd --report report.html to see {sights}."),
         Some(path) if is_dash(path) => "\nWrote the report to standard output.".to_owned(),
         Some(path) => format!("\nWrote {}.", path.display()),
     });
     lines.join("\n")
+}
+
+/// Each once, with all the entries that it is about.
+fn remarks(comparison: &Comparison, tell: fn(&Violation) -> String) -> String {
+    let mut all: Vec<(Vec<&str>, _, String)> = Vec::new();
+    for entry in &comparison.entries {
+        for remark in entry.remarks(tell) {
+            match all.iter_mut().find(|it| it.1 == entry.status.words() && it.2 == remark) {
+                Some((names, ..)) => names.push(&entry.name),
+                None => all.push((vec![&entry.name], entry.status.words(), remark)),
+            }
+        }
+    }
+    let line = |(names, status, remark): (Vec<&str>, _, _)| {
+        format!("\n  {} ({status}): {remark}", names.join(", "))
+    };
+    all.into_iter().map(line).collect()
 }
 
 /// The plans that have figures, with the best of each column marked.
