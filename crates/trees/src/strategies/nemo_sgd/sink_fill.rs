@@ -5,29 +5,38 @@
 
 use std::collections::BinaryHeap;
 
-use crate::problem::top_down;
+use rayon::prelude::*;
+
 use crate::{NO_PARENT, TreeProblem};
 
 /// Moves whole subtrees to the sink, by the latency saved per unit of load. `parents` form a tree.
 pub(super) fn fill_sink(problem: &TreeProblem, parents: &mut [u32]) {
-    let (sink, order) = (problem.sink, parents_first(problem.sink, parents));
-    let at_sink = order.iter().filter(|&&node| parents[node as usize] == sink);
-    let taken: u32 = at_sink.map(|&node| problem.send[node as usize]).sum();
-    let mut room = problem.capacity[sink as usize] - taken;
-    let mut sources: Vec<u32> = problem.is_source.iter().map(|&source| u32::from(source)).collect();
-    for &node in order.iter().rev() {
-        sources[parents[node as usize] as usize] += sources[node as usize];
+    let (sink, receivers) = (problem.sink, receivers_top_down(problem.sink, parents));
+    let mut room = problem.capacity[sink as usize];
+    let own = |node: usize| u32::from(problem.is_source[node]);
+    let mut sources: Vec<u32> = (0..parents.len()).map(own).collect();
+    for (node, &parent) in parents.iter().enumerate().filter(|(_, parent)| **parent != NO_PARENT) {
+        sources[parent as usize] += own(node);
+        room -= if parent == sink { problem.send[node] } else { 0 };
     }
-    let latency = problem.latencies(&order, parents);
+    for node in receivers.iter().rev().map(|&node| node as usize) {
+        sources[parents[node] as usize] += sources[node] - own(node);
+    }
+    let onward = problem.latencies(&receivers, parents);
     // Positive floats order as their bits do.
     let worth = |node: usize, latency: f32, sources: u32| {
         (sources as f32 * (latency - problem.to_sink[node]).max(0.0) / problem.send[node] as f32)
             .to_bits()
     };
-    let offer =
-        |&node: &u32| (worth(node as usize, latency[node as usize], sources[node as usize]), node);
-    let mut offers: BinaryHeap<(u32, u32)> =
-        order.iter().filter(|&&node| problem.send[node as usize] <= room).map(offer).collect();
+    let offer = |(node, &parent): (usize, &u32)| {
+        if parent == NO_PARENT || problem.send[node] > room {
+            return (0, node as u32);
+        }
+        let latency = onward[parent as usize] + problem.points.latency(node, parent as usize);
+        (worth(node, latency, sources[node]), node as u32)
+    };
+    let offers: Vec<_> = parents.par_iter().enumerate().with_min_len(1 << 14).map(offer).collect();
+    let mut offers = BinaryHeap::from(offers);
     while let Some((offered, node)) = offers.pop().filter(|&(offered, _)| offered > 0 && room > 0) {
         let node = node as usize;
         if problem.send[node] > room || parents[node] == sink {
@@ -48,17 +57,17 @@ pub(super) fn fill_sink(problem: &TreeProblem, parents: &mut [u32]) {
     }
 }
 
-/// The receivers from the top down, and then the leaves in their own order, in which the
-/// processor's cache has them.
-fn parents_first(sink: u32, parents: &[u32]) -> Vec<u32> {
-    let mut receives = vec![false; parents.len()];
-    for &parent in parents.iter().filter(|&&parent| parent != NO_PARENT) {
-        receives[parent as usize] = true;
+/// The nodes that have children, the sink apart, each after its parent.
+fn receivers_top_down(sink: u32, parents: &[u32]) -> Vec<u32> {
+    let (mut order, mut is_listed) = (Vec::new(), vec![false; parents.len()]);
+    is_listed[sink as usize] = true;
+    for mut node in parents.iter().copied().filter(|&parent| parent != NO_PARENT) {
+        let first = order.len();
+        while !std::mem::replace(&mut is_listed[node as usize], true) {
+            order.push(node);
+            node = parents[node as usize];
+        }
+        order[first..].reverse();
     }
-    let inner = parents.iter().zip(&receives);
-    let inner = inner.map(|(&parent, &receives)| if receives { parent } else { NO_PARENT });
-    let mut order = top_down(sink, &inner.collect::<Vec<u32>>());
-    let is_leaf = |&node: &u32| !receives[node as usize] && parents[node as usize] != NO_PARENT;
-    order.extend((0..parents.len() as u32).filter(is_leaf));
     order
 }
