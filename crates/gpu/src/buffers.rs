@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use bytemuck::cast_slice;
 use tributary_trees::TreeProblem;
 use tributary_trees::strategies::nemo_sgd::GridLines;
 use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages};
@@ -39,9 +40,8 @@ impl Buffers {
     ) -> Self {
         let storage = |name, words| allocate(device, name, words, BufferUsages::STORAGE);
         let words = shape.words(problem.dimensions());
-        let scalars =
-            filled(device, "shape", bytemuck::cast_slice(&[*shape]), BufferUsages::UNIFORM);
-        let upload = filled(device, "upload", &columns(problem, lines), BufferUsages::STORAGE);
+        let scalars = filled(device, "shape", cast_slice(&[*shape]), BufferUsages::UNIFORM);
+        let upload = upload(device, problem, lines);
         let (nodes, control) =
             (storage("nodes", words.nodes), storage("control", control_words(shape)));
         let (tree, lists) = (storage("tree", words.tree), storage("lists", words.lists));
@@ -67,21 +67,25 @@ impl Buffers {
     }
 }
 
-/// The problem as `memory.wgsl` expects it.
-fn columns(problem: &TreeProblem, lines: &GridLines) -> Vec<u32> {
-    let mut words: Vec<u32> = bytemuck::cast_slice(&problem.points.height).to_vec();
-    words.resize(problem.node_count(), 0);
-    words.extend_from_slice(bytemuck::cast_slice(&problem.to_sink));
-    words.extend_from_slice(&problem.send);
-    let sink = words.len() + problem.sink as usize;
-    words.extend_from_slice(&problem.capacity);
+/// The problem as `memory.wgsl` expects it. Each column goes straight to the driver's memory.
+fn upload(device: &Device, problem: &TreeProblem, lines: &GridLines) -> Buffer {
+    let is_source: Vec<u32> = problem.is_source.iter().map(|&source| source.into()).collect();
+    let (send, capacity) = (&problem.send, &problem.capacity);
+    let mut columns: Vec<&[u32]> = vec![cast_slice(&problem.to_sink), send, capacity, &is_source];
+    columns.extend(problem.points.axes.iter().chain(&lines.lines).map(|it| cast_slice(it)));
+    let nodes = problem.node_count();
+    let words = nodes + columns.iter().map(|column| column.len()).sum::<usize>();
+    let buffer = allocate(device, "upload", words as u64, BufferUsages::STORAGE);
+    let write = |at: usize, words: &[u32]| {
+        device.queue.write_buffer(&buffer, 4 * at as u64, cast_slice(words));
+        at + words.len()
+    };
+    // Without heights, their column keeps the zeros of a new buffer.
+    write(0, cast_slice(&problem.points.height));
+    columns.into_iter().fold(nodes, write);
     // The sink is no replica; its capacity only decides when a trial ends.
-    words[sink] = 0;
-    words.extend(problem.is_source.iter().map(|&source| u32::from(source)));
-    for column in problem.points.axes.iter().chain(&lines.lines) {
-        words.extend_from_slice(bytemuck::cast_slice(column));
-    }
-    words
+    write(3 * nodes + problem.sink as usize, &[0]);
+    buffer
 }
 
 pub(crate) fn allocate(device: &Device, name: &str, words: u64, usage: BufferUsages) -> Buffer {
@@ -95,7 +99,7 @@ pub(crate) fn allocate(device: &Device, name: &str, words: u64, usage: BufferUsa
 
 pub(crate) fn filled(device: &Device, name: &str, words: &[u32], usage: BufferUsages) -> Buffer {
     let buffer = allocate(device, name, words.len() as u64, usage);
-    device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(words));
+    device.queue.write_buffer(&buffer, 0, cast_slice(words));
     buffer
 }
 

@@ -106,7 +106,7 @@ struct Step {
 // What tells apart two dispatches of one kernel.
 @group(1) @binding(0) var<uniform> this_step: Step;
 
-// Columns of `upload` and `nodes`, in the order of `columns` in buffers.rs.
+// Columns of `upload` and `nodes`, in the order of `upload` in buffers.rs.
 const HEIGHT = 0u;
 const TO_SINK = 1u;
 const SEND = 2u;
