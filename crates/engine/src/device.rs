@@ -101,13 +101,22 @@ pub(crate) fn software_warning(gpu: &Gpu) -> Option<String> {
     (!gpu.is_hardware()).then(|| format!("{} {text}", gpu.name()))
 }
 
-/// Opens a GPU and compiles NEMO-SGD's kernels while its owner reads the input.
+/// Opens a GPU while its owner reads the input.
 pub struct EarlyOpening(Option<JoinHandle<()>>);
 
 impl EarlyOpening {
-    /// If this choice takes a GPU for about so many nodes. A fault is told by the placement.
+    /// If this choice takes a GPU for about so many nodes, and with NEMO-SGD's kernels. A fault is
+    /// told by the placement.
     pub fn start(device: Device, nodes: usize) -> Self {
-        let open = move || _ = device.gpu(nodes).map(|gpu| gpu.map(|gpu| gpu.compile(2)));
+        Self::spawn(move || _ = device.gpu(nodes).map(|gpu| gpu.map(|gpu| gpu.compile(2))))
+    }
+
+    /// For an embedding on the GPU, which tells of any fault.
+    pub fn for_embedding() -> Self {
+        Self::spawn(|| _ = Gpu::shared())
+    }
+
+    fn spawn(open: impl FnOnce() + Send + 'static) -> Self {
         Self(thread::Builder::new().name("open-gpu".into()).spawn(open).ok())
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 use tributary::{Accuracy, Device, EmbedOptions, Embedding, embed_into, embed_on};
+use tributary_engine::EarlyOpening;
 use tributary_formats::write_changed_table;
 use tributary_model::wording::{count, counted};
 
@@ -62,6 +63,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         flags.into.iter().chain([&flags.matrix]).map(PathBuf::as_path).collect();
     input::at_most_one_dash(&inputs)?;
     let mut outputs = Outputs::check(&[&flags.out], &inputs)?;
+    let _opening = (flags.device == Some(Device::Gpu)).then(EarlyOpening::for_embedding);
     let matrix = input::matrix(&flags.matrix, &flags.files.for_matrix(), console)?;
     matrix.notes().iter().for_each(|note| console.say("note", note));
     if !matrix.has_labels() {
