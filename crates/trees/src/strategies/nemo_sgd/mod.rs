@@ -20,7 +20,9 @@ pub use self::cpu::{Cpu, MAX_LEVELS, MAX_STALLS, STALLED, group_count};
 pub use self::grid::{GridLines, SEARCH_BUDGET, SEARCH_GROWTH};
 pub use self::kmeans::{KMEANS_BATCHES, MAX_MEMBERS, kmeans_batch_size};
 pub use self::mapping::MAX_REPLICAS;
-pub use self::portfolio::{TUNED_LEVELS, Trial, Tuning, best_tree, portfolio, runs_usual_trials};
+pub use self::portfolio::{
+    TUNED_LEVELS, Trial, Tuning, best_tree, portfolio, runs_usual_trials, score_of,
+};
 pub use self::settings::{MAX_CENTRE_VALUES, MAX_GROUPS, NemoSgdSettings};
 pub use self::sgd::{
     BANDWIDTH_RANK, CONVERGED, MAX_EPOCHS, NEIGHBOURS, SGD_BATCH, STEPS_PER_EPOCH,

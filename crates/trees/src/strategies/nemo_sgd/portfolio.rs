@@ -165,7 +165,12 @@ pub fn best_tree(
     Ok(best.map(|(_, parents)| parents))
 }
 
-/// The paper's measure is the 90th percentile. A little of the mean keeps the other sources in view.
+/// What the portfolio minimises. The paper's measure is the 90th percentile. A little of the mean
+/// keeps the other sources in view.
+pub fn score_of(p90_ms: f64, mean_ms: f64) -> f64 {
+    p90_ms + 0.1 * mean_ms
+}
+
 fn score(problem: &TreeProblem, parents: &[u32]) -> f64 {
     let mut latencies = problem.source_latencies(parents);
     if latencies.is_empty() {
@@ -176,5 +181,5 @@ fn score(problem: &TreeProblem, parents: &[u32]) -> f64 {
     let rank = 0.9 * (latencies.len() - 1) as f64;
     let (_, &mut low, above) = latencies.select_nth_unstable_by(rank as usize, f32::total_cmp);
     let high = above.iter().copied().reduce(f32::min).unwrap_or(low);
-    f64::from(low) + f64::from(high - low) * rank.fract() + 0.1 * mean
+    score_of(f64::from(low) + f64::from(high - low) * rank.fract(), mean)
 }

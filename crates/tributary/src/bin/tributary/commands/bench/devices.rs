@@ -97,6 +97,15 @@ struct Run {
     p90_delta_ms: f64,
 }
 
+impl Run {
+    /// Two trials with nearly one score can have very different means, and each device may keep another.
+    fn is_as_good_as(&self, other: &Self) -> bool {
+        let score = |run: &Self| nemo_sgd::score_of(run.p90_delta_ms, run.mean_delta_ms);
+        self.mean_delta_ms <= WORSE * other.mean_delta_ms + f64::from(SAME_PLACE_MS)
+            || score(self) <= WORSE * score(other)
+    }
+}
+
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     crate::mesa::restart_quietly();
     let started = Instant::now();
@@ -255,10 +264,7 @@ fn compare(
     let same_positions = same_positions(&on_cpu[0].first_positions, &on_gpu[0].first_positions);
     let kernels = device.profile(&problem, &trial).map_err(Failure)?;
     let gpu_cold_seconds = start_seconds + gpu.first_seconds;
-    let agree = cpu.valid
-        && gpu.valid
-        && same_positions >= AGREEING
-        && gpu.mean_delta_ms <= WORSE * cpu.mean_delta_ms + f64::from(SAME_PLACE_MS);
+    let agree = cpu.valid && gpu.valid && same_positions >= AGREEING && gpu.is_as_good_as(&cpu);
     Ok(Row { nodes, cpu, gpu, gpu_cold_seconds, gpu_trial_seconds, kernels, same_positions, agree })
 }
 
@@ -289,4 +295,24 @@ fn time(request: &Request, backend: &dyn Backend, repeat: u16) -> Result<Run, Fa
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let valid = runs.iter().all(|run| run.valid);
     Ok(Run { valid, first_seconds, ..runs.swap_remove(runs.len() / 2) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_higher_mean_agrees_only_if_a_lower_p90_pays_for_it() {
+        let run = |mean_delta_ms, p90_delta_ms| Run {
+            seconds: 0.0,
+            first_seconds: 0.0,
+            valid: true,
+            mean_delta_ms,
+            p90_delta_ms,
+        };
+        // The first two are the devices' trees for 20,000 `light` nodes.
+        let on_cpu = run(0.28, 0.039);
+        assert!(run(0.53, 0.024).is_as_good_as(&on_cpu));
+        assert!(!run(0.53, 0.06).is_as_good_as(&on_cpu));
+    }
 }
