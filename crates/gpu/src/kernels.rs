@@ -67,9 +67,13 @@ impl Kernels {
                 let bound = if kernel == SCHEDULE { &layouts[..] } else { &layouts[..2] };
                 (kernel, pipeline(device, &module, kernel, bound))
             };
-            Ok(side_by_side(kernels, named))
+            Ok(kernels.iter().map(named).collect::<Vec<_>>())
         };
-        let built: Result<Vec<_>, String> = side_by_side(programs, build).into_iter().collect();
+        // Not on Rayon's threads, which may all be waiting for these kernels.
+        let built: Result<Vec<_>, String> = thread::scope(|scope| {
+            let threads: Vec<_> = programs.iter().map(|it| scope.spawn(|| build(it))).collect();
+            threads.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it))).collect()
+        });
         Ok(Self { pipelines: built?.concat(), layouts })
     }
 
@@ -78,14 +82,6 @@ impl Kernels {
         let found = self.pipelines.iter().find(|(name, _)| *name == kernel);
         &found.expect("the kernel is listed").1
     }
-}
-
-/// Works on each item in a thread of its own: Rayon's may all be waiting for these kernels.
-fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|it| scope.spawn(|| work(it))).collect();
-        threads.into_iter().map(|it| it.join().unwrap_or_else(|it| resume_unwind(it))).collect()
-    })
 }
 
 /// The whole text of a program.
