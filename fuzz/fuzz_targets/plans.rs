@@ -59,7 +59,13 @@ fn judge_tree(stored: &StoredTree, topology: &Topology, limits: &Limits) {
 fn judge_queries(stored: &StoredPlan, scenario: &Scenario, limits: &Limits) {
     let job = |record: &QueryRecord| {
         let query = tributary_sql::parse(&record.sql, &scenario.streams, &Estimates::new()).ok()?;
-        Some(Job { name: "q".into(), pins: vec![None; query.steps.len()], query, sink: SINK })
+        Some(Job {
+            name: "q".into(),
+            pins: vec![None; query.steps.len()],
+            query,
+            sink: SINK,
+            requirements: Vec::new(),
+        })
     };
     let Some(jobs) = stored.queries.iter().map(job).collect::<Option<Vec<_>>>() else { return };
     _ = stored.outline(&jobs);

@@ -91,11 +91,12 @@ fn for_a_client<S: Serializer>(text: &Message, out: S) -> std::result::Result<S:
 /// A message for a client, which has keys in place of flags. The limits are the operator's flags.
 pub(crate) fn with_keys(message: &Message) -> String {
     use tributary_model::Setting::{
-        Column, MaxAggregators, MaxDepth, MaxMoves, NoSplit, SiteLatency, TimeLimit,
+        Column, MaxAggregators, MaxDepth, MaxMoves, NoSplit, SiteLatency, TimeLimit, Within,
     };
     message.worded(|setting| match setting {
         MaxAggregators | MaxDepth | MaxMoves | NoSplit | TimeLimit => setting.flag(),
         Column => "`columns`".to_owned(),
+        Within => "`within_ms`".to_owned(),
         SiteLatency => "`site_latency_ms`".to_owned(),
         _ => format!("`{}`", setting.name("_")),
     })

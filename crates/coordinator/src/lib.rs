@@ -18,6 +18,7 @@ mod allowed;
 mod catalog;
 mod control;
 mod error;
+mod requirements;
 mod routes;
 mod server;
 mod service;

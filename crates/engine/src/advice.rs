@@ -2,7 +2,7 @@
 
 use tributary_model::advice::{Lever, is_worth_trying, least_that_helps};
 use tributary_model::{
-    Columns, Limits, Message, Refusal, Request, Setting, advice_of, message, refusal,
+    Columns, Limits, Message, Refusal, Request, Required, Setting, advice_of, message, refusal,
 };
 
 /// The refusal, with an amount that has been tried, if one is found. `fits` builds a tree.
@@ -12,7 +12,9 @@ pub(crate) fn with_amount(
     fits: impl Fn(&Request) -> bool,
 ) -> Refusal {
     let &Request { topology, sink, limits, .. } = request;
-    if !is_worth_trying(topology, 0) {
+    // Each try under requirements takes an annealing.
+    let effort = if limits.requirements.are_plain() { 0 } else { 50 * topology.node_count() };
+    if !is_worth_trying(topology, effort) {
         return plain;
     }
     (request.progress)(&"trying what would help");

@@ -22,7 +22,7 @@ mod strategy;
 pub use self::device::{Device, EarlyOpening};
 pub use self::embedding::{EmbedError, Embedding, embed, embed_into, embed_on};
 pub use self::front::{
-    Choice, Lineup, Moved, PlacedTree, Problem, Repaired, Solution, Stored, attempt_tree,
+    Backtest, Choice, Lineup, Moved, PlacedTree, Problem, Repaired, Solution, Stored, attempt_tree,
     completed, mark, missed_aims,
 };
 pub use self::live::{LiveTree, place_from};

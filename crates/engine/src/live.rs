@@ -1,16 +1,18 @@
 //! Trees that follow a changing network.
 
-use tributary_model::{Change, Columns, NodeId, Topology, Tree, ViolationKind, check};
+use tributary_model::{Change, Columns, NodeId, Required, Topology, Tree, ViolationKind, check};
 use tributary_network::RepairError;
 use tributary_trees::repair::{Linked, Live, Repair, RepairSettings};
 
+use crate::placement::objection;
 use crate::{PlaceOptions, Placement, place};
 
 /// A tree that stays valid and good while its network changes, and moves few nodes to do so.
 ///
 /// It keeps its indexes between changes, so a change costs in proportion to what it affects. It
 /// trusts the latencies that changes bring, and does not screen them as reading a matrix does.
-/// On a network of links it has no indexes, and each batch costs in proportion to the network.
+/// On a network of links, or with requirements, it has no indexes, and each batch costs in proportion
+/// to the network. A node whose parent leaves then goes to its backup, if it has one.
 ///
 /// ```
 /// use tributary::{Change, Generator, LiveTree, PlaceOptions, check, place, Limits};
@@ -50,13 +52,13 @@ impl LiveTree {
         tree: &Tree,
         options: &PlaceOptions,
     ) -> Result<Self, RepairError> {
-        let settings = settings(options)?;
+        let settings = settings(&topology, options)?;
         if let Some(violation) = check(&topology, tree, &options.limits).violations().first() {
             return Err(RepairError::Unsuitable(format!("the tree is not valid: {violation}")));
         }
-        let kept = match Columns::of(&topology).space.graph {
-            Some(_) => Kept::OnLinks(Box::new(Linked { topology, tree: tree.clone() })),
-            None => Kept::Indexed(Box::new(Live::new(topology, tree, settings))),
+        let kept = match has_indexes(&topology, options) {
+            true => Kept::Indexed(Box::new(Live::new(topology, tree, settings))),
+            false => Kept::OnLinks(Box::new(Linked { topology, tree: tree.clone() })),
         };
         Ok(Self { kept, options: options.clone() })
     }
@@ -66,7 +68,9 @@ impl LiveTree {
         let progress = |step: &dyn std::fmt::Display| self.options.tell(step);
         match &mut self.kept {
             Kept::Indexed(live) => live.apply(changes, &progress),
-            Kept::OnLinks(linked) => linked.apply(changes, &settings(&self.options)?, &progress),
+            Kept::OnLinks(linked) => {
+                linked.apply(changes, &settings(&linked.topology, &self.options)?, &progress)
+            }
         }
     }
 
@@ -77,6 +81,12 @@ impl LiveTree {
             Kept::Indexed(live) => live.parents(id).into_iter().flatten().collect(),
             Kept::OnLinks(linked) => linked.parents(id).into_iter().flatten().collect(),
         }
+    }
+
+    /// The id of the node that one sends to when its parent fails, if the limits ask for backups.
+    pub fn backup(&self, id: &str) -> Option<&str> {
+        let Kept::OnLinks(linked) = &self.kept else { return None };
+        Some(linked.topology.id(linked.tree.backup_of(linked.topology.find(id)?)?))
     }
 
     /// The network as it is now, and the tree on it. Takes time in proportion to their size.
@@ -102,7 +112,7 @@ pub fn place_from<'a>(
     options: &PlaceOptions,
 ) -> Result<(Placement<'a>, Repair), RepairError> {
     use ViolationKind::{Cycle, ImpossibleLink, UnknownNode};
-    let settings = settings(options)?;
+    let settings = settings(topology, options)?;
     if sink.index() >= topology.node_count() {
         return Err(RepairError::Unsuitable("the sink is not a node of this topology".to_owned()));
     }
@@ -114,11 +124,15 @@ pub fn place_from<'a>(
         return Err(RepairError::Unsuitable(format!("the old plan is no tree: {fault}")));
     }
     let judged = |tree| Placement::new(topology, tree, options);
-    if report.is_valid() && old_tree.sink() == sink && old_topology == topology {
+    if report.is_valid()
+        && old_tree.sink() == sink
+        && old_topology == topology
+        && (options.min_gain_ms.is_none() || has_indexes(topology, options))
+    {
         return Ok((judged(old_tree.clone())?, Repair::default()));
     }
     let progress = |step: &dyn std::fmt::Display| options.tell(step);
-    if Columns::of(topology).space.graph.is_some() {
+    if !has_indexes(topology, options) {
         let old = (old_topology, old_tree);
         let (tree, repair) = Linked::carry_over(topology, sink, old, &settings, &progress)?;
         return Ok((judged(tree)?, repair));
@@ -136,12 +150,20 @@ pub fn place_from<'a>(
     Ok((judged(live.export().1)?, repair))
 }
 
-fn settings(options: &PlaceOptions) -> Result<RepairSettings, RepairError> {
+/// Whether a tree is repaired by moves around each change, which keep it near a fresh one by themselves.
+pub(crate) fn has_indexes(topology: &Topology, options: &PlaceOptions) -> bool {
+    Columns::of(topology).space.graph.is_none() && options.limits.requirements.are_plain()
+}
+
+pub(crate) fn bad_gain(options: &PlaceOptions) -> Option<String> {
+    let ms =
+        options.min_gain_ms.filter(|ms| !(0.0..=tributary_model::MAX_LATENCY_MS).contains(ms))?;
+    Some(format!("the minimum gain must lie between 0 and 1e12 ms, not at {ms}"))
+}
+
+fn settings(topology: &Topology, options: &PlaceOptions) -> Result<RepairSettings, RepairError> {
     let PlaceOptions { limits, max_moves, min_gain_ms, effort, seed, .. } = *options;
-    let bad_gain = min_gain_ms.filter(|ms| !(0.0..=tributary_model::MAX_LATENCY_MS).contains(ms));
-    let bad_gain =
-        bad_gain.map(|ms| format!("the minimum gain must lie between 0 and 1e12 ms, not at {ms}"));
-    match limits.problem().or(bad_gain) {
+    match objection(topology, &limits).or_else(|| bad_gain(options)) {
         Some(problem) => Err(RepairError::Unsuitable(problem)),
         None => Ok(RepairSettings { limits, max_moves, min_gain_ms, effort, seed }),
     }

@@ -69,7 +69,8 @@ impl PlaceOptions {
         /// Lets one repair give at most this many nodes another parent. One that needs more is refused.
         max_moves: Some(usize),
         /// Lets a repair move a node by choice only if that saves it this much latency. The default is
-        /// 0.2% of the mean direct latency.
+        /// 0.2% of the mean direct latency. Queries, and trees on links or with requirements, move by choice only
+        /// if it is set: to a fresh placement, if that lowers the mean latency by so much.
         min_gain_ms: Some(f64),
     }
 

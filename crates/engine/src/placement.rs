@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use tributary_formats::{NodeTable, PlanFormat, PlanOptions, TableOptions, TreeOutput};
 use tributary_model::{
-    Failure, Metrics, NodeId, Placed, Refusal, Report, Request, Topology, Tree, Violation, check,
+    Columns, Failure, Limits, Metrics, NodeId, Placed, Refusal, Report, Request, Required,
+    Topology, Tree, Violation, check,
 };
 use tributary_network::RepairError;
 
@@ -91,7 +92,7 @@ pub fn place<'a>(
     if sink.index() >= topology.node_count() {
         return Err(PlaceError::Unsuitable("the sink is not a node of this topology".to_owned()));
     }
-    if let Some(problem) = options.limits.problem() {
+    if let Some(problem) = objection(topology, &options.limits) {
         return Err(PlaceError::Unsuitable(problem));
     }
     let progress = |step: &dyn Display| options.tell(step);
@@ -111,6 +112,13 @@ pub fn place<'a>(
     let outcome =
         options.strategy.run(&request, options).map_err(advised).map_err(PlaceError::of)?;
     Placement::judged(topology, outcome, Some(options.strategy), options)
+}
+
+/// Why no tree can be asked for under these limits.
+pub(crate) fn objection(topology: &Topology, limits: &Limits) -> Option<String> {
+    limits
+        .problem()
+        .or_else(|| Some(limits.requirements.misfit(Columns::of(topology))?.to_string()))
 }
 
 impl<'a> Placement<'a> {

@@ -56,6 +56,7 @@ pub fn read_policy(name: &str, bytes: Vec<u8>) -> Result<(Policy, Vec<String>), 
 /// The policy that a file describes.
 pub fn compose(file: &PolicyFile) -> Result<Policy, QueryError> {
     Policy::new(&file.name, &file.description, &file.paths, &file.assignment)
+        .map(|it| it.requiring(file.requirements))
         .map_err(QueryError::new)
 }
 
@@ -76,6 +77,7 @@ pub fn policy_file(policy: &Policy) -> PolicyFile {
         description,
         paths: names(Phase::Paths),
         assignment: names(Phase::Assignment),
+        requirements: policy.requirements(),
     }
 }
 

@@ -1,9 +1,11 @@
 //! The strategies by name, and how each is run.
 
+use std::sync::OnceLock;
+
 use serde_json::{Value, json};
-use tributary_model::{Failure, Placed, Request, named};
+use tributary_model::{Failure, Objective, Placed, Request, Required, Setting, message, named};
 use tributary_trees::strategies::{chain, direct, leach, mst, nemo, nemo_plus, optimal};
-use tributary_trees::{NO_PARENT, OnLinks, Solved, default_tree, refine};
+use tributary_trees::{NO_PARENT, OnLinks, Solved, default_tree, meet, refine};
 
 use crate::device::{Builder, CPU, fitted};
 use crate::{Device, PlaceOptions};
@@ -62,6 +64,37 @@ impl Strategy {
     }
 
     pub(crate) fn run(self, request: &Request, options: &PlaceOptions) -> Result<Outcome, Failure> {
+        let requirements = request.limits.requirements;
+        if requirements.are_plain() || self == Self::Wedge && !options.refine {
+            return self.fastest(request, options);
+        } else if self == Self::Optimal {
+            return Err(Failure::Unsuitable(
+                "optimal knows only latency, and no rule about raw rows or failures; use wedge"
+                    .into(),
+            ));
+        } else if !self.keeps_limits() && !options.refine {
+            let mut outcome = self.fastest(request, options)?;
+            let warning =
+                message!("{} has no effect on {self}, unless it is refined", Setting::Objective);
+            outcome
+                .placed
+                .warnings
+                .extend((requirements.aim() != Objective::Latency).then_some(warning));
+            return Ok(outcome);
+        }
+        let first = OnceLock::new();
+        let placed = meet(request, options.effort, &|plain, effort| {
+            let Outcome { placed, device, settings, .. } =
+                self.fastest(plain, &options.clone().effort(effort))?;
+            first.get_or_init(|| (device, settings));
+            Ok(placed)
+        })?;
+        let (device, settings) = first.into_inner().unwrap_or_else(|| (CPU.to_owned(), json!({})));
+        Ok(Outcome { placed, device, proven_optimal: false, settings })
+    }
+
+    /// Only `wedge` looks at the request's requirements here.
+    fn fastest(self, request: &Request, options: &PlaceOptions) -> Result<Outcome, Failure> {
         if options.device == Device::Gpu && self != Self::NemoSgd {
             return Err(Failure::Unsuitable(format!(
                 "{self} runs on the CPU only; the strategy for a GPU is nemo-sgd"

@@ -14,6 +14,7 @@ mod options;
 mod plan_file;
 mod policy;
 mod read;
+mod requirements;
 mod scenario;
 mod tree_file;
 

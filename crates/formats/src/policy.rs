@@ -1,11 +1,20 @@
 //! Policy files: a name and some rules, in YAML or JSON.
 
 use serde::{Deserialize, Serialize};
+use tributary_model::Requirements;
 use tributary_text::{Document, Fault, Keys, ReadError, Value, decode_text, in_file};
 
+use crate::requirements::{self, with_requirements};
+
+const RELEASED_KEYS: usize = 5;
 const MAX_BYTES: usize = 1 << 20;
-const KEYS: Keys<5> =
-    [&["format"], &["name"], &["description"], &["paths", "path"], &["assignment", "assignments"]];
+const KEYS: Keys<12> = with_requirements![
+    &["format"],
+    &["name"],
+    &["description"],
+    &["paths", "path"],
+    &["assignment", "assignments"]
+];
 
 /// A policy as a file or a plan has it. Whether its rules exist and agree is the planner's to say.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,11 +29,14 @@ pub struct PolicyFile {
     pub paths: Vec<String>,
     /// The names of its assignment rules. The earlier wins.
     pub assignment: Vec<String>,
+    /// The objective and the rules of the queries that it places.
+    #[serde(flatten)]
+    pub requirements: Requirements,
 }
 
 impl PolicyFile {
-    /// The version of policy files.
-    pub const FORMAT: u32 = 1;
+    /// The newest version of policy files. Only one with requirements needs it.
+    pub const FORMAT: u32 = 2;
 
     /// Also returns a warning for each key that has no effect. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<(Self, Vec<String>), ReadError> {
@@ -39,12 +51,13 @@ impl PolicyFile {
     fn read(root: Value) -> Result<Self, Fault> {
         // Another version may have other keys, and then the version is the better explanation.
         if let Some(format) = root.get("format")
-            && format.number("format", 1.0..=f64::MAX)? != f64::from(Self::FORMAT)
+            && format.number("format", 1.0..=f64::MAX)? > f64::from(Self::FORMAT)
         {
-            let problem = format!("this release reads policies of format {}", Self::FORMAT);
+            let problem = format!("this release reads policies up to format {}", Self::FORMAT);
             return Err(format.fault(problem + "; open it with a newer Tributary"));
         }
-        let [_, name, description, paths, assignment] = root.record("a policy", &KEYS)?;
+        let [_, name, description, paths, assignment, asked @ ..] =
+            root.record_since("a policy", &KEYS, RELEASED_KEYS)?;
         let rules = |list: Option<Value>, key: &str| {
             let items = root.needs(list, "a policy", key)?.items();
             let texts = items.map(|rule| rule.text("a rule")).collect::<Result<Vec<_>, _>>()?;
@@ -56,6 +69,7 @@ impl PolicyFile {
             description: description.and_then(Value::scalar).unwrap_or_default().trim().to_owned(),
             paths: rules(paths, "paths")?,
             assignment: rules(assignment, "assignment")?,
+            requirements: requirements::read_since(root, Self::FORMAT, asked)?,
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tributary_model::Job;
+use tributary_model::{Job, Requirements};
 
 use crate::PlanningTask;
 use crate::draft::{Draft, Layout, Offer, latency};
@@ -32,6 +32,8 @@ pub(crate) struct Context<'a> {
     pub(crate) trees: RefCell<AggregationTrees>,
     /// How many more aggregators the limits allow.
     pub(crate) aggregators_left: usize,
+    /// The job's rules, and its objective if this attempt pursues that.
+    pub(crate) requirements: Requirements,
 }
 
 impl Context<'_> {

@@ -65,6 +65,8 @@ pub struct NodeFields {
     pub tier: Option<String>,
     /// By stream: the node's rows per second, or none if it is no source of it any more.
     pub streams: BTreeMap<String, Option<f64>>,
+    /// By title, its text in the columns that the topology has.
+    pub labels: BTreeMap<String, String>,
 }
 
 /// The ways to say where a node is.
@@ -212,6 +214,12 @@ impl Change {
     #[must_use]
     pub fn stream(self, name: impl Into<String>, rate: Option<f64>) -> Self {
         self.with(|node| _ = node.streams.insert(name.into(), rate))
+    }
+
+    /// The node's text in a column that the topology has, such as `law`. A new node has empty ones.
+    #[must_use]
+    pub fn label(self, column: impl Into<String>, text: impl Into<String>) -> Self {
+        self.with(|node| _ = node.labels.insert(column.into(), text.into()))
     }
 
     /// The link's latency.

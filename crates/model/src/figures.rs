@@ -14,6 +14,22 @@ pub enum Figures {
 }
 
 impl Figures {
+    /// Network use, raw traffic, the worst failure and the cost.
+    pub fn footprint(&self) -> &crate::Footprint {
+        match self {
+            Self::Tree(metrics) => &metrics.footprint,
+            Self::Plan(metrics) => &metrics.footprint,
+        }
+    }
+
+    /// The nodes that merge what others send them.
+    pub fn aggregators(&self) -> usize {
+        match self {
+            Self::Tree(metrics) => metrics.aggregators,
+            Self::Plan(metrics) => metrics.aggregators,
+        }
+    }
+
     /// From the sources to their sinks.
     pub fn latency_ms(&self) -> Latencies {
         match self {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::MAX_LATENCY_MS;
+use crate::{MAX_LATENCY_MS, Requirements};
 
 /// Rules for a whole tree. Strategies keep them and the judge checks them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Limits {
     pub hop_cost_ms: f64,
     /// The share of every capacity that must stay free.
     pub headroom: f64,
+    /// The objective, and the rules about raw rows and failures.
+    #[serde(flatten)]
+    pub requirements: Requirements,
 }
 
 impl Limits {
@@ -38,6 +41,8 @@ impl Limits {
         hop_cost_ms: f64,
         /// Keeps this share of every capacity free: at least 0 and below 1.
         headroom: f64,
+        /// Sets the objective, and the rules about raw rows and failures.
+        requirements: Requirements,
     }
 
     /// Says which value is out of range, if one is.
@@ -53,7 +58,7 @@ impl Limits {
             let share = self.headroom;
             Some(format!("headroom is a share from 0 to below 1 (0.2 keeps 20% free), not {share}"))
         } else {
-            None
+            self.requirements.problem()
         }
     }
 }

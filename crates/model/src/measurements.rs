@@ -11,6 +11,9 @@ pub struct Measurements(Rows);
 #[error("{0}")]
 pub struct MeasurementError(String);
 
+/// A sample of a ping that got no answer. A pair that has only these has no way through.
+pub const TIMED_OUT: f64 = f64::MAX;
+
 /// The sending place, the receiving place, and the latency in milliseconds.
 type Sample = (u32, u32, f64);
 
@@ -74,7 +77,7 @@ impl Rows {
         let mut starts = vec![0; labels.len() + 2];
         samples.clone().try_for_each(|(from, to, ms)| {
             starts[from as usize + 2] += 1;
-            if ms <= MAX_LATENCY_MS || ms.is_infinite() {
+            if ms <= MAX_LATENCY_MS || ms >= TIMED_OUT {
                 return Ok(());
             }
             let [from, to] = [from, to].map(|place| labels.get(place as usize));
@@ -93,6 +96,7 @@ impl Rows {
         starts.pop();
         let mut rows = Self { labels, starts, columns, cells_ms };
         rows.reduce_repeats();
+        rows.cells_ms.iter_mut().filter(|ms| **ms == TIMED_OUT).for_each(|ms| *ms = f64::INFINITY);
         Ok(Measurements(rows))
     }
 
@@ -112,11 +116,15 @@ impl Rows {
                     .map(|at| u128::from(columns[at]) << 64 | u128::from(cells_ms[at].to_bits())),
             );
             row.sort_unstable();
+            // A timeout says nothing about a pair that has any other sample.
+            row.dedup_by(|later, earlier| {
+                *later >> 64 == *earlier >> 64 && *later as u64 == TIMED_OUT.to_bits()
+            });
             for repeats in row.chunk_by(|a, b| a >> 64 == b >> 64) {
                 let [low, high] =
                     [1, 0].map(|less| f64::from_bits(repeats[(repeats.len() - less) / 2] as u64));
                 columns[kept] = (repeats[0] >> 64) as u32;
-                cells_ms[kept] = if high.is_finite() { (low + high) / 2.0 } else { low };
+                cells_ms[kept] = if high < TIMED_OUT { (low + high) / 2.0 } else { low };
                 kept += 1;
             }
             start = std::mem::replace(end, kept);

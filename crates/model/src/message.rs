@@ -8,18 +8,25 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Setting {
+    Backup,
     Capacity,
     Column,
     Decimal,
+    FailureDomain,
+    KeepRawWithin,
     KmPerMs,
     Links,
     MaxAggregators,
     MaxDepth,
     MaxMoves,
+    MaxShare,
     MeasuredOnly,
+    MinGain,
     NoSplit,
+    Objective,
     ReadAs,
     RealZeros,
+    RowBytes,
     Rtt,
     Segment,
     Sink,
@@ -28,6 +35,7 @@ pub enum Setting {
     TimeLimit,
     Unit,
     Weight,
+    Within,
 }
 
 impl Setting {

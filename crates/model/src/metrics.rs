@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::Footprint;
+
 /// A distribution of latencies over the sources, in milliseconds.
 ///
 /// Percentiles interpolate linearly between ranks.
@@ -89,6 +91,9 @@ pub struct Metrics {
     pub sink_load: f64,
     /// The load summed over all links.
     pub traffic: f64,
+    /// Network use, raw traffic, the worst failure and the cost.
+    #[serde(flatten)]
+    pub footprint: Footprint,
 }
 
 #[cfg(test)]

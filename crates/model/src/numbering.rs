@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use crate::Ids;
 
 /// The names so far, and a table that finds their numbers.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Numbering {
     /// Each name once, at its number.
     pub names: Ids,

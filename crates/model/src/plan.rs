@@ -1,6 +1,7 @@
 //! The placement of whole queries: operator instances, each on a node, and what each reads.
 
 use crate::query::{Operation, Query};
+use crate::{Limits, Message, Required, Requirements};
 use crate::{NodeId, Scenario};
 
 /// A query that is ready to be placed on a scenario.
@@ -14,9 +15,15 @@ pub struct Job {
     pub sink: NodeId,
     /// For each step, where it must run. Sources and the sink have their nodes, and no pin.
     pub pins: Vec<Option<Pin>>,
+    /// What its author, its policy and its scenario ask of it.
+    pub requirements: Vec<Requirements>,
 }
 
 impl Job {
+    /// All that is asked of it, with the limits' objective first. The error says what cannot hold together.
+    pub fn required(&self, limits: &Limits) -> Result<Requirements, Message> {
+        self.requirements.iter().try_fold(limits.requirements, |all, more| all.and(more))
+    }
     /// The node of every source that it reads, once for each time.
     pub fn source_nodes<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = NodeId> + 'a {
         let streams = self.query.steps.iter().filter_map(|step| match step.operation {

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use crate::wording::{amount, counted};
-use crate::{Columns, Message, Setting, message};
+use crate::wording::{amount, counted, quoted};
+use crate::{Columns, Message, Rows, Setting, message};
+
+const NAMED_PAIRS: usize = 8;
 
 /// Why a planner has no result.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -65,9 +67,31 @@ pub fn cut_off(nodes: &Columns, senders: &[usize], proven: bool) -> Refusal {
     let room = if proven { "can aggregate" } else { "have room" };
     let (count, first) = (counted(senders.len(), "node"), nodes.ids.get(senders[0]));
     let reason = format!(
-        "{count}, such as {first:?}, cannot reach the sink over {links}, through nodes that {room}"
+        "{count}, such as {first:?}, cannot reach the sink over {links}, through nodes that {room}{}",
+        unreachable_pairs(nodes, senders[0]),
     );
     refusal(proven, reason, senders.iter().map(|&node| nodes.sends(node)).sum(), remedy)
+}
+
+/// Names the places to which the measurements say that a node has no way, and counts all such pairs.
+fn unreachable_pairs(nodes: &Columns, sender: usize) -> String {
+    let Some(measured) = &nodes.space.measured else { return String::new() };
+    let (rows, place) = (Rows::of(&measured.measurements), measured.place[sender]);
+    let mut pairs: Vec<_> = rows.pairs().filter(|pair| pair.2.is_infinite()).collect();
+    pairs.sort_by_key(|pair| pair.0 != place);
+    let name = |&(from, to, _): &(u32, u32, f64)| {
+        [from, to].map(|it| quoted(rows.labels.get(it as usize))).join(" to ")
+    };
+    let named: Vec<String> = pairs.iter().take(NAMED_PAIRS).map(name).collect();
+    match pairs.len() - named.len() {
+        _ if named.is_empty() => String::new(),
+        0 => format!("; no ping got through from {}", named.join(", ")),
+        more => format!(
+            "; no ping got through from {}, nor in {} more",
+            named.join(", "),
+            counted(more, "pair")
+        ),
+    }
 }
 
 impl fmt::Display for Refusal {

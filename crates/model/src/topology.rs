@@ -1,8 +1,10 @@
 //! The nodes of a network, their limits and their positions.
 
+use std::collections::BTreeMap;
+
 use crate::{
-    Ids, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT, NetworkLink, NodeId,
-    Space,
+    Cells, Ids, Label, Labels, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT,
+    NetworkLink, NodeId, Space,
 };
 
 /// One node, for [`Topology::new`].
@@ -14,6 +16,7 @@ pub struct Node {
     capacity: f64,
     weight: f64,
     slots: u32,
+    labels: Vec<(String, String)>,
 }
 
 impl Node {
@@ -26,6 +29,7 @@ impl Node {
             capacity: f64::INFINITY,
             weight: 1.0,
             slots: u32::MAX,
+            labels: Vec::new(),
         }
     }
 
@@ -33,6 +37,13 @@ impl Node {
     #[must_use]
     pub fn at(self, position: impl Into<Vec<f64>>) -> Self {
         Self { position: position.into(), ..self }
+    }
+
+    /// Its text in a column such as `site`, `law` or `price`, for [`Requirements`](crate::Requirements).
+    #[must_use]
+    pub fn label(mut self, column: impl Into<String>, text: impl Into<String>) -> Self {
+        self.labels.push((column.into(), text.into()));
+        self
     }
 
     crate::setters! {
@@ -92,6 +103,8 @@ pub struct Columns {
     pub weight: Vec<f64>,
     /// The most operators on each node; `u32::MAX` when unlimited. Empty when all are unlimited.
     pub slots: Vec<u32>,
+    /// The columns of text.
+    pub labels: Labels,
 }
 
 impl Columns {
@@ -182,7 +195,7 @@ pub struct Topology(Columns);
 impl Topology {
     /// Builds a topology. Nodes keep their order.
     pub fn new(nodes: impl IntoIterator<Item = Node>) -> Result<Self, TopologyError> {
-        let mut columns = Columns::default();
+        let (mut columns, mut labels) = (Columns::default(), BTreeMap::<String, Cells>::new());
         for (index, node) in nodes.into_iter().enumerate() {
             let axes = &mut columns.space.axes;
             if index == 0 {
@@ -200,6 +213,17 @@ impl Topology {
             columns.capacity.push(node.capacity);
             columns.weight.push(node.weight);
             columns.slots.push(node.slots);
+            for (title, text) in node.labels {
+                let cells = labels.entry(title.trim().to_lowercase()).or_default();
+                cells.of_node.truncate(index);
+                (cells.of_node.len()..index).for_each(|_| cells.push(""));
+                cells.push(&text);
+            }
+        }
+        for (title, mut cells) in labels {
+            (cells.of_node.len()..columns.ids.len()).for_each(|_| cells.push(""));
+            let is_site = title == "site";
+            columns.labels.0.push(Label::new(title, is_site, move || cells));
         }
         if columns.space.height.iter().all(|&height| height == 0.0) {
             columns.space.height = Vec::new();

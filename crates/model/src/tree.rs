@@ -27,13 +27,33 @@ impl TreeLink {
 pub struct Tree {
     sink: NodeId,
     links: Vec<TreeLink>,
+    /// Each node with its second parent, ordered by node.
+    backups: Vec<(NodeId, NodeId)>,
 }
 
 impl Tree {
     /// A tree of these links, in any order. A split stream has one link per part.
     pub fn new(sink: NodeId, mut links: Vec<TreeLink>) -> Self {
         links.sort_unstable_by_key(|link| (link.node, link.parent));
-        Self { sink, links }
+        Self { sink, links, backups: Vec::new() }
+    }
+
+    /// The same tree with these pairs of a node and its second parent, in any order.
+    #[must_use]
+    pub fn with_backups(self, mut backups: Vec<(NodeId, NodeId)>) -> Self {
+        backups.sort_unstable();
+        backups.dedup_by_key(|pair| pair.0);
+        Self { backups, ..self }
+    }
+
+    /// Each node that has a second parent, with that parent, ordered by node.
+    pub fn backups(&self) -> &[(NodeId, NodeId)] {
+        &self.backups
+    }
+
+    /// The node that one sends to when its parent fails.
+    pub fn backup_of(&self, node: NodeId) -> Option<NodeId> {
+        Some(self.backups[self.backups.binary_search_by_key(&node, |pair| pair.0).ok()?].1)
     }
 
     /// The root.

@@ -4,10 +4,12 @@
 
 pub mod chart;
 pub mod comparison;
+mod footprint;
 mod markup;
 mod plan;
 mod style;
 mod tree;
 
+pub use self::footprint::footprint_facts;
 pub use self::plan::{MEASURES, Measure, plan_facts, poster, shortened, write_plan};
 pub use self::tree::write_tree;

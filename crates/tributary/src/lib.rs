@@ -52,9 +52,10 @@ pub use tributary_governor::{
     Explanation, Phase, Policy, PolicyError, RULES, RefusedNode, RouteExplanation, Rule,
 };
 pub use tributary_model::{
-    Change, Failures, Latencies, Limits, MeasurementError, Measurements, Metrics, NetworkLink,
-    Node, NodeId, OperatorKind, PlanMetrics, PlanReport, Refusal, Report, Topology, TopologyError,
-    Tree, TreeLink, UnknownName, Violation, ViolationKind, check,
+    Change, ColumnName, Failures, Footprint, Latencies, Limits, MeasurementError, Measurements,
+    Metrics, NetworkLink, Node, NodeId, Objective, OperatorKind, PlanMetrics, PlanReport, Refusal,
+    Report, Requirements, Topology, TopologyError, Tree, TreeLink, UnknownName, Violation,
+    ViolationKind, WorstFailure, check,
 };
 pub use tributary_network::coordinates::{Accuracy, EmbedOptions};
 pub use tributary_network::{GenerateError, Generator, Regime, RepairError, Shape};

@@ -198,6 +198,23 @@ export interface paths {
     patch?: never;
     trace?: never;
   };
+  "/api/v1/queries/{id}/improve": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Moves a query, with its group, to a fresh placement if that is faster. Otherwise it stays as it is. */
+    post: operations["improve_query"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/query-plans": {
     parameters: {
       query?: never;
@@ -363,6 +380,19 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
   schemas: {
+    /** @description What a fresh placement would give. For a member of a group, it is that of the whole group. */
+    Better: {
+      /**
+       * Format: double
+       * @description By how much that is lower than now.
+       */
+      gain_ms: number;
+      /**
+       * Format: double
+       * @description Its mean latency.
+       */
+      mean_ms: number;
+    };
     /**
      * @description Who chose an operator's node: the user, the planner or the route.
      * @enum {string}
@@ -370,6 +400,8 @@ export interface components {
     Binding: "pinned" | "unpinned" | "forward";
     /** @description What a write to the topology did. */
     Changed: {
+      /** @description The ids of those that are known by now to have a `better` placement. */
+      improvable: number[];
       /** @description The queries that were repaired, have to wait now, or resumed. */
       queries: components["schemas"]["Query"][];
       /** Format: double */
@@ -477,15 +509,37 @@ export interface components {
     };
     /** @description A request that can be sent as it is. */
     Example: {
+      /** @description Whether each child of a tree's aggregator has a second parent. */
+      backup: boolean | null;
+      /** @description A node's two parents differ in this column. */
+      failure_domain: string | null;
+      /** @description Between nodes that differ in this column, only what is merged from two or more sources may travel. */
+      keep_raw_within: string | null;
+      /**
+       * Format: double
+       * @description The largest share of the sources that one aggregator may have behind it.
+       */
+      max_share: number | null;
       name: string;
+      objective: components["schemas"]["Objective"] | null;
       on_missing: components["schemas"]["OnMissing"] | null;
       pins: {
         [key: string]: string;
       };
       query: string;
+      /**
+       * Format: double
+       * @description For the price of a tree's traffic, the bytes a second in one unit of load; 100 by default.
+       */
+      row_bytes: number | null;
       /** Format: double */
       selectivity: number | null;
       strategy: string | null;
+      /**
+       * Format: double
+       * @description The mean latency that another objective may add; 1% of the mean direct latency by default.
+       */
+      within_ms: number | null;
     };
     /** @description How a query's execution stands. */
     Execution: {
@@ -609,6 +663,13 @@ export interface components {
        */
       query_id: number | null;
       query_name: string;
+    };
+    Improvement: {
+      /**
+       * Format: double
+       * @description The least by which the mean latency must fall; 0 by default.
+       */
+      min_gain_ms?: number | null;
     };
     /**
      * @description A distribution of latencies over the sources, in milliseconds.
@@ -738,6 +799,11 @@ export interface components {
     /** @description What a placement is worth on the whole topology. A figure that does not apply is null. */
     Metrics: {
       aggregators: number;
+      /**
+       * Format: double
+       * @description For a month, if the nodes have prices.
+       */
+      cost: number | null;
       delta_ms: components["schemas"]["Latencies"];
       /** Format: int32 */
       depth: number;
@@ -748,6 +814,12 @@ export interface components {
       failures: components["schemas"]["Failures"] | null;
       forwarders: number | null;
       latency_ms: components["schemas"]["Latencies"];
+      links_between_sites: number | null;
+      /**
+       * Format: double
+       * @description Load times latency, summed over the links.
+       */
+      network_use: number;
       nodes: number;
       nodes_used: number | null;
       operators: number | null;
@@ -757,6 +829,11 @@ export interface components {
        * @description Null if a node of capacity 0 receives anything.
        */
       peak_utilisation: number | null;
+      /**
+       * Format: double
+       * @description The load that goes between sites without having been merged from two sources.
+       */
+      raw_between_sites: number;
       /** Format: double */
       sink_load: number;
       slots_used: number | null;
@@ -771,6 +848,7 @@ export interface components {
       traffic: number;
       /** Format: double */
       traffic_bytes_per_s: number | null;
+      worst_failure: components["schemas"]["WorstFailure"] | null;
     };
     /** @description An operator that came, went or moved. */
     Move: {
@@ -803,14 +881,26 @@ export interface components {
        *     ]
        */
       assignment: string[];
+      /** @description Whether each child of a tree's aggregator has a second parent. */
+      backup?: boolean | null;
       description?: string | null;
+      /** @description A node's two parents differ in this column. */
+      failure_domain?: string | null;
       /**
        * Format: int32
-       * @description 1, if it is given.
+       * @description 1 or 2, if it is given.
        */
       format?: number | null;
+      /** @description Between nodes that differ in this column, only what is merged from two or more sources may travel. */
+      keep_raw_within?: string | null;
+      /**
+       * Format: double
+       * @description The largest share of the sources that one aggregator may have behind it.
+       */
+      max_share?: number | null;
       /** @example wide-tree */
       name: string;
+      objective?: components["schemas"]["Objective"] | null;
       /**
        * @description One path rule.
        * @example [
@@ -818,6 +908,16 @@ export interface components {
        *     ]
        */
       paths: string[];
+      /**
+       * Format: double
+       * @description For the price of a tree's traffic, the bytes a second in one unit of load; 100 by default.
+       */
+      row_bytes?: number | null;
+      /**
+       * Format: double
+       * @description The mean latency that another objective may add; 1% of the mean direct latency by default.
+       */
+      within_ms?: number | null;
     };
     /** @description A limit that is null is unlimited. */
     Node: {
@@ -865,6 +965,11 @@ export interface components {
       number: number;
       text: string;
     };
+    /**
+     * @description What a tree or a plan has least of.
+     * @enum {string}
+     */
+    Objective: "latency" | "network" | "aggregators" | "cost";
     /**
      * @description Under `proceed`, the default, windows come on time and say what they miss. Under `wait` they wait.
      *     Under `revise` they come on time, and again with a higher `_revision` when the source is back.
@@ -958,8 +1063,20 @@ export interface components {
     PlacementKind: "query" | "tree";
     /** @description A query, and how to place it. */
     PlanRequest: {
+      /** @description Whether each child of a tree's aggregator has a second parent. */
+      backup?: boolean | null;
+      /** @description A node's two parents differ in this column. */
+      failure_domain?: string | null;
+      /** @description Between nodes that differ in this column, only what is merged from two or more sources may travel. */
+      keep_raw_within?: string | null;
+      /**
+       * Format: double
+       * @description The largest share of the sources that one aggregator may have behind it.
+       */
+      max_share?: number | null;
       /** @description What messages and plans call the query. */
       name?: string | null;
+      objective?: components["schemas"]["Objective"] | null;
       on_missing?: components["schemas"]["OnMissing"] | null;
       /** @description From a kind of operator or a step's number to a node or `tier:NAME`. */
       pins?: {
@@ -970,6 +1087,11 @@ export interface components {
        * @example SELECT * FROM trips WHERE finished
        */
       query?: string | null;
+      /**
+       * Format: double
+       * @description For the price of a tree's traffic, the bytes a second in one unit of load; 100 by default.
+       */
+      row_bytes?: number | null;
       /**
        * Format: int64
        * @description Seeds every random choice; 0 by default.
@@ -989,6 +1111,11 @@ export interface components {
       strategy?: string | null;
       /** @description What builds a policy's aggregation trees: `wedge`, which is the default, or `nemo-sgd`. */
       tree_strategy?: string | null;
+      /**
+       * Format: double
+       * @description The mean latency that another objective may add; 1% of the mean direct latency by default.
+       */
+      within_ms?: number | null;
     };
     /** @description All that `strategy` can name, and what a policy can be composed of. */
     Policies: {
@@ -998,10 +1125,32 @@ export interface components {
     };
     Policy: {
       assignment: string[];
+      /** @description Whether each child of a tree's aggregator has a second parent. */
+      backup: boolean | null;
       built_in: boolean;
       description: string;
+      /** @description A node's two parents differ in this column. */
+      failure_domain: string | null;
+      /** @description Between nodes that differ in this column, only what is merged from two or more sources may travel. */
+      keep_raw_within: string | null;
+      /**
+       * Format: double
+       * @description The largest share of the sources that one aggregator may have behind it.
+       */
+      max_share: number | null;
       name: string;
+      objective: components["schemas"]["Objective"] | null;
       paths: string[];
+      /**
+       * Format: double
+       * @description For the price of a tree's traffic, the bytes a second in one unit of load; 100 by default.
+       */
+      row_bytes: number | null;
+      /**
+       * Format: double
+       * @description The mean latency that another objective may add; 1% of the mean direct latency by default.
+       */
+      within_ms: number | null;
     };
     /** @description Why something cannot be done. */
     Problem: {
@@ -1017,6 +1166,7 @@ export interface components {
     };
     /** @description A submitted query. */
     Query: {
+      better: components["schemas"]["Better"] | null;
       error: components["schemas"]["Problem"] | null;
       execution: components["schemas"]["Execution"];
       /**
@@ -1036,6 +1186,7 @@ export interface components {
       /** @description The id of its placement, while it runs. */
       placement: string | null;
       query: string;
+      requirements: components["schemas"]["Requirements"];
       state: components["schemas"]["QueryState"];
       strategy: string;
     };
@@ -1079,6 +1230,31 @@ export interface components {
       at_ms: number;
       cause: string;
       node: string;
+    };
+    /** @description The objective and the rules that a request named. */
+    Requirements: {
+      /** @description Whether each child of a tree's aggregator has a second parent. */
+      backup: boolean | null;
+      /** @description A node's two parents differ in this column. */
+      failure_domain: string | null;
+      /** @description Between nodes that differ in this column, only what is merged from two or more sources may travel. */
+      keep_raw_within: string | null;
+      /**
+       * Format: double
+       * @description The largest share of the sources that one aggregator may have behind it.
+       */
+      max_share: number | null;
+      objective: components["schemas"]["Objective"] | null;
+      /**
+       * Format: double
+       * @description For the price of a tree's traffic, the bytes a second in one unit of load; 100 by default.
+       */
+      row_bytes: number | null;
+      /**
+       * Format: double
+       * @description The mean latency that another objective may add; 1% of the mean direct latency by default.
+       */
+      within_ms: number | null;
     };
     /** @description Sums over all running queries. */
     Reserved: {
@@ -1461,6 +1637,13 @@ export interface components {
     Workers: {
       /** @description By node. */
       workers: components["schemas"]["Worker"][];
+    };
+    /** @description A node, and what its failure cuts off until the tree or the plan is repaired. */
+    WorstFailure: {
+      /** @description Its id. */
+      node: string;
+      /** @description How many sources, its own included. In a tree, a split stream counts by its parts' shares. */
+      sources: number;
     };
   };
   responses: never;
@@ -1944,6 +2127,41 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["ExecutionDetail"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  improve_query: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        id: number;
+      };
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["Improvement"];
+      };
+    };
+    responses: {
+      /** @description The query, moved or not. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Query"];
         };
       };
       /** @description The request was refused, and nothing has changed. */

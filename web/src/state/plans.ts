@@ -50,8 +50,8 @@ export function preview(request: PlanRequest = draft.value) {
 }
 
 /** Shows a submitted query's plan, and puts its text in the editor. */
-export function watch({ id, query, name, strategy }: Query) {
-  draft.value = { query, name, strategy };
+export function watch({ id, query, name, strategy, requirements }: Query) {
+  draft.value = { query, name, strategy, ...requirements };
   subject.value = { query: id };
 }
 

@@ -45,7 +45,7 @@ pub(crate) enum Edit<'a> {
     Folder(Option<String>),
     /// All that has failed in it.
     Failed(&'a Network),
-    Policy(PolicyFile),
+    Policy(Box<PolicyFile>),
     Query(&'a Entry),
     /// With whether its plan has changed.
     Group(u64, Option<&'a Group>, bool),

@@ -8,7 +8,8 @@ use super::placements::FileFormat;
 use crate::error::ErrorBody;
 
 /// In every other schema each key is always there, if only as null.
-const REQUESTS: [&str; 5] = ["PlanRequest", "ComparisonRequest", "NewPolicy", "Upload", "Failure"];
+const REQUESTS: [&str; 6] =
+    ["PlanRequest", "Improvement", "ComparisonRequest", "NewPolicy", "Upload", "Failure"];
 
 #[derive(OpenApi)]
 #[openapi(

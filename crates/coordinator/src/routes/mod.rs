@@ -147,6 +147,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(placements::get_map))
         .routes(routes!(comparisons::compare))
         .routes(routes!(queries::list_queries, queries::submit_query))
+        .routes(routes!(queries::improve_query))
         .routes(routes!(queries::get_query, queries::edit_query, queries::stop_query))
         .routes(routes!(workers::get_execution));
     let root = OpenApiRouter::with_openapi(document::outline());

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 use super::App;
 use super::extract::Body;
 use crate::error::{Result, bad_input};
+use crate::requirements::with_requirements;
 
 const MAX_DESCRIPTION_BYTES: usize = 1000;
 
@@ -23,13 +24,15 @@ struct Policies {
     strategies: Vec<Strategy>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Policy {
-    name: String,
-    description: String,
-    paths: Vec<String>,
-    assignment: Vec<String>,
-    built_in: bool,
+with_requirements! {
+    #[derive(Default, Serialize, ToSchema)]
+    struct Policy {
+        name: String,
+        description: String,
+        paths: Vec<String>,
+        assignment: Vec<String>,
+        built_in: bool,
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -57,21 +60,23 @@ struct Strategy {
     keeps_limits: bool,
 }
 
-/// A policy file in JSON.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct NewPolicy {
-    /// 1, if it is given.
-    format: Option<u32>,
-    #[schema(example = "wide-tree")]
-    name: String,
-    description: Option<String>,
-    /// One path rule.
-    #[schema(example = json!(["widest"]))]
-    paths: Vec<String>,
-    /// Of two that pull apart, the earlier wins.
-    #[schema(example = json!(["replicate", "aggregation-tree"]))]
-    assignment: Vec<String>,
+with_requirements! {
+    /// A policy file in JSON.
+    #[derive(Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub(super) struct NewPolicy {
+        /// 1 or 2, if it is given.
+        format: Option<u32>,
+        #[schema(example = "wide-tree")]
+        name: String,
+        description: Option<String>,
+        /// One path rule.
+        #[schema(example = json!(["widest"]))]
+        paths: Vec<String>,
+        /// Of two that pull apart, the earlier wins.
+        #[schema(example = json!(["replicate", "aggregation-tree"]))]
+        assignment: Vec<String>,
+    }
 }
 
 /// The policies, the rule catalog and the strategies.
@@ -92,16 +97,17 @@ pub(super) async fn list_policies(app: App) -> Result<Response> {
     responses((status = CREATED, description = "It is stored.", body = Policy)),
 )]
 pub(super) async fn add_policy(app: App, Body(new): Body<NewPolicy>) -> Result<Response> {
-    let description = new.description.unwrap_or_default();
+    let (requirements, description) = (new.requirements(), new.description.unwrap_or_default());
+    requirements.problem().map_or(Ok(()), |it| Err(bad_input(it)))?;
     let known = PolicyFile::FORMAT;
-    if new.format.is_some_and(|format| format != known) {
-        return Err(bad_input(format!("this release reads policies of format {known}")));
+    if new.format.is_some_and(|format| !(1..=known).contains(&format)) {
+        return Err(bad_input(format!("this release reads policies up to format {known}")));
     } else if description.len() > MAX_DESCRIPTION_BYTES {
         return Err(bad_input(format!("a description has at most {MAX_DESCRIPTION_BYTES} bytes")));
     }
     app.behind(&app.writers, move |coordinator| {
         let policy = governor::Policy::new(&new.name, &description, &new.paths, &new.assignment);
-        let policy = policy.map_err(bad_input)?;
+        let policy = policy.map_err(bad_input)?.requiring(requirements);
         coordinator.add_policy(&policy)?;
         Ok((StatusCode::CREATED, Json(Policy::of(&policy))))
     })
@@ -110,9 +116,11 @@ pub(super) async fn add_policy(app: App, Body(new): Body<NewPolicy>) -> Result<R
 
 impl Policy {
     fn of(policy: &governor::Policy) -> Self {
-        let PolicyFile { name, description, paths, assignment } = policies::policy_file(policy);
+        let PolicyFile { name, description, paths, assignment, requirements } =
+            policies::policy_file(policy);
         let built_in = policies::is_built_in(policy);
-        Self { name, description, paths, assignment, built_in }
+        Self { name, description, paths, assignment, built_in, ..Self::default() }
+            .requiring(requirements)
     }
 }
 

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::Response;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::App;
@@ -59,6 +59,29 @@ pub(super) async fn edit_query(
     Body(request): Body<PlanRequest>,
 ) -> Result<Response> {
     app.behind(&app.writers, move |it| Ok(Json(it.view(&*it.edit(id, request)?)))).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Improvement {
+    /// The least by which the mean latency must fall; 0 by default.
+    #[schema(minimum = 0, maximum = 1e12)]
+    min_gain_ms: Option<f64>,
+}
+
+/// Moves a query, with its group, to a fresh placement if that is faster. Otherwise it stays as it is.
+#[utoipa::path(post, path = "/queries/{id}/improve", params(("id" = u64, Path)), request_body = Improvement,
+    responses((status = OK, description = "The query, moved or not.", body = Query)),
+)]
+pub(super) async fn improve_query(
+    app: App,
+    Id(id): Id<u64>,
+    Body(asked): Body<Improvement>,
+) -> Result<Response> {
+    app.behind(&app.writers, move |it| {
+        Ok(Json(it.view(&*it.improve(id, asked.min_gain_ms.unwrap_or(0.0))?)))
+    })
+    .await
 }
 
 /// Stops a query and frees what it took. Waiting queries that now fit resume.

@@ -2,6 +2,7 @@
 
 mod queries;
 mod restore;
+mod reviewer;
 mod ticker;
 mod topology;
 mod workers;
@@ -51,6 +52,7 @@ pub struct Coordinator {
     control: Mutex<Control>,
     recent: Mutex<Recent>,
     last_query: AtomicU64,
+    improving: Option<reviewer::Improving>,
 }
 
 /// The right to write, and the state that will follow if it is committed.
@@ -144,7 +146,7 @@ impl Coordinator {
         }
         let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
         added.map_err(|error| Code::Conflict.because(error))?;
-        turn.commit(vec![Edit::Policy(policies::policy_file(policy))], &[]).map(drop)
+        turn.commit(vec![Edit::Policy(Box::new(policies::policy_file(policy)))], &[]).map(drop)
     }
 
     /// Places a request beside a state's queries, and reserves nothing.

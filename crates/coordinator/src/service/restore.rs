@@ -39,6 +39,7 @@ impl Coordinator {
             state: watch::Sender::new(Arc::new(state)),
             recent: Mutex::default(),
             last_query: AtomicU64::new(last_query),
+            improving: None,
         };
         coordinator.begin().commit(dissolved, &touched)?;
         Ok(coordinator)

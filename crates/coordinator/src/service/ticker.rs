@@ -16,11 +16,13 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub(crate) struct Ticker {
     stop: mpsc::Sender<()>,
     thread: JoinHandle<()>,
+    _reviewer: mpsc::Sender<()>,
 }
 
 impl Ticker {
     pub(crate) fn start(coordinator: Arc<Coordinator>) -> Self {
-        let (stop, stopped) = mpsc::channel();
+        let ((stop, stopped), _reviewer) =
+            (mpsc::channel(), super::reviewer::start(coordinator.clone()));
         let thread = thread::spawn(move || {
             let (mut clock, mut last, mut pause) = (Clock::default(), Instant::now(), Clock::TICK);
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
@@ -37,7 +39,7 @@ impl Ticker {
                 tracing::error!(cause = %problem.message, "the last figures are not stored");
             }
         });
-        Self { stop, thread }
+        Self { stop, thread, _reviewer }
     }
 
     /// Waits for the round in progress.

@@ -9,8 +9,11 @@ use tributary_formats::{Contents, ScenarioFile};
 use super::{Coordinator, Transaction};
 use crate::catalog::Edit;
 use crate::error::{Result, bad_input};
-use crate::state::{Network, Overlay, Source, State};
+use crate::state::{Entry, Network, Overlay, Source, State};
 use crate::views::{self, Changed};
+
+/// Up to so many nodes, the answer to a change waits for the first queries to be compared with fresh placements.
+const MOST_REVIEWED_AT_ONCE: usize = 2000;
 
 type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), String>;
 
@@ -104,9 +107,22 @@ impl Transaction<'_> {
         let (started, coordinator) = (Instant::now(), self.coordinator);
         let touched = self.next.move_to(network)?;
         let state = self.commit_network(edits, &touched)?;
-        let queries = touched.iter().map(|id| coordinator.view(&state.queries[id])).collect();
         let seconds = started.elapsed().as_secs_f64();
-        Ok(Changed { topology_revision: state.topology_revision, queries, warnings, seconds })
+        if state.network()?.live.topology.node_count() <= MOST_REVIEWED_AT_ONCE {
+            super::reviewer::review_some(&state);
+        }
+        let queries = touched.iter().map(|id| coordinator.view(&state.queries[id])).collect();
+        let may_gain = |entry: &&Arc<Entry>| {
+            entry.standing.as_ref().is_ok_and(|it| it.better.get().is_some_and(Option::is_some))
+        };
+        let improvable = state.queries.values().filter(may_gain).map(|entry| entry.id).collect();
+        Ok(Changed {
+            topology_revision: state.topology_revision,
+            queries,
+            improvable,
+            warnings,
+            seconds,
+        })
     }
 
     /// Also stores what has failed in the next state's network.

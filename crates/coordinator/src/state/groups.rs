@@ -58,7 +58,7 @@ impl Scope {
 }
 
 /// Workers run only whole steps together, and no second copy.
-fn is_plain(placed: &Placed) -> bool {
+pub(super) fn is_plain(placed: &Placed) -> bool {
     let plan = placed.solution.plan().map(|view| view.plan);
     plan.is_some_and(|plan| !plan.has_parts() && plan.roles.iter().all(|role| role.copy == 0))
 }
@@ -115,7 +115,9 @@ impl State {
         groups.clone().next()?;
         let context = self.context().ok()?;
         let compiled = request.compile(context.network, context.policies).ok()?;
-        let own = Some(&compiled.problem.workload).filter(|it| sharing::asks_to_share(it))?;
+        let own = Some(&compiled.problem.workload).filter(|it| {
+            sharing::asks_to_share(it) && sharing::asks_only_latency(it, &self.limits)
+        })?;
         let twin = |(&number, group): (&u64, &Arc<Group>)| {
             let job = sharing::twin_of(own, group.placed.solution.workload())?;
             let equal = self.queries.get(&group.members[job][0])?.standing.as_ref().ok()?;
@@ -143,6 +145,10 @@ impl State {
             (on_missing == OnMissing::Revise, "it revises its windows"),
             (self.limits.max_depth.is_some(), "the depth of plans is limited"),
             (!is_plain(&placed), "it has parts or a second copy"),
+            (
+                !sharing::asks_only_latency(placed.solution.workload(), &self.limits),
+                "it has an objective or rules",
+            ),
             (
                 scope == Scope::Alone || self.groups.contains_key(&number),
                 "it has run apart from them; submit it anew",
@@ -198,13 +204,20 @@ impl State {
     /// Adds a query, or replaces one that waits. One that finds no placement stays in its group.
     pub(crate) fn enter_admitted(
         &mut self,
-        (id, request): (u64, PlanRequest),
+        (id, mut request): (u64, PlanRequest),
         outcome: Result<Admission>,
         scope: Scope,
         moves: Option<Moves>,
     ) {
         let mut group = if let Scope::Only(number) = scope { Some(number) } else { None };
         let standing = outcome.map(|admission| {
+            // Its policy's and its scenario's rules become its own, so that no edit or other topology lifts them.
+            if admission.group.is_none()
+                && let Some(query) = admission.placed.solution.workload().queries().first()
+            {
+                request.keep_raw_within = query.required().keep_raw_within.map(String::from);
+                request.max_share = query.required().max_share;
+            }
             group = admission.group.map(|(number, joint)| {
                 self.set_group(number, Some(joint));
                 number
@@ -214,7 +227,7 @@ impl State {
         self.enter(Entry { id, request, standing, moves, group });
     }
 
-    fn set_group(&mut self, number: u64, group: Option<Arc<Group>>) {
+    pub(super) fn set_group(&mut self, number: u64, group: Option<Arc<Group>>) {
         let reserved = Arc::make_mut(&mut self.reserved);
         self.groups.remove(&number).iter().for_each(|old| reserved.free(&old.placed.reservation));
         group.iter().for_each(|new| reserved.reserve(&new.placed.reservation));
@@ -261,7 +274,10 @@ impl State {
         let compile = |query| network.workload.with_queries(&[query], context.policies).ok();
         let jobs = old.queries().into_iter().map(compile).collect::<Option<Vec<_>>>()?;
         let workload = sharing::joint(jobs.first()?, &jobs[1..]);
-        (self.limits.max_depth.is_none() && run_together([&workload])).then_some(())?;
+        (self.limits.max_depth.is_none()
+            && sharing::asks_only_latency(&workload, &self.limits)
+            && run_together([&workload]))
+        .then_some(())?;
         let placed = match repairs {
             true => context.repair_all(request, workload, old).ok().filter(is_plain)?,
             false => context.keep_all(workload, old, String::new())?,

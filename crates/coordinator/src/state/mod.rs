@@ -2,6 +2,7 @@
 
 pub(crate) mod amendment;
 mod groups;
+mod improving;
 mod map_index;
 mod measurements;
 mod moves;
@@ -24,6 +25,7 @@ pub(crate) use tributary_protocol::FIRST_GROUP;
 
 pub(crate) use self::amendment::Amendment;
 pub(crate) use self::groups::{Group, SavedGroup, Scope};
+pub(crate) use self::improving::Better;
 use self::map_index::MapIndex;
 pub(crate) use self::map_index::{Histogram, MapPoint, Role};
 pub(crate) use self::measurements::{Coordinate, Measurements, ordinals, source_name};

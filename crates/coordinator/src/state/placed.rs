@@ -6,7 +6,7 @@ use tributary_engine::{ExecutionPlan, PlanFile, Solution};
 use tributary_formats::PlanFormat;
 use tributary_model::NodeId;
 
-use super::{MapIndex, Network, Reservations};
+use super::{Better, MapIndex, Network, Reservations};
 use crate::error::{Result, bad_input, internal};
 
 pub(crate) struct Placed {
@@ -22,6 +22,8 @@ pub(crate) struct Placed {
     /// The nodes with an operator of a query, in order.
     pub(crate) hosts: Vec<NodeId>,
     pub(crate) map_index: OnceLock<MapIndex>,
+    /// Once it has been compared with a fresh placement on its network.
+    pub(crate) better: OnceLock<Option<Better>>,
 }
 
 /// A placement, with the reservations of all queries when it was read.

@@ -6,10 +6,10 @@ use std::time::Instant;
 use tributary_engine::{Catalog, PlaceOptions, PlanFile, Problem, Solution, Strategy, Workload};
 use tributary_formats::PlanOutput;
 use tributary_governor::Policy;
-use tributary_model::{Figures, Limits, NodeId, message};
+use tributary_model::{Figures, Limits, NodeId, Required, message};
 
 use super::{Compiled, Network, Placed, PlanRequest, Reservations};
-use crate::error::{ApiError, Result};
+use crate::error::{ApiError, Code, Result};
 
 /// What a placement has to work with.
 pub(crate) struct PlacementContext<'a> {
@@ -26,14 +26,39 @@ impl PlacementContext<'_> {
         let started = Instant::now();
         let Compiled { problem, strategy, strategy_name } =
             request.tree(self.network, self.policies)?;
-        self.judged(problem.place(&self.options(request, strategy))?, strategy_name, started)
+        let asked = request
+            .requirements()
+            .and(&self.limits.requirements)
+            .map_err(|it| Code::BadInput.saying(it))?;
+        let limits = self.limits.requirements(asked);
+        problem.misfit(limits).map_or(Ok(()), |it| Err(Code::BadInput.saying(it)))?;
+        self.judged(
+            problem.place(&self.options(request, strategy).limits(limits))?,
+            strategy_name,
+            started,
+        )
     }
 
     pub(crate) fn place_query(&self, request: &PlanRequest) -> Result<Placed> {
         let started = Instant::now();
         let Compiled { problem, strategy, strategy_name } = self.compile_on_rest(request)?;
         let plan = problem.place(&self.options(request, strategy));
-        self.judged(plan.map_err(|error| self.amid_others(error.into()))?, strategy_name, started)
+        let placed = self.judged(
+            plan.map_err(|error| self.amid_others(error.into()))?,
+            strategy_name,
+            started,
+        )?;
+        Ok(Placed { better: None.into(), ..placed })
+    }
+
+    /// A fresh plan for the queries of an earlier one, with the seed and the tree strategy of one's request.
+    pub(super) fn afresh(&self, request: &PlanRequest, queries: &Workload) -> Result<Placed> {
+        let Compiled { strategy, strategy_name, .. } =
+            request.compile(self.network, self.policies)?;
+        let on_rest = Problem::from(queries.clone())
+            .on(self.reserved.rest_of(&self.network.live, &self.limits)?);
+        let started = Instant::now();
+        self.judged(on_rest.place(&self.options(request, strategy))?, strategy_name, started)
     }
 
     /// A query's figures under a policy that the catalog need not have.
@@ -99,6 +124,7 @@ impl PlacementContext<'_> {
 
     pub(super) fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {
         let compiled = request.compile(self.network, self.policies)?;
+        compiled.problem.misfit(self.limits).map_or(Ok(()), |it| Err(Code::BadInput.saying(it)))?;
         let rest = self.reserved.rest_of(&self.network.live, &self.limits)?;
         Ok(Compiled { problem: compiled.problem.on(rest), ..compiled })
     }
@@ -137,6 +163,7 @@ impl PlacementContext<'_> {
             reservation,
             hosts,
             map_index: OnceLock::new(),
+            better: OnceLock::new(),
         }
     }
 }

@@ -13,36 +13,39 @@ use utoipa::ToSchema;
 
 use super::Network;
 use crate::error::{ApiError, Code, Result, Span, bad_input};
+use crate::requirements::with_requirements;
 
 const MAX_NAME_BYTES: usize = 200;
 
-/// A query, and how to place it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct PlanRequest {
-    /// One query in SQL. Without it, a dry run places the plain aggregation tree.
-    #[schema(example = "SELECT * FROM trips WHERE finished")]
-    pub query: Option<String>,
-    /// A policy or a strategy. The default is `hierarchical`, or `wedge` for a tree.
-    #[schema(example = "low-latency")]
-    pub strategy: Option<String>,
-    /// What builds a policy's aggregation trees: `wedge`, which is the default, or `nemo-sgd`.
-    pub tree_strategy: Option<String>,
-    /// What messages and plans call the query.
-    pub name: Option<String>,
-    /// The share of rows that each filter passes; 0.5 by default.
-    #[schema(minimum = 0, maximum = 1)]
-    pub selectivity: Option<f64>,
-    /// From a kind of operator or a step's number to a node or `tier:NAME`.
-    pub pins: Option<BTreeMap<String, String>>,
-    /// The node or sink that gets the result, whatever `INTO` says.
-    pub sink: Option<String>,
-    /// Seeds every random choice; 0 by default.
-    pub seed: Option<u64>,
-    /// What its windows do about a source that is missing, once it runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<OnMissingName>)]
-    pub on_missing: Option<OnMissing>,
+with_requirements! {
+    /// A query, and how to place it.
+    #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct PlanRequest {
+        /// One query in SQL. Without it, a dry run places the plain aggregation tree.
+        #[schema(example = "SELECT * FROM trips WHERE finished")]
+        pub query: Option<String>,
+        /// A policy or a strategy. The default is `hierarchical`, or `wedge` for a tree.
+        #[schema(example = "low-latency")]
+        pub strategy: Option<String>,
+        /// What builds a policy's aggregation trees: `wedge`, which is the default, or `nemo-sgd`.
+        pub tree_strategy: Option<String>,
+        /// What messages and plans call the query.
+        pub name: Option<String>,
+        /// The share of rows that each filter passes; 0.5 by default.
+        #[schema(minimum = 0, maximum = 1)]
+        pub selectivity: Option<f64>,
+        /// From a kind of operator or a step's number to a node or `tier:NAME`.
+        pub pins: Option<BTreeMap<String, String>>,
+        /// The node or sink that gets the result, whatever `INTO` says.
+        pub sink: Option<String>,
+        /// Seeds every random choice; 0 by default.
+        pub seed: Option<u64>,
+        /// What its windows do about a source that is missing, once it runs.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<OnMissingName>)]
+        pub on_missing: Option<OnMissing>,
+    }
 }
 
 /// Under `proceed`, the default, windows come on time and say what they miss. Under `wait` they wait.
@@ -87,7 +90,8 @@ impl PlanRequest {
             return Err(bad_input("the selectivity is a share from 0 to 1"));
         }
         let (policy, strategy, strategy_name) = self.choice(policies)?;
-        let mut query = Query::new(sql).name(name).policy(&policy);
+        let mut query =
+            Query::new(sql).name(name).policy(&policy).requirements(self.requirements());
         query = self.selectivity.into_iter().fold(query, Query::selectivity);
         query = self.sink.as_ref().or(network.sink.as_ref()).into_iter().fold(query, Query::sink);
         query = self.pins.iter().flatten().fold(query, |it, (steps, place)| it.pin(steps, place));

@@ -1,7 +1,9 @@
 //! The judge's figures, under the keys that the command line gives them.
 
 use serde::Serialize;
-use tributary_model::{self as model, Failures, Figures, Latencies, PlanMetrics};
+use tributary_model::{
+    self as model, Failures, Figures, Footprint, Latencies, PlanMetrics, WorstFailure,
+};
 use utoipa::ToSchema;
 
 use crate::state::{Placed, finite};
@@ -32,6 +34,14 @@ pub(crate) struct Metrics {
     forwarders: Option<usize>,
     split_streams: Option<usize>,
     overloaded: Option<usize>,
+    /// Load times latency, summed over the links.
+    network_use: f64,
+    /// The load that goes between sites without having been merged from two sources.
+    raw_between_sites: f64,
+    links_between_sites: Option<usize>,
+    worst_failure: Option<WorstFailure>,
+    /// For a month, if the nodes have prices.
+    cost: Option<f64>,
 }
 
 impl Metrics {
@@ -39,6 +49,25 @@ impl Metrics {
         match &placed.solution.figures() {
             Figures::Plan(metrics) => Self::of_plan(metrics),
             Figures::Tree(metrics) => Self::of_tree(metrics),
+        }
+    }
+
+    fn of_footprint(footprint: &Footprint) -> Self {
+        let Footprint {
+            network_use,
+            raw_between_sites,
+            links_between_sites,
+            worst_failure,
+            cost,
+            ..
+        } = footprint.clone();
+        Self {
+            network_use,
+            raw_between_sites,
+            links_between_sites,
+            worst_failure,
+            cost,
+            ..Self::default()
         }
     }
 
@@ -62,7 +91,7 @@ impl Metrics {
             traffic_bytes_per_s: Some(plan.traffic_bytes_per_s),
             energy_mw: Some(plan.energy_mw),
             failures: Some(plan.failures.clone()),
-            ..Self::default()
+            ..Self::of_footprint(&plan.footprint)
         }
     }
 
@@ -82,7 +111,7 @@ impl Metrics {
             forwarders: tree.forwarders,
             split_streams: Some(tree.split_streams),
             overloaded: Some(tree.overloaded),
-            ..Self::default()
+            ..Self::of_footprint(&tree.footprint)
         }
     }
 }

@@ -9,7 +9,14 @@ use utoipa::ToSchema;
 use super::Metrics;
 use crate::control::{Control, Execution};
 use crate::error::ApiError;
-use crate::state::{Entry, FIRST_GROUP, Moves, OnMissingName};
+use crate::requirements::with_requirements;
+use crate::state::{Better, Entry, FIRST_GROUP, Moves, OnMissingName};
+
+with_requirements! {
+    /// The objective and the rules that a request named.
+    #[derive(Default, Serialize, ToSchema)]
+    struct Requirements {}
+}
 
 /// A submitted query.
 #[derive(Serialize, ToSchema)]
@@ -21,6 +28,7 @@ pub(crate) struct Query {
     strategy: String,
     #[schema(value_type = OnMissingName)]
     on_missing: OnMissing,
+    requirements: Requirements,
     state: QueryState,
     /// Why it waits.
     error: Option<ApiError>,
@@ -29,6 +37,8 @@ pub(crate) struct Query {
     metrics: Option<Metrics>,
     /// What its last repair did.
     moves: Option<Moves>,
+    /// What a fresh placement would gain. It is null if nothing, and for a moment after a change.
+    better: Option<Better>,
     /// Queries with the same number share operators, and one reservation. Null if it runs alone.
     group: Option<u64>,
     execution: Execution,
@@ -48,6 +58,8 @@ pub(crate) struct Changed {
     pub(crate) topology_revision: u64,
     /// The queries that were repaired, have to wait now, or resumed.
     pub(crate) queries: Vec<Query>,
+    /// The ids of those that are known by now to have a `better` placement.
+    pub(crate) improvable: Vec<u64>,
     pub(crate) warnings: Vec<String>,
     pub(crate) seconds: f64,
 }
@@ -62,11 +74,13 @@ impl Query {
             query: request.query.clone().unwrap_or_default(),
             strategy: strategy.map_or(policies::usual_policy().name(), String::as_str).to_owned(),
             on_missing: request.on_missing.unwrap_or_default(),
+            requirements: Requirements::default().requiring(request.requirements()),
             state: if placed.is_some() { QueryState::Running } else { QueryState::Waiting },
             error: entry.standing.as_ref().err().map(|it| with_cause(it.clone(), control)),
             placement: entry.placement_id(),
             metrics: placed.map(|placed| Metrics::of(placed)),
             moves: entry.moves.clone(),
+            better: placed.and_then(|placed| *placed.better.get()?),
             group: entry.group.map(|id| id - FIRST_GROUP),
             execution: Execution::of(entry, control),
         }

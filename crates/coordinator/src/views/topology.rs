@@ -9,6 +9,7 @@ use tributary_protocol::OnMissing;
 use utoipa::ToSchema;
 
 use crate::error::{Result, with_keys};
+use crate::requirements::with_requirements;
 use crate::state::{Network, OnMissingName, Reservations, State, finite};
 
 /// A larger topology is only summed up.
@@ -79,16 +80,18 @@ struct Sink {
     node: String,
 }
 
-/// A request that can be sent as it is.
-#[derive(Serialize, ToSchema)]
-struct Example {
+with_requirements! {
+    /// A request that can be sent as it is.
+    #[derive(Default, Serialize, ToSchema)]
+    struct Example {
     name: String,
-    query: String,
-    strategy: Option<String>,
-    selectivity: Option<f64>,
-    pins: BTreeMap<String, String>,
-    #[schema(value_type = Option<OnMissingName>)]
-    on_missing: Option<OnMissing>,
+        query: String,
+        strategy: Option<String>,
+        selectivity: Option<f64>,
+        pins: BTreeMap<String, String>,
+        #[schema(value_type = Option<OnMissingName>)]
+        on_missing: Option<OnMissing>,
+    }
 }
 
 /// Sums over all running queries.
@@ -205,9 +208,11 @@ impl Stream {
 
 impl Example {
     fn of((position, spec): (usize, &QuerySpec)) -> Self {
-        let QuerySpec { sql, name, strategy, selectivity, pins, on_missing } = spec.clone();
+        let QuerySpec { sql, name, strategy, selectivity, pins, on_missing, requirements } =
+            spec.clone();
         let name = name.unwrap_or_else(|| format!("q{position}"));
-        Self { name, query: sql, strategy, selectivity, pins, on_missing }
+        Self { name, query: sql, strategy, selectivity, pins, on_missing, ..Self::default() }
+            .requiring(requirements)
     }
 }
 

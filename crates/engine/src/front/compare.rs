@@ -15,6 +15,7 @@ use crate::{PlaceError, PlaceOptions, Placement, QueryError, Strategy, place};
 
 /// What a user names to have something placed.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each name that a user gave")]
 pub enum Choice {
     /// A way to build a tree.
     Strategy(Strategy),
@@ -121,6 +122,7 @@ impl Problem {
             refined: options.refine,
             limits: options.limits,
             entries,
+            frontier: Vec::new(),
         }
     }
 }

@@ -4,13 +4,16 @@
 //! compared. The result is a [`Solution`], which owns all that it needs to be written or repaired.
 
 mod aims;
+mod backtest;
 mod compare;
+mod frontier;
 mod problem;
 mod repair;
 mod solution;
 mod stored;
 
 pub use self::aims::missed_aims;
+pub use self::backtest::Backtest;
 pub use self::compare::{Choice, Lineup, attempt_tree, mark};
 pub use self::problem::Problem;
 pub use self::repair::{Moved, Repaired};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use tributary_formats::{QueryRecord, StoredTree};
+use tributary_formats::{Contents, QueryRecord, StoredTree};
 use tributary_governor::Policy;
 use tributary_model::wording::quoted;
-use tributary_model::{Limits, Message, NodeId, Scenario, Violation, check};
+use tributary_model::{Limits, Message, NodeId, Required, Scenario, Violation, check};
 use tributary_network::RepairError;
 
 use super::{Moved, Solution, Stored};
@@ -68,13 +68,27 @@ impl Problem {
         self.workload.policy_name()
     }
 
+    /// Why something that is asked of it cannot be, such as a rule on a column that the nodes lack.
+    pub fn misfit(&self, limits: Limits) -> Option<Message> {
+        match self.sink {
+            Some(_) => self.workload.for_tree(&PlaceOptions::new().limits(limits)).err(),
+            None => self.workload.misfit(&limits),
+        }
+    }
+
     /// Places it afresh.
     pub fn place(&self, options: &PlaceOptions) -> Result<Solution, PlaceError> {
         Ok(match self.sink {
-            Some(sink) => Solution::of_tree(
-                &self.workload,
-                place(self.workload.topology(), sink, options)?.judged,
-            ),
+            Some(sink) => {
+                let options = self
+                    .workload
+                    .for_tree(options)
+                    .map_err(|it| PlaceError::Unsuitable(it.to_string()))?;
+                Solution::of_tree(
+                    &self.workload,
+                    place(self.workload.topology(), sink, &options)?.judged,
+                )
+            }
             None => Solution::Plan(self.workload.place(options)?),
         })
     }
@@ -103,6 +117,10 @@ impl Problem {
         sink: NodeId,
         options: &PlaceOptions,
     ) -> Result<(Solution, Moved), RepairError> {
+        let options = &self
+            .workload
+            .for_tree(options)
+            .map_err(|it| RepairError::Unsuitable(it.to_string()))?;
         let topology = self.workload.topology();
         let unchanged =
             old.was_made_for(topology, &options.limits).then(|| old.resolve(topology, sink).ok());
@@ -138,6 +156,12 @@ impl Problem {
         };
         let (topology, sink) = (self.workload.topology(), self.sink.expect("a tree has a sink"));
         let tree = file.resolve(topology, sink).map_err(|it| it.violations().to_vec())?;
+        let asked = limits
+            .requirements
+            .and(&Contents::of(self.workload.file()).requirements)
+            .unwrap_or(limits.requirements);
+        // A table has no options, but shows by its column that it was made with backups.
+        let limits = limits.requirements(asked.backup(asked.backup || file.has_backups()));
         let report = check(topology, &tree, &limits);
         let metrics = report.metrics().cloned().ok_or_else(|| report.violations().to_vec())?;
         let mut options = file.options().cloned().unwrap_or_default();

@@ -12,7 +12,7 @@ use tributary_model::{Columns, Figures, Violation};
 
 use crate::placement::JudgedTree;
 use crate::queries::{ExecutionPlan, Workload};
-use crate::{PlaceError, read_scenario};
+use crate::{PlaceError, PlaceOptions, read_scenario};
 
 /// An aggregation tree or placed queries, with the judge's verdict and figures.
 #[derive(Debug)]
@@ -112,6 +112,11 @@ impl Solution {
             Self::Tree(tree) => Figures::Tree(tree.judged.metrics.clone()),
             Self::Plan(plan) => Figures::Plan(plan.metrics().clone()),
         }
+    }
+
+    /// Whether a repair leaves it where it is, however much better a fresh placement has become.
+    pub fn may_fall_behind(&self, options: &PlaceOptions) -> bool {
+        self.plan().is_some() || !crate::live::has_indexes(self.workload().topology(), options)
     }
 
     /// The limits that it breaks. Only a baseline's tree, or what was read from a file, can.

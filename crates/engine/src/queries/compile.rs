@@ -2,13 +2,14 @@
 
 use std::cell::OnceCell;
 
-use tributary_formats::{QueryRecord, ScenarioFile};
+use tributary_formats::{Contents, QueryRecord, ScenarioFile};
 use tributary_governor::Policy;
 use tributary_model::query::{Query as Logical, Step};
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{listed, quoted};
 use tributary_model::{
-    Columns, IdLookup, Job, Message, NodeId, OperatorKind, Pin, Scenario, Setting, message,
+    Columns, IdLookup, Job, Message, NodeId, OperatorKind, Pin, Requirements, Scenario, Setting,
+    message,
 };
 use tributary_sql::{Estimates, SqlError};
 use tributary_text::message_of;
@@ -22,6 +23,19 @@ pub(crate) struct Compiled {
     pub(crate) job: Job,
     pub(crate) record: QueryRecord,
     pub(crate) policy: Policy,
+}
+
+/// What a query itself, its policy and its scenario ask of it, in that order.
+pub(crate) fn asked_of(
+    record: &mut QueryRecord,
+    policy: &Policy,
+    file: &ScenarioFile,
+) -> Vec<Requirements> {
+    let all = [record.requirements, policy.requirements(), Contents::of(file).requirements];
+    // The record takes over the rules, so that they outlast this policy and this scenario.
+    record.requirements.keep_raw_within = all.iter().find_map(|it| it.keep_raw_within);
+    record.requirements.max_share = all.iter().filter_map(|it| it.max_share).reduce(f64::min);
+    all.into_iter().filter(|it| *it != Requirements::new()).collect()
 }
 
 pub(crate) struct Compiler<'a> {
@@ -84,7 +98,8 @@ impl<'a> Compiler<'a> {
             return Err(about(message!("{difference}; place the query again")));
         }
         let pins = self.pins(&logical, &mut record).map_err(|it| about(it.into()))?;
-        Ok(Compiled { job: Job { name, query: logical, sink, pins }, record, policy })
+        let requirements = asked_of(&mut record, &policy, self.file);
+        Ok(Compiled { job: Job { name, query: logical, sink, pins, requirements }, record, policy })
     }
 
     fn node(&self, name: &str) -> Option<NodeId> {

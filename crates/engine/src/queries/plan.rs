@@ -8,7 +8,7 @@ use tributary_formats::{PlanFormat, PlanOptions, PlanOutput};
 use tributary_governor as governor;
 use tributary_governor::{Planned, PlanningTask, Prior, Running};
 use tributary_model::{
-    Failure, Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request,
+    Failure, Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request, Required,
     check_plan,
 };
 
@@ -135,7 +135,10 @@ impl Workload {
             Strategy::Optimal if is_repair => {
                 Some("optimal places afresh; a policy can start from an old plan".to_owned())
             }
-            suitable if places_queries(suitable) => options.limits.problem(),
+            Strategy::Optimal if self.jobs.iter().any(|it| it.required(&options.limits).is_ok_and(|it| !it.are_plain())) => {
+                Some("optimal knows only latency, and no rule about raw rows or shares; use a policy".to_owned())
+            }
+            suitable if places_queries(suitable) => options.limits.problem().or_else(|| Some(self.misfit(&options.limits)?.to_string())),
             other => Some(format!(
                 "{other} is a baseline for one aggregation tree, and knows no other operator; place queries with a policy, wedge, nemo-sgd or optimal, or place the tree alone (--no-query, or a request without a query)"
             )),

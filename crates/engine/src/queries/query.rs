@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tributary_formats::{Contents, QueryRecord, QuerySpec, ScenarioFile};
 use tributary_governor::Policy;
+use tributary_model::Requirements;
 use tributary_text::decode::decode_text;
 
 use crate::policies;
@@ -39,8 +40,16 @@ impl Query {
     /// The queries that a scenario brings.
     pub fn all_in(file: &ScenarioFile) -> Vec<Self> {
         let query = |spec: &QuerySpec| {
-            let QuerySpec { sql, name, strategy, selectivity, pins, .. } = spec.clone();
-            let record = QueryRecord { sql, name, selectivity, pins, ..QueryRecord::default() };
+            let QuerySpec { sql, name, strategy, selectivity, pins, requirements, .. } =
+                spec.clone();
+            let record = QueryRecord {
+                sql,
+                name,
+                selectivity,
+                pins,
+                requirements,
+                ..QueryRecord::default()
+            };
             Self { policy_name: strategy, ..Self::stored(record) }
         };
         Contents::of(file).queries.iter().map(query).collect()
@@ -95,6 +104,13 @@ impl Query {
         self
     }
 
+    /// Its objective and its rules. Those of its policy, its scenario and the limits hold too.
+    #[must_use]
+    pub fn requirements(mut self, requirements: Requirements) -> Self {
+        self.record.requirements = requirements;
+        self
+    }
+
     /// The node, or the scenario's sink, that gets its result, whatever `INTO` says.
     ///
     /// Without either, it is the node that all sinks are on, or else the node named `sink`.
@@ -102,6 +118,11 @@ impl Query {
     pub fn sink(mut self, name: impl Into<String>) -> Self {
         (self.record.sink, self.record.overrides_into) = (Some(name.into()), true);
         self
+    }
+
+    /// What it asks. One from [`Workload::queries`](crate::Workload::queries) also has the rules of its policy and its scenario.
+    pub fn required(&self) -> Requirements {
+        self.record.requirements
     }
 
     /// Takes what this query leaves open from an earlier one.
@@ -112,6 +133,13 @@ impl Query {
         let (own, earlier) = (&mut self.record, earlier.record.clone());
         own.policy = own.policy.take().or(earlier.policy);
         own.selectivity = own.selectivity.or(earlier.selectivity);
+        let (asked, before) = (&mut own.requirements, earlier.requirements);
+        asked.keep_raw_within = asked.keep_raw_within.or(before.keep_raw_within);
+        asked.max_share = asked.max_share.or(before.max_share);
+        if asked.objective.is_none() {
+            (asked.objective, asked.within_ms) =
+                (before.objective, asked.within_ms.or(before.within_ms));
+        }
         if own.pins.is_empty() {
             own.pins = earlier.pins;
         }

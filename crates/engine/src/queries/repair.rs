@@ -109,7 +109,11 @@ impl Workload {
             Some(kept) => kept,
             None => self.run(Some(prior), options)?,
         };
-        let moves = earlier.moves_to(&plan, &node_now);
+        let with_moves = |plan| (earlier.moves_to(&plan, &node_now), plan);
+        let may_move =
+            |it: &(Moves, _)| options.max_moves.is_none_or(|most| it.0.moved.len() <= most);
+        let faster = self.faster_afresh(&plan, options)?.map(with_moves).filter(may_move);
+        let (moves, plan) = faster.unwrap_or_else(|| with_moves(plan));
         match options.max_moves.filter(|&most| moves.moved.len() > most) {
             None => Ok((plan, moves)),
             Some(most) => {
@@ -124,6 +128,21 @@ impl Workload {
                 )))
             }
         }
+    }
+
+    /// A fresh plan, if the options have a minimum gain and it lowers the mean latency by that.
+    fn faster_afresh(
+        &self,
+        plan: &ExecutionPlan,
+        options: &PlaceOptions,
+    ) -> Result<Option<ExecutionPlan>, RepairError> {
+        crate::live::bad_gain(options).map_or(Ok(()), |it| Err(RepairError::Unsuitable(it)))?;
+        let Some(least_ms) = options.min_gain_ms else { return Ok(None) };
+        let mean_ms = |it: &ExecutionPlan| it.metrics().latency_ms.mean;
+        Ok(self
+            .run(None, options)
+            .ok()
+            .filter(|fresh| mean_ms(plan) - mean_ms(fresh) >= least_ms.max(1e-9)))
     }
 
     /// The earlier plan, if it is of the same queries and still valid. The planner can retrace only what the

@@ -17,6 +17,14 @@ pub fn asks_to_share(workload: &Workload) -> bool {
     workload.policies.iter().all(governor::shares_queries)
 }
 
+/// Whether nothing but the least latency is asked of its queries. Others read no operator of another query.
+pub fn asks_only_latency(workload: &Workload, limits: &tributary_model::Limits) -> bool {
+    workload
+        .jobs
+        .iter()
+        .all(|job| job.required(limits).is_ok_and(|it| tributary_model::Required::are_plain(&it)))
+}
+
 /// The position of a query among others that one plan would serve for both: with the same steps,
 /// pins, rules and sink's node.
 pub fn twin_of(query: &Workload, among: &Workload) -> Option<usize> {

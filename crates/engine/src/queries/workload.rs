@@ -6,10 +6,13 @@ use std::sync::Arc;
 use tributary_formats::{Contents, QueryRecord, ScenarioFile};
 use tributary_governor::Policy;
 use tributary_model::wording::{count, quoted};
-use tributary_model::{Job, Scenario, Topology};
+use tributary_model::{
+    Columns, Job, Limits, Message, Required, Scenario, Setting, Topology, message,
+};
 
 use super::Query;
-use super::compile::Compiler;
+use super::compile::{Compiler, asked_of};
+use crate::PlaceOptions;
 use crate::policies::{self, Catalog};
 use crate::query_error::QueryError;
 
@@ -93,7 +96,37 @@ impl Workload {
     pub fn under(mut self, policy: &Policy) -> Self {
         self.policies.fill(policy.clone());
         self.records.iter_mut().for_each(|record| record.policy = Some(policies::record(policy)));
+        for (job, record) in self.jobs.iter_mut().zip(&mut self.records) {
+            job.requirements = asked_of(record, policy, &self.file);
+        }
         self
+    }
+
+    /// The options for its tree, with what the scenario asks of that. The error says what cannot be asked.
+    pub(crate) fn for_tree(&self, options: &PlaceOptions) -> Result<PlaceOptions, Message> {
+        let requirements =
+            options.limits.requirements.and(&Contents::of(&self.file).requirements)?;
+        requirements.misfit(Columns::of(self.topology())).map_or(Ok(()), Err)?;
+        Ok(options.clone().limits(options.limits.requirements(requirements)))
+    }
+
+    /// Why something that is asked of a query cannot be.
+    pub(crate) fn misfit(&self, limits: &Limits) -> Option<Message> {
+        self.jobs.iter().find_map(|job| {
+            let problem = match job.required(limits) {
+                Err(conflict) => conflict,
+                Ok(all) if all.backup => message!(
+                    "{} is for trees; the policy fault-tolerance gives a query a second copy",
+                    Setting::Backup
+                ),
+                Ok(all) if all.row_bytes.is_some() => message!(
+                    "{} is for trees; a query's rows have the size of their columns",
+                    Setting::RowBytes
+                ),
+                Ok(all) => all.misfit(Columns::of(self.topology()))?,
+            };
+            Some(message!("the query {}: {}", quoted(&job.name), problem))
+        })
     }
 
     /// Its queries, each with its name, policy and sink settled.

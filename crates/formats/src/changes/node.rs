@@ -95,6 +95,12 @@ impl NodeChange {
         } else {
             table.text_titles().find(|title| Title::new(title).key == name)
         };
+        let labels = &Columns::of(table.topology()).labels;
+        self.fields.labels.extend(
+            title
+                .filter(|it| name != "tier" && labels.position(it).is_some())
+                .map(|it| (it.to_owned(), cell.clone())),
+        );
         self.cells.extend(title.map(|title| (title.to_owned(), cell)));
         title.is_some()
     }

@@ -1,13 +1,15 @@
 //! One latency in one cell, and the ways of saying that there is none.
 
 use tributary_model::wording::quoted;
-use tributary_model::{MAX_ID_BYTES, MAX_LATENCY_MS, Message, Setting, message};
+use tributary_model::{MAX_ID_BYTES, MAX_LATENCY_MS, Message, Setting, TIMED_OUT, message};
 use tributary_text::{DecimalMark, is_number, parse_number, split_unit};
 
 use crate::Unit;
 
-const NOT_MEASURED: [&str; 14] =
-    ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "–", "—", "*", "timeout"];
+const NOT_MEASURED: [&str; 13] =
+    ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "–", "—", "*"];
+const NO_ANSWER: [&str; 6] =
+    ["timeout", "time-out", "timed out", "request timed out", "unreachable", "lost"];
 
 /// How a file writes its latencies.
 #[derive(Clone, Copy)]
@@ -24,7 +26,7 @@ impl Notation {
             Some(value) => self.unit.map_or(value, |unit| unit.to_ms(value)),
             None => read_words(cell, self.mark).ok_or_else(|| complaint(cell))?,
         };
-        if ms > MAX_LATENCY_MS && ms.is_finite() {
+        if ms > MAX_LATENCY_MS && ms < TIMED_OUT {
             let (shown, remedy) = (quoted(cell), "write inf for no way through");
             return Err(message!(
                 "{shown} is too large: the limit is {MAX_LATENCY_MS:e} ms; {remedy}"
@@ -39,6 +41,8 @@ fn read_words(cell: &str, mark: DecimalMark) -> Option<f64> {
     let cell = cell.trim();
     if NOT_MEASURED.iter().any(|word| word.eq_ignore_ascii_case(cell)) {
         return Some(f64::NAN);
+    } else if NO_ANSWER.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches('.'))) {
+        return Some(TIMED_OUT);
     } else if cell == "∞" {
         return Some(f64::INFINITY);
     }

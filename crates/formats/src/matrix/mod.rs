@@ -11,9 +11,11 @@ mod places;
 mod square;
 mod write;
 
+use std::sync::Arc;
+
 use tributary_model::wording::{count, counted};
-use tributary_model::{Measurements, Message, Rows, Setting, message};
-use tributary_text::{ReadError, in_file};
+use tributary_model::{History, MeasurementError, Measurements, Message, Rows, Setting, message};
+use tributary_text::{ReadError, in_file, read_error};
 
 pub(crate) use self::form::{Content, identify};
 pub(crate) use self::pair_columns::{WEAK, rank as pair_rank};
@@ -30,6 +32,8 @@ pub struct Matrix {
     pub(crate) has_labels: bool,
     pub(crate) notes: Vec<Message>,
     pub(crate) worded_notes: Vec<String>,
+    /// If it was made of several.
+    pub(crate) history: Option<Arc<History>>,
 }
 
 /// The sending place, the receiving place, and the latency in milliseconds.
@@ -91,7 +95,53 @@ impl Matrix {
             notes.push(message!("reduced {samples} measurements to the medians of {pairs}"));
         }
         let worded_notes = notes.iter().map(Message::to_string).collect();
-        Ok(Self { name: name.to_owned(), measurements, has_labels, notes, worded_notes })
+        Ok(Self {
+            name: name.to_owned(),
+            measurements,
+            has_labels,
+            notes,
+            worded_notes,
+            history: None,
+        })
+    }
+
+    /// The latencies to plan on, from successive measurements with the oldest first.
+    ///
+    /// Each pair gets its last value, its mean, or the median of its last three or of all: whichever
+    /// would have given the fastest routes on the measurements that followed.
+    pub fn of_history(mut slices: Vec<Self>) -> Result<Self, ReadError> {
+        let Some(last) = slices.pop() else {
+            return Err(read_error("a history needs a measurement"));
+        };
+        if slices.is_empty() {
+            return Ok(last);
+        }
+        let size = |it: &Self| it.measurements.labels().count();
+        if let Some(odd) = slices.iter().find(|it| {
+            it.has_labels != last.has_labels || !it.has_labels && size(it) != size(&last)
+        }) {
+            let problem = format!(
+                "its places cannot be matched with those of {}; give both labels, or the same rows",
+                last.name
+            );
+            return Err(in_file(&odd.name, problem));
+        }
+        let name = format!("{} to {}", slices[0].name, last.name);
+        let all: Vec<_> = slices.iter().chain([&last]).map(|it| &it.measurements).collect();
+        let fail = |error: MeasurementError| in_file(&name, error.to_string());
+        let history = History::new(&all).map_err(fail)?;
+        let measurements = history.forecast(history.count()).map_err(fail)?;
+        let (statistic, count) = (history.statistic(history.count()).words(), history.count());
+        let mut notes = last.notes;
+        notes.push(match count {
+            2 => message!("took {statistic} of each pair's 2 measurements; a backtest needs three"),
+            _ => message!(
+                "of each pair's {count} measurements took {statistic}, which did best in a backtest"
+            ),
+        });
+        let (worded_notes, history) =
+            (notes.iter().map(Message::to_string).collect(), Some(Arc::new(history)));
+        Ok(Self { name, measurements, has_labels: last.has_labels, notes, worded_notes, history })
     }
 
     /// The latencies, in milliseconds.
@@ -113,7 +163,7 @@ impl Matrix {
 impl From<Measurements> for Matrix {
     fn from(measurements: Measurements) -> Self {
         let (name, notes, worded_notes) = ("the matrix".into(), Vec::new(), Vec::new());
-        Self { name, measurements, has_labels: true, notes, worded_notes }
+        Self { name, measurements, has_labels: true, notes, worded_notes, history: None }
     }
 }
 

@@ -151,7 +151,7 @@ impl NodeTable {
 
     /// A position beyond every cell of the input.
     fn next_position(&self, columns: &[Column]) -> usize {
-        let width = self.source.as_ref().map_or(0, |(table, _)| table.width);
+        let width = self.source.as_deref().map_or(0, |(table, _)| table.width);
         columns.iter().map(|column| column.position + 1).fold(width, usize::max)
     }
 

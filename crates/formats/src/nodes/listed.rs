@@ -8,7 +8,7 @@ use tributary_text::Fault;
 
 use super::read::{fill_numbers, wrap_around_globe};
 use super::rows::{NumberColumn, Values};
-use super::{Column, NodeTable};
+use super::{Column, NodeTable, labels};
 use crate::{Context, Field};
 
 /// What a file says of its nodes, column by column.
@@ -51,9 +51,14 @@ impl NodeList {
         } else if nodes.space.axes.is_empty() {
             nodes.space.axes = vec![vec![0.0; node_count]];
         }
-        let topology = nodes.into_topology().map_err(|error| explain(error, &self.offsets))?;
-
         let (titles, texts): (Vec<String>, Vec<Ids>) = self.texts.into_iter().unzip();
+        let texts = texts.into();
+        nodes.labels.0 = titles
+            .iter()
+            .enumerate()
+            .map(|(at, title)| labels::of_list(&texts, at, title))
+            .collect();
+        let topology = nodes.into_topology().map_err(|error| explain(error, &self.offsets))?;
         let [site, tier] = ["site", "tier"].map(|it| titles.iter().position(|title| title == it));
         columns.extend(titles.into_iter().zip(0..).map(|(title, at)| Column::other(title, at)));
         let (bare, notes) = (NodeTable::bare(name, topology, options.clone()), context.notes);

@@ -135,8 +135,8 @@ fn matrix_alone(
         space: Space { axes: vec![vec![0.0; ids.len()]], ..Space::default() },
         capacity: vec![options.capacity.unwrap_or(f64::INFINITY); ids.len()],
         weight: vec![options.weight.unwrap_or(1.0); ids.len()],
-        slots: Vec::new(),
         ids,
+        ..Columns::default()
     };
     let topology = nodes.into_topology().map_err(|error| in_file(name, error.to_string()))?;
     let table = NodeTable { notes, ..NodeTable::bare(name, topology, options.clone()) };
@@ -154,6 +154,7 @@ impl NodeTable {
         let place = if matrix.has_labels { self.by_label(&matrix)? } else { self.by_row(&matrix)? };
         let nodes =
             Columns { space: Space::default(), ..Columns::from_topology(self.scenario.topology) };
+        self.history = matrix.history;
         let measurements = match matrix.has_labels {
             true => matrix.measurements,
             false => Rows::relabel(matrix.measurements, nodes.ids.clone()),
@@ -240,7 +241,7 @@ impl NodeTable {
             "{name} has no label for {what}; it lacks {strays} of the {nodes} nodes; its labels are {all}{}",
             if self.site.is_none() { remedy } else { Message::default() }
         );
-        match &self.source {
+        match self.source.as_deref() {
             Some((table, offsets)) => table.locate(Fault::in_row(offsets[node.index()], problem)),
             None => in_file(&self.name, problem),
         }

@@ -3,6 +3,7 @@
 mod changed;
 mod consul;
 mod headerless;
+mod labels;
 mod listed;
 mod measured;
 mod names;
@@ -12,9 +13,9 @@ mod schema;
 mod tiers;
 mod write;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use tributary_model::{Ids, Message, NodeId, Scenario, Tiers, Topology};
+use tributary_model::{History, Ids, Message, NodeId, Scenario, Tiers, Topology};
 use tributary_text::{Cells, ReadError, Table, unguarded};
 
 pub use self::changed::write_changed_table;
@@ -45,11 +46,13 @@ pub struct NodeTable {
     /// The position of the column that names each node's tier.
     pub(crate) tier: Option<usize>,
     /// The text and where each row starts, kept only if a column is not in the topology.
-    source: Option<(Table, Vec<usize>)>,
+    source: Option<Arc<(Table, Vec<usize>)>>,
     /// In place of `source`, for nodes that came from no table: the cells of each column of text.
-    texts: Vec<Ids>,
+    texts: Arc<[Ids]>,
     /// How many of `texts`, from the first, are other names of the nodes.
     aliases: usize,
+    /// The successive measurements that its latencies were made of.
+    pub(crate) history: Option<Arc<History>>,
 }
 
 /// A column of the input.
@@ -132,7 +135,8 @@ impl NodeTable {
             site: None,
             tier: None,
             source: None,
-            texts: Vec::new(),
+            texts: Arc::default(),
+            history: None,
             aliases: 0,
         }
     }
@@ -159,7 +163,7 @@ impl NodeTable {
     /// A node's row, if it has a column that the topology does not hold.
     pub(crate) fn cells(&self, node: NodeId) -> Cells<'_> {
         let mut cells: Cells = self.texts.iter().map(|it| it.get(node.index()).into()).collect();
-        if let Some((table, offsets)) = &self.source {
+        if let Some((table, offsets)) = self.source.as_deref() {
             // The row was read once before, so it cannot fail now.
             let _ = table.rows_from(offsets[node.index()]).next_row(&mut cells);
         }

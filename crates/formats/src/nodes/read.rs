@@ -1,6 +1,7 @@
 //! Reads a node table's text into a topology.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tributary_model::wording::{count, counted, listed, quoted};
 use tributary_model::{Columns, Message, Setting, Space, TopologyError, message};
@@ -9,7 +10,7 @@ use tributary_text::{Fault, ReadError, Table, Title, in_file, is_json_list, line
 use super::rows::{NodeRows, NumberColumn, Values};
 use super::schema::{self, Schema};
 use super::write::tidy_degrees;
-use super::{Column, NodeTable, consul, headerless};
+use super::{Column, NodeTable, consul, headerless, labels};
 use crate::{Context, Field, TableOptions};
 
 /// Reads a decoded file. If latencies are measured, every node is at the origin for now.
@@ -49,7 +50,14 @@ pub(super) fn parse_table(table: Table, mut context: Context) -> Result<NodeTabl
         nodes.space.axes = vec![vec![0.0; nodes.ids.len()]];
     }
     let id_column = schema.get(&Field::Id).copied();
-    let topology = nodes.into_topology().map_err(|error| explain(error, &table, id_column))?;
+    let (site, source) = (
+        schema::text_column(&table, Field::Site, options)?,
+        Arc::new((table, offsets.unwrap_or_default())),
+    );
+    nodes.labels.0 =
+        others.iter().map(|it| labels::of_table(&source, it, site == Some(it.0))).collect();
+    let table = &source.0;
+    let topology = nodes.into_topology().map_err(|error| explain(error, table, id_column))?;
 
     let dimensions = Columns::of(&topology).space.axes.len();
     let column = |(&field, &position): (&Field, &usize)| Column {
@@ -66,9 +74,9 @@ pub(super) fn parse_table(table: Table, mut context: Context) -> Result<NodeTabl
     Ok(NodeTable {
         notes: context.notes,
         columns,
-        site: schema::text_column(&table, Field::Site, options)?,
-        tier: schema::text_column(&table, Field::Tier, options)?,
-        source: offsets.map(|offsets| (table, offsets)),
+        site,
+        tier: schema::text_column(table, Field::Tier, options)?,
+        source: (!source.1.is_empty()).then_some(source),
         ..bare
     })
 }

@@ -120,8 +120,12 @@ impl StoredSolution {
             return StoredTree::parse(name, text.into_bytes()).map(Self::Tree);
         }
         let may_be_tree = kinds.is_empty() && !has_queries;
-        match parse_versioned(name, &text, |file: &PlanFile| file.format, super::FORMAT_WITH_PARTS)
-        {
+        match parse_versioned(
+            name,
+            &text,
+            |file: &PlanFile| file.format,
+            crate::tree_file::FORMAT_WITH_REQUIREMENTS,
+        ) {
             Ok(file) if !may_be_tree || !file.could_be_a_tree() => {
                 file.into_plan(name).map(Self::Queries)
             }

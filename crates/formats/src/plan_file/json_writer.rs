@@ -19,6 +19,8 @@ struct Entry<'a> {
 
 pub(super) fn write(view: &PlanOutput, out: &mut dyn Write) -> io::Result<()> {
     let format = if view.plan.has_parts() { super::FORMAT_WITH_PARTS } else { 1 };
+    let is_asked = view.jobs.iter().any(|job| !job.requirements.is_empty());
+    let format = if is_asked { crate::tree_file::FORMAT_WITH_REQUIREMENTS } else { format };
     write_head(out, format, view.nodes(), view.strategy, view.options)?;
     write_member(out, "valid", view.report.is_valid())?;
     write_member(out, "violations", view.report.violations())?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tributary_model::Requirements;
 use tributary_model::query::Query;
 use tributary_model::wording::quoted;
 
@@ -28,6 +29,9 @@ pub struct QueryRecord {
     /// Whether `sink` counts although `INTO` may say otherwise.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub overrides_into: bool,
+    /// Its own objective and rules.
+    #[serde(flatten)]
+    pub requirements: Requirements,
     /// A file may leave them out.
     pub steps: Vec<StepRecord>,
 }

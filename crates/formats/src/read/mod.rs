@@ -2,7 +2,7 @@
 
 mod kind;
 
-use tributary_model::{Columns, Message, Setting, message};
+use tributary_model::{Columns, Message, Required, Setting, message};
 use tributary_text::{Document, ReadError, decode, in_file};
 
 use self::kind::Kind;
@@ -46,16 +46,25 @@ pub fn read_scenario(
     table.options.linked = linked;
     if let Some((name, bytes)) = side.streams.take() {
         let new = read_streams_file(&name, bytes, &mut table, &mut side)?;
+        workload.requirements =
+            new.requirements.and(&workload.requirements).map_err(|it| in_file(&name, it))?;
         workload = workload.replaced_by(new, &name, &mut table);
     } else if !is_plain && table.scenario.tiers.kinds.is_empty() {
         table.scenario.tiers = table.tiers(Vec::new())?;
     }
     let tiers = table.scenario.tiers.kinds.iter().map(|tier| &*tier.name);
     table.notes.extend(lookalikes::note(tiers, "tiers"));
-    let FileWorkload { streams, sinks, tables, queries, connections } = workload;
+    let FileWorkload { streams, sinks, tables, queries, connections, requirements } = workload;
     (table.scenario.streams, table.scenario.sinks, table.scenario.tables) =
         (streams, sinks, tables);
-    Ok(ScenarioFile(Contents { table, queries, connections, nebulastream, usual_sink }))
+    Ok(ScenarioFile(Contents {
+        table,
+        queries,
+        connections,
+        requirements,
+        nebulastream,
+        usual_sink,
+    }))
 }
 
 fn needs_links(name: &str) -> ReadError {

@@ -12,7 +12,7 @@ pub(crate) mod workload;
 mod write;
 
 use tributary_model::wording::{listed, quoted};
-use tributary_model::{Message, NodeId, Scenario, Setting, message};
+use tributary_model::{History, Message, NodeId, Requirements, Scenario, Setting, message};
 use tributary_text::{ReadError, in_file};
 
 pub use self::connections::Connections;
@@ -38,6 +38,8 @@ pub struct Contents {
     pub queries: Vec<QuerySpec>,
     /// What its sources read from, and its sinks write to.
     pub connections: Connections,
+    /// What it asks of its tree, and of each query.
+    pub requirements: Requirements,
     /// The file's text, if it is one of NebulaStream's topologies.
     pub nebulastream: Option<String>,
     /// The node that the file has set aside for sinks.
@@ -58,6 +60,11 @@ impl Contents {
     /// The table's notes and warnings, for a front that has its own names for settings.
     pub fn notes_and_warnings(&self) -> [&[Message]; 2] {
         [&self.table.notes, &self.table.warnings]
+    }
+
+    /// The successive measurements that its latencies were made of, if there were several.
+    pub fn history(&self) -> Option<&History> {
+        self.table.history.as_deref()
     }
 
     /// What queries are placed on.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use tributary_model::spelling::nearest;
+use tributary_model::wording::quoted;
 use tributary_model::{Ids, MAX_DIMENSIONS, Message, Setting, message};
 use tributary_text::{Fault, Value, plain_key};
 
@@ -25,6 +26,8 @@ const KNOWN: [&str; 13] = [
     "coordinates",
     "max_operators",
 ];
+/// The usual columns of text, of which nobody needs a warning.
+const LABELS: [&str; 7] = ["zone", "region", "law", "country", "rack", "price", "pricepergb"];
 /// Further keys are left out of `--out-nodes`.
 const MAX_TEXTS: usize = 64;
 const MAX_KEYS: usize = 1024;
@@ -72,6 +75,7 @@ pub(super) fn is_free(key: &str) -> bool {
     let plain = plain_key(key);
     let is_known = named(&plain).is_some() || plain == "coords" || key == "<<";
     plain == "site"
+        || LABELS.contains(&&*plain)
         || !is_known && nearest(key, KNOWN).is_none() && nearest(&plain, KNOWN).is_none()
 }
 
@@ -135,9 +139,19 @@ impl<'a> Reader<'a> {
             (_, "position" | "coordinates" | "coords") => Meaning::Position,
             (_, "tier" | "site") => self.text(&plain),
             _ => {
-                key.leave_unused(value, "a node", KNOWN.into_iter())?;
-                let is_kept = value.scalar().is_some() && self.list.texts.len() < MAX_TEXTS;
-                if is_kept { self.text(key.key()) } else { Meaning::Nothing }
+                if value.scalar().is_some() && self.list.texts.len() < MAX_TEXTS {
+                    if !LABELS.contains(&&*plain) {
+                        key.refuse_misspelling(value, "a node", KNOWN.into_iter())?;
+                        key.warn(format!(
+                            "the key {} has no effect, unless a rule names it",
+                            quoted(key.key())
+                        ));
+                    }
+                    self.text(key.key())
+                } else {
+                    key.leave_unused(value, "a node", KNOWN.into_iter())?;
+                    Meaning::Nothing
+                }
             }
         };
         self.meanings.insert(key.key(), meaning);

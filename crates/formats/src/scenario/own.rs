@@ -10,12 +10,13 @@ use super::workload::{self, FileWorkload, Hosts};
 use super::{FileNetwork, SideFiles, nodes, queries, tables};
 use crate::links::{LinkTable, Links, push_link};
 use crate::nodes::{Names, parse_nodes};
+use crate::requirements::{self, with_requirements};
 use crate::{Context, NodeTable, TableOptions};
 
-/// The newest version that is read. A scenario that needs no more than version 1 is written as that.
-pub(super) const FORMAT: u32 = 2;
+/// The newest version that is read. A scenario is written in the oldest that has all that it uses.
+pub(super) const FORMAT: u32 = 3;
 
-const TOP: Keys<9> = [
+const TOP: Keys<16> = with_requirements![
     &["nodes"],
     &["links", "edges"],
     &["tiers"],
@@ -44,6 +45,8 @@ pub(crate) struct Top<'a> {
     sinks: Option<Value<'a>>,
     query: Option<Value<'a>>,
     tables: Option<Value<'a>>,
+    requirements: [Option<Value<'a>>; 7],
+    root: Value<'a>,
 }
 
 impl<'a> Top<'a> {
@@ -62,9 +65,9 @@ impl<'a> Top<'a> {
         if root.get("topology_updates").is_some() {
             return Err(root.fault("this is a mobility trace, not a scenario"));
         }
-        let [nodes, links, tiers, streams, sinks, query, .., tables] =
+        let [nodes, links, tiers, streams, sinks, query, _, _, tables, requirements @ ..] =
             root.record_since("a scenario", &TOP, RELEASED_KEYS)?;
-        Ok(Self { nodes, links, tiers, streams, sinks, query, tables })
+        Ok(Self { nodes, links, tiers, streams, sinks, query, tables, requirements, root })
     }
 
     /// Gives the table its tiers, and reads what runs on its nodes.
@@ -97,6 +100,7 @@ impl<'a> Top<'a> {
         let sinks = workload::sinks(self.sinks, &hosts)?;
         let mut workload = FileWorkload::new(streams, sinks, queries::read(self.query)?);
         workload.tables = tables::read(self.tables, &workload.streams, side)?;
+        workload.requirements = requirements::read_since(self.root, FORMAT, self.requirements)?;
         table.notes.extend(hosts.note());
         Ok(workload)
     }

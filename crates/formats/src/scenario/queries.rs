@@ -3,12 +3,21 @@
 use std::collections::BTreeMap;
 
 use tributary_connectors::OnMissing;
+use tributary_model::Requirements;
 use tributary_model::wording::quoted;
 use tributary_text::{Fault, Keys, Value};
 
+use crate::requirements::{self, with_requirements};
+
 /// The keys of the API's requests.
-const QUERY: Keys<6> =
-    [&["query"], &["name"], &["strategy"], &["selectivity"], &["pins"], &["on_missing"]];
+const QUERY: Keys<13> = with_requirements![
+    &["query"],
+    &["name"],
+    &["strategy"],
+    &["selectivity"],
+    &["pins"],
+    &["on_missing"]
+];
 /// How many of them the first release had.
 const RELEASED: usize = 5;
 
@@ -27,6 +36,8 @@ pub struct QuerySpec {
     pub pins: BTreeMap<String, String>,
     /// What its windows do about a source that is missing, once it runs.
     pub on_missing: Option<OnMissing>,
+    /// Its objective and its rules.
+    pub requirements: Requirements,
 }
 
 /// Reads one query, or a list.
@@ -55,7 +66,7 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
             return Err(value.fault(remedy));
         }
     }
-    let [sql, name, strategy, selectivity, given_pins, on_missing] =
+    let [sql, name, strategy, selectivity, given_pins, on_missing, asked @ ..] =
         query.record_since("a query", &QUERY, RELEASED)?;
     let choice = |value: Value| {
         let name = value.text("on_missing")?;
@@ -83,5 +94,6 @@ fn read_one(query: Value) -> Result<QuerySpec, Fault> {
         selectivity: selectivity.map(|it| it.number("selectivity", 0.0..=1.0)).transpose()?,
         pins,
         on_missing: on_missing.map(choice).transpose()?,
+        requirements: requirements::read(asked)?,
     })
 }

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use tributary_model::spelling::{nearest, suggestion};
 use tributary_model::wording::{count, counted, listed, quoted};
 use tributary_model::{
-    Columns, MAX_NODES, MAX_WEIGHT, Message, NodeId, Prices, Scenario, Sink, Source, Stream, Table,
-    Tier, Tiers, message,
+    Columns, MAX_NODES, MAX_WEIGHT, Message, NodeId, Prices, Requirements, Scenario, Sink, Source,
+    Stream, Table, Tier, Tiers, message,
 };
 use tributary_text::{Fault, Keys, Value};
 
@@ -33,6 +33,7 @@ pub(crate) struct FileWorkload {
     pub(crate) tables: Vec<Table>,
     pub(crate) queries: Vec<QuerySpec>,
     pub(crate) connections: Connections,
+    pub(crate) requirements: Requirements,
 }
 
 impl FileWorkload {
@@ -47,7 +48,14 @@ impl FileWorkload {
             streams.iter().map(|it| &it.name).zip(feeds),
             sinks.iter().map(|it| &it.name).zip(outlets),
         );
-        Self { streams, sinks, tables: Vec::new(), queries, connections }
+        Self {
+            streams,
+            sinks,
+            tables: Vec::new(),
+            queries,
+            connections,
+            requirements: Requirements::new(),
+        }
     }
 
     /// Takes each of streams, sinks, tables and queries from `new`, if that has any. `name` is its file.
@@ -61,6 +69,7 @@ impl FileWorkload {
             tables: newer(self.tables, new.tables, || note("tables")),
             queries: newer(self.queries, new.queries, || note("queries")),
             connections: self.connections.replaced_by(new.connections),
+            requirements: self.requirements,
         }
     }
 }

@@ -5,15 +5,15 @@ use std::io::{self, Write};
 use tributary_connectors::OnMissing;
 use tributary_connectors::SourceSpec;
 use tributary_model::query::DataType;
-use tributary_model::{Columns, Edge, Scenario, Source, Stream};
-use tributary_text::{FlowMap, Syntax, UNLIMITED, unguarded, write_list};
+use tributary_model::{Columns, Edge, Requirements, Scenario, Source, Stream};
+use tributary_text::{FlowMap, Syntax, UNLIMITED, write_list};
 
 use super::connections::{push_sink, push_source};
 use super::own::FORMAT;
 use super::schema::push_whole_column;
 use super::{Connections, Contents, QuerySpec, nodes, workload};
 use crate::nodes::{node_number, position_fields};
-use crate::{Field, NodeTable};
+use crate::{Field, NodeTable, requirements};
 
 /// A scenario to be written.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,8 @@ pub struct ScenarioText<'a> {
     pub origin: Option<&'a NodeTable>,
     /// What its sources read and its sinks write. Paths stay as they were spelt.
     pub connections: Option<&'a Connections>,
+    /// What it asks of its tree, and of each query.
+    pub requirements: Requirements,
     /// A path to write in place of the nodes. The caller writes that table.
     pub node_table: Option<&'a str>,
     /// The same for the links.
@@ -44,13 +46,26 @@ impl<'a> ScenarioText<'a> {
     /// Everything in one file.
     pub fn new(scenario: &'a Scenario, queries: &'a [QuerySpec]) -> Self {
         let (origin, connections) = (None, None);
-        Self { scenario, queries, origin, connections, node_table: None, link_table: None }
+        Self {
+            scenario,
+            queries,
+            origin,
+            connections,
+            requirements: Requirements::new(),
+            node_table: None,
+            link_table: None,
+        }
     }
 
     /// A scenario that has come from a file, with all else that the file holds.
     pub fn derived(scenario: &'a Scenario, file: &'a Contents) -> Self {
         let (origin, connections) = (Some(&file.table), Some(&file.connections));
-        Self { origin, connections, ..Self::new(scenario, &file.queries) }
+        Self {
+            origin,
+            connections,
+            requirements: file.requirements,
+            ..Self::new(scenario, &file.queries)
+        }
     }
 
     /// Writes the file.
@@ -65,6 +80,10 @@ impl<'a> ScenarioText<'a> {
         let path =
             |out: &mut dyn Write, path| write!(out, " {}", line(|it| syntax.push_text(it, path)));
         write!(out, "{first}: {}", self.format())?;
+        for (name, value) in requirements::entries(&self.requirements) {
+            key(out, &name)?;
+            write!(out, " {value}")?;
+        }
         if !tiers.kinds.is_empty() {
             key(out, "tiers")?;
             out.write_all(self.prices(syntax).as_bytes())?;
@@ -127,7 +146,8 @@ impl<'a> ScenarioText<'a> {
             || columns.any(|column| column.data_type == DataType::Timestamp)
             || self.queries.iter().any(|query| query.on_missing.is_some())
             || self.connections.is_some_and(Connections::need_format_2);
-        if is_newer { FORMAT } else { 1 }
+        let mut asked = self.queries.iter().map(|it| &it.requirements).chain([&self.requirements]);
+        if asked.any(|it| *it != Requirements::new()) { FORMAT } else { 1 + u32::from(is_newer) }
     }
 
     fn nodes(&self) -> &'a Columns {
@@ -158,14 +178,14 @@ impl<'a> ScenarioText<'a> {
         fields.extend([Field::Slots, Field::Capacity, Field::Weight]);
         let fields: Vec<_> =
             fields.into_iter().map(|it| (it, it.title(nodes.space.axes.len()))).collect();
-        let columns = self.origin.iter().flat_map(|table| table.columns());
-        let columns = columns.filter(|it| Some(it.position) != self.origin.and_then(|it| it.tier));
+        let tier = self
+            .origin
+            .and_then(|table| table.columns().find(|it| Some(it.position) == table.tier));
         let mut texts: Vec<_> =
-            columns.filter(|it| it.field.is_none() && nodes::is_free(&it.title)).collect();
-        let mut titles = std::collections::HashSet::new();
-        texts.retain(|column| titles.insert(column.title.to_lowercase()));
-        let origin = self.origin.filter(|_| !texts.is_empty());
-        let origin = origin.map(|table| (table, Columns::of(table.topology()).ids.lookup()));
+            nodes.labels.0.iter().filter(|it| nodes::is_free(&it.title)).collect();
+        let mut titles: std::collections::HashSet<_> =
+            tier.iter().map(|it| it.title.to_lowercase()).collect();
+        texts.retain(|label| titles.insert(label.title.to_lowercase()));
         write_list(out, (syntax, "  "), nodes.ids.len(), |row, node| {
             syntax.push_map(row, |map| {
                 map.text("id", nodes.ids.get(node));
@@ -180,13 +200,8 @@ impl<'a> ScenarioText<'a> {
                         _ => {}
                     }
                 }
-                let id = nodes.ids.get(node);
-                let cells =
-                    origin.as_ref().and_then(|(table, ids)| Some(table.cells(ids.find(id)?)));
-                for column in &texts {
-                    let cell = cells.as_ref().and_then(|it| it.get(column.position));
-                    cell.filter(|it| !it.is_empty())
-                        .inspect(|it| map.text(&column.title, unguarded(it)));
+                for label in texts.iter().filter(|it| !it.cells().text(node).is_empty()) {
+                    map.text(&label.title, label.cells().text(node));
                 }
             })
         })
@@ -305,6 +320,7 @@ fn push_query(row: &mut String, syntax: Syntax, query: &QuerySpec) {
             });
         }
         query.on_missing.inspect(|&it| map.text("on_missing", OnMissing::NAMES[it as usize]));
+        requirements::push(map, &query.requirements);
         map.text("query", &query.sql);
     });
 }

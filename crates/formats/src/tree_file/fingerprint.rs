@@ -3,7 +3,7 @@
 //! Stored plans hold it, so its definition must stay. It does not depend on the order of rows.
 
 use rayon::prelude::*;
-use tributary_model::{Columns, Correction, Edge, Limits, Rows};
+use tributary_model::{Columns, Correction, Edge, Limits, Requirements, Rows};
 
 /// One step of a 64-bit hash, with the multiplier of SplitMix64.
 fn mix(hash: u64, word: u64) -> u64 {
@@ -51,6 +51,9 @@ pub(crate) fn of(nodes: &Columns, limits: &Limits) -> String {
         let id = |node: u32| of_text(nodes.ids.get(node as usize));
         let link = |it: &Edge| of_numbers(mix(mix(0, id(it.from)), id(it.to)), [it.latency_ms]);
         hash = mix(hash, graph.edges().par_iter().map(link).reduce(|| 0, u64::wrapping_add));
+    }
+    if limits.requirements != Requirements::new() {
+        hash = mix(hash, of_text(&serde_json::json!(limits.requirements).to_string()));
     }
     let most = [limits.max_depth, limits.max_aggregators].map(|most| most.map_or(-1.0, f64::from));
     let rest = [limits.no_split.into(), limits.hop_cost_ms, limits.headroom];

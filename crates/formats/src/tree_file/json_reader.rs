@@ -10,7 +10,7 @@ use tributary_model::wording::quoted;
 use tributary_text::{ReadError, in_file, in_json};
 
 use super::operators::{Kind, Operator, Operators, Part};
-use super::{FORMAT, PlanOptions};
+use super::{FORMAT, FORMAT_WITH_REQUIREMENTS, PlanOptions};
 
 #[derive(Deserialize)]
 #[serde(expecting = "a plan")]
@@ -54,6 +54,7 @@ struct Entry<'a> {
     #[serde(default)]
     copy: u64,
     queries: Option<Vec<u64>>,
+    backup: Option<String>,
 }
 
 /// Reads a plan of any kind, if its format is not newer than `newest`.
@@ -82,7 +83,8 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
 }
 
 pub(super) fn parse(name: &str, text: &str) -> Result<PlanFile, ReadError> {
-    let plan = parse_versioned(name, text, |plan: &PlanFile| plan.format, FORMAT)?;
+    let plan =
+        parse_versioned(name, text, |plan: &PlanFile| plan.format, FORMAT_WITH_REQUIREMENTS)?;
     match plan.queries.as_deref() {
         None => Ok(plan),
         Some([Query { id: 0, kind }]) if kind == "tree" => Ok(plan),
@@ -146,6 +148,7 @@ impl Operators {
         let position = self.list.len();
         self.list.push(Operator { id: entry.id, kind, rate: entry.rate });
         self.hosts.push(&entry.node);
+        entry.backup.iter().for_each(|backup| self.backups.push(&entry.node, backup));
         self.inputs.extend(entry.inputs.iter().map(|&input| (position, input)));
         if !entry.parts.is_empty() {
             self.parts.insert(position, entry.parts);

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use tributary_model::{Columns, NodeId, TreeLink};
+use tributary_model::{Columns, NodeId, Requirements, TreeLink};
 use tributary_text::{push_number, write_rows};
 
-use super::{FORMAT, MeasuredTree, NodeRole, PlanOptions};
+use super::{FORMAT, FORMAT_WITH_REQUIREMENTS, MeasuredTree, NodeRole, PlanOptions};
 
 /// A tree's operators, numbered so that inputs come first: sources, merges and forwarders by depth, the sink.
 struct Lowering<'a> {
@@ -46,6 +46,11 @@ pub(crate) fn write_head(
     strategy: &str,
     options: &PlanOptions,
 ) -> io::Result<()> {
+    let format = if options.limits.requirements == Requirements::new() {
+        format
+    } else {
+        FORMAT_WITH_REQUIREMENTS
+    };
     writeln!(out, "{{\n  \"format\": {format},")?;
     write_member(out, "strategy", strategy)?;
     write_member(out, "options", options)?;
@@ -135,6 +140,10 @@ impl<'a> Lowering<'a> {
                 }
                 row.push(']');
             }
+        }
+        if let Some(backup) = self.plan.tree.backup_of(host).filter(|_| sends) {
+            row.push_str(",\"backup\":");
+            push_string(row, self.plan.id(backup));
         }
         row.push_str(",\"replica\":0,\"copy\":0,\"queries\":[0]}");
     }

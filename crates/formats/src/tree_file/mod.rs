@@ -23,6 +23,8 @@ use crate::{NodeTable, TableOptions};
 
 /// The version of the plan JSON. It changes only when an older reader would misread a newer file.
 const FORMAT: u64 = 1;
+/// An older reader would drop the rules of such a plan in a repair.
+pub(crate) const FORMAT_WITH_REQUIREMENTS: u64 = 3;
 
 /// The forms in which a plan can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use tributary_model::ViolationKind::{ImpossibleLink, MissingSource, WrongLoad};
 use tributary_model::wording::{amount, quoted};
 use tributary_model::{Columns, Findings, Ids, NodeId, TreeLink};
 
-use super::stored::Names;
+use super::stored::{NamedBackups, Names};
 use super::{TOLERANCE, forwarding};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,7 @@ pub(super) struct Operators {
     pub(super) inputs: Vec<(usize, u64)>,
     /// By the producer's position.
     pub(super) parts: BTreeMap<usize, Vec<Part>>,
+    pub(super) backups: NamedBackups,
 }
 
 /// Operators whose nodes are all known.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
 use tributary_model::{
-    Columns, Findings, IdLookup, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
+    Columns, Findings, IdLookup, Ids, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
 };
 use tributary_text::{ReadError, decode_text, in_file, is_json_list, read_error};
 
@@ -27,6 +27,16 @@ pub struct StoredTree {
 enum Content {
     Links(NamedLinks),
     Operators(Operators),
+}
+
+/// The id of each node that has a second parent, and after it that parent's.
+#[derive(Clone, Debug, Default)]
+pub(super) struct NamedBackups(pub(super) Ids);
+
+impl NamedBackups {
+    pub(super) fn push(&mut self, node: &str, backup: &str) {
+        [node, backup].into_iter().for_each(|id| self.0.push(id));
+    }
 }
 
 impl StoredTree {
@@ -67,10 +77,11 @@ impl StoredTree {
     /// The tree on a stand-in for its lost topology, which has the ids and no limits.
     /// `sink` is taken if the plan is empty.
     pub fn outline(&self, sink: &str) -> Result<(Topology, Tree), String> {
-        let (weights, root) = match &self.content {
+        let (mut weights, root) = match &self.content {
             Content::Links(links) => links.weights(),
             Content::Operators(operators) => operators.weights(),
         };
+        self.backups().0.iter().for_each(|id| _ = weights.entry(id).or_insert(0.0));
         let sink = root.unwrap_or(sink);
         let node = |(&id, &weight): (&&str, &f64)| Node::new(id).at([0.0]).weight(weight);
         let root = (!weights.contains_key(sink)).then(|| node((&sink, &0.0)));
@@ -93,7 +104,29 @@ impl StoredTree {
             Content::Links(links) => links.links(&names, &mut findings),
             Content::Operators(operators) => operators.links(&names, sink, &mut findings),
         };
-        findings.into_report().map_or_else(|| Ok(Tree::new(sink, links)), Err)
+        let ids = || self.backups().0.iter();
+        let pairs = || ids().step_by(2).zip(ids().skip(1).step_by(2));
+        // A table may have a column of that name for its own purposes.
+        let names_nodes = pairs().any(|it| names.lookup.find(it.1).is_some());
+        let backups = pairs()
+            .filter(|_| names_nodes)
+            .filter_map(|(node, backup)| {
+                names.find(node, &mut findings).zip(names.find(backup, &mut findings))
+            })
+            .collect();
+        findings.into_report().map_or_else(|| Ok(Tree::new(sink, links).with_backups(backups)), Err)
+    }
+
+    fn backups(&self) -> &NamedBackups {
+        match &self.content {
+            Content::Links(links) => &links.backups,
+            Content::Operators(operators) => &operators.backups,
+        }
+    }
+
+    /// Whether any node has a second parent.
+    pub fn has_backups(&self) -> bool {
+        !self.backups().0.is_empty()
     }
 }
 

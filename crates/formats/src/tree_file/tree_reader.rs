@@ -8,7 +8,7 @@ use tributary_model::{Findings, Ids, TreeLink};
 use tributary_text::{DecimalMark, Fault, ReadError, Rows, Table, Title, parse_number, unguarded};
 
 use super::forwarding;
-use super::stored::Names;
+use super::stored::{NamedBackups, Names};
 
 /// Each column's own name, then its synonyms. Where a table has several, the earliest counts.
 const NODE: &[&str] = &["node", "child", "nodeid", "childid", "id", "name", "from", "source"];
@@ -25,6 +25,7 @@ pub(super) struct NamedLinks {
     loads: Vec<Option<f64>>,
     /// Whether each row's role is `forwarder`.
     forwards: Vec<bool>,
+    pub(super) backups: NamedBackups,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +34,7 @@ struct TreeColumns {
     parent: usize,
     load: Option<usize>,
     role: Option<usize>,
+    backup: Option<usize>,
 }
 
 pub(super) fn parse(name: &str, text: String) -> Result<NamedLinks, ReadError> {
@@ -49,6 +51,7 @@ pub(super) fn parse(name: &str, text: String) -> Result<NamedLinks, ReadError> {
         parents: Ids::default(),
         loads: Vec::new(),
         forwards: Vec::new(),
+        backups: NamedBackups::default(),
     };
     Ok(table.read(columns.node.max(columns.parent) + 1, empty)?.0)
 }
@@ -57,7 +60,7 @@ fn find_columns(table: &Table) -> Result<TreeColumns, String> {
     const SHAPE: &str = "a tree has the columns node, parent and optionally load";
     if table.header.is_empty() && matches!(table.width, 2 | 3) {
         let load = (table.width == 3).then_some(2);
-        return Ok(TreeColumns { node: 0, parent: 1, load, role: None });
+        return Ok(TreeColumns { node: 0, parent: 1, load, role: None, backup: None });
     } else if table.header.is_empty() {
         let columns = counted(table.width, "column");
         return Err(format!("{SHAPE}, but this has no header and {columns}"));
@@ -86,7 +89,13 @@ fn find_columns(table: &Table) -> Result<TreeColumns, String> {
     let is_per_node =
         ["id", "role", "depth"].iter().all(|key| titles.iter().any(|it| it.key == *key));
     let role = titles.iter().position(|title| title.key == "role");
-    Ok(TreeColumns { node, parent, load: if is_per_node { None } else { find(LOAD)? }, role })
+    Ok(TreeColumns {
+        node,
+        parent,
+        load: if is_per_node { None } else { find(LOAD)? },
+        role,
+        backup: titles.iter().position(|it| it.key == "backup"),
+    })
 }
 
 impl Rows for NamedLinks {
@@ -113,6 +122,9 @@ impl Rows for NamedLinks {
         self.nodes.push(node);
         self.parents.push(parent);
         self.loads.push(load);
+        let backup =
+            self.columns.backup.and_then(|column| cells.get(column)).filter(|it| !it.is_empty());
+        backup.iter().for_each(|backup| self.backups.push(node, unguarded(backup)));
         let role = self.columns.role.and_then(|column| cells.get(column));
         self.forwards.push(role.is_some_and(|role| role.eq_ignore_ascii_case("forwarder")));
         Ok(())
@@ -123,6 +135,7 @@ impl Rows for NamedLinks {
         self.parents.append(&later.parents);
         self.loads.extend(later.loads);
         self.forwards.extend(later.forwards);
+        self.backups.0.append(&later.backups.0);
     }
 }
 

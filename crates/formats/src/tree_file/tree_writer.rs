@@ -9,7 +9,8 @@ use super::MeasuredTree;
 pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> {
     let links = plan.tree.links();
     let all_are_plain = is_plain(plan.nodes.ids.joined());
-    out.write_all(b"node,parent,load\n")?;
+    let has_backups = plan.options.limits.requirements.backup;
+    out.write_all(if has_backups { b"node,parent,load,backup\n" } else { b"node,parent,load\n" })?;
     write_batches(out, links.len(), |text, rows| {
         let links = &links[rows];
         // In a loop of their own, the look-ups miss the cache together and not one after the other.
@@ -20,6 +21,11 @@ pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> 
                 text.push(',');
             }
             push_number(text, link.load);
+            if has_backups {
+                let backup = plan.tree.backup_of(link.node).map_or("", |it| plan.id(it));
+                text.push(',');
+                push_known(text, backup, all_are_plain || is_plain(backup));
+            }
             text.push('\n');
         }
     })

@@ -116,7 +116,7 @@ fn malformed_plans_are_errors() {
         ("node,parent,load\na,sink,NaN", "line 2, column 3"),
         ("node,load\na,1", "no parent column"),
         (NODES, "a tree has the columns"),
-        (r#"{"format": 2, "operators": {}}"#, "newer Tributary"),
+        (r#"{"format": 4, "operators": {}}"#, "newer Tributary"),
         (r#"{"operators": []}"#, "missing field `format`"),
         ("[{}]", "one object"),
         (&json[..json.len() - 9], "cut short"),

@@ -220,7 +220,9 @@ impl Emitter<'_, '_> {
                 0 => own,
                 _ => self.push(key(Kind::Merge), number, is_partial, &[own]),
             }
-        } else if instance.inflow > template.most_rate * (1.0 + 1e-9) {
+        } else if instance.inflow > template.most_rate * (1.0 + 1e-9)
+            || draft.layout.domains.is_some() && partials > 1
+        {
             self.push(key(Kind::Merge), number, is_partial, &[])
         } else {
             self.released.push(instance.node);

@@ -6,7 +6,7 @@
 //! each of its origins. A branch's *stage* is the number of operators that its rows have passed.
 
 use tributary_model::query::{Operation, Partials};
-use tributary_model::{Job, OperatorKind as Kind, Pin, Scenario};
+use tributary_model::{Job, Label, OperatorKind as Kind, Pin, Scenario};
 
 use super::Branch;
 use crate::graph::{Load, Network};
@@ -19,6 +19,8 @@ pub(crate) struct OperatorTemplate {
     pub(crate) kind: Option<Kind>,
     pub(crate) step: usize,
     pub(crate) is_partial: bool,
+    /// Whether what it emits is raw wherever it runs. A combiner's output is raw only while it has one origin.
+    pub(crate) is_raw: bool,
     pub(crate) scale: f64,
     pub(crate) most_rate: f64,
     pub(crate) row_bytes: f64,
@@ -93,6 +95,8 @@ pub(crate) struct Cut<'a> {
     pub(crate) row_bytes: &'a [f64],
     /// The steps that another job's instances serve.
     pub(crate) shared: &'a [usize],
+    /// The domains that raw rows must stay in. Merging is then worth it even where it saves no rows.
+    pub(crate) domains: Option<&'a Label>,
 }
 
 /// One job's query, cut into singleton steps and pipelines.
@@ -103,16 +107,22 @@ pub(crate) struct Layout {
     pub(crate) singletons: Vec<SingletonStep>,
     /// In the order of their singleton steps.
     pub(crate) pipelines: Vec<Pipeline>,
+    /// The domains that raw rows must stay in.
+    pub(crate) domains: Option<Label>,
+    /// For each step, whether its rows are raw.
+    is_raw: Vec<bool>,
 }
 
 impl Layout {
     pub(crate) fn new(scenario: &Scenario, job: &Job, cut: &Cut) -> Self {
         let (steps, mut layout) = (&job.query.steps, Self::default());
         let sources = sources_below(scenario, job);
+        (layout.domains, layout.is_raw) = (cut.domains.cloned(), raw_steps(job, &sources));
         let mut due = std::collections::VecDeque::from([(steps.len() - 1, None)]);
         while let Some((step, reader)) = due.pop_front() {
             let (singleton, mut inputs) = (layout.singletons.len(), steps[step].inputs.clone());
-            let partials = tree_for(job, step, sources[step]).filter(|_| cut.builds_trees);
+            let partials = tree_for(job, step, sources[step], cut.domains.is_some())
+                .filter(|_| cut.builds_trees);
             let is_free = |input: usize| job.pins[input].is_none() && !cut.shared.contains(&input);
             if partials.is_some()
                 && steps[inputs[0]].operation == Operation::Union
@@ -166,8 +176,17 @@ impl Layout {
             _ => 1.0,
         };
         let (row_bytes, pin) = (cut.row_bytes[step], job.pins[step]);
-        let (most_rate, is_partial) = (f64::INFINITY, false);
-        self.push(OperatorTemplate { kind, step, is_partial, scale, most_rate, row_bytes, pin })
+        let (most_rate, is_partial, is_raw) = (f64::INFINITY, false, self.is_raw[step]);
+        self.push(OperatorTemplate {
+            kind,
+            step,
+            is_partial,
+            is_raw,
+            scale,
+            most_rate,
+            row_bytes,
+            pin,
+        })
     }
 
     fn push(&mut self, template: OperatorTemplate) -> u16 {
@@ -180,7 +199,16 @@ impl Layout {
         let Partials { most_rate, row_bytes } = partials;
         [(Kind::Merge, most_rate), (Kind::Forward, f64::INFINITY)].map(|(kind, most_rate)| {
             let (kind, is_partial, scale, pin) = (Some(kind), true, 1.0, None);
-            self.push(OperatorTemplate { kind, step, is_partial, scale, most_rate, row_bytes, pin })
+            self.push(OperatorTemplate {
+                kind,
+                step,
+                is_partial,
+                is_raw: false,
+                scale,
+                most_rate,
+                row_bytes,
+                pin,
+            })
         })
     }
 
@@ -217,6 +245,14 @@ impl Layout {
         Load::of(self.rate_at(pipeline, rate, stage), row_bytes)
     }
 
+    /// Whether what a template emits may not go from one node to the other.
+    #[inline]
+    pub(crate) fn bars(&self, template: u16, from: u32, to: u32) -> bool {
+        self.domains.as_ref().is_some_and(|it| {
+            self.template(template).is_raw && it.cells().differ(from as usize, to as usize)
+        })
+    }
+
     pub(crate) fn has_tree(&self) -> bool {
         self.singletons.iter().any(|singleton| singleton.combiner.is_some())
     }
@@ -234,8 +270,23 @@ pub(crate) fn sources_below(scenario: &Scenario, job: &Job) -> Vec<usize> {
     sources
 }
 
-/// What a step's merges would send, if merging reduces anything.
-pub(crate) fn tree_for(job: &Job, step: usize, sources: usize) -> Option<Partials> {
+/// Rows are raw until an aggregation has merged those of several sources.
+fn raw_steps(job: &Job, sources: &[usize]) -> Vec<bool> {
+    let mut is_raw: Vec<bool> = Vec::new();
+    for (step, &sources) in job.query.steps.iter().zip(sources) {
+        let reads_raw = step.inputs.is_empty() || step.inputs.iter().any(|&input| is_raw[input]);
+        is_raw.push(reads_raw && !(step.operation.kind() == Kind::Aggregate && sources > 1));
+    }
+    is_raw
+}
+
+/// What a step's merges would send, if merging reduces anything or `is_needed` anyway.
+pub(crate) fn tree_for(
+    job: &Job,
+    step: usize,
+    sources: usize,
+    is_needed: bool,
+) -> Option<Partials> {
     let steps = &job.query.steps;
     let Operation::Aggregate(aggregate) = &steps[step].operation else { return None };
     // What comes out of a window or a join is in one place already.
@@ -252,5 +303,5 @@ pub(crate) fn tree_for(job: &Job, step: usize, sources: usize) -> Option<Partial
         let raw = rows * input.bytes_of(|column| input.needed[column]);
         !aggregate.has_growing_state() || aggregate.partial_bytes(rows).is_some_and(|it| it < raw)
     };
-    aggregate.partials.filter(|it| has_branches && saves_rows(it) && saves_bytes(it))
+    aggregate.partials.filter(|it| has_branches && (is_needed || saves_rows(it) && saves_bytes(it)))
 }

@@ -8,6 +8,7 @@ pub(crate) mod failure_points;
 pub(crate) mod layout;
 pub(crate) mod measures;
 pub(crate) mod opening;
+pub(crate) mod rules;
 pub(crate) mod running;
 pub(crate) mod sharing;
 
@@ -300,6 +301,9 @@ impl<'a> Draft<'a> {
                     if last.0 != node {
                         pending.push(last);
                         last = (node, pipeline.carriers[stage], NONE);
+                    }
+                    if layout.bars(pipeline.carriers[stage], node, hop.to) {
+                        return Err(Excess::Border { node: hop.to });
                     }
                     (last.2, node) = (hop.link, hop.to);
                     continue;

@@ -101,7 +101,8 @@ pub(crate) fn rescue(planner: &Planner, refusal: Refusal) -> Result<Planned, Ref
 fn layout(task: &PlanningTask, job: &tributary_model::Job, builds_trees: bool) -> Layout {
     let row_bytes: Vec<f64> =
         job.query.steps.iter().map(|step| step.bytes_of(|it| step.needed[it])).collect();
-    let cut = Cut { all_once: false, builds_trees, row_bytes: &row_bytes, shared: &[] };
+    let cut =
+        Cut { all_once: false, builds_trees, row_bytes: &row_bytes, shared: &[], domains: None };
     Layout::new(task.scenario, job, &cut)
 }
 

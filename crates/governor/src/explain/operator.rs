@@ -18,7 +18,14 @@ impl Explainer<'_> {
         let (role, duty) = (self.plan.role(operator), self.plan.role(operator).duties[0]);
         let (job, step) = (&self.jobs[duty.job as usize], duty.step as usize);
         let tactics = self.policy(operator).map(Policy::tactics);
-        let subject = Subject { scenario: self.scenario, operator, role, job, step, tactics };
+        let is_its_partial = |it: &tributary_model::Role| {
+            it.kind == Kind::PartialAggregate
+                && it.duties.iter().any(|it| (it.job, it.step) == (duty.job, duty.step))
+        };
+        let reads_partials =
+            role.kind == Kind::Aggregate && self.plan.roles.iter().any(is_its_partial);
+        let subject =
+            Subject { scenario: self.scenario, operator, role, job, step, tactics, reads_partials };
         let mut explanation = match (role.kind, job.pins[step], self.policy(operator)) {
             (Kind::Source, ..) => because("pinned", "The stream arises on this node."),
             (Kind::Sink, ..) => because("pinned", "The query's result is wanted on this node."),

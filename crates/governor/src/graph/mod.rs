@@ -9,7 +9,7 @@ pub(crate) mod usage;
 
 use std::sync::Arc;
 
-use tributary_model::{Columns, Edge, Graph, Job, Limits, Link, Scenario};
+use tributary_model::{Columns, Edge, Graph, Job, Limits, Link, Scenario, Tariff};
 use tributary_network::measured::charge_ms;
 
 pub(crate) use self::aggregation_tree::{AggregationTree, AggregationTrees};
@@ -41,6 +41,8 @@ pub(crate) struct Network<'a> {
     pub(crate) core: Vec<u32>,
     /// Each node's position in `core`, or `NONE`.
     pub(crate) core_of: Vec<u32>,
+    /// If the nodes have prices.
+    pub(crate) tariff: Option<Tariff<'a>>,
     inner_links: Vec<u32>,
     first_inner_link: Vec<u32>,
 }
@@ -50,7 +52,7 @@ impl<'a> Network<'a> {
         let nodes = Columns::of(&scenario.topology);
         let graph = nodes.space.graph.clone();
         let is_complete = graph.is_none();
-        let graph = graph.unwrap_or_else(|| Arc::new(overlay::of(scenario, jobs)));
+        let graph = graph.unwrap_or_else(|| Arc::new(overlay::of(scenario, jobs, limits)));
         let all = 0..graph.node_count() as u32;
         let core: Vec<u32> = all.filter(|&node| !graph.arriving(node).is_empty()).collect();
         let mut core_of = vec![NONE; graph.node_count()];
@@ -69,6 +71,7 @@ impl<'a> Network<'a> {
             usable,
             core,
             core_of,
+            tariff: Tariff::of(nodes).ok(),
             inner_links,
             first_inner_link,
         }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use tributary_model::query::Operation;
-use tributary_model::{Columns, Edge, Graph, Job, Pin, Scenario};
+use tributary_model::{Columns, Edge, Graph, Job, Limits, Pin, Scenario};
 use tributary_network::kd_tree::KdTree;
 use tributary_network::points::Points;
 
@@ -16,13 +16,13 @@ const HOSTS: usize = 4;
 
 /// Sources reach their job's *hubs*, straight or through a host nearby. The hubs are the sink, the
 /// nodes that the job is pinned to, and where the sink has limits, roomy hosts near it.
-pub(crate) fn of(scenario: &Scenario, jobs: &[Job]) -> Graph {
+pub(crate) fn of(scenario: &Scenario, jobs: &[Job], limits: &Limits) -> Graph {
     let nodes = Columns::of(&scenario.topology);
     let count = nodes.ids.len() as u32;
     let all_pairs = if nodes.space.measured.is_some() { ALL_MEASURED_PAIRS } else { ALL_PAIRS };
     let mut pairs: Vec<(u32, u32)> = match count as usize <= all_pairs {
         true => (0..count).flat_map(|from| (0..count).map(move |to| (from, to))).collect(),
-        false => promising(scenario, nodes, jobs),
+        false => promising(scenario, nodes, jobs, limits),
     };
     pairs.par_sort_unstable();
     pairs.dedup();
@@ -34,7 +34,12 @@ pub(crate) fn of(scenario: &Scenario, jobs: &[Job]) -> Graph {
     Graph::new(count as usize, edges.collect())
 }
 
-fn promising(scenario: &Scenario, nodes: &Columns, jobs: &[Job]) -> Vec<(u32, u32)> {
+fn promising(
+    scenario: &Scenario,
+    nodes: &Columns,
+    jobs: &[Job],
+    limits: &Limits,
+) -> Vec<(u32, u32)> {
     let slots = |node: u32| nodes.slots.get(node as usize).copied().unwrap_or(u32::MAX);
     let is_host = |&node: &u32| slots(node) > 0 && nodes.capacity[node as usize] > 0.0;
     let hosts: Vec<u32> = (0..nodes.ids.len() as u32).filter(is_host).collect();
@@ -60,6 +65,18 @@ fn promising(scenario: &Scenario, nodes: &Columns, jobs: &[Job]) -> Vec<(u32, u3
         if (slots(sink) as usize) < all_steps || !is_roomy(sink) {
             add_near_sink(&is_roomy);
             add_near_sink(&|_| true);
+        }
+        let column = job.required(limits).ok().and_then(|it| it.keep_raw_within);
+        if let Some(domains) = column.and_then(|it| nodes.labels.named(it.as_str()).ok()) {
+            let streams = job
+                .query
+                .sources()
+                .filter_map(|(_, stream)| scenario.streams[stream].sources.first());
+            for first in streams {
+                add_near_sink(&|host| {
+                    is_roomy(host) && !domains.differ(host as usize, first.node.index())
+                });
+            }
         }
         for pin in job.pins.iter().flatten() {
             add_near_sink(&|host| pin.allows(&scenario.tiers, host as usize));

@@ -19,9 +19,22 @@ impl Load {
 /// A limit that is passed, and by how much.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Excess {
-    Slots { node: u32, by: u32 },
-    Capacity { node: u32, rows: f64 },
-    Bandwidth { link: u32, bytes: f64 },
+    Slots {
+        node: u32,
+        by: u32,
+    },
+    Capacity {
+        node: u32,
+        rows: f64,
+    },
+    Bandwidth {
+        link: u32,
+        bytes: f64,
+    },
+    /// Raw rows would enter this node from another domain.
+    Border {
+        node: u32,
+    },
 }
 
 /// The slots, capacity and bandwidth that are reserved on each node and link.

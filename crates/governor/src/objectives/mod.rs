@@ -10,6 +10,7 @@ pub(crate) mod path_cache;
 pub(crate) mod resources;
 pub(crate) mod survival;
 pub(crate) mod throughput;
+pub(crate) mod transport;
 
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use crate::context::Context;
 use crate::draft::{Branch, Draft, Layout};
-use crate::graph::{AggregationTree, Hop, Load, ShortestPaths, Tolls};
+use crate::graph::{AggregationTree, Cost, Hop, Load, ShortestPaths, Tolls};
 use crate::objectives::{Depth, PathCache, Pricing, Variation};
 
 /// A node with more links than this keeps to its shortest path, and does not price them all anew.
@@ -183,10 +183,26 @@ impl<'a> Paths<'a> {
             is_open
         };
         let is_static = pricing.objective.variation() == Variation::Fixed;
+        // Of equally fast first hops it takes the least busy, unless streams gain by meeting.
+        let spreads = pricing.objective.is_latency()
+            && pipeline.combiner.is_none()
+            && !self.cx.tactics.shares_instances
+            && !self.cx.tactics.makes_copies;
         while node != self.shortest.root && route.len() < most {
-            let keeps_to_shortest = is_static || network.hops_from(node).len() > MOST_LINKS_PRICED;
+            let keeps_to_shortest = is_static && !(spreads && route.is_empty())
+                || network.hops_from(node).len() > MOST_LINKS_PRICED;
             let kept = keeps_to_shortest.then(|| self.shortest.next(network, node)).flatten();
-            let price = |hop| is_open(&hop).then(|| pricing.hop(&draft.usage, node, hop, load));
+            let crowding = |hop: Hop| {
+                let rows = if spreads && route.is_empty() {
+                    draft.usage.received[hop.to as usize]
+                } else {
+                    0.0
+                };
+                Cost { main: 0.0, tie: 0.5 * rows / (rows + 1e6) }
+            };
+            let price = |hop| {
+                is_open(&hop).then(|| pricing.hop(&draft.usage, node, hop, load) + crowding(hop))
+            };
             let best = || self.shortest.best_hop(network, node, price).map(|(hop, _)| hop);
             let Some(hop) = kept.filter(is_open).or_else(best) else { return false };
             route.push(hop);

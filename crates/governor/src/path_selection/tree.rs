@@ -99,8 +99,11 @@ fn build(
     }
     (0..hosts.len()).for_each(|member| columns.ids.push(&member.to_string()));
     columns.space = gathered(&network.nodes.space, &hosts);
+    columns.labels = network.nodes.labels.gather(&hosts);
     let topology = columns.into_topology().ok()?;
-    let mut limits = cx.task.limits.no_split(true).headroom(0.0);
+    let mut limits = cx.task.limits.no_split(true).headroom(0.0).requirements(cx.requirements);
+    limits.requirements.row_bytes =
+        Some(unit * layout.template(layout.singletons[singleton].combiner?).row_bytes);
     limits.max_aggregators = limits.max_aggregators.map(|_| cx.aggregators_left as u32);
     let (sink, seed, progress) = (NodeId::new(root), cx.task.seed, cx.task.progress);
     let tree =

@@ -1,5 +1,6 @@
 //! Places one job: as its policy says, and where the limits forbid that, with one rule after another relaxed.
 
+mod pursuit;
 pub(crate) mod queue;
 pub(crate) mod refusals;
 pub(crate) mod relaxations;
@@ -8,7 +9,7 @@ pub(crate) mod strategy;
 use std::cell::RefCell;
 
 use tributary_model::wording::{counted, listed, quoted};
-use tributary_model::{Message, message};
+use tributary_model::{Message, Objective as Aim, Required, Requirements, message};
 
 use self::relaxations::Relaxation;
 use crate::PlanningTask;
@@ -59,6 +60,11 @@ struct ValidDraft<'a> {
 }
 
 impl Planner<'_> {
+    /// All that is asked of a job.
+    pub(crate) fn required(&self, job: usize) -> Requirements {
+        self.task.jobs[job].required(&self.task.limits).unwrap_or_default()
+    }
+
     /// Adds a job to `progress`. The error is a refusal, if some attempt can explain the failure.
     pub(crate) fn place(
         &self,
@@ -67,7 +73,14 @@ impl Planner<'_> {
     ) -> Result<(), Option<refusals::Setback>> {
         let (job, sharing) = (&self.task.jobs[request.job], &progress.assembly.sharing);
         // A draft does not know how many links lie behind another job's instance.
-        let can_share = !request.tactics.makes_copies && self.task.limits.max_depth.is_none();
+        let (required, labels) = (self.required(request.job), &self.network.nodes.labels);
+        let domains = required
+            .keep_raw_within
+            .and_then(|it| labels.position(it.as_str()))
+            .map(|at| &labels.0[at]);
+        let can_share = !request.tactics.makes_copies
+            && self.task.limits.max_depth.is_none()
+            && required.are_plain();
         let may_share = |step| can_share && request.old.is_none_or(|old| old.was_shared(step));
         let offers = sharing.offers(request.job, may_share);
         let (row_bytes, shared) =
@@ -76,7 +89,7 @@ impl Planner<'_> {
             let (all_once, builds_trees) =
                 (relaxation.tactics.non_blocking.runs_once(), relaxation.tactics.builds_trees);
             let shared = if relaxation.reuses { &shared[..] } else { &[] };
-            let cut = Cut { all_once, builds_trees, row_bytes: &row_bytes, shared };
+            let cut = Cut { all_once, builds_trees, row_bytes: &row_bytes, shared, domains };
             Layout::new(self.task.scenario, job, &cut)
         };
         let (ruled, relaxations) =
@@ -84,24 +97,72 @@ impl Planner<'_> {
         let layouts: Vec<Layout> = relaxations.iter().map(layout).collect();
         let budget = Budget::for_one_of(self.task.jobs.len());
         let most = self.task.limits.max_aggregators.map_or(usize::MAX, |most| most as usize);
-        let context = |relaxation: usize| Context {
+        let context = |relaxation: Relaxation, layout, budget| Context {
             task: self.task,
             network: self.network,
             path_cache: self.path_cache,
-            budget: &budget,
+            budget,
             job,
-            layout: &layouts[relaxation],
-            tactics: relaxations[relaxation].tactics,
+            layout,
+            tactics: relaxation.tactics,
             offers: &offers,
-            old: request.old.filter(|_| relaxations[relaxation].keeps_old),
+            old: request.old.filter(|_| relaxation.keeps_old),
             only_intact: request.only_intact,
-            uses_tree: relaxations[relaxation].uses_tree,
+            uses_tree: relaxation.uses_tree,
             trees: RefCell::default(),
             aggregators_left: most.saturating_sub(progress.aggregators),
+            requirements: if relaxation.pursues {
+                required
+            } else {
+                required.objective(Aim::Latency)
+            },
         };
-        let reached = best_relaxation(&relaxations, &context, &progress.usage)?;
+        let mut reached = best_relaxation(
+            &relaxations,
+            &|at| context(relaxations[at], &layouts[at], &budget),
+            &progress.usage,
+        )?;
         let warning = |loss| message!("the query {} {}", quoted(&job.name), loss);
         progress.warnings.extend(self.losses(&ruled, &reached).into_iter().map(warning));
+        let is_open = required.aim() != Aim::Latency && !reached.relaxation.keeps_old;
+        let others = if is_open {
+            pursuit::alternatives(reached.relaxation, required.aim())
+        } else {
+            Vec::new()
+        };
+        let others: Vec<_> = others
+            .into_iter()
+            .map(|it| (it, layout(&it), Budget::for_one_of(self.task.jobs.len())))
+            .collect();
+        let figures = |it: &ValidDraft| {
+            pursuit::figures(&it.solved.draft, required.aim(), self.task.limits.hop_cost_ms)
+        };
+        if is_open {
+            let allowance_ms =
+                pursuit::allowance_ms(&context(ruled, &layouts[0], &budget), &required);
+            let most_ms = (figures(&reached)[1] + allowance_ms) * (1.0 + 1e-12);
+            for (other, layout, budget) in &others {
+                // The tree strategy counts its allowance from its own fastest tree, which may be the slower.
+                let attempt = |share: f64| {
+                    let requirements = required.within_ms(share * allowance_ms);
+                    let found = best_relaxation(
+                        &[*other],
+                        &|_| Context { requirements, ..context(*other, layout, budget) },
+                        &progress.usage,
+                    )
+                    .ok()?;
+                    (figures(&found)[1] <= most_ms).then_some(found)
+                };
+                let found =
+                    attempt(1.0).or_else(|| other.uses_tree.then(|| attempt(0.5)).flatten());
+                reached = found
+                    .filter(|it| {
+                        figures(it) < figures(&reached)
+                            && it.solved.exposed <= reached.solved.exposed
+                    })
+                    .unwrap_or(reached);
+            }
+        }
         let draft = reached.solved.draft;
         if most < usize::MAX {
             progress.aggregators += shape(&draft).1;

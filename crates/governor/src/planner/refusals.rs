@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use tributary_model::advice::Lever;
 use tributary_model::wording::{amount, counted, listed, quoted};
-use tributary_model::{BYTES_PER_MEGABIT, Job, Pin, Refusal, Setting, message, refusal};
+use tributary_model::{BYTES_PER_MEGABIT, Job, Message, Pin, Refusal, Setting, message, refusal};
 
 use super::Planner;
 use crate::NONE;
 use crate::context::Context;
+use crate::draft::rules::Breach;
 use crate::draft::{Draft, Start};
 use crate::graph::{ALL_PAIRS, Budget, Excess, Network, ShortestPaths};
 use crate::objectives::{Latency, PathCache, Pricing};
@@ -109,8 +110,18 @@ pub(crate) fn of(cx: &Context, stuck: Stuck) -> Setback {
     let plain =
         |(reason, short_by, remedy): (String, f64, String)| (reason, short_by, remedy.into());
     let (reason, short_by, remedy) = match stuck {
-        Stuck::SingletonStep(singleton) => plain(no_host(cx, cx.layout.singletons[singleton].step)),
-        Stuck::Branch { draft, branch, .. } => plain(no_way(cx, *draft, branch, &mut lever)),
+        Stuck::SingletonStep(singleton) => {
+            under_rules(cx, plain(no_host(cx, cx.layout.singletons[singleton].step)))
+        }
+        Stuck::Branch { draft, branch, .. } => match no_way(cx, *draft, branch, &mut lever) {
+            stuck if lever.is_some() => plain(stuck),
+            stuck => under_rules(cx, plain(stuck)),
+        },
+        Stuck::Rule(Breach { rule, place }) => (
+            place,
+            1.0,
+            message!("Give that part of the network an aggregator with room, or relax {}.", rule),
+        ),
         Stuck::Shape { depth, .. } if cx.task.limits.max_depth.is_some_and(|most| depth > most) => {
             let over = depth - cx.task.limits.max_depth.unwrap_or(0);
             let remedy = message!("Raise {}.", Setting::MaxDepth);
@@ -124,6 +135,36 @@ pub(crate) fn of(cx: &Context, stuck: Stuck) -> Setback {
     };
     let reason = format!("in the query {}, {reason}", quoted(&cx.job.name));
     Setback { refusal: refusal(false, reason, short_by, remedy), lever }
+}
+
+/// Where nothing is in reach, a rule is the likelier cause.
+fn under_rules(
+    cx: &Context,
+    (reason, short_by, remedy): (String, f64, Message),
+) -> (String, f64, Message) {
+    match (cx.requirements.keep_raw_within, cx.requirements.max_share) {
+        (Some(column), _) => {
+            let why = "Only an aggregation of two or more sources may leave a domain.";
+            (
+                format!("{reason}, while its raw rows stay within each {column:?}"),
+                short_by,
+                message!(
+                    "{why} Aggregate before they leave, move the sink, or drop {}.",
+                    Setting::KeepRawWithin
+                ),
+            )
+        }
+        (_, Some(_)) => (
+            reason,
+            short_by,
+            message!(
+                "{} Or relax {}, which keeps an aggregation of all sources on the sink's node.",
+                remedy,
+                Setting::MaxShare
+            ),
+        ),
+        _ => (reason, short_by, remedy),
+    }
 }
 
 fn no_host(cx: &Context, step: usize) -> (String, f64, String) {
@@ -180,9 +221,9 @@ fn no_way(
     if let Some(others @ 1..) = others {
         from += &format!(", with {} still to come that way,", counted(others, "other"));
     }
-    if let Some(excess) = excess {
+    if let Some(excess) = excess.filter(|it| !matches!(it, Excess::Border { .. })) {
         *lever = Some(match excess {
-            Excess::Slots { node, .. } => Lever::Slots(node),
+            Excess::Slots { node, .. } | Excess::Border { node } => Lever::Slots(node),
             Excess::Capacity { node, .. } => Lever::Capacity(node),
             Excess::Bandwidth { link, .. } => {
                 Lever::Bandwidth(network.edge(link).from, network.edge(link).to)
@@ -202,6 +243,9 @@ fn passed(network: &Network, excess: Excess, from: &str, singleton: u32) -> (Str
     let raise = |what: &str| format!("Raise that {what}, or reduce the data before it.");
     let kept_free = if network.usable < 1.0 { " before headroom" } else { "" };
     match excess {
+        Excess::Border { node } => {
+            (format!("{from} may not enter {} raw", id(node)), 1.0, String::new())
+        }
         Excess::Slots { node, by } => {
             let (to, node) = (id(singleton), id(node));
             let reason =

@@ -1,11 +1,11 @@
 //! The relaxations of a policy that are tried for one job, from the policy itself to the least demanding.
 
-use tributary_model::{Message, Setting, message};
+use tributary_model::{Message, Required, Setting, message};
 
 use super::{PlacementRequest, Planner};
 use crate::draft::{Layout, Origin};
 use crate::graph::Usage;
-use crate::objectives::Depth;
+use crate::objectives::{Depth, Latency, Objective};
 use crate::policy::{NEAR_SINK, NEAR_SOURCE, Tactics};
 use crate::repair::OldJob;
 
@@ -19,6 +19,8 @@ pub(crate) struct Relaxation {
     pub(crate) reuses: bool,
     /// Whether it starts from the job's placement in the plan under repair.
     pub(crate) keeps_old: bool,
+    /// Whether the tree strategy is told the job's objective.
+    pub(crate) pursues: bool,
 }
 
 impl Relaxation {
@@ -42,12 +44,21 @@ impl Relaxation {
                 "gives up its aggregation tree, to keep its two copies apart",
             ),
             (lacks_tree && !has.makes_copies, "has no room for an aggregation tree"),
+            (
+                has.builds_trees && !wants.builds_trees && self.uses_tree,
+                "gets an aggregation tree, to keep its rules",
+            ),
             (wants.makes_copies && !has.makes_copies, "has no room for a second copy"),
         ];
         let shallow =
             || message!("takes the routes of fewest links, to keep {}", Setting::MaxDepth);
         let losses = losses.into_iter().filter(|it| it.0).map(|it| it.1.into());
-        losses.chain((has.objective != wants.objective).then(shallow)).collect()
+        losses
+            .chain(
+                (has.objective != wants.objective && has.objective == &Depth as &dyn Objective)
+                    .then(shallow),
+            )
+            .collect()
     }
 
     /// The relaxation with which a repair first tries to keep the old job.
@@ -72,19 +83,48 @@ impl Planner<'_> {
         usage: &Usage,
     ) -> (Relaxation, Vec<Relaxation>) {
         let tactics = request.tactics;
-        let mut first =
-            Relaxation { tactics, uses_tree: false, reuses: has_offers, keeps_old: false };
-        let as_ruled = layout(&first);
+        let mut first = Relaxation {
+            tactics,
+            uses_tree: false,
+            reuses: has_offers,
+            keeps_old: false,
+            pursues: false,
+        };
+        let (as_ruled, has_rules) = (layout(&first), self.required(request.job).has_rules());
         first.tactics.builds_trees = as_ruled.has_tree();
         first.uses_tree = as_ruled.has_tree()
-            && (!self.task.tree_is_wedge || self.is_crowded(request.job, &as_ruled, usage));
+            && (!self.task.tree_is_wedge
+                || has_rules
+                || self.is_crowded(request.job, &as_ruled, usage));
         let mut relaxations = self.relaxed_from(first);
         // The rule stays even if no window gets a tree: it also moves windows toward the sources.
         if request.tactics.builds_trees && !as_ruled.has_tree() {
             relaxations.iter_mut().for_each(|relaxation| relaxation.tactics.builds_trees = true);
         }
+        // A rule is harder than a policy, and often only a tree can keep it.
+        let tactics = Tactics {
+            builds_trees: true,
+            shares_instances: true,
+            makes_copies: false,
+            non_blocking: NEAR_SOURCE,
+            blocking: None,
+            ..tactics
+        };
+        let with_tree = Relaxation { tactics, uses_tree: true, ..first };
+        if has_rules && !relaxations.contains(&with_tree) && layout(&with_tree).has_tree() {
+            relaxations.push(with_tree);
+            // A path rule that gathers streams early may lead them all across a border.
+            let by_latency =
+                Relaxation { tactics: Tactics { objective: &Latency, ..tactics }, ..with_tree };
+            relaxations.extend((by_latency != with_tree).then_some(by_latency));
+        }
         if let Some(old) = request.old {
-            relaxations.insert(0, relaxations[0].keeping(old, as_ruled.has_tree()));
+            let kept = if old.has_tree && has_rules && !as_ruled.has_tree() {
+                with_tree
+            } else {
+                relaxations[0]
+            };
+            relaxations.insert(0, kept.keeping(old, as_ruled.has_tree()));
             relaxations.truncate(if request.only_intact { 1 } else { usize::MAX });
         }
         (first, relaxations)

@@ -2,7 +2,7 @@
 
 use tributary_model::wording::quoted;
 use tributary_model::{
-    Columns, Job, Message, OperatorKind as Kind, Plan, Refusal, check_plan, with_proof,
+    Columns, Job, Message, OperatorKind as Kind, Plan, Refusal, Required, check_plan, with_proof,
 };
 
 use super::Planner;
@@ -21,6 +21,10 @@ const MANY_PAIRS: usize = 20_000_000;
 const UNRULED: &str =
     "so each step is on the fastest node that has room, with no second copy and nothing shared";
 
+fn has_requirements(task: &PlanningTask) -> bool {
+    task.jobs.iter().any(|job| job.required(&task.limits).is_ok_and(|it| !it.are_plain()))
+}
+
 /// Whether the packer does all that the policies ask: the least latency, and filters at the sources.
 fn suits_packer(task: &PlanningTask) -> bool {
     let nodes = Columns::of(&task.scenario.topology);
@@ -35,14 +39,15 @@ fn suits_packer(task: &PlanningTask) -> bool {
             ..
         } = policy.tactics();
         let mut sources = sources_below(task.scenario, job).into_iter().enumerate();
-        let has_tree =
-            builds_trees && sources.any(|(step, sources)| tree_for(job, step, sources).is_some());
+        let has_tree = builds_trees
+            && sources.any(|(step, sources)| tree_for(job, step, sources, false).is_some());
         objective.is_latency()
             && non_blocking == NEAR_SOURCE
             && blocking.is_none()
             && !(has_tree || shares_queries || makes_copies)
     };
-    nodes.space.graph.is_none()
+    !has_requirements(task)
+        && nodes.space.graph.is_none()
         && nodes.ids.len() > ALL_PAIRS
         && task.jobs.iter().zip(task.policies).all(is_plain)
 }
@@ -85,8 +90,10 @@ impl Planner<'_> {
         let time_limit = self.task.time_limit / if packed.is_some() { 10 } else { 1 };
         let rescued = rescue(
             &Planner { task: &PlanningTask { time_limit, ..*self.task }, ..*self },
-            setback.refusal,
+            setback.refusal.clone(),
         );
+        let rescued = rescued
+            .and_then(|it| if self.keeps_shape(&it) { Ok(it) } else { Err(setback.refusal) });
         let refused = |refusal| Setback {
             refusal: self.unless_parts_could_help(refusal),
             lever: setback.lever,
@@ -137,10 +144,10 @@ impl Planner<'_> {
         Some(progress.into_planned())
     }
 
-    /// The packer knows no limits on depth and aggregators.
+    /// The packer knows no limits on depth and aggregators, and like the exact solver no rules.
     fn keeps_shape(&self, planned: &Planned) -> bool {
         let PlanningTask { scenario, jobs, limits, .. } = self.task;
-        limits.max_depth.or(limits.max_aggregators).is_none()
+        limits.max_depth.or(limits.max_aggregators).is_none() && !has_requirements(self.task)
             || check_plan(scenario, jobs, &planned.plan, limits).is_valid()
     }
 

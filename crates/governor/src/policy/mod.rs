@@ -3,6 +3,7 @@
 pub(crate) mod rules;
 pub(crate) mod tactics;
 
+use tributary_model::Requirements;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
 
@@ -21,6 +22,7 @@ pub struct Policy {
     name: String,
     description: String,
     rules: Vec<&'static Rule>,
+    requirements: Requirements,
 }
 
 /// Why some rules do not make a policy.
@@ -54,7 +56,23 @@ impl Policy {
                 }
             }
         }
-        Ok(Self { name: name.to_owned(), description: description.trim().to_owned(), rules })
+        Ok(Self {
+            name: name.to_owned(),
+            description: description.trim().to_owned(),
+            rules,
+            requirements: Requirements::new(),
+        })
+    }
+
+    /// The same policy, which asks this of each query that it places.
+    #[must_use]
+    pub fn requiring(self, requirements: Requirements) -> Self {
+        Self { requirements, ..self }
+    }
+
+    /// The objective and the rules that it asks of each query.
+    pub fn requirements(&self) -> Requirements {
+        self.requirements
     }
 
     /// What `--strategy` calls it.
@@ -72,10 +90,12 @@ impl Policy {
         &self.rules
     }
 
-    /// Whether both have the same set of rules, in whatever order.
+    /// Whether both have the same set of rules, in whatever order, and the same requirements.
     pub fn has_rules_of(&self, other: &Self) -> bool {
         let is_shared = |rule: &&Rule| other.rules.iter().any(|it| it.name == rule.name);
-        self.rules.len() == other.rules.len() && self.rules.iter().all(is_shared)
+        self.rules.len() == other.rules.len()
+            && self.rules.iter().all(is_shared)
+            && self.requirements == other.requirements
     }
 
     /// The rule that gives operators their position. If no assignment rule does, it is the path rule.

@@ -233,7 +233,11 @@ impl Run<'_> {
     fn price(&self, from: u32, hop: Hop, load: Load, stage: usize) -> Option<Cost> {
         let (ask, usage) = (self.ask, &self.draft.usage);
         let excess = usage.excess(self.draft.network, hop, load);
-        if hop.to == ask.banned || excess.is_some_and(|excess| !(ask.overlooks)(&excess)) {
+        let carrier = self.pipeline.carriers[stage.min(self.pipeline.carriers.len() - 1)];
+        if hop.to == ask.banned
+            || self.draft.layout.bars(carrier, from, hop.to)
+            || excess.is_some_and(|excess| !(ask.overlooks)(&excess))
+        {
             return None;
         }
         let mut cost = ask.pricing.hop(usage, from, hop, load);

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use tributary_model::query::Operation;
+use tributary_model::{OperatorKind, Required};
 
 use crate::NONE;
 use crate::context::Context;
-use crate::draft::{Origin, SingletonStep};
+use crate::draft::{Origin, Pipeline, SingletonStep};
 use crate::graph::{Cost, ShortestPaths, Tolls, Usage};
 use crate::objectives::{PathCache, Variation};
 use crate::policy::NEAR_SOURCE;
@@ -66,7 +67,25 @@ impl SingletonInputs<'_> {
 
     pub(crate) fn can_host(&self, node: u32) -> bool {
         let template = self.cx.layout.template(self.step().template);
-        self.usage.free_slots[node as usize] > 0 && template.may_run_on(self.cx.network, node)
+        self.usage.free_slots[node as usize] > 0
+            && template.may_run_on(self.cx.network, node)
+            && self.keeps_rules(node)
+    }
+
+    /// Without a combiner, raw rows reach only their own domain. And an aggregation has all its sources behind it.
+    fn keeps_rules(&self, node: u32) -> bool {
+        let (cx, step) = (self.cx, self.step());
+        let is_reached = |pipeline: &Pipeline| match pipeline.origin {
+            Origin::Stream(stream) if pipeline.combiner.is_none() => {
+                let first = cx.network.scenario.streams[stream].sources.first();
+                first.is_none_or(|it| !cx.layout.bars(pipeline.tap, it.node.index() as u32, node))
+            }
+            _ => true,
+        };
+        let is_large = cx.job.query.steps[step.step].operation.kind() == OperatorKind::Aggregate
+            && step.sources as f64 > cx.requirements.most_behind(cx.layout.singletons[0].sources);
+        (cx.layout.domains.is_none() || cx.layout.pipelines_into(self.singleton).all(is_reached))
+            && (!is_large || node as usize == cx.job.sink.index())
     }
 
     /// Whether all that the singleton step reads could arrive over the network.

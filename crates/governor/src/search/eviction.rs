@@ -67,9 +67,9 @@ impl Router<'_, '_> {
             left -= 1;
             let fine = match excess {
                 Excess::Bandwidth { link, .. } => history.links.entry(link),
-                Excess::Capacity { node, .. } | Excess::Slots { node, .. } => {
-                    history.nodes.entry(node)
-                }
+                Excess::Capacity { node, .. }
+                | Excess::Slots { node, .. }
+                | Excess::Border { node } => history.nodes.entry(node),
             };
             *fine.or_default() += 1.0;
             let Some((evicted, first)) = tenants.evict(&self.draft, excess, branch) else {
@@ -120,6 +120,7 @@ impl NodeStreams {
         let (node, link) = match excess {
             Excess::Bandwidth { link, .. } => (draft.network.edge(link).to, Some(link)),
             Excess::Capacity { node, .. } | Excess::Slots { node, .. } => (node, None),
+            Excess::Border { .. } => return None,
         };
         let (through, mut compared) = (self.through.get_mut(&node)?, Vec::new());
         for _ in 0..through.len() {

@@ -9,6 +9,7 @@ use super::candidates::SingletonInputs;
 use super::polish::polish;
 use super::routing::{Attempt, Routed, Stuck, route};
 use crate::context::Context;
+use crate::draft::rules::breach;
 use crate::draft::{Draft, shape};
 use crate::graph::{Cost, Tolls};
 use crate::objectives::Variation;
@@ -231,6 +232,10 @@ impl<'a> HillClimb<'a, '_> {
                 self.chances = self.chances.saturating_sub(1);
                 return self.note_failure(Stuck::Shape { depth, aggregators }, 0);
             }
+        }
+        if let Some(breach) = breach(&solved.draft, &cx.requirements) {
+            self.chances = self.chances.saturating_sub(1);
+            return self.note_failure(Stuck::Rule(breach), 0);
         }
         let (tolls, best) = (attempt.tolls, self.best.as_mut());
         let is_best = best.is_none_or(|best| solved.cost(cx, tolls).beats(best.cost(cx, tolls)));

@@ -7,6 +7,7 @@ use super::long_routes::{in_bulk, long_hops};
 use crate::NONE;
 use crate::assignment::{Assignment, Forwarders, Position, Scratch};
 use crate::context::Context;
+use crate::draft::rules::Breach;
 use crate::draft::{Branch, Draft, Move, Start};
 use crate::graph::{Hop, Tolls};
 use crate::path_selection::Paths;
@@ -56,6 +57,8 @@ pub(crate) enum Stuck<'a> {
     Branch { draft: Box<Draft<'a>>, branch: usize, placed: usize },
     /// The plan would pass `--max-depth` or `--max-aggregators`.
     Shape { depth: u32, aggregators: usize },
+    /// The plan would break a rule about raw rows or shares.
+    Rule(Breach),
 }
 
 /// Runs path selection and operator assignment for the branches of one attempt.

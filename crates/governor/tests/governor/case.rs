@@ -114,7 +114,13 @@ impl Case {
     pub(crate) fn with(mut self, sql: &str) -> Self {
         let query = tributary_sql::parse(sql, &self.scenario.streams, &Default::default()).unwrap();
         let (name, pins) = (format!("q{}", self.jobs.len()), vec![None; query.steps.len()]);
-        self.jobs.push(Job { name, query, sink: self.scenario.sinks[0].node, pins });
+        self.jobs.push(Job {
+            name,
+            query,
+            sink: self.scenario.sinks[0].node,
+            pins,
+            requirements: Vec::new(),
+        });
         self
     }
 

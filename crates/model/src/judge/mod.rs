@@ -2,11 +2,15 @@
 //!
 //! It shares no bookkeeping with any strategy, and works in double precision.
 
+mod backups;
+mod behind;
 mod routes;
 mod violation;
 
 use rayon::prelude::*;
 
+use self::behind::Behind;
+pub use self::behind::{raw_crossing, too_many_behind};
 pub use self::routes::Routes;
 pub use self::violation::{Findings, Violation, ViolationKind};
 use crate::wording::{amount, counted};
@@ -81,8 +85,17 @@ pub fn check(topology: &Topology, tree: &Tree, limits: &Limits) -> Report {
         nodes.space.graph.is_some() && findings.count(ViolationKind::UnusableLink) > 0;
     let measured = (!findings.break_tree() && !lacks_links).then(|| {
         let overloaded = findings.count(ViolationKind::Overload);
-        let metrics = measure(nodes, tree, &routes, split_streams, overloaded);
-        (Metrics { estimated_links, ..metrics }, routes)
+        let requirements = || {
+            let behind = Behind::of(nodes, tree, &routes);
+            behind.check(nodes, (tree, &routes), &limits.requirements, &mut findings);
+            if limits.requirements.backup {
+                backups::check(nodes, (tree, &routes, &behind), limits, &mut findings);
+            }
+            behind.footprint(nodes, tree, &routes, &limits.requirements)
+        };
+        let (metrics, footprint) =
+            rayon::join(|| measure(nodes, tree, &routes, split_streams, overloaded), requirements);
+        (Metrics { estimated_links, footprint, ..metrics }, routes)
     });
     if let Some((metrics, routes)) = &measured {
         check_shape(nodes, metrics, routes, limits, &mut findings);
@@ -130,6 +143,7 @@ fn check_nodes_exist(nodes: &Columns, tree: &Tree, findings: &mut Findings) {
         check(link.node);
         check(link.parent);
     }
+    tree.backups().iter().flat_map(|&(node, backup)| [node, backup]).for_each(check);
 }
 
 /// Returns the load that each node receives.
@@ -319,5 +333,6 @@ fn measure(
             .reduce(|| 0.0, f64::max),
         sink_load: routes.received[sink],
         traffic,
+        footprint: Default::default(),
     }
 }

@@ -16,6 +16,9 @@ pub struct Routes {
     pub received: Vec<f64>,
     /// On links: whether each node forwards. Empty on other networks.
     forwards: Vec<bool>,
+    /// The positions of the links that leave receivers, each after those above it.
+    pub(super) order: Vec<u32>,
+    pub(super) network_use: f64,
 }
 
 impl Routes {
@@ -66,7 +69,13 @@ pub(super) fn follow(
         depth: vec![0; count],
         received: Vec::new(),
         forwards: forwards.to_vec(),
+        order: Vec::new(),
+        network_use: links
+            .iter()
+            .zip(&lengths_ms)
+            .fold(0.0, |sum, (link, ms)| sum + link.load * ms),
     };
+    let mut order = Vec::new();
     let mut extend = |link: &TreeLink, length_ms: f64| {
         let (node, parent) = (link.node.index(), link.parent.index());
         let is_free = link.parent == tree.sink() || routes.forwards(parent);
@@ -75,10 +84,13 @@ pub(super) fn follow(
         routes.latency_ms[node] = routes.latency_ms[node].max(latency);
         routes.depth[node] = routes.depth[node].max(routes.depth[parent].saturating_add(1));
     };
-    walk_receivers(nodes, tree, findings, |at| extend(&links[at], lengths_ms[at]));
+    walk_receivers(nodes, tree, findings, |at| {
+        order.push(at as u32);
+        extend(&links[at], lengths_ms[at]);
+    });
     // Most nodes are leaves, and need no order. For the others this changes nothing.
     links.iter().zip(&lengths_ms).for_each(|(link, &length_ms)| extend(link, length_ms));
-    routes
+    Routes { order, ..routes }
 }
 
 /// Passes the position of each link that leaves a receiver, after all those above it.

@@ -41,6 +41,12 @@ pub enum ViolationKind {
     Bandwidth,
     /// An operator is not on the node or tier that it is pinned to.
     Pin,
+    /// Raw rows go from one domain to another.
+    RawRows,
+    /// An aggregator has too large a share of the sources behind it.
+    Share,
+    /// A node lacks a backup, or the tree on the backups would not be valid.
+    Backup,
 }
 
 impl ViolationKind {

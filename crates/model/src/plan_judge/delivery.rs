@@ -66,13 +66,14 @@ struct Walk<'a> {
 }
 
 impl Deliveries {
-    pub(super) fn follow(case: &Case, loads: &Loads, cuts: &Cuts, findings: &mut Findings) -> Self {
+    pub(super) fn follow(
+        case: &Case,
+        loads: &Loads,
+        (cuts, of_job): (&Cuts, &[Vec<u32>]),
+        findings: &mut Findings,
+    ) -> Self {
         let count = case.plan.operators().len();
-        let mut of_job = vec![Vec::new(); case.jobs.len()];
-        for operator in 0..count {
-            let duties = case.plan.role(operator).duties.iter();
-            duties.for_each(|duty| of_job[duty.job as usize].push(operator as u32));
-        }
+
         let found = Self {
             latency_ms: Vec::new(),
             job_latency_ms: Vec::new(),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Latencies;
+use crate::{Footprint, Latencies};
 
 /// What a plan is worth, recomputed from the scenario, the queries and the plan alone.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,6 +45,9 @@ pub struct PlanMetrics {
     pub energy_mw: f64,
     /// What the plan survives.
     pub failures: Failures,
+    /// Network use, raw traffic, the worst failure and the cost.
+    #[serde(flatten)]
+    pub footprint: Footprint,
 }
 
 /// The single failures of an inner node or a link, and which of them would lose a result.

@@ -26,6 +26,9 @@ pub(super) struct Loads {
     /// For every input of every operator, in order: the link that it crosses, or `NONE`.
     pub(super) link_of_input: Vec<u32>,
     pub(super) energy_uw: f64,
+    /// Whether each operator emits rows that are not merged from two sources, and those that cross between sites.
+    pub(super) is_raw: Vec<bool>,
+    pub(super) raw_between_sites: f64,
 }
 
 /// Numbers the links that a plan uses.
@@ -38,8 +41,9 @@ impl Loads {
     pub(super) fn of(case: &Case, cuts: &Cuts, is_partial: &[bool]) -> Self {
         let (plan, nodes) = (case.plan, case.nodes.ids.len());
         let flows = Flows { received: vec![0.0; nodes], slots: vec![0; nodes], ..Flows::default() };
-        let mut loads =
-            Self { flows, links: Vec::new(), link_of_input: Vec::new(), energy_uw: 0.0 };
+        let (links, link_of_input, energy_uw, raw_between_sites) = Default::default();
+        let is_raw = super::rules::raw_operators(case);
+        let mut loads = Self { flows, links, link_of_input, energy_uw, is_raw, raw_between_sites };
         let edges = case.nodes.space.graph.as_ref().map_or(0, |graph| graph.edges().len());
         let mut numbers = LinkNumbers { by_edge: vec![NONE; edges], by_ends: HashMap::default() };
         // For an operator that emits sketches, the rows per second that they stand for.
@@ -134,6 +138,9 @@ impl Loads {
         let (rate, flow) = (self.flows.rate[sender] * share, &mut self.flows.links[link as usize]);
         let bytes_per_s = rate * f64::from(self.flows.row_bytes[sender]);
         flow.rate += rate;
+        let leaves_site =
+            || case.sites.is_none_or(|it| it.differ(flow.from as usize, flow.to as usize));
+        self.raw_between_sites += if self.is_raw[sender] && leaves_site() { rate } else { 0.0 };
         flow.bytes_per_s += bytes_per_s;
         self.flows.received[flow.to as usize] += rate;
         self.energy_uw += bytes_per_s * case.scenario.tiers.prices(flow.from as usize).uj_per_byte;

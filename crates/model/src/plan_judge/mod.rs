@@ -2,11 +2,13 @@
 //!
 //! It shares no bookkeeping with any strategy.
 
+mod cut_off;
 mod delivery;
 mod failures;
 mod figures;
 mod loads;
 mod parts;
+mod rules;
 mod trail;
 mod wiring;
 
@@ -19,7 +21,7 @@ pub use self::figures::{Failures, Flows, LinkFlow, PlanMetrics};
 use self::loads::Loads;
 use crate::wording::counted;
 use crate::{
-    Columns, Cuts, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation,
+    Cells, Columns, Cuts, Findings, Job, Latencies, Limits, NodeId, Plan, Scenario, Violation,
     ViolationKind,
 };
 
@@ -85,11 +87,22 @@ struct Case<'a> {
     jobs: &'a [Job],
     plan: &'a Plan,
     limits: &'a Limits,
+    sites: Option<&'a Cells>,
 }
 
 impl Case<'_> {
     fn node(&self, operator: usize) -> usize {
         self.plan.operators()[operator].node.index()
+    }
+
+    /// Each job's, in order.
+    fn operators_by_job(&self) -> Vec<Vec<u32>> {
+        let mut of_job = vec![Vec::new(); self.jobs.len()];
+        for operator in 0..self.plan.operators().len() {
+            let duties = self.plan.role(operator).duties.iter();
+            duties.for_each(|duty| of_job[duty.job as usize].push(operator as u32));
+        }
+        of_job
     }
 
     /// An operator, for a message.
@@ -103,7 +116,8 @@ impl Case<'_> {
 /// Judges a plan: whether every source reaches its sink exactly once, through the query's steps and
 /// within all limits, and at what cost. The jobs must have been made for this scenario.
 pub fn check_plan(scenario: &Scenario, jobs: &[Job], plan: &Plan, limits: &Limits) -> PlanReport {
-    let case = Case { scenario, nodes: Columns::of(&scenario.topology), jobs, plan, limits };
+    let nodes = Columns::of(&scenario.topology);
+    let case = Case { scenario, nodes, jobs, plan, limits, sites: nodes.labels.sites() };
     let mut findings = Findings::default();
     let Some(is_partial) = wiring::check(&case, &mut findings) else {
         return findings.into_plan_report();
@@ -111,11 +125,18 @@ pub fn check_plan(scenario: &Scenario, jobs: &[Job], plan: &Plan, limits: &Limit
     let cuts = Cuts::of(jobs, plan);
     let (loads, direct_ms) = rayon::join(|| Loads::of(&case, &cuts, &is_partial), || direct(&case));
     loads.check(&case, &mut findings);
-    let deliveries = Deliveries::follow(&case, &loads, &cuts, &mut findings);
+    let of_job = case.operators_by_job();
+    let (deliveries, cut_off) = rayon::join(
+        || Deliveries::follow(&case, &loads, (&cuts, &of_job), &mut findings),
+        || cut_off::by_node(&case, &of_job),
+    );
     if findings.break_tree() {
         return findings.into_plan_report();
     }
+    rules::check(&case, &loads, &of_job, &mut findings);
+    let footprint = rules::footprint(&case, &loads, cut_off.as_deref());
     let (metrics, flows) = measure(&case, loads, deliveries, direct_ms);
+    let metrics = PlanMetrics { footprint, ..metrics };
     if let Some(most) = limits.max_depth.filter(|&most| metrics.depth > most) {
         let depth = metrics.depth;
         findings.add(ViolationKind::TooDeep, || {
@@ -186,6 +207,7 @@ fn measure(
         traffic_bytes_per_s: flows.links.iter().map(|link| link.bytes_per_s).fold(0.0, sum),
         energy_mw: loads.energy_uw / 1000.0,
         failures,
+        footprint: Default::default(),
     };
     flows.links.sort_unstable_by_key(|link| (link.from, link.to));
     flows.job_latency_ms = deliveries.job_latency_ms;

@@ -101,6 +101,7 @@ impl ChangeApplier {
             weight: 1.0,
             capacity,
             slots,
+            labels: vec![String::new(); ledger.network().nodes.labels.0.len()],
             ..ledger.network().read(node)
         };
         self.describe(ledger, node, fresh, &fields)
@@ -129,6 +130,19 @@ impl ChangeApplier {
             within("capacity", fields.capacity.unwrap_or(record.capacity), f64::INFINITY)?;
         record.weight = within("weight", fields.weight.unwrap_or(record.weight), MAX_WEIGHT)?;
         record.slots = fields.slots.unwrap_or(record.slots);
+        let labels = &ledger.network().nodes.labels;
+        if let (Some(Whereabouts::Site(site)), Some(at)) =
+            (&fields.whereabouts, labels.0.iter().position(|it| it.is_site))
+        {
+            record.labels[at].clone_from(site);
+        }
+        if let Some((tier, at)) = fields.tier.as_ref().zip(labels.position("tier")) {
+            record.labels[at].clone_from(tier);
+        }
+        for (title, text) in &fields.labels {
+            labels.named(title)?;
+            labels.position(title).into_iter().for_each(|at| record.labels[at].clone_from(text));
+        }
         let before = ledger.network().read(node);
         ledger.write(node, &record);
         let has_moved = was_measured

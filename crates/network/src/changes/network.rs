@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use tributary_model::{Columns, Correction, Measured, Space, Topology};
+use tributary_model::{Cells, Columns, Correction, Labels, Measured, Space, Topology};
 
 use super::links::Links;
 
@@ -26,6 +26,8 @@ pub struct Record {
     pub slots: u32,
     /// Its place among the measurements, if there are any.
     pub place: u32,
+    /// Its text in each column of text.
+    pub labels: Vec<String>,
 }
 
 /// A topology whose nodes can be changed one at a time.
@@ -42,6 +44,8 @@ pub struct Network {
     pub at_place: Vec<Vec<u32>>,
     /// On links: how they differ from those of `nodes`.
     pub(super) links: Option<Links>,
+    /// The cells of the columns of text, in place of those of `nodes`.
+    labels: Vec<Cells>,
 }
 
 impl Network {
@@ -56,6 +60,7 @@ impl Network {
             by_id: HashTable::with_capacity(count),
             at_place: Vec::new(),
             links: nodes.space.graph.clone().map(Links::new),
+            labels: nodes.labels.0.iter().map(|label| label.cells().clone()).collect(),
             nodes,
         };
         (0..count as u32).for_each(|node| network.enrol(node));
@@ -117,6 +122,7 @@ impl Network {
         self.nodes.space.axes.iter_mut().for_each(|axis| axis.push(0.0));
         self.nodes.capacity.push(0.0);
         self.nodes.weight.push(0.0);
+        self.labels.iter_mut().for_each(|cells| cells.push(""));
         set_sparse(&mut self.nodes.space.height, node + 1, node, 0.0, 0.0);
         set_sparse(&mut self.nodes.slots, node + 1, node, u32::MAX, u32::MAX);
         if let Some(measured) = self.measured_mut() {
@@ -142,6 +148,7 @@ impl Network {
             weight: nodes.weight[at],
             slots: nodes.slots.get(at).copied().unwrap_or(u32::MAX),
             place: self.measured().map_or(0, |measured| measured.place[at]),
+            labels: self.labels.iter().map(|cells| cells.text(at).to_owned()).collect(),
         }
     }
 
@@ -151,6 +158,9 @@ impl Network {
         self.present =
             self.present + usize::from(record.is_present) - usize::from(self.is_present[at]);
         self.is_present[at] = record.is_present;
+        for (cells, text) in self.labels.iter_mut().zip(&record.labels) {
+            cells.of_node[at] = cells.number(text);
+        }
         let nodes = &mut self.nodes;
         for (axis, &value) in nodes.space.axes.iter_mut().zip(&record.position) {
             axis[at] = value;
@@ -204,6 +214,15 @@ impl Network {
             capacity: keep(&nodes.capacity, &all),
             weight: keep(&nodes.weight, &all),
             slots: keep(&nodes.slots, &all),
+            labels: Labels(
+                nodes
+                    .labels
+                    .0
+                    .iter()
+                    .zip(&self.labels)
+                    .map(|it| it.0.with(it.1.gather(&all)))
+                    .collect(),
+            ),
             ..Columns::default()
         };
         if columns.space.height.iter().all(|&height| height == 0.0) {

@@ -2,6 +2,7 @@
 
 mod bars;
 mod distributions;
+mod frontier;
 mod plan_report;
 mod portrait;
 mod tree_report;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use tributary_model::wording::{amount, count, counted};
 use tributary_model::{Figures, Limits, Metrics, Violation};
 
+pub use self::frontier::FrontierPoint;
 pub use self::portrait::Portrait;
 use super::chart::rounded;
 use crate::markup::{escaped, put};
@@ -169,6 +171,9 @@ pub struct Comparison {
     pub limits: Limits,
     /// The best first, and last those without a placement.
     pub entries: Vec<Entry>,
+    /// If it was asked for: the fastest placement, and then each objective by rising allowance.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub frontier: Vec<FrontierPoint>,
 }
 
 impl Comparison {
@@ -203,6 +208,9 @@ impl Comparison {
         let title = format!("{subject} for {}", escaped(&self.topology));
         let mut out = open_page(&title, &[include_str!("report.css"), style].concat());
         put!(out, "<header><h1>{title}</h1><p>{}</p></header>", escaped(&self.setting()));
+        if let Some(chart) = frontier::chart(&self.frontier) {
+            put!(out, "<figure>{}</figure>", chart.svg()?);
+        }
         match self.sink {
             Some(_) => tree_report::sections(&mut out, &self.entries)?,
             None => plan_report::sections(&mut out, self),
@@ -214,6 +222,7 @@ impl Comparison {
 
 /// A few words for each limit that is set.
 fn limits_in_words(limits: &Limits) -> impl Iterator<Item = String> {
+    let asked = limits.requirements;
     let parts = [
         limits.max_depth.map(|most| format!("depth at most {most}")),
         limits
@@ -222,6 +231,12 @@ fn limits_in_words(limits: &Limits) -> impl Iterator<Item = String> {
         (limits.hop_cost_ms > 0.0).then(|| format!("{} ms a hop", amount(limits.hop_cost_ms))),
         (limits.headroom > 0.0).then(|| format!("{}% headroom", amount(100.0 * limits.headroom))),
         limits.no_split.then(|| "no split streams".to_owned()),
+        asked.objective.map(|it| format!("least {it}")),
+        asked.within_ms.map(|ms| format!("within {} ms", amount(ms))),
+        asked.keep_raw_within.map(|it| format!("raw rows within each {it:?}")),
+        asked.max_share.map(|it| format!("at most {}% behind an aggregator", amount(100.0 * it))),
+        asked.backup.then(|| "backups".to_owned()),
+        asked.failure_domain.map(|it| format!("failure domains by {it:?}")),
     ];
     parts.into_iter().flatten()
 }

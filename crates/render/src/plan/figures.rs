@@ -75,7 +75,7 @@ impl Measure {
     }
 }
 
-fn brief(value: f64) -> String {
+pub(crate) fn brief(value: f64) -> String {
     if value < 1e7 { rounded(value) } else { format!("{value:.2e}") }
 }
 
@@ -115,6 +115,7 @@ pub fn plan_facts(metrics: &PlanMetrics) -> Vec<(&'static str, String)> {
     if metrics.estimated_links > 0 {
         facts.push(("only estimated", counted(metrics.estimated_links, "link")));
     }
+    facts.extend(crate::footprint_facts(&metrics.footprint, metrics.sources, " rows/s"));
     facts.extend(failure_facts(&metrics.failures));
     facts
 }

@@ -14,6 +14,7 @@ use std::io::{self, Write};
 
 use tributary_formats::{PlanFormat, PlanOutput};
 
+pub(crate) use self::figures::brief;
 pub use self::figures::{MEASURES, Measure, plan_facts};
 pub(crate) use self::page::page;
 pub use self::poster::poster;

@@ -108,6 +108,17 @@ fn structure(out: &mut String, plan: &MeasuredTree) {
         .chain(forwarders)
         .map(|(name, value)| (name, vec![value]));
     section(out, "Tree", &[], rows.collect());
+    let facts = crate::footprint_facts(&metrics.footprint, metrics.sources, "");
+    let facts: Vec<_> = facts
+        .into_iter()
+        .map(|(name, value)| (name[..1].to_uppercase() + &name[1..], value))
+        .collect();
+    section(
+        out,
+        "Network and failures",
+        &[],
+        facts.iter().map(|it| (&*it.0, vec![it.1.clone()])).collect(),
+    );
 }
 
 fn aggregators(out: &mut String, plan: &MeasuredTree, map: &Map) {

@@ -9,6 +9,9 @@ use super::Value;
 use crate::Fault;
 use crate::table::is_number;
 
+/// Keys that are never passed over, whatever a file's version: a company's rule would be lifted.
+const RULES: [&str; 2] = ["keep_raw_within", "max_share"];
+
 /// Beyond these, unused keys are only checked for near misses.
 const MAX_UNUSED: usize = 1000;
 
@@ -100,11 +103,21 @@ impl<'a> Value<'a> {
             let loosely = || keys.iter().position(|&names| key.is_among(&[names]));
             match keys.iter().position(|names| names.contains(&key.key())).or_else(loosely) {
                 None => match nearest(key.key(), names(&keys[released..])) {
+                    Some(near) if RULES.contains(&near) => {
+                        return Err(key.fault(format!(
+                            "{what} has no key {} (did you mean \"{near}\"?)",
+                            quoted(key.key())
+                        )));
+                    }
                     Some(near) => warn(&format!("(did you mean \"{near}\"?)")),
                     None => key.leave_unused(value, what, names(&keys[..released]))?,
                 },
-                Some(at) if at >= released && self.document.is_read_as_format_1.load(Relaxed) => {
-                    warn("in a scenario of format 1; write format: 2");
+                Some(at)
+                    if at >= released
+                        && !RULES.contains(&keys[at][0])
+                        && self.document.is_read_as_format_1.load(Relaxed) =>
+                {
+                    warn("in a scenario of format 1; write format: 2, or 3 for an objective");
                 }
                 Some(at) if found[at].is_none() => found[at] = Some(value),
                 Some(_) if is_merged => {}
@@ -152,6 +165,24 @@ impl<'a> Value<'a> {
         what: &str,
         known: impl Iterator<Item = &'k str>,
     ) -> Result<(), Fault> {
+        self.refuse_misspelling(value, what, known)?;
+        if let Ok(mut unused) = self.document.unused.lock()
+            && unused.len() < MAX_UNUSED
+        {
+            let first = unused.entry(self.key().to_owned()).or_insert(usize::MAX);
+            *first = self.offset().min(*first);
+        }
+        Ok(())
+    }
+
+    /// For a key that is none of the `known` ones.
+    #[cold]
+    pub fn refuse_misspelling<'k>(
+        self,
+        value: Self,
+        what: &str,
+        known: impl Iterator<Item = &'k str>,
+    ) -> Result<(), Fault> {
         let (key, shown) = (self.key(), quoted(self.key()));
         if value.is_null() && (key.contains(':') || is_number(key)) {
             let remedy = "a colon needs a space after it, and a number a decimal point";
@@ -160,12 +191,7 @@ impl<'a> Value<'a> {
         if let Some(near) = nearest(key, known).filter(|near| *near != key) {
             return Err(self.fault(format!("{what} has no key {shown} (did you mean \"{near}\"?)")));
         }
-        if let Ok(mut unused) = self.document.unused.lock()
-            && unused.len() < MAX_UNUSED
-        {
-            let first = unused.entry(key.to_owned()).or_insert(usize::MAX);
-            *first = self.offset().min(*first);
-        }
+
         Ok(())
     }
 }

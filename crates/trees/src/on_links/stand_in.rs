@@ -18,6 +18,7 @@ pub(super) fn stand_in(net: &Net) -> Topology {
         capacity: net.nodes.capacity.clone(),
         weight: net.nodes.weight.clone(),
         slots: net.all().map(|node| if can_host(node) { u32::MAX } else { 0 }).collect(),
+        labels: net.nodes.labels.clone(),
     };
     columns.into_topology().expect("the nodes are a topology's, and the coordinates are in range")
 }

@@ -11,7 +11,9 @@ mod search;
 mod state;
 mod validity;
 
-use tributary_model::{Change, Event, Limits, Message, NodeId, Progress, Topology, Tree, TreeLink};
+use tributary_model::{
+    Change, Event, Failure, Limits, Message, NodeId, Progress, Topology, Tree, TreeLink,
+};
 use tributary_network::RepairError;
 use tributary_network::changes::{ChangeApplier, Network, SINK_STAYS, bad_change};
 
@@ -34,6 +36,13 @@ const CREDIT_PER_CHANGE: usize = 3;
 
 /// The warnings of a repair, or why it failed.
 type Outcome = Result<Vec<Message>, RepairError>;
+
+fn failed(failure: Failure) -> RepairError {
+    match failure {
+        Failure::Refused(refusal) => RepairError::Refused(refusal),
+        other => RepairError::Unsuitable(other.to_string()),
+    }
+}
 
 /// How to repair, with every value in range.
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,7 +6,6 @@ use super::RepairSettings;
 use super::search::Search;
 use super::state::{LoadedLink, State, Wiring};
 use crate::NO_PARENT;
-use crate::strategies::wedge;
 
 /// Each return to an old parent frees room for others.
 const ROUNDS: usize = 4;
@@ -29,7 +28,7 @@ impl Fresh {
             (state.network.topology(), state.network.all().collect::<Vec<u32>>());
         let sink = NodeId::new(numbers.partition_point(|&node| node < state.sink) as u32);
         let request = Request { topology: &topology, sink, limits: state.limits, seed, progress };
-        let placed = wedge::place(&request, effort)?;
+        let placed = crate::default_tree(&request, effort)?;
         if let Some(refusal) = request.unusable_links(&placed.tree) {
             return Err(Failure::Refused(refusal));
         }
@@ -79,6 +78,10 @@ impl Search<'_> {
         }
     }
 
+    fn is_shallow(&self, node: u32) -> bool {
+        self.state.slot(node).depth + self.state.height(node) <= self.preferences.depth
+    }
+
     fn return_to(&mut self, node: u32, home: u32) -> bool {
         let (state, min_gain_ms) = (&*self.state, self.preferences.min_gain_ms);
         let (before, mark, away) = (state.totals, state.mark(), state.slot(node).parent);
@@ -98,8 +101,8 @@ impl Search<'_> {
         [node].into_iter().chain(guest).for_each(|node| self.state.rewire(node, &[]));
         self.hints.push(away);
         let done = self.join(self.seeker(node), home)
-            && self.state.slot(node).depth + self.state.height(node) <= self.preferences.depth
-            && guest.is_none_or(|guest| self.attach(guest, 0))
+            && self.is_shallow(node)
+            && guest.is_none_or(|guest| self.attach(guest, 0) && self.is_shallow(guest))
             && self.state.totals.latency_ms - before.latency_ms <= min_gain_ms;
         self.hints.pop();
         match done {

@@ -1,7 +1,7 @@
 //! Makes a tree valid again: by local moves, or else from a fresh placement.
 
 use tributary_model::wording::counted;
-use tributary_model::{Failure, Message, Progress, Setting, message};
+use tributary_model::{Message, Progress, Setting, message};
 
 use super::replan::Fresh;
 use super::report::too_many_moves;
@@ -61,11 +61,7 @@ impl Live {
     }
 
     pub(super) fn fresh(&self, progress: Progress) -> Result<Fresh, RepairError> {
-        let fresh = Fresh::of(&self.state, &self.settings, progress);
-        fresh.map_err(|failure| match failure {
-            Failure::Refused(refusal) => RepairError::Refused(refusal),
-            other => RepairError::Unsuitable(other.to_string()),
-        })
+        Fresh::of(&self.state, &self.settings, progress).map_err(super::failed)
     }
 }
 

@@ -15,6 +15,7 @@ mod overlapping;
 mod planning;
 mod release;
 mod repairs;
+mod requirements;
 mod reservations;
 mod server;
 mod sharing;

@@ -19,6 +19,7 @@ mod quality;
 mod queries;
 mod repair;
 mod repair_commands;
+mod requirements;
 mod scenarios;
 #[path = "../../../network/tests/network/size.rs"]
 mod size;

@@ -90,6 +90,8 @@ fn a_plan_brings_its_options_and_gets_the_figures_that_it_holds() {
         ("nodes.csv --rtt rtt.csv", "measured-tree-plan-format-1.json"),
         ("scenario-format-1.yaml", "query-plan-format-1.json"),
         ("scenario-format-1.json", "query-plan-format-1.json"),
+        ("scenario-format-3.yaml", "query-plan-format-3.json"),
+        ("scenario-format-3.yaml --no-query", "tree-plan-format-3.json"),
     ] {
         let stored: Value = serde_json::from_slice(&sample(plan)).unwrap();
         let verdict = folder.json(&format!("check {topology} {plan} --json"), 0);
@@ -102,6 +104,17 @@ fn a_plan_brings_its_options_and_gets_the_figures_that_it_holds() {
             assert_holds(again.pointer(pointer).unwrap(), stored.pointer(pointer).unwrap());
         }
     }
+}
+
+#[test]
+fn stored_rules_still_bind() {
+    let folder = samples();
+    let policy =
+        folder.json("place scenario-format-3.yaml --policy policy-format-2.yaml --json", 0);
+    assert_eq!(policy["metrics"]["aggregators"], 1);
+    let check = "check scenario-format-3.yaml --no-query --sink cloud --backup --failure-domain";
+    folder.run(&format!("{check} zone tree-with-backups.csv"), 0);
+    folder.run(&format!("{check} law tree-with-backups.csv"), 1);
 }
 
 #[test]

@@ -9,6 +9,7 @@ import { preview, submit } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
 import { Failure } from "../../ui/states.tsx";
 import { useAction } from "../../ui/useAction.ts";
+import { requirementsOf } from "./requirements.ts";
 
 // An example's pins name steps of its own text.
 const onEdit = (query: string) => edit({ query, pins: undefined });
@@ -86,6 +87,7 @@ function Settings() {
     if (share.current) share.current.value = String(selectivity ?? "");
   }, [selectivity]);
   const pinned = Object.entries(pins ?? {}).map(([step, where]) => `${step} on ${where}`);
+  const required = requirementsOf(draft.value);
   return (
     <>
       <div class="pair">
@@ -113,6 +115,7 @@ function Settings() {
         </label>
       </div>
       {pinned.length > 0 && <small>Pinned: {pinned.join(", ")}</small>}
+      {required.length > 0 && <small>Required: {required.join(", ")}</small>}
     </>
   );
 }

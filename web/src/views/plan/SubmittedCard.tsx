@@ -1,4 +1,6 @@
+import { useEffect } from "preact/hooks";
 import { answer, api } from "../../api/client.ts";
+import { revision } from "../../api/live.ts";
 import type { Query } from "../../api/types.ts";
 import { queries } from "../../state/catalog.ts";
 import { showResults } from "../../state/figures.ts";
@@ -8,6 +10,10 @@ import { counted, ms } from "../../ui/format.ts";
 import { Await, Empty, explain, Failure } from "../../ui/states.tsx";
 import { useAction } from "../../ui/useAction.ts";
 import { StateBadge } from "../StateBadge.tsx";
+import { requirementsOf } from "./requirements.ts";
+
+/** The coordinator looks for better placements just after a change, and sends no event for that. */
+const REVIEWED_MS = 1500;
 
 export function repairOf({ moves }: Query) {
   if (!moves) return undefined;
@@ -24,13 +30,15 @@ export function repairOf({ moves }: Query) {
 }
 
 function Row({ query }: { query: Query }) {
-  const { id, name, strategy, metrics, error, execution } = query;
+  const { id, name, strategy, metrics, error, execution, better } = query;
   const facts = [
     strategy,
     metrics && `${ms(metrics.latency_ms.mean)} mean latency`,
     metrics && execution.state === "no-workers" && "no workers",
+    ...requirementsOf(query.requirements),
   ];
-  const stop = useAction();
+  const [stop, improve] = [useAction(), useAction()];
+  const params = { path: { id } };
   return (
     <li class="submitted" aria-current={watched.value?.id === id}>
       <div class="row">
@@ -45,21 +53,36 @@ function Row({ query }: { query: Query }) {
           class="small"
           aria-label={`Stop ${name}`}
           aria-disabled={stop.busy}
-          onClick={() =>
-            stop.run(() => answer(api.DELETE("/api/v1/queries/{id}", { params: { path: { id } } })))
-          }
+          onClick={() => stop.run(() => answer(api.DELETE("/api/v1/queries/{id}", { params })))}
         >
           Stop
         </button>
       </div>
       <small>{facts.filter(Boolean).join(" · ")}</small>
       <small role="status">{error ? explain(error) : repairOf(query)}</small>
-      <Failure error={stop.error} />
+      {better && (
+        <button
+          class="small"
+          aria-disabled={improve.busy}
+          onClick={() =>
+            improve.run(() =>
+              answer(api.POST("/api/v1/queries/{id}/improve", { params, body: {} })),
+            )
+          }
+        >
+          Move to a plan that is {ms(better.gain_ms)} faster
+        </button>
+      )}
+      <Failure error={stop.error ?? improve.error} />
     </li>
   );
 }
 
 export function SubmittedCard() {
+  useEffect(() => {
+    const timer = setTimeout(queries.reload, REVIEWED_MS);
+    return () => clearTimeout(timer);
+  }, [revision.value]);
   return (
     <Card title="Submitted queries">
       <Await state={queries.state.value} doing="Loading queries" retry={queries.reload}>

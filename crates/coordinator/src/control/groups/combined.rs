@@ -41,6 +41,7 @@ impl Combined {
             pins: vec![None; query.steps.len()],
             query,
             sink: jobs[0].sink,
+            requirements: Vec::new(),
         };
 
         let (plan, origin, number_now) = with_fan_outs(&shared, &steps);

@@ -62,7 +62,7 @@ fn a_scenario_keeps_ids_as_text_and_says_what_it_assumed() {
     assert_said(file.table().notes(), "no rate is given for 1 source");
     assert_eq!(
         file.table().warnings(),
-        ["net, line 7, column 42: the key \"address\" has no effect"]
+        ["net, line 7, column 42: the key \"address\" has no effect, unless a rule names it"]
     );
 }
 
@@ -137,7 +137,7 @@ fn slips_are_named_with_their_place() {
         ("{tier: sensor, rate", "{tier: sensors, rate", "no node has the tier \"sensors\" (did"),
         ("tiers: {sensor", "tiers: {senser", "did you mean \"sensor\""),
         ("streams:", "stream:", "did you mean \"streams\""),
-        ("format: 1", "format: 3\nnode: 3", "format 3"),
+        ("format: 1", "format: 4\nnode: 3", "format 4"),
         ("0.25", "25", "selectivity is a number from 0 to 1"),
         ("format: 1", "format: 1\n---", "a second document"),
         ("- cloud", "- [cloud", "not YAML"),

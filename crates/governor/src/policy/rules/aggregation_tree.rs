@@ -15,10 +15,11 @@ pub(super) const RULE: Rule = Rule {
     ..Rule::ASSIGNMENT
 };
 
-fn why_no_tree(&Subject { scenario, role, job, step, tactics, .. }: &Subject) -> Option<String> {
+fn why_no_tree(subject: &Subject) -> Option<String> {
+    let &Subject { scenario, role, job, step, tactics, reads_partials, .. } = subject;
     let Operation::Aggregate(aggregate) = &job.query.steps[step].operation else { return None };
     let is_wanted = role.kind == Kind::Aggregate && tactics?.builds_trees;
-    let cause = match tree_for(job, step, sources_below(scenario, job)[step]) {
+    let cause = match tree_for(job, step, sources_below(scenario, job)[step], reads_partials) {
         Some(_) => return None,
         None if aggregate.partials.is_none() => "a median cannot be computed in parts",
         None if aggregate.has_growing_state() => "its sketches would be no smaller than the rows",

@@ -72,6 +72,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) step: usize,
     /// Those of that job's policy, unless `optimal` made the plan.
     pub(crate) tactics: Option<Tactics>,
+    /// Whether its step was split into a tree.
+    pub(crate) reads_partials: bool,
 }
 
 impl Rule {

@@ -39,6 +39,11 @@ pub fn place(request: &Request, effort: Effort) -> Result<Placed, Failure> {
     feasibility::place(request, &Wedge(Refiner::new(request, effort)))
 }
 
+/// Each node's parent, if the search finds a tree of whole streams without packing.
+pub(crate) fn build(request: &Request, effort: Effort, problem: &TreeProblem) -> Option<Vec<u32>> {
+    feasibility::Search::build(&Wedge(Refiner::new(request, effort)), problem).ok().flatten()
+}
+
 struct Wedge<'a>(Refiner<'a>);
 
 impl feasibility::Search for Wedge<'_> {

@@ -77,6 +77,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     #[cfg(feature = "runtime")]
     ("The pause after a worker's death", "bench runtime recovery --json"),
     #[cfg(feature = "runtime")]
+    ("What a hop costs", "bench runtime hop"),
+    #[cfg(feature = "runtime")]
     ("What shared queries cost the workers", "bench runtime sharing"),
     ("Bash", "completions bash > ~/.local/share/bash-completion/completions/tributary"),
     ("Zsh, with ~/.zfunc in its fpath", "completions zsh > ~/.zfunc/_tributary"),

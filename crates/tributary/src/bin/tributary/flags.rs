@@ -11,6 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tributary::{DecimalMark, Field, Limits, ReadAs, TableOptions, Unit};
 
 use crate::failure::Failure;
+use crate::requirement_flags::RequirementFlags;
 
 /// Parses one of an enum's values by name, and lists them in the help.
 pub(crate) fn one_of<T>(
@@ -46,9 +47,9 @@ pub(crate) struct TableFlags {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     weight: Option<f64>,
 
-    /// Use measured latencies between nodes or sites: a matrix, or a list from,to,rtt
+    /// Use measured latencies between nodes or sites: a matrix, or a list from,to,rtt; may be repeated, oldest first
     #[arg(long, value_name = "MATRIX")]
-    pub(crate) rtt: Option<PathBuf>,
+    pub(crate) rtt: Vec<PathBuf>,
 
     /// The only links there are, as from,to,latency_ms,bandwidth_mbps; or figures for the topology's own
     #[arg(long, value_name = "FILE", conflicts_with = "rtt")]
@@ -144,13 +145,13 @@ impl TableFlags {
 
     /// Whether any of them is set.
     pub(crate) fn are_given(&self) -> bool {
-        let has_file = [&self.rtt, &self.links, &self.streams].iter().any(|path| path.is_some());
+        let has_file = !self.rtt.is_empty() || self.links.is_some() || self.streams.is_some();
         has_file || self.sink.is_some() || self.options() != TableOptions::new()
     }
 
     /// The files that a topology is read from, which no output may replace.
     pub(crate) fn inputs<'a>(&'a self, topology: &'a Path) -> Vec<&'a Path> {
-        let beside = [&self.rtt, &self.links, &self.streams].into_iter().flatten();
+        let beside = self.rtt.iter().chain(&self.links).chain(&self.streams);
         [topology].into_iter().chain(beside.map(PathBuf::as_path)).collect()
     }
 }
@@ -196,6 +197,9 @@ pub(crate) struct LimitFlags {
     /// Refuse rather than split a stream over several parents, or a step into parts
     #[arg(long)]
     no_split: bool,
+
+    #[command(flatten)]
+    requirements: RequirementFlags,
 }
 
 pub(crate) fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
@@ -213,6 +217,7 @@ impl LimitFlags {
         limits = set(limits, self.hop_cost, Limits::hop_cost_ms);
         limits = set(limits, self.headroom, Limits::headroom);
         limits = set(limits, self.no_split.then_some(true), Limits::no_split);
+        limits = limits.requirements(self.requirements.over(limits.requirements));
         limits.problem().map_or(Ok(limits), |problem| Err(Failure(problem)))
     }
 }

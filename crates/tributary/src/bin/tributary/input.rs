@@ -104,8 +104,9 @@ pub(crate) fn scenario(
         let (name, bytes) = read(path, console)?;
         side = side.streams(&name, bytes);
     }
-    if let Some(path) = &flags.rtt {
-        side = side.rtt(matrix(path, &options, console)?);
+    if !flags.rtt.is_empty() {
+        let slices = flags.rtt.iter().map(|path| matrix(path, &options, console));
+        side = side.rtt(Matrix::of_history(slices.collect::<Result<_, _>>()?)?);
         console.step("matching and screening the measurements");
     }
     let file = read_scenario(&name, bytes, side, &options)?;

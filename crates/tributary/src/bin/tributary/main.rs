@@ -10,6 +10,7 @@ mod mesa;
 mod output;
 mod plan_files;
 mod queries;
+mod requirement_flags;
 mod search_flags;
 mod summary;
 
@@ -53,7 +54,7 @@ enum Command {
     /// Make a synthetic node table or scenario
     Generate(commands::generate::Flags),
     /// Place queries on a topology, or without any build an aggregation tree
-    Place(commands::place::Flags),
+    Place(Box<commands::place::Flags>),
     /// Judge a plan or a tree: is it valid, and how good is it?
     Check(commands::check::Flags),
     /// Run every policy or strategy on a topology, and set the results side by side

@@ -146,7 +146,7 @@ fn a_bad_policy_file_names_its_cause() {
         ),
         ("name: p\npaths: [widest]\nasignment: [replicate]", "line 3"),
         ("paths: [widest]\nassignment: [replicate]", "\"name\""),
-        ("format: 2\nrules: []", "newer Tributary"),
+        ("format: 3\nrules: []", "newer Tributary"),
         ("[1, 2]", "a map"),
     ] {
         folder.write("p.yaml", text);

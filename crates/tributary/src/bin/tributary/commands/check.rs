@@ -42,11 +42,12 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
     let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
     let problem = flags.queries.problem_of(&plan, file, flags.table.sink.as_deref(), console)?;
+    problem.misfit(limits).map_or(Ok(()), |it| Err(Failure(it.to_string())))?;
     console.step("judging");
     let judged = problem.check(&plan, limits);
     let mut more = json!({"strategy": plan.strategy(), "limits": limits});
     let text = match (&judged, flags.json) {
-        (Ok(solution), true) => summary::json(solution, more),
+        (Ok(solution), true) => summary::json(solution, json!({"strategy": plan.strategy()})),
         (Ok(solution), false) => summary::text(solution),
         (Err(violations), true) => {
             problem

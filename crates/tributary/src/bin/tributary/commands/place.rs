@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::json;
 use tributary::{Catalog, Limits, PlanFile, RepairError, ScenarioFile, Strategy};
-use tributary_engine::{Choice, EarlyOpening, Problem, Solution, Stored};
+use tributary_engine::{Backtest, Choice, EarlyOpening, Problem, Solution, Stored};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -94,6 +94,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let old = flags.from.as_deref().map(|it| flags.queries.read_plan(it, console)).transpose()?;
     let stored = old.as_ref().and_then(Stored::options);
     let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
+    if old.is_some()
+        && limits.requirements.objective != stored.and_then(|it| it.limits.requirements.objective)
+    {
+        console.say("warning", "under --from, a new objective guides only the moves that are needed; place afresh to follow it");
+    }
     let _opening = flags.open_gpu_early();
     let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
     let (problem, strategy) =
@@ -128,12 +133,15 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     plan_files.stage(&solution, flags.out_nodes.as_deref(), &mut outputs, console)?;
     outputs.commit()?;
 
-    let moved = moved.map(|moved| flags.moves.report(&[moved], &solution, &options, console));
+    let moved =
+        moved.map(|moved| flags.moves.report(&[moved], &solution, (&options, true), console));
+    let backtest = old.is_none().then(|| problem.backtest(&options)).flatten();
     let text = match flags.json {
-        true => flags.json(&solution, seconds, moved),
+        true => flags.json(&solution, seconds, moved, backtest),
         false => format!(
-            "{}\n\n{}",
+            "{}\n\n{}{}",
             flags.text(&solution, seconds, moved),
+            backtest.map(|it| summary::backtest(&it) + "\n\n").unwrap_or_default(),
             written(&paths, problem.sink.is_none())
         ),
     };
@@ -197,7 +205,7 @@ impl Flags {
         unused
             .iter()
             .for_each(|flag| console.say("warning", &format!("{flag} has no effect here")));
-        self.moves.warn_for_queries(console);
+
         let queries = match old {
             Some(old) => self.queries.queries_since(old, &file, console)?,
             None => self.queries.queries(&file, console)?,
@@ -207,12 +215,19 @@ impl Flags {
         Ok((self.queries.problem(queries, file, overrides, console)?, strategy))
     }
 
-    fn json(&self, solution: &Solution, seconds: f64, moved: Option<MoveReport>) -> String {
+    fn json(
+        &self,
+        solution: &Solution,
+        seconds: f64,
+        moved: Option<MoveReport>,
+        backtest: Option<Backtest>,
+    ) -> String {
         let mut more = json!({
             "refined": self.refine, "device": solution.options().device, "seed": self.search.seed,
             "seconds": seconds, "warnings": solution.warnings(),
             "proven_optimal": solution.is_proven_optimal(),
         });
+        backtest.iter().for_each(|it| more["backtest"] = json!(it));
         if let (true, Solution::Plan(plan)) = (self.explain, solution) {
             more["explanation"] = json!(plan.explain(explanation::MOST_IN_JSON));
         }

@@ -56,7 +56,7 @@ fn listing(catalog: &Catalog) -> String {
     }
     lines.push("Policies, for --strategy NAME:".to_owned());
     for policy in catalog.policies() {
-        let PolicyFile { name, description, paths, assignment } = policies::policy_file(policy);
+        let PolicyFile { name, description, paths, assignment, .. } = policies::policy_file(policy);
         lines.push(format!("  {name:<26}{description}"));
         lines.push(format!("  {:<28}{}; {}", "", paths.join(", "), assignment.join(", ")));
     }

@@ -53,6 +53,14 @@ pub(crate) struct ServerFlags {
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
     planners: u16,
 
+    /// Move a query to a fresh placement that lowers its mean latency by this much [default: only on request]
+    #[arg(long, value_name = "MS", value_parser = gain)]
+    min_gain: Option<f64>,
+
+    /// With --min-gain: how long the gain must last first; it doubles with each move within an hour
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds(0.0..=86_400.0), requires = "min_gain")]
+    hold_down: Duration,
+
     /// Take a worker for dead after this long without a report [default: 2.5]
     #[arg(long, value_name = "SECONDS", value_parser = seconds(1.0..=3600.0), help_heading = "Workers")]
     worker_timeout: Option<Duration>,
@@ -92,6 +100,13 @@ pub(crate) struct ServerFlags {
     /// Let uploaded scenarios name this address; may be repeated [default: none]
     #[arg(long, value_name = "HOST:PORT", help_heading = "Access")]
     allow_address: Vec<String>,
+}
+
+fn gain(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|ms| (0.0..=1e12).contains(ms))
+        .ok_or("write a number of milliseconds, from 0 to 1e12")
 }
 
 pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -154,12 +169,18 @@ pub(crate) fn source(
     console: &Console,
 ) -> Result<Source, Failure> {
     input::at_most_one_dash(&flags.inputs(path))?;
+    if flags.rtt.len() > 1 {
+        return Err(Failure(
+            "a coordinator starts from one --rtt, and its workers go on measuring; give the latest"
+                .into(),
+        ));
+    }
     let read = |path: &Path| file(path, console);
     let beside = |path: &Option<PathBuf>| path.as_deref().map(read).transpose();
     Ok(Source {
         links: beside(&flags.links)?,
         streams: beside(&flags.streams)?,
-        rtt: beside(&flags.rtt)?,
+        rtt: beside(&flags.rtt.first().cloned())?,
         options: flags.options(),
         sink: flags.sink.clone(),
         ..Source::new(read(path)?)
@@ -195,7 +216,11 @@ impl ServerFlags {
             worker_timeout: self.worker_timeout.unwrap_or(USUAL_WORKER_TIMEOUT),
             emulate_latency: self.emulate_latency,
         };
-        Ok((server, Coordinator::open(settings)?))
+        let coordinator = Coordinator::open(settings)?;
+        Ok((
+            server,
+            self.min_gain.into_iter().fold(coordinator, |it, ms| it.improving(ms, self.hold_down)),
+        ))
     }
 }
 

@@ -6,7 +6,7 @@ pub(crate) mod plan;
 
 use serde_json::{Value, json};
 use tributary::{Latencies, Refusal};
-use tributary_engine::Solution;
+use tributary_engine::{Backtest, Solution};
 use tributary_formats::TreeOutput;
 use tributary_model::wording::{amount, count, counted};
 use tributary_model::{Columns, Violation};
@@ -66,6 +66,22 @@ pub(crate) fn text(solution: &Solution) -> String {
         .join("\n\n")
 }
 
+/// What a placement on a history is worth on measurements that it did not see.
+pub(crate) fn backtest(Backtest { held_out_count, mean_ms, gain_ms, .. }: &Backtest) -> String {
+    let held_out = match held_out_count {
+        1 => "the last measurement".to_owned(),
+        several => format!("each of the last {several} measurements"),
+    };
+    let (mean, gain, side) = (
+        milliseconds(*mean_ms),
+        milliseconds(gain_ms.abs()),
+        if *gain_ms < 0.0 { "above" } else { "below" },
+    );
+    format!(
+        "The latencies above are those that it was planned on. Placed in the same way before {held_out},\nand judged on that, its mean is {mean} ms: {gain} ms {side} direct transmission."
+    )
+}
+
 /// Whether a plan or a tree is valid, and if not, why.
 pub(crate) fn verdict(is_plan: bool, violations: &[Violation]) -> String {
     let first = match (is_plan, violations.is_empty()) {
@@ -113,7 +129,18 @@ fn tree_figures(&TreeOutput { topology, tree, report, .. }: &TreeOutput) -> Vec<
         ("only estimated", format!("{} of {links}", count(metrics.estimated_links)))
     });
     let forwarders = metrics.forwarders.map(|nodes| ("forwarders", count(nodes)));
-    let facts = facts.into_iter().chain(estimated).chain(forwarders);
+    let backups = (!tree.backups().is_empty()).then(|| {
+        (
+            "backups",
+            format!(
+                "for {}, so that a failure cuts them off only until they switch",
+                counted(tree.backups().len(), "node")
+            ),
+        )
+    });
+    let footprint = tributary_render::footprint_facts(&metrics.footprint, metrics.sources, "");
+    let facts =
+        facts.into_iter().chain(estimated).chain(forwarders).chain(footprint).chain(backups);
     vec![lines, facts.map(|(name, value)| format!("  {name:<18}{value}")).collect()]
 }
 

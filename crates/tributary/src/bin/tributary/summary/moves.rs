@@ -12,6 +12,9 @@ use crate::summary::{and_more, milliseconds};
 
 /// The summary lists this many nodes of each kind; `--json` lists all.
 const LISTED: usize = 20;
+/// Up to so many nodes and links, a repair looks whether a fresh placement is faster by this share.
+const MOST_COMPARED: usize = 200_000;
+const MUCH_BETTER: f64 = 0.05;
 
 #[derive(Args)]
 #[command(next_help_heading = "Moving nodes")]
@@ -20,7 +23,7 @@ pub(crate) struct MoveFlags {
     #[arg(long, value_name = "N")]
     max_moves: Option<usize>,
 
-    /// Move a node by choice only if it saves this much [default: 0.2% of the mean direct latency]
+    /// Move by choice only to save this much [default: 0.2% of the mean direct latency; never for queries, on links or under rules]
     #[arg(long, value_name = "MS", allow_negative_numbers = true)]
     min_gain: Option<f64>,
 
@@ -40,11 +43,6 @@ impl MoveFlags {
         self.max_moves.is_some() || self.min_gain.is_some() || self.compare_fresh
     }
 
-    /// An operator moves only when it must.
-    pub(crate) fn warn_for_queries(&self, console: &Console) {
-        self.min_gain.inspect(|_| console.say("warning", "--min-gain has no effect here"));
-    }
-
     pub(crate) fn over(&self, options: PlaceOptions) -> PlaceOptions {
         set(
             set(options, self.max_moves, PlaceOptions::max_moves),
@@ -54,19 +52,23 @@ impl MoveFlags {
     }
 
     /// Sums up the moves of all batches, of which `solution` is the end. If asked to, it adds how
-    /// the mean latency compares with a fresh placement's.
+    /// the mean latency compares with a fresh placement's. If the network `may_have_gained`, it says so where that is much lower.
     pub(crate) fn report(
         &self,
         batches: &[Moved],
         solution: &Solution,
-        options: &PlaceOptions,
+        (options, may_have_gained): (&PlaceOptions, bool),
         console: &Console,
     ) -> MoveReport {
         let mut report = match batches {
             [Moved::Nodes(repair)] => of_nodes(repair),
             _ => of_operators(batches),
         };
-        if !self.compare_fresh {
+        let topology = solution.workload().topology();
+        let size = topology.node_count() + topology.links().map_or(0, |links| links.len());
+        if !(self.compare_fresh
+            || may_have_gained && size <= MOST_COMPARED && solution.may_fall_behind(options))
+        {
             return report;
         }
         console.step("placing afresh, to compare");
@@ -75,6 +77,20 @@ impl MoveFlags {
         let fresh = Problem { workload: solution.workload().clone(), sink }.place(options);
         match fresh.map(|fresh| [solution, &fresh].map(|it| it.figures().latency_ms().mean)) {
             Ok([ours, fresh]) => {
+                if ours - fresh >= MUCH_BETTER * ours
+                    && ours - fresh >= 0.001
+                    && solution.may_fall_behind(options)
+                {
+                    let gain_ms = ours - fresh;
+                    report.json["better"] = json!({"mean_ms": fresh, "gain_ms": gain_ms});
+                    let (mean, gain) = (milliseconds(fresh), milliseconds(gain_ms));
+                    report.text += &format!(
+                        "\nA mean latency of {mean} ms is possible now, which is {gain} ms less. --min-gain below that moves there."
+                    );
+                }
+                if !self.compare_fresh {
+                    return report;
+                }
                 let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
                 report.json["fresh"] = json!({"mean_ms": fresh, "relative_gap": gap});
                 report.text += &format!(
@@ -83,6 +99,7 @@ impl MoveFlags {
                     milliseconds(fresh)
                 );
             }
+            Err(_) if !self.compare_fresh => {}
             Err(error) => console
                 .say("warning", &format!("there is no fresh placement to compare with: {error}")),
         }

@@ -113,7 +113,13 @@ fn text(flags: &Flags, sensors: usize, timings: &[Timing]) -> String {
 fn job(scenario: &Scenario, sql: &str) -> Result<Job, Failure> {
     let query = tributary_sql::parse(sql, &scenario.streams, &Default::default())?;
     let pins = vec![None; query.steps.len()];
-    Ok(Job { name: "timed".to_owned(), query, sink: scenario.sinks[0].node, pins })
+    Ok(Job {
+        name: "timed".to_owned(),
+        requirements: Vec::new(),
+        query,
+        sink: scenario.sinks[0].node,
+        pins,
+    })
 }
 
 fn seconds(scenario: &Scenario, jobs: &[Job], policy: &Policy) -> Result<f64, Failure> {

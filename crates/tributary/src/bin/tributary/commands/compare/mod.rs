@@ -43,6 +43,10 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 
+    /// Also show what added latency buys in network use and in aggregators; --report draws it
+    #[arg(long)]
+    frontier: bool,
+
     /// Print the comparison as one JSON object
     #[arg(long)]
     json: bool,
@@ -69,6 +73,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         true => policies(flags, file, console)?,
         false => strategies(flags, file, console)?,
     };
+    problem.misfit(limits).map_or(Ok(()), |it| Err(Failure(it.to_string())))?;
     own_plan::check_names(&flags.plan, candidates.iter().map(|it| &*it.name))?;
     let is_drawn = flags.report.is_some();
 
@@ -102,8 +107,14 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         }
     };
     let entries = candidates.into_iter().map(attempt).chain(own).collect();
-    let comparison =
+    let mut comparison =
         problem.comparison(name_of(&flags.topology), &options(Strategy::Wedge), entries);
+    if flags.frontier {
+        match problem.frontier(&options(Strategy::Wedge)) {
+            Ok(points) => comparison.frontier = points,
+            Err(error) => console.say("warning", &format!("there is no frontier: {error}")),
+        }
+    }
 
     if let Some(path) = &flags.report {
         outputs.stage(path, |out| comparison.write_report(out))?;

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use tributary::Violation;
-use tributary_model::wording::count;
-use tributary_render::comparison::{Comparison, Entry, Status};
+use tributary::{Objective, Violation};
+use tributary_model::wording::{amount, count};
+use tributary_render::chart::rounded;
+use tributary_render::comparison::{Comparison, Entry, FrontierPoint, Status};
 
 use crate::input::is_dash;
-use crate::summary::table;
+use crate::summary::{milliseconds, table};
+
+/// The characters of the longest bar.
+const BAR: f64 = 24.0;
 
 pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String {
     let mut lines = vec![format!("{}: {}.", comparison.topology, comparison.setting())];
@@ -26,12 +30,38 @@ pub(super) fn summary(comparison: &Comparison, report: Option<&Path>) -> String 
         lines.push(format!("\nNo {noun} is valid."));
     }
     lines.extend(Some(remarks(comparison, tell)).filter(|remarks| !remarks.is_empty()));
+    lines.extend(frontier(&comparison.frontier));
     lines.push(match report {
         None => format!("\nAdd --report report.html to see {sights}."),
         Some(path) if is_dash(path) => "\nWrote the report to standard output.".to_owned(),
         Some(path) => format!("\nWrote {}.", path.display()),
     });
     lines.join("\n")
+}
+
+fn frontier(points: &[FrontierPoint]) -> Vec<String> {
+    let Some(most) = points.iter().map(|it| it.metrics.footprint().network_use).reduce(f64::max)
+    else {
+        return Vec::new();
+    };
+    let row = |FrontierPoint { objective, within_ms, metrics }: &FrontierPoint| {
+        let network_use = metrics.footprint().network_use;
+        let bar = "█".repeat((BAR * network_use / most.max(f64::MIN_POSITIVE)).round() as usize);
+        let within =
+            if *objective == Objective::Latency { String::new() } else { amount(*within_ms) };
+        let cells = [
+            within,
+            milliseconds(metrics.latency_ms().mean),
+            count(metrics.aggregators()),
+            rounded(network_use),
+        ];
+        [&[objective.to_string()], &cells[..], &[format!("{bar:<0$}", BAR as usize)]].concat()
+    };
+    let header = ["--objective", "--within", "mean ms", "aggregators", "network use"]
+        .map(String::from)
+        .to_vec();
+    let rows: Vec<_> = [header].into_iter().chain(points.iter().map(row)).collect();
+    ["\nWhat latency buys:\n".to_owned()].into_iter().chain(table(&rows)).collect()
 }
 
 /// Each once, with all the entries that it is about.

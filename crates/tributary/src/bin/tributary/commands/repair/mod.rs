@@ -9,7 +9,7 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::json;
 use tributary::{Limits, PlaceOptions, PlanFile, RepairError, Violation};
-use tributary_model::Columns;
+use tributary_model::{Columns, Event, EventKind, Required};
 
 use self::batches::Batch;
 use crate::console::Console;
@@ -84,9 +84,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         return Err(Failure("--out-rtt needs a topology of measured latencies".to_owned()));
     }
     let has_queries = plan.plan().is_some();
-    if has_queries {
-        flags.moves.warn_for_queries(console);
-    } else {
+    if !has_queries {
         plan_files.refuse_for_a_tree()?;
     }
     let syntax = flags
@@ -95,12 +93,15 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         .map_or(Ok(None), |path| changed_topology::syntax_of(path, &file, has_queries))?;
     let problem = flags.queries.problem_of(&plan, file, flags.table.sink.as_deref(), console)?;
     let batches = batches::read(&flags.changes, &problem, console)?;
+    problem.misfit(limits).map_or(Ok(()), |it| Err(Failure(it.to_string())))?;
     let mut solution = problem.check(&plan, limits).map_err(|violations| misfit(&violations))?;
     if !solution.violations().is_empty() {
         return Err(misfit(solution.violations()));
     }
-    let (options, progress) =
-        (PlaceOptions::new().limits(limits).seed(solution.options().seed), console.clone());
+    let (options, progress) = (
+        PlaceOptions::new().limits(solution.options().limits).seed(solution.options().seed),
+        console.clone(),
+    );
     let options =
         set(options, plan.plan().and_then(PlanFile::tree_strategy), PlaceOptions::strategy);
     let options = flags.moves.over(options).on_progress(move |step| progress.step(step));
@@ -138,7 +139,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     }
     outputs.commit()?;
 
-    let moves = flags.moves.report(&moved, &solution, &options, console);
+    let mut changes = batches.iter().flat_map(|it| &it.file.changes);
+    // Under rules, a loss too can leave local moves far behind.
+    let may_have_gained = limits.requirements.has_rules()
+        || changes.any(|it| Event::of(it).kind != EventKind::Remove);
+    let moves = flags.moves.report(&moved, &solution, (&options, may_have_gained), console);
     let text = if flags.json {
         summary::json(
             &solution,

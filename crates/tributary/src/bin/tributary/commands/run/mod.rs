@@ -224,7 +224,7 @@ impl Flags {
                 Some(named) => named.name().to_owned(),
                 None => coordinator.ensure_policy(policy)?,
             };
-            Ok(PlanRequest {
+            let request = PlanRequest {
                 query: Some(record.sql.clone()),
                 strategy: Some(strategy),
                 tree_strategy: self.tree_strategy.map(|it| it.name().to_owned()),
@@ -234,7 +234,9 @@ impl Flags {
                 sink: record.sink.clone().filter(|_| record.overrides_into),
                 seed: Some(self.seed),
                 on_missing: self.on_missing.or(on_missing.next().flatten()),
-            })
+                ..PlanRequest::default()
+            };
+            Ok(request.requiring(record.requirements))
         });
         requests.collect()
     }

@@ -1,6 +1,7 @@
 //! `tributary bench runtime`: real worker processes, on loopback.
 
 mod api;
+mod hop;
 mod latency;
 mod layers;
 mod memory;
@@ -46,6 +47,12 @@ enum Measure {
         #[arg(long = "for", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(3..=3600))]
         seconds: u64,
     },
+    /// What one more aggregator on a route adds to a result's latency, as a value for --hop-cost
+    Hop {
+        /// How long each run takes
+        #[arg(long = "for", value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u64).range(3..=3600))]
+        seconds: u64,
+    },
     /// How long results pause when one of 30 workers is killed or frozen
     Recovery,
     /// What 200 equal or overlapping queries reserve and cost the workers, shared and not; on Linux
@@ -64,6 +71,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         Measure::Throughput { rows } => throughput::measure(rows, console)?,
         Measure::Memory { seconds } => memory::measure(seconds, console)?,
         Measure::Latency { seconds } => latency::measure(seconds, console)?,
+        Measure::Hop { seconds } => hop::measure(seconds, console)?,
         Measure::Recovery => recovery::measure(console)?,
         Measure::Sharing { rate } => sharing::measure(rate, console)?,
     };
