@@ -120,14 +120,16 @@ impl<'a> Forest<'a> {
         };
         // The largest share must still hold when a source has failed.
         let requirements = &terrain.limits.requirements;
+        let may_lose_one = requirements.backup
+            && requirements.max_share.is_some()
+            && (0..terrain.count() as u32).any(|it| terrain.is_source(it) && terrain.room(it) > 0);
         let mut forest = Self {
             terrain,
             slots: (0..terrain.count() as u32).into_par_iter().map(slot).collect(),
             totals: Totals::default(),
             max_depth: terrain.limits.max_depth.unwrap_or(u32::MAX),
-            most_behind: requirements.most_behind(
-                terrain.sources - usize::from(requirements.backup).min(terrain.sources),
-            ) as u32,
+            most_behind: requirements.most_behind(terrain.sources - usize::from(may_lose_one))
+                as u32,
             log: Vec::new(),
         };
         let mut awaited = vec![0u32; terrain.count()];

@@ -150,7 +150,8 @@ fn a_rule_is_not_lost_on_the_way_through_files() {
         "repair plain.json plan.json --changes loss.jsonl --out-topology less.yaml",
         "place less.yaml --from plan.json",
     ] {
-        folder.run(&format!("{command} --out plan.json"), 0);
+        folder.run(&format!("{command} --out next.json"), 0);
+        std::fs::rename(folder.path().join("next.json"), folder.path().join("plan.json")).unwrap();
         assert_keeps(&plain, &folder.read("plan.json"), 4);
     }
     for (file, cause) in [("misspelt.json", "keep_raw_within"), ("old.json", "max_share")] {
