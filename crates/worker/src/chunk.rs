@@ -84,3 +84,12 @@ pub(crate) fn bytes_of(rows: Option<&Rows>) -> usize {
 pub(crate) fn now_us() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
 }
+
+/// A window's results, without their rows.
+#[cfg(test)]
+pub(crate) fn window(position: u64, gaps: Vec<Gap>) -> Chunk {
+    let origin = Origin::of_step(1);
+    let head =
+        Head { origin, piece: None, position, watermark: 0, sent_us: 0, must_arrive: true, gaps };
+    Chunk::new(head, None)
+}

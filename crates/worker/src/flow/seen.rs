@@ -47,27 +47,14 @@ impl Seen {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chunk::Head;
+    use crate::chunk::window;
 
     #[test]
     fn a_gap_outlasts_the_duplicate_that_brought_it() {
-        let results = |position, gaps| {
-            let origin = Origin::of_step(1);
-            let head = Head {
-                origin,
-                piece: None,
-                position,
-                watermark: 0,
-                sent_us: 0,
-                must_arrive: true,
-                gaps,
-            };
-            Chunk::new(head, None)
-        };
         let (mut seen, gap) =
             (Seen::default(), Gap { source: "a".into(), first_end: 20, last_end: 20 });
-        assert!(seen.admit(results(10, vec![])).is_some());
-        assert!(seen.admit(results(10, vec![gap.clone()])).is_none());
-        assert_eq!(seen.admit(results(20, vec![])).unwrap().head.gaps, [gap]);
+        assert!(seen.admit(window(10, vec![])).is_some());
+        assert!(seen.admit(window(10, vec![gap.clone()])).is_none());
+        assert_eq!(seen.admit(window(20, vec![])).unwrap().head.gaps, [gap]);
     }
 }

@@ -150,20 +150,7 @@ impl Buffer {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn window(position: u64, gaps: Vec<Gap>) -> Chunk {
-        let origin = Origin::of_step(1);
-        let head = Head {
-            origin,
-            piece: None,
-            position,
-            watermark: 0,
-            sent_us: 0,
-            must_arrive: true,
-            gaps,
-        };
-        Chunk::new(head, None)
-    }
+    use crate::chunk::window;
 
     fn positions(buffer: &mut Buffer, reader: u64) -> Vec<u64> {
         let mut read = Vec::new();
