@@ -163,7 +163,12 @@ impl<'a> Placement<'a> {
             settings,
         };
         let strategy = strategy.map_or("repair", Strategy::name);
-        let warnings = warnings.iter().map(ToString::to_string).collect();
+        let doubts = options.limits.requirements.doubts(
+            Columns::of(topology),
+            &metrics.footprint,
+            metrics.sources,
+        );
+        let warnings = warnings.iter().chain(&doubts).map(ToString::to_string).collect();
         Ok(Self {
             topology,
             judged: JudgedTree {

@@ -1,5 +1,6 @@
 //! The keys of an objective and of rules, which a scenario, each of its queries and a policy may have.
 
+use tributary_model::spelling::nearest;
 use tributary_model::{MAX_LATENCY_MS, Objective, Requirements};
 use tributary_text::{Fault, FlowMap, Value};
 
@@ -35,17 +36,22 @@ pub(crate) fn read(values: [Option<Value>; 7]) -> Result<Requirements, Fault> {
     }
 }
 
-/// As [`read`], at the top of a file. One that says it is older than `version` may have used a key for its own purposes.
+/// As [`read`], at the top of a file. One that is older than `version`, or names no
+/// version, may have used a key for its own purposes.
 pub(crate) fn read_since(
     root: Value,
     version: u32,
     mut values: [Option<Value>; 7],
 ) -> Result<Requirements, Fault> {
-    let is_older =
-        root.get("format").is_some_and(|it| it.key().parse().is_ok_and(|it: u32| it < version));
+    let is_older = is_older(root, version);
+    let is_slip = |text: &str| {
+        root.get("format").is_none()
+            && nearest(text, Objective::ALL.iter().map(|it| it.name())).is_some()
+    };
+    let is_foreign = |text: &str| text.parse::<Objective>().is_err() && !is_slip(text);
     let [objective, within_ms, .., backup, _] = &mut values;
     let foreign = [
-        objective.take_if(|it| is_older && it.key().trim().parse::<Objective>().is_err()),
+        objective.take_if(|it| is_older && is_foreign(it.key().trim())),
         within_ms.take_if(|it| is_older && it.number("within_ms", 0.0..=MAX_LATENCY_MS).is_err()),
         backup.take_if(|it| is_older && it.flag("backup").is_err()),
     ];
@@ -53,6 +59,11 @@ pub(crate) fn read_since(
         value.warn(format!("this value has no effect; format {version} would refuse it"));
     }
     read(values)
+}
+
+/// Whether a file may be from before this version.
+pub(crate) fn is_older(root: Value, version: u32) -> bool {
+    root.get("format").is_none_or(|it| it.key().parse().is_ok_and(|it: u32| it < version))
 }
 
 /// Each key that is set, with its value as JSON, which YAML reads the same.

@@ -65,7 +65,7 @@ pub use refusal::{Failure, Refusal, advice_of, cut_off, refusal, with_proof};
 pub use request::{Placed, Progress, Request};
 pub use requirements::{ColumnName, Objective, Required, Requirements};
 pub use scenario::{Prices, Scenario, Sink, Source, Stream, Table, Tier, Tiers};
-pub use space::Space;
+pub use space::{Space, gather};
 pub use tariff::Tariff;
 pub use topology::{Columns, Node, Topology, TopologyError};
 pub use tree::{Tree, TreeLink};

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::wording::quoted;
-use crate::{Columns, MAX_LATENCY_MS, Message, Setting, Tariff, message, named};
+use crate::wording::{count, quoted};
+use crate::{Columns, Footprint, MAX_LATENCY_MS, Message, Setting, Tariff, message, named};
 
 /// The bytes of a tree's row, unless the user knows better.
 const USUAL_ROW_BYTES: f64 = 100.0;
@@ -171,6 +171,10 @@ pub trait Required {
     fn most_behind(&self, sources: usize) -> f64;
     /// These with the rules of others too. Their own objective comes first.
     fn and(&self, others: &Requirements) -> Result<Requirements, Message>;
+    /// These in place of earlier ones. No rule is lifted by silence, and nor is the objective.
+    fn after(&self, earlier: &Requirements) -> Requirements;
+    /// What a valid placement of so many sources with this footprint leaves to be warned of.
+    fn doubts(&self, nodes: &Columns, footprint: &Footprint, sources: usize) -> Vec<Message>;
     /// Says what would have no effect, or names a column that the nodes lack.
     fn misfit(&self, nodes: &Columns) -> Option<Message>;
 }
@@ -230,6 +234,31 @@ impl Required for Requirements {
                 others.failure_domain,
             )?,
         })
+    }
+
+    fn after(&self, earlier: &Self) -> Self {
+        Self {
+            keep_raw_within: self.keep_raw_within.or(earlier.keep_raw_within),
+            max_share: self.max_share.or(earlier.max_share),
+            objective: self.objective.or(earlier.objective),
+            within_ms: self.within_ms.or(earlier.within_ms.filter(|_| self.objective.is_none())),
+            ..*self
+        }
+    }
+
+    fn doubts(&self, nodes: &Columns, footprint: &Footprint, sources: usize) -> Vec<Message> {
+        let unpriced = footprint.cost.is_none().then(|| Tariff::fault(nodes)).flatten();
+        let most = self.most_behind(sources).max(1.0);
+        let bottleneck = footprint.worst_failure.as_ref().filter(|it| it.sources as f64 > most);
+        let bottleneck = bottleneck.map(|it| {
+            let (node, behind, all) = (quoted(&it.node), count(it.sources), count(sources));
+            message!(
+                "{} holds for the aggregators, but {behind} of the {all} sources still pass through {node}",
+                Setting::MaxShare
+            )
+        });
+        let unpriced = unpriced.map(|it| format!("no cost is shown: {it}").into());
+        unpriced.into_iter().chain(bottleneck).collect()
     }
 
     fn misfit(&self, nodes: &Columns) -> Option<Message> {

@@ -21,6 +21,12 @@ pub struct Space {
     pub graph: Option<Arc<Graph>>,
 }
 
+/// The entries of a column at these nodes. A column that is left empty stays so.
+pub fn gather<T: Copy>(column: &[T], nodes: &[u32]) -> Vec<T> {
+    let nodes = if column.is_empty() { &[] } else { nodes };
+    nodes.iter().map(|&node| column[node as usize]).collect()
+}
+
 impl Space {
     /// Puts places given in degrees on a globe that data crosses at `km_per_ms`.
     pub fn on_globe(latitude: &[f64], longitude: &[f64], km_per_ms: f64) -> Self {
@@ -82,6 +88,23 @@ impl Space {
             None => chord,
         };
         if self.height.is_empty() { distance } else { distance + self.height[a] + self.height[b] }
+    }
+
+    /// The network between these nodes. On links they must be all nodes, in order.
+    pub fn gather(&self, nodes: &[u32]) -> Self {
+        let measured = |measured: &Arc<Measured>| {
+            Arc::new(Measured {
+                place: gather(&measured.place, nodes),
+                ..Measured::clone(measured)
+            })
+        };
+        Self {
+            axes: self.axes.iter().map(|axis| gather(axis, nodes)).collect(),
+            height: gather(&self.height, nodes),
+            globe_radius_ms: self.globe_radius_ms,
+            measured: self.measured.as_ref().map(measured),
+            graph: self.graph.clone(),
+        }
     }
 
     /// Whether the coordinates say anything. On links they need not.

@@ -21,14 +21,23 @@ struct Prices<'a>(&'a Cells, Vec<f64>);
 impl<'a> Prices<'a> {
     fn of(nodes: &'a Columns, title: &str) -> Result<Option<Self>, String> {
         let Ok(cells) = nodes.labels.named(title) else { return Ok(None) };
-        let number = |text: &String| {
+        let number = |(at, text): (usize, &String)| {
             let number = if text.is_empty() { Some(0.0) } else { text.parse().ok() };
             number.filter(|it| (0.0..=1e15).contains(it)).ok_or_else(|| {
                 let form = "write a number from 0 to 1e15, with a decimal point and no currency";
-                format!("the {title} {} is no price; {form}", quoted(text))
+                let node = cells.of_node.iter().position(|&it| it as usize == at);
+                let owner = node.map(|it| format!(" of {}", quoted(nodes.ids.get(it))));
+                format!(
+                    "the {title} {}{} is no price; {form}",
+                    quoted(text),
+                    owner.unwrap_or_default()
+                )
             })
         };
-        Ok(Some(Self(cells, cells.texts().iter().map(number).collect::<Result<_, _>>()?)))
+        Ok(Some(Self(
+            cells,
+            cells.texts().iter().enumerate().map(number).collect::<Result<_, _>>()?,
+        )))
     }
 
     #[inline]
@@ -46,6 +55,16 @@ impl<'a> Tariff<'a> {
             )),
             (per_node, per_gb) => Ok(Self { per_node, per_gb, sites: nodes.labels.sites() }),
         }
+    }
+
+    /// Why a column of prices gives no cost, if the nodes have one.
+    pub fn fault(nodes: &Columns) -> Option<String> {
+        [PER_NODE, PER_GB].into_iter().find_map(|title| Prices::of(nodes, title).err())
+    }
+
+    /// Whether traffic costs anything.
+    pub fn prices_traffic(&self) -> bool {
+        self.per_gb.is_some()
     }
 
     /// What it costs that a node works for others.

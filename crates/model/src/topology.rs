@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     Cells, Ids, Label, Labels, MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, MAX_NODES, MAX_WEIGHT,
-    NetworkLink, NodeId, Space,
+    NetworkLink, NodeId, Space, gather,
 };
 
 /// One node, for [`Topology::new`].
@@ -117,6 +117,25 @@ impl Columns {
     /// The columns of a topology, to change them.
     pub fn from_topology(topology: Topology) -> Self {
         topology.0
+    }
+
+    /// The same topology with node `order[i]` as node `i`. It must have no links.
+    pub fn reordered(&self, order: &[u32]) -> Topology {
+        let ids = || {
+            let mut ids = Ids::default();
+            order.iter().for_each(|&node| ids.push(self.ids.get(node as usize)));
+            ids
+        };
+        let others = || Self {
+            ids: Ids::default(),
+            space: self.space.gather(order),
+            capacity: gather(&self.capacity, order),
+            weight: gather(&self.weight, order),
+            slots: gather(&self.slots, order),
+            labels: self.labels.gather(order),
+        };
+        let (ids, others) = rayon::join(ids, others);
+        Topology(Self { ids, ..others })
     }
 
     /// Whether a node has a slot for an aggregator.

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use tributary_model::Space;
+pub use tributary_model::gather;
 
 use crate::measured::MeasuredLatencies;
 use crate::simd::squared_distances;
@@ -36,7 +37,7 @@ impl Points {
     pub fn gather(&self, nodes: &[u32]) -> Self {
         Self {
             axes: self.axes.iter().map(|axis| gather(axis, nodes)).collect(),
-            height: if self.height.is_empty() { Vec::new() } else { gather(&self.height, nodes) },
+            height: gather(&self.height, nodes),
             globe_radius_ms: self.globe_radius_ms,
             priced: self.priced.as_ref().map(|priced| priced.gather(nodes)),
         }
@@ -92,11 +93,6 @@ impl Points {
         }
         out.iter_mut().zip(&self.height).for_each(|(value, height)| *value += height);
     }
-}
-
-/// The entries of `column` at `nodes`.
-pub fn gather<T: Copy>(column: &[T], nodes: &[u32]) -> Vec<T> {
-    nodes.iter().map(|&node| column[node as usize]).collect()
 }
 
 /// The great circle over a chord. `asin` would not vectorise, so this sums its series, after

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use tributary_connectors::{Input, Output};
+use tributary_model::Required;
 use tributary_model::wording::count;
 
 use super::Coordinator;
@@ -94,22 +95,16 @@ impl Coordinator {
     /// Gives a query another request. If that finds no placement, the query stays as it is.
     pub(crate) fn edit(&self, id: u64, mut request: PlanRequest) -> Result<Arc<Entry>> {
         let mut turn = self.begin();
-        let PlanRequest {
-            name, on_missing, keep_raw_within, max_share, objective, within_ms, ..
-        } = turn.next.entry(id)?.request.clone();
+        let earlier = turn.next.entry(id)?.request.clone();
         if turn.next.finished.contains(&id) {
             return Err(
                 Code::Conflict.because(format!("the query {id} has finished; submit a new one"))
             );
         }
-        (request.name, request.on_missing) =
-            (request.name.or(name), request.on_missing.or(on_missing));
-        // An edit that is silent on a rule must not lift it.
-        (request.keep_raw_within, request.max_share) =
-            (request.keep_raw_within.or(keep_raw_within), request.max_share.or(max_share));
-        if request.objective.is_none() {
-            (request.objective, request.within_ms) = (objective, request.within_ms.or(within_ms));
-        }
+        let requirements = request.requirements().after(&earlier.requirements());
+        request = request.requiring(requirements);
+        request.name = request.name.or(earlier.name);
+        request.on_missing = request.on_missing.or(earlier.on_missing);
         let scope = Scope::of(turn.next.entry(id)?.group);
         turn.next.remove(id)?;
         let admission = turn.next.admit(id, &request, scope)?;

@@ -8,8 +8,8 @@ use tributary_formats::{PlanFormat, PlanOptions, PlanOutput};
 use tributary_governor as governor;
 use tributary_governor::{Planned, PlanningTask, Prior, Running};
 use tributary_model::{
-    Failure, Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request, Required,
-    check_plan,
+    Columns, Failure, Flows, Limits, NodeId, OperatorKind, Plan, PlanMetrics, PlanReport, Request,
+    Required, check_plan,
 };
 
 use super::Workload;
@@ -121,12 +121,16 @@ impl Workload {
         options.tell(&"judging the plan");
         let stored =
             PlanOptions { seed: options.seed, device, settings, ..self.options(options.limits) };
-        let warnings = warnings.iter().map(ToString::to_string).collect();
-        Ok(ExecutionPlan {
-            warnings,
-            proven_optimal,
-            ..ExecutionPlan::valid(workload, plan, strategy, stored)?
-        })
+        let valid = ExecutionPlan::valid(workload, plan, strategy, stored)?;
+        // The worst failure is that of all queries together, so it says nothing of one's share among several.
+        let required = match &self.jobs[..] {
+            [job] => job.required(&options.limits).unwrap_or_default(),
+            _ => Default::default(),
+        };
+        let (nodes, metrics) = (Columns::of(self.topology()), valid.metrics());
+        let doubts = required.doubts(nodes, &metrics.footprint, metrics.sources);
+        let warnings = warnings.iter().chain(&doubts).map(ToString::to_string).collect();
+        Ok(ExecutionPlan { warnings, proven_optimal, ..valid })
     }
 
     pub(super) fn objection(&self, is_repair: bool, options: &PlaceOptions) -> Option<String> {

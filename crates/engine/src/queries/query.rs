@@ -133,13 +133,8 @@ impl Query {
         let (own, earlier) = (&mut self.record, earlier.record.clone());
         own.policy = own.policy.take().or(earlier.policy);
         own.selectivity = own.selectivity.or(earlier.selectivity);
-        let (asked, before) = (&mut own.requirements, earlier.requirements);
-        asked.keep_raw_within = asked.keep_raw_within.or(before.keep_raw_within);
-        asked.max_share = asked.max_share.or(before.max_share);
-        if asked.objective.is_none() {
-            (asked.objective, asked.within_ms) =
-                (before.objective, asked.within_ms.or(before.within_ms));
-        }
+        own.requirements =
+            tributary_model::Required::after(&own.requirements, &earlier.requirements);
         if own.pins.is_empty() {
             own.pins = earlier.pins;
         }

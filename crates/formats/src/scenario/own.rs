@@ -100,7 +100,15 @@ impl<'a> Top<'a> {
         let sinks = workload::sinks(self.sinks, &hosts)?;
         let mut workload = FileWorkload::new(streams, sinks, queries::read(self.query)?);
         workload.tables = tables::read(self.tables, &workload.streams, side)?;
-        workload.requirements = requirements::read_since(self.root, FORMAT, self.requirements)?;
+        let mut asked = self.requirements;
+        let [_, _, row_bytes, _, _, backup, failure_domain] = &mut asked;
+        // A query refuses these, and an older file may have them for its own purposes.
+        if self.query.is_some() && requirements::is_older(self.root, FORMAT) {
+            for value in [row_bytes, backup, failure_domain].into_iter().filter_map(Option::take) {
+                value.warn(format!("this is for trees, and has no effect beside a query; format {FORMAT} keeps it for --no-query"));
+            }
+        }
+        workload.requirements = requirements::read_since(self.root, FORMAT, asked)?;
         table.notes.extend(hosts.note());
         Ok(workload)
     }

@@ -17,6 +17,7 @@ const BETWEEN_PARENTS: &str = ";";
 
 pub(super) fn write(plan: &MeasuredTree, table: &NodeTable, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(header(table).as_bytes())?;
+    let backups: HashSet<NodeId> = plan.tree.backups().iter().map(|it| it.1).collect();
     write_rows(out, plan.nodes.ids.len(), |row, index| {
         let (node, role) = (NodeId::new(index as u32), plan.role(index));
         let parents: Vec<NodeId> =
@@ -27,6 +28,7 @@ pub(super) fn write(plan: &MeasuredTree, table: &NodeTable, out: &mut dyn Write)
             NodeRole::Aggregator => ",aggregator,",
             NodeRole::Forwarder => ",forwarder,",
             NodeRole::Source => ",source,",
+            NodeRole::Idle if backups.contains(&node) => ",standby,",
             NodeRole::Idle => ",idle,",
         });
         let parent_ids: Vec<&str> = parents.iter().map(|&parent| plan.id(parent)).collect();

@@ -6,10 +6,8 @@
 
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use tributary_model::{Columns, Measured, NodeId, Request, Space};
-use tributary_network::points::gather;
+use tributary_model::{Columns, NodeId, Request};
 
 use crate::context::Context;
 use crate::draft::Draft;
@@ -98,7 +96,7 @@ fn build(
         columns.slots.push(1);
     }
     (0..hosts.len()).for_each(|member| columns.ids.push(&member.to_string()));
-    columns.space = gathered(&network.nodes.space, &hosts);
+    columns.space = network.nodes.space.gather(&hosts);
     columns.labels = network.nodes.labels.gather(&hosts);
     let topology = columns.into_topology().ok()?;
     let mut limits = cx.task.limits.no_split(true).headroom(0.0).requirements(cx.requirements);
@@ -109,18 +107,4 @@ fn build(
     let tree =
         (cx.task.tree)(&Request { topology: &topology, sink, limits, seed, progress }).ok()?.tree;
     Some(AggregationTree::of(&tree, &hosts, count as usize))
-}
-
-/// The network between these nodes. On links they must be all nodes, in order.
-fn gathered(space: &Space, nodes: &[u32]) -> Space {
-    let measured = |measured: &Arc<Measured>| {
-        Arc::new(Measured { place: gather(&measured.place, nodes), ..Measured::clone(measured) })
-    };
-    Space {
-        axes: space.axes.iter().map(|axis| gather(axis, nodes)).collect(),
-        height: if space.height.is_empty() { Vec::new() } else { gather(&space.height, nodes) },
-        globe_radius_ms: space.globe_radius_ms,
-        measured: space.measured.as_ref().map(measured),
-        graph: space.graph.clone(),
-    }
 }

@@ -3,13 +3,16 @@
 use rayon::prelude::*;
 use tributary_model::{Cells, NodeId};
 
+use super::descent::Onward;
 use super::search::{Search, Weights};
 use crate::NO_PARENT;
 
 /// The parents with the best estimates that are tried for one child.
 const TRIED: usize = 24;
-/// From so many nodes on, two copies of the tree each take half of the failures.
+/// From so many nodes on, neighbours are tried first. If so many failures are then left, two copies
+/// of the tree each take half.
 const MANY_NODES: usize = 50_000;
+const MANY_FAILURES: usize = 5000;
 
 /// A node, and its second parent.
 pub(super) type Backups = Vec<(NodeId, NodeId)>;
@@ -39,8 +42,21 @@ impl Search<'_> {
         }
         self.forest.commit();
         let receives = |&node: &u32| node != terrain.sink && self.forest.slot(node).received > 0;
-        let receivers: Vec<u32> = self.order.iter().copied().filter(receives).collect();
-        let onward_ms = self.onward_of_all();
+        let mut receivers: Vec<u32> = self.order.iter().copied().filter(receives).collect();
+        let (onward, mut easy) = (self.onward_of_all(), Vec::new());
+        if terrain.count() >= MANY_NODES && earlier.is_empty() && terrain.limits_only_load() {
+            let nearby = |(mut found, mut left): (Backups, Vec<u32>), &failed| {
+                let known = found.len();
+                if self.back_up_nearby(failed, (&onward, domains), &mut found).is_none() {
+                    found.truncate(known);
+                    left.push(failed);
+                }
+                (found, left)
+            };
+            let parts: (Vec<_>, Vec<_>) =
+                receivers.par_iter().fold(Default::default, nearby).unzip();
+            (easy, receivers) = (parts.0.concat(), parts.1.concat());
+        }
         let is_standby: Vec<bool> =
             (0..terrain.count() as u32).map(|it| self.is_idle(it)).collect();
         let protect = |search: &mut Self, receivers: &[u32]| {
@@ -48,21 +64,54 @@ impl Search<'_> {
                 search,
                 earlier,
                 domains,
-                onward_ms: &onward_ms,
+                onward: &onward,
                 is_standby: &is_standby,
                 candidates: Vec::new(),
                 found: Vec::new(),
             };
             receivers.iter().try_for_each(|&failed| rescue.without(failed)).map(|()| rescue.found)
         };
-        if terrain.count() < MANY_NODES {
-            return protect(self, &receivers);
+        if terrain.count() < MANY_NODES || receivers.len() < MANY_FAILURES {
+            return Ok([easy, protect(self, &receivers)?].concat());
         }
-        let halves: Vec<_> = receivers
-            .par_chunks(receivers.len().div_ceil(2).max(1))
-            .map(|half| protect(&mut self.clone(), half))
-            .collect();
-        Ok(halves.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+        let (mut copy, (first, second)) = (self.clone(), receivers.split_at(receivers.len() / 2));
+        let (first, second) = rayon::join(|| protect(self, first), || protect(&mut copy, second));
+        Ok([easy, first?, second?].concat())
+    }
+
+    /// Gives a node's children to its neighbours, if those have room. Where only load is limited, that
+    /// changes nothing further up, so the tree need not be touched.
+    fn back_up_nearby(
+        &self,
+        failed: u32,
+        (onward, domains): (&[Onward], Option<&Cells>),
+        found: &mut Backups,
+    ) -> Option<()> {
+        let (forest, terrain, mut near) =
+            (&self.forest, self.forest.terrain, Vec::with_capacity(32));
+        self.candidates(failed, &mut near);
+        let is_open = |&&it: &&u32| {
+            let is_elsewhere = domains.is_none_or(|all| all.differ(failed as usize, it as usize));
+            !self.is_idle(it) && forest.slot(it).spare() > 0 && is_elsewhere
+        };
+        let offer = |&it: &u32| {
+            let ms = terrain.link_ms(failed, it) + onward[it as usize].ms;
+            (ms.to_bits(), it, forest.slot(it).spare())
+        };
+        let mut offers: Vec<_> = near.iter().filter(is_open).map(offer).collect();
+        offers.sort_unstable();
+        offers.dedup();
+        let mut offers = offers.into_iter().filter(|it| forest.onward_ms(it.1, failed).is_some());
+        let (_, mut backup, mut spare) = offers.next()?;
+        for child in forest.children(failed).filter(|&it| forest.slot(it).mass > 0) {
+            let units = forest.stream(child).units;
+            while spare < units {
+                (_, backup, spare) = offers.next()?;
+            }
+            spare -= units;
+            found.push((NodeId::new(child), NodeId::new(backup)));
+        }
+        Some(())
     }
 }
 
@@ -71,7 +120,7 @@ struct Rescue<'a, 'b> {
     earlier: &'b [u32],
     domains: Option<&'b Cells>,
     /// Before any failure.
-    onward_ms: &'b [f64],
+    onward: &'b [Onward],
     /// Whether a node is idle before any failure. As a backup, it takes the place of the node that fails.
     is_standby: &'b [bool],
     candidates: Vec<u32>,
@@ -179,9 +228,9 @@ impl Rescue<'_, '_> {
         candidates.extend(recent.map(|it| it.index() as u32).chain([above]));
         let onward_ms = |node: u32| match self.is_standby[node as usize] {
             true => {
-                self.search.forest.terrain.link_ms(node, above) + self.onward_ms[above as usize]
+                self.search.forest.terrain.link_ms(node, above) + self.onward[above as usize].ms
             }
-            false => self.onward_ms[node as usize],
+            false => self.onward[node as usize].ms,
         };
         let allowed = candidates.iter().copied().filter(|&it| self.allows(child, it, failed));
         let mut ranked: Vec<(u64, u32)> = allowed
@@ -189,6 +238,7 @@ impl Rescue<'_, '_> {
             .collect();
         self.candidates = candidates;
         ranked.sort_unstable();
+        ranked.dedup();
         ranked.into_iter().map(|it| it.1).collect()
     }
 

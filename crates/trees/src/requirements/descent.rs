@@ -1,17 +1,30 @@
 //! Passes over all nodes that give each its best parent. They take time in proportion to the tree.
 
+use tributary_model::Objective;
+
+use super::MOST_ANNEALED;
 use super::search::Search;
 use crate::NO_PARENT;
-use crate::problem::top_down;
 
 /// How often a pass compares what it has spent of the budget with how far it has come.
 const REVIEWS: usize = 512;
+/// In a large tree, only an aggregator with at most so many children is worth emptying.
+const FEW_CHILDREN: i64 = 2;
+/// There, a link is worth replacing if it uses so many times as much network as the mean one.
+const LONG_LINK: f64 = 4.0;
+
+/// The way from a node's input to the sink.
+#[derive(Clone, Copy)]
+pub(super) struct Onward {
+    pub(super) ms: f64,
+    pub(super) links: u32,
+}
 
 impl Search<'_> {
     /// One pass that lowers the energy of a valid tree, and keeps its summed latency within `budget_ms`.
-    /// Each move must save `least_gain`, and at most `most_moves` are made. Returns how many were.
-    pub(super) fn descend(&mut self, budget_ms: f64, least_gain: f64, most_moves: usize) -> usize {
-        let (order, mut onward_ms) = (std::mem::take(&mut self.order), self.onward_of_all());
+    /// Each move must save `least_gain`. Returns how many were made.
+    pub(super) fn descend(&mut self, budget_ms: f64, least_gain: f64) -> usize {
+        let (order, mut onward) = (std::mem::take(&mut self.order), self.onward_of_all());
         let (start_ms, mut candidates, mut moves) = (self.forest.totals.latency_ms, Vec::new(), 0);
         let part = order.len().div_ceil(REVIEWS);
         // Parts are taken from all over, so that each tells of the whole.
@@ -19,12 +32,12 @@ impl Search<'_> {
         let stride = (parts.len() * 5 / 8..).find(|&it| gcd(it, parts.len()) == 1).unwrap_or(1);
         for done in 0..parts.len() {
             for &node in parts[done * stride % parts.len()] {
-                if moves < most_moves && node != self.forest.terrain.sink && !self.is_idle(node) {
+                if self.may_gain(node) {
                     self.candidates(node, &mut candidates);
                     moves += usize::from(self.improve(
                         node,
                         &candidates,
-                        &mut onward_ms,
+                        &mut onward,
                         [budget_ms, least_gain],
                     ));
                 }
@@ -40,41 +53,68 @@ impl Search<'_> {
     }
 
     /// For each node, what a stream still takes from its arrival there.
-    pub(super) fn onward_of_all(&self) -> Vec<f64> {
-        let (forest, terrain) = (&self.forest, self.forest.terrain);
-        let mut onward_ms = vec![f64::INFINITY; terrain.count()];
-        onward_ms[terrain.sink as usize] = 0.0;
-        for node in top_down(terrain.sink, &forest.wiring().parents) {
-            onward_ms[node as usize] = self.onward_from(node, &onward_ms);
+    pub(super) fn onward_of_all(&self) -> Vec<Onward> {
+        let (forest, sink) = (&self.forest, self.forest.terrain.sink as usize);
+        let mut onward = vec![Onward { ms: f64::NAN, links: 0 }; forest.terrain.count()];
+        onward[sink].ms = 0.0;
+        let mut path = Vec::new();
+        for mut node in 0..onward.len() as u32 {
+            while onward.get(node as usize).is_some_and(|it| it.ms.is_nan()) {
+                path.push(node);
+                node = forest.slot(node).parent;
+            }
+            path.drain(..).rev().for_each(|it| onward[it as usize] = self.onward_from(it, &onward));
         }
-        onward_ms
+        onward
     }
 
-    fn onward_from(&self, node: u32, onward_ms: &[f64]) -> f64 {
+    fn onward_from(&self, node: u32, onward: &[Onward]) -> Onward {
         let slot = self.forest.slot(node);
         let hop_ms = if slot.forwards { 0.0 } else { self.forest.terrain.limits.hop_cost_ms };
-        onward_ms[slot.parent as usize] + slot.link_ms + hop_ms
+        onward.get(slot.parent as usize).map_or(Onward { ms: f64::INFINITY, links: 0 }, |it| {
+            Onward { ms: it.ms + slot.link_ms + hop_ms, links: it.links + 1 }
+        })
     }
 
-    /// `onward_ms` may be out of date, which costs at most a move that is not made.
+    /// Whether a node is worth a look. In a large tree, only those are that stand to gain much.
+    fn may_gain(&self, node: u32) -> bool {
+        let (forest, terrain, slot) = (&self.forest, self.forest.terrain, self.forest.slot(node));
+        if node == terrain.sink || slot.mass == 0 {
+            return false;
+        }
+        let units = forest.stream(node).units;
+        let is_long = || {
+            units as f64 * slot.link_ms * terrain.count() as f64 > LONG_LINK * forest.totals.network
+        };
+        let has_few_siblings = || forest.slot(slot.parent).received <= FEW_CHILDREN * units;
+        match self.weights.objective {
+            _ if terrain.count() <= MOST_ANNEALED || terrain.graph.is_some() => true,
+            Objective::Network => is_long(),
+            Objective::Cost if terrain.tariff.as_ref().is_some_and(|it| it.prices_traffic()) => {
+                true
+            }
+            Objective::Aggregators | Objective::Cost => has_few_siblings(),
+            _ => true,
+        }
+    }
+
+    /// `onward` may be out of date, which costs at most a move that is not made.
     fn improve(
         &mut self,
         node: u32,
         candidates: &[u32],
-        onward_ms: &mut [f64],
+        onward: &mut [Onward],
         [budget_ms, least_gain]: [f64; 2],
     ) -> bool {
         let estimate =
-            |parent: u32| (self.estimate(node, parent, onward_ms[parent as usize]), parent);
+            |parent: u32| (self.estimate(node, parent, onward[parent as usize].ms), parent);
         let (standing, former) = estimate(self.forest.slot(node).parent);
+        let deepest = self.forest.max_depth.saturating_sub(self.forest.slot(node).height + 1);
+        let is_open =
+            |&it: &u32| it != former && onward[it as usize].links <= deepest && self.fits(node, it);
         let mut best = [(f64::INFINITY, NO_PARENT); 2];
-        for other in candidates
-            .iter()
-            .copied()
-            .filter(|&it| it != former && self.fits(node, it))
-            .map(estimate)
-        {
-            if other.0 < best[1].0 && other.0 <= standing - least_gain {
+        for other in candidates.iter().copied().filter(is_open).map(estimate) {
+            if other.0 < best[1].0 && other.0 <= standing - least_gain && other.1 != best[0].1 {
                 best = if other.0 < best[0].0 { [other, best[0]] } else { [best[0], other] };
             }
         }
@@ -86,7 +126,7 @@ impl Search<'_> {
                 && self.energy() < energy * (1.0 - 1e-14) - least_gain
             {
                 self.forest.commit();
-                onward_ms[node as usize] = self.onward_from(node, onward_ms);
+                onward[node as usize] = self.onward_from(node, onward);
                 return true;
             }
             self.forest.roll_back(mark);

@@ -47,6 +47,9 @@ pub(super) struct Stream {
     links: u32,
 }
 
+/// A stream as it was, and as it is.
+type Change = [Stream; 2];
+
 /// Sums over the whole tree.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Totals {
@@ -366,13 +369,16 @@ impl<'a> Forest<'a> {
 
     /// Keeps the totals current only if it `COUNTS`.
     fn wire<const COUNTS: bool>(&mut self, node: u32, parent: u32, link_ms: f64, forwards: bool) {
-        let (former, sent) = (self.slot(node).parent, self.stream(node));
+        let (former, none) = (self.slot(node).parent, Stream::default());
+        // Above the node at which the old way and the new one meet, the two changes mostly cancel.
+        let meeting = self.meeting(former, parent);
+        let mut changes = [[self.stream(node), none], [none; 2]];
         if COUNTS {
             self.totals.add(&self.term(node), -1);
         }
         if former != NO_PARENT {
             self.delist(node, former);
-            self.carry::<COUNTS>(former, sent, Stream::default());
+            changes[0] = self.carry::<COUNTS>(former, meeting, changes[0]);
         }
         let crosses_border = parent != NO_PARENT && self.terrain.is_border(node, parent);
         let slot = &mut self.slots[node as usize];
@@ -383,35 +389,67 @@ impl<'a> Forest<'a> {
         }
         if parent != NO_PARENT {
             self.enlist(node, parent);
-            self.carry::<COUNTS>(parent, Stream::default(), self.stream(node));
+            changes[1] = self.carry::<COUNTS>(parent, meeting, [none, self.stream(node)]);
+        }
+        if meeting != NO_PARENT {
+            let change = self.absorb::<COUNTS, 2>(meeting, changes);
+            self.carry::<COUNTS>(self.slot(meeting).parent, NO_PARENT, change);
         }
     }
 
-    /// A node gets one stream in place of another, and so on upward.
-    fn carry<const COUNTS: bool>(&mut self, mut node: u32, mut old: Stream, mut new: Stream) {
-        while node != NO_PARENT && old != new {
-            let (sent, height) = (self.stream(node), self.slot(node).height);
-            if COUNTS {
-                self.totals.add(&self.term(node), -1);
+    /// The first node that is at or above both, if there is one. A node is higher than any below it that carries something.
+    fn meeting(&self, mut one: u32, mut other: u32) -> u32 {
+        while one != other && one != NO_PARENT && other != NO_PARENT {
+            let (a, b) = (self.slot(one), self.slot(other));
+            if one == self.terrain.sink
+                || other != self.terrain.sink && (b.mass, b.height) < (a.mass, a.height)
+            {
+                other = b.parent;
+            } else {
+                one = a.parent;
             }
-            let mut highest = height.max(new.links);
-            if old.links == height && new.links < height && node != self.terrain.sink {
-                highest = 0;
-                for child in self.children(node).map(|it| self.slot(it)).filter(|it| it.mass > 0) {
-                    highest = highest.max(child.height + 1);
-                    if highest == height {
-                        break;
-                    }
+        }
+        if one == other { one } else { NO_PARENT }
+    }
+
+    /// A node gets one stream in place of another, and so on upward. Returns the change that reaches `end`.
+    fn carry<const COUNTS: bool>(&mut self, mut node: u32, end: u32, mut change: Change) -> Change {
+        while node != end && node != NO_PARENT && change[0] != change[1] {
+            (change, node) = (self.absorb::<COUNTS, 1>(node, [change]), self.slot(node).parent);
+        }
+        change
+    }
+
+    /// Changes what a node receives, and returns the change in what it sends.
+    #[inline(always)]
+    fn absorb<const COUNTS: bool, const N: usize>(
+        &mut self,
+        node: u32,
+        changes: [Change; N],
+    ) -> Change {
+        let (sent, height) = (self.stream(node), self.slot(node).height);
+        if COUNTS {
+            self.totals.add(&self.term(node), -1);
+        }
+        let arriving = changes.iter().fold(0, |most, [_, new]| most.max(new.links));
+        let mut highest = height.max(arriving);
+        let may_sink = arriving < height && changes.iter().any(|[old, _]| old.links == height);
+        if may_sink && node != self.terrain.sink {
+            highest = 0;
+            for child in self.children(node).map(|it| self.slot(it)).filter(|it| it.mass > 0) {
+                highest = highest.max(child.height + 1);
+                if highest == height {
+                    break;
                 }
             }
-            let slot = &mut self.slots[node as usize];
-            slot.take(old, new);
-            slot.height = highest;
-            if COUNTS {
-                self.totals.add(&self.term(node), 1);
-            }
-            (old, new, node) = (sent, self.stream(node), self.slot(node).parent);
         }
+        let slot = &mut self.slots[node as usize];
+        changes.into_iter().rev().for_each(|[old, new]| slot.take(old, new));
+        slot.height = highest;
+        if COUNTS {
+            self.totals.add(&self.term(node), 1);
+        }
+        [sent, self.stream(node)]
     }
 
     fn enlist(&mut self, node: u32, parent: u32) {

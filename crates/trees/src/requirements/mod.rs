@@ -1,16 +1,19 @@
 //! Makes a tree meet requirements: rules about raw rows and failures, and objectives other than latency.
 //!
 //! It starts from a strategy's fastest tree, on any kind of network. `mending` and `annealing` make that
-//! keep the rules. Then `annealing` or `descent` spend the allowed latency on the objective, and last
+//! keep the rules. Then the allowed latency is spent on the `objective`, by `annealing` or `descent`. Last
 //! come the `backups`.
 
 mod annealing;
 mod backups;
+mod bundling;
+mod curve;
 mod descent;
 mod forest;
 mod mending;
 mod moves;
 mod neighbours;
+mod objective;
 mod refusals;
 mod repair;
 mod search;
@@ -19,12 +22,14 @@ mod terrain;
 
 use tributary_model::{
     Columns, Failure, Limits, Objective, Placed, Refusal, Request, Required, Requirements, Setting,
-    Tree, check, message,
+    Tree, message,
 };
 
+use self::curve::Renumbered;
 use self::forest::Wiring;
+use self::objective::{break_ties, limit_depth, pursue};
 pub(crate) use self::repair::carry_over;
-use self::search::{Search, Weights};
+use self::search::Search;
 use self::terrain::Terrain;
 use crate::Effort;
 use crate::problem::split_streams;
@@ -34,10 +39,6 @@ const MOVES: u64 = 4_000_000;
 const MOVES_PER_NODE: u64 = 20_000;
 /// A larger tree gets passes in place of annealing, unless the effort is raised. It also breaks no ties.
 const MOST_ANNEALED: usize = 50_000;
-/// Mean latencies that differ by this share of the latency within a site count as equal.
-const TIE_SHARE: f64 = 0.1;
-/// An objective makes a tree at most so deep, or two links deeper than the fastest.
-const PREFERRED_DEPTH: u32 = 12;
 /// If a tree has no room for backups, these shares of every capacity are kept free for them in turn.
 const SPARE_SHARES: [f64; 3] = [0.1, 0.25, 0.5];
 
@@ -46,6 +47,25 @@ pub(crate) type Fastest<'a> = &'a dyn Fn(&Request, Effort) -> Result<Placed, Fai
 
 /// A tree that meets the request's requirements, made from those of a strategy.
 pub fn meet(request: &Request, effort: Effort, fastest: Fastest) -> Result<Placed, Failure> {
+    let (nodes, requirements) = (Columns::of(request.topology), &request.limits.requirements);
+    let visits_all = requirements.backup || requirements.aim() != Objective::Latency;
+    if nodes.ids.len() <= MOST_ANNEALED || nodes.space.graph.is_some() || !visits_all {
+        return meet_as_numbered(request, effort, fastest);
+    }
+    let renumbered = Renumbered::of(request);
+    let fastest = |inner: &Request, effort| {
+        let outer = Request { limits: inner.limits, progress: inner.progress, ..*request };
+        fastest(&outer, effort).map(|it| renumbered.inward(it))
+    };
+    meet_as_numbered(&renumbered.request(request), effort, &fastest)
+        .map(|it| renumbered.outward(it))
+}
+
+fn meet_as_numbered(
+    request: &Request,
+    effort: Effort,
+    fastest: Fastest,
+) -> Result<Placed, Failure> {
     let (terrain, limits) = (Terrain::of(request), request.limits);
     refusals::proof(&terrain).map_or(Ok(()), Err)?;
     let mut outcome = attempt(request, &terrain, effort, fastest);
@@ -102,8 +122,10 @@ fn attempt(
     (request.progress)(&"meeting the requirements");
     let own = (!placed.tree.links().is_empty() || by_domain.is_none())
         .then(|| Wiring::of(&terrain, &placed.tree));
+    // Fresh memory is a third of a large tree's time, so each step frees what the next can use.
+    placed.tree = Tree::new(request.sink, Vec::new());
     let starts: Vec<Wiring> = own.into_iter().chain(by_domain).collect();
-    let mut search = keeping_rules(&terrain, &starts, effort, request.seed)
+    let mut search = keeping_rules(&terrain, &{ starts }, effort, request.seed)
         .map_err(|it| Miss::Failed(it.into()))?;
     match requirements.aim() {
         Objective::Latency => break_ties(&mut search, effort),
@@ -186,118 +208,6 @@ fn keeping_rules<'a>(
         search.restart(&search.forest.wiring());
     }
     if search.mend() { Ok(search) } else { Err(refusals::unmet(&search.forest)) }
-}
-
-fn limit_depth(search: &mut Search) {
-    let forest = &mut search.forest;
-    forest.max_depth = forest.max_depth.min(PREFERRED_DEPTH.max(forest.depth() + 2));
-}
-
-/// Lowers an objective, within a budget for the summed latency.
-fn lower(search: &mut Search, objective: Objective, budget_ms: f64, moves: u64) {
-    search.weights.objective = objective;
-    let (totals, count) = (search.forest.totals, search.order.len());
-    let slack_ms = (budget_ms - totals.latency_ms).max(1e-9 * budget_ms).max(1e-12);
-    search.weights.per_ms = (search.value(&totals) / slack_ms / 4.0).clamp(1e-30, 1e30);
-    let start = search.weights;
-    limit_depth(search);
-    if moves > 0 {
-        search.anneal(moves, budget_ms);
-    }
-    search.weights = start;
-    for _ in 0..(1_000_000 / count).clamp(1, 6) {
-        if search.descend(budget_ms, 0.0, usize::MAX) == 0 && moves == 0 {
-            break;
-        }
-    }
-}
-
-/// Spends the allowed latency on the objective.
-fn pursue(search: &mut Search, plain: &Request, effort: Effort, fastest: Fastest) {
-    let terrain = search.forest.terrain;
-    let (requirements, start) = (&terrain.limits.requirements, search.forest.clone());
-    let judged = |search: &Search| {
-        check(plain.topology, &search.forest.tree(), &plain.limits).metrics().cloned()
-    };
-    let Some(before) = judged(search) else { return };
-    let mut allowance_ms = requirements.allowance_ms(before.direct_ms.mean);
-    let most_ms = (before.latency_ms.mean + allowance_ms) * (1.0 + 1e-12);
-    // Planning doubts an estimated link and the judge does not, so the judge has the last word.
-    for _ in 0..3 {
-        let budget_ms =
-            (start.totals.latency_ms + allowance_ms * terrain.sources as f64) * (1.0 + 1e-13);
-        search.weights.objective = requirements.aim();
-        if requirements.aim() != Objective::Network {
-            thin_out(search, plain, budget_ms, fastest);
-        }
-        lower(search, requirements.aim(), budget_ms, moves(terrain, effort));
-        if terrain.nodes.space.measured.is_none()
-            || judged(search).is_some_and(|it| it.latency_ms.mean <= most_ms)
-        {
-            return;
-        }
-        (search.forest, allowance_ms) = (start.clone(), allowance_ms / 2.0);
-    }
-}
-
-/// Asks the strategy for trees with fewer and fewer aggregators, and takes the best that is within the budget.
-fn thin_out(search: &mut Search, plain: &Request, budget_ms: f64, fastest: Fastest) {
-    let (terrain, weights) = (search.forest.terrain, search.weights);
-    let (tries, effort) = match terrain.count() {
-        ..=64 => return,
-        65..=MOST_ANNEALED => (7, Effort::Low),
-        _ => (2, Effort::None),
-    };
-    let roomiest = (0..terrain.count() as u32)
-        .filter(|&it| it != terrain.sink)
-        .map(|it| terrain.room(it))
-        .max()
-        .unwrap_or(1);
-    let fewest =
-        (terrain.sources as f64 * terrain.usual_units as f64 / roomiest.max(1) as f64).max(1.0);
-    let (mut range, mut best) =
-        ([fewest, search.forest.totals.aggregators as f64], search.forest.clone());
-    for _ in 0..tries {
-        let most = (range[0] * range[1]).sqrt();
-        let request = Request {
-            limits: plain.limits.no_split(true).max_aggregators(most as u32),
-            progress: &|_| {},
-            ..*plain
-        };
-        let fits = range[1] - range[0] >= 1.0
-            && fastest(&request, effort).is_ok_and(|placed| {
-                search.restart(&Wiring::of(terrain, &placed.tree));
-                search.weights = Weights::LATENCY;
-                search.mend() && search.forest.totals.latency_ms <= budget_ms
-            });
-        (range[usize::from(fits)], search.weights) = (most, weights);
-        if fits && search.value(&search.forest.totals) < search.value(&best.totals) {
-            best = search.forest.clone();
-        }
-    }
-    search.forest = best;
-}
-
-/// Of equally fast trees takes one that uses less network, and spreads work over equal nodes.
-fn break_ties(search: &mut Search, effort: Effort) {
-    let terrain = search.forest.terrain;
-    if terrain.count() > MOST_ANNEALED || effort == Effort::None {
-        return;
-    }
-    let sites =
-        terrain.nodes.space.measured.as_ref().filter(|it| it.island.len() < terrain.count());
-    let tie_ms = sites.map_or(0.0, |it| TIE_SHARE * it.site_latency_ms * terrain.sources as f64);
-    let budget_ms = search.forest.totals.latency_ms * (1.0 + 1e-13) + tie_ms;
-    // A link more is worth it only to keep a stream within its site.
-    search.forest.max_depth =
-        search.forest.max_depth.min(search.forest.depth() + u32::from(sites.is_some()));
-    lower(
-        search,
-        Objective::Network,
-        budget_ms,
-        if sites.is_some() { moves(terrain, effort) / 2 } else { 0 },
-    );
-    search.spread();
 }
 
 /// The same for a strategy's valid tree, under no requirement.

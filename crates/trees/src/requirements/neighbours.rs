@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::curve::along_curve;
 use super::terrain::Terrain;
 
 /// Up to so many nodes, all pairs are looked at.
@@ -69,6 +70,14 @@ impl<'a> Neighbours<'a> {
         (0..self.count(node)).map(move |at| self.get(node, at))
     }
 
+    /// Adds them to a list.
+    pub(super) fn list(&self, node: u32, into: &mut Vec<u32>) {
+        match self {
+            Self::Linked(_) => into.extend(self.all(node)),
+            _ => into.extend_from_slice(self.slice(node, REACH)),
+        }
+    }
+
     /// Along the curve, so many on each side.
     #[inline]
     pub(super) fn slice(&self, node: u32, reach: usize) -> &[u32] {
@@ -110,29 +119,4 @@ fn listed(terrain: &Terrain, node: u32, hosts: &[(u32, f64)]) -> Vec<u32> {
     list.sort_unstable();
     list.dedup();
     list
-}
-
-/// By domain, and then in Morton's order of the first three coordinates.
-fn along_curve(terrain: &Terrain) -> Vec<u32> {
-    let range = |axis: &Vec<f64>| {
-        axis.iter().fold((f64::MAX, f64::MIN), |(low, high), &it| (low.min(it), high.max(it)))
-    };
-    let axes: Vec<_> =
-        terrain.nodes.space.axes.iter().take(3).map(|axis| (axis, range(axis))).collect();
-    let (width, bits) =
-        (axes.iter().map(|(_, (low, high))| high - low).fold(1e-300, f64::max), 36 / axes.len());
-    let key = |node: usize| {
-        let mut cells = [0; 3];
-        for (cell, (axis, (low, _))) in cells.iter_mut().zip(&axes) {
-            *cell = ((axis[node] - low) / width * ((1u64 << bits) - 1) as f64) as u64;
-        }
-        let domain = terrain.domains.map_or(0, |it| u64::from(it.of_node[node]));
-        let interleaved = |key: u64, bit: usize| {
-            cells[..axes.len()].iter().fold(key, |key, cell| key << 1 | cell >> bit & 1)
-        };
-        ((0..bits).rev().fold(domain, interleaved), node as u32)
-    };
-    let mut keys: Vec<(u64, u32)> = (0..terrain.count()).into_par_iter().map(key).collect();
-    keys.par_sort_unstable();
-    keys.into_iter().map(|it| it.1).collect()
 }

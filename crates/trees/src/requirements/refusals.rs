@@ -30,15 +30,21 @@ fn lone_domain(terrain: &Terrain) -> Option<Refusal> {
     // A lone source may also join a stream that has come from elsewhere.
     let is_alone = |sources| sources == 1 && terrain.sources == 1;
     let &(sources, node, _) = figures.iter().find(|it| it.0 > 0 && (!it.2 || is_alone(it.0)))?;
-    let (domain, id) = (quoted(domains.text(node)), quoted(terrain.nodes.ids.get(node)));
+    let (id, column) =
+        (quoted(terrain.nodes.ids.get(node)), terrain.limits.requirements.keep_raw_within?);
+    let domain = |node| match domains.text(node) {
+        "" => format!("the group with no {column:?}"),
+        text => quoted(text),
+    };
     let lack = if is_alone(sources) {
         "no second source to merge with"
     } else {
         "no node that can merge streams"
     };
     let reason = format!(
-        "the raw rows of {id} must stay within {domain}, which has {lack}, and the sink is in {}",
-        quoted(domains.text(sink))
+        "the raw rows of {id} must stay within {}, which has {lack}, and the sink is in {}",
+        domain(node),
+        domain(sink)
     );
     let remedy = message!(
         "Give that domain an aggregator and two sources, or drop {}.",

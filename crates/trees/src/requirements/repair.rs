@@ -42,7 +42,7 @@ pub(crate) fn carry_over(
         settle(&mut search, &before);
         if let Some(least_ms) = min_gain_ms.filter(|_| requirements.aim() == Objective::Latency) {
             search.weights = Weights::LATENCY;
-            (0..MOST_PASSES).find(|_| search.descend(f64::INFINITY, least_ms, usize::MAX) == 0);
+            (0..MOST_PASSES).find(|_| search.descend(f64::INFINITY, least_ms) == 0);
         }
         let backups = if requirements.backup { search.backups(&earlier).ok()? } else { Vec::new() };
         Some(Placed { tree: search.forest.tree().with_backups(backups), warnings: Vec::new() })
@@ -65,7 +65,7 @@ fn settle(search: &mut Search, before: &[u32]) {
     let moved: Vec<u32> = search.order.iter().copied().filter(has_moved).collect();
     if !moved.is_empty() {
         let all = std::mem::replace(&mut search.order, moved);
-        (0..MOST_PASSES).find(|_| search.descend(f64::INFINITY, 0.0, usize::MAX) == 0);
+        (0..MOST_PASSES).find(|_| search.descend(f64::INFINITY, 0.0) == 0);
         search.order = all;
     }
 }

@@ -4,6 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use tributary_model::Objective;
 
+use super::MOST_ANNEALED;
 use super::forest::{Forest, Totals, Wiring};
 use super::neighbours::Neighbours;
 use super::terrain::Terrain;
@@ -112,14 +113,17 @@ impl<'a> Search<'a> {
     pub(super) fn candidates(&self, node: u32, into: &mut Vec<u32>) {
         let forest = &self.forest;
         into.clear();
-        into.extend(self.neighbours.all(node));
+        self.neighbours.list(node, into);
         if forest.terrain.graph.is_none() {
-            into.extend(self.neighbours.all(node).map(|it| forest.slot(it).parent));
+            (0..into.len()).for_each(|at| into.push(forest.slot(into[at]).parent));
             let above = |&it: &u32| Some(forest.slot(it).parent).filter(|&it| it != NO_PARENT);
             into.extend(
                 std::iter::successors(above(&node), above).take(3).chain([forest.terrain.sink]),
             );
-            into.sort_unstable();
+            // Along the curve, those that repeat mostly follow each other, and sorting would cost more than the rest.
+            if forest.terrain.count() <= MOST_ANNEALED {
+                into.sort_unstable();
+            }
             into.dedup();
         }
         into.retain(|&it| it != NO_PARENT && it != node);

@@ -9,6 +9,9 @@ use crate::problem::largest_parents;
 use crate::strategies::wedge;
 use crate::{Effort, NO_PARENT, TreeProblem};
 
+/// The nodes nearest to the sink, one in so many, may always aggregate.
+const INNER_PART: usize = 200;
+
 impl Wiring {
     /// That of a tree. On links, an idle relay gets the next node of its shortest route.
     pub(super) fn of(terrain: &Terrain, tree: &Tree) -> Self {
@@ -82,5 +85,51 @@ impl Wiring {
             }
         }
         Some(Self { parents, forwards: vec![false; count] })
+    }
+
+    /// For each cover, a tree on those nodes alone that bring most room for their price, and together
+    /// could carry so many times the load. Those whose summed latency is above the budget are left out.
+    pub(super) fn on_few_hosts<'a>(
+        request: &'a Request,
+        terrain: &Terrain,
+        covers: &'a [f64],
+        budget_ms: f64,
+    ) -> impl Iterator<Item = Self> + 'a {
+        let mut problem = TreeProblem::within(request.topology, request.sink, &request.limits);
+        let is_priced = problem.price_by_measurements(request).is_ok();
+        let (sink, count) = (problem.sink as usize, problem.node_count());
+        let price = |node| terrain.tariff.as_ref().map_or(1.0, |it| it.node(node).max(1e-9));
+        let merit = |node: usize| {
+            let gain = problem.capacity[node].saturating_sub(problem.send[node]);
+            let merit = (f64::from(gain) / price(node)) as f32;
+            // Equal hosts are taken from all over, and not from one end of the curve.
+            let chance = (node as u32).reverse_bits();
+            (gain > 0 && node != sink).then_some((!merit.to_bits(), chance, gain))
+        };
+        let mut hosts: Vec<_> = (0..count).into_par_iter().filter_map(merit).collect();
+        hosts.par_sort_unstable();
+        let sends = problem.send.iter().zip(&problem.is_source).filter(|it| *it.1);
+        let load: f64 = sends.map(|it| f64::from(*it.0)).sum();
+        let capacity = std::mem::replace(&mut problem.capacity, vec![0; count]);
+        // Near the sink all streams crowd together, and every host is needed.
+        let mut near = problem.to_sink.clone();
+        let near_ms = *near.select_nth_unstable_by(count / INNER_PART, f32::total_cmp).1;
+        (0..count)
+            .filter(|&it| problem.to_sink[it] <= near_ms)
+            .for_each(|it| problem.capacity[it] = capacity[it]);
+        let (mut hosts, mut room) = (hosts.into_iter().peekable(), 0.0);
+        covers.iter().filter(move |_| is_priced).filter_map(move |cover| {
+            hosts.peek()?;
+            while let Some((_, chance, gain)) = hosts.next_if(|_| room < cover * load) {
+                let node = chance.reverse_bits() as usize;
+                (problem.capacity[node], room) = (capacity[node], room + f64::from(gain));
+            }
+            let parents = wedge::sketch(&Request { progress: &|_| {}, ..*request }, &problem)?;
+            // A hop's cost is counted in another way here, so only the forest can tell then.
+            let summed_ms: f64 =
+                problem.source_latencies(&parents).into_iter().map(f64::from).sum();
+            (summed_ms <= budget_ms || request.limits.hop_cost_ms > 0.0)
+                .then(|| Self { parents, forwards: vec![false; count] })
+        })
     }
 }

@@ -69,13 +69,28 @@ impl<'a> Terrain<'a> {
     }
 
     /// What planning charges for a link; infinite if there is none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn link_ms(&self, from: u32, to: u32) -> f64 {
         let (space, from, to) = (&self.nodes.space, from as usize, to as usize);
         match (&space.graph, &space.measured) {
             (None, None) => space.predicted_ms(from, to),
             (_, measured) => charge_ms(space.link(from, to), measured.as_deref(), f64::INFINITY),
         }
+    }
+
+    /// The summed latency of all sources, if each sent straight to the sink.
+    pub(super) fn straight_ms(&self) -> f64 {
+        let sources = (0..self.count() as u32).filter(|&node| self.is_source(node));
+        sources.map(|node| self.link_ms(node, self.sink)).sum()
+    }
+
+    /// Whether every pair has a link, and nothing but the nodes' room limits a tree.
+    pub(super) fn limits_only_load(&self) -> bool {
+        let Limits { max_depth, max_aggregators, requirements, .. } = self.limits;
+        self.graph.is_none()
+            && self.nodes.space.measured.is_none()
+            && self.domains.is_none()
+            && (max_depth, max_aggregators, requirements.max_share) == (None, None, None)
     }
 
     /// Whether raw rows may not go from one node to the other.

@@ -11,6 +11,7 @@ mod settle;
 use tributary_model::{Failure, Placed, Request};
 
 use self::insertion::{Recipe, insert};
+use self::level::Level;
 use self::settle::Style;
 use crate::anneal::{MAX_MEMBERS, Member, PREFERRED_DEPTH, Piece, Refiner, link_charge_ms};
 use crate::{Effort, TreeProblem, feasibility};
@@ -24,6 +25,9 @@ const GOOD_STRETCH: f64 = 1.002;
 /// From this size on, the default effort takes no longer than reading the table. Detours are tiny
 /// by then, with so many nodes to choose from.
 const HURRIED_NODES: usize = 400_000;
+
+/// The largest top that a sketch tries to place.
+const SKETCHED_TOP: usize = 4 * MAX_MEMBERS;
 
 /// For the top, from the best latency to the best chance of fitting.
 const RECIPES: [Recipe; 5] = [
@@ -42,6 +46,13 @@ pub fn place(request: &Request, effort: Effort) -> Result<Placed, Failure> {
 /// Each node's parent, if the search finds a tree of whole streams without packing.
 pub(crate) fn build(request: &Request, effort: Effort, problem: &TreeProblem) -> Option<Vec<u32>> {
     feasibility::Search::build(&Wedge(Refiner::new(request, effort)), problem).ok().flatten()
+}
+
+/// The same by one construction alone, which gives up quickly where room is short.
+pub(crate) fn sketch(request: &Request, problem: &TreeProblem) -> Option<Vec<u32>> {
+    let (charge_ms, wedge) = (link_charge_ms(problem), Wedge(Refiner::new(request, Effort::None)));
+    let level = level::climb(problem, Some(Style::Free), charge_ms, false);
+    (level.members.len() <= SKETCHED_TOP).then(|| wedge.finish(problem, level, charge_ms, true))?
 }
 
 struct Wedge<'a>(Refiner<'a>);
@@ -90,7 +101,17 @@ impl Wedge<'_> {
         (self.0.progress)(&"settling the wedges");
         let charge_ms = link_charge_ms(problem);
         let is_hurried = self.0.effort <= Effort::Medium && problem.node_count() >= HURRIED_NODES;
-        let mut level = level::climb(problem, style, charge_ms, is_hurried);
+        let level = level::climb(problem, style, charge_ms, is_hurried);
+        self.finish(problem, level, charge_ms, is_hurried)
+    }
+
+    fn finish(
+        &self,
+        problem: &TreeProblem,
+        mut level: Level,
+        charge_ms: f32,
+        is_hurried: bool,
+    ) -> Option<Vec<u32>> {
         let tail = level.members.iter().map(|member| member.tail).max().unwrap_or(0);
         level.members.insert(0, Member::of(problem, problem.sink));
         let mut top = Piece::new(problem, level.members, vec![0], charge_ms);

@@ -101,7 +101,8 @@ fn an_idle_gateway_stands_in_for_one_that_fails() {
             folder.read("tree.csv"),
             "node,parent,load,backup\nnear,sink,1,\na,near,1,next\nb,near,1,next\n"
         );
-        folder.run(&format!("place nodes.csv --from tree.csv --backup {rule} --max-moves 0"), 0);
+        folder.run(&format!("place nodes.csv --from tree.csv --backup {rule} --max-moves 0 --out-nodes roles.csv"), 0);
+        assert!(folder.read("roles.csv").contains("\nnext,standby,"));
         let after = folder.run("repair nodes.csv tree.json --changes loss.jsonl --out -", 0);
         assert_eq!(
             stdout(&after),
@@ -162,4 +163,51 @@ fn the_frontier_trades_latency_for_network_and_aggregators() {
     assert!(figure("network", "network_use") < 0.5 * figure("latency", "network_use"));
     assert!(figure("aggregators", "aggregators") < figure("latency", "aggregators"));
     assert!(folder.read("frontier.html").contains("<svg"));
+}
+
+#[test]
+fn a_bad_price_and_a_forwarder_with_all_sources_are_warned_of() {
+    let links = "from,to,latency_ms\na,hub,1\nb,hub,1\nc,hub,1\nhub,sink,1\n";
+    let nodes = "id,capacity,weight,price\nsink,9,0,1\nhub,9,0,$4\na,0,1,1\nb,0,1,1\nc,0,1,1\n";
+    let folder = Folder::with(&[("nodes.csv", nodes), ("links.csv", links)]);
+    let warnings = stderr(&folder.run("place nodes.csv --links links.csv --max-share 0.5", 0));
+    assert!(warnings.contains("\"$4\" of \"hub\" is no price"), "{warnings}");
+    assert!(warnings.contains("3 of the 3 sources still pass through \"hub\""), "{warnings}");
+}
+
+#[test]
+fn older_files_may_use_the_new_keys_for_their_own_purposes() {
+    let policy = "name: mine\npaths: [lowest-latency]\nassignment: [replicate]\nobjective:";
+    let folder = Folder::with(&[
+        ("own.yaml", &format!("backup: true\n{}", two_gateways(3, 3))),
+        ("policy.yaml", &format!("{policy} keep the bill low\n")),
+        ("slip.yaml", &format!("{policy} netwrok\n")),
+    ]);
+    let warnings = stderr(&folder.run("place own.yaml --policy policy.yaml", 0));
+    assert_eq!(warnings.matches("has no effect").count(), 2, "{warnings}");
+    assert!(stderr(&folder.run("place own.yaml --policy slip.yaml", 2)).contains("network"));
+}
+
+#[test]
+fn a_large_tree_follows_each_objective_and_gets_backups() {
+    let folder = Folder::new();
+    folder.run("generate --nodes 52000 --regime light --out plain.csv", 0);
+    let price = |row: usize| if row == 0 { "price".to_owned() } else { (1 + row % 9).to_string() };
+    let plain = folder.read("plain.csv");
+    let rows = plain.lines().enumerate().map(|(row, line)| format!("{line},{}\n", price(row)));
+    std::fs::write(folder.path().join("nodes.csv"), rows.collect::<String>()).unwrap();
+    let metrics =
+        |flags: &str| folder.json(&format!("place nodes.csv --json {flags}"), 0)["metrics"].take();
+    let fastest = metrics("--backup --failure-domain price");
+    for (objective, key) in
+        [("cost", "/cost"), ("aggregators", "/aggregators"), ("network", "/network_use")]
+    {
+        let other = metrics(&format!("--objective {objective} --within 3"));
+        let both = |key| [&fastest, &other].map(|it| it.pointer(key).unwrap().as_f64().unwrap());
+        let (value, mean_ms) = (both(key), both("/latency_ms/mean"));
+        assert!(
+            value[1] < 0.5 * value[0] && mean_ms[1] <= mean_ms[0] + 3.0,
+            "{objective}: {value:?}"
+        );
+    }
 }

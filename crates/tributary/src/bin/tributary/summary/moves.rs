@@ -66,9 +66,8 @@ impl MoveFlags {
         };
         let topology = solution.workload().topology();
         let size = topology.node_count() + topology.links().map_or(0, |links| links.len());
-        if !(self.compare_fresh
-            || may_have_gained && size <= MOST_COMPARED && solution.may_fall_behind(options))
-        {
+        let may_fall_behind = solution.may_fall_behind(options);
+        if !(self.compare_fresh || may_have_gained && size <= MOST_COMPARED && may_fall_behind) {
             return report;
         }
         console.step("placing afresh, to compare");
@@ -76,34 +75,43 @@ impl MoveFlags {
             if let Solution::Tree(it) = solution { Some(it.output().tree.sink()) } else { None };
         let fresh = Problem { workload: solution.workload().clone(), sink }.place(options);
         match fresh.map(|fresh| [solution, &fresh].map(|it| it.figures().latency_ms().mean)) {
-            Ok([ours, fresh]) => {
-                if ours - fresh >= MUCH_BETTER * ours
-                    && ours - fresh >= 0.001
-                    && solution.may_fall_behind(options)
-                {
-                    let gain_ms = ours - fresh;
-                    report.json["better"] = json!({"mean_ms": fresh, "gain_ms": gain_ms});
-                    let (mean, gain) = (milliseconds(fresh), milliseconds(gain_ms));
-                    report.text += &format!(
-                        "\nA mean latency of {mean} ms is possible now, which is {gain} ms less. --min-gain below that moves there."
-                    );
+            Ok([ours_ms, fresh_ms]) => {
+                if may_fall_behind {
+                    report.offer_better(ours_ms, fresh_ms);
                 }
-                if !self.compare_fresh {
-                    return report;
+                if self.compare_fresh {
+                    report.compare(ours_ms, fresh_ms);
                 }
-                let gap = if ours == fresh { 0.0 } else { ours / fresh - 1.0 };
-                report.json["fresh"] = json!({"mean_ms": fresh, "relative_gap": gap});
-                report.text += &format!(
-                    "\nThe mean latency is {:+.2}% from a fresh placement's {} ms.",
-                    (1e4 * gap).round() / 100.0 + 0.0,
-                    milliseconds(fresh)
-                );
             }
             Err(_) if !self.compare_fresh => {}
             Err(error) => console
                 .say("warning", &format!("there is no fresh placement to compare with: {error}")),
         }
         report
+    }
+}
+
+impl MoveReport {
+    /// Says so if a fresh placement is much faster.
+    fn offer_better(&mut self, ours_ms: f64, fresh_ms: f64) {
+        let gain_ms = ours_ms - fresh_ms;
+        if gain_ms >= (MUCH_BETTER * ours_ms).max(0.001) {
+            self.json["better"] = json!({"mean_ms": fresh_ms, "gain_ms": gain_ms});
+            let (mean, gain) = (milliseconds(fresh_ms), milliseconds(gain_ms));
+            self.text += &format!(
+                "\nA mean latency of {mean} ms is possible now, which is {gain} ms less. --min-gain below that moves there."
+            );
+        }
+    }
+
+    fn compare(&mut self, ours_ms: f64, fresh_ms: f64) {
+        let gap = if ours_ms == fresh_ms { 0.0 } else { ours_ms / fresh_ms - 1.0 };
+        self.json["fresh"] = json!({"mean_ms": fresh_ms, "relative_gap": gap});
+        self.text += &format!(
+            "\nThe mean latency is {:+.2}% from a fresh placement's {} ms.",
+            (1e4 * gap).round() / 100.0 + 0.0,
+            milliseconds(fresh_ms)
+        );
     }
 }
 
