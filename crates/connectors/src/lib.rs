@@ -19,6 +19,8 @@ mod rows;
 mod settings;
 #[cfg(feature = "run")]
 mod system;
+#[cfg(feature = "tls")]
+pub mod trust;
 
 pub use self::kinds::duty::{
     Absent, OnMissing, Origin, READER_LEFT, RunId, SinkDuty, SinkSpec, SourceDuty, SourceSpec, fnv,

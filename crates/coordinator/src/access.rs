@@ -10,9 +10,11 @@ use tributary_model::wording::quoted;
 use crate::error::{Code, Result, bad_input};
 
 /// What a request must show.
+#[derive(Clone)]
 pub struct Access {
     token: Option<String>,
     worker_token: Option<String>,
+    read_token: Option<String>,
     /// Whether the server speaks TLS, so that its own page has no `http` origin.
     pub(crate) is_secure: bool,
     /// Names beside `localhost`, without a port.
@@ -28,12 +30,25 @@ impl Access {
             host_of(host).ok_or_else(problem)
         };
         let hosts = hosts.iter().map(name).collect::<Result<_>>()?;
-        Ok(Self { token, worker_token: None, is_secure: false, hosts })
+        Ok(Self { token, worker_token: None, read_token: None, is_secure: false, hosts })
     }
 
     /// Demands a token of its own from workers, which is good for nothing else.
     pub fn for_workers(self, token: Option<String>) -> Result<Self> {
         Ok(Self { worker_token: token.map(checked).transpose()?, ..self })
+    }
+
+    /// Also takes a token that is good only for reading and for dry runs.
+    pub fn for_readers(self, token: Option<String>) -> Result<Self> {
+        let read_token = token.map(checked).transpose()?;
+        if read_token.is_some()
+            && (self.token.is_none() || [&self.token, &self.worker_token].contains(&&read_token))
+        {
+            return Err(bad_input(
+                "a read-only token needs an ordinary token beside it, and must differ from the others",
+            ));
+        }
+        Ok(Self { read_token, ..self })
     }
 
     pub(crate) fn needs_token(&self) -> bool {
@@ -76,10 +91,15 @@ impl Access {
         }
     }
 
-    pub(crate) fn check_token(&self, headers: &HeaderMap) -> Result<()> {
+    pub(crate) fn check_token(&self, headers: &HeaderMap, only_reads: bool) -> Result<()> {
         let problem = "the token is missing or wrong; send Authorization: Bearer TOKEN";
-        match self.token.as_ref().is_none_or(|token| shows(headers, token)) {
+        let is_reader = self.read_token.as_ref().is_some_and(|token| shows(headers, token));
+        match self.token.as_ref().is_none_or(|token| shows(headers, token))
+            || is_reader && only_reads
+        {
             true => Ok(()),
+            false if is_reader => Err(Code::Forbidden
+                .because("this token may only read; a change needs the ordinary one")),
             false => Err(Code::Unauthorized.because(problem)),
         }
     }

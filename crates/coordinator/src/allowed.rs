@@ -12,6 +12,7 @@ use crate::error::{Code, Result, bad_input};
 const MAX_TABLE_BYTES: u64 = 512 << 20;
 
 /// What the operator has opened to uploads.
+#[derive(Clone)]
 pub struct Allowed {
     /// Without links or `..`.
     folder: Option<PathBuf>,

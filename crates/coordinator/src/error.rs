@@ -55,6 +55,7 @@ pub(crate) enum Code {
     BadInput,
     Busy,
     Internal,
+    Standby,
 }
 
 /// A stretch of the SQL that was sent.
@@ -123,6 +124,7 @@ impl Code {
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::BadQuery | Self::BadInput => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Self::Standby => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
@@ -189,6 +191,11 @@ impl ApiError {
         self.code == Code::NoPlacement
     }
 
+    /// Whether a shared catalog was out of reach, which may pass.
+    pub fn may_pass(&self) -> bool {
+        matches!(self.code, Code::Standby | Code::Internal)
+    }
+
     /// All of it as one text, for a client.
     pub(crate) fn with_remedy(&self) -> String {
         let remedy =
@@ -216,7 +223,9 @@ impl IntoResponse for ApiError {
             Code::Unauthorized => {
                 Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
             }
-            Code::Busy => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
+            Code::Busy | Code::Standby => {
+                Some((header::RETRY_AFTER, HeaderValue::from_static("1")))
+            }
             _ => None,
         });
         response

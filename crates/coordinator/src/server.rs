@@ -1,15 +1,17 @@
 //! Listening, and stopping gracefully.
 
 use std::future::pending;
+use std::io;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::{fs, io};
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
@@ -18,13 +20,14 @@ use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::access::Access;
+use crate::election::Candidate;
 use crate::error::{Result, bad_input, internal};
 use crate::routes;
 use crate::service::{Coordinator, Ticker};
 use crate::tls::Tls;
 
 /// The least is below the 1,024 open files that many systems allow a process.
-const CONNECTIONS: RangeInclusive<usize> = 900..=4100;
+const CONNECTIONS: RangeInclusive<usize> = 900..=100_100;
 const OTHER_FILES: usize = 124;
 /// The connections that workers cannot take.
 const FOR_CLIENTS: usize = 100;
@@ -34,6 +37,8 @@ const MAX_HEAD_BYTES: usize = 64 << 10;
 const HEAD_TIME: Duration = Duration::from_secs(30);
 /// For the requests in progress, once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
+/// Between two tries for the lead.
+const ELECTION_PAUSE: Duration = Duration::from_millis(200);
 const SHORT_GRACE: Duration = Duration::from_millis(200);
 
 /// An address that has been taken, and does not answer yet.
@@ -80,24 +85,49 @@ impl Server {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
-    /// Answers until it catches a signal, and then finishes what it has begun.
-    pub fn run(self, coordinator: Coordinator) {
-        self.serve(Arc::new(coordinator), pending(), GRACE);
+    /// Answers until it catches a signal, and then finishes what it has begun. With a `candidate`, it
+    /// goes on with another coordinator whenever the lead changes.
+    pub fn run(self, coordinator: Coordinator, candidate: Option<Candidate>) {
+        self.serve((Arc::new(coordinator), candidate), pending(), GRACE);
     }
 
     /// Answers on a thread of its own.
     pub fn spawn(self, coordinator: Arc<Coordinator>) -> Running {
         let (stop, stopped) = oneshot::channel();
         let stopped = async { _ = stopped.await };
-        let thread = thread::spawn(move || self.serve(coordinator, stopped, SHORT_GRACE));
+        let thread = thread::spawn(move || self.serve((coordinator, None), stopped, SHORT_GRACE));
         Running(Some((stop, thread)))
     }
 
-    fn serve(self, coordinator: Arc<Coordinator>, end: impl Future<Output = ()>, grace: Duration) {
+    fn serve(
+        self,
+        (first, mut candidate): (Arc<Coordinator>, Option<Candidate>),
+        end: impl Future<Output = ()>,
+        grace: Duration,
+    ) {
         let Self { listener, address, access, tls, mut signals, runtime } = self;
-        let ((stop, stopping), places) = (watch::channel(()), most_connections());
-        let router = routes::router(coordinator.clone(), access, places - FOR_CLIENTS, stopping);
-        let (ticker, open) = (Ticker::start(coordinator), GracefulShutdown::new());
+        let (places, open) = (most_connections(), GracefulShutdown::new());
+        let begin = move |coordinator: Arc<Coordinator>| {
+            let (stop, stopping) = watch::channel(());
+            let router =
+                routes::router(coordinator.clone(), access.clone(), places - FOR_CLIENTS, stopping);
+            (Term { ticker: Ticker::start(coordinator.clone()), coordinator, _stop: stop }, router)
+        };
+        let (mut term, router) = begin(first);
+        let ((routers, router), (stop, stopped)) = (watch::channel(router), mpsc::channel::<()>());
+        let terms = thread::spawn(move || {
+            while stopped.recv_timeout(ELECTION_PAUSE) == Err(RecvTimeoutError::Timeout) {
+                let candidate = candidate.as_mut().filter(|_| !term.coordinator.is_leading());
+                if let Some((next, router)) =
+                    candidate.and_then(|it| it.successor(&term.coordinator)).map(&begin)
+                {
+                    drop(routers.send_replace(router));
+                    std::mem::replace(&mut term, next).ticker.stop();
+                }
+            }
+            // Workers that cannot reach it any more have not failed.
+            term.ticker.stop();
+        });
         let mut signal = async || match &mut signals {
             Some(signals) => signals.next().await,
             None => pending().await,
@@ -111,9 +141,8 @@ impl Server {
             }
         });
         tracing::info!("stopping");
-        // Workers that cannot reach it any more have not failed.
-        ticker.stop();
         drop(stop);
+        _ = terms.join();
         runtime.block_on(async {
             tokio::select! {
                 _ = tokio::time::timeout(grace, open.shutdown()) => {}
@@ -124,6 +153,14 @@ impl Server {
         // A placement that nobody waits for any more need not finish.
         runtime.shutdown_timeout(Duration::from_secs(1));
     }
+}
+
+/// The time in which one coordinator answers.
+struct Term {
+    coordinator: Arc<Coordinator>,
+    ticker: Ticker,
+    /// Dropping it ends the streams of events, and the holds on reports.
+    _stop: watch::Sender<()>,
 }
 
 /// A server on its thread. Dropping this stops it, and waits for that.
@@ -138,19 +175,25 @@ impl Drop for Running {
     }
 }
 
-/// Each is an open file. Only Linux says how many of those it allows without unsafe code.
+/// Each is an open file, so it first raises the process's limit on those as far as it may.
 fn most_connections() -> usize {
-    let limits = fs::read_to_string("/proc/self/limits").unwrap_or_default();
-    let line = limits.lines().find_map(|line| line.strip_prefix("Max open files"));
-    let files = line.and_then(|line| line.split_whitespace().next()?.parse::<usize>().ok());
-    files.unwrap_or(0).saturating_sub(OTHER_FILES).clamp(*CONNECTIONS.start(), *CONNECTIONS.end())
+    #[cfg(unix)]
+    let files = {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+        getrlimit(Resource::Nofile).current.map_or(usize::MAX, |it| it as usize)
+    };
+    #[cfg(not(unix))]
+    let files = usize::MAX;
+    files.saturating_sub(OTHER_FILES).clamp(*CONNECTIONS.start(), *CONNECTIONS.end())
 }
 
 async fn accept(
     listener: TcpListener,
     places: usize,
     tls: Option<Tls>,
-    router: &Router,
+    router: &watch::Receiver<Router>,
     open: &GracefulShutdown,
 ) {
     let places = Arc::new(Semaphore::new(places));
@@ -168,8 +211,16 @@ async fn accept(
     }
 }
 
-async fn converse(stream: TcpStream, tls: Option<Tls>, router: Router, watcher: Watcher) {
-    let (mut http, service) = (http1::Builder::new(), TowerToHyperService::new(router));
+async fn converse(
+    stream: TcpStream,
+    tls: Option<Tls>,
+    router: watch::Receiver<Router>,
+    watcher: Watcher,
+) {
+    // A connection may outlast a term.
+    let service =
+        service_fn(move |request| TowerToHyperService::new(router.borrow().clone()).call(request));
+    let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
     let Some(Tls(acceptor)) = tls else {
         return drop(watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await);

@@ -35,6 +35,7 @@ pub use self::policy::PolicyFile;
 pub use self::read::read_scenario;
 pub use self::scenario::{
     Connections, Contents, QuerySpec, ScenarioFile, ScenarioText, SideFiles, column_as_yaml,
+    read_queries,
 };
 pub use self::tree_file::{
     MeasuredTree, NodeRole, PlanFormat, PlanOptions, StoredTree, TreeOutput, read_tree,

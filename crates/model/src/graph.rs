@@ -125,6 +125,18 @@ impl Graph {
 
     /// Each node's latency along its shortest route to `target`; infinite if it has none.
     pub fn latencies_to(&self, target: u32) -> Vec<f64> {
+        self.search(target, |_| {})
+    }
+
+    /// The next node on each node's shortest route to `target`, if it has one.
+    pub fn next_hops(&self, target: u32) -> Vec<Option<u32>> {
+        let mut next = vec![None; self.node_count()];
+        self.search(target, |edge| next[edge.from as usize] = Some(edge.to));
+        next
+    }
+
+    /// Dijkstra's search, which tells of each link that makes a route shorter.
+    fn search(&self, target: u32, mut on_shorter: impl FnMut(&Edge)) -> Vec<f64> {
         let mut latency_ms = vec![f64::INFINITY; self.node_count()];
         latency_ms[target as usize] = 0.0;
         // The bits of a float that is not negative sort as it does.
@@ -137,6 +149,7 @@ impl Graph {
                 let through = f64::from_bits(bits) + edge.latency_ms;
                 if through < latency_ms[edge.from as usize] {
                     latency_ms[edge.from as usize] = through;
+                    on_shorter(edge);
                     if !self.arriving(edge.from).is_empty() {
                         open.push(Reverse((through.to_bits(), edge.from)));
                     }

@@ -87,13 +87,7 @@ impl Ids {
 
     /// A table for many look-ups by name.
     pub fn lookup(&self) -> IdLookup<'_> {
-        let hasher = RandomState::default();
-        let mut table = HashTable::with_capacity(self.len());
-        for (index, id) in self.iter().enumerate() {
-            let rehash = |&other: &u32| hasher.hash_one(self.get(other as usize));
-            table.insert_unique(hasher.hash_one(id), index as u32, rehash);
-        }
-        IdLookup { ids: self, hasher, table }
+        IdLookup { ids: self, index: IdIndex::of(self) }
     }
 
     /// The earliest name that repeats, as the positions of its first and second use.
@@ -127,14 +121,37 @@ impl Ids {
 #[derive(Debug)]
 pub struct IdLookup<'a> {
     ids: &'a Ids,
-    hasher: RandomState,
-    table: HashTable<u32>,
+    index: IdIndex,
 }
 
 impl IdLookup<'_> {
     /// The node with exactly this name.
     pub fn find(&self, id: &str) -> Option<NodeId> {
-        let same = |&index: &u32| self.ids.get(index as usize) == id;
+        self.index.find(self.ids, id)
+    }
+}
+
+/// The table of an [`IdLookup`], for whoever keeps it beside the names.
+#[derive(Debug)]
+pub struct IdIndex {
+    hasher: RandomState,
+    table: HashTable<u32>,
+}
+
+impl IdIndex {
+    /// That of these names.
+    pub fn of(ids: &Ids) -> Self {
+        let (hasher, mut table) = (RandomState::default(), HashTable::with_capacity(ids.len()));
+        for (index, id) in ids.iter().enumerate() {
+            let rehash = |&other: &u32| hasher.hash_one(ids.get(other as usize));
+            table.insert_unique(hasher.hash_one(id), index as u32, rehash);
+        }
+        Self { hasher, table }
+    }
+
+    /// The node with exactly this name, among the names that it was made of.
+    pub fn find(&self, ids: &Ids, id: &str) -> Option<NodeId> {
+        let same = |&index: &u32| ids.get(index as usize) == id;
         self.table.find(self.hasher.hash_one(id), same).copied().map(NodeId)
     }
 }

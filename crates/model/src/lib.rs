@@ -45,7 +45,7 @@ pub use change::{Change, Event, EventKind, LinkFields, NodeFields, Whereabouts};
 pub use footprint::{Footprint, WorstFailure};
 pub use graph::{BYTES_PER_MEGABIT, Edge, Graph, MAX_EDGES, NetworkLink};
 pub use history::{History, Statistic};
-pub use ids::{IdLookup, Ids, NodeId};
+pub use ids::{IdIndex, IdLookup, Ids, NodeId};
 pub use judge::{
     Findings, Report, Routes, TOLERANCE, Violation, ViolationKind, check, raw_crossing,
     too_many_behind,

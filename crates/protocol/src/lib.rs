@@ -14,6 +14,7 @@ mod orders;
 pub mod patch;
 mod progress;
 mod report;
+pub mod simulated;
 
 use std::time::Duration;
 
@@ -50,6 +51,22 @@ pub fn is_address(text: &str) -> bool {
     text.rsplit_once(':').is_some_and(|(host, port)| {
         !host.is_empty() && host.bytes().all(is_plain) && port.parse::<u16>().is_ok()
     })
+}
+
+/// A coordinator's URL without a path, from that or from its `HOST:PORT`.
+pub fn coordinator_url(given: &str, is_secure: bool) -> Result<String, String> {
+    let (given, usual) =
+        (given.trim().trim_end_matches('/'), if is_secure { "https" } else { "http" });
+    let url = if given.contains("://") { given.to_owned() } else { format!("{usual}://{given}") };
+    let is_sound = |it: url::Url| {
+        matches!(it.scheme(), "http" | "https") && it.has_host() && !url.contains(' ')
+    };
+    match url::Url::parse(&url).is_ok_and(is_sound) {
+        true => Ok(url),
+        false => Err(format!(
+            "{given:?} is no address; write HOST:PORT, or the URL that the coordinator prints"
+        )),
+    }
 }
 
 /// Never 0, and the same in every build, since some are stored. It is FNV-1a of the JSON.

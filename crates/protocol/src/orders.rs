@@ -29,6 +29,9 @@ pub struct Orders {
     /// Whether an [`Update`](crate::Update) did not fit, so that the next report must be whole.
     #[serde(skip_serializing_if = "is_default")]
     pub wants_whole: bool,
+    /// Higher for each leader of a shared catalog, and otherwise 0. A worker obeys no lower one than it has seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fence: u64,
     /// The coordinator's clock.
     pub now_ms: u64,
     /// How far the median of all clocks is ahead of that.

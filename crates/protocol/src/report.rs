@@ -1,6 +1,7 @@
 //! What a worker tells the coordinator. Counts only grow, from the start of a run on that worker.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{Lead, Origin, Progress, RunId, Spans, is_default};
 
@@ -47,6 +48,17 @@ pub struct Update {
     /// A [`patch`](crate::patch) of all else.
     #[serde(default, skip_serializing_if = "is_default")]
     pub patch: Option<serde_json::Value>,
+}
+
+impl Update {
+    /// What turns the last report that was told into the next.
+    pub fn between(mut told: Report, next: &Report) -> Self {
+        let (after, ms) = (told.stamp(), next.uptime_ms - told.uptime_ms);
+        told.uptime_ms = next.uptime_ms;
+        let patch =
+            (told != *next).then(|| crate::patch::between(&json!(told), &json!(next))).flatten();
+        Self { node: told.worker.node, after, ms, patch }
+    }
 }
 
 impl Report {
@@ -291,6 +303,9 @@ pub struct SinkReport {
     /// Whether it may still write something of an epoch that has stopped.
     #[serde(default)]
     pub is_draining: bool,
+    /// The server that does not take its rows now, and why.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outage: Option<String>,
     /// The number of the last revision that it has written whole.
     #[serde(default)]
     pub revised: u64,

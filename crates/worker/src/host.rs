@@ -11,6 +11,7 @@ use tributary_protocol::{HEARTBEAT, Registration, Report, RunId, Standing, VERSI
 use crate::control::{Control, News, OrdersError};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
+use crate::health::Health;
 use crate::journal::Journals;
 use crate::net::Net;
 use crate::run::{Run, WorkerContext};
@@ -18,6 +19,8 @@ use crate::settings::Settings;
 use crate::shared::{FleetClock, PATIENCE};
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
+/// Of the troubles that are logged once, such as one for each standby.
+const MOST_REMEMBERED: usize = 8;
 /// For so long, and three heartbeats, it waits for another process of its node to end, or for a topology.
 const CONFLICT_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -25,6 +28,7 @@ const CONFLICT_PATIENCE: Duration = Duration::from_secs(15);
 pub struct Worker {
     registration: Registration,
     control: Control,
+    health: Health,
     context: Arc<WorkerContext>,
     runs: BTreeMap<RunId, Run>,
     heartbeat: Duration,
@@ -50,6 +54,8 @@ impl Worker {
         let clock = Arc::<FleetClock>::default();
         let control = Control::new(&settings, clock.clone())?;
         let files = Files::new(settings.files.clone())?.with_secrets(settings.secrets.clone())?;
+        let (files, health) =
+            (files.with_proxy(settings.uses_proxy), Health::serve(settings.health)?);
         let disk =
             settings.data.as_deref().map(|path| Disk::open(path, &settings.node)).transpose()?;
         let (incarnation, boot) =
@@ -89,7 +95,7 @@ impl Worker {
             taps: Default::default(),
         });
         let (runs, born) = (BTreeMap::new(), Instant::now());
-        Ok(Self { registration, control, context, runs, heartbeat, is_transient, born })
+        Ok(Self { registration, control, health, context, runs, heartbeat, is_transient, born })
     }
 
     /// Works until `stop` is set, or the coordinator refuses it for good. While the coordinator is
@@ -103,10 +109,11 @@ impl Worker {
     }
 
     fn converse(&mut self, stop: &AtomicBool) -> Result<()> {
-        let (mut conflict_since, mut last_trouble, mut pause) = (None, None, RETRY_AFTER);
+        let (mut conflict_since, mut told, mut pause) = (None, Vec::new(), RETRY_AFTER);
         let (mut is_registered, mut was_served) = (false, self.context.journals.has_orders());
         while !stop.load(Ordering::Acquire) {
             self.context.files.tidy();
+            self.health.note(is_registered, self.runs.len());
             let since = conflict_since.take();
             let trouble = match self.control.exchange(self.report(), stop) {
                 Ok(_) if stop.load(Ordering::Acquire) => break,
@@ -114,7 +121,7 @@ impl Worker {
                     if !std::mem::replace(&mut is_registered, true) {
                         tracing::info!(address = self.registration.address, "registered");
                     }
-                    (was_served, last_trouble, pause) = (true, None, RETRY_AFTER);
+                    (was_served, told, pause) = (true, Vec::new(), RETRY_AFTER);
                     self.obey(news);
                     continue;
                 }
@@ -136,8 +143,10 @@ impl Worker {
                     | OrdersError::Refused(error),
                 ) => error,
             };
-            if last_trouble.replace(trouble.clone()).is_none_or(|last| last != trouble) {
+            if !told.contains(&trouble) {
                 tracing::warn!("{trouble}; trying again");
+                told.truncate(MOST_REMEMBERED - 1);
+                told.insert(0, trouble);
             }
             let retry_at = Instant::now() + pause;
             while Instant::now() < retry_at && !stop.load(Ordering::Acquire) {

@@ -12,6 +12,7 @@ mod control;
 mod disk;
 mod error;
 mod flow;
+mod health;
 mod host;
 mod journal;
 mod net;

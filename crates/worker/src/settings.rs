@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tributary_connectors::Printing;
+use tributary_connectors::trust::Trust;
 use tributary_protocol::Joining;
+
+use crate::error::{Error, Result};
 
 /// The size of a worker's journals together, unless the operator says otherwise.
 pub const USUAL_JOURNAL_BYTES: u64 = 2 << 30;
@@ -13,8 +16,14 @@ pub const USUAL_JOURNAL_BYTES: u64 = 2 << 30;
 /// How a worker starts.
 #[derive(Clone)]
 pub struct Settings {
-    /// The coordinator's URL, or its `HOST:PORT`.
-    pub coordinator: String,
+    /// The URL or the `HOST:PORT` of the coordinator, and of each standby.
+    pub coordinators: Vec<String>,
+    /// Where it says over HTTP how it is.
+    pub health: Option<SocketAddr>,
+    /// Whether it reaches the coordinator and HTTP sinks through the proxy that the environment names.
+    pub uses_proxy: bool,
+    /// Whether the system's certificates may sign, in place of the public ones that are built in.
+    pub trusts_system: bool,
     /// Its node's id.
     pub node: String,
     /// Where it takes rows from other workers. Port 0 picks a free one.
@@ -49,6 +58,21 @@ pub struct Settings {
     pub is_transient: bool,
     /// How its sinks print.
     pub printing: Printing,
+}
+
+impl Settings {
+    /// Nothing stands for the public authorities.
+    pub(crate) fn trust(&self) -> Result<Option<Trust>> {
+        let mut own = self.authority.as_deref().map(Trust::in_file).transpose().map_err(Error)?;
+        if self.trusts_system {
+            let system = Some(Trust::of_system()).filter(|it| !it.roots.is_empty());
+            let system = system.ok_or_else(|| {
+                Error::new("the system has no certificates; install them, or set SSL_CERT_FILE")
+            })?;
+            own.get_or_insert_default().roots.extend(system.roots);
+        }
+        Ok(own)
+    }
 }
 
 /// Two files in PEM.

@@ -43,13 +43,14 @@ impl Server {
     pub(crate) fn is_down(&mut self, cause: &str, consequence: &str) {
         if self.pause.is_none() {
             let cause = with_remedy(shortened(cause));
+            self.notices.set_outage(Some(format!("{}: {cause}", self.name)));
             self.tell(&format!("{cause}; results wait until it answers{consequence}"));
         }
         self.pause = Some(self.pause.map_or(RETRY, |pause| (2 * pause).min(LONGEST_PAUSE)));
     }
 
     pub(crate) fn has_answered(&mut self) {
-        self.pause = None;
+        self.pause.take().inspect(|_| self.notices.set_outage(None));
     }
 
     /// Until the next try.

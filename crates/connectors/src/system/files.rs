@@ -17,6 +17,8 @@ pub struct Files {
     confined_to: Option<PathBuf>,
     /// The folder that has a file for each secret.
     pub(crate) secrets: Option<PathBuf>,
+    /// Whether HTTP goes through the proxy that the environment names.
+    pub(crate) uses_proxy: bool,
     uses: Arc<Mutex<Uses>>,
     pub(crate) decoded: Arc<DecodedFiles>,
 }
@@ -40,12 +42,24 @@ impl Files {
     /// they start in a duty's folder, or else in the current one.
     pub fn new(confined_to: Option<PathBuf>) -> Result<Self, Error> {
         let confined_to = confined_to.map(real_folder).transpose()?;
-        Ok(Self { confined_to, secrets: None, uses: Arc::default(), decoded: Arc::default() })
+        Ok(Self {
+            confined_to,
+            secrets: None,
+            uses_proxy: false,
+            uses: Arc::default(),
+            decoded: Arc::default(),
+        })
     }
 
     /// With a folder of secrets, which no source or sink may open as a file.
     pub fn with_secrets(self, folder: Option<PathBuf>) -> Result<Self, Error> {
         Ok(Self { secrets: folder.map(real_folder).transpose()?, ..self })
+    }
+
+    /// Whether sinks post through the proxy that the environment names.
+    #[must_use]
+    pub fn with_proxy(self, uses_proxy: bool) -> Self {
+        Self { uses_proxy, ..self }
     }
 
     /// Frees the rows of the files that no query has read for a while.

@@ -16,12 +16,21 @@ pub(crate) type KeepGoing<'a> = &'a dyn Fn() -> bool;
 
 /// A sink's sentences for the user. A clone has them even while the sink waits in a write.
 #[derive(Clone, Debug, Default)]
-pub struct Notices(Arc<Mutex<Vec<String>>>);
+pub struct Notices(Arc<Mutex<Vec<String>>>, Arc<Mutex<Option<String>>>);
 
 impl Notices {
     /// Those that nobody has taken yet.
     pub fn take(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.0))
+    }
+
+    /// The server that the sink waits for now, and why.
+    pub fn outage(&self) -> Option<String> {
+        lock(&self.1).clone()
+    }
+
+    pub(crate) fn set_outage(&self, outage: Option<String>) {
+        *lock(&self.1) = outage;
     }
 
     pub(crate) fn add(&self, notice: String) {

@@ -171,6 +171,11 @@ impl PostgreSql {
         server
     }
 
+    /// Of the database `iot`, with the password.
+    pub(crate) fn url(&self) -> String {
+        format!("postgresql://ingest:ingest%27s%20word@127.0.0.1:{}/iot", self.0.port)
+    }
+
     fn psql(&self, database: &str, sql: &str) -> Result<String, String> {
         let mut client = Command::new(postgres_program("psql"));
         client

@@ -1,62 +1,56 @@
-//! The catalog: one SQLite file. Each write to the coordinator is one transaction.
+//! The catalog: one SQLite file, or tables in PostgreSQL that several coordinators share. Each write
+//! to the coordinator is one transaction.
 
-mod folder;
+mod copying;
+mod lease;
+mod postgres;
 mod rows;
+mod sqlite;
 mod stored;
 
-use rusqlite::Connection;
+use std::fmt::Display;
 
-pub(crate) use self::folder::Folder;
-pub(crate) use self::rows::json;
+pub use self::copying::{CatalogPlace, Copied, copy_catalog};
+pub(crate) use self::lease::Lease;
+pub(crate) use self::postgres::Leader;
+pub use self::postgres::SharedCatalog;
+pub(crate) use self::rows::{Rows, json};
+pub(crate) use self::sqlite::{Folder, Sqlite};
 pub(crate) use self::stored::{Edit, Stored};
-use crate::error::{ApiError, Result, internal};
-use crate::state::Source;
+use crate::error::{ApiError, Result, bad_input};
 
 /// "Trib".
 const APPLICATION_ID: i32 = 0x5472_6962;
-/// It changes whenever an older release would misread the file. All versions have the same tables. Version 2
-/// has more in its queries and runs, and 3 has groups among them.
-const VERSION: i32 = 3;
+/// It changes whenever an older release would misread the catalog. All versions have the same tables. Version 2
+/// has more in its queries and runs, 3 has groups among them, and 4 a snapshot among its files.
+const VERSION: i32 = 4;
 
-pub(crate) struct Database {
-    connection: Connection,
-    /// Its lock must outlast the connection.
-    _folder: Option<Folder>,
+pub(crate) enum Database {
+    Sqlite(Sqlite),
+    Postgres(Leader),
 }
 
 impl Database {
-    /// Without a folder, nothing outlasts the process.
-    pub(crate) fn open(folder: Option<Folder>) -> Result<Self> {
-        let connection = match &folder {
-            Some(folder) => folder.connect()?,
-            None => lay_out(Connection::open_in_memory()?)?,
-        };
-        connection.pragma_update(None, "foreign_keys", true)?;
-        Ok(Self { connection, _folder: folder })
-    }
-
     /// When it returns, all edits are on the disk, or none is.
     pub(crate) fn write(&mut self, edits: &[Edit]) -> Result<()> {
-        let transaction = self.connection.transaction()?;
-        edits.iter().try_for_each(|edit| edit.apply(&transaction))?;
-        Ok(transaction.commit()?)
-    }
-
-    pub(crate) fn source(&self) -> Result<Option<Source>> {
-        stored::source(&self.connection)
+        let mut writes = Vec::new();
+        edits.iter().try_for_each(|edit| edit.add_to(&mut writes))?;
+        match self {
+            _ if writes.is_empty() => Ok(()),
+            Self::Sqlite(file) => file.write(&writes),
+            Self::Postgres(leader) => leader.write(&writes),
+        }
     }
 }
 
-fn lay_out(connection: Connection) -> Result<Connection> {
-    let stamps =
-        format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
-    connection
-        .execute_batch(&format!("BEGIN; {stamps}\n{} COMMIT;", include_str!("schema.sql")))?;
-    Ok(connection)
+pub(crate) fn damaged(catalog: impl Display, cause: impl Display) -> ApiError {
+    bad_input(format!(
+        "{catalog} is damaged: {cause}. It was left as it is; `tributary restore` puts a backup in its place"
+    ))
 }
 
-impl From<rusqlite::Error> for ApiError {
-    fn from(error: rusqlite::Error) -> Self {
-        internal(format!("SQLite says: {error}"))
-    }
+fn too_new(catalog: impl Display, version: i32) -> ApiError {
+    bad_input(format!(
+        "{catalog} has version {version}, and this release reads {VERSION}; open it with a newer Tributary"
+    ))
 }

@@ -1,33 +1,33 @@
 //! What the catalog holds, and the edits that bring it there.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use rusqlite::Connection;
-use rusqlite::types::Null;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tributary_engine::PlanFile;
 use tributary_formats::{PlanFormat, PolicyFile, TableOptions};
 
-use super::rows::{CHANGES, FILES, PLANS, POLICIES, QUERIES, RUNS, SETTINGS, json};
+use super::rows::Table::{Changes, Files, Plans, Policies, Queries, Runs, Settings};
+use super::rows::{Rows, Write, json};
 use crate::error::{Result, internal};
 use crate::state::{
-    Entry, FIRST_GROUP, Group, Network, Overlay, QueryRow, SavedGroup, SavedQuery, Source,
+    Entry, FIRST_GROUP, Failures, Group, Placed, QueryRow, SavedGroup, SavedQuery, Source,
     SourceFile,
 };
 
+const SNAPSHOT: &str = "snapshot";
 const TABLE_PREFIX: &str = "table:";
 
-#[derive(Default)]
 pub(crate) struct Stored {
     pub(crate) source: Option<Source>,
+    pub(crate) snapshot: Option<Vec<u8>>,
     pub(crate) changes: Vec<Vec<u8>>,
+    pub(crate) adopted: Vec<u64>,
     pub(crate) folder: Option<String>,
-    pub(crate) failed: BTreeSet<String>,
-    pub(crate) overlay: Overlay,
+    pub(crate) failures: Failures,
     /// These three are JSON, which `control` reads.
     pub(crate) workers: Option<Vec<u8>>,
-    pub(crate) runs: BTreeMap<i64, Vec<u8>>,
+    pub(crate) runs: BTreeMap<u64, Vec<u8>>,
     pub(crate) measurements: Option<Vec<u8>>,
     pub(crate) policies: Vec<Vec<u8>>,
     pub(crate) queries: Vec<SavedQuery>,
@@ -43,8 +43,10 @@ pub(crate) enum Edit<'a> {
     Topology(&'a Source),
     Changes(&'a [u8]),
     Folder(Option<String>),
-    /// All that has failed in it.
-    Failed(&'a Network),
+    /// In place of so many of the first batches of changes.
+    Snapshot(&'a [u8], usize),
+    Adopted(Vec<u64>),
+    Failed(&'a Failures),
     Policy(Box<PolicyFile>),
     Query(&'a Entry),
     /// With whether its plan has changed.
@@ -72,14 +74,13 @@ struct Reading {
 }
 
 impl Stored {
-    pub(super) fn read(database: &Connection) -> Result<Self> {
-        let settings: BTreeMap<String, _> = SETTINGS.all(database)?;
-        let in_order = |rows: BTreeMap<i64, Vec<u8>>| rows.into_values().collect();
-        let mut plans: BTreeMap<i64, _> = PLANS.all(database)?;
+    pub(crate) fn of(mut rows: Rows) -> Result<Self> {
+        let (mut settings, mut files, mut plans) =
+            (rows.named(Settings), rows.named(Files), rows.numbered(Plans));
         let (mut queries, mut groups, mut group_ids) = (Vec::new(), BTreeMap::new(), Vec::new());
-        for (key, row) in QUERIES.all(database)? {
-            let plan = plans.remove(&key).map(|bytes| PlanFile::parse("a plan", bytes));
-            let (id, plan) = (key as u64, plan.transpose().map_err(internal)?);
+        for (id, row) in rows.numbered(Queries) {
+            let plan = plans.remove(&id).map(|bytes| PlanFile::parse("a plan", bytes));
+            let plan = plan.transpose().map_err(internal)?;
             if id < FIRST_GROUP {
                 queries.push(SavedQuery { id, row: json(&row)?, plan });
                 continue;
@@ -89,15 +90,21 @@ impl Stored {
             group_ids.push(id);
         }
         Ok(Self {
-            source: source(database)?,
-            changes: in_order(CHANGES.all(database)?),
+            snapshot: files.remove(SNAPSHOT),
+            source: setting::<Option<Reading>>(&settings, "topology")?
+                .map(|it| it.source(files))
+                .transpose()?,
+            changes: rows.numbered(Changes).into_values().collect(),
+            adopted: setting(&settings, "adopted")?,
             folder: setting(&settings, "folder")?,
-            failed: setting(&settings, "failed")?,
-            overlay: setting(&settings, "overlay")?,
-            workers: settings.get("workers").cloned(),
-            runs: RUNS.all(database)?,
-            measurements: settings.get("measurements").cloned(),
-            policies: in_order(POLICIES.all(database)?),
+            failures: Failures {
+                by_hand: setting(&settings, "failed")?,
+                overlay: setting(&settings, "overlay")?,
+            },
+            workers: settings.remove("workers"),
+            runs: rows.numbered(Runs),
+            measurements: settings.remove("measurements"),
+            policies: rows.numbered(Policies).into_values().collect(),
             queries,
             groups,
             group_ids,
@@ -110,74 +117,90 @@ fn setting<T: Default + DeserializeOwned>(all: &BTreeMap<String, Vec<u8>>, key: 
     all.get(key).map_or_else(|| Ok(T::default()), |it| json(it))
 }
 
-pub(super) fn source(database: &Connection) -> Result<Option<Source>> {
-    let settings: BTreeMap<String, _> = SETTINGS.all(database)?;
-    let Some(reading) = settings.get("topology") else { return Ok(None) };
-    let Reading { mut names, options, sink } = json(reading)?;
-    let mut files: BTreeMap<String, _> = FILES.all(database)?;
-    let [topology, links, streams, rtt] = ["topology", "links", "streams", "rtt"]
-        .map(|key| Some(SourceFile { bytes: files.remove(key)?, name: names.remove(key)? }));
-    let lost = || internal("one of the topology's files is missing");
-    let topology = topology.filter(|_| names.is_empty()).ok_or_else(lost)?;
-    let table = |(key, bytes): (String, _)| Some((key.strip_prefix(TABLE_PREFIX)?.into(), bytes));
-    let tables = files.into_iter().filter_map(table).collect();
-    Ok(Some(Source { topology, links, streams, rtt, tables, options, sink }))
+impl Reading {
+    fn source(self, mut files: BTreeMap<String, Vec<u8>>) -> Result<Source> {
+        let Self { mut names, options, sink } = self;
+        let [topology, links, streams, rtt] = ["topology", "links", "streams", "rtt"]
+            .map(|key| Some(SourceFile { bytes: files.remove(key)?, name: names.remove(key)? }));
+        let lost = || internal("one of the topology's files is missing");
+        let topology = topology.filter(|_| names.is_empty()).ok_or_else(lost)?;
+        let table =
+            |(key, bytes): (String, _)| Some((key.strip_prefix(TABLE_PREFIX)?.into(), bytes));
+        let tables = files.into_iter().filter_map(table).collect();
+        Ok(Source { topology, links, streams, rtt, tables, options, sink })
+    }
 }
 
 impl Edit<'_> {
-    pub(super) fn apply(&self, database: &Connection) -> Result<()> {
-        match self {
-            Self::Topology(source) => put_source(database, source),
-            // SQLite gives a row without a key the next one.
-            Self::Changes(text) => CHANGES.put(database, Null, text),
-            Self::Policy(file) => POLICIES.put_json(database, Null, file),
-            Self::Folder(folder) => SETTINGS.put_json(database, "folder", folder),
-            Self::Failed(network) => {
-                SETTINGS.put_json(database, "failed", &network.failed_by_hand)?;
-                SETTINGS.put_json(database, "overlay", &network.overlay)
+    pub(super) fn add_to<'a>(&'a self, writes: &mut Vec<Write<'a>>) -> Result<()> {
+        let plan = |id: u64, placed: Option<&Placed>| {
+            let file = placed.map(|it| it.file(PlanFormat::Json)).transpose()?;
+            Result::Ok(file.map_or(Write::Delete(Plans, id.into()), |it| {
+                Write::Put(Plans, id.into(), it.into())
+            }))
+        };
+        match *self {
+            Self::Topology(source) => put_source(source, writes)?,
+            Self::Changes(text) => writes.push(Write::Append(Changes, text.into())),
+            Self::Snapshot(bytes, batches) => {
+                writes.extend([
+                    Write::Put(Files, SNAPSHOT.into(), bytes.into()),
+                    Write::DeleteFirst(Changes, batches),
+                ]);
             }
-            Self::Workers(known) => SETTINGS.put_json(database, "workers", known),
-            Self::Run(id, json) => RUNS.put(database, *id as i64, json),
-            Self::Measurements(json) => SETTINGS.put(database, "measurements", json),
-            Self::LastQuery(id) => SETTINGS.put_json(database, "last_query", id),
-            Self::Stop(id) => QUERIES.delete(database, *id as i64),
-            &Self::Group(id, group, has_new_plan) => {
+            Self::Policy(ref file) => writes
+                .push(Write::Append(Policies, serde_json::to_vec(file).map_err(internal)?.into())),
+            Self::Adopted(ref all) => writes.push(Write::json(Settings, "adopted", all)?),
+            Self::Folder(ref folder) => writes.push(Write::json(Settings, "folder", folder)?),
+            Self::Failed(Failures { by_hand, overlay }) => {
+                writes.extend([
+                    Write::json(Settings, "failed", by_hand)?,
+                    Write::json(Settings, "overlay", overlay)?,
+                ]);
+            }
+            Self::Workers(ref known) => writes.push(Write::json(Settings, "workers", known)?),
+            Self::Run(id, json) => writes.push(Write::Put(Runs, id.into(), json.into())),
+            Self::Measurements(json) => {
+                writes.push(Write::Put(Settings, "measurements".into(), json.into()))
+            }
+            Self::LastQuery(id) => writes.push(Write::json(Settings, "last_query", &id)?),
+            Self::Stop(id) => writes.push(Write::Delete(Queries, id.into())),
+            Self::Group(id, group, has_new_plan) => {
                 let members = group.map(|it| it.members.clone()).unwrap_or_default();
-                QUERIES.put_json(database, id as i64, &GroupRow { members })?;
-                match group {
-                    Some(_) if !has_new_plan => Ok(()),
-                    Some(group) => {
-                        PLANS.put(database, id as i64, &group.placed.file(PlanFormat::Json)?)
-                    }
-                    None => PLANS.delete(database, id as i64),
+                writes.push(Write::json(Queries, id, &GroupRow { members })?);
+                if has_new_plan || group.is_none() {
+                    writes.push(plan(id, group.map(|it| &*it.placed))?);
                 }
             }
             Self::Query(entry) => {
-                let key = entry.id as i64;
-                QUERIES.put_json(database, key, &QueryRow::of(entry))?;
-                match &entry.standing {
-                    Ok(placed) => PLANS.put(database, key, &placed.file(PlanFormat::Json)?),
-                    Err(_) => PLANS.delete(database, key),
-                }
+                writes.extend([
+                    Write::json(Queries, entry.id, &QueryRow::of(entry))?,
+                    plan(entry.id, entry.standing.as_deref().ok())?,
+                ]);
             }
         }
+        Ok(())
     }
 }
 
-fn put_source(database: &Connection, source: &Source) -> Result<()> {
-    let Source { topology, links, streams, rtt, tables, options, sink } = source;
-    FILES.clear(database)?;
-    CHANGES.clear(database)?;
-    let beside = [("links", links), ("streams", streams), ("rtt", rtt)].into_iter();
-    let beside = beside.filter_map(|(key, file)| Some((key, file.as_ref()?)));
-    let mut names = BTreeMap::new();
-    for (key, file) in beside.chain([("topology", topology)]) {
-        FILES.put(database, key, &file.bytes)?;
-        names.insert(key.to_owned(), file.name.clone());
-    }
+fn put_source<'a>(source: &'a Source, writes: &mut Vec<Write<'a>>) -> Result<()> {
+    let Source { tables, options, sink, .. } = source;
+    writes.extend([Write::Clear(Files), Write::Clear(Changes)]);
+    writes.extend(
+        source.files().map(|(key, file)| Write::Put(Files, key.into(), (&file.bytes).into())),
+    );
     for (path, bytes) in tables {
-        FILES.put(database, format!("{TABLE_PREFIX}{path}"), bytes)?;
+        writes.push(Write::Put(
+            Files,
+            format!("{TABLE_PREFIX}{path}").as_str().into(),
+            bytes.into(),
+        ));
     }
-    let reading = Reading { names, options: options.clone(), sink: sink.clone() };
-    SETTINGS.put_json(database, "topology", &reading)
+    let names = source.files().map(|(key, file)| (key.to_owned(), file.name.clone())).collect();
+    writes.push(Write::json(
+        Settings,
+        "topology",
+        &Reading { names, options: options.clone(), sink: sink.clone() },
+    )?);
+    Ok(())
 }

@@ -53,8 +53,8 @@ impl Control {
     /// One round, at the time of the last [`watch`](Self::watch). `wall_ms` counts from 1970.
     pub(crate) fn dispatch(&mut self, wall_ms: u64, state: &State) -> Option<Decisions> {
         self.wall_ms = wall_ms.saturating_add_signed(self.median_skew_ms);
-        let network = state.network.as_ref().filter(|_| !self.is_unused())?;
-        self.locate(network);
+        let log = state.log.as_ref().filter(|_| !self.is_unused())?;
+        let nodes = self.locate(log);
         let before = self.runs.len();
         let (mut alone, mut groups) = (Vec::new(), BTreeMap::<u64, Vec<&Entry>>::new());
         for entry in state.queries.values() {
@@ -84,7 +84,8 @@ impl Control {
         let is_event = std::mem::take(&mut self.has_news)
             || self.unsaved.workers
             || self.runs.values().any(|run| run.has_news);
-        let orders = if is_event { self.standing_orders(network) } else { Vec::new() };
+        let orders =
+            if is_event { self.standing_orders(&nodes, &log.failures.overlay) } else { Vec::new() };
         let has_changed = is_event || self.unsaved.figures;
         has_changed.then(|| Decisions { orders, is_event, ..self.save(state) })
     }
@@ -195,11 +196,11 @@ impl Control {
 
     /// Hands the workers their orders, now that these are stored.
     pub(crate) fn publish(&mut self, decisions: Decisions) {
-        for WorkerOrders { node, incarnation, orders } in decisions.orders {
+        for WorkerOrders { node, incarnation, letter } in decisions.orders {
             let Some(worker) = self.roster.same(&node, incarnation) else { continue };
             worker.mailbox.send_if_modified(|mail| {
-                let is_new = mail.as_ref().is_none_or(|old| old.version != orders.version);
-                *mail = Some(Arc::new(orders));
+                let is_new = mail.as_ref().is_none_or(|old| old.version != letter.version);
+                *mail = Some(Arc::new(letter));
                 is_new
             });
         }

@@ -206,7 +206,7 @@ impl<'a> Lowering<'a> {
             .into_iter();
         let absent = sources
             .iter()
-            .filter(|it| it.is_absent && !self.network.failed_by_hand.contains(&it.node));
+            .filter(|it| it.is_absent && !self.network.failures.by_hand.contains(&it.node));
         let awaited = absent
             .filter(|_| !windows.is_empty() && self.on_missing == OnMissing::Wait)
             .map(|it| it.duty.name.clone())
@@ -271,7 +271,8 @@ impl<'a> Lowering<'a> {
             let stream @ Stream { name, sources, .. } = &whole.streams[stream];
             for (source, ordinal) in sources.iter().zip(ordinals(stream)) {
                 let node = whole.topology.id(source.node);
-                let (number, spec) = self.connections().source(name, node, ordinal);
+                let tier = whole.tiers.of(source.node.index()).map(|it| it.name.as_str());
+                let (number, spec) = self.connections().source_in(name, (node, tier), ordinal);
                 let duty = SourceDuty {
                     origin: Origin::of_source(step, node, ordinal),
                     name: source_name(node, ordinal),

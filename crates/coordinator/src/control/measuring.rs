@@ -37,7 +37,7 @@ impl Control {
         });
         let queries = &state.queries;
         measurements.selectivities.retain(|id, it| queries.contains_key(id) && !it.is_empty());
-        let streams = state.network.iter().flat_map(|network| &network.whole.streams);
+        let streams = state.log.iter().flat_map(|log| &log.base.whole.streams);
         measurements.rates.retain(|name, _| streams.clone().any(|stream| stream.name == *name));
         measurements
     }

@@ -28,16 +28,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use tokio::sync::watch;
-use tributary_model::Scenario;
+
 use tributary_protocol::{Report, fingerprint};
 
 use self::dispatch::CachedLowering;
 pub(crate) use self::dispatch::Decisions;
 use self::epoch::{Deployable, Epoch};
-pub(crate) use self::execution::Execution;
 use self::execution::{Deployment, Notice, Repair};
 pub use self::execution::{
-    DeploymentState, ExecutionDetail, ExecutionState, SourceFigures, SourceState,
+    DeploymentState, Execution, ExecutionDetail, ExecutionState, ResultRow, SourceFigures,
+    SourceState,
 };
 use self::groups::{Claim, Combined, GroupPlan, Membership, Renewal, Share, Tapped};
 use self::identity::{Identity, Succession};
@@ -58,7 +58,7 @@ use self::times::doubled;
 pub(crate) use self::times::{Clock, Ms, Times};
 use crate::catalog::{Stored, json};
 use crate::error::Result;
-use crate::state::{Measurements, Network, Overlay, State};
+use crate::state::{Measurements, Network, NetworkLog, Overlay, State};
 
 #[derive(Default)]
 pub(crate) struct Control {
@@ -70,11 +70,11 @@ pub(crate) struct Control {
     /// How far the median of the workers' clocks and its own is ahead of its own.
     pub(crate) median_skew_ms: i64,
     /// The topology for which it was last asked which sources have no route.
-    routed: Weak<Scenario>,
+    routed: Weak<()>,
     pub(crate) roster: Roster,
-    /// The network that was looked at last, and the position in its `whole` of each worker's node.
-    network: Weak<Network>,
-    pub(crate) positions: BTreeMap<String, usize>,
+    /// The network that was looked at last, and the extract of it that has the workers' nodes.
+    log: Weak<NetworkLog>,
+    nodes: Option<Arc<Network>>,
     /// By query or group.
     pub(crate) runs: BTreeMap<u64, Run>,
     translations: BTreeMap<u64, CachedLowering>,
@@ -101,7 +101,7 @@ impl SavedControlState {
     pub(crate) fn read(Stored { workers, runs, measurements, .. }: &Stored) -> Result<Self> {
         Ok(Self {
             workers: workers.as_deref().map(json).transpose()?.unwrap_or_default(),
-            runs: runs.iter().map(|(id, it)| Ok((*id as u64, json(it)?))).collect::<Result<_>>()?,
+            runs: runs.iter().map(|(id, it)| Ok((*id, json(it)?))).collect::<Result<_>>()?,
             measurements: measurements.as_deref().map(json).transpose()?.unwrap_or_default(),
         })
     }
@@ -125,7 +125,7 @@ struct Unsaved {
 /// What monitoring would have plans assume.
 pub(crate) struct OverlayRequest {
     /// It holds only for this network.
-    pub(crate) network: Arc<Network>,
+    pub(crate) log: Arc<NetworkLog>,
     pub(crate) overlay: Overlay,
     /// Whether it is dropped if a query would lose its placement.
     pub(crate) is_optional: bool,
@@ -159,7 +159,7 @@ impl Control {
                 self.note_repair(&node, "its worker has restarted");
             }
             predecessor = before.map(|it| it.known.incarnation);
-            (self.unsaved.workers, self.network) = (true, Weak::new());
+            (self.unsaved.workers, self.log) = (true, Weak::new());
         }
         let known = || SavedWorker::of(&report.worker, predecessor);
         let worker = self.roster.0.entry(node.clone());
@@ -205,9 +205,9 @@ impl Control {
     /// Moves the time on, and says how the network should change for what the workers show.
     pub(crate) fn watch(&mut self, now: Ms, state: &State) -> Option<OverlayRequest> {
         self.now = now;
-        let network = state.network.clone().filter(|_| !self.is_unused())?;
-        self.forget_restored(&network);
-        self.locate(&network);
+        let log = state.log.clone().filter(|_| !self.is_unused())?;
+        self.forget_restored(&log.failures.overlay);
+        let nodes = self.locate(&log);
         for (node, worker) in &mut self.roster.0 {
             if worker.observe(now, &self.times) {
                 tracing::warn!(node, state = ?worker.state, "a worker does not report");
@@ -215,31 +215,35 @@ impl Control {
             }
         }
         self.compare_clocks();
-        let mut overlay = network.overlay.clone();
-        self.review_nodes(&network, &mut overlay);
-        self.review_links(&network, &mut overlay);
-        self.review_loads(&network, &mut overlay);
-        let is_new = std::mem::replace(&mut self.routed, Arc::downgrade(&network.whole)).as_ptr()
-            != Arc::as_ptr(&network.whole);
-        let is_optional = overlay == network.overlay && (!is_new || overlay.stranded.is_empty());
+        let (before, mut overlay) = (&log.failures.overlay, log.failures.overlay.clone());
+        self.review_nodes(&log, &mut overlay);
+        self.review_links(&nodes, before, &mut overlay);
+        self.review_loads(&nodes, before, &mut overlay);
+        let is_new = std::mem::replace(&mut self.routed, Arc::downgrade(&log.edition)).as_ptr()
+            != Arc::as_ptr(&log.edition);
+        let is_optional = overlay == *before && (!is_new || overlay.stranded.is_empty());
         if is_optional {
-            overlay.limits.extend([self.relief(state, &network)?]);
+            overlay.limits.extend([self.relief(state, &nodes)?]);
         }
-        Some(OverlayRequest { network, overlay, is_optional })
+        Some(OverlayRequest { log, overlay, is_optional })
     }
 
     fn is_unused(&self) -> bool {
         self.roster.0.is_empty() && self.runs.is_empty() && !self.unsaved.workers
     }
 
-    /// Finds the workers' nodes, and drops the workers of those that have left the topology.
-    pub(crate) fn locate(&mut self, network: &Arc<Network>) {
-        if self.network.as_ptr() == Arc::as_ptr(network) {
-            return;
+    /// The workers' nodes. It drops the workers of those that have left the topology.
+    pub(crate) fn locate(&mut self, log: &Arc<NetworkLog>) -> Arc<Network> {
+        if let Some(nodes) = self.nodes.clone().filter(|_| self.log.as_ptr() == Arc::as_ptr(log)) {
+            return nodes;
         }
-        self.positions = network.positions(self.roster.0.keys());
-        self.unsaved.workers |= self.positions.len() < self.roster.0.len();
-        self.roster.0.retain(|node, _| self.positions.contains_key(node));
-        (self.network, self.has_news) = (Arc::downgrade(network), true);
+        let nodes = log
+            .around(self.roster.0.keys().map(String::as_str))
+            .unwrap_or_else(|_| log.whole().clone());
+        let before = self.roster.0.len();
+        self.roster.0.retain(|node, _| nodes.position(node).is_some());
+        self.unsaved.workers |= self.roster.0.len() < before;
+        (self.log, self.nodes, self.has_news) = (Arc::downgrade(log), Some(nodes.clone()), true);
+        nodes
     }
 }

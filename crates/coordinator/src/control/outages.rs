@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tributary_protocol::PeerReport;
 
 use super::{Control, Ms, Probation, Run, Worker, WorkerState};
-use crate::state::{Network, Overlay};
+use crate::state::{Network, NetworkLog, Overlay};
 
 /// Workers that go within this time of each other cause one repair.
 const GATHER: Ms = 100;
@@ -26,8 +26,7 @@ impl Worker {
 
 impl Control {
     /// A node that was restored by hand is planned with again, as if it had never had a worker.
-    pub(super) fn forget_restored(&mut self, network: &Network) {
-        let down = &network.overlay.down;
+    pub(super) fn forget_restored(&mut self, Overlay { down, .. }: &Overlay) {
         for node in self.outages.was_down.difference(down) {
             if self.roster.live(node).is_none() && self.roster.0.remove(node).is_some() {
                 self.unsaved.workers = true;
@@ -36,8 +35,8 @@ impl Control {
         self.outages.was_down.clone_from(down);
     }
 
-    pub(super) fn review_nodes(&mut self, network: &Network, next: &mut Overlay) {
-        let (down, now) = (&network.overlay.down, self.now);
+    pub(super) fn review_nodes(&mut self, log: &NetworkLog, next: &mut Overlay) {
+        let (down, now) = (&log.failures.overlay.down, self.now);
         let is_alive =
             |node| self.roster.live(node).is_some_and(|it| it.state == WorkerState::Alive);
         let out = down.iter().map(|node| (node, is_alive(node.as_str()))).collect();
@@ -51,22 +50,24 @@ impl Control {
             next.down.remove(&node);
         }
         let gone = self.roster.0.iter().filter(|(node, worker)| {
-            worker.state == WorkerState::Gone && !down.contains(*node) && !network.has_sink_on(node)
+            worker.state == WorkerState::Gone
+                && !down.contains(*node)
+                && !log.base.has_sink_on(node)
         });
         // A topology without sinks must keep a node too.
-        let gone: Vec<_> = gone.take(network.live.topology.node_count() - 1).collect();
+        let gone: Vec<_> = gone.take(log.size.live_nodes - 1).collect();
         if gone.iter().any(|(_, worker)| now - worker.gone_since >= GATHER) {
             next.down.extend(gone.into_iter().map(|(node, _)| node.clone()));
         }
     }
 
-    pub(super) fn review_links(&mut self, network: &Network, next: &mut Overlay) {
+    pub(super) fn review_links(&mut self, network: &Network, before: &Overlay, next: &mut Overlay) {
         let answers = |(from, to): &(String, String)| {
             let sender = self.roster.live(from).filter(|it| it.state == WorkerState::Alive);
             let peer = sender.and_then(|sender| sender.peer(to));
             peer.is_some_and(|it| it.rtt_ms.is_some() && it.silent_ms < self.times.cut / 2)
         };
-        let out = network.overlay.cut.iter().map(|link| (link, answers(link))).collect();
+        let out = before.cut.iter().map(|link| (link, answers(link))).collect();
         for link in self.outages.links.review(&out, self.now, self.times.hold_down) {
             next.cut.remove(&link);
         }

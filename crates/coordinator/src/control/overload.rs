@@ -42,15 +42,20 @@ impl Control {
         self.overloads.strains.get(node).is_some_and(|strain| strain.is_persistent)
     }
 
-    pub(super) fn review_loads(&mut self, network: &Network, next: &mut Overlay) {
+    pub(super) fn review_loads(
+        &mut self,
+        network: &Network,
+        overlay: &Overlay,
+        next: &mut Overlay,
+    ) {
         let newest = self.runs.values().filter_map(|run| Some((run, run.epochs.last()?)));
         // What a restart has left unknown may be unpaced too.
         let unpaced =
             newest.filter(|it| it.1.plan.as_ref().is_none_or(|it| it.lowered.is_unpaced()));
         let unpaced: BTreeSet<u64> = unpaced.map(|(run, _)| run.id().query).collect();
         let mut before = std::mem::take(&mut self.overloads.strains);
-        for (node, &position) in &self.positions {
-            let Some(worker) = self.roster.live(node) else { continue };
+        for (node, worker) in self.roster.0.iter().filter(|it| it.1.is_live()) {
+            let Some(position) = network.position(node) else { continue };
             let capacity = network.whole.topology.capacity(NodeId::new(position as u32));
             let Some(bearable) = bearable_share(worker, capacity, &unpaced) else { continue };
             let (old, uptime_ms) = (before.remove(node), worker.report.uptime_ms);
@@ -63,7 +68,7 @@ impl Control {
         }
         self.has_news |= before.values().any(|strain| strain.is_persistent);
         let Overloads { strains, limits, .. } = &mut self.overloads;
-        let out = network.overlay.limits.keys().map(|it| (it, !strains.contains_key(it))).collect();
+        let out = overlay.limits.keys().map(|it| (it, !strains.contains_key(it))).collect();
         for node in limits.review(&out, self.now, HOLD_DOWN) {
             next.limits.remove(&node);
         }
@@ -75,7 +80,7 @@ impl Control {
         let due = strains.iter_mut().filter(|(_, it)| it.is_persistent && self.now >= *next_repair);
         let (node, strain) = due.min_by_key(|(_, strain)| strain.tried)?;
         (strain.tried, *next_repair) = (Some(self.now), self.now + COOL_DOWN);
-        let predicted = state.reserved.load.get(network.live_number(*self.positions.get(node)?)?);
+        let predicted = state.reserved.load.get(network.key_at(network.position(node)?));
         (predicted > 0.0).then(|| (node.clone(), predicted * strain.bearable))
     }
 }

@@ -65,9 +65,9 @@ impl Control {
 
     /// What is wrong with the first few links that are cut, if any is.
     pub(crate) fn cut_links(&self) -> Option<String> {
-        let network = self.network.upgrade()?;
+        let log = self.log.upgrade()?;
         let troubles =
-            network.overlay.cut.iter().take(3).map(|(from, to)| self.link_trouble(from, to));
+            log.failures.overlay.cut.iter().take(3).map(|(from, to)| self.link_trouble(from, to));
         troubles.reduce(|all, next| format!("{all}; and {next}"))
     }
 }

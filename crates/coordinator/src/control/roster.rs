@@ -7,15 +7,16 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tributary_model::wording::quoted;
 use tributary_protocol::{
-    Boot, HEARTBEAT, Lead, Orders, Progress, Registration, Report, RunId, RunReport, Update, patch,
+    Boot, HEARTBEAT, Lead, Progress, Registration, Report, RunId, RunReport, Update, patch,
 };
 use utoipa::ToSchema;
 
+use super::standing::Letter;
 use super::{Meter, Ms, Times};
 use crate::error::{Code, Result};
 
 /// A worker's standing orders, once there are any.
-pub(crate) type Mail = Option<Arc<Orders>>;
+pub(crate) type Mail = Option<Arc<Letter>>;
 
 /// What the catalog keeps of a worker.
 #[derive(Clone, Serialize, Deserialize)]

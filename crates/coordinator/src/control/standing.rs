@@ -8,8 +8,8 @@ use tributary_protocol::{
 };
 
 use super::roster::Sent;
-use super::{Control, Run, Ticket, fingerprint};
-use crate::state::{FIRST_GROUP, Network};
+use super::{Control, Epoch, Run, Ticket, fingerprint};
+use crate::state::{FIRST_GROUP, Network, Overlay};
 
 /// How many peers a worker measures beside those that it sends to.
 const SPARE_PEERS: usize = 3;
@@ -20,12 +20,27 @@ const BEATS_OF_A_SPARE: u64 = 16;
 pub(super) struct WorkerOrders {
     pub(super) node: String,
     pub(super) incarnation: u64,
-    pub(super) orders: Orders,
+    pub(super) letter: Letter,
+}
+
+/// A worker's standing orders. They are kept as text, which takes a tenth of the memory of a tree of values.
+pub(crate) struct Letter {
+    pub(crate) version: u64,
+    json: String,
+    /// Of all that they were made from. While that stays, they need not be made again.
+    stamp: u64,
+}
+
+impl Letter {
+    pub(crate) fn standing(&self) -> Option<serde_json::Value> {
+        serde_json::from_str(&self.json).ok()
+    }
 }
 
 #[derive(Default)]
 struct Draft<'a> {
-    runs: Vec<RunOrders>,
+    /// Each with its [stamp](Run::stamp).
+    runs: Vec<(&'a Run, u64)>,
     readers: BTreeSet<u64>,
     targets: BTreeSet<&'a str>,
     /// Whether it may have a task from before a restart, whose targets only the worker knows.
@@ -36,7 +51,11 @@ struct Draft<'a> {
 type Ring<'a> = Vec<(u64, &'a str)>;
 
 impl Control {
-    pub(super) fn standing_orders(&self, network: &Network) -> Vec<WorkerOrders> {
+    pub(super) fn standing_orders(
+        &self,
+        network: &Network,
+        overlay: &Overlay,
+    ) -> Vec<WorkerOrders> {
         let heard = self.roster.0.iter().filter(|(_, worker)| worker.reports > 0);
         let mut drafts = heard.map(|(node, _)| (node.as_str(), Draft::default())).collect();
         self.runs.values().for_each(|run| self.list(run, &mut drafts));
@@ -44,19 +63,26 @@ impl Control {
         let mut ring: Ring = live.map(|(node, _)| (scatter(node, 0), node.as_str())).collect();
         ring.sort_unstable();
         let worker_orders = |(node, draft): (&str, Draft)| {
-            let peers = self.peers(node, &draft, network, &ring);
-            let standing =
-                Standing { runs: draft.runs, peers, readers: Vec::from_iter(draft.readers) };
-            let version = fingerprint(&standing);
-            let orders = Orders {
-                version,
-                standing: Some(serde_json::json!(standing)),
-                ..Orders::default()
-            };
-            let incarnation = self.roster.0[node].known.incarnation;
-            WorkerOrders { node: node.into(), incarnation, orders }
+            let (peers, worker) =
+                (self.peers(node, &draft, (network, overlay), &ring), &self.roster.0[node]);
+            let (incarnation, readers) = (worker.known.incarnation, Vec::from_iter(draft.readers));
+            let is_in = |epoch: &Epoch| epoch.crew.get(node) == Some(&incarnation);
+            let runs = draft
+                .runs
+                .iter()
+                .map(|(run, stamp)| (stamp, Vec::from_iter(run.listed().map(is_in))));
+            let stamp = fingerprint(&(Vec::from_iter(runs), &peers, &readers));
+            if worker.mailbox.borrow().as_ref().is_some_and(|it| it.stamp == stamp) {
+                return None;
+            }
+            let runs =
+                draft.runs.iter().map(|(run, _)| run.orders_for(node, incarnation)).collect();
+            let json = serde_json::to_string(&Standing { runs, peers, readers }).ok()?;
+            let letter =
+                Letter { version: tributary_connectors::fnv(json.bytes()).max(1), json, stamp };
+            Some(WorkerOrders { node: node.into(), incarnation, letter })
         };
-        drafts.into_iter().map(worker_orders).collect()
+        drafts.into_iter().filter_map(worker_orders).collect()
     }
 
     /// What a worker lacks of its orders, the leads and its groups' progress. After a whole report it may lack any.
@@ -71,10 +97,10 @@ impl Control {
             (Orders::default(), &mut worker.sent);
         if let Some(mail) = ticket.mailbox.borrow().clone().filter(|mail| mail.version != seen) {
             let known = sent.replace(mail.clone()).filter(|it| it.version == seen);
-            let patch =
-                known.and_then(|it| patch::between(it.standing.as_ref()?, mail.standing.as_ref()?));
+            let whole = mail.standing();
+            let patch = known.and_then(|it| patch::between(&it.standing()?, whole.as_ref()?));
             (orders.version, orders.is_patch) = (mail.version, patch.is_some());
-            orders.standing = patch.or_else(|| mail.standing.clone());
+            orders.standing = patch.or(whole);
         }
         let before = std::mem::take(leads);
         for part in worker.report.runs.iter().filter(|it| it.sources.iter().any(|it| it.wants_lead))
@@ -121,21 +147,13 @@ impl Control {
         }
         let holders = run.tally.parts.iter().map(|(node, part)| (node, &part.incarnation));
         let members: BTreeSet<_> = run.listed().flat_map(|it| &it.crew).chain(holders).collect();
+        let stamp = run.stamp();
         for (node, &incarnation) in members {
             let is_current = self.roster.same(node, incarnation).is_some();
             let Some(draft) = drafts.get_mut(node.as_str()).filter(|_| is_current) else {
                 continue;
             };
-            draft.runs.push(RunOrders {
-                id: run.id(),
-                epochs: run.listed().map(|epoch| epoch.number).collect(),
-                tasks: run
-                    .listed()
-                    .filter_map(|epoch| epoch.task(node, incarnation))
-                    .map(|it| Task { lineage: run.lineage(), ..it })
-                    .collect(),
-                revised: run.revisions.done,
-            });
+            draft.runs.push((run, stamp));
             for epoch in run.listed() {
                 match &epoch.plan {
                     Some(it) => draft.targets.extend(it.lowered.targets(node).map(String::as_str)),
@@ -145,9 +163,15 @@ impl Control {
         }
     }
 
-    fn peers(&self, node: &str, draft: &Draft, network: &Network, ring: &Ring) -> Vec<Peer> {
+    fn peers(
+        &self,
+        node: &str,
+        draft: &Draft,
+        (network, overlay): (&Network, &Overlay),
+        ring: &Ring,
+    ) -> Vec<Peer> {
         let mut peers = draft.targets.clone();
-        let cut = network.overlay.cut.iter().filter(|(from, _)| from == node);
+        let cut = overlay.cut.iter().filter(|(from, _)| from == node);
         peers.extend(cut.map(|(_, to)| to.as_str()));
         let reported = self.roster.0[node].report.peers.iter().filter(|_| draft.keeps_peers);
         peers.extend(reported.map(|peer| peer.node.as_str()));
@@ -182,8 +206,7 @@ impl Control {
     fn spare_peers<'a>(&self, node: &str, network: &'a Network, ring: &Ring<'a>) -> Vec<&'a str> {
         let topology = &network.whole.topology;
         if let Some(graph) = &Columns::of(topology).space.graph {
-            let links =
-                self.positions.get(node).into_iter().flat_map(|&at| graph.leaving(at as u32));
+            let links = network.position(node).into_iter().flat_map(|at| graph.leaving(at as u32));
             let ends = links.map(|link| topology.id(NodeId::new(graph.edges()[link as usize].to)));
             return ends.filter(|end| self.roster.live(end).is_some()).collect();
         }
@@ -200,11 +223,37 @@ impl Control {
 
     /// The topology's one-way latency between two nodes that have workers.
     pub(crate) fn latency_ms(&self, network: &Network, from: &str, to: &str) -> Option<f64> {
-        let (&from, &to) = self.positions.get(from).zip(self.positions.get(to))?;
+        let (from, to) = network.position(from).zip(network.position(to))?;
         let space = &Columns::of(&network.whole.topology).space;
         let is_linked =
             |graph: &tributary_model::Graph| graph.find(from as u32, to as u32).is_some();
         space.graph.as_deref().is_none_or(is_linked).then(|| space.latency_ms(from, to))
+    }
+}
+
+impl Run {
+    fn orders_for(&self, node: &str, incarnation: u64) -> RunOrders {
+        let tasks = self.listed().filter_map(|epoch| epoch.task(node, incarnation));
+        RunOrders {
+            id: self.id(),
+            epochs: self.listed().map(|epoch| epoch.number).collect(),
+            tasks: tasks.map(|it| Task { lineage: self.lineage(), ..it }).collect(),
+            revised: self.revisions.done,
+        }
+    }
+
+    /// It changes with anything that its orders depend on, the crews apart.
+    fn stamp(&self) -> u64 {
+        let epoch = |it: &Epoch| {
+            let plan = it.plan.as_ref().map(|plan| plan.fingerprint);
+            fingerprint(&(it.number, plan, &it.start, it.revision, &it.idle, it.has_many_readers))
+        };
+        fingerprint(&(
+            self.id(),
+            self.lineage(),
+            self.revisions.done,
+            Vec::from_iter(self.listed().map(epoch)),
+        ))
     }
 }
 

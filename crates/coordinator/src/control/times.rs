@@ -82,11 +82,12 @@ pub(super) fn doubled(first: Ms, repeats: u32) -> Ms {
 pub(crate) struct Clock(Duration);
 
 impl Clock {
-    /// How often it should be advanced.
+    /// How often it is advanced, unless a round takes long.
     pub(crate) const TICK: Duration = Duration::from_millis(25);
 
-    pub(crate) fn advance(&mut self, elapsed: Duration) -> Ms {
-        self.0 += elapsed.min(3 * Self::TICK);
+    /// `tick` is how often it is advanced now.
+    pub(crate) fn advance(&mut self, elapsed: Duration, tick: Duration) -> Ms {
+        self.0 += elapsed.min(tick + 2 * Self::TICK);
         self.0.as_millis() as Ms
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use super::guard::HEALTH;
+use super::guard::OPEN;
 use super::placements::FileFormat;
 use crate::error::ErrorBody;
 
@@ -39,7 +39,8 @@ pub(super) fn complete(described: &utoipa::openapi::OpenApi) -> String {
     for (path, methods) in entries(&mut document["paths"]) {
         for (_, operation) in entries(methods) {
             operation["responses"]["4XX"] = error.clone();
-            if path != HEALTH {
+            operation["responses"]["503"] = error.clone();
+            if !OPEN.contains(&path.as_str()) {
                 // A coordinator without a token demands none.
                 operation["security"] = json!([{"token": []}, {}]);
             }

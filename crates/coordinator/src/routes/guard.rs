@@ -9,10 +9,15 @@ use axum::response::{IntoResponse, Response};
 use tributary_protocol::REPORT_PATH;
 
 use super::App;
-use crate::access::Access;
+
 use crate::error::Result;
 
-pub(super) const HEALTH: &str = "/api/v1/health";
+const HEALTH: &str = "/api/v1/health";
+/// They need no token.
+pub(super) const OPEN: [&str; 2] = [HEALTH, "/api/v1/ready"];
+/// What is posted there changes nothing.
+const DRY_RUNS: [&str; 4] =
+    ["/api/v1/query-plans", "/api/v1/placements", "/api/v1/comparisons", "/api/v1/apply/dry-run"];
 const METHODS: [&str; 5] = ["GET", "HEAD", "POST", "PUT", "DELETE"];
 
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -31,7 +36,7 @@ pub(super) async fn around(app: App, request: Request, next: Next) -> Response {
     // A client must not be able to make up labels.
     let route = matched.as_ref().map_or("other", MatchedPath::as_str);
     let method = METHODS.into_iter().find(|it| *it == request.method()).unwrap_or("other");
-    let mut response = match admit(&app.access, &request) {
+    let mut response = match admit(&app, &request) {
         Ok(()) => next.run(request).await,
         // Its body is not read, so the connection cannot be used again.
         Err(problem) => ([(header::CONNECTION, "close")], problem).into_response(),
@@ -42,23 +47,26 @@ pub(super) async fn around(app: App, request: Request, next: Next) -> Response {
     }
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
     app.monitor.count(method, route, status, seconds);
-    if method != "GET" && route != REPORT_PATH || status >= 400 {
+    if method != "GET" && route != REPORT_PATH || status >= 400 && status != 503 {
         tracing::info!(method, route, status, seconds, "a request is answered");
     }
     response
 }
 
 /// The page and the API's description hold no data, and any site may link to them.
-fn admit(access: &Access, request: &Request) -> Result<()> {
-    let (path, headers) = (request.uri().path(), request.headers());
+fn admit(app: &App, request: &Request) -> Result<()> {
+    let (access, path, headers) = (&app.access, request.uri().path(), request.headers());
     if path == REPORT_PATH {
-        return access.check_worker(headers);
+        return access.check_worker(headers).and_then(|()| app.coordinator.check_leading());
     }
     access.check_host(headers)?;
     if path.starts_with("/api/") || path == "/metrics" {
         access.check_origin(headers)?;
-        if path != HEALTH {
-            access.check_token(headers)?;
+        if !OPEN.contains(&path) {
+            access.check_token(headers, request.method().is_safe() || DRY_RUNS.contains(&path))?;
+        }
+        if path != HEALTH && path != "/metrics" {
+            app.coordinator.check_leading()?;
         }
     }
     Ok(())

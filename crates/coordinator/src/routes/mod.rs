@@ -1,5 +1,6 @@
 //! The REST API. A handler reads a request, and hands any slow work to a gate.
 
+mod apply;
 mod comparisons;
 mod document;
 mod extract;
@@ -131,7 +132,10 @@ pub(crate) fn router(
 fn api() -> OpenApiRouter<App> {
     let version_1 = OpenApiRouter::new()
         .routes(routes!(status::health))
+        .routes(routes!(status::ready))
         .routes(routes!(status::events))
+        .routes(routes!(apply::apply))
+        .routes(routes!(apply::try_applying))
         .routes(routes!(topology::get_topology, topology::put_topology))
         .routes(routes!(topology::list_nodes))
         .routes(routes!(topology::get_node))

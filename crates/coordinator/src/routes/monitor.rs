@@ -44,14 +44,13 @@ impl Monitor {
         let seconds = self.seconds.clone();
         registry.register("http_request_duration_seconds", "Time until the answer", seconds);
         let running = state.queries.values().filter(|entry| entry.standing.is_ok()).count();
-        let network = state.network.as_ref();
-        let [whole, live] = network.map_or([0; 2], |network| {
-            [&network.whole, &network.live].map(|scenario| scenario.topology.node_count())
-        });
-        let [cut, lowered] =
-            network.map_or([0; 2], |it| [it.overlay.cut.len(), it.overlay.limits.len()]);
+        let [whole, live] =
+            state.log.as_ref().map_or([0; 2], |it| [it.size.nodes, it.size.live_nodes]);
+        let overlay = state.log.as_ref().map(|it| &it.failures.overlay);
+        let [cut, lowered] = overlay.map_or([0; 2], |it| [it.cut.len(), it.limits.len()]);
         let Reservations { slots, load, bytes_per_s } = &*state.reserved;
         for (name, help, value) in [
+            ("leading", "1 unless this coordinator stands by", coordinator.is_leading().into()),
             ("nodes", "Nodes in the topology", whole as f64),
             ("nodes_failed", "Nodes that have failed", (whole - live) as f64),
             ("nodes_lowered", "Nodes whose capacity is lowered since an overload", lowered as f64),

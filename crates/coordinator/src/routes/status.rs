@@ -20,9 +20,19 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub(super) struct Health {
     /// Always `ok`.
     status: &'static str,
+    role: Role,
     version: &'static str,
     needs_token: bool,
     placements_in_progress: usize,
+}
+
+/// Of several coordinators on one catalog, one leads. One with a catalog of its own always does.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schema(as = CoordinatorRole)]
+enum Role {
+    Leader,
+    Standby,
 }
 
 /// The data of a `change` event. Both count from the coordinator's start.
@@ -38,7 +48,14 @@ struct Revisions {
 pub(super) async fn health(app: App) -> Json<Health> {
     let (needs_token, placements_in_progress) = (app.access.needs_token(), app.planners.running());
     let version = env!("CARGO_PKG_VERSION");
-    Json(Health { status: "ok", version, needs_token, placements_in_progress })
+    let role = if app.coordinator.is_leading() { Role::Leader } else { Role::Standby };
+    Json(Health { status: "ok", role, version, needs_token, placements_in_progress })
+}
+
+/// The same, but a standby answers with 503, as a load balancer needs it. It needs no token.
+#[utoipa::path(get, path = "/ready", responses((status = OK, description = "It leads.", body = Health)))]
+pub(super) async fn ready(app: App) -> Json<Health> {
+    health(app).await
 }
 
 /// Sends the event `change` at once, and after every write and every change in the state of a

@@ -5,20 +5,20 @@ use std::collections::{BTreeMap, HashMap};
 use axum::Json;
 use axum::extract::Request;
 use axum::response::Response;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use tributary_formats::{Field, ReadAs, TableOptions, Unit};
 use tributary_text::table::DecimalMark;
 use utoipa::{IntoParams, ToSchema};
 
-use super::App;
 use super::extract::{self, Body, Parameters};
+use super::{App, Gate};
 use crate::error::{Code, Result, bad_input};
 use crate::service::Coordinator;
 use crate::state::{Source, SourceFile};
 use crate::views::{Changed, NodeDetail, NodePage, Topology};
 
-const MAX_TOPOLOGY_MIB: usize = 256;
+pub(super) const MAX_TOPOLOGY_MIB: usize = 256;
 const MAX_CHANGES_MIB: usize = 16;
 const MAX_PAGE: usize = 1000;
 const MAX_NAME_BYTES: usize = 255;
@@ -27,7 +27,7 @@ const UNNAMED: &str = "topology";
 /// The texts of the files that the command line would read, and its flags of the same names.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Upload {
+pub(super) struct Upload {
     /// A topology of any kind.
     #[schema(example = "id,x,y\nsink,0,0\ncamera,3,4")]
     text: String,
@@ -36,6 +36,8 @@ struct Upload {
     links: Option<String>,
     streams: Option<String>,
     rtt: Option<String>,
+    /// The texts of the tables that a scenario names, by its own paths.
+    tables: Option<BTreeMap<String, String>>,
     sink: Option<String>,
     capacity: Option<f64>,
     weight: Option<f64>,
@@ -145,7 +147,10 @@ pub(super) async fn get_node(
     responses((status = OK, description = "It is stored.", body = Changed)),
 )]
 pub(super) async fn put_topology(app: App, request: Request) -> Result<Response> {
-    write_large(app, request, MAX_TOPOLOGY_MIB, |it, bytes| it.upload(source(bytes)?)).await
+    work_on_large(&app, &app.writers, (request, MAX_TOPOLOGY_MIB), |it, bytes| {
+        it.upload(source(bytes)?)
+    })
+    .await
 }
 
 /// Applies a batch of changes, whole or not at all, and repairs the queries that it touches.
@@ -156,7 +161,8 @@ pub(super) async fn put_topology(app: App, request: Request) -> Result<Response>
     responses((status = OK, description = "They are stored.", body = Changed)),
 )]
 pub(super) async fn change_topology(app: App, request: Request) -> Result<Response> {
-    write_large(app, request, MAX_CHANGES_MIB, |it, bytes| it.change(&bytes)).await
+    work_on_large(&app, &app.writers, (request, MAX_CHANGES_MIB), |it, bytes| it.change(&bytes))
+        .await
 }
 
 /// Takes a node out of service, or brings it back, and repairs the queries that this touches.
@@ -167,25 +173,25 @@ pub(super) async fn set_failure(app: App, Body(failure): Body<Failure>) -> Resul
     app.behind(&app.writers, move |it| it.set_failed(&failure.node, failure.failed).map(Json)).await
 }
 
-async fn write_large(
-    app: App,
-    request: Request,
-    most_mib: usize,
-    write: fn(&Coordinator, Vec<u8>) -> Result<Changed>,
+pub(super) async fn work_on_large<T: Serialize>(
+    app: &App,
+    gate: &Gate,
+    (request, most_mib): (Request, usize),
+    work: impl FnOnce(&Coordinator, Vec<u8>) -> Result<T> + Send + 'static,
 ) -> Result<Response> {
     // Until it has a place, a body stays with its sender.
     let _place = app.uploads.acquire().await.map_err(crate::error::internal)?;
     let bytes = extract::bytes(request, most_mib).await?;
-    app.behind(&app.writers, move |coordinator| write(coordinator, bytes).map(Json)).await
+    app.behind(gate, move |coordinator| work(coordinator, bytes).map(Json)).await
 }
 
-fn source(bytes: Vec<u8>) -> Result<Source> {
+pub(super) fn source(bytes: Vec<u8>) -> Result<Source> {
     let keys = serde_json::from_slice::<HashMap<String, IgnoredAny>>(&bytes);
     if !keys.is_ok_and(|keys| keys.contains_key("text")) {
         return Ok(Source::new(SourceFile { name: UNNAMED.to_owned(), bytes }));
     }
     let upload: Upload = extract::object(&bytes)?;
-    let (options, Upload { text, name, links, streams, rtt, sink, .. }) =
+    let (options, Upload { text, name, links, streams, rtt, tables, sink, .. }) =
         (upload.options(), upload);
     let name = name.as_deref().unwrap_or(UNNAMED);
     if name.len() > MAX_NAME_BYTES {
@@ -196,6 +202,7 @@ fn source(bytes: Vec<u8>) -> Result<Source> {
         links: links.map(|text| file("links", text)),
         streams: streams.map(|text| file("streams", text)),
         rtt: rtt.map(|text| file("rtt", text)),
+        tables: tables.into_iter().flatten().map(|(path, text)| (path, text.into())).collect(),
         options,
         sink,
         ..Source::new(file(name, text))

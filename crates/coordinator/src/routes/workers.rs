@@ -69,7 +69,10 @@ pub(super) async fn report(app: App, request: Request) -> Result<Response> {
         None => Orders { wants_whole: true, held_ms: Some(0), ..Orders::default() },
     };
     let now_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-    let orders = Orders { now_ms, median_ms: app.coordinator.control().median_skew_ms, ..orders };
+    // It may have lost the lead while it held the report.
+    let fence = app.coordinator.check_leading().map(|()| app.coordinator.fence())?;
+    let orders =
+        Orders { now_ms, fence, median_ms: app.coordinator.control().median_skew_ms, ..orders };
     Ok(Response::new(Body::from(serde_json::to_vec(&orders).map_err(internal)?)))
 }
 

@@ -1,8 +1,10 @@
 //! The coordinator without HTTP. Writes take turns, and publish a state only once it is on the disk.
 
+mod apply;
 mod queries;
 mod restore;
 mod reviewer;
+mod snapshots;
 mod ticker;
 mod topology;
 mod workers;
@@ -22,13 +24,14 @@ use tributary_model::wording::quoted;
 pub use self::queries::QueryFiles;
 pub(crate) use self::ticker::Ticker;
 use crate::allowed::Allowed;
-use crate::catalog::{Database, Edit};
+use crate::catalog::{Database, Edit, Lease};
 use crate::control::Control;
 use crate::error::{Code, Result};
 use crate::state::{Entry, PlacementSnapshot, PlanRequest, Recent, Scope, State};
 use crate::views::Query;
 
 /// What the operator has chosen.
+#[derive(Clone)]
 pub struct Settings {
     /// The catalog's folder. Without one, nothing outlasts the process.
     pub data: Option<PathBuf>,
@@ -48,6 +51,8 @@ pub struct Settings {
 pub struct Coordinator {
     pub(crate) settings: Settings,
     database: Mutex<Database>,
+    /// With a shared catalog.
+    lease: Option<Lease>,
     state: watch::Sender<Arc<State>>,
     control: Mutex<Control>,
     recent: Mutex<Recent>,
@@ -114,13 +119,29 @@ impl Coordinator {
         self.state.subscribe()
     }
 
+    /// Whether it may answer and give orders. With a shared catalog, another may have taken over.
+    pub fn is_leading(&self) -> bool {
+        self.lease.as_ref().is_none_or(Lease::is_held)
+    }
+
+    pub(crate) fn check_leading(&self) -> Result<()> {
+        let problem = "this coordinator stands by; ask the one that leads";
+        self.is_leading().then_some(()).ok_or_else(|| Code::Standby.because(problem))
+    }
+
+    /// The number that its writes and orders carry; 0 without a shared catalog.
+    pub(crate) fn fence(&self) -> u64 {
+        self.lease.as_ref().map_or(0, |lease| lease.fence)
+    }
+
     fn begin(&self) -> Transaction<'_> {
         let database = lock(&self.database);
         Transaction { database, coordinator: self, next: State::clone(&self.state()) }
     }
 
     pub(crate) fn view(&self, entry: &Entry) -> Query {
-        Query::of(entry, &self.control())
+        let state = self.state();
+        Query::of(entry, &state, &self.control())
     }
 
     /// Adds a policy unless one has its rules already, and returns the name to submit queries with.
@@ -159,13 +180,26 @@ impl Coordinator {
             Some(_) => state.with(state.admit(0, request, Scope::Any)?),
             None => (state.context()?.place_tree(request)?, state.reserved.clone()),
         };
-        Ok(lock(&self.recent).add(placed, reserved))
+        let placed = Arc::new(placed);
+        let whole = state.widened(&placed).unwrap_or(placed);
+        Ok(lock(&self.recent).add(whole, reserved))
     }
 
     /// A running query's placement, or a recent dry run.
     pub(crate) fn placement(&self, id: &str) -> Result<PlacementSnapshot> {
         let state = self.state();
-        let running = || state.snapshot(state.queries.get(&id.strip_prefix('q')?.parse().ok()?)?);
+        let running = || {
+            let entry = state.queries.get(&id.strip_prefix('q')?.parse().ok()?)?;
+            let (own, known) = (entry.standing.as_ref().ok()?, lock(&self.recent).widened.clone());
+            // A map asks for the same one again and again.
+            let known = known.filter(|it| {
+                it.0.as_ptr() == Arc::as_ptr(own)
+                    && it.1.topology_revision == state.topology_revision
+            });
+            let whole = known.map(|it| it.1).or_else(|| state.widened(own))?;
+            lock(&self.recent).widened = Some((Arc::downgrade(own), whole.clone()));
+            state.snapshot(entry, whole)
+        };
         running().or_else(|| lock(&self.recent).find(id)).ok_or_else(|| {
             let id = quoted(id);
             Code::NotFound.because(format!("there is no placement {id} any more; place it again"))

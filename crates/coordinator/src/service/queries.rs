@@ -11,7 +11,7 @@ use super::Coordinator;
 use crate::catalog::Edit;
 use crate::control::{ExecutionDetail, Feed, Lowering};
 use crate::error::{Code, Result, internal};
-use crate::state::{Entry, PlanRequest, Scope};
+use crate::state::{Entry, PlanRequest, Scope, State};
 
 const MAX_QUERIES: usize = 10_000;
 
@@ -25,13 +25,25 @@ pub struct QueryFiles {
     pub writer: String,
 }
 
+pub(super) fn check_room(state: &State) -> Result<()> {
+    let problem = || format!("a coordinator holds {} queries; stop one", count(MAX_QUERIES));
+    (state.queries.len() < MAX_QUERIES)
+        .then_some(())
+        .ok_or_else(|| Code::Conflict.because(problem()))
+}
+
 impl Coordinator {
-    /// Submits a query of the operator's, unless the catalog has one of the same text.
+    /// Submits a query of the operator's, unless the catalog has one of the same text, or is shared and has had it.
     pub fn ensure_query(&self, sql: &str) -> Result<()> {
-        if self.state().queries.values().any(|it| it.request.query.as_deref() == Some(sql)) {
+        let (state, mark) = (self.state(), tributary_protocol::fingerprint(&sql));
+        if self.has_adopted(mark) {
             return Ok(());
+        } else if !state.queries.values().any(|it| it.request.query.as_deref() == Some(sql)) {
+            self.submit(PlanRequest { query: Some(sql.to_owned()), ..PlanRequest::default() })?;
         }
-        self.submit(PlanRequest { query: Some(sql.to_owned()), ..PlanRequest::default() }).map(drop)
+        let mut turn = self.begin();
+        let edits = turn.adopt(mark);
+        turn.commit(edits, &[]).map(drop)
     }
 
     /// Submits a query as `POST /queries` does, and returns its id.
@@ -76,10 +88,7 @@ impl Coordinator {
         let mut admission = then.admit(id, &request, Scope::Any)?;
 
         let mut turn = self.begin();
-        if turn.next.queries.len() >= MAX_QUERIES {
-            let problem = format!("a coordinator holds {} queries; stop one", count(MAX_QUERIES));
-            return Err(Code::Conflict.because(problem));
-        }
+        check_room(&turn.next)?;
         if !turn.next.still_admits(&admission, &then) {
             admission = turn.next.admit(id, &request, Scope::Any)?;
             if !turn.next.still_admits(&admission, &turn.next) {
@@ -105,10 +114,7 @@ impl Coordinator {
         request = request.requiring(requirements);
         request.name = request.name.or(earlier.name);
         request.on_missing = request.on_missing.or(earlier.on_missing);
-        let scope = Scope::of(turn.next.entry(id)?.group);
-        turn.next.remove(id)?;
-        let admission = turn.next.admit(id, &request, scope)?;
-        turn.next.enter_admitted((id, request), Ok(admission), scope, None);
+        turn.next.replace(id, request)?;
         let mut touched = turn.next.resume_if(true);
         touched.push(id);
         turn.commit(Vec::new(), &touched)?.entry(id).cloned()

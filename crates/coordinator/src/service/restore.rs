@@ -1,5 +1,6 @@
 //! From the catalog back to a state.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -9,74 +10,118 @@ use tributary_engine::policies::compose;
 use tributary_model::Limits;
 
 use super::{Coordinator, Settings};
-use crate::catalog::{Database, Edit, Folder, Stored};
+use crate::catalog::{Database, Edit, Folder, Lease, Rows, SharedCatalog, Sqlite, Stored, damaged};
 use crate::control::{Control, SavedControlState, Times};
 use crate::error::{Result, internal};
-use crate::state::{Amendment, Network, State};
+use crate::state::{Amendment, Network, NetworkLog, State, snapshot};
+
+/// All that a coordinator starts from.
+struct Restored {
+    state: State,
+    control: SavedControlState,
+    last_query: u64,
+    /// The queries whose plans had to change, as under other limits, and the groups that are no more.
+    touched: Vec<u64>,
+    dissolved: Vec<u64>,
+}
 
 impl Coordinator {
     /// Locks the catalog and takes up what it holds. One that is refused is left as it was.
     pub fn open(settings: Settings) -> Result<Self> {
         let folder = settings.data.as_deref().map(Folder::lock).transpose()?;
-        let (mut state, mut touched, mut last_query) = (State::default(), Vec::new(), 0);
-        state.limits = settings.limits;
-        let (mut memory, mut groups) = (SavedControlState::default(), Vec::new());
-        if let Some(folder) = &folder {
-            let stored = folder.read()?;
-            let damaged = |cause| folder.damaged(cause);
-            (last_query, groups) = (stored.last_query, stored.group_ids.clone());
-            memory = SavedControlState::read(&stored).map_err(damaged)?;
-            (state, touched) = restore(stored, &memory, settings.limits).map_err(damaged)?;
-        }
-        let kept = state.group_ids();
-        let dissolved =
-            groups.into_iter().filter(|id| !kept.contains(id)).map(Edit::Stop).collect();
+        let restored = match &folder {
+            Some(folder) => restore(folder.read()?, settings.limits)
+                .map_err(|it| damaged(folder.file.display(), it))?,
+            None => restore(Rows::default(), settings.limits)?,
+        };
+        Self::from(settings, restored, Database::Sqlite(Sqlite::open(folder)?), None)
+    }
+
+    /// Takes up a shared catalog, unless another coordinator leads.
+    pub fn try_to_lead(settings: &Settings, catalog: &mut SharedCatalog) -> Result<Option<Self>> {
+        let Some(leader) = catalog.try_to_lead()? else { return Ok(None) };
+        let restored =
+            restore(catalog.read()?, settings.limits).map_err(|it| damaged(catalog, it))?;
+        let lease = Some(leader.lease.clone());
+        Self::from(settings.clone(), restored, Database::Postgres(leader), lease).map(Some)
+    }
+
+    /// One that holds nothing, and answers that it does not lead.
+    pub fn standby(settings: &Settings) -> Result<Self> {
+        let empty = Self::open(Settings { data: None, ..settings.clone() })?;
+        Ok(Self { lease: Some(Lease::default()), ..empty })
+    }
+
+    fn from(
+        settings: Settings,
+        restored: Restored,
+        database: Database,
+        lease: Option<Lease>,
+    ) -> Result<Self> {
+        let Restored { state, control, last_query, touched, dissolved } = restored;
         let times = Times::of(settings.worker_timeout);
         let coordinator = Self {
-            control: Mutex::new(Control::new(times, settings.emulate_latency, memory)),
+            control: Mutex::new(Control::new(times, settings.emulate_latency, control)),
             settings,
-            database: Mutex::new(Database::open(folder)?),
+            database: Mutex::new(database),
+            lease,
             state: watch::Sender::new(Arc::new(state)),
             recent: Mutex::default(),
             last_query: AtomicU64::new(last_query),
             improving: None,
         };
-        coordinator.begin().commit(dissolved, &touched)?;
+        coordinator.begin().commit(dissolved.into_iter().map(Edit::Stop).collect(), &touched)?;
         Ok(coordinator)
     }
 }
 
-/// Also returns the queries whose plans had to change, as under other limits.
-fn restore(
-    stored: Stored,
-    memory: &SavedControlState,
-    limits: Limits,
-) -> Result<(State, Vec<u64>)> {
-    let mut policies = Catalog::new();
-    for bytes in stored.policies {
-        let file = serde_json::from_slice(&bytes).map_err(internal)?;
+fn restore(rows: Rows, limits: Limits) -> Result<Restored> {
+    let mut stored = Stored::of(rows)?;
+    let (control, mut policies) = (SavedControlState::read(&stored)?, Catalog::new());
+    for bytes in &stored.policies {
+        let file = serde_json::from_slice(bytes).map_err(internal)?;
         compose(&file).and_then(|policy| policies.add(policy)).map_err(internal)?;
     }
-    let mut state =
-        State { limits, policies: Arc::new(policies), folder: stored.folder, ..State::default() };
-    let finished = memory.runs.iter().filter(|(_, run)| run.outcome.is_some());
-    state.finished = finished.map(|(&id, _)| id).collect();
-    let Some(mut source) = stored.source else {
-        let problem = || internal("it has queries and no topology");
-        return stored.queries.is_empty().then_some((state, Vec::new())).ok_or_else(problem);
+    let finished = control.runs.iter().filter(|(_, run)| run.outcome.is_some());
+    let mut state = State {
+        limits,
+        policies: Arc::new(policies),
+        folder: stored.folder.take(),
+        adopted: std::mem::take(&mut stored.adopted),
+        finished: finished.map(|(&id, _)| id).collect(),
+        stored_batches: stored.changes.len(),
+        has_changes: !stored.changes.is_empty() || stored.snapshot.is_some(),
+        ..State::default()
     };
-    let file = source.read_stored()?;
-    let mut network = Network::new(&source, file)?;
-    for batch in &stored.changes {
-        network = match Amendment::in_batch(batch)? {
-            Some(amendment) => network.amended(&amendment)?,
-            None => network.after(&network.parse_changes(batch)?.changes)?,
-        };
+    let touched = match stored.source.take() {
+        Some(mut source) => {
+            let file = source.read_stored()?;
+            state.origin = source.origin();
+            let log = replay(Network::new(&source, file)?, &stored)?;
+            drop(source);
+            state.settle(log, stored.queries, &stored.groups, &BTreeSet::new())?
+        }
+        None if stored.queries.is_empty() => Vec::new(),
+        None => return Err(internal("it has queries and no topology")),
+    };
+    let kept = state.group_ids();
+    let dissolved = stored.group_ids.into_iter().filter(|id| !kept.contains(id)).collect();
+    Ok(Restored { state, control, last_query: stored.last_query, touched, dissolved })
+}
+
+/// The network after the snapshot and the changes since. Users' batches that follow each other are applied as one.
+fn replay(mut network: Network, stored: &Stored) -> Result<NetworkLog> {
+    if let Some(bytes) = &stored.snapshot {
+        network = network.on(snapshot::decode(bytes, &network.whole)?)?;
     }
-    let touched = state.settle(
-        network.failing(stored.failed, stored.overlay)?,
-        stored.queries,
-        &stored.groups,
-    )?;
-    Ok((state, touched))
+    let (mut log, mut changes) = (NetworkLog::new(network), Vec::new());
+    for batch in &stored.changes {
+        match Amendment::in_batch(batch)? {
+            Some(amendment) => {
+                log = log.after(&std::mem::take(&mut changes))?.0.amended(&amendment)?.0
+            }
+            None => changes.extend(log.base.parse_changes(batch)?.changes),
+        }
+    }
+    Ok(log.after(&changes)?.0.failing(stored.failures.clone())?.0)
 }

@@ -1,4 +1,5 @@
-//! The thread that compares running queries with fresh placements, and moves them if the operator has asked for that.
+//! The thread that compares running queries with fresh placements, and moves them if the operator has asked
+//! for that. It also takes the snapshots.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,6 +15,8 @@ use crate::state::{Entry, State};
 const PAUSE: Duration = Duration::from_millis(200);
 /// How long one turn of reviews may take. The rest wait, so that they use at most a fifth of a core.
 const TURN: Duration = Duration::from_millis(50);
+/// Beyond so many nodes and links, each change would cost a placement of every query. Only `--min-gain` asks for that.
+const MOST_REVIEWED: usize = 200_000;
 /// A query that has not moved by choice for this long has its first hold-down again.
 const FORGIVEN: Duration = Duration::from_secs(3600);
 
@@ -96,16 +99,27 @@ pub(super) fn start(coordinator: Arc<Coordinator>) -> mpsc::Sender<()> {
     thread::spawn(move || {
         let (mut damper, mut pause) = (Damper::default(), PAUSE);
         while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-            let Some((state, improving)) =
-                coordinator.upgrade().map(|it| (it.state(), it.improving))
-            else {
-                return;
-            };
+            let Some(alive) = coordinator.upgrade() else { return };
+            if let Err(problem) = alive.take_snapshot_if_due() {
+                tracing::error!(cause = %problem.message, "a snapshot could not be stored");
+                pause = FORGIVEN / 60;
+                continue;
+            }
+            let (state, improving) = (alive.state(), alive.improving);
+            drop(alive);
+            let size = state.log.as_ref().map_or(0, |it| it.size.live_nodes + it.size.live_links);
+            if size > MOST_REVIEWED && improving.is_none() {
+                pause = PAUSE;
+                continue;
+            }
             pause = PAUSE.max(
                 4 * catch_unwind(AssertUnwindSafe(|| review_some(&state))).unwrap_or(FORGIVEN / 60),
             );
             let gain = |entry: &Entry| match &entry.standing {
-                Ok(placed) => placed.better.get().map(|it| it.map_or(0.0, |it| it.gain_ms)),
+                Ok(placed) => placed
+                    .review
+                    .at(state.topology_revision)
+                    .map(|it| it.map_or(0.0, |it| it.gain_ms)),
                 Err(_) => Some(0.0),
             };
             let Some(settings) = improving else { continue };

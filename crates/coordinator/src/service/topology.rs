@@ -9,13 +9,11 @@ use tributary_formats::{Contents, ScenarioFile};
 use super::{Coordinator, Transaction};
 use crate::catalog::Edit;
 use crate::error::{Result, bad_input};
-use crate::state::{Entry, Network, Overlay, Source, State};
+use crate::state::{Entry, Loader, Network, NetworkLog, Reach, Source, State};
 use crate::views::{self, Changed};
 
 /// Up to so many nodes, the answer to a change waits for the first queries to be compared with fresh placements.
 const MOST_REVIEWED_AT_ONCE: usize = 2000;
-
-type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), String>;
 
 impl Coordinator {
     /// Serves the operator's own files, whose tables `load` fetches. If the catalog was started
@@ -23,97 +21,125 @@ impl Coordinator {
     ///
     /// The relative paths of sources and sinks start in `folder`, which must be absolute.
     pub fn adopt(&self, mut source: Source, folder: Option<&Path>, load: Loader) -> Result<()> {
-        let file = source.read(&|path| load(path).map(|(_, bytes)| bytes).map_err(bad_input))?;
-        let (network, mut turn) = (Network::new(&source, file)?, self.begin());
-        let folder = folder.map(text_of);
-        let has_moved = std::mem::replace(&mut turn.next.folder, folder.clone()) != folder;
+        let file = source.read_with(load)?;
+        let (origin, mut turn) = (source.origin(), self.begin());
+        if self.has_adopted(origin.fingerprint) {
+            if turn.next.origin != origin {
+                tracing::warn!(
+                    "the catalog keeps its topology, which has replaced these files; `tributary apply` brings them back"
+                );
+            }
+            return Ok(());
+        }
+        let (network, mut edits) = (Network::new(&source, file)?, turn.adopt(origin.fingerprint));
         for warning in views::remarks(&network) {
             tracing::warn!(warning, "about the topology");
         }
-        let same_file = |mut stored: Source| {
-            // The same files may be reached by other paths.
-            stored.topology.name.clone_from(&source.topology.name);
-            let beside = [&mut stored.links, &mut stored.streams, &mut stored.rtt];
-            for pair in beside.into_iter().zip([&source.links, &source.streams, &source.rtt]) {
-                if let (Some(old), Some(new)) = pair {
-                    old.name.clone_from(&new.name);
-                }
-            }
-            stored == source
-        };
-        if turn.database.source()?.is_some_and(same_file) {
-            return match has_moved {
-                true => turn.commit(vec![Edit::Folder(folder)], &[]).map(drop),
-                false => Ok(()),
-            };
+        if turn.next.origin == origin {
+            turn.next.folder = folder.map(|it| it.to_string_lossy().into_owned());
+            let has_moved = turn.next.folder != self.state().folder;
+            edits.extend(has_moved.then(|| Edit::Folder(turn.next.folder.clone())));
+            return turn.commit(edits, &[]).map(drop);
         }
-        let network = turn.next.carry_overlay(network);
-        let edits = vec![Edit::Topology(&source), Edit::Folder(folder)];
-        turn.switch_to(network, edits, Vec::new()).map(drop)
+        let log = turn.next.start_from(&source, folder, network);
+        edits.extend([Edit::Topology(&source), Edit::Folder(turn.next.folder.clone())]);
+        turn.switch_to(log, edits, Vec::new()).map(drop)
+    }
+
+    /// A shared catalog takes each thing from a command line once. Otherwise a change of leader would undo later writes.
+    pub(super) fn has_adopted(&self, fingerprint: u64) -> bool {
+        self.lease.is_some() && self.state().adopted.contains(&fingerprint)
     }
 
     /// The topology as it was read.
     pub fn topology_file(&self) -> Result<ScenarioFile> {
-        Ok(self.state().network()?.workload.file().clone())
+        Ok(self.state().log()?.base.workload.file().clone())
     }
 
-    /// Serves a client's files, which may name only what the operator has allowed.
+    /// Serves a client's files.
     pub(crate) fn upload(&self, mut source: Source) -> Result<Changed> {
-        let allowed = &self.settings.allowed;
-        let file = source.read(&|path| allowed.read(path))?;
-        Contents::of(&file).connections.endpoints().try_for_each(|it| allowed.check(&it))?;
-        let network = Network::new(&source, file)?;
-        let warnings = views::remarks(&network);
-        let (mut turn, folder) = (self.begin(), allowed.folder().map(text_of));
-        turn.next.folder.clone_from(&folder);
-        let network = turn.next.carry_overlay(network);
-        turn.switch_to(network, vec![Edit::Topology(&source), Edit::Folder(folder)], warnings)
+        let file = source.read(&|path| self.settings.allowed.read(path))?;
+        let network = self.uploaded(&source, file)?;
+        let (warnings, mut turn) = (views::remarks(&network), self.begin());
+        let log = turn.next.start_from(&source, self.settings.allowed.folder(), network);
+        let edits = vec![Edit::Topology(&source), Edit::Folder(turn.next.folder.clone())];
+        turn.switch_to(log, edits, warnings)
+    }
+
+    /// A client's files may name only what the operator has allowed.
+    pub(super) fn uploaded(&self, source: &Source, file: ScenarioFile) -> Result<Network> {
+        Contents::of(&file)
+            .connections
+            .endpoints()
+            .try_for_each(|it| self.settings.allowed.check(&it))?;
+        Network::new(source, file)
     }
 
     pub(crate) fn change(&self, text: &[u8]) -> Result<Changed> {
         let turn = self.begin();
-        let batch = turn.next.network()?.parse_changes(text)?;
+        let batch = turn.next.log()?.base.parse_changes(text)?;
         if batch.changes.is_empty() {
             return Err(bad_input("the body holds no change"));
         }
-        let network = turn.next.network()?.after(&batch.changes)?;
-        let warnings = batch.warnings.into_iter().take(20).collect();
-        turn.switch_to(network, vec![Edit::Changes(text)], warnings)
+        let log = turn.next.log()?.after(&batch.changes)?;
+        turn.change_to(log, text, batch.warnings.into_iter().take(20).collect())
     }
 
     pub(crate) fn set_failed(&self, id: &str, has_failed: bool) -> Result<Changed> {
         let turn = self.begin();
-        let before = turn.next.network()?;
-        before.find(id)?;
-        let (mut failed, mut overlay) = (before.failed_by_hand.clone(), before.overlay.clone());
+        let before = turn.next.log()?;
+        before.around([id])?.find(id)?;
+        let mut failures = before.failures.clone();
         if has_failed {
-            failed.insert(id.to_owned());
+            failures.by_hand.insert(id.to_owned());
         } else {
-            failed.remove(id);
-            overlay.down.remove(id);
+            failures.by_hand.remove(id);
+            failures.overlay.down.remove(id);
         }
-        let network = before.failing(failed, overlay)?;
-        turn.switch_to(network, Vec::new(), Vec::new())
+        let log = before.failing(failures)?;
+        turn.switch_to(log, Vec::new(), Vec::new())
     }
 }
 
 impl Transaction<'_> {
-    pub(super) fn switch_to(
+    pub(super) fn adopt(&mut self, fingerprint: u64) -> Vec<Edit<'static>> {
+        if self.coordinator.lease.is_none() {
+            return Vec::new();
+        }
+        self.next.adopted.push(fingerprint);
+        vec![Edit::Adopted(self.next.adopted.clone())]
+    }
+
+    /// `batch` is what has made the log.
+    pub(super) fn change_to(
         mut self,
-        network: Network,
+        log: (NetworkLog, Reach),
+        batch: &[u8],
+        warnings: Vec<String>,
+    ) -> Result<Changed> {
+        (self.next.has_changes, self.next.stored_batches) = (true, self.next.stored_batches + 1);
+        self.switch_to(log, vec![Edit::Changes(batch)], warnings)
+    }
+
+    fn switch_to(
+        mut self,
+        log: (NetworkLog, Reach),
         edits: Vec<Edit>,
         warnings: Vec<String>,
     ) -> Result<Changed> {
         let (started, coordinator) = (Instant::now(), self.coordinator);
-        let touched = self.next.move_to(network)?;
+        let touched = self.next.move_to(log)?;
         let state = self.commit_network(edits, &touched)?;
         let seconds = started.elapsed().as_secs_f64();
-        if state.network()?.live.topology.node_count() <= MOST_REVIEWED_AT_ONCE {
+        if state.log()?.size.live_nodes <= MOST_REVIEWED_AT_ONCE {
             super::reviewer::review_some(&state);
         }
         let queries = touched.iter().map(|id| coordinator.view(&state.queries[id])).collect();
         let may_gain = |entry: &&Arc<Entry>| {
-            entry.standing.as_ref().is_ok_and(|it| it.better.get().is_some_and(Option::is_some))
+            entry
+                .standing
+                .as_ref()
+                .is_ok_and(|it| it.review.at(state.topology_revision).flatten().is_some())
         };
         let improvable = state.queries.values().filter(may_gain).map(|entry| entry.id).collect();
         Ok(Changed {
@@ -127,26 +153,11 @@ impl Transaction<'_> {
 
     /// Also stores what has failed in the next state's network.
     pub(super) fn commit_network(self, edits: Vec<Edit>, touched: &[u64]) -> Result<Arc<State>> {
-        let network = self.next.network()?.clone();
+        let log = self.next.log()?.clone();
         let state =
-            self.commit(edits.into_iter().chain([Edit::Failed(&network)]).collect(), touched)?;
-        let nodes = network.live.topology.node_count();
+            self.commit(edits.into_iter().chain([Edit::Failed(&log.failures)]).collect(), touched)?;
+        let nodes = log.size.live_nodes;
         tracing::info!(nodes, queries_touched = touched.len(), "the topology has changed");
         Ok(state)
     }
-}
-
-impl State {
-    /// Workers that are gone stay so under a new topology, if that leaves it a node.
-    fn carry_overlay(&self, network: Network) -> Network {
-        let down = self.network.as_ref().map(|old| old.overlay.down.clone());
-        let down = down.filter(|down| !down.is_empty());
-        let carried =
-            down.and_then(|down| network.under(Overlay { down, ..Overlay::default() }).ok());
-        carried.unwrap_or(network)
-    }
-}
-
-fn text_of(folder: &Path) -> String {
-    folder.to_string_lossy().into_owned()
 }

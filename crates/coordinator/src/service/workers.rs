@@ -1,7 +1,10 @@
 //! The writes that workers cause: registrations, repairs, and what the dispatcher decides.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, MutexGuard};
+use std::time::{Duration, Instant};
 
+use tributary_formats::Contents;
 use tributary_model::Columns;
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::quoted;
@@ -28,12 +31,12 @@ impl Coordinator {
             let limit = format!("a worker's address has 1 to {MAX_ADDRESS_BYTES} bytes");
             return Err(bad_input(limit));
         }
-        if !needs_change(&self.state(), worker)? {
+        if amendment_for(&self.state(), worker)?.is_none() {
             return Ok(());
         }
         let turn = self.begin();
-        if needs_change(&turn.next, worker)? {
-            turn.amend(&Amendment::Worker(worker.clone()), Vec::new())?;
+        if let Some(amendment) = amendment_for(&turn.next, worker)? {
+            turn.amend(&amendment, Vec::new())?;
         }
         Ok(())
     }
@@ -50,13 +53,20 @@ impl Coordinator {
         turn.amend(&Amendment::Measured(measured), warnings.into_iter().collect())
     }
 
-    /// One round of monitoring and dispatching. `wall_ms` counts from 1970.
-    pub(crate) fn tend(&self, now: Ms, wall_ms: u64) -> Result<()> {
+    /// One round of monitoring and dispatching. `wall_ms` counts from 1970. Returns how long reports had to wait.
+    pub(crate) fn tend(&self, now: Ms, wall_ms: u64) -> Result<Duration> {
+        let started = Instant::now();
         // The state is read under the lock, so that it has the node of every worker that is known.
         let request = self.control().watch(now, &self.state());
+        let watched = started.elapsed();
         let repaired = request.map_or(Ok(()), |request| self.apply_overlay(request));
+        let started = Instant::now();
         let decisions = self.control().dispatch(wall_ms, &self.state());
-        decisions.map_or(Ok(()), |decisions| self.store_and_publish(decisions)).and(repaired)
+        let took = watched + started.elapsed();
+        decisions
+            .map_or(Ok(()), |decisions| self.store_and_publish(decisions))
+            .and(repaired)
+            .map(|()| took)
     }
 
     pub(crate) fn store_figures(&self) -> Result<()> {
@@ -80,15 +90,15 @@ impl Coordinator {
 
     /// Repairs the queries under the overlay that monitoring asks for, and commits both.
     fn apply_overlay(&self, request: OverlayRequest) -> Result<()> {
-        let OverlayRequest { network, mut overlay, is_optional } = request;
+        let OverlayRequest { log, mut overlay, is_optional } = request;
         let mut turn = self.begin();
-        if !Arc::ptr_eq(turn.next.network()?, &network) {
+        if !Arc::ptr_eq(turn.next.log()?, &log) {
             return Ok(());
         }
         let before = turn.next.clone();
         let under = |overlay: &Overlay| {
             let mut next = before.clone();
-            let touched = next.move_to(network.under(overlay.clone())?)?;
+            let touched = next.move_to(log.under(overlay.clone())?)?;
             let was_placed = |id: &u64| before.queries[id].standing.is_ok();
             let waiting = touched.iter().filter(|id| next.queries[*id].standing.is_err());
             Result::Ok((waiting.filter(|id| was_placed(id)).count(), next, touched))
@@ -115,9 +125,9 @@ impl Coordinator {
             outcome = Some(attempt(&overlay)?).filter(|it| it.0 < outcome.0).unwrap_or(outcome);
         }
         turn.next = outcome.1;
-        let after = turn.next.network()?.overlay.clone();
+        let after = turn.next.log()?.failures.overlay.clone();
         turn.commit_network(Vec::new(), &outcome.2)?;
-        self.control().note_repairs(&network.overlay, &after);
+        self.control().note_repairs(&log.failures.overlay, &after);
         Ok(())
     }
 }
@@ -135,19 +145,34 @@ impl Transaction<'_> {
     }
 
     fn amend(self, amendment: &Amendment, warnings: Vec<String>) -> Result<Changed> {
-        let network = self.next.network()?.amended(amendment)?;
-        self.switch_to(network, vec![Edit::Changes(&amendment.to_batch()?)], warnings)
+        let log = self.next.log()?.amended(amendment)?;
+        self.change_to(log, &amendment.to_batch()?, warnings)
     }
 }
 
-fn needs_change(state: &State, worker: &Registration) -> Result<bool> {
-    let network = state.network().map_err(|problem| Code::Conflict.because(problem))?;
+/// Nothing if the topology has the node as the worker says.
+fn amendment_for(state: &State, worker: &Registration) -> Result<Option<Amendment>> {
+    let log = state.log().map_err(|problem| Code::Conflict.because(problem))?;
+    let network = log.around([worker.node.as_str()])?;
     if let (Err(problem), None) = (network.find(&worker.node), &worker.joining) {
-        let near = suggestion(&worker.node, Columns::of(&network.whole.topology).ids.iter());
+        let near = suggestion(&worker.node, Columns::of(&log.base.whole.topology).ids.iter());
         return Err(Code::NotFound.because(format!(
             "{problem}{near}; name one of the topology's, or give {} a position or links so that it joins",
             quoted(&worker.node)
         )));
     }
-    Ok(!amendment::registration(worker, &network.whole).is_empty())
+    let tier = worker
+        .joining
+        .as_ref()
+        .and_then(|it| it.tier.as_deref())
+        .filter(|_| network.position(&worker.node).is_none());
+    let streams = tier
+        .into_iter()
+        .flat_map(|it| Contents::of(network.workload.file()).connections.streams_of_tier(it));
+    let rates: BTreeMap<_, _> = streams.map(|(name, rate)| (name.to_owned(), rate)).collect();
+    Ok(match amendment::registration(worker, &network.whole).is_empty() {
+        true => None,
+        false if rates.is_empty() => Some(Amendment::Worker(worker.clone())),
+        false => Some(Amendment::Source(worker.clone(), rates)),
+    })
 }

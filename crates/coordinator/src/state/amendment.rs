@@ -1,5 +1,7 @@
 //! Changes to the topology that come from workers. Unlike a user's, they are in no file's units.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use tributary_model::{Change, Columns, MAX_LATENCY_MS, MAX_WEIGHT, NodeId, Scenario};
 use tributary_network::changes;
@@ -18,6 +20,8 @@ const MAX_ERROR: f64 = 0.25;
 pub(crate) enum Amendment {
     /// A worker brings its node or its limits.
     Worker(Registration),
+    /// One joins a tier, and so becomes a source of these streams, at these rates.
+    Source(Registration, BTreeMap<String, f64>),
     /// These become the topology's own.
     Measured(Measurements),
 }
@@ -31,17 +35,36 @@ impl Amendment {
         batch.strip_prefix(MARK).map(serde_json::from_slice).transpose().map_err(internal)
     }
 
-    pub(crate) fn apply(&self, scenario: &Scenario) -> Result<Scenario> {
+    /// The id of the one node that it is about, if it is a worker's.
+    pub(super) fn node(&self) -> Option<&str> {
         match self {
-            Self::Worker(worker) => Ok(changes::apply(scenario, &registration(worker, scenario))?),
+            Self::Worker(worker) | Self::Source(worker, _) => Some(&worker.node),
+            Self::Measured(_) => None,
+        }
+    }
+
+    /// For a worker's, it is enough that the scenario has its node, if that exists.
+    pub(super) fn changes(&self, scenario: &Scenario) -> Vec<Change> {
+        match self {
+            Self::Worker(worker) => registration(worker, scenario),
+            Self::Source(worker, rates) => {
+                let source =
+                    |(stream, &rate)| Change::update_node(&worker.node).stream(stream, Some(rate));
+                registration(worker, scenario).into_iter().chain(rates.iter().map(source)).collect()
+            }
             Self::Measured(measured) => {
-                let mut changes = latencies(measured, scenario);
-                changes.extend(coordinates(measured, scenario).unwrap_or_default());
-                let mut scenario = changes::apply(scenario, &changes)?;
-                set_rates(measured, &mut scenario);
-                Ok(scenario)
+                [latencies(measured, scenario), coordinates(measured, scenario).unwrap_or_default()]
+                    .concat()
             }
         }
+    }
+
+    pub(super) fn apply(&self, scenario: &Scenario) -> Result<Scenario> {
+        let mut scenario = changes::apply(scenario, &self.changes(scenario))?;
+        if let Self::Measured(measured) = self {
+            set_rates(measured, &mut scenario);
+        }
+        Ok(scenario)
     }
 }
 

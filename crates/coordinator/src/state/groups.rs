@@ -12,7 +12,9 @@ use tributary_model::wording::quoted;
 use tributary_protocol::{FIRST_GROUP, OnMissing};
 
 use super::placing::PlacementContext;
-use super::{Compiled, Entry, Moves, Placed, PlanRequest, Reservations, SavedQuery, State};
+use super::{
+    Compiled, Entry, Moves, Network, Placed, PlanRequest, Reservations, SavedQuery, State,
+};
 use crate::error::Result;
 
 /// The most different queries in one group. Each is compiled on every node of its plan.
@@ -98,10 +100,15 @@ impl PlacementContext<'_> {
 impl State {
     /// Places a query on what is free, in a group if its policy asks for that. It changes nothing.
     pub(crate) fn admit(&self, id: u64, request: &PlanRequest, scope: Scope) -> Result<Admission> {
-        let (context, started) = (self.context_for(id)?, Instant::now());
+        let started = Instant::now();
         let mut admission = match self.join(id, request, scope) {
             Some(admission) => admission,
-            None => self.found(id, request, context.place_query(request)?, scope),
+            None => self.found(
+                id,
+                request,
+                self.place_with((id, request), |it| it.place_query(request))?,
+                scope,
+            ),
         };
         admission.placed.seconds = started.elapsed().as_secs_f64();
         Ok(admission)
@@ -113,27 +120,45 @@ impl State {
         let groups =
             self.groups.iter().filter(|it| scope.allows(*it.0) && it.1.on_missing == on_missing);
         groups.clone().next()?;
+        // Only a group that reads one of its streams can have any of its steps.
+        let (streams, _) = self.log.as_ref()?.ends_of(request.query.as_ref()?)?;
+        let groups =
+            groups.filter(|it| it.1.placed.streams().any(|stream| streams.contains(&stream)));
+        groups.clone().next()?;
         let context = self.context().ok()?;
         let compiled = request.compile(context.network, context.policies).ok()?;
         let own = Some(&compiled.problem.workload).filter(|it| {
             sharing::asks_to_share(it) && sharing::asks_only_latency(it, &self.limits)
         })?;
-        let twin = |(&number, group): (&u64, &Arc<Group>)| {
-            let job = sharing::twin_of(own, group.placed.solution.workload())?;
+
+        let groups: Vec<_> = groups
+            .filter_map(|(&number, group)| Some((number, group, self.widened(&group.placed)?)))
+            .collect();
+        let twin = |(number, group, whole): &(u64, &Arc<Group>, Arc<Placed>)| {
+            let job = sharing::twin_of(own, whole.solution.workload())?;
             let equal = self.queries.get(&group.members[job][0])?.standing.as_ref().ok()?;
-            Some((number, Group::clone(group), job, equal.warnings.clone()))
+            Some((*number, Group::clone(group), whole.clone(), job, equal.warnings.clone()))
         };
-        let extended = |(&number, group): (&u64, &Arc<Group>)| {
-            run_together([group.placed.solution.workload(), own]).then_some(())?;
-            let placed = Arc::new(context.extended(group, request)?);
+        let extended = |(number, group, whole): &(u64, &Arc<Group>, Arc<Placed>)| {
+            run_together([whole.solution.workload(), own]).then_some(())?;
+            let placed = Arc::new(
+                context
+                    .extended(&Group { placed: whole.clone(), ..Group::clone(group) }, request)?,
+            );
             let (job, warnings) = (group.members.len(), placed.solution.warnings().to_vec());
             let members = [&group.members[..], &[Vec::new()]].concat();
-            Some((number, Group { placed, members, on_missing }, job, warnings))
+            Some((
+                *number,
+                Group { placed: placed.clone(), members, on_missing },
+                placed,
+                job,
+                warnings,
+            ))
         };
-        let (number, mut group, job, warnings) =
-            groups.clone().find_map(twin).or_else(|| groups.clone().find_map(extended))?;
+        let (number, mut group, whole, job, warnings) =
+            groups.iter().find_map(twin).or_else(|| groups.iter().find_map(extended))?;
         group.members[job].push(id);
-        let placed = Placed { warnings, ..context.share(group.placed.plan()?, job, compiled)? };
+        let placed = Placed { warnings, ..context.share(whole.plan()?, job, compiled)? };
         Some(Admission { placed, group: Some((number, Arc::new(group))) })
     }
 
@@ -155,9 +180,7 @@ impl State {
             ),
         ];
         let plan = placed.plan().filter(|it| sharing::asks_to_share(it.workload()));
-        let Some((plan, context)) =
-            plan.zip(self.context().ok()).filter(|_| !self.finished.contains(&id))
-        else {
+        let Some(plan) = plan.filter(|_| !self.finished.contains(&id)) else {
             return Admission { placed, group: None };
         };
         if let Some((_, obstacle)) = obstacles.into_iter().find(|it| it.0) {
@@ -167,7 +190,10 @@ impl State {
             ));
             return Admission { placed, group: None };
         }
-        let joint = Arc::new(context.placed(Solution::Plan(plan.clone()), placed.strategy.clone()));
+        let joint = Arc::new(
+            self.context_on(&placed.network)
+                .placed(Solution::Plan(plan.clone()), placed.strategy.clone()),
+        );
         let group = Group { placed: joint, members: vec![vec![id]], on_missing };
         Admission { placed, group: Some((number, Arc::new(group))) }
     }
@@ -178,7 +204,10 @@ impl State {
         Admission { placed, group }: &Admission,
         then: &Self,
     ) -> bool {
-        let Ok(context) = self.context() else { return false };
+        if self.topology_revision != then.topology_revision {
+            return false;
+        }
+        let context = self.context_on(&placed.network);
         let Some((number, group)) = group else { return context.admits(placed) };
         self.groups.values().map(Arc::as_ptr).eq(then.groups.values().map(Arc::as_ptr))
             && context.admits_for(&group.placed, self.groups.get(number).map(|it| &**it))
@@ -211,12 +240,8 @@ impl State {
     ) {
         let mut group = if let Scope::Only(number) = scope { Some(number) } else { None };
         let standing = outcome.map(|admission| {
-            // Its policy's and its scenario's rules become its own, so that no edit or other topology lifts them.
-            if admission.group.is_none()
-                && let Some(query) = admission.placed.solution.workload().queries().first()
-            {
-                request.keep_raw_within = query.required().keep_raw_within.map(String::from);
-                request.max_share = query.required().max_share;
+            if admission.group.is_none() {
+                request.take_rules_of(admission.placed.solution.workload());
             }
             group = admission.group.map(|(number, joint)| {
                 self.set_group(number, Some(joint));
@@ -228,6 +253,9 @@ impl State {
     }
 
     pub(super) fn set_group(&mut self, number: u64, group: Option<Arc<Group>>) {
+        let group = group.map(|it| {
+            Arc::new(Group { placed: self.narrowed(it.placed.clone()), ..Arc::unwrap_or_clone(it) })
+        });
         let reserved = Arc::make_mut(&mut self.reserved);
         self.groups.remove(&number).iter().for_each(|old| reserved.free(&old.placed.reservation));
         group.iter().for_each(|new| reserved.reserve(&new.placed.reservation));
@@ -247,7 +275,9 @@ impl State {
         let has_freed = jobs.len() < group.members.len();
         if let Some(plan) = group.placed.plan().filter(|_| has_freed && !jobs.is_empty()) {
             let rest = Solution::Plan(sharing::only(plan, &jobs)?);
-            group.placed = Arc::new(self.context()?.placed(rest, group.placed.strategy.clone()));
+            group.placed = Arc::new(
+                self.context_on(&group.placed.network).placed(rest, group.placed.strategy.clone()),
+            );
             group.members.retain(|equal| !equal.is_empty());
         }
         self.set_group(number, (!jobs.is_empty()).then(|| Arc::new(group)));
@@ -266,13 +296,13 @@ impl State {
         &mut self,
         (number, SavedGroup { members, plan: old }): (u64, &SavedGroup),
         saved: &[SavedQuery],
+        network: &Arc<Network>,
         repairs: bool,
     ) -> Option<Vec<u64>> {
         let (context, started, request) =
-            (self.context().ok()?, Instant::now(), &saved.first()?.row.request);
-        let (network, on_missing) = (context.network, request.on_missing.unwrap_or_default());
-        let compile = |query| network.workload.with_queries(&[query], context.policies).ok();
-        let jobs = old.queries().into_iter().map(compile).collect::<Option<Vec<_>>>()?;
+            (self.context_on(network), Instant::now(), &saved.first()?.row.request);
+        let on_missing = request.on_missing.unwrap_or_default();
+        let jobs = context.compile_each(old.queries())?;
         let workload = sharing::joint(jobs.first()?, &jobs[1..]);
         (self.limits.max_depth.is_none()
             && sharing::asks_only_latency(&workload, &self.limits)
@@ -309,13 +339,23 @@ impl State {
     }
 
     /// Repairs a query by itself. The members of a group whose plan is lost so form it again, the oldest first.
-    pub(super) fn repair(&mut self, SavedQuery { id, row, plan }: SavedQuery) -> Result<()> {
+    /// An extract that is `near` is tried before the whole network.
+    pub(super) fn repair(
+        &mut self,
+        SavedQuery { id, row, plan }: SavedQuery,
+        near: Option<&Arc<Network>>,
+    ) -> Result<()> {
         let (request, scope) = (row.request, Scope::of(row.group));
         let repaired = match (self.join(id, &request, scope), &plan) {
-            (None, Some(old)) => self
-                .context_for(id)?
-                .repair(&request, old)
-                .map(|it| self.found(id, &request, it, scope)),
+            (None, Some(old)) => {
+                let nearby =
+                    near.and_then(|it| self.context_for(id, it).repair(&request, old).ok());
+                let placed = nearby.map_or_else(
+                    || self.place_with((id, &request), |it| it.repair(&request, old)),
+                    Ok,
+                );
+                placed.map(|it| self.found(id, &request, it, scope))
+            }
             (joined, _) => joined.map_or_else(|| self.admit(id, &request, scope), Ok),
         };
         let moves =

@@ -1,8 +1,9 @@
 //! A repair moves only what must move. This looks for the faster placement that a returning node allows, and moves there.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
+use tributary_engine::sharing;
 use utoipa::ToSchema;
 
 use super::groups::is_plain;
@@ -22,11 +23,31 @@ pub(crate) struct Better {
     pub(crate) gain_ms: f64,
 }
 
+/// What a comparison with a fresh placement has found, and on which revision of the topology.
+#[derive(Clone, Default)]
+pub(crate) struct Review(Arc<Mutex<Option<Finding>>>);
+
+type Finding = (u64, Option<Better>);
+
+impl Review {
+    /// Nothing if it has not been compared on this revision.
+    pub(crate) fn at(&self, revision: u64) -> Option<Option<Better>> {
+        let latest = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.filter(|it| it.0 == revision).map(|it| it.1)
+    }
+
+    pub(super) fn note(&self, revision: u64, better: Option<Better>) {
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *latest = latest.filter(|it| it.0 >= revision).or(Some((revision, better)));
+    }
+}
+
 impl State {
     /// The running queries that have not been compared with a fresh placement since the network last changed.
     pub(crate) fn unreviewed(&self) -> impl Iterator<Item = &Entry> {
-        let is_due =
-            |entry: &&Entry| entry.standing.as_ref().is_ok_and(|it| it.better.get().is_none());
+        let is_due = |entry: &&Entry| {
+            entry.standing.as_ref().is_ok_and(|it| it.review.at(self.topology_revision).is_none())
+        };
         self.queries
             .values()
             .map(|it| &**it)
@@ -41,7 +62,7 @@ impl State {
             .moving_with(entry)
             .into_iter()
             .filter_map(|id| self.queries.get(&id)?.standing.as_ref().ok());
-        own.for_each(|placed| _ = placed.better.set(better));
+        own.for_each(|placed| placed.review.note(self.topology_revision, better));
     }
 
     fn moving_with(&self, entry: &Entry) -> Vec<u64> {
@@ -58,7 +79,9 @@ impl State {
         let mut others = Reservations::clone(&self.reserved);
         others.free(&now.reservation);
         let context = PlacementContext { reserved: &others, ..self.context().ok()? };
-        let fresh = context.afresh(&entry.request, now.solution.workload()).ok()?;
+        let jobs = context.compile_each(now.solution.workload().queries())?;
+        let fresh =
+            context.afresh(&entry.request, &sharing::joint(jobs.first()?, &jobs[1..])).ok()?;
         let [before_ms, mean_ms] = [now, &fresh].map(|it| it.solution.figures().latency_ms().mean);
         let is_sound = fresh.exposure() <= now.exposure()
             && (group.is_none() || is_plain(&fresh))
@@ -81,7 +104,7 @@ impl State {
                 ids.iter().map(|&id| self.entry(id)?.saved()).collect::<Result<Vec<_>>>()?;
             self.set_group(number, None);
             let plan = SavedGroup { members: group.members.clone(), plan: fresh.saved()? };
-            let carried = self.carry_group((number, &plan), &saved, true);
+            let carried = self.carry_group((number, &plan), &saved, &fresh.network, true);
             return carried.map(|_| ids).ok_or_else(|| {
                 internal("a group's fresh plan does not fit, which is a fault in Tributary")
             });
@@ -89,7 +112,8 @@ impl State {
         let old = self.booked(&entry).ok_or_else(|| internal("the query has no placement"))?;
         let moves = Moves::since(&old.saved()?, &fresh);
         Arc::make_mut(&mut self.reserved).free(&old.reservation);
-        let standing = Ok(Arc::new(Placed { better: None.into(), ..fresh }));
+        fresh.review.note(self.topology_revision, None);
+        let standing = Ok(Arc::new(fresh));
         self.enter(Entry { id, request: entry.request.clone(), standing, moves, group: None });
         Ok(ids)
     }

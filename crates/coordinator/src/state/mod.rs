@@ -1,21 +1,28 @@
 //! All that the coordinator knows at one moment. Readers hold on to one; a write makes the next.
 
 pub(crate) mod amendment;
+mod extract;
 mod groups;
 mod improving;
 mod map_index;
 mod measurements;
 mod moves;
 mod network;
+mod network_log;
 mod overlay;
 mod placed;
 mod placing;
 mod recent;
 mod request;
 mod reservations;
+mod settling;
+pub(crate) mod snapshot;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
@@ -30,7 +37,8 @@ use self::map_index::MapIndex;
 pub(crate) use self::map_index::{Histogram, MapPoint, Role};
 pub(crate) use self::measurements::{Coordinate, Measurements, ordinals, source_name};
 pub(crate) use self::moves::Moves;
-pub(crate) use self::network::Network;
+pub(crate) use self::network::{Failures, Network, Size};
+pub(crate) use self::network_log::{NetworkLog, Reach};
 pub(crate) use self::overlay::Overlay;
 pub(crate) use self::placed::{Placed, PlacementSnapshot};
 use self::placing::PlacementContext;
@@ -39,8 +47,13 @@ use self::request::Compiled;
 pub(crate) use self::request::OnMissingName;
 pub use self::request::PlanRequest;
 pub(crate) use self::reservations::Reservations;
+pub(crate) use self::source::Loader;
+use self::source::Origin;
 pub use self::source::{Source, SourceFile};
-use crate::error::{Code, Result};
+use crate::error::{ApiError, Code, Result};
+
+/// A plan that holds more nodes than this, and than four times its own, is put on an extract.
+const MOST_HELD: usize = 1000;
 
 static NO_RESERVATIONS: LazyLock<Reservations> = LazyLock::new(Reservations::default);
 
@@ -50,7 +63,14 @@ pub(crate) struct State {
     pub(crate) revision: u64,
     pub(crate) topology_revision: u64,
     pub(crate) limits: Limits,
-    pub(crate) network: Option<Arc<Network>>,
+    pub(crate) log: Option<Arc<NetworkLog>>,
+    /// That of the topology's files, and whether anything has changed since those were read.
+    pub(crate) origin: Origin,
+    pub(crate) has_changes: bool,
+    /// The batches of changes that the catalog has beside its snapshot.
+    pub(crate) stored_batches: usize,
+    /// The fingerprints of the topologies and queries that a shared catalog has taken from a command line.
+    pub(crate) adopted: Vec<u64>,
     /// Where the relative paths of the topology's sources and sinks start.
     pub(crate) folder: Option<String>,
     pub(crate) policies: Arc<Catalog>,
@@ -121,21 +141,85 @@ impl Entry {
 }
 
 impl State {
-    pub(crate) fn network(&self) -> Result<&Arc<Network>> {
+    pub(crate) fn log(&self) -> Result<&Arc<NetworkLog>> {
         let problem = "there is no topology yet; upload one with PUT /api/v1/topology";
-        self.network.as_ref().ok_or_else(|| Code::NoTopology.because(problem))
+        self.log.as_ref().ok_or_else(|| Code::NoTopology.because(problem))
+    }
+
+    /// The whole network. The first call after a change costs as much as that is large.
+    pub(crate) fn network(&self) -> Result<&Arc<Network>> {
+        Ok(self.log()?.whole())
     }
 
     pub(crate) fn context(&self) -> Result<PlacementContext<'_>> {
+        Ok(self.context_on(self.network()?))
+    }
+
+    /// On the whole network, or on an extract.
+    fn context_on<'a>(&'a self, network: &'a Arc<Network>) -> PlacementContext<'a> {
         let Self { topology_revision, limits, ref policies, ref reserved, .. } = *self;
-        let network = self.network()?;
-        Ok(PlacementContext { network, topology_revision, policies, reserved, limits })
+        PlacementContext { network, topology_revision, policies, reserved, limits }
     }
 
     /// A finished query reserves nothing, so it is placed as if nothing were reserved.
-    fn context_for(&self, id: u64) -> Result<PlacementContext<'_>> {
+    fn context_for<'a>(&'a self, id: u64, network: &'a Arc<Network>) -> PlacementContext<'a> {
         let reserved = if self.finished.contains(&id) { &NO_RESERVATIONS } else { &*self.reserved };
-        Ok(PlacementContext { reserved, ..self.context()? })
+        PlacementContext { reserved, ..self.context_on(network) }
+    }
+
+    /// Places a request on the nodes that it could use. If it is at fault, the whole network says how.
+    fn place_with(
+        &self,
+        (id, request): (u64, &PlanRequest),
+        place: impl Fn(PlacementContext) -> Result<Placed>,
+    ) -> Result<Placed> {
+        let names = request.sink.iter().chain(request.pins.iter().flat_map(BTreeMap::values));
+        let part = self.log()?.for_placing(request.query.as_deref().unwrap_or_default(), names);
+        match part.map(|it| place(self.context_for(id, &it))) {
+            Some(outcome) if outcome.as_ref().err().is_none_or(ApiError::is_refusal) => outcome,
+            _ => place(self.context_for(id, self.network()?)),
+        }
+    }
+
+    /// Notes where a new topology comes from. Workers that are gone stay so, if that leaves it a node.
+    pub(crate) fn start_from(
+        &mut self,
+        source: &Source,
+        folder: Option<&Path>,
+        network: Network,
+    ) -> (NetworkLog, Reach) {
+        (self.origin, self.has_changes, self.stored_batches) = (source.origin(), false, 0);
+        self.folder = folder.map(|it| it.to_string_lossy().into_owned());
+        let down = self
+            .log
+            .as_ref()
+            .map(|old| old.failures.overlay.down.clone())
+            .filter(|it| !it.is_empty());
+        let failures = down.map(|down| Failures {
+            overlay: Overlay { down, ..Overlay::default() },
+            ..Failures::default()
+        });
+        NetworkLog::anew(
+            failures.and_then(|it| network.with(network.whole.clone(), it).ok()).unwrap_or(network),
+        )
+    }
+
+    /// The same placement on an extract, so that it holds no more than its own nodes.
+    fn narrowed(&self, placed: Arc<Placed>) -> Arc<Placed> {
+        let is_wide = placed.network.size().nodes > MOST_HELD.max(4 * placed.hosts.len());
+        let narrow = || {
+            let (log, plan) = (self.log.as_ref()?, placed.saved().ok()?);
+            self.context_on(&log.for_plan(&plan)).carried(&placed, &plan)
+        };
+        is_wide.then(narrow).flatten().map_or(placed.clone(), Arc::new)
+    }
+
+    /// The same placement on the whole network, as pictures, files and reasons need it.
+    pub(crate) fn widened(&self, placed: &Arc<Placed>) -> Option<Arc<Placed>> {
+        match self.context().ok()? {
+            context if Arc::ptr_eq(context.network, &placed.network) => Some(placed.clone()),
+            context => context.carried(placed, &placed.saved().ok()?).map(Arc::new),
+        }
     }
 
     /// The placement of a query, if that is what reserves its resources.
@@ -152,8 +236,8 @@ impl State {
         self.queries.get(&id).ok_or_else(missing)
     }
 
-    pub(crate) fn snapshot(&self, entry: &Entry) -> Option<PlacementSnapshot> {
-        let placed = entry.standing.as_ref().ok()?.clone();
+    /// `placed` is the query's, [widened](Self::widened).
+    pub(crate) fn snapshot(&self, entry: &Entry, placed: Arc<Placed>) -> Option<PlacementSnapshot> {
         let mut reserved = self.reserved.clone();
         if self.finished.contains(&entry.id) {
             Arc::make_mut(&mut reserved).reserve(&placed.reservation);
@@ -162,7 +246,8 @@ impl State {
     }
 
     /// Adds a query, or replaces one that waits, and reserves what it takes.
-    pub(crate) fn enter(&mut self, entry: Entry) {
+    pub(crate) fn enter(&mut self, mut entry: Entry) {
+        entry.standing = entry.standing.map(|placed| self.narrowed(placed));
         if let Some(placed) = self.booked(&entry) {
             Arc::make_mut(&mut self.reserved).reserve(&placed.reservation);
         }
@@ -188,93 +273,13 @@ impl State {
         Ok(self.leave_group(&entry)? || booked.is_some())
     }
 
-    /// [Settles](Self::settle) its own queries.
-    pub(crate) fn move_to(&mut self, network: Network) -> Result<Vec<u64>> {
-        let saved = self.queries.values().map(|entry| entry.saved()).collect::<Result<_>>()?;
-        let group = |(&id, group): (&u64, &Arc<Group>)| {
-            Ok((id, SavedGroup { members: group.members.clone(), plan: group.placed.saved()? }))
-        };
-        let groups = self.groups.iter().map(group).collect::<Result<_>>()?;
-        self.settle(network, saved, &groups)
-    }
-
-    /// Puts queries on a new network. Every plan that still holds stays as it is; then the others
-    /// are repaired around those; and last come the queries that were waiting, the oldest first.
-    ///
-    /// Returns the ids of those that were repaired or reinforced, have to wait now, or resumed.
-    pub(crate) fn settle(
-        &mut self,
-        network: Network,
-        saved: Vec<SavedQuery>,
-        groups: &BTreeMap<u64, SavedGroup>,
-    ) -> Result<Vec<u64>> {
-        let has_grown = self.network.as_ref().is_some_and(|before| network.has_more_than(before));
-        (self.network, self.reserved, self.groups) =
-            (Some(Arc::new(network)), Arc::default(), BTreeMap::new());
-        self.topology_revision += 1;
-        // What stays or is repaired as one: a query, or the members of a group. The oldest comes first.
-        let (mut units, mut waiting) = (Vec::<(Option<u64>, Vec<SavedQuery>)>::new(), Vec::new());
-        for mut query in saved {
-            query.row.group.take_if(|_| self.finished.contains(&query.id));
-            let group = query.row.group;
-            match group.and_then(|_| units.iter_mut().find(|unit| unit.0 == group)) {
-                _ if query.plan.is_none() => waiting.push((query.id, query.row.request, group)),
-                Some(unit) => unit.1.push(query),
-                None => units.push((group, vec![query])),
-            }
-        }
-        let carry = |state: &mut Self, group: u64, members: &[SavedQuery], repairs| {
-            state.carry_group((group, groups.get(&group)?), members, repairs)
-        };
-        units.retain(|(group, queries)| match *group {
-            Some(group) => carry(self, group, queries, false).is_none(),
-            None => self.keep(&queries[0]).is_none(),
-        });
-        let mut touched = Vec::new();
-        for (group, queries) in units {
-            match group.and_then(|group| carry(self, group, &queries, true)) {
-                Some(changed) => touched.extend(changed),
-                None => {
-                    touched.extend(queries.iter().map(|query| query.id));
-                    queries.into_iter().try_for_each(|query| self.repair(query))?;
-                }
-            }
-        }
-        touched.extend(self.resume(waiting));
-        if has_grown {
-            for entry in self.queries.values().cloned().collect::<Vec<_>>() {
-                if self.reinforce(&entry)? && !touched.contains(&entry.id) {
-                    touched.push(entry.id);
-                }
-            }
-        }
-        Ok(touched)
-    }
-
-    /// Enters a query that is in no group, if its plan still holds.
-    fn keep(&mut self, SavedQuery { id, row, plan }: &SavedQuery) -> Option<()> {
-        let kept = self.context_for(*id).ok()?.keep(&row.request, plan.as_ref()?)?;
-        let standing =
-            Ok(Arc::new(Placed { seconds: row.seconds, warnings: row.warnings.clone(), ..kept }));
-        let (request, moves) = (row.request.clone(), row.moves.clone());
-        self.enter(Entry { id: *id, request, standing, moves, group: None });
-        Some(())
-    }
-
-    /// A repair may have cost a query its second copy. It is placed afresh if that survives more.
-    fn reinforce(&mut self, entry: &Entry) -> Result<bool> {
-        let Some(placed) = self.booked(entry) else { return Ok(false) };
-        let Some(exposure @ 1..) = placed.exposure() else { return Ok(false) };
-        let mut others = Reservations::clone(&self.reserved);
-        others.free(&placed.reservation);
-        let context = PlacementContext { reserved: &others, ..self.context()? };
-        let fresh = context.place_query(&entry.request).ok();
-        let is_safer = |fresh: &Placed| fresh.exposure() < Some(exposure);
-        let Some(safer) = fresh.filter(is_safer) else { return Ok(false) };
-        self.reserved = Arc::new(others);
-        let (id, request) = (entry.id, entry.request.clone());
-        self.enter(Entry { id, request, standing: Ok(Arc::new(safer)), moves: None, group: None });
-        Ok(true)
+    /// Gives a query another request, on what the others leave free.
+    pub(crate) fn replace(&mut self, id: u64, request: PlanRequest) -> Result<()> {
+        let scope = Scope::of(self.entry(id)?.group);
+        self.remove(id)?;
+        let admission = self.admit(id, &request, scope)?;
+        self.enter_admitted((id, request), Ok(admission), scope, None);
+        Ok(())
     }
 
     /// Tries the waiting queries again if something was freed. Returns the ids of those that run now.

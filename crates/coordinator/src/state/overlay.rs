@@ -19,6 +19,10 @@ pub(crate) struct Overlay {
 }
 
 impl Overlay {
+    /// Whether it lowers a node's capacity, or cuts one of its links.
+    pub(super) fn limits_or_cuts(&self, id: &str) -> bool {
+        self.limits.contains_key(id) || self.cut.iter().any(|(from, to)| from == id || to == id)
+    }
     /// Drops what does not apply to a scenario, and returns the changes for all but `down` and `stranded`.
     pub(crate) fn fit(&mut self, whole: &Scenario) -> Vec<Change> {
         if *self == Self::default() {

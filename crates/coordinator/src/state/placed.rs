@@ -2,14 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tributary_engine::{ExecutionPlan, PlanFile, Solution};
+use tributary_engine::{ExecutionPlan, PlanFile, Solution, sharing};
 use tributary_formats::PlanFormat;
 use tributary_model::NodeId;
 
-use super::{Better, MapIndex, Network, Reservations};
+use super::improving::Review;
+use super::{MapIndex, Network, Reservations};
 use crate::error::{Result, bad_input, internal};
 
 pub(crate) struct Placed {
+    /// On its own nodes, it agrees with the network of any state that has the placement.
     pub(crate) network: Arc<Network>,
     pub(crate) topology_revision: u64,
     /// The name of the policy or strategy that was asked for.
@@ -22,8 +24,7 @@ pub(crate) struct Placed {
     /// The nodes with an operator of a query, in order.
     pub(crate) hosts: Vec<NodeId>,
     pub(crate) map_index: OnceLock<MapIndex>,
-    /// Once it has been compared with a fresh placement on its network.
-    pub(crate) better: OnceLock<Option<Better>>,
+    pub(crate) review: Review,
 }
 
 /// A placement, with the reservations of all queries when it was read.
@@ -40,6 +41,13 @@ impl Placed {
             Solution::Plan(plan) => Some(plan),
             Solution::Tree(_) => None,
         }
+    }
+
+    /// The positions of the streams that it reads.
+    pub(super) fn streams(&self) -> impl Iterator<Item = usize> {
+        sharing::jobs(self.solution.workload())
+            .iter()
+            .flat_map(|job| job.query.stream_names.keys().copied())
     }
 
     /// How many single failures stop it, if its policy asks for a second copy.

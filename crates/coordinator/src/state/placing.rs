@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use tributary_engine::{Catalog, PlaceOptions, PlanFile, Problem, Solution, Strategy, Workload};
+use tributary_engine::{
+    Catalog, PlaceOptions, PlanFile, Problem, Query, Solution, Strategy, Workload, sharing,
+};
 use tributary_formats::PlanOutput;
 use tributary_governor::Policy;
 use tributary_model::{Figures, Limits, NodeId, Required, message};
@@ -48,15 +50,16 @@ impl PlacementContext<'_> {
             strategy_name,
             started,
         )?;
-        Ok(Placed { better: None.into(), ..placed })
+        placed.review.note(self.topology_revision, None);
+        Ok(placed)
     }
 
     /// A fresh plan for the queries of an earlier one, with the seed and the tree strategy of one's request.
     pub(super) fn afresh(&self, request: &PlanRequest, queries: &Workload) -> Result<Placed> {
         let Compiled { strategy, strategy_name, .. } =
             request.compile(self.network, self.policies)?;
-        let on_rest = Problem::from(queries.clone())
-            .on(self.reserved.rest_of(&self.network.live, &self.limits)?);
+        let on_rest =
+            Problem::from(queries.clone()).on(self.reserved.rest_of(self.network, &self.limits)?);
         let started = Instant::now();
         self.judged(on_rest.place(&self.options(request, strategy))?, strategy_name, started)
     }
@@ -90,7 +93,7 @@ impl PlacementContext<'_> {
             request.compile(self.network, self.policies)?;
         let strategy = if strategy == Strategy::Optimal { Strategy::Wedge } else { strategy };
         let on_rest =
-            Problem::from(queries).on(self.reserved.rest_of(&self.network.live, &self.limits)?);
+            Problem::from(queries).on(self.reserved.rest_of(self.network, &self.limits)?);
         let carried = on_rest.workload.place_from(old, &self.options(request, strategy));
         let (plan, _) = carried.map_err(|error| self.amid_others(error.into()))?;
         self.judged(Solution::Plan(plan), strategy_name, started)
@@ -114,8 +117,29 @@ impl PlacementContext<'_> {
     }
 
     pub(crate) fn admits(&self, placed: &Placed) -> bool {
-        Arc::ptr_eq(self.network, &placed.network)
-            && self.reserved.admit(&placed.reservation, &self.network.live, &self.limits)
+        self.reserved.admit(&placed.reservation, &placed.network, &self.limits)
+    }
+
+    /// The queries of an earlier plan on this network, each by itself.
+    pub(super) fn compile_each(&self, queries: Vec<Query>) -> Option<Vec<Workload>> {
+        queries
+            .into_iter()
+            .map(|it| self.network.workload.with_queries(&[it], self.policies).ok())
+            .collect()
+    }
+
+    /// A placement on this network in place of its own. `plan` is its file.
+    pub(super) fn carried(&self, placed: &Placed, plan: &PlanFile) -> Option<Placed> {
+        let jobs = self.compile_each(plan.queries())?;
+        let judged = sharing::joint(jobs.first()?, &jobs[1..]).check(plan, self.limits).ok()?;
+        let (seconds, warnings, review) =
+            (placed.seconds, placed.warnings.clone(), placed.review.clone());
+        Some(Placed {
+            seconds,
+            warnings,
+            review,
+            ..self.placed(Solution::Plan(judged), placed.strategy.clone())
+        })
     }
 
     pub(super) fn options(&self, request: &PlanRequest, strategy: Strategy) -> PlaceOptions {
@@ -125,7 +149,7 @@ impl PlacementContext<'_> {
     pub(super) fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {
         let compiled = request.compile(self.network, self.policies)?;
         compiled.problem.misfit(self.limits).map_or(Ok(()), |it| Err(Code::BadInput.saying(it)))?;
-        let rest = self.reserved.rest_of(&self.network.live, &self.limits)?;
+        let rest = self.reserved.rest_of(self.network, &self.limits)?;
         Ok(Compiled { problem: compiled.problem.on(rest), ..compiled })
     }
 
@@ -151,8 +175,10 @@ impl PlacementContext<'_> {
     }
 
     pub(super) fn placed(&self, solution: Solution, strategy: String) -> Placed {
-        let (reservation, hosts) =
-            solution.plan().map(|it| (Reservations::of(it.flows), hosts(&it))).unwrap_or_default();
+        let (reservation, hosts) = solution
+            .plan()
+            .map(|it| (Reservations::of(it.flows, self.network), hosts(&it)))
+            .unwrap_or_default();
         Placed {
             network: self.network.clone(),
             topology_revision: self.topology_revision,
@@ -163,7 +189,7 @@ impl PlacementContext<'_> {
             reservation,
             hosts,
             map_index: OnceLock::new(),
-            better: OnceLock::new(),
+            review: Default::default(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::{Placed, PlacementSnapshot, Reservations};
 
@@ -16,14 +16,20 @@ pub(crate) struct Recent {
     count: u64,
     /// An id from before a restart must not name another placement.
     ids: RandomState,
+    /// The running query's placement that was looked at last, and the same on the whole network.
+    pub(crate) widened: Option<(Weak<Placed>, Arc<Placed>)>,
 }
 
 impl Recent {
     /// `reserved` includes the placement's own reservation.
-    pub(crate) fn add(&mut self, placed: Placed, reserved: Arc<Reservations>) -> PlacementSnapshot {
+    pub(crate) fn add(
+        &mut self,
+        placed: Arc<Placed>,
+        reserved: Arc<Reservations>,
+    ) -> PlacementSnapshot {
         self.count += 1;
         let id = format!("p{:016x}", self.ids.hash_one(self.count));
-        let snapshot = PlacementSnapshot { id, placed: Arc::new(placed), reserved };
+        let snapshot = PlacementSnapshot { id, placed, reserved };
         self.kept.push_back(snapshot.clone());
         while self.kept.len() > MAX_KEPT
             || self.kept.len() > 1 && self.kept.iter().map(weight).sum::<usize>() > MAX_WEIGHT

@@ -100,6 +100,14 @@ impl PlanRequest {
         Ok(Compiled { problem: workload.into(), strategy, strategy_name })
     }
 
+    /// Makes the rules of its policy and its scenario its own, so that no edit or other topology lifts them.
+    pub(crate) fn take_rules_of(&mut self, compiled: &engine::Workload) {
+        if let Some(query) = compiled.queries().first() {
+            self.keep_raw_within = query.required().keep_raw_within.map(String::from);
+            self.max_share = query.required().max_share;
+        }
+    }
+
     /// A tree strategy stands for `hierarchical` with its trees, as on the command line.
     fn choice(&self, catalog: &Catalog) -> Result<(Policy, Strategy, String)> {
         let name = self.strategy.as_deref().unwrap_or(policies::usual_policy().name());

@@ -1,22 +1,22 @@
 //! What running queries have reserved, in whole numbers, so that freeing it all leaves exactly zero.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use tributary_model::{BYTES_PER_MEGABIT, Columns, Flows, Graph, Limits, Scenario, TOLERANCE};
 
+use super::Network;
 use crate::error::{Result, internal};
 
 const UNITS_PER_ONE: f64 = 1e9;
 /// Far above any rate, and low enough that no sum overflows.
 const MAX_AMOUNT: f64 = 1e24;
 
-/// Amounts by node or link. No entry is zero.
+/// Amounts by node or link. No entry is zero, and a copy shares what it does not change.
 #[derive(Clone, Default)]
-pub(crate) struct Account<K>(HashMap<K, u128>);
+pub(crate) struct Account<K: Ord + Clone>(OrdMap<K, u128>);
 
-/// The reservations of one query or of many, by the numbers of the live nodes.
+/// The reservations of one query or of many, by the nodes' [keys](super::NetworkLog).
 #[derive(Clone, Default)]
 pub(crate) struct Reservations {
     pub(crate) slots: Account<u32>,
@@ -25,11 +25,11 @@ pub(crate) struct Reservations {
     pub(crate) bytes_per_s: Account<(u32, u32)>,
 }
 
-impl<K: Copy + Eq + Hash> Account<K> {
-    fn of(amounts: impl Iterator<Item = (K, f64)>) -> Self {
+impl<K: Copy + Ord> Account<K> {
+    fn of<N>(amounts: impl Iterator<Item = (N, f64)>, key: impl Fn(N) -> K) -> Self {
         // Rounding down keeps a plan that fills a limit exactly within it.
-        let units = amounts.map(|(key, it)| (key, (it.min(MAX_AMOUNT) * UNITS_PER_ONE) as u128));
-        Self(units.filter(|&(_, units)| units > 0).collect())
+        let units = amounts.map(|(at, it)| (at, (it.min(MAX_AMOUNT) * UNITS_PER_ONE) as u128));
+        Self(units.filter(|&(_, units)| units > 0).map(|(at, units)| (key(at), units)).collect())
     }
 
     pub(crate) fn get(&self, key: K) -> f64 {
@@ -40,12 +40,17 @@ impl<K: Copy + Eq + Hash> Account<K> {
         self.0.values().sum::<u128>() as f64 / UNITS_PER_ONE
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (K, f64)> {
+    fn iter(&self) -> impl Iterator<Item = (K, f64)> {
         self.0.iter().map(|(&key, &units)| (key, units as f64 / UNITS_PER_ONE))
     }
 
     fn add(&mut self, other: &Self) {
-        other.0.iter().for_each(|(&key, units)| *self.0.entry(key).or_default() += units);
+        match self.0.is_empty() {
+            true => self.0.clone_from(&other.0),
+            false => {
+                other.0.iter().for_each(|(&key, units)| *self.0.entry(key).or_default() += units)
+            }
+        }
     }
 
     fn subtract(&mut self, other: &Self) {
@@ -56,19 +61,40 @@ impl<K: Copy + Eq + Hash> Account<K> {
         }
     }
 
-    fn admits(&self, other: &Self, most: impl Fn(K) -> f64) -> bool {
-        other.iter().all(|(key, amount)| self.get(key) + amount <= most(key))
+    /// `most` gives nothing for what does not exist.
+    fn admits(&self, other: &Self, most: impl Fn(K) -> Option<f64>) -> bool {
+        other
+            .iter()
+            .all(|(key, amount)| most(key).is_some_and(|most| self.get(key) + amount <= most))
+    }
+}
+
+impl Account<u32> {
+    /// The amounts on a network's live nodes, by their numbers there.
+    pub(crate) fn on(&self, network: &Network) -> Vec<(usize, f64)> {
+        let numbers = 0..network.live.topology.node_count();
+        match network.is_extract {
+            true => numbers
+                .map(|it| (it, self.get(network.key(it as u32))))
+                .filter(|it| it.1 > 0.0)
+                .collect(),
+            false => self
+                .iter()
+                .filter_map(|(key, it)| Some((network.number_of(key)? as usize, it)))
+                .collect(),
+        }
     }
 }
 
 impl Reservations {
-    /// What the judge found that a plan takes.
-    pub(crate) fn of(flows: &Flows) -> Self {
+    /// What the judge found that a plan takes of a network.
+    pub(crate) fn of(flows: &Flows, network: &Network) -> Self {
         let links = flows.links.iter().map(|link| ((link.from, link.to), link.bytes_per_s));
+        let key = |node| network.key(node);
         Self {
-            slots: Account::of((0..).zip(flows.slots.iter().map(|&slots| f64::from(slots)))),
-            load: Account::of((0..).zip(flows.received.iter().copied())),
-            bytes_per_s: Account::of(links),
+            slots: Account::of((0..).zip(flows.slots.iter().map(|&slots| f64::from(slots))), key),
+            load: Account::of((0..).zip(flows.received.iter().copied()), key),
+            bytes_per_s: Account::of(links, |(from, to)| (key(from), key(to))),
         }
     }
 
@@ -89,44 +115,44 @@ impl Reservations {
         self.bytes_per_s.subtract(&other.bytes_per_s);
     }
 
-    /// Whether another reservation fits beside these.
-    pub(crate) fn admit(&self, other: &Self, scenario: &Scenario, limits: &Limits) -> bool {
-        let nodes = Columns::of(&scenario.topology);
+    /// Whether another reservation fits beside these, on a network that has its nodes.
+    pub(crate) fn admit(&self, other: &Self, network: &Network, limits: &Limits) -> bool {
+        let nodes = Columns::of(&network.live.topology);
         let usable = (1.0 - limits.headroom) * (1.0 + TOLERANCE);
-        let slots = |node: u32| nodes.slots.get(node as usize).copied().unwrap_or(u32::MAX).into();
+        let at = |key| network.number_of(key).map(|it| it as usize);
+        let slots = |key| Some(nodes.slots.get(at(key)?).copied().unwrap_or(u32::MAX).into());
         let bandwidth = |(from, to)| {
-            let graph = nodes.space.graph.as_ref();
-            let edge = graph.and_then(|it| Some(it.edges()[it.find(from, to)? as usize]));
-            edge.map_or(f64::INFINITY, |edge| edge.bytes_per_s() * usable)
+            let Some(graph) = &nodes.space.graph else { return Some(f64::INFINITY) };
+            let link = graph.find(network.number_of(from)?, network.number_of(to)?)?;
+            Some(graph.edges()[link as usize].bytes_per_s() * usable)
         };
         self.slots.admits(&other.slots, slots)
-            && self.load.admits(&other.load, |node| nodes.capacity[node as usize] * usable)
+            && self.load.admits(&other.load, |key| Some(nodes.capacity[at(key)?] * usable))
             && self.bytes_per_s.admits(&other.bytes_per_s, bandwidth)
     }
 
-    /// The scenario with only the slots, capacities and bandwidths that are still free.
-    pub(crate) fn rest_of(&self, whole: &Arc<Scenario>, limits: &Limits) -> Result<Arc<Scenario>> {
+    /// The live scenario with only the slots, capacities and bandwidths that are still free.
+    pub(crate) fn rest_of(&self, network: &Network, limits: &Limits) -> Result<Arc<Scenario>> {
         if self.is_empty() {
-            return Ok(whole.clone());
+            return Ok(network.live.clone());
         }
         // The planner applies its headroom to what is left, so a reservation includes its own headroom.
         let less = |limit: f64, taken: f64| (limit - taken / (1.0 - limits.headroom)).max(0.0);
-        let mut scenario = Scenario::clone(whole);
+        let mut scenario = Scenario::clone(&network.live);
         let mut nodes = Columns::from_topology(scenario.topology);
-        for (node, taken) in self.slots.iter() {
-            if let Some(slots) = nodes.slots.get_mut(node as usize).filter(|it| **it != u32::MAX) {
+        for (node, taken) in self.slots.on(network) {
+            if let Some(slots) = nodes.slots.get_mut(node).filter(|it| **it != u32::MAX) {
                 *slots = slots.saturating_sub(taken as u32);
             }
         }
-        for (node, taken) in self.load.iter() {
-            nodes.capacity[node as usize] = less(nodes.capacity[node as usize], taken);
+        for (node, taken) in self.load.on(network) {
+            nodes.capacity[node] = less(nodes.capacity[node], taken);
         }
         if let Some(graph) = &mut nodes.space.graph {
             let mut edges = graph.edges().to_vec();
-            for ((from, to), taken) in self.bytes_per_s.iter() {
-                if let Some(edge) = graph.find(from, to).map(|at| &mut edges[at as usize]) {
-                    edge.bandwidth_mbps = less(edge.bandwidth_mbps, taken / BYTES_PER_MEGABIT);
-                }
+            for edge in edges.iter_mut().filter(|it| it.bandwidth_mbps.is_finite()) {
+                let taken = self.bytes_per_s.get((network.key(edge.from), network.key(edge.to)));
+                edge.bandwidth_mbps = less(edge.bandwidth_mbps, taken / BYTES_PER_MEGABIT);
             }
             *graph = Arc::new(Graph::new(graph.node_count(), edges));
         }

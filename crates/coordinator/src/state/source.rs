@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 
 use tributary_engine::read_scenario;
-use tributary_formats::{Matrix, ScenarioFile, SideFiles, TableOptions};
+use tributary_formats::{Matrix, ScenarioFile, SideFiles, TableOptions, read_queries};
 
-use crate::error::{Result, internal};
+use tributary_protocol::fingerprint;
+
+use crate::error::{Result, bad_input, internal};
+
+/// Gives the name and the bytes of a table, by the path that a scenario has for it.
+pub(crate) type Loader<'a> = &'a dyn Fn(&str) -> std::result::Result<(String, Vec<u8>), String>;
 
 /// A file as it was given.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +40,13 @@ pub struct Source {
     pub sink: Option<String>,
 }
 
+/// What tells one source from another.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Origin {
+    pub(crate) fingerprint: u64,
+    pub(crate) sink: Option<String>,
+}
+
 impl Source {
     /// One file, with nothing beside it.
     pub fn new(topology: SourceFile) -> Self {
@@ -42,9 +54,50 @@ impl Source {
         Self { topology, links: None, streams: None, rtt: None, tables, options, sink: None }
     }
 
+    /// The files beside the tables, each with its part.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&'static str, &SourceFile)> {
+        let beside = [("links", &self.links), ("streams", &self.streams), ("rtt", &self.rtt)];
+        beside
+            .into_iter()
+            .filter_map(|(key, file)| Some((key, file.as_ref()?)))
+            .chain([("topology", &self.topology)])
+    }
+
+    /// Whether it has no other file, and no option.
+    pub(crate) fn is_one_file(&self) -> bool {
+        self.files().count() == 1
+            && self.tables.is_empty()
+            && self.sink.is_none()
+            && self.options == TableOptions::new()
+    }
+
+    /// The files' names do not count, since the same files may be reached by other paths.
+    pub(crate) fn origin(&self) -> Origin {
+        let tables = self.tables.iter().map(|(path, bytes)| (path.as_str(), bytes));
+        let files = self.files().map(|(key, file)| (key, &file.bytes)).chain(tables);
+        let sums =
+            Vec::from_iter(files.map(|(key, bytes)| (key, bytes.len(), crc32fast::hash(bytes))));
+        Origin {
+            fingerprint: fingerprint(&(sums, &self.options, &self.sink)),
+            sink: self.sink.clone(),
+        }
+    }
+
     /// `fetch` is asked for each table that the source does not hold yet.
     pub(crate) fn read(&mut self, fetch: &dyn Fn(&str) -> Result<Vec<u8>>) -> Result<ScenarioFile> {
         self.read_from(false, fetch)
+    }
+
+    /// Fills in the tables that its scenario names, so that it can be sent elsewhere.
+    pub fn load_tables(&mut self, load: Loader) -> Result<()> {
+        match read_queries(&self.topology.name, &self.topology.bytes)? {
+            Some(_) => Ok(()),
+            None => self.read_with(load).map(drop),
+        }
+    }
+
+    pub(crate) fn read_with(&mut self, load: Loader) -> Result<ScenarioFile> {
+        self.read(&|path| load(path).map(|(_, bytes)| bytes).map_err(bad_input))
     }
 
     /// Reads what a catalog holds.

@@ -6,7 +6,7 @@ use tributary_model::{
 };
 use utoipa::ToSchema;
 
-use crate::state::{Placed, finite};
+use crate::state::{Placed, Size, finite};
 
 /// What a placement is worth on the whole topology. A figure that does not apply is null.
 #[derive(Default, Serialize, ToSchema)]
@@ -50,6 +50,20 @@ impl Metrics {
             Figures::Plan(metrics) => Self::of_plan(metrics),
             Figures::Tree(metrics) => Self::of_tree(metrics),
         }
+    }
+
+    /// Those of a plan that was judged on a part of a network of this size.
+    pub(crate) fn within(placed: &Placed, whole: Size) -> Self {
+        let (mut metrics, part) = (Self::of(placed), placed.network.size());
+        metrics.nodes = whole.live_nodes;
+        if let Some(it) = &mut metrics.failures {
+            // Each node and link outside that part is one more failure which the plan survives.
+            it.possible = (it.possible + whole.live_nodes + whole.live_links)
+                .saturating_sub(part.live_nodes + part.live_links);
+            let fatal = (it.fatal_node_count + it.fatal_link_count).min(it.possible);
+            it.survived_share = 1.0 - fatal as f64 / it.possible.max(1) as f64;
+        }
+        metrics
     }
 
     fn of_footprint(footprint: &Footprint) -> Self {

@@ -1,5 +1,6 @@
 //! The JSON that the API answers with. Every key is always there.
 
+mod applied;
 mod map;
 mod metrics;
 mod node;
@@ -8,6 +9,7 @@ mod query;
 mod topology;
 mod workers;
 
+pub use self::applied::{Action, Applied, AppliedQuery};
 pub(crate) use self::map::{Map, Viewport};
 pub(crate) use self::metrics::Metrics;
 pub(crate) use self::node::NodeDetail;

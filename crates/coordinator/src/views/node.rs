@@ -54,15 +54,26 @@ impl NodeDetail {
         let node = Node::of(network, reserved, at);
         let mut detail = Self { node, operators: Vec::new(), more_operators: 0, tree: None };
         let Some(node) = network.live_number(at).map(NodeId::new) else { return Ok(detail) };
-        let mut running =
-            state.queries.values().filter_map(|it| Some((it.id, state.snapshot(it)?)));
-        match &only {
-            Some(snapshot) => {
-                let query = running.find(|it| it.1.id == snapshot.id).map(|it| it.0);
-                detail.add(query, snapshot, node);
-                detail.tree = TreeNode::of(&snapshot.placed, node);
+        if let Some(snapshot) = &only {
+            let query =
+                state.queries.values().find(|it| it.placement_id().as_ref() == Some(&snapshot.id));
+            detail.add(query.map(|it| it.id), snapshot, node);
+            return Ok(Self { tree: TreeNode::of(&snapshot.placed, node), ..detail });
+        }
+        for (entry, own) in
+            state.queries.values().filter_map(|it| Some((it, it.standing.as_ref().ok()?)))
+        {
+            let here = own.network.number_of(network.key_at(at)).map(NodeId::new);
+            let count = own
+                .plan()
+                .map_or(0, |plan| plan.operators().filter(|it| Some(it.node) == here).count());
+            if count == 0 || detail.operators.len() == MAX_OPERATORS {
+                detail.more_operators += count;
+            } else if let Some(snapshot) =
+                state.widened(own).and_then(|it| state.snapshot(entry, it))
+            {
+                detail.add(Some(entry.id), &snapshot, node);
             }
-            None => running.for_each(|(query, snapshot)| detail.add(Some(query), &snapshot, node)),
         }
         Ok(detail)
     }

@@ -178,8 +178,8 @@ pub(super) fn explained<T>(
 ) -> Option<T> {
     let plan = snapshot.placed.plan()?;
     let mut flows = PlanOutput::from(plan).flows.clone();
-    for (node, slots) in snapshot.reserved.slots.iter() {
-        flows.slots[node as usize] = slots as u32;
+    for (node, slots) in snapshot.reserved.slots.on(&snapshot.placed.network) {
+        flows.slots[node] = slots as u32;
     }
     let explainer = tributary_engine::explainer(plan, &flows);
     Some(ask(Reasons { plan, explainer }))

@@ -10,7 +10,7 @@ use super::Metrics;
 use crate::control::{Control, Execution};
 use crate::error::ApiError;
 use crate::requirements::with_requirements;
-use crate::state::{Better, Entry, FIRST_GROUP, Moves, OnMissingName};
+use crate::state::{Better, Entry, FIRST_GROUP, Moves, OnMissingName, State};
 
 with_requirements! {
     /// The objective and the rules that a request named.
@@ -65,7 +65,7 @@ pub(crate) struct Changed {
 }
 
 impl Query {
-    pub(crate) fn of(entry: &Entry, control: &Control) -> Self {
+    pub(crate) fn of(entry: &Entry, state: &State, control: &Control) -> Self {
         let (request, placed) = (&entry.request, entry.standing.as_ref().ok());
         let strategy = placed.map(|placed| &placed.strategy).or(request.strategy.as_ref());
         Self {
@@ -78,9 +78,11 @@ impl Query {
             state: if placed.is_some() { QueryState::Running } else { QueryState::Waiting },
             error: entry.standing.as_ref().err().map(|it| with_cause(it.clone(), control)),
             placement: entry.placement_id(),
-            metrics: placed.map(|placed| Metrics::of(placed)),
+            metrics: placed
+                .zip(state.log.as_ref())
+                .map(|(placed, log)| Metrics::within(placed, log.size)),
             moves: entry.moves.clone(),
-            better: placed.and_then(|placed| *placed.better.get()?),
+            better: placed.and_then(|placed| placed.review.at(state.topology_revision)?),
             group: entry.group.map(|id| id - FIRST_GROUP),
             execution: Execution::of(entry, control),
         }

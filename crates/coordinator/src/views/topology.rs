@@ -168,12 +168,17 @@ impl Topology {
             has_positions: nodes.space.has_positions(),
             node_count: nodes.ids.len(),
             link_count: edges.len(),
-            sink: network.tree_sink.clone(),
+            sink: network.tree_sink().map(str::to_owned),
             tiers: tiers(whole),
             streams: network.live.streams.iter().map(Stream::of).collect(),
             sinks: whole.sinks.iter().map(sink).collect(),
             examples: queries.enumerate().map(Example::of).collect(),
-            failed: network.failed_by_hand.union(&network.overlay.down).cloned().collect(),
+            failed: network
+                .failures
+                .by_hand
+                .union(&network.failures.overlay.down)
+                .cloned()
+                .collect(),
             reserved: Reserved {
                 slots: reserved.slots.total() as u64,
                 load: reserved.load.total(),
@@ -229,8 +234,8 @@ impl Node {
             slots: network.whole.topology.slots(NodeId::new(at as u32)),
             capacity: finite(nodes.capacity[at]),
             weight: nodes.weight[at],
-            slots_used: live.map_or(0, |node| reserved.slots.get(node) as u32),
-            load: live.map_or(0.0, |node| reserved.load.get(node)),
+            slots_used: reserved.slots.get(network.key_at(at)) as u32,
+            load: reserved.load.get(network.key_at(at)),
             failed: live.is_none(),
         }
     }
@@ -240,8 +245,8 @@ impl Link {
     fn of(network: &Network, reserved: &Reservations, edge: &Edge) -> Self {
         let ends = [edge.from as usize, edge.to as usize];
         let [from, to] = ends.map(|at| Columns::of(&network.whole.topology).ids.get(at).to_owned());
-        let live = network.live_number(ends[0]).zip(network.live_number(ends[1]));
-        let used_mbps = live.map_or(0.0, |ends| reserved.bytes_per_s.get(ends) / BYTES_PER_MEGABIT);
+        let used_mbps =
+            reserved.bytes_per_s.get(ends.map(|at| network.key_at(at)).into()) / BYTES_PER_MEGABIT;
         let (latency_ms, bandwidth_mbps) = (edge.latency_ms, finite(edge.bandwidth_mbps));
         Self { from, to, latency_ms, bandwidth_mbps, used_mbps }
     }

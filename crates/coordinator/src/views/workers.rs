@@ -62,27 +62,28 @@ struct WorkerPeer {
 
 impl Workers {
     pub(crate) fn of(control: &mut Control, state: &State) -> Self {
-        let Some(network) = &state.network else { return Self::default() };
-        control.locate(network);
-        let view = |node| Worker::of(node, control, state, network);
-        Self { workers: control.roster.0.keys().map(view).collect() }
+        let Some(log) = &state.log else { return Self::default() };
+        let nodes = control.locate(log);
+        let view = |node| Worker::of(node, control, state, &nodes);
+        Self { workers: control.roster.0.keys().filter_map(view).collect() }
     }
 }
 
 impl Worker {
-    fn of(node: &String, control: &Control, state: &State, network: &Network) -> Self {
+    fn of(node: &String, control: &Control, state: &State, network: &Network) -> Option<Self> {
         let worker = &control.roster.0[node];
-        let (position, report) = (control.positions[node], &worker.report);
+        let (position, report) = (network.position(node)?, &worker.report);
+        let overlay = &state.log.as_ref()?.failures.overlay;
         let live = network.live_number(position);
         let peer = |it: &PeerReport| WorkerPeer {
             node: it.node.clone(),
             latency_ms: it.rtt_ms.map(|ms| ms / 2.0),
             predicted_latency_ms: control.latency_ms(network, node, &it.node),
             silent_ms: it.silent_ms,
-            cut: network.overlay.cut.contains(&(node.clone(), it.node.clone())),
+            cut: overlay.cut.contains(&(node.clone(), it.node.clone())),
             reason: it.problem.clone(),
         };
-        Self {
+        Some(Self {
             node: node.clone(),
             state: worker.state,
             address: worker.known.address.clone(),
@@ -90,14 +91,14 @@ impl Worker {
             busy_share: worker.busy_share(),
             memory_bytes: Some(report.memory_bytes).filter(|&bytes| bytes > 0),
             load: worker.received(|_| true),
-            predicted_load: live.map_or(0.0, |node| state.reserved.load.get(node)),
+            predicted_load: state.reserved.load.get(network.key_at(position)),
             capacity: finite(network.whole.topology.capacity(NodeId::new(position as u32))),
             overloaded: control.is_overloaded(node),
-            lowered_capacity: network.overlay.limits.get(node).copied(),
+            lowered_capacity: overlay.limits.get(node).copied(),
             clock_skew_ms: control.skew_of(node),
             heartbeat_ms: worker.heartbeat(),
             coordinate: report.coordinate.map(Coordinate::from),
             peers: report.peers.iter().map(peer).collect(),
-        }
+        })
     }
 }

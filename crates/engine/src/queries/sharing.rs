@@ -12,6 +12,11 @@ pub fn jobs(workload: &Workload) -> &[Job] {
     &workload.jobs
 }
 
+/// The ids of a plan's nodes, and what it says of its queries.
+pub fn contents(plan: &PlanFile) -> (&tributary_model::Ids, &[tributary_formats::QueryRecord]) {
+    (plan.0.hosts(), &plan.0.queries)
+}
+
 /// Whether all its queries' policies ask to share operators with other queries.
 pub fn asks_to_share(workload: &Workload) -> bool {
     workload.policies.iter().all(governor::shares_queries)

@@ -53,6 +53,11 @@ impl StoredPlan {
         plan.flatten().ok_or_else(|| findings.into_plan_report())
     }
 
+    /// The ids of the nodes that have its operators.
+    pub fn hosts(&self) -> &Ids {
+        &self.entries.hosts
+    }
+
     /// The plan over its own table of ids, for a network that has changed since.
     ///
     /// `jobs` are the file's queries, and are needed only where operators do not say their steps.

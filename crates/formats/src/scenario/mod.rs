@@ -12,12 +12,14 @@ pub(crate) mod workload;
 mod write;
 
 use tributary_model::wording::{listed, quoted};
-use tributary_model::{History, Message, NodeId, Requirements, Scenario, Setting, message};
+use tributary_model::{
+    Columns, History, Label, Message, NodeId, Requirements, Scenario, Setting, message,
+};
 use tributary_text::{ReadError, in_file};
 
 pub use self::connections::Connections;
 pub(crate) use self::network::FileNetwork;
-pub use self::queries::QuerySpec;
+pub use self::queries::{QuerySpec, read_queries};
 pub use self::schema::column_as_yaml;
 pub(crate) use self::schema::push_column;
 pub use self::side_files::SideFiles;
@@ -75,6 +77,19 @@ impl Contents {
     /// As [`scenario`](Self::scenario), without the rest.
     pub fn into_scenario(self) -> Scenario {
         self.table.scenario
+    }
+
+    /// Whether two files differ in nothing but their queries and their spelling.
+    pub fn has_network_of(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|it| &Columns::of(&it.scenario().topology).labels.0);
+        let is_same = |(a, b): (&Label, &Label)| {
+            (&a.title, a.cells().texts(), &a.cells().of_node)
+                == (&b.title, b.cells().texts(), &b.cells().of_node)
+        };
+        (self.scenario(), &self.connections, self.requirements, self.usual_sink)
+            == (other.scenario(), &other.connections, other.requirements, other.usual_sink)
+            && ours.len() == theirs.len()
+            && ours.iter().zip(theirs).all(is_same)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tributary_connectors::OnMissing;
 use tributary_model::Requirements;
 use tributary_model::wording::quoted;
-use tributary_text::{Fault, Keys, Value};
+use tributary_text::{Document, Fault, Keys, ReadError, Value, decode_text};
 
 use crate::requirements::{self, with_requirements};
 
@@ -38,6 +38,33 @@ pub struct QuerySpec {
     pub on_missing: Option<OnMissing>,
     /// Its objective and its rules.
     pub requirements: Requirements,
+}
+
+/// Queries, with a warning for each key that has no effect.
+type QueryFile = (Vec<QuerySpec>, Vec<String>);
+
+/// Reads a file that has nothing but `queries`. Any other is left to the readers of topologies.
+pub fn read_queries(name: &str, bytes: &[u8]) -> Result<Option<QueryFile>, ReadError> {
+    const MAX_BYTES: usize = 16 << 20;
+    const TOP: Keys<3> = [&["queries", "query"], &["format"], &["description"]];
+    let text = (bytes.len() <= MAX_BYTES).then(|| decode_text(name, bytes.to_vec()).ok()).flatten();
+    let Some(file) = text.and_then(|text| Document::parse(name, text).ok()) else {
+        return Ok(None);
+    };
+    let mut is_all = file.root().is_map();
+    let visited = file.root().for_each_entry("a file of queries", |key, _, _| {
+        is_all &= key.is_among(&TOP);
+        Ok(())
+    });
+    if !is_all || visited.is_err() {
+        return Ok(None);
+    }
+    let queries = || {
+        super::own::Top::of(file.root())?;
+        let [queries, ..] = file.root().record("a file of queries", &TOP)?;
+        read(Some(file.root().needs(queries, "a file of queries", "queries")?))
+    };
+    Ok(Some((queries().map_err(|fault| file.locate(fault))?, file.warnings())))
 }
 
 /// Reads one query, or a list.

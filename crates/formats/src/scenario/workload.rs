@@ -186,7 +186,9 @@ impl<'a> Hosts<'a> {
         if nodes.iter().any(|&node| rate * factor(node) > MAX_WEIGHT) {
             return Err(source.fault(format!("a rate times a weight is at most {MAX_WEIGHT:e}")));
         }
-        feeds.add(source_spec(source, entry, &stream.schema)?, nodes.iter().map(|&it| self.id(it)));
+        let spec = source_spec(source, entry, &stream.schema)?;
+        tier.inspect(|tier| feeds.add_tier(tier.key(), rate, spec.clone()));
+        feeds.add(spec, nodes.iter().map(|&it| self.id(it)));
         let sources = nodes.into_iter().map(|node| Source { node, rate: rate * factor(node) });
         stream.sources.extend(sources);
         Ok(())

@@ -15,11 +15,11 @@ use crate::reservations::{SCARCE, audit};
 use crate::server::{Client, Server};
 use crate::{FORK, filter, list};
 
-fn catalog(folder: &Folder) -> PathBuf {
+pub(crate) fn catalog(folder: &Folder) -> PathBuf {
     folder.path().join("tributary-data/catalog.sqlite")
 }
 
-fn everything(client: &Client) -> [Value; 3] {
+pub(crate) fn everything(client: &Client) -> [Value; 3] {
     let mut topology = client.get("topology");
     topology["topology_revision"].take();
     [topology, client.get("policies"), client.get("queries")]
@@ -166,17 +166,22 @@ fn after_kill_9_every_acknowledged_write_is_there_and_no_half_of_one() {
 
 #[test]
 fn a_second_coordinator_on_the_same_folder_is_refused() {
-    let (folder, server) = Server::on(FORK);
+    let folder = Folder::with(&[("fork.yaml", FORK)]);
+    let server = Server::start(&folder, "serve fork.yaml --data tributary-data");
     let refused = stderr(&folder.run("serve --listen 127.0.0.1:0", 2));
     assert!(refused.contains("another coordinator is using it"), "{refused}");
     server.post("queries", &filter("still"), 201);
 }
 
 /// A catalog that the first release wrote.
-fn sample() -> Folder {
+pub(crate) fn sample() -> Folder {
+    sample_of(include_str!("../fixtures/catalog-version-1.sql"))
+}
+
+pub(crate) fn sample_of(text: &str) -> Folder {
     let folder = Folder::new();
     fs::create_dir(folder.path().join("tributary-data")).unwrap();
-    let text = include_str!("../fixtures/catalog-version-1.sql");
+
     Connection::open(catalog(&folder)).unwrap().execute_batch(text).unwrap();
     folder
 }
@@ -227,7 +232,7 @@ fn assert_refused_untouched(folder: &Folder, words: &str) {
 #[test]
 fn a_newer_or_foreign_or_edited_catalog_is_refused_untouched() {
     for (edit, words) in [
-        ("PRAGMA user_version = 4", "a newer Tributary"),
+        ("PRAGMA user_version = 5", "a newer Tributary"),
         ("PRAGMA application_id = 7", "not one of Tributary's"),
         ("DROP TABLE plans", "damaged"),
         ("DELETE FROM files", "damaged"),
@@ -263,7 +268,7 @@ fn the_log_that_a_newer_release_left_in_a_crash_stays_too() {
     newer
         .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
         .unwrap();
-    newer.execute_batch("PRAGMA user_version = 4").unwrap();
+    newer.execute_batch("PRAGMA user_version = 5").unwrap();
     drop(newer);
     assert!(folder.path().join("tributary-data/catalog.sqlite-wal").exists());
     assert_refused_untouched(&folder, "a newer Tributary");

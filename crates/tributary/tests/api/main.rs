@@ -1,10 +1,11 @@
 //! The coordinator, as the real binary on loopback.
 
 mod access;
+mod backups;
 mod catalog;
+mod commands;
 mod errors;
-#[path = "../../../coordinator/src/control/tests/fake.rs"]
-mod fake;
+
 #[path = "../folder/mod.rs"]
 mod folder;
 #[path = "../../src/bin/tributary/commands/bench/runtime/layers.rs"]
@@ -18,6 +19,8 @@ mod repairs;
 mod requirements;
 mod reservations;
 mod server;
+#[path = "../../../connectors/tests/connectors/servers.rs"]
+mod servers;
 mod sharing;
 mod workers;
 

@@ -40,10 +40,14 @@ impl Server {
     }
 
     pub(crate) fn with_variables(folder: &Folder, arguments: &str, set: &[(&str, &str)]) -> Self {
+        let has_own = ["--data", "--catalog"].iter().any(|it| arguments.contains(it));
+        let shared =
+            (arguments.starts_with("serve") && !has_own).then(|| shared_catalog(folder)).flatten();
         let mut child = Command::new(env!("CARGO_BIN_EXE_tributary"))
             .current_dir(folder.path())
             .args(arguments.split_whitespace())
             .args((!arguments.contains("--listen")).then_some("--listen=127.0.0.1:0"))
+            .args(shared.iter().map(|url| format!("--catalog={url}")))
             .env_remove("TRIBUTARY_TOKEN")
             .env_remove("TRIBUTARY_WORKER_TOKEN")
             .envs(set.iter().copied())
@@ -60,6 +64,12 @@ impl Server {
         let agent = config.timeout_global(Some(PATIENCE)).build().into();
         let server = Self { child, client: Client { address, agent, headers: Vec::new() } };
         assert!(line.starts_with(&format!("{words}127.0.0.1:")), "{}", folder.read("log"));
+        // PostgreSQL may not have noticed yet that the last one was killed.
+        while shared.is_some()
+            && server.attempt("GET", "ready", "").is_ok_and(|it| it.status == 503)
+        {
+            std::thread::sleep(Duration::from_millis(20));
+        }
         server
     }
 
@@ -71,13 +81,32 @@ impl Server {
     }
 
     pub(crate) fn terminate(&self) {
-        let kill = Command::new("sh").arg("-c").arg(format!("kill {}", self.child.id())).status();
+        self.signal("TERM");
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        let kill =
+            Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.child.id())).status();
         assert!(kill.unwrap().success());
     }
 
     pub(crate) fn wait(mut self) -> ExitStatus {
         self.child.wait().unwrap()
     }
+}
+
+/// With `TRIBUTARY_TEST_POSTGRESQL`, each folder has a database on the server that `PGPORT`, `PGUSER` and
+/// `PGPASSWORD` name. A sample catalog in the folder is moved there.
+fn shared_catalog(folder: &Folder) -> Option<String> {
+    std::env::var_os("TRIBUTARY_TEST_POSTGRESQL")?;
+    let name = folder.path().file_name()?.to_str()?.replace('.', "");
+    let [user, port] = ["PGUSER", "PGPORT"].map(|it| std::env::var(it).unwrap());
+    let url = format!("postgresql://{user}@127.0.0.1:{port}/{name}");
+    let is_new = Command::new("createdb").arg(&name).output().unwrap().status.success();
+    if is_new && folder.path().join("tributary-data/catalog.sqlite").exists() {
+        folder.run(&format!("restore tributary-data --catalog {url}"), 0);
+    }
+    Some(url)
 }
 
 /// As `kill -9` does.
@@ -100,6 +129,13 @@ impl Client {
         let mut client = self.clone();
         client.headers.push((header.to_owned(), value.to_owned()));
         client
+    }
+
+    /// One that gives a request up after so long.
+    #[allow(dead_code, reason = "the tests with workers use it")]
+    pub(crate) fn impatient(&self, patience: Duration) -> Self {
+        let config = Agent::config_builder().http_status_as_error(false).proxy(None);
+        Self { agent: config.timeout_global(Some(patience)).build().into(), ..self.clone() }
     }
 
     /// A path without a leading `/` is under `/api/v1`.

@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use tributary_protocol::simulated::SimulatedWorker;
 use tributary_protocol::{Joining, Orders, REPORT_PATH, Report};
 
-use crate::fake::Fake;
 use crate::folder::{Folder, stderr, stdout};
 use crate::server::{Answer, Client, Server};
 use crate::{FORK, filter, list};
@@ -32,13 +32,17 @@ fn orders_for(client: &Client, report: &Report) -> Orders {
 }
 
 /// It claims to have seen no orders, so that the answer is not held back.
-fn exchange(client: &Client, worker: &mut Fake) {
+fn exchange(client: &Client, worker: &mut SimulatedWorker) {
     worker.report.seen = 0;
     worker.obey(orders_for(client, &worker.report));
 }
 
 #[track_caller]
-fn until(client: &Client, crew: &mut [Fake], mut is_done: impl FnMut(&mut [Fake]) -> bool) {
+fn until(
+    client: &Client,
+    crew: &mut [SimulatedWorker],
+    mut is_done: impl FnMut(&mut [SimulatedWorker]) -> bool,
+) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !is_done(crew) {
         assert!(Instant::now() < deadline, "{}", client.get("workers"));
@@ -48,12 +52,12 @@ fn until(client: &Client, crew: &mut [Fake], mut is_done: impl FnMut(&mut [Fake]
 }
 
 /// With query 1 running on `near`, in epoch 1.
-fn running(scenario: &str, arguments: &str) -> (Folder, Server, [Fake; 4]) {
+fn running(scenario: &str, arguments: &str) -> (Folder, Server, [SimulatedWorker; 4]) {
     let folder = Folder::with(&[("scenario.yaml", scenario)]);
     let server = Server::start(&folder, arguments);
     let execution = &server.post("queries", &filter("alarm"), 201)["execution"];
     assert_eq!(execution["lacking_workers"], json!(["meter", "near", "cloud"]));
-    let mut crew = ["meter", "near", "far", "cloud"].map(|node| Fake::new(node, 1));
+    let mut crew = ["meter", "near", "far", "cloud"].map(|node| SimulatedWorker::new(node, 1));
     until(&server, &mut crew, |crew| {
         [METER, NEAR, CLOUD].iter().all(|&it| crew[it].running() == [1])
     });
@@ -67,7 +71,7 @@ fn shown(client: &Client, node: &str) -> Value {
 #[test]
 fn a_worker_is_refused_without_its_token_and_that_is_good_for_nothing_else() {
     let folder = Folder::with(&[("scenario.yaml", FORK), ("workers", "w\n")]);
-    let report = Fake::new("near", 1).report;
+    let report = SimulatedWorker::new("near", 1).report;
     for (flags, right, wrong) in [("--worker-token-file workers", "w", "t"), ("", "t", "w")] {
         let server = Server::start(&folder, &format!("{PATIENT} --token t {flags}"));
         let with = |token| server.with("authorization", &format!("Bearer {token}"));
@@ -84,7 +88,7 @@ fn a_worker_is_refused_without_its_token_and_that_is_good_for_nothing_else() {
 fn a_worker_brings_its_limits_or_its_node_or_is_told_why_not() {
     let folder = Folder::new();
     let server = Server::start(&folder, "serve --worker-timeout 3600");
-    let report = |node, incarnation| Fake::new(node, incarnation).report;
+    let report = |node, incarnation| SimulatedWorker::new(node, incarnation).report;
     post(&server, &report("near", 1)).error(409, "conflict");
     server.send("PUT", "topology", FORK).json(200);
     assert!(post(&server, &report("naer", 1)).error(404, "not-found").contains("mean \"near\""));
@@ -152,9 +156,9 @@ fn a_restart_keeps_epochs_peers_and_what_has_finished() {
 #[test]
 fn a_report_is_held_without_news_and_a_closed_connection_means_that_its_worker_is_gone() {
     let (_folder, server) = Server::on(FORK);
-    let mut crew = [Fake::new("far", 1)];
+    let mut crew = [SimulatedWorker::new("far", 1)];
     until(&server, &mut crew, |crew| crew[0].report.seen > 1);
-    let [Fake { report, .. }] = &mut crew;
+    let [SimulatedWorker { report, .. }] = &mut crew;
     let answer = orders_for(&server, report);
     assert_eq!((answer.version, answer.standing), (0, None));
 

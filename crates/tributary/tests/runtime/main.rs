@@ -17,6 +17,7 @@ mod meters;
 #[path = "../../../connectors/tests/connectors/mosquitto.rs"]
 mod mosquitto;
 mod nebulastream;
+mod operating;
 mod outages;
 #[path = "../../src/bin/tributary/commands/bench/runtime/overlapping.rs"]
 mod overlapping;
@@ -30,3 +31,4 @@ mod server;
 mod servers;
 mod sharing;
 mod sharing_apart;
+mod standby;

@@ -1,5 +1,6 @@
 //! The conversation with the coordinator. Each side says only what has changed since the last exchange.
 
+mod choice;
 mod client;
 
 use std::collections::VecDeque;
@@ -10,9 +11,11 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tributary_protocol::{
-    Coordinate, HEARTBEAT, Lead, Orders, Progress, Report, RunId, Standing, Update, patch,
+    Coordinate, HEARTBEAT, Lead, Orders, Progress, Report, RunId, Standing, Update,
+    coordinator_url, patch,
 };
 
+use self::choice::Choice;
 use self::client::Client;
 pub(crate) use self::client::OrdersError;
 use crate::chunk::now_us;
@@ -22,12 +25,15 @@ use crate::shared::{FleetClock, PATIENCE, TASKS};
 
 /// For an answer, beside the hold. It doubles while answers are too long for it.
 const ANSWER_TIME: Duration = Duration::from_secs(10);
+/// The same while there is another coordinator to ask.
+const HURRIED_TIME: Duration = Duration::from_secs(3);
 /// Half of what the thinnest link carries.
 const LEAST_BYTES_PER_S: usize = 1000;
 const ROUND_TRIPS_KEPT: usize = 6;
 
 pub(crate) struct Control {
     client: Client,
+    choice: Choice,
     clock: Arc<FleetClock>,
     heartbeat: Duration,
     answer_time: Duration,
@@ -50,9 +56,15 @@ pub(crate) struct News {
 impl Control {
     pub(crate) fn new(settings: &Settings, clock: Arc<FleetClock>) -> Result<Self> {
         let (client, heartbeat) = (Client::new(settings)?, settings.heartbeat);
+        let urls = settings
+            .coordinators
+            .iter()
+            .map(|it| coordinator_url(it, settings.authority.is_some() || settings.trusts_system));
+        let choice = Choice::among(urls.collect::<std::result::Result<_, _>>().map_err(Error)?);
         let (told, standing, round_trips_ms, skew_ms) = Default::default();
         Ok(Self {
             client,
+            choice,
             clock,
             heartbeat,
             answer_time: ANSWER_TIME,
@@ -71,7 +83,10 @@ impl Control {
     /// If this does not arrive, the worker's silence will say the same.
     pub(crate) fn leave(&self, report: Report) {
         let report = Report { is_leaving: true, seen: self.standing.0, ..report };
-        drop(self.client.exchange(json!(report).to_string().as_bytes(), 4 * HEARTBEAT));
+        drop(
+            self.client
+                .exchange((self.choice.url(), json!(report).to_string().as_bytes()), 4 * HEARTBEAT),
+        );
     }
 
     /// Reports, and waits for the answer. There is no news if `stop` is set meanwhile.
@@ -89,12 +104,15 @@ impl Control {
         };
         let (body, client, (sender, answer)) =
             (body.to_string(), self.client.clone(), mpsc::channel());
+        // A frozen leader closes no connection, and its successor must hear from this worker soon.
+        let hurried = HURRIED_TIME + Duration::from_millis(4 * round_trip_ms);
+        let is_hurried = self.choice.has_another() && self.answer_time == ANSWER_TIME;
         let patience = self.heartbeat
-            + self.answer_time
+            + if is_hurried { hurried.min(ANSWER_TIME) } else { self.answer_time }
             + Duration::from_secs((body.len() / LEAST_BYTES_PER_S) as u64).min(12 * ANSWER_TIME);
-        let sent = Instant::now();
+        let (sent, url) = (Instant::now(), self.choice.url().to_owned());
         TASKS.spawn_blocking(move || {
-            sender.send(client.exchange(body.as_bytes(), patience)).is_ok()
+            sender.send(client.exchange((&url, body.as_bytes()), patience)).is_ok()
         });
         let orders = loop {
             match answer.recv_timeout(PATIENCE) {
@@ -105,6 +123,13 @@ impl Control {
         };
         if let Err(OrdersError::Slow(_)) = orders {
             self.answer_time = (2 * self.answer_time).min(64 * ANSWER_TIME);
+        }
+        let deposed =
+            || OrdersError::Away(Error::new("a coordinator that has lost the lead gives orders"));
+        let orders = orders
+            .and_then(|it| if self.choice.admits(it.fence) { Ok(it) } else { Err(deposed()) });
+        if let Err(OrdersError::Away(_) | OrdersError::Refused(_)) = orders {
+            self.choice.move_on(sent.elapsed() >= patience);
         }
         let orders = orders?;
         self.answer_time = ANSWER_TIME;
@@ -155,7 +180,7 @@ impl Control {
 }
 
 /// Measurements that have hardly moved keep their last values, so that an idle worker has nothing to say.
-fn update(mut told: Report, report: &mut Report) -> Update {
+fn update(told: Report, report: &mut Report) -> Update {
     let is_near = |old: f64, new: f64, noise: f64| (old - new).abs() <= noise + 0.02 * old.abs();
     if is_near(told.memory_bytes as f64, report.memory_bytes as f64, 1e6) {
         report.memory_bytes = told.memory_bytes;
@@ -174,8 +199,5 @@ fn update(mut told: Report, report: &mut Report) -> Update {
             new.rtt_ms = old.rtt_ms;
         }
     }
-    let (after, ms) = (told.stamp(), report.uptime_ms - told.uptime_ms);
-    told.uptime_ms = report.uptime_ms;
-    let patch = (told != *report).then(|| patch::between(&json!(told), &json!(report))).flatten();
-    Update { node: told.worker.node, after, ms, patch }
+    Update::between(told, report)
 }

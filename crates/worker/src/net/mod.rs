@@ -19,7 +19,7 @@ use tributary_protocol::{Coordinate, Peer, PeerReport};
 pub(crate) use self::frame::{Frame, TaskKey};
 use self::link::Link;
 use self::session::Credentials;
-pub(crate) use self::session::{certificates, provider, steady};
+pub(crate) use self::session::steady;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
 use crate::shared::{Event, Mailbox, NETWORK, lock};

@@ -1,18 +1,18 @@
 //! Opens a connection between two workers: TLS, the version, and the proof of the token.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use ring::hmac;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::pki_types::{PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tributary_connectors::trust::{Trust, provider};
 use tributary_model::wording::quoted;
 use tributary_protocol::{OLDEST_VERSION, Peer, VERSION};
 
@@ -38,35 +38,24 @@ pub(super) struct Credentials {
     tls: Option<(TlsAcceptor, TlsConnector)>,
 }
 
-pub(crate) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    #[allow(deprecated, reason = "the other provider is a long build")]
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
-pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let pem =
-        std::fs::read(path).map_err(|it| Error(format!("cannot read {}: {it}", path.display())))?;
-    let all = CertificateDer::pem_slice_iter(&pem).flatten().collect::<Vec<_>>();
-    let none = || Error(format!("{} holds no certificate in PEM", path.display()));
-    Some(all).filter(|all| !all.is_empty()).ok_or_else(none)
-}
-
-/// An authority takes the place of the public ones.
-fn roots(authority: Option<&Path>) -> Result<RootCertStore> {
-    let Some(path) = authority else {
-        return Ok(webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect());
+/// The operator's authorities take the place of the public ones.
+fn roots(trust: Option<Trust>) -> RootCertStore {
+    let Some(trust) = trust else {
+        return webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect();
     };
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates(path)?);
-    Ok(roots)
+    roots.add_parsable_certificates(trust.roots);
+    roots
 }
 
-fn tls(identity: &Identity, authority: Option<&Path>) -> Result<(TlsAcceptor, TlsConnector)> {
+fn tls(identity: &Identity, trust: Option<Trust>) -> Result<(TlsAcceptor, TlsConnector)> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Error(format!("cannot use {}: {cause}", identity.key.display()))
     };
-    let (chain, key) =
-        (certificates(&identity.certificate)?, PrivateKeyDer::from_pem_file(&identity.key));
+    let (chain, key) = (
+        Trust::in_file(&identity.certificate).map_err(Error)?.roots,
+        PrivateKeyDer::from_pem_file(&identity.key),
+    );
     let server =
         ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
     let server = server.map_err(Error::new)?.with_no_client_auth();
@@ -77,7 +66,7 @@ fn tls(identity: &Identity, authority: Option<&Path>) -> Result<(TlsAcceptor, Tl
     let client =
         ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
     let client =
-        client.map_err(Error::new)?.with_root_certificates(roots(authority)?).with_no_client_auth();
+        client.map_err(Error::new)?.with_root_certificates(roots(trust)).with_no_client_auth();
     Ok((Arc::new(server).into(), Arc::new(client).into()))
 }
 
@@ -124,7 +113,7 @@ impl Credentials {
             hmac::HMAC_SHA256,
             settings.token.as_deref().unwrap_or_default().as_bytes(),
         );
-        let tls = settings.identity.as_ref().map(|it| tls(it, settings.authority.as_deref()));
+        let tls = settings.identity.as_ref().map(|it| tls(it, settings.trust()?));
         Ok(Self { node: settings.node.clone(), token, tls: tls.transpose()? })
     }
 
@@ -216,7 +205,7 @@ mod tests {
                 .status
                 .success()
         );
-        assert_eq!(roots(Some(&folder.path().join("ca.pem"))).unwrap().len(), 1);
-        assert!(roots(None).unwrap().len() > 50);
+        assert_eq!(roots(Trust::in_file(&folder.path().join("ca.pem")).ok()).len(), 1);
+        assert!(roots(None).len() > 50);
     }
 }

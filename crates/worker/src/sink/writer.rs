@@ -312,6 +312,7 @@ impl SinkWriter {
         let notices = self.writer.notices();
         let keep_going = || {
             notices.take().into_iter().for_each(|it| self.shared.notice(format!("the sink: {it}")));
+            lock(&self.state.tally).report.outage = notices.outage();
             !self.state.is_stopped.load(Ordering::Acquire)
         };
         let outcome = work(&mut self.writer, &keep_going);

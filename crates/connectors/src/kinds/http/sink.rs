@@ -13,7 +13,7 @@ use crate::Error;
 use crate::kinds::{Groups, OpenSink, Results, Server, Sink, SinkSetup, check_distinct, shortened};
 use crate::rows::{Missing, Spelling};
 use crate::settings::RowFormat;
-use crate::system::{KeepGoing, Notices, Secret, Tls};
+use crate::system::{KeepGoing, Notices, Secret, trust_of};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const ANSWER_TIME: Duration = Duration::from_secs(30);
@@ -60,11 +60,13 @@ impl OpenSink for HttpOutput {
         let mut config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
-            .proxy(None)
+            .proxy(ureq::Proxy::try_from_env().filter(|_| setup.files.uses_proxy))
             .timeout_connect(Some(CONNECT_TIME))
             .timeout_global(Some(ANSWER_TIME));
         if self.url.starts_with("https") {
-            config = config.tls_config(Tls::new(access, setup.files, setup.folder())?.for_http()?);
+            config = config.tls_config(
+                trust_of(access, setup.files, setup.folder())?.for_http().map_err(Error)?,
+            );
         }
         check_distinct(setup.columns.iter().map(|column| &column.name), "a request")?;
         Ok(Box::new(Poster {

@@ -19,7 +19,7 @@ use super::{Postgres, SslMode};
 use crate::common::host_and_port;
 use crate::kinds::{Groups, OpenSink, PATIENCE, Results, Server, Sink, SinkSetup};
 use crate::rows::Speller;
-use crate::system::{KeepGoing, Notices, STOPPED, Secret, Tls};
+use crate::system::{KeepGoing, Notices, STOPPED, Secret, trust_of};
 use crate::{Error, Origin, Stored};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
@@ -77,7 +77,7 @@ impl OpenSink for Postgres {
         Secret::named(access.password.as_deref(), setup.files)?
             .inspect(|it| _ = config.password(it.reveal()));
         let verifies = self.ssl_mode == SslMode::VerifyFull || access.ca.is_some();
-        let tls = Tls::new(access, setup.files, setup.folder())?.config(verifies)?;
+        let tls = trust_of(access, setup.files, setup.folder())?.config(verifies).map_err(Error)?;
         let tls = MakeRustlsConnect::new(tls);
         let server = Server::new(format!("postgres {}", self.address), notices);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

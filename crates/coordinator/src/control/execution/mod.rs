@@ -6,6 +6,7 @@
 mod figures;
 mod held_back;
 mod results;
+mod stuck;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use self::figures::LinkFigures;
 pub(super) use self::figures::OperatorFigures;
 pub use self::figures::{SourceFigures, SourceState};
 use self::held_back::HeldBack;
+pub use self::results::ResultRow;
 use self::results::{ResultLatency, Results};
 use crate::control::{Control, Run};
 use crate::state::{Entry, FIRST_GROUP, Placed};
@@ -53,6 +55,9 @@ pub enum ExecutionState {
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct ExecutionDetail {
     pub execution: Execution,
+    /// Why it writes nothing, if it should and does not.
+    #[serde(default)]
+    pub stuck: Option<String>,
     pub results: Results,
     pub latency: ResultLatency,
     /// How far the lowest watermark of its live or paced sources is behind the clock.
@@ -212,12 +217,17 @@ impl ExecutionDetail {
             false => run.tally.ends().min(),
         };
         let slowest = slowest.filter(|&it| it > 0 && !plan.is_some_and(|it| it.is_unpaced()));
+        let (execution, held_back) = (
+            Execution::of(entry, control),
+            plan.and_then(|plan| HeldBack::of(plan, &sources, control)),
+        );
         Self {
+            stuck: stuck::why(&execution, (held_back.as_ref(), &sources), run),
             lag_ms: slowest.map(|watermark| control.wall_ms.saturating_sub(watermark)),
-            held_back: plan.and_then(|plan| HeldBack::of(plan, &sources, control)),
+            held_back,
             group: group.map(|it| it.id().query - FIRST_GROUP),
             repairs: group.unwrap_or(run).repairs.iter().cloned().collect(),
-            execution: Execution::of(entry, control),
+            execution,
             results: Results::of(run),
             latency: ResultLatency::of(run, entry),
             sources,
@@ -231,7 +241,7 @@ impl ExecutionDetail {
     pub(crate) fn into_final(self) -> Self {
         let (state, epoch) = (ExecutionState::Finished, self.execution.epoch);
         let execution = Execution { state, epoch, ..Execution::default() };
-        Self { execution, lag_ms: None, held_back: None, ..self }
+        Self { execution, stuck: None, lag_ms: None, held_back: None, ..self }
     }
 }
 

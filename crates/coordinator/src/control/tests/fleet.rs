@@ -3,7 +3,7 @@
 use serde_json::json;
 use tributary_protocol::{Boot, Origin};
 
-use super::{FORK, Fake, STEP, World};
+use super::{FORK, STEP, SimulatedWorker, World};
 
 #[test]
 fn a_source_that_keeps_restarting_is_never_shut_out_for_long() {
@@ -31,7 +31,7 @@ fn a_source_that_keeps_restarting_is_never_shut_out_for_long() {
 fn a_later_start_from_the_same_disk_replaces_a_worker_at_once_and_for_good() {
     let world = World::new(FORK, "low-latency");
     let hear = |incarnation, disk, number| {
-        let mut report = Fake::new("meter", incarnation).report;
+        let mut report = SimulatedWorker::new("meter", incarnation).report;
         report.worker.boot = Some(Boot { disk, number });
         world.coordinator.control().hear(report).is_ok()
     };

@@ -1,7 +1,7 @@
-//! A coordinator in memory, with fake workers and a fake clock.
+//! A coordinator in memory, with simulated workers and a fake clock.
 
 mod deploying;
-mod fake;
+
 mod fleet;
 mod monitoring;
 
@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tributary_model::Limits;
+use tributary_protocol::simulated::SimulatedWorker;
 use tributary_protocol::{Orders, RunReport, Task};
 
-use self::fake::Fake;
 use super::{ExecutionDetail, Ms, USUAL_WORKER_TIMEOUT};
 use crate::views::Workers;
 use crate::{Allowed, Coordinator, PlanRequest, Settings, Source, SourceFile};
@@ -43,7 +43,7 @@ const STEP: Ms = 100;
 struct World {
     coordinator: Coordinator,
     now: Ms,
-    workers: BTreeMap<String, Fake>,
+    workers: BTreeMap<String, SimulatedWorker>,
     /// They do not report.
     frozen: BTreeSet<&'static str>,
 }
@@ -81,10 +81,10 @@ impl World {
     }
 
     fn start(&mut self, node: &str) {
-        self.workers.insert(node.to_owned(), Fake::new(node, self.now));
+        self.workers.insert(node.to_owned(), SimulatedWorker::new(node, self.now));
     }
 
-    fn worker(&mut self, node: &str) -> &mut Fake {
+    fn worker(&mut self, node: &str) -> &mut SimulatedWorker {
         self.workers.get_mut(node).unwrap()
     }
 
@@ -116,7 +116,13 @@ impl World {
             for (worker, ticket) in held {
                 let mail = ticket.mailbox.borrow().clone();
                 let news = mail.filter(|orders| orders.version != worker.report.seen);
-                news.into_iter().for_each(|orders| worker.obey(Orders::clone(&orders)));
+                news.into_iter().for_each(|orders| {
+                    worker.obey(Orders {
+                        version: orders.version,
+                        standing: orders.standing(),
+                        ..Orders::default()
+                    })
+                });
             }
         }
     }

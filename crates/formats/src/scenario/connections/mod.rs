@@ -22,7 +22,7 @@ use super::schema::Extractions;
 const NODE: &str = "{node}";
 
 /// The settings of sources and sinks. They go by names, which outlast a change of the topology.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Connections {
     /// By the stream's name in lower case.
     streams: Arc<HashMap<String, Feeds>>,
@@ -40,6 +40,8 @@ pub(crate) struct Feeds {
     nodes: Ids,
     /// Settings, each with the position of the first source that has them.
     specs: Vec<(usize, SourceSpec)>,
+    /// The entries that name a tier, which also hold for the workers that join it.
+    tiers: Vec<TierSource>,
     /// They hold for all of its sources.
     extractions: Extractions,
     /// The sources' positions, ordered by node. Placing never needs it.
@@ -48,7 +50,29 @@ pub(crate) struct Feeds {
     pub(crate) warnings: Vec<String>,
 }
 
+/// A source on each node of a tier.
+#[derive(Debug, PartialEq)]
+struct TierSource {
+    tier: String,
+    rate: f64,
+    spec: SourceSpec,
+}
+
+impl PartialEq for Feeds {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.nodes, &self.specs, &self.tiers, &self.extractions)
+            == (&other.nodes, &other.specs, &other.tiers, &other.extractions)
+    }
+}
+
 impl Feeds {
+    pub(crate) fn add_tier(&mut self, tier: &str, rate: f64, spec: SourceSpec) {
+        self.tiers.push(TierSource { tier: tier.to_owned(), rate, spec });
+    }
+
+    fn of_tier(&self, tier: &str) -> Option<&TierSource> {
+        self.tiers.iter().find(|it| it.tier.eq_ignore_ascii_case(tier.trim()))
+    }
     pub(crate) fn new(extractions: Extractions) -> Self {
         Self { extractions, ..Self::default() }
     }
@@ -121,6 +145,30 @@ impl Connections {
             }
             None => (after, SourceSpec::default()),
         }
+    }
+
+    /// The same for a node of a tier. One that has joined since has the settings of the tier's sources.
+    pub fn source_in(
+        &self,
+        stream: &str,
+        (node, tier): (&str, Option<&str>),
+        ordinal: u32,
+    ) -> (u32, SourceSpec) {
+        let feeds =
+            self.streams.get(&stream.to_lowercase()).filter(|it| it.find(node, ordinal).is_none());
+        let Some((feeds, source)) = feeds.and_then(|it| Some((it, it.of_tier(tier?)?))) else {
+            return self.source(stream, node, ordinal);
+        };
+        // A generator's rows follow from the number, so no two should have the same.
+        let number = tributary_connectors::fnv(node.bytes()) as u32 >> 2 | 1 << 30;
+        (number, SourceSpec { columns: feeds.extractions.clone(), ..on_node(&source.spec, node) })
+    }
+
+    /// The streams that have a source on each node of a tier, with its rate.
+    pub fn streams_of_tier(&self, tier: &str) -> impl Iterator<Item = (&str, f64)> {
+        self.streams
+            .iter()
+            .filter_map(move |(name, feeds)| Some((name.as_str(), feeds.of_tier(tier)?.rate)))
     }
 
     /// A sink's settings. One that the file does not have prints.

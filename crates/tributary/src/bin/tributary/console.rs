@@ -81,7 +81,7 @@ pub(crate) fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
 }
 
 /// Ids and file names must not drive the terminal. The escape is JSON's, so JSON stays valid.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let show = |c: char| {
         if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }
     };

@@ -44,6 +44,7 @@ const EXAMPLES: &[(&str, &str)] = &[
         "For other hosts too, behind a proxy that speaks TLS",
         "serve fog.yaml --listen 0.0.0.0:7470 --token-file token --allow-host example.org",
     ),
+    ("As one of several, of which one leads", "serve --catalog postgresql://tributary@db/fleet"),
     ("Half a minute, with the links' latencies", "run fog.yaml --for 30 --emulate-latency"),
     (
         "Until the sources end, under another policy",
@@ -57,6 +58,21 @@ const EXAMPLES: &[(&str, &str)] = &[
         "A node that the topology lacks",
         "worker --coordinator 127.0.0.1:7470 --id spare --slots 4 --link-to sink=5",
     ),
+    (
+        "What a commit would change",
+        "apply fleet.yaml --coordinator 127.0.0.1:7470 --prune --dry-run",
+    ),
+    (
+        "With two standbys",
+        "apply fleet.yaml --coordinator a:7470 --coordinator b:7470 --coordinator c:7470",
+    ),
+    ("All queries, the stuck ones first", "status --coordinator 127.0.0.1:7470"),
+    ("Why one is stuck", "status hot-rooms --coordinator 127.0.0.1:7470"),
+    ("For a minute", "tail hot-rooms --coordinator 127.0.0.1:7470 --for 60"),
+    ("By its name", "stop hot-rooms --coordinator 127.0.0.1:7470"),
+    ("The catalog in ./tributary-data", "backup --out monday.sqlite"),
+    ("Go back to a backup", "restore monday.sqlite --replace"),
+    ("Move to PostgreSQL", "restore tributary-data --catalog postgresql://tributary@db/fleet"),
     ("A schema for a file", "infer uplinks.ndjson.gz"),
     (
         "For what a broker publishes within a minute",
@@ -64,6 +80,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ),
     ("On the usual port", "demo"),
     ("On any free port", "demo --listen 127.0.0.1:0"),
+    ("Changes to a smaller fleet", "bench coordinator changes --nodes 100000 --queries 100"),
+    ("A thousand simulated workers", "bench coordinator workers --workers 1000 --heartbeat 2"),
     ("The GPU at two sizes", "bench devices --sizes 5000,2000000 --regime heavy"),
     ("The policies on a smaller fog", "bench governor --nodes 100000 --queries 100"),
     ("The paper's figure 4", "bench paper --only scaling --out paper"),

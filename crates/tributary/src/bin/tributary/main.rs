@@ -1,5 +1,6 @@
 //! The command line.
 
+mod client;
 mod commands;
 mod console;
 mod examples;
@@ -71,6 +72,18 @@ enum Command {
     Run(commands::run::Flags),
     /// Be one node of a coordinator's topology, and run the operators placed on it
     Worker(commands::worker::Flags),
+    /// Make a coordinator's topology and queries match a file
+    Apply(commands::apply::Flags),
+    /// Say how a coordinator's queries stand, and why one is stuck
+    Status(commands::status::Flags),
+    /// Print a running query's results as they come
+    Tail(commands::tail::Flags),
+    /// Stop one of a coordinator's queries
+    Stop(commands::stop::Flags),
+    /// Copy a catalog to a file, also while its coordinator runs
+    Backup(commands::backup::BackupFlags),
+    /// Put a backup in a catalog's place, or move a catalog between a folder and PostgreSQL
+    Restore(commands::backup::RestoreFlags),
     /// Sample a file or an MQTT topic, and print a schema for its rows
     Infer(commands::infer::Flags),
     /// Serve the ride-sharing example, to try policies in a browser
@@ -116,6 +129,12 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Serve(flags) => commands::serve::run(&flags, console),
         Command::Run(flags) => commands::run::run(&flags, console),
         Command::Worker(flags) => commands::worker::run(&flags, console),
+        Command::Apply(flags) => commands::apply::run(&flags, console),
+        Command::Status(flags) => commands::status::run(&flags, console),
+        Command::Tail(flags) => commands::tail::run(&flags, console),
+        Command::Stop(flags) => commands::stop::run(&flags, console),
+        Command::Backup(flags) => commands::backup::backup(&flags, console),
+        Command::Restore(flags) => commands::backup::restore(&flags, console),
         Command::Infer(flags) => commands::infer::run(&flags, console),
         Command::Demo(flags) => commands::serve::demo(&flags, console),
         Command::Bench(bench) => commands::bench::run(&bench, console),

@@ -15,7 +15,7 @@ use rumqttc::{TlsConfiguration, Transport};
 
 use super::{Mqtt, MqttVersion};
 use crate::common::{RETRY, host_and_port, since_1970};
-use crate::system::{Secret, Tls, with_remedy};
+use crate::system::{Secret, trust_of, with_remedy};
 use crate::{Error, Files, Session};
 
 const USER: &str = "TRIBUTARY_MQTT_USER";
@@ -130,7 +130,7 @@ impl Broker {
         };
         let transport = match settings.is_tls {
             true => {
-                let config = Tls::new(access, files, folder)?.config(true)?;
+                let config = trust_of(access, files, folder)?.config(true).map_err(Error)?;
                 Transport::Tls(TlsConfiguration::Rustls(Arc::new(config)))
             }
             false => Transport::Tcp,

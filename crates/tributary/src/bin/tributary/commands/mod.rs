@@ -1,5 +1,7 @@
 //! One file per command.
 
+pub(crate) mod apply;
+pub(crate) mod backup;
 pub(crate) mod bench;
 pub(crate) mod check;
 pub(crate) mod compare;
@@ -14,6 +16,9 @@ pub(crate) mod repair;
 #[cfg(feature = "runtime")]
 pub(crate) mod run;
 pub(crate) mod serve;
+pub(crate) mod status;
+pub(crate) mod stop;
+pub(crate) mod tail;
 #[cfg(not(feature = "runtime"))]
 pub(crate) mod without_runtime;
 #[cfg(feature = "runtime")]

@@ -7,7 +7,8 @@ use std::time::Duration;
 use clap::Args;
 use tributary::Limits;
 use tributary_coordinator::{
-    Access, Allowed, Coordinator, Server, Settings, Source, SourceFile, Tls, USUAL_WORKER_TIMEOUT,
+    Access, Allowed, ApiError, Candidate, CatalogPlace, Coordinator, Server, Settings,
+    SharedCatalog, Source, SourceFile, Tls, USUAL_WORKER_TIMEOUT,
 };
 
 use crate::console::Console;
@@ -15,7 +16,8 @@ use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags, seconds};
 use crate::{input, queries};
 
-pub(super) const TOKEN_VARIABLE: &str = "TRIBUTARY_TOKEN";
+const READ_TOKEN_VARIABLE: &str = "TRIBUTARY_READ_TOKEN";
+pub(crate) const TOKEN_VARIABLE: &str = "TRIBUTARY_TOKEN";
 pub(super) const WORKER_TOKEN_VARIABLE: &str = "TRIBUTARY_WORKER_TOKEN";
 const USUAL_DATA: &str = "tributary-data";
 const RIDE_SHARING: &str = include_str!("../../../../../../examples/ride-sharing.yaml");
@@ -45,9 +47,8 @@ pub(crate) struct ServerFlags {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7470", value_parser = address)]
     listen: SocketAddr,
 
-    /// The catalog's folder [default: tributary-data; demo keeps nothing]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    catalog: CatalogFlags,
 
     /// Place at most this many queries or trees at once
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -89,6 +90,10 @@ pub(crate) struct ServerFlags {
     #[arg(long, value_name = "FILE", conflicts_with = "token", help_heading = "Access")]
     token_file: Option<PathBuf>,
 
+    /// Also take the token in this file, for reading and dry runs only [default: $TRIBUTARY_READ_TOKEN]
+    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    read_token_file: Option<PathBuf>,
+
     /// Also answer under this host name; may be repeated
     #[arg(long, value_name = "NAME", help_heading = "Access")]
     allow_host: Vec<String>,
@@ -100,6 +105,26 @@ pub(crate) struct ServerFlags {
     /// Let uploaded scenarios name this address; may be repeated [default: none]
     #[arg(long, value_name = "HOST:PORT", help_heading = "Access")]
     allow_address: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct CatalogFlags {
+    /// The catalog's folder [default: tributary-data; demo keeps nothing]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    /// The catalog in PostgreSQL, as postgresql://USER@HOST/DATABASE, with the password in $PGPASSWORD. Of several coordinators on it, one leads
+    #[arg(long, value_name = "URL", conflicts_with = "data")]
+    catalog: Option<String>,
+}
+
+impl CatalogFlags {
+    pub(super) fn place(&self) -> Result<CatalogPlace, Failure> {
+        Ok(match &self.catalog {
+            Some(url) => CatalogPlace::Shared(SharedCatalog::at(url)?.into()),
+            None => CatalogPlace::Folder(self.data.clone().unwrap_or(USUAL_DATA.into())),
+        })
+    }
 }
 
 fn gain(text: &str) -> Result<f64, &'static str> {
@@ -117,46 +142,69 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let limits = flags.limits.over(Limits::new())?;
     let queries = queries::flags::given(&flags.query, console)?;
-    let source = match &flags.topology {
-        Some(path) => Some(source(path, &flags.table, console)?),
+    let start = match &flags.topology {
+        Some(path) => Some(Start::read(path, &flags.table, console)?),
         None if flags.table.are_given() => {
             return Err(Failure("the flags for reading a topology need a TOPOLOGY".to_owned()));
         }
         None => None,
     };
-    let data = flags.server.data.clone().unwrap_or(USUAL_DATA.into());
-    let (server, coordinator) = flags.server.open(Some(data), limits, console)?;
-    if let Some((source, path)) = source.zip(flags.topology.as_ref()) {
-        adopt(&coordinator, source, (path, &flags.table), console)?;
+    // A standby reads its files long after its start, and a fault in them should show now.
+    if let Some(Start { source, path, .. }) =
+        start.as_ref().filter(|_| flags.server.catalog.catalog.is_some())
+    {
+        source.clone().load_tables(&|table| input::table_beside(path, table, console))?;
     }
-    queries.iter().try_for_each(|query| coordinator.ensure_query(query.sql()))?;
-    listen(server, coordinator, console)
+    let (queries, own_console) =
+        (Vec::from_iter(queries.iter().map(|it| it.sql().to_owned())), console.clone());
+    let prepare = move |coordinator: &Coordinator| {
+        start.iter().try_for_each(|it| it.give_to(coordinator, &own_console))?;
+        queries.iter().try_for_each(|sql| coordinator.ensure_query(sql))
+    };
+    flags.server.serve((Some(flags.server.catalog.place()?), limits), prepare, console)
 }
 
 pub(crate) fn demo(flags: &ServerFlags, console: &Console) -> Result<Verdict, Failure> {
-    let (server, coordinator) = flags.open(flags.data.clone(), Limits::new(), console)?;
-    let topology = SourceFile { name: "ride-sharing.yaml".to_owned(), bytes: RIDE_SHARING.into() };
-    coordinator.adopt(Source::new(topology), None, &|table| Err(format!("there is no {table}")))?;
-    listen(server, coordinator, console)
+    let is_kept = flags.catalog.data.is_some() || flags.catalog.catalog.is_some();
+    let prepare = |coordinator: &Coordinator| {
+        let topology =
+            SourceFile { name: "ride-sharing.yaml".to_owned(), bytes: RIDE_SHARING.into() };
+        coordinator.adopt(Source::new(topology), None, &|table| Err(format!("there is no {table}")))
+    };
+    flags.serve(
+        (is_kept.then(|| flags.catalog.place()).transpose()?, Limits::new()),
+        prepare,
+        console,
+    )
 }
 
-fn listen(server: Server, coordinator: Coordinator, console: &Console) -> Result<Verdict, Failure> {
-    console.result(&format!("Listening on {}", server.url()), false)?;
-    server.run(coordinator);
-    Ok(Verdict::Valid)
-}
-
-/// Paths of sources and sinks start beside the file that has the streams.
-pub(crate) fn adopt(
-    coordinator: &Coordinator,
+/// The operator's own topology.
+pub(crate) struct Start {
     source: Source,
-    (path, flags): (&Path, &TableFlags),
-    console: &Console,
-) -> Result<(), Failure> {
-    let with_streams = std::path::absolute(flags.streams.as_deref().unwrap_or(path))?;
-    let folder = with_streams.parent().map(|it| it.canonicalize().unwrap_or(it.to_owned()));
-    let load = |table: &str| input::table_beside(path, table, console);
-    Ok(coordinator.adopt(source, folder.as_deref(), &load)?)
+    path: PathBuf,
+    /// Paths of sources and sinks start beside the file that has the streams.
+    folder: Option<PathBuf>,
+}
+
+impl Start {
+    pub(crate) fn read(
+        path: &Path,
+        flags: &TableFlags,
+        console: &Console,
+    ) -> Result<Self, Failure> {
+        let with_streams = std::path::absolute(flags.streams.as_deref().unwrap_or(path))?;
+        let folder = with_streams.parent().map(|it| it.canonicalize().unwrap_or(it.to_owned()));
+        Ok(Self { source: source(path, flags, console)?, path: path.to_owned(), folder })
+    }
+
+    pub(crate) fn give_to(
+        &self,
+        coordinator: &Coordinator,
+        console: &Console,
+    ) -> Result<(), ApiError> {
+        let load = |table: &str| input::table_beside(&self.path, table, console);
+        coordinator.adopt(self.source.clone(), self.folder.as_deref(), &load)
+    }
 }
 
 fn file(path: &Path, console: &Console) -> Result<SourceFile, Failure> {
@@ -189,18 +237,24 @@ pub(crate) fn source(
 
 impl ServerFlags {
     /// Takes the address first, so that a refused one leaves no catalog behind.
-    fn open(
+    /// `prepare` gets each coordinator that leads, before it answers.
+    fn serve(
         &self,
-        data: Option<PathBuf>,
-        limits: Limits,
+        (place, limits): (Option<CatalogPlace>, Limits),
+        prepare: impl Fn(&Coordinator) -> Result<(), ApiError> + Send + 'static,
         console: &Console,
-    ) -> Result<(Server, Coordinator), Failure> {
+    ) -> Result<Verdict, Failure> {
         let own = match &self.token {
             Some(token) => Some(token.clone()),
             None => token(self.token_file.as_deref(), TOKEN_VARIABLE, console)?,
         };
         let workers = token(self.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
         let access = Access::new(own, &self.allow_host)?.for_workers(workers)?;
+        let access = access.for_readers(token(
+            self.read_token_file.as_deref(),
+            READ_TOKEN_VARIABLE,
+            console,
+        )?)?;
         let allowed = Allowed::new(self.allow_files.as_deref(), self.allow_address.clone())?;
         let mut server = Server::bind(self.listen, access)?.catching_signals()?;
         if let Some((chain, key)) = self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
@@ -208,19 +262,33 @@ impl ServerFlags {
         }
         console.finish();
         log_as_json();
-        let settings = Settings {
-            data,
+        let mut settings = Settings {
+            data: None,
             limits,
             allowed,
             planners: self.planners.into(),
             worker_timeout: self.worker_timeout.unwrap_or(USUAL_WORKER_TIMEOUT),
             emulate_latency: self.emulate_latency,
         };
-        let coordinator = Coordinator::open(settings)?;
-        Ok((
-            server,
-            self.min_gain.into_iter().fold(coordinator, |it, ms| it.improving(ms, self.hold_down)),
-        ))
+        let (min_gain, hold_down) = (self.min_gain, self.hold_down);
+        let prepare = move |coordinator: Coordinator| {
+            prepare(&coordinator)?;
+            Ok(min_gain.into_iter().fold(coordinator, |it, ms| it.improving(ms, hold_down)))
+        };
+        let (coordinator, candidate) = match place {
+            Some(CatalogPlace::Shared(catalog)) => {
+                let mut candidate = Candidate::new(settings, *catalog, prepare);
+                (candidate.first()?, Some(candidate))
+            }
+            other => {
+                settings.data =
+                    if let Some(CatalogPlace::Folder(path)) = other { Some(path) } else { None };
+                (prepare(Coordinator::open(settings)?)?, None)
+            }
+        };
+        console.result(&format!("Listening on {}", server.url()), false)?;
+        server.run(coordinator, candidate);
+        Ok(Verdict::Valid)
     }
 }
 

@@ -17,9 +17,9 @@ use crate::flags::seconds;
 
 #[derive(Args, Clone)]
 pub(crate) struct Flags {
-    /// The URL that `tributary serve` prints, or its HOST:PORT
-    #[arg(long, value_name = "ADDR")]
-    coordinator: String,
+    /// The URL that `tributary serve` prints, or its HOST:PORT; repeat it for standbys
+    #[arg(long, value_name = "ADDR", required = true)]
+    coordinator: Vec<String>,
 
     /// The node of the topology that this worker is
     #[arg(long, allow_hyphen_values = true)]
@@ -32,6 +32,10 @@ pub(crate) struct Flags {
     /// Where other workers reach this one [default: where it listens]
     #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
     advertise: Option<String>,
+
+    /// Answer GET /health and /ready over HTTP at this address
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    health: Option<SocketAddr>,
 
     /// Reach a node at another address than it advertises, as through a tunnel; may be repeated
     #[arg(long, value_name = "ID=HOST:PORT", value_parser = reach)]
@@ -99,7 +103,7 @@ struct JoiningFlags {
     #[arg(long, value_name = "X,Y", value_delimiter = ',', allow_hyphen_values = true, value_parser = number)]
     position: Vec<f64>,
 
-    /// Its tier
+    /// Its tier; it becomes one of that tier's sources
     #[arg(long, value_name = "NAME")]
     tier: Option<String>,
 }
@@ -114,6 +118,14 @@ struct AccessFlags {
     /// Trust these certificates (PEM) to sign the coordinator's and other workers' [default: the public ones]
     #[arg(long, value_name = "FILE")]
     tls_ca: Option<PathBuf>,
+
+    /// Trust the system's certificates to sign them, or those of $SSL_CERT_FILE, beside any of --tls-ca
+    #[arg(long)]
+    system_certs: bool,
+
+    /// Reach the coordinator and HTTP sinks through the proxy of $HTTPS_PROXY, $HTTP_PROXY or $ALL_PROXY, except for $NO_PROXY
+    #[arg(long)]
+    system_proxy: bool,
 
     /// Send and take rows over TLS only, with this certificate (PEM) for the advertised host
     #[arg(long, value_name = "FILE", requires = "tls_key")]
@@ -183,13 +195,23 @@ pub(super) fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
 
 impl Flags {
     fn settings(self, console: &Console) -> Result<Settings, Failure> {
-        let AccessFlags { worker_token_file, tls_ca, tls_cert, tls_key } = self.access;
+        let AccessFlags {
+            worker_token_file,
+            tls_ca,
+            system_certs,
+            system_proxy,
+            tls_cert,
+            tls_key,
+        } = self.access;
         let own = token(worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
         let token = own.or(token(None, TOKEN_VARIABLE, console)?);
         let JoiningFlags { link_to, link_from, position, tier } = self.joining;
         let joining = Joining { tier, position, links_to: link_to, links_from: link_from };
         Ok(Settings {
-            coordinator: self.coordinator,
+            coordinators: self.coordinator,
+            health: self.health,
+            uses_proxy: system_proxy,
+            trusts_system: system_certs,
             node: self.id,
             listen: self.listen,
             advertise: self.advertise,

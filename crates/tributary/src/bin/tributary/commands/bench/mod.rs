@@ -1,9 +1,11 @@
 //! `tributary bench`.
 
+mod coordinator;
 mod devices;
 mod governor;
 pub(crate) mod paper;
 mod repair;
+mod rig;
 #[cfg(feature = "runtime")]
 mod runtime;
 
@@ -14,6 +16,8 @@ use crate::failure::{Failure, Verdict};
 
 #[derive(Subcommand)]
 pub(crate) enum Bench {
+    /// Measure a coordinator under changes to a million nodes, and with ten thousand workers
+    Coordinator(coordinator::Flags),
     /// Check nemo-sgd on the GPU against the CPU, and time both
     Devices(devices::Flags),
     /// Time every policy on a million sensors, a thousand queries and a ladder of 2^60 paths
@@ -29,6 +33,7 @@ pub(crate) enum Bench {
 
 pub(crate) fn run(bench: &Bench, console: &Console) -> Result<Verdict, Failure> {
     match bench {
+        Bench::Coordinator(flags) => coordinator::run(flags, console),
         Bench::Devices(flags) => devices::run(flags, console),
         Bench::Governor(flags) => governor::run(flags, console),
         Bench::Repair(flags) => repair::run(flags, console),

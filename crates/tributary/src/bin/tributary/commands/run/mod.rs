@@ -196,8 +196,7 @@ impl Flags {
             worker_timeout: USUAL_WORKER_TIMEOUT,
             emulate_latency: self.emulate_latency,
         })?;
-        let source = serve::source(&self.scenario, &self.table, console)?;
-        serve::adopt(&coordinator, source, (&self.scenario, &self.table), console)?;
+        serve::Start::read(&self.scenario, &self.table, console)?.give_to(&coordinator, console)?;
         Ok(coordinator)
     }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Figures;
-use super::rig::{Rig, number};
+use crate::commands::bench::rig::{Rig, number};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;

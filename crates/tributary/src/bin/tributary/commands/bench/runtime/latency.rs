@@ -8,7 +8,7 @@ use tributary_model::{Columns, Edge};
 
 use super::Figures;
 use super::api::list;
-use super::rig::{Rig, number};
+use crate::commands::bench::rig::{Rig, number};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;

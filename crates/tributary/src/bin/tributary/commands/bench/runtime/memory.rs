@@ -10,7 +10,7 @@ use tributary_model::wording::count;
 
 use super::Figures;
 use super::api::{Api, list, text};
-use super::rig::{Process, Rig, SCENARIO, number, url_in};
+use crate::commands::bench::rig::{Process, Rig, SCENARIO, number, url_in};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;

@@ -7,7 +7,6 @@ mod layers;
 mod memory;
 mod overlapping;
 mod recovery;
-mod rig;
 mod sharing;
 mod throughput;
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Figures;
 use super::api::{Api, list, text};
 use super::layers::Layers;
-use super::rig::{Process, Rig, number};
+use crate::commands::bench::rig::{Process, Rig, number};
 use crate::commands::run::crew::{Briefing, Crew};
 use crate::commands::run::new_token;
 use crate::console::Console;

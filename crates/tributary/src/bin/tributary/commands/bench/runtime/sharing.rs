@@ -8,7 +8,7 @@ use super::Figures;
 use super::api::{Api, list};
 use super::layers::Layers;
 use super::overlapping::overlapping;
-use super::rig::{Rig, number};
+use crate::commands::bench::rig::{Rig, cpu_seconds, number};
 use crate::commands::run::crew::{Briefing, Crew};
 use crate::commands::run::new_token;
 use crate::console::Console;
@@ -20,8 +20,6 @@ const QUERIES: usize = 200;
 const WINDOW_MS: usize = 2000;
 const WATCH: Duration = Duration::from_millis(12 * WINDOW_MS as u64);
 const SETTLING: Duration = Duration::from_secs(8);
-/// Linux counts a process's time in these.
-const TICKS_PER_S: f64 = 100.0;
 
 /// What the queries are, their policy, their number, and whether they are equal.
 const CASES: [(&str, &str, usize, bool); 5] = [
@@ -107,11 +105,4 @@ fn link_bytes(api: &Api) -> Result<f64, Failure> {
     let value =
         metrics.lines().find_map(|line| line.strip_prefix("tributary_link_bytes ")?.parse().ok());
     value.ok_or_else(|| Failure("the coordinator has no figure for its links".to_owned()))
-}
-
-/// User and system time.
-fn cpu_seconds(process: u32) -> Result<f64, Failure> {
-    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
-    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-    Ok(fields.skip(11).take(2).filter_map(|it| it.parse::<f64>().ok()).sum::<f64>() / TICKS_PER_S)
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tributary_model::wording::count;
 
 use super::Figures;
-use super::rig::{Rig, number};
+use crate::commands::bench::rig::{Rig, number};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::summary::table;

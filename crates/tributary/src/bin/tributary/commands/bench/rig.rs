@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+#[cfg(feature = "runtime")]
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -11,6 +12,9 @@ use crate::commands::serve::{TOKEN_VARIABLE, WORKER_TOKEN_VARIABLE};
 use crate::failure::Failure;
 
 pub(super) const SCENARIO: &str = "scenario.yaml";
+
+/// Linux counts a process's time in these.
+const TICKS_PER_S: f64 = 100.0;
 
 pub(super) struct Rig(TempDir);
 
@@ -45,6 +49,7 @@ impl Rig {
     }
 
     /// The summary of `tributary run`.
+    #[cfg(feature = "runtime")]
     pub(super) fn run(&self, flags: &[&str]) -> Result<Value, Failure> {
         let output = self.command(&["run", SCENARIO, "--json"])?.args(flags).output()?;
         let said = String::from_utf8_lossy(&output.stderr);
@@ -64,6 +69,25 @@ pub(super) fn url_in(output: Option<impl Read + Send + 'static>) -> Result<Strin
     url.ok_or_else(silent)
 }
 
+impl Process {
+    /// The most resident memory that it has had; NaN where the system does not say.
+    pub(super) fn peak_bytes(&self) -> f64 {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap_or_default();
+        let figure = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
+        });
+        figure.map_or(f64::NAN, |kib| 1024.0 * kib)
+    }
+}
+
+/// A process's user and system time.
+pub(super) fn cpu_seconds(process: u32) -> Result<f64, Failure> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    Ok(fields.skip(11).take(2).filter_map(|it| it.parse::<f64>().ok()).sum::<f64>() / TICKS_PER_S)
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         drop((self.0.kill(), self.0.wait()));
@@ -71,6 +95,7 @@ impl Drop for Process {
 }
 
 /// NaN where the summary has none.
+#[cfg(feature = "runtime")]
 pub(super) fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or(f64::NAN)
 }

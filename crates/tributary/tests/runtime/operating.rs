@@ -1,0 +1,163 @@
+//! What an operator sees of running workers.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc;
+use std::thread;
+
+use serde_json::json;
+
+use crate::cluster::{Cluster, eventually, program};
+use crate::folder::{Folder, stderr, stdout};
+use crate::server::Server;
+use crate::servers::{Certificates, free_port};
+
+const METERS: &str = "
+nodes: [{id: m1, tier: meter}, {id: cloud, tier: cloud}]
+links: [{from: m1, to: cloud}]
+streams:
+  - {name: s, schema: [site, v], sources: [{tier: meter, rate: 1, file: '{node}.csv'}]}
+  - {name: ticks, schema: [n], sources: [{node: m1, rate: 10, generate: {rows: 25, columns: {n: sequence}}}]}
+sinks: [{name: out, node: cloud, file: out.csv}]
+";
+
+fn status_of(port: u16, path: &str) -> Option<u16> {
+    let agent: ureq::Agent =
+        ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+    agent.get(format!("http://127.0.0.1:{port}{path}")).call().ok().map(|it| it.status().as_u16())
+}
+
+#[test]
+fn a_worker_that_joins_a_tier_reads_what_its_sources_read() {
+    let files =
+        [("scenario.yaml", METERS), ("m1.csv", "site,v\n1,10\n"), ("m2.csv", "site,v\n2,20\n")];
+    let mut cluster = Cluster::start(Folder::with(&files), "");
+    cluster.add_worker("m2", "--tier Meter --link-to cloud");
+    cluster.await_workers();
+    cluster.kill_coordinator();
+    cluster.restart_coordinator();
+    cluster.await_state(&cluster.submit("SELECT * FROM s", "low-latency"), "finished");
+    let mut rows = cluster.rows("out.csv");
+    rows.sort();
+    assert_eq!(rows, ["1,10", "2,20"]);
+}
+
+#[test]
+fn tail_prints_each_row_once_and_ends_with_the_query() {
+    let cluster = Cluster::start(Folder::with(&[("scenario.yaml", METERS)]), "");
+    cluster.submit("SELECT n FROM ticks WHERE n < 18", "low-latency");
+    let output = cluster.folder.run(&format!("tail q1 --coordinator {}", cluster.api.address), 0);
+    assert_eq!(stdout(&output), (0..18).fold("n\n".to_owned(), |all, it| format!("{all}{it}\n")));
+    assert!(stderr(&output).ends_with("the query has finished\n"));
+}
+
+#[test]
+fn status_names_the_source_or_the_sink_that_does_not_answer() {
+    let [source, sink] = [(); 2].map(|()| free_port());
+    let scenario = format!(
+        "
+nodes: [edge, cloud]
+links: [{{from: edge, to: cloud}}]
+streams:
+  - {{name: quiet, schema: [v], sources: [{{node: edge, rate: 1, tcp: '127.0.0.1:{source}'}}]}}
+  - {{name: busy, schema: [v], sources: [{{node: edge, rate: 10}}]}}
+sinks: [{{name: file, node: cloud, file: out.csv}}, {{name: hook, node: cloud, http: 'http://127.0.0.1:{sink}/'}}]
+"
+    );
+    let cluster = Cluster::start(Folder::with(&[("scenario.yaml", &scenario)]), "");
+    for (number, (sql, words)) in (1..).zip([
+        (
+            "SELECT * FROM quiet INTO file",
+            "is stuck: no source has rows for it; on \"edge\": ".to_owned(),
+        ),
+        (
+            "SELECT * FROM busy INTO hook",
+            format!("is stuck: its sink cannot write to http://127.0.0.1:{sink}"),
+        ),
+    ]) {
+        cluster.submit(sql, "low-latency");
+        let status = || {
+            stdout(
+                &cluster
+                    .folder
+                    .run(&format!("status {number} --coordinator {}", cluster.api.address), 0),
+            )
+        };
+        eventually(status, || status().lines().next().unwrap().contains(&words).then_some(()));
+    }
+}
+
+#[test]
+fn a_worker_is_alive_without_its_coordinator_and_ready_with_it() {
+    let (mut cluster, port) =
+        (Cluster::serve(Folder::with(&[("scenario.yaml", METERS)]), ""), free_port());
+    cluster.add_worker("m1", &format!("--health 127.0.0.1:{port}"));
+    eventually(|| "it to be ready".into(), || status_of(port, "/ready").filter(|&it| it == 200));
+    cluster.kill_coordinator();
+    eventually(|| "it not to be".into(), || status_of(port, "/ready").filter(|&it| it == 503));
+    assert_eq!(status_of(port, "/health"), Some(200));
+}
+
+/// A proxy that tunnels to one address, whatever it is asked for, and tells what that was.
+fn tunnel_to(target: String) -> (u16, mpsc::Receiver<String>) {
+    let (listener, (tell, told)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let port = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        for mut near in listener.incoming().flatten().take(50) {
+            let head = Vec::from_iter(
+                BufReader::new(&near).lines().map_while(Result::ok).take_while(|it| !it.is_empty()),
+            );
+            let Ok(far) = TcpStream::connect(&target) else { return };
+            _ = (tell.send(head[0].clone()), near.write_all(b"HTTP/1.1 200 OK\r\n\r\n"));
+            for (mut from, mut to) in
+                [(near.try_clone().unwrap(), far.try_clone().unwrap()), (far, near)]
+            {
+                thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    (port, told)
+}
+
+#[test]
+fn a_worker_uses_the_systems_certificates_and_proxy_only_when_asked() {
+    let (folder, certificates) = (Folder::with(&[("scenario.yaml", METERS)]), Certificates::new());
+    let [chain, key, authority] =
+        ["server.pem", "server.key", "ca.pem"].map(|it| certificates.path(it));
+    let server =
+        Server::start(&folder, &format!("serve scenario.yaml --tls-cert {chain} --tls-key {key}"));
+    let (proxy, asked) = tunnel_to(server.address.clone());
+    let command = |words: &str| {
+        let mut command =
+            program(&folder, &format!("{words} --coordinator https://{}", server.address));
+        [
+            "NO_PROXY",
+            "no_proxy",
+            "HTTPS_PROXY",
+            "https_proxy",
+            "HTTP_PROXY",
+            "http_proxy",
+            "SSL_CERT_DIR",
+        ].iter().for_each(|it| _ = command.env_remove(it));
+        command
+            .env("SSL_CERT_FILE", &authority)
+            .env("ALL_PROXY", format!("http://127.0.0.1:{proxy}"));
+        command
+    };
+    assert!(stderr(&command("worker --id m1").output().unwrap()).contains("--system-certs"));
+    assert!(asked.try_recv().is_err());
+    let _worker = crate::cluster::Process(
+        command("worker --id m1 --system-certs --system-proxy")
+            .stderr(std::process::Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    assert_eq!(asked.recv().unwrap(), format!("CONNECT {} HTTP/1.1", server.address));
+    let status = || {
+        serde_json::from_slice::<serde_json::Value>(
+            &command("status --json").output().unwrap().stdout,
+        )
+        .unwrap()
+    };
+    eventually(|| status().to_string(), || (status()["worker_count"] == json!(1)).then_some(()));
+}
