@@ -44,3 +44,10 @@ unpack_server() {
   apt-cache show "$package" >/dev/null 2>&1 || as_root apt-get update -qq
   (cd "$folder" && apt-get download -qq "$package" && dpkg-deb -x "$package"_*.deb . && rm "$package"_*.deb)
 }
+
+# Sets Cargo up to build for aarch64 Linux, and QEMU to run what it builds.
+use_aarch64() {
+  apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static
+  rustup target add aarch64-unknown-linux-gnu
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+}

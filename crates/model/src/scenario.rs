@@ -20,6 +20,22 @@ pub struct Scenario {
     pub tables: Vec<Table>,
 }
 
+impl Scenario {
+    /// Of the sinks on a node, the first of some names that is there, or else the only one.
+    pub fn sink_on<'a>(
+        &self,
+        node: NodeId,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Option<&str> {
+        let there =
+            Vec::from_iter(self.sinks.iter().filter(|it| it.node == node).map(|it| &*it.name));
+        let named = names
+            .into_iter()
+            .find_map(|name| there.iter().find(|it| it.eq_ignore_ascii_case(name)));
+        named.or(there.first().filter(|_| there.len() == 1)).copied()
+    }
+}
+
 /// Reference data that queries join with. Every node that does so holds all of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {

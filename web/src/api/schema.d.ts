@@ -1,6 +1,43 @@
 // Generated from the OpenAPI document by `npm run types`. Do not edit.
 
 export interface paths {
+  "/api/v1/apply": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /**
+     * Makes the topology and the queries match a scenario, by query name, whole or not at all.
+     * @description The body is as for `PUT /topology`, or a file that has only `queries`.
+     */
+    post: operations["apply"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/apply/dry-run": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Says what applying a scenario would do, and changes nothing. */
+    post: operations["try_applying"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/comparisons": {
     parameters: {
       query?: never;
@@ -232,6 +269,23 @@ export interface paths {
     patch?: never;
     trace?: never;
   };
+  "/api/v1/ready": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The same, but a standby answers with 503, as a load balancer needs it. It needs no token. */
+    get: operations["ready"];
+    put?: never;
+    post?: never;
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/topology": {
     parameters: {
       query?: never;
@@ -380,6 +434,33 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
   schemas: {
+    /**
+     * @description Later releases may add more.
+     * @enum {string}
+     */
+    Action: "created" | "changed" | "unchanged" | "stopped" | "not-in-file";
+    /** @description How the coordinator was made to match a file. */
+    Applied: {
+      /** @description Those that the file lacks, those that it has, and then the new ones. */
+      queries: components["schemas"]["AppliedQuery"][];
+      topology: components["schemas"]["Action"] | null;
+      /** @description What to know about the file and the plans. */
+      warnings: string[];
+    };
+    /** @description What has become of one query. */
+    AppliedQuery: {
+      /** @description What was done. */
+      action: components["schemas"]["Action"];
+      /**
+       * Format: int64
+       * @description In a dry run, that of a new query is not reserved.
+       */
+      id: number;
+      /** @description The keys of its request that have changed. */
+      keys: string[];
+      /** @description By which it is matched. */
+      name: string;
+    };
     /** @description What a fresh placement would give. For a member of a group, it is that of the whole group. */
     Better: {
       /**
@@ -428,7 +509,8 @@ export interface components {
       | "bad-query"
       | "bad-input"
       | "busy"
-      | "internal";
+      | "internal"
+      | "standby";
     Column: {
       name: string;
       type: string;
@@ -482,6 +564,11 @@ export interface components {
       /** Format: double */
       y_ms: number;
     };
+    /**
+     * @description Of several coordinators on one catalog, one leads. One with a catalog of its own always does.
+     * @enum {string}
+     */
+    CoordinatorRole: "leader" | "standby";
     /** @description One attempt to put a plan on the workers. */
     Deployment: {
       /**
@@ -583,6 +670,8 @@ export interface components {
       repairs: components["schemas"]["Repair"][];
       results: components["schemas"]["Results"];
       sources: components["schemas"]["SourceFigures"][];
+      /** @description Why it writes nothing, if it should and does not. */
+      stuck: string | null;
     };
     /**
      * @description Later releases may add states.
@@ -637,6 +726,7 @@ export interface components {
     Health: {
       needs_token: boolean;
       placements_in_progress: number;
+      role: components["schemas"]["CoordinatorRole"];
       /** @description Always `ok`. */
       status: string;
       version: string;
@@ -1529,6 +1619,10 @@ export interface components {
       /** Format: double */
       site_latency_ms?: number | null;
       streams?: string | null;
+      /** @description The texts of the tables that a scenario names, by its own paths. */
+      tables?: {
+        [key: string]: string;
+      } | null;
       /**
        * @description A topology of any kind.
        * @example id,x,y
@@ -1654,6 +1748,98 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+  apply: {
+    parameters: {
+      query?: {
+        /** @description Whether to stop the queries that the file lacks; false by default. */
+        prune?: boolean;
+      };
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["Upload"];
+        "text/plain": string;
+      };
+    };
+    responses: {
+      /** @description It is stored. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Applied"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  try_applying: {
+    parameters: {
+      query?: {
+        /** @description Whether to stop the queries that the file lacks; false by default. */
+        prune?: boolean;
+      };
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["Upload"];
+        "text/plain": string;
+      };
+    };
+    responses: {
+      /** @description It would succeed. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Applied"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
   compare: {
     parameters: {
       query?: never;
@@ -1674,6 +1860,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Comparison"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -1706,6 +1901,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -1732,6 +1936,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Health"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -1768,6 +1981,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -1797,6 +2019,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Placement"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -1841,6 +2072,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -1880,6 +2120,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -1906,6 +2155,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Policies"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -1942,6 +2200,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -1968,6 +2235,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Queries"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2004,6 +2280,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2032,6 +2317,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Query"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2070,6 +2364,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2097,6 +2400,15 @@ export interface operations {
           [name: string]: unknown;
         };
         content?: never;
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
       };
       /** @description The request was refused, and nothing has changed. */
       "4XX": {
@@ -2127,6 +2439,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["ExecutionDetail"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2165,6 +2486,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2198,6 +2528,53 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  ready: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description It leads. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Health"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2224,6 +2601,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Topology"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2258,6 +2644,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2304,6 +2699,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2337,6 +2741,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2366,6 +2779,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2392,6 +2814,15 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2432,6 +2863,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2467,6 +2907,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2496,6 +2945,15 @@ export interface operations {
         };
       };
       /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
       "4XX": {
         headers: {
           [name: string]: unknown;
@@ -2522,6 +2980,15 @@ export interface operations {
         };
         content: {
           "application/openmetrics-text": string;
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
         };
       };
       /** @description The request was refused, and nothing has changed. */

@@ -365,15 +365,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Of the scenario's sinks on the plan's last node, the one that is named, or else the only one.
     pub(crate) fn sink_spec(&self) -> SinkSpec {
         let job = &self.view.jobs[0];
-        let there = self.view.scenario.sinks.iter().filter(|sink| sink.node == job.sink);
-        let there: Vec<&str> = there.map(|sink| &*sink.name).collect();
         let names = [self.sink, self.network.sink.as_deref(), job.query.into.as_deref()];
-        let is_there = |name: &&str| there.iter().any(|it| it.eq_ignore_ascii_case(name));
-        let only = there.first().copied().filter(|_| there.len() == 1);
-        let name = names.into_iter().flatten().find(is_there).or(only);
+        let name = self.view.scenario.sink_on(job.sink, names.into_iter().flatten());
         name.map(|name| self.connections().sink(name)).unwrap_or_default()
     }
 }

@@ -27,7 +27,20 @@ const KNOWN: [&str; 13] = [
     "max_operators",
 ];
 /// The usual columns of text, of which nobody needs a warning.
-const LABELS: [&str; 7] = ["zone", "region", "law", "country", "rack", "price", "pricepergb"];
+const LABELS: [&str; 12] = [
+    "zone",
+    "region",
+    "law",
+    "country",
+    "rack",
+    "price",
+    "pricepergb",
+    "address",
+    "ip",
+    "exporter",
+    "prometheus",
+    "kubernetes",
+];
 /// Further keys are left out of `--out-nodes`.
 const MAX_TEXTS: usize = 64;
 const MAX_KEYS: usize = 1024;
@@ -74,7 +87,7 @@ pub(super) fn read(nodes: Value, options: &TableOptions) -> Result<NodeList, Fau
 pub(super) fn is_free(key: &str) -> bool {
     let plain = plain_key(key);
     let is_known = named(&plain).is_some() || plain == "coords" || key == "<<";
-    plain == "site"
+    matches!(&*plain, "site" | "host")
         || LABELS.contains(&&*plain)
         || !is_known && nearest(key, KNOWN).is_none() && nearest(&plain, KNOWN).is_none()
 }
@@ -90,12 +103,17 @@ fn pad(texts: &mut Ids, length: usize) {
 impl<'a> Reader<'a> {
     fn add(&mut self, node: Value<'a>) -> Result<(), Fault> {
         let (row, mut id) = (self.list.ids.len(), node.scalar().map(|_| (0, node)));
+        let mut host = None;
         if id.is_none() {
             node.for_each_entry("a node", |key, value, is_merged| {
                 let is_new = match self.meaning(key, value)? {
                     Meaning::Id(rank) => {
                         let best = id.map_or(usize::MAX, |it| it.0);
                         id = if rank < best { Some((rank, value)) } else { id };
+                        let is_host = ["host", "hostname"]
+                            .iter()
+                            .any(|it| key.key().eq_ignore_ascii_case(it));
+                        host = host.or(is_host.then_some((rank, value)));
                         rank != best
                     }
                     Meaning::Number(field) => self.set(field, row, value)?,
@@ -119,6 +137,14 @@ impl<'a> Reader<'a> {
                     false => Err(key.fault(format!("this node has its {} already", key.key()))),
                 }
             })?;
+        }
+        // Beside an id, it says where the node is reached.
+        if let Some((_, host)) = host.filter(|it| Some(it.0) != id.map(|it| it.0))
+            && let Meaning::Text(at) = self.text("host")
+        {
+            let texts = &mut self.list.texts[at].1;
+            pad(texts, row);
+            texts.push(host.scalar().filter(|_| !host.is_null()).unwrap_or(""));
         }
         self.list.ids.push(node.needs(id.map(|it| it.1), "a node", "id")?.text("an id")?);
         self.list.offsets.push(node.offset());

@@ -4,6 +4,7 @@ mod churn;
 mod cli;
 mod compare;
 mod devices;
+mod export;
 #[path = "../folder/mod.rs"]
 mod folder;
 mod generated_quality;

@@ -72,7 +72,7 @@ sinks: [{{name: file, node: cloud, file: out.csv}}, {{name: hook, node: cloud, h
         ),
         (
             "SELECT * FROM busy INTO hook",
-            format!("is stuck: its sink cannot write to http://127.0.0.1:{sink}"),
+            format!("is stuck: its sink cannot write to http 127.0.0.1:{sink}"),
         ),
     ]) {
         cluster.submit(sql, "low-latency");
@@ -138,7 +138,9 @@ fn a_worker_uses_the_systems_certificates_and_proxy_only_when_asked() {
             "HTTP_PROXY",
             "http_proxy",
             "SSL_CERT_DIR",
-        ].iter().for_each(|it| _ = command.env_remove(it));
+        ]
+        .iter()
+        .for_each(|it| _ = command.env_remove(it));
         command
             .env("SSL_CERT_FILE", &authority)
             .env("ALL_PROXY", format!("http://127.0.0.1:{proxy}"));

@@ -26,7 +26,10 @@ sinks: [{name: alerts, node: cloud}]
 #[test]
 fn the_clock_stands_still_with_the_coordinator() {
     let mut clock = Clock::default();
-    assert_eq!([25, 60_000, 30].map(|ms| clock.advance(Duration::from_millis(ms), Clock::TICK)), [25, 100, 130]);
+    assert_eq!(
+        [25, 60_000, 30].map(|ms| clock.advance(Duration::from_millis(ms), Clock::TICK)),
+        [25, 100, 130]
+    );
 }
 
 #[test]

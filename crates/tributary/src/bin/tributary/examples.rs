@@ -39,6 +39,15 @@ const EXAMPLES: &[(&str, &str)] = &[
         "Refuse if more than two operators must move",
         "repair fog.yaml plan.json --changes changes.jsonl --max-moves 2 --out new.json",
     ),
+    (
+        "A tree of Prometheus servers",
+        "export nodes.csv tree.json --to prometheus --set metrics=node_load1 --out servers",
+    ),
+    ("Manifests for a cluster", "export fog.yaml plan.json --to kubernetes --out manifests"),
+    (
+        "From a template of your own",
+        "export nodes.csv tree.json --template hosts.yml.jinja --out inventory",
+    ),
     ("On loopback, with a catalog in ./tributary-data", "serve fog.yaml"),
     (
         "For other hosts too, behind a proxy that speaks TLS",

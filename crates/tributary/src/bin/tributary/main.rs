@@ -66,6 +66,8 @@ enum Command {
     Embed(commands::embed::Flags),
     /// Mend a plan or a tree after changes to the network, moving little
     Repair(commands::repair::Flags),
+    /// Write a plan as files for Prometheus, Flink, Kubernetes, systemd, or a template of your own
+    Export(commands::export::Flags),
     /// Run the coordinator: a catalog of queries, a REST API and a web page
     Serve(commands::serve::Flags),
     /// Run a scenario's queries on this machine, with a worker process for each node
@@ -126,6 +128,7 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict, Failure> {
         Command::Policies(flags) => commands::policies::run(&flags, console),
         Command::Embed(flags) => commands::embed::run(&flags, console),
         Command::Repair(flags) => commands::repair::run(&flags, console),
+        Command::Export(flags) => commands::export::run(&flags, console),
         Command::Serve(flags) => commands::serve::run(&flags, console),
         Command::Run(flags) => commands::run::run(&flags, console),
         Command::Worker(flags) => commands::worker::run(&flags, console),

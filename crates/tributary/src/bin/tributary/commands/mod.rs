@@ -7,6 +7,7 @@ pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod completions;
 pub(crate) mod embed;
+pub(crate) mod export;
 pub(crate) mod generate;
 #[cfg(feature = "runtime")]
 pub(crate) mod infer;
