@@ -12,7 +12,7 @@ from pathlib import Path
 
 PROGRAM = os.environ["TRIBUTARY_BIN"]
 # Text that would end a string or start an expansion in one of the targets' languages.
-ODD = "O'Hare \"5%\" $(HOME) ${X} \\ #1: ü"
+ODD = 'O\'Hare "5%" $(HOME) ${X} \\ #1: ü'
 
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

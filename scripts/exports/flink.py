@@ -17,40 +17,51 @@ SCHEMA = [
 ]
 QUOTED = ODD.replace("'", "''")
 FIGURES = "label, COUNT(*), COUNT(v), SUM(v), MIN(x), MAX(label), AVG(v)"
-VALUES = f"""v % 7, INT8(v * 9), CASE WHEN label = '{QUOTED}' THEN -x WHEN label LIKE 'B%' THEN ABS(x) / 4 END,
+VALUES = f"""v % 7, INT8(v * 9), CASE WHEN label = '{QUOTED}' THEN -x
+        WHEN label LIKE 'B%' THEN ABS(x) / 4 END,
     v IN (3, 5), UPPER(label) || '!', INT64(x)"""
+DUCKDBS_VALUES = VALUES.replace("INT8(v * 9)", "TRY_CAST(v * 9 AS TINYINT)").replace(
+    "INT64", "trunc"
+)
 
 # Each is Tributary's query with its policy, and DuckDB's.
 QUERIES = {
     "tumbling": (
-        f"SELECT start, end, {FIGURES} FROM s WHERE x > -40 GROUP BY label WINDOW TUMBLING(ts, SIZE 1500 MS)",
+        f"""SELECT start, end, {FIGURES} FROM s WHERE x > -40 GROUP BY label
+        WINDOW TUMBLING(ts, SIZE 1500 MS)""",
         "hierarchical",
         f"SELECT ts // 1500 * 1500 AS w, w + 1500, {FIGURES} FROM s WHERE x > -40 GROUP BY ALL",
     ),
     "sliding": (
-        "SELECT start, SUM(x) AS total FROM s WINDOW SLIDING(ts, SIZE 3 SEC, ADVANCE BY 1 SEC) HAVING total > 0",
+        """SELECT start, SUM(x) AS total FROM s
+        WINDOW SLIDING(ts, SIZE 3 SEC, ADVANCE BY 1 SEC) HAVING total > 0""",
         "hierarchical",
-        """SELECT w, SUM(x) AS total FROM s, range(0, 30000, 1000) t(w) WHERE ts >= w AND ts < w + 3000
+        """SELECT w, SUM(x) AS total
+        FROM s, range(0, 30000, 1000) t(w) WHERE ts >= w AND ts < w + 3000
         GROUP BY w HAVING total > 0""",
     ),
     "rows": (
         f"SELECT ts, {VALUES} FROM s WHERE v IS NULL OR NOT v / 10 > 1",
         "low-latency",
-        f"""SELECT ts, {VALUES.replace("INT8(v * 9)", "TRY_CAST(v * 9 AS TINYINT)").replace("INT64(x)", "trunc(x)")}
+        f"""SELECT ts, {DUCKDBS_VALUES}
         FROM s WHERE v IS NULL OR NOT v // 10 > 1""",
     ),
     "times": (
-        """SELECT start, COUNT(*), MAX(at) FROM (SELECT * FROM u WHERE n > 2 UNION SELECT * FROM u WHERE n < 5)
+        """SELECT start, COUNT(*), MAX(at) FROM (SELECT * FROM u WHERE n > 2 UNION SELECT *
+        FROM u WHERE n < 5)
         WINDOW TUMBLING(at, SIZE 1 DAY)""",
         "hierarchical",
-        """SELECT strftime(date_trunc('day', "at"), '%Y-%m-%dT%H:%M:%S.%gZ'), COUNT(*), strftime(MAX("at"), '%Y-%m-%dT%H:%M:%S.%gZ')
+        """SELECT strftime(date_trunc('day', "at"), '%Y-%m-%dT%H:%M:%S.%gZ'),
+        COUNT(*), strftime(MAX("at"), '%Y-%m-%dT%H:%M:%S.%gZ')
         FROM (FROM u WHERE n > 2 UNION ALL FROM u WHERE n < 5) GROUP BY 1""",
     ),
     "pairs": (
-        """SELECT start, a.ts, b.x FROM (SELECT * FROM s WHERE x > 30) a LEFT JOIN (SELECT * FROM s WHERE x < 0) b
+        """SELECT start, a.ts, b.x FROM (SELECT * FROM s WHERE x > 30) a
+        LEFT JOIN (SELECT * FROM s WHERE x < 0) b
         ON a.v = b.v AND a.ts < b.ts WINDOW TUMBLING(ts, SIZE 2 SEC)""",
         "bottom-up",
-        """SELECT a.ts // 2000 * 2000, a.ts, b.x FROM (FROM s WHERE x > 30) a LEFT JOIN (FROM s WHERE x < 0) b
+        """SELECT a.ts // 2000 * 2000, a.ts, b.x FROM (FROM s WHERE x > 30) a
+        LEFT JOIN (FROM s WHERE x < 0) b
         ON a.v = b.v AND a.ts < b.ts AND a.ts // 2000 = b.ts // 2000""",
     ),
 }
@@ -74,19 +85,30 @@ class Flink(Case):
         names, files = [it["name"] for it in SCHEMA], {}
         for sensor in SENSORS:
             rows = [
-                (chance.randrange(20_000), chance.choice(LABELS), chance.choice([None, *range(-5, 30)]), chance.randrange(-200, 200) / 4)
+                (
+                    chance.randrange(20_000),
+                    chance.choice(LABELS),
+                    chance.choice([None, *range(-5, 30)]),
+                    chance.randrange(-200, 200) / 4,
+                )
                 for _ in range(200)
             ] + [(0, "a", 1, 1.0)]
             database.executemany("INSERT INTO s VALUES (?, ?, ?, ?)", rows)
             files[sensor] = f"{sensor}.{'jsonl' if sensor == 's4' else 'csv'}"
             with (self.folder / files[sensor]).open("w", newline="") as file:
                 if sensor == "s4":
-                    file.writelines(json.dumps(dict(zip(names, it, strict=True))) + "\n" for it in rows)
+                    file.writelines(
+                        json.dumps(dict(zip(names, it, strict=True))) + "\n" for it in rows
+                    )
                 else:
                     csv.writer(file).writerows([names, *rows])
-        times = "".join(f"2041-03-{1 + it // 3:02}T0{it % 3}:30:00.{it:03}Z,{it}\n" for it in range(21))
+        times = "".join(
+            f"2041-03-{1 + it // 3:02}T0{it % 3}:30:00.{it:03}Z,{it}\n" for it in range(21)
+        )
         self.write("u.csv", "at,n\n" + times)
-        database.execute(f"CREATE TABLE u AS FROM read_csv('{self.folder}/u.csv', types=['TIMESTAMP', 'INT'])")
+        database.execute(
+            f"CREATE TABLE u AS FROM read_csv('{self.folder}/u.csv', types=['TIMESTAMP', 'INT'])"
+        )
         return database, files
 
     def test_the_jobs_of_a_tree_run_at_once_and_give_duckdbs_rows(self):
@@ -96,9 +118,21 @@ class Flink(Case):
         scenario = {
             "nodes": [*SENSORS, "g1", "g2", "cloud"],
             "links": [{"from": a, "to": b, "latency_ms": 1} for a, b in links],
-            "streams": [{"name": "s", "schema": SCHEMA, "sources": sources}, {"name": "u", "schema": [{"name": "at", "type": "timestamp"}, {"name": "n", "type": "uint8"}], "sources": [{"node": "s1", "rate": 1, "file": "u.csv"}]}],
-            "sinks": [{"name": f"to_{it}", "node": "cloud", "file": f"{it}.jsonl"} for it in QUERIES],
-            "queries": [{"query": f"{sql} INTO to_{name}", "strategy": policy} for name, (sql, policy, _) in QUERIES.items()],
+            "streams": [
+                {"name": "s", "schema": SCHEMA, "sources": sources},
+                {
+                    "name": "u",
+                    "schema": [{"name": "at", "type": "timestamp"}, {"name": "n", "type": "uint8"}],
+                    "sources": [{"node": "s1", "rate": 1, "file": "u.csv"}],
+                },
+            ],
+            "sinks": [
+                {"name": f"to_{it}", "node": "cloud", "file": f"{it}.jsonl"} for it in QUERIES
+            ],
+            "queries": [
+                {"query": f"{sql} INTO to_{name}", "strategy": policy}
+                for name, (sql, policy, _) in QUERIES.items()
+            ],
         }
         self.write("fleet.json", scenario)
         self.tributary("place", "fleet.json", "--out", "plan.json")
@@ -108,12 +142,22 @@ class Flink(Case):
         self.tributary(*export, "--to", "flink", "--out", "out")
         jobs = sorted((self.folder / "out").glob("*.sql"))
         self.assertEqual(len(jobs), 7)
-        java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Djava.io.tmpdir={self.folder}"]
+        java = [
+            "java",
+            "-Xmx1g",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            f"-Djava.io.tmpdir={self.folder}",
+        ]
         for job in jobs:
             self.start(*java, "-cp", os.environ["FLINK_HOME"] + "/lib/*", "out/Run.java", job)
 
         def rows(name):
-            lines = [line for it in self.folder.glob(f"{name}.jsonl/part-*") for line in it.read_text().splitlines()]
+            lines = [
+                line
+                for it in self.folder.glob(f"{name}.jsonl/part-*")
+                for line in it.read_text().splitlines()
+            ]
             return sorted(spelt(json.loads(it).values()) for it in lines)
 
         for name, (_, _, sql) in QUERIES.items():

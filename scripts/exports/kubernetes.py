@@ -35,7 +35,10 @@ class Kubernetes(Case):
             # No kubelet will report a node ready.
             "--disable-admission-plugins=TaintNodesByCondition",
         )
-        cluster = {"server": f"https://127.0.0.1:{api}", "certificate-authority": "certificates/apiserver.crt"}
+        cluster = {
+            "server": f"https://127.0.0.1:{api}",
+            "certificate-authority": "certificates/apiserver.crt",
+        }
         config = {
             "clusters": [{"name": "test", "cluster": cluster}],
             "users": [{"name": "test", "user": {"token": "test-token"}}],
@@ -44,21 +47,34 @@ class Kubernetes(Case):
         }
         self.write("config", config)
         ready = ["kubectl", "--kubeconfig=config", "get", "--raw=/readyz"]
-        self.await_value(lambda: subprocess.run(ready, cwd=self.folder, capture_output=True).stdout, b"ok", 120)
+        self.await_value(
+            lambda: subprocess.run(ready, cwd=self.folder, capture_output=True).stdout, b"ok", 120
+        )
         common = ["--kubeconfig=config", "--secure-port=0", "--leader-elect=false"]
         self.start("kube-scheduler", *common)
-        self.start("kube-controller-manager", *common, "--controllers=deployment,replicaset,job,serviceaccount")
+        self.start(
+            "kube-controller-manager",
+            *common,
+            "--controllers=deployment,replicaset,job,serviceaccount",
+        )
 
     def test_the_scheduler_binds_each_pod_to_its_node(self):
         hosts = ["a.example", "b.example", "c.example", "c.example", "d.example"]
         host_of = dict(zip(self.place_a_small_fleet(hosts), hosts, strict=True))
         settings = ["--set=coordinators=cloud,spare", "--set=catalog=postgresql://me@db/fleet"]
-        self.tributary("export", "fleet.json", "plan.json", "--to=kubernetes", *settings, "--out=out")
+        self.tributary(
+            "export", "fleet.json", "plan.json", "--to=kubernetes", *settings, "--out=out"
+        )
         self.start_a_cluster()
         room = {"cpu": "4", "memory": "4Gi", "pods": "20"}
         for host in {*hosts, "unused.example"}:
             metadata = {"name": host, "labels": {"kubernetes.io/hostname": host}}
-            node = {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": room}}
+            node = {
+                "apiVersion": "v1",
+                "kind": "Node",
+                "metadata": metadata,
+                "status": {"allocatable": room},
+            }
             self.kubectl("create", "-f-", input=json.dumps(node))
         self.kubectl("create", "namespace", "tributary")
         self.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", "out")
@@ -68,10 +84,17 @@ class Kubernetes(Case):
 
         def bindings():
             pods = items("pods")
-            return sorted((it["metadata"]["annotations"]["tributary/node"], it["spec"].get("nodeName", "")) for it in pods)
+            return sorted(
+                (it["metadata"]["annotations"]["tributary/node"], it["spec"].get("nodeName", ""))
+                for it in pods
+            )
 
         # A worker on each node, two coordinators, and the Job beside the first.
-        self.await_value(bindings, sorted((it, host_of[it]) for it in [*host_of, "cloud", "spare", "spare"]))
+        self.await_value(
+            bindings, sorted((it, host_of[it]) for it in [*host_of, "cloud", "spare", "spare"])
+        )
         arguments = [it["spec"]["containers"][0]["args"][1] for it in items("pods")]
         self.assertIn("--id=" + ODD.replace("$", "$$"), arguments)
-        self.assertIn((self.folder / "fleet.json").read_text(), items("configmaps")[0]["data"].values())
+        self.assertIn(
+            (self.folder / "fleet.json").read_text(), items("configmaps")[0]["data"].values()
+        )

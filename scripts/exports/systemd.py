@@ -22,7 +22,9 @@ class Systemd(Case):
         config = self.folder / "etc"
         # Above the ports that the system hands out, since eleven in a row must be free.
         port = 61000 + free_ports(1)[0] % 4000
-        settings = [f"--set={it}" for it in [f"port={port}", f"config={config}", f"files={self.folder}"]]
+        settings = [
+            f"--set={it}" for it in [f"port={port}", f"config={config}", f"files={self.folder}"]
+        ]
         self.tributary("export", "fleet.json", "plan.json", "--to=systemd", *settings, "--out=out")
         units = sorted((self.folder / "out").glob("*/*.service"))
         self.assertEqual(len(units), 7)
@@ -38,7 +40,9 @@ class Systemd(Case):
 
         def command(unit):
             state = str(self.folder / unit.stem)
-            return command_of(unit, {"${STATE_DIRECTORY}": state, "${CREDENTIALS_DIRECTORY}": str(config)})
+            return command_of(
+                unit, {"${STATE_DIRECTORY}": state, "${CREDENTIALS_DIRECTORY}": str(config)}
+            )
 
         for unit in units:
             if unit.stem != "tributary-apply":

@@ -30,6 +30,9 @@ pub(crate) struct Epoch {
     /// When it was sent out, and later when it started.
     #[serde(skip)]
     pub(super) since: Ms,
+    /// How many of its workers have prepared, and since when.
+    #[serde(skip)]
+    pub(super) advance: (usize, Ms),
     /// Set once a newer one has started.
     #[serde(skip)]
     pub(super) retire_at: Option<Ms>,

@@ -27,6 +27,8 @@ const TIMEOUT_PAUSE: Ms = 500;
 const PROBATION: Ms = 60_000;
 /// For the workers' last reports.
 const FAREWELL: Ms = 3000;
+/// What each worker of the fleet adds to the time to prepare.
+const PER_WORKER: Ms = 1;
 const MAX_DEPLOYMENTS: usize = 20;
 
 /// What a run decides on.
@@ -323,7 +325,7 @@ impl Run {
     }
 
     /// Starts an epoch that is being prepared, rolls it back, or leaves it more time.
-    fn follow(&mut self, epoch: Epoch, wanted: Option<&Arc<Deployable>>, cx: &mut Context) {
+    fn follow(&mut self, mut epoch: Epoch, wanted: Option<&Arc<Deployable>>, cx: &mut Context) {
         let is_wanted =
             |plan: &&Arc<_>| epoch.has_plan(plan) && epoch.stranger(cx.roster).is_none();
         let Some(plan) = wanted.filter(is_wanted) else {
@@ -339,11 +341,16 @@ impl Run {
             .iter()
             .filter_map(|node| Some(cx.roster.live(node)?.times(cx.times).prepare))
             .max();
+        // In a large fleet, orders and reports queue at the coordinator itself.
+        let patience = patience.unwrap_or(cx.times.prepare) + PER_WORKER * cx.roster.0.len() as Ms;
+        let prepared = epoch.crew.len() - late.len();
+        let is_advancing = prepared > epoch.advance.0;
         if late.is_empty() {
             self.start(epoch, plan, cx);
-        } else if cx.now - epoch.since
-            >= doubled(patience.unwrap_or(cx.times.prepare), self.setbacks)
-        {
+        } else if is_advancing {
+            epoch.advance = (prepared, cx.now);
+            self.preparing = Some(epoch);
+        } else if cx.now - epoch.since.max(epoch.advance.1) >= doubled(patience, self.setbacks) {
             let reason = format!("{} did not prepare in time", listed(late));
             self.roll_back(&epoch, reason.clone(), cx);
             self.set_back(epoch, reason, None, cx.now);
