@@ -46,6 +46,11 @@ QUERIES = {
         f"""SELECT ts, {DUCKDBS_VALUES}
         FROM s WHERE v IS NULL OR NOT v // 10 > 1""",
     ),
+    "constants": (
+        "SELECT 1 AS one FROM s WHERE v > 25",
+        "low-latency",
+        "SELECT 1 FROM s WHERE v > 25",
+    ),
     "times": (
         """SELECT start, COUNT(*), MAX(at) FROM (SELECT * FROM u WHERE n > 2 UNION SELECT *
         FROM u WHERE n < 5)

@@ -1,7 +1,7 @@
 //! The files and addresses that an uploaded scenario may name.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tributary_connectors::Endpoint;
 use tributary_model::wording::quoted;
@@ -16,6 +16,8 @@ const MAX_TABLE_BYTES: u64 = 512 << 20;
 pub struct Allowed {
     /// Without links or `..`.
     folder: Option<PathBuf>,
+    /// Where relative paths start, if not in that folder.
+    start: Option<PathBuf>,
     addresses: Vec<String>,
 }
 
@@ -26,11 +28,16 @@ impl Allowed {
             let real = path.canonicalize().ok().filter(|real| real.is_dir());
             real.ok_or_else(|| bad_input(format!("{} is not a folder", path.display())))
         };
-        Ok(Self { folder: folder.map(resolve).transpose()?, addresses })
+        Ok(Self { folder: folder.map(resolve).transpose()?, start: None, addresses })
     }
 
+    pub(crate) fn starting_in(&self, start: Option<&str>) -> Self {
+        Self { start: start.map(PathBuf::from), ..self.clone() }
+    }
+
+    /// Where relative paths start.
     pub(crate) fn folder(&self) -> Option<&Path> {
-        self.folder.as_deref()
+        self.start.as_deref().or(self.folder.as_deref())
     }
 
     pub(crate) fn check(&self, endpoint: &Endpoint) -> Result<()> {
@@ -59,12 +66,13 @@ impl Allowed {
     /// The error is the same whether or not a file outside the folder exists.
     fn resolve(&self, path: &str) -> Result<PathBuf> {
         let inside = self.folder.as_ref().and_then(|folder| {
-            let joined = folder.join(path);
-            let real = match joined.symlink_metadata() {
-                Ok(_) => joined.canonicalize().ok()?,
-                // A sink's file need not be there yet.
-                Err(_) => joined.parent()?.canonicalize().ok()?.join(joined.file_name()?),
-            };
+            let joined = self.folder()?.join(path);
+            // A sink's file need not be there yet, and a worker's folder may be on its own host only.
+            let there = joined.ancestors().find(|it| it.symlink_metadata().is_ok())?;
+            let mut real = there.canonicalize().ok()?;
+            for part in joined.strip_prefix(there).ok()?.components() {
+                real.push(matches!(part, Component::Normal(_)).then_some(part)?);
+            }
             (real.starts_with(folder) && real != *folder).then_some(real)
         });
         inside.ok_or_else(|| {

@@ -29,7 +29,7 @@ impl Candidate {
 
     /// One that leads if it can, and else one that stands by.
     pub fn first(&mut self) -> Result<Coordinator> {
-        match self.try_to_lead() {
+        match self.try_to_lead(false) {
             Err(problem) if !problem.may_pass() => Err(problem),
             outcome => {
                 self.noting(outcome).map_or_else(|| Coordinator::standby(&self.settings), Ok)
@@ -43,14 +43,16 @@ impl Candidate {
             tracing::warn!("this coordinator has lost the lead, and stands by");
             return Coordinator::standby(&self.settings).ok().map(Arc::new);
         }
-        let outcome = self.try_to_lead();
+        let outcome = self.try_to_lead(true);
         self.noting(outcome).map(Arc::new)
     }
 
-    fn try_to_lead(&mut self) -> Result<Option<Coordinator>> {
-        Coordinator::try_to_lead(&self.settings, &mut self.catalog)?
-            .map(&mut self.prepare)
-            .transpose()
+    fn try_to_lead(&mut self, takes_over: bool) -> Result<Option<Coordinator>> {
+        let Some(mut leader) = Coordinator::try_to_lead(&self.settings, &mut self.catalog)? else {
+            return Ok(None);
+        };
+        leader.has_taken_over = takes_over;
+        (self.prepare)(leader).map(Some)
     }
 
     fn noting(&mut self, outcome: Result<Option<Coordinator>>) -> Option<Coordinator> {

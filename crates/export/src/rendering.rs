@@ -157,6 +157,9 @@ fn environment(load: Load) -> Result<Environment<'static>, Error> {
         format!("{:016x}", tributary_connectors::fnv(text.bytes()))
     });
     jinja.add_test("word", escaping::is_word);
+    jinja.add_test("made_of", |text: &str, more: &str| {
+        text.chars().all(|it| it.is_ascii_alphanumeric() || more.contains(it))
+    });
     Ok(jinja)
 }
 
@@ -191,6 +194,7 @@ fn add_functions(jinja: &mut Environment, shared: &Shared, settings: BTreeMap<St
 /// Reads a setting as a value of its default's kind. The error says what that is.
 fn like(default: &Value, text: &str) -> Result<Value, &'static str> {
     match default.kind() {
+        ValueKind::String | ValueKind::None if text.trim().is_empty() => Err("some text"),
         ValueKind::Bool => text.parse::<bool>().map(Value::from).or(Err("true or false")),
         ValueKind::Number => text.parse::<u32>().map(Value::from).or(Err("a whole number")),
         ValueKind::Seq => Ok(text.split(',').map(str::trim).filter(|it| !it.is_empty()).collect()),

@@ -49,7 +49,8 @@ pub fn copy_catalog(from: &CatalogPlace, to: &mut CatalogPlace, replaces: bool) 
     }
     let stored = Stored::of(rows.clone()).map_err(|cause| damaged(from, cause))?;
     let taken = bad_input(format!("{to} holds something already; --replace gives that up"));
-    let is_free = |held: Result<Rows>| replaces || held.is_ok_and(|it| it.is_empty());
+    let is_free =
+        |held: Result<Rows>| if replaces { Ok(true) } else { held.map(|it| it.is_empty()) };
     match to {
         CatalogPlace::File(path) => {
             let path = std::path::absolute(path).map_err(internal)?;
@@ -64,7 +65,13 @@ pub fn copy_catalog(from: &CatalogPlace, to: &mut CatalogPlace, replaces: bool) 
         }
         CatalogPlace::Folder(path) => {
             let folder = Folder::lock(path)?;
-            is_free(folder.read()).then_some(()).ok_or(taken)?;
+            if matches!(from, CatalogPlace::Folder(from) if from.canonicalize().ok() == path.canonicalize().ok())
+            {
+                return Err(bad_input(format!(
+                    "{from} would be copied onto itself; name the target with --data or --catalog"
+                )));
+            }
+            is_free(folder.read())?.then_some(()).ok_or(taken)?;
             folder.replace(&rows)?;
         }
         CatalogPlace::Shared(catalog) => {
@@ -72,7 +79,7 @@ pub fn copy_catalog(from: &CatalogPlace, to: &mut CatalogPlace, replaces: bool) 
             let mut leader = leader.ok_or_else(|| {
                 bad_input(format!("a coordinator is using {catalog}; stop them all first"))
             })?;
-            is_free(catalog.read()).then_some(()).ok_or(taken)?;
+            is_free(catalog.read())?.then_some(()).ok_or(taken)?;
             leader.write(&rows.replacing())?;
         }
     }

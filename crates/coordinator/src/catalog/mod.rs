@@ -45,7 +45,7 @@ impl Database {
 
 pub(crate) fn damaged(catalog: impl Display, cause: impl Display) -> ApiError {
     bad_input(format!(
-        "{catalog} is damaged: {cause}. It was left as it is; `tributary restore` puts a backup in its place"
+        "{catalog} is damaged: {cause}. It was left as it is. `tributary restore --replace` puts a sound backup in a catalog's place"
     ))
 }
 

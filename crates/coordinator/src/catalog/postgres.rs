@@ -22,6 +22,8 @@ use crate::error::{ApiError, Code, Result, bad_input, internal};
 const PREFIX: &str = "tributary_";
 /// For connecting, and for a try at the lock.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// For all rows of one table.
+const READING_TIME: Duration = Duration::from_secs(120);
 /// The first keys of two advisory locks: the leader's, and that of the session in which it writes.
 const LOCKS: [i32; 2] = [APPLICATION_ID, APPLICATION_ID + 1];
 /// Their second key, so that each schema has a leader of its own.
@@ -201,7 +203,12 @@ impl SharedCatalog {
             let transaction = self.in_time(transaction.read_only(true).start()).await?;
             for table in Table::ALL {
                 let select = format!("SELECT key, content, crc FROM {PREFIX}{}", table.name());
-                for row in transaction.query(&select, &[]).await.map_err(|it| self.problem(&it))? {
+                let rows =
+                    tokio::time::timeout(READING_TIME, transaction.query(&select, &[])).await;
+                let rows = rows.map_err(|_| {
+                    Code::Standby.because(format!("cannot use {self}: it does not answer"))
+                })?;
+                for row in rows.map_err(|it| self.problem(&it))? {
                     let key = if table.has_names() {
                         row.try_get(0).map(Key::Name)
                     } else {

@@ -1,8 +1,8 @@
 -- In every table, `crc` is the CRC-32 of `content`, since SQLite checks only its own structure.
 
 -- JSON under `topology` (how to read the files), `folder` (where their paths start), `failed` (ids),
--- `overlay` (what monitoring has found wrong), `workers` (by node), `measurements`, `last_query` (an id), and in
--- PostgreSQL `adopted` (the fingerprints of the topologies and queries that came from a command line).
+-- `overlay` (what monitoring has found wrong), `workers` (by node), `measurements`, `last_query` (an id), and
+-- `adopted` (the fingerprints of topologies and queries that a command line no longer brings in).
 CREATE TABLE settings (key TEXT PRIMARY KEY, content BLOB NOT NULL, crc INTEGER NOT NULL);
 -- The topology's files as they came: `topology`, `links`, `streams`, `rtt` and `table:PATH`. With many
 -- changes there is also a `snapshot`, which stands for those that are not in `changes` any more.

@@ -69,10 +69,16 @@ impl Folder {
     /// Puts a new catalog in place of the one that is there, which is kept under another name.
     pub(super) fn replace(&self, rows: &Rows) -> Result<()> {
         let (draft, former) = (draft_of(&self.file, rows)?, beside(&self.file, ".replaced"));
-        for suffix in ["-wal", "-shm", ""] {
+        // The old one stays in its place, since a start without any would begin a new one.
+        for suffix in ["", "-wal", "-shm"] {
             let (from, to) = (beside(&self.file, suffix), beside(&former, suffix));
             _ = fs::remove_file(&to);
-            from.exists().then(|| fs::rename(from, to)).transpose().map_err(internal)?;
+            let kept = match suffix {
+                _ if !from.exists() => Ok(()),
+                "" => fs::copy(from, &to).and_then(|_| File::open(to)?.sync_all()),
+                _ => fs::rename(from, to),
+            };
+            kept.map_err(internal)?;
         }
         fs::rename(draft, &self.file).map_err(internal)
     }
@@ -86,7 +92,7 @@ pub(super) fn beside(file: &Path, suffix: &str) -> PathBuf {
 
 /// Writes a whole catalog beside a path. A crash must not leave half of one there, which would pass for a damaged one.
 pub(super) fn draft_of(file: &Path, rows: &Rows) -> Result<PathBuf> {
-    let draft = beside(file, ".draft");
+    let draft = beside(file, &format!(".tributary-draft-{}", std::process::id()));
     File::create(&draft)
         .map_err(|it| bad_input(format!("cannot write {}: {it}", file.display())))?;
     Sqlite { connection: lay_out(Connection::open(&draft)?)?, _folder: None }

@@ -1,18 +1,22 @@
 //! Makes the coordinator match a file, by query name, in one transaction.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde_json::json;
+use tributary_connectors::{FileOutput, Output};
 use tributary_formats::{Contents, QuerySpec, ScenarioFile, read_queries};
 use tributary_model::message;
 use tributary_model::wording::quoted;
 
 use super::Coordinator;
 use super::queries::check_room;
+use super::topology::uploaded;
 use crate::catalog::Edit;
+use crate::control::Lowering;
 use crate::error::{ApiError, Result, bad_input};
-use crate::state::{NetworkLog, PlanRequest, Scope, Source, State};
+use crate::state::{Entry, NetworkLog, PlanRequest, Scope, Source, State};
 use crate::views::{self, Action, Applied, AppliedQuery};
 
 /// What a file asks for.
@@ -41,11 +45,26 @@ impl Coordinator {
         let Matching { applied, touched, stopped, .. } =
             self.matched(&mut turn.next, (&source, wanted), prunes, next_id)?;
         let has_new_topology = applied.topology.is_some_and(|it| it != Action::Unchanged);
+        // A restart with the file from before or with this one must not undo anything.
+        let mut seen = vec![self.state().origin.fingerprint, source.origin().fingerprint];
+        seen.retain(|it| {
+            applied.topology.is_some()
+                && *it != turn.next.origin.fingerprint
+                && !turn.next.adopted.contains(it)
+        });
+        turn.next.adopted.extend(&seen);
+        let adopted =
+            Vec::from_iter((!seen.is_empty()).then(|| Edit::Adopted(turn.next.adopted.clone())));
         if !has_new_topology && touched.is_empty() && stopped.is_empty() {
-            return Ok(applied);
+            return if adopted.is_empty() {
+                Ok(applied)
+            } else {
+                turn.commit(adopted, &[]).map(|_| applied)
+            };
         }
         let (log, mut edits) =
             (turn.next.log()?.clone(), Vec::from_iter(stopped.into_iter().map(Edit::Stop)));
+        edits.extend(adopted);
         edits.push(Edit::LastQuery(self.last_query.load(Ordering::Relaxed)));
         if has_new_topology {
             edits.extend([
@@ -112,7 +131,28 @@ impl Coordinator {
         let partner = |request: &PlanRequest| {
             before.queries.values().find(|it| it.request.name == request.name).map(|it| it.id)
         };
-        let partners: Vec<_> = requests.iter().map(partner).collect();
+        let mut partners: Vec<_> = requests.iter().map(partner).collect();
+        // One that only has another name goes on, since a new run would start its sink anew.
+        for (at, request) in requests.iter().enumerate() {
+            let is_twin = |it: &&Arc<Entry>| {
+                !partners.contains(&Some(it.id))
+                    && it.request.query.as_deref().map(str::trim)
+                        == request.query.as_deref().map(str::trim)
+            };
+            let twin =
+                partners[at].is_none().then(|| before.queries.values().find(is_twin)).flatten();
+            match twin {
+                Some(twin) if prunes && !before.finished.contains(&twin.id) => {
+                    partners[at] = Some(twin.id)
+                }
+                Some(twin) if !prunes => {
+                    let [new, old] = [request, &twin.request]
+                        .map(|it| quoted(it.name.as_deref().unwrap_or_default()));
+                    matching.applied.warnings.push(format!("{new} has the same text as {old}, so both write their rows; with --prune it would be a new name"));
+                }
+                _ => {}
+            }
+        }
         for entry in before.queries.values().filter(|it| !partners.contains(&Some(it.id))) {
             if prunes {
                 matching.stop(entry.id)?;
@@ -154,7 +194,7 @@ impl Coordinator {
         file: ScenarioFile,
     ) -> Result<Action> {
         let state = &mut *matching.state;
-        let is_same = |log: &&std::sync::Arc<NetworkLog>| {
+        let is_same = |log: &&Arc<NetworkLog>| {
             state.origin.sink == source.sink
                 && Contents::of(log.base.workload.file()).has_network_of(Contents::of(&file))
         };
@@ -165,15 +205,17 @@ impl Coordinator {
             }
             Some(_) => Action::Changed,
         };
-        let network = self.uploaded(source, file)?;
+        // The paths of sources and sinks mean what they meant before.
+        let allowed = self.settings.allowed.starting_in(state.folder.as_deref());
+        let network = uploaded(source, file, &allowed)?;
         matching.applied.warnings.extend(views::remarks(&network));
         if state.has_changes {
             matching
                 .applied
                 .warnings
-                .push("the changes that were made to the old topology end with it".into());
+                .push("the changes that were made to the old topology end with it; workers that had added their nodes join again".into());
         }
-        let log = state.start_from(source, self.settings.allowed.folder(), network);
+        let log = state.start_from(source, allowed.folder(), network);
         matching.touched.extend(state.move_to(log)?);
         Ok(action)
     }
@@ -213,6 +255,13 @@ impl Matching<'_> {
                 let id = (self.next_id)();
                 let admission = self.state.admit(id, &request, Scope::Any)?;
                 self.state.enter_admitted((id, request.clone()), Ok(admission), Scope::Any, None);
+                let sink = Lowering::of(&self.state.queries[&id], self.state)
+                    .map(|it| it.sink_spec().output);
+                if let Some(Output::File(FileOutput { path, append: false, .. })) = sink {
+                    let [name, path] =
+                        [request.name.as_deref().unwrap_or_default(), &path].map(quoted);
+                    self.applied.warnings.push(format!("{name} is a new run, which starts the file {path} anew; append: true on its sink keeps what is there"));
+                }
                 (id, if partner.is_some() { Action::Changed } else { Action::Created })
             }
         };

@@ -53,6 +53,8 @@ pub struct Coordinator {
     database: Mutex<Database>,
     /// With a shared catalog.
     lease: Option<Lease>,
+    /// Whether it has stood by first. What its command line says may be long out of date then.
+    pub has_taken_over: bool,
     state: watch::Sender<Arc<State>>,
     control: Mutex<Control>,
     recent: Mutex<Recent>,

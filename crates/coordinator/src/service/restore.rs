@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::watch;
 use tributary_engine::Catalog;
 use tributary_engine::policies::compose;
-use tributary_model::Limits;
+use tributary_model::{Columns, Limits};
 
 use super::{Coordinator, Settings};
 use crate::catalog::{Database, Edit, Folder, Lease, Rows, SharedCatalog, Sqlite, Stored, damaged};
@@ -69,6 +69,7 @@ impl Coordinator {
             recent: Mutex::default(),
             last_query: AtomicU64::new(last_query),
             improving: None,
+            has_taken_over: false,
         };
         coordinator.begin().commit(dissolved.into_iter().map(Edit::Stop).collect(), &touched)?;
         Ok(coordinator)
@@ -114,12 +115,15 @@ fn replay(mut network: Network, stored: &Stored) -> Result<NetworkLog> {
     if let Some(bytes) = &stored.snapshot {
         network = network.on(snapshot::decode(bytes, &network.whole)?)?;
     }
+    let is_measured = Columns::of(&network.whole.topology).space.measured.is_some();
     let (mut log, mut changes) = (NetworkLog::new(network), Vec::new());
     for batch in &stored.changes {
         match Amendment::in_batch(batch)? {
             Some(amendment) => {
                 log = log.after(&std::mem::take(&mut changes))?.0.amended(&amendment)?.0
             }
+            // Within one batch, a node that leaves and joins again would keep its measurements.
+            None if is_measured => log = log.after(&log.base.parse_changes(batch)?.changes)?.0,
             None => changes.extend(log.base.parse_changes(batch)?.changes),
         }
     }

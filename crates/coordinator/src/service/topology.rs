@@ -7,8 +7,9 @@ use std::time::Instant;
 use tributary_formats::{Contents, ScenarioFile};
 
 use super::{Coordinator, Transaction};
+use crate::allowed::Allowed;
 use crate::catalog::Edit;
-use crate::error::{Result, bad_input};
+use crate::error::{ApiError, Result, bad_input};
 use crate::state::{Entry, Loader, Network, NetworkLog, Reach, Source, State};
 use crate::views::{self, Changed};
 
@@ -23,10 +24,12 @@ impl Coordinator {
     pub fn adopt(&self, mut source: Source, folder: Option<&Path>, load: Loader) -> Result<()> {
         let file = source.read_with(load)?;
         let (origin, mut turn) = (source.origin(), self.begin());
-        if self.has_adopted(origin.fingerprint) {
+        let is_known = turn.next.adopted.contains(&origin.fingerprint)
+            && (self.lease.is_some() || turn.next.origin != origin);
+        if is_known || self.has_taken_over && turn.next.log.is_some() {
             if turn.next.origin != origin {
                 tracing::warn!(
-                    "the catalog keeps its topology, which has replaced these files; `tributary apply` brings them back"
+                    "the catalog keeps its topology, which is from other files; `tributary apply` brings these in"
                 );
             }
             return Ok(());
@@ -43,12 +46,18 @@ impl Coordinator {
         }
         let log = turn.next.start_from(&source, folder, network);
         edits.extend([Edit::Topology(&source), Edit::Folder(turn.next.folder.clone())]);
+        edits.extend(turn.forget_applied());
         turn.switch_to(log, edits, Vec::new()).map(drop)
     }
 
     /// A shared catalog takes each thing from a command line once. Otherwise a change of leader would undo later writes.
     pub(super) fn has_adopted(&self, fingerprint: u64) -> bool {
         self.lease.is_some() && self.state().adopted.contains(&fingerprint)
+    }
+
+    /// Logs why something from the command line was not taken up. A standby leads all the same.
+    pub fn leads_without(&self, problem: &ApiError) {
+        tracing::warn!(fence = self.fence(), cause = %problem, "this coordinator leads without all that its command line asks for");
     }
 
     /// The topology as it was read.
@@ -59,20 +68,12 @@ impl Coordinator {
     /// Serves a client's files.
     pub(crate) fn upload(&self, mut source: Source) -> Result<Changed> {
         let file = source.read(&|path| self.settings.allowed.read(path))?;
-        let network = self.uploaded(&source, file)?;
+        let network = uploaded(&source, file, &self.settings.allowed)?;
         let (warnings, mut turn) = (views::remarks(&network), self.begin());
         let log = turn.next.start_from(&source, self.settings.allowed.folder(), network);
-        let edits = vec![Edit::Topology(&source), Edit::Folder(turn.next.folder.clone())];
+        let mut edits = vec![Edit::Topology(&source), Edit::Folder(turn.next.folder.clone())];
+        edits.extend(turn.forget_applied());
         turn.switch_to(log, edits, warnings)
-    }
-
-    /// A client's files may name only what the operator has allowed.
-    pub(super) fn uploaded(&self, source: &Source, file: ScenarioFile) -> Result<Network> {
-        Contents::of(&file)
-            .connections
-            .endpoints()
-            .try_for_each(|it| self.settings.allowed.check(&it))?;
-        Network::new(source, file)
     }
 
     pub(crate) fn change(&self, text: &[u8]) -> Result<Changed> {
@@ -101,7 +102,20 @@ impl Coordinator {
     }
 }
 
+/// A client's files may name only what the operator has allowed.
+pub(super) fn uploaded(source: &Source, file: ScenarioFile, allowed: &Allowed) -> Result<Network> {
+    Contents::of(&file).connections.endpoints().try_for_each(|it| allowed.check(&it))?;
+    Network::new(source, file)
+}
+
 impl Transaction<'_> {
+    /// In a folder, the files that `apply` has seen count only until the topology is replaced in another way.
+    fn forget_applied(&mut self) -> Option<Edit<'static>> {
+        let had_some =
+            self.coordinator.lease.is_none() && !std::mem::take(&mut self.next.adopted).is_empty();
+        had_some.then(|| Edit::Adopted(Vec::new()))
+    }
+
     pub(super) fn adopt(&mut self, fingerprint: u64) -> Vec<Edit<'static>> {
         if self.coordinator.lease.is_none() {
             return Vec::new();

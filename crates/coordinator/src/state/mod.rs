@@ -69,7 +69,8 @@ pub(crate) struct State {
     pub(crate) has_changes: bool,
     /// The batches of changes that the catalog has beside its snapshot.
     pub(crate) stored_batches: usize,
-    /// The fingerprints of the topologies and queries that a shared catalog has taken from a command line.
+    /// The fingerprints of what a command line no longer brings in: the topologies that `apply` has matched or
+    /// replaced, and in a shared catalog each topology and query that one has brought in before.
     pub(crate) adopted: Vec<u64>,
     /// Where the relative paths of the topology's sources and sinks start.
     pub(crate) folder: Option<String>,

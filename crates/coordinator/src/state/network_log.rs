@@ -177,6 +177,14 @@ impl NetworkLog {
             around.insert(key);
             match kind {
                 _ if matches!(fields.whereabouts, Some(Whereabouts::Measured(_))) => return None,
+                // Only the whole network can count its tiers.
+                _ if fields
+                    .tier
+                    .as_deref()
+                    .is_some_and(|it| !it.is_empty() && whole.tiers.find(it).is_none()) =>
+                {
+                    return None;
+                }
                 EventKind::MoveSink => return None,
                 EventKind::Update | EventKind::Add => {}
                 EventKind::Remove if self.failures.has_failed(id) || !next.is_leaf(key) => {

@@ -97,6 +97,11 @@ pub(super) fn describe(solution: &Solution, parts: Vec<Part>) -> Vec<Value> {
             nodes.labels.0.iter().map(|it| (it.title.trim().to_lowercase(), it.cells().text(node)));
         let columns = BTreeMap::from_iter(cells.filter(|it| !it.1.is_empty()));
         let host = HOST_COLUMNS.iter().find_map(|&it| columns.get(it).copied()).unwrap_or(id);
+        // NebulaStream's ids end in the port of its own worker.
+        let host = host
+            .rsplit_once(':')
+            .filter(|it| host == id && it.1.parse::<u16>().is_ok())
+            .map_or(host, |it| it.0);
         let host = is_host(host).then(|| host.to_ascii_lowercase());
         let seat = host
             .clone()

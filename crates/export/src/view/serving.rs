@@ -1,6 +1,9 @@
 //! What a coordinator needs to place the same queries: files, flags, and a file for `apply`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
+use tributary_connectors::Endpoint;
 use tributary_engine::{Catalog, Solution};
 use tributary_formats::Contents;
 use tributary_model::Limits;
@@ -45,6 +48,7 @@ pub(super) fn describe(solution: &Solution, files: Vec<(&str, String, String)>) 
     json!({
         "files": Value::from_iter(files),
         "flags": flags,
+        "worker_files": BTreeSet::from_iter(contents.connections.endpoints().filter_map(|it| if let Endpoint::File(path) = it { Some(path) } else { None })),
         "queries_file": format!("{:#}\n", json!({"queries": Value::from_iter(queries)})),
         "own_policies": Vec::from_iter(own.map(|it| it.name())),
     })

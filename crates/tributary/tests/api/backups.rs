@@ -154,3 +154,47 @@ fn the_first_releases_catalog_moves_to_postgresql_and_back_whole() {
     database.ask("UPDATE tributary_leader SET version = 99");
     assert!(refusal(&secure).contains("a newer Tributary"));
 }
+
+#[test]
+fn a_standby_leads_with_the_catalog_whatever_its_command_line_says() {
+    let other = FORK.replace("latency_ms: 4", "latency_ms: 5")
+        + "tables: [{name: t, file: t.csv, schema: [k]}]";
+    let files = [
+        ("fork.yaml", FORK),
+        ("other.yaml", &other),
+        ("t.csv", "k\n1\n"),
+        ("q.sql", "SELECT nope FROM power"),
+    ];
+    let (folder, database) = (Folder::with(&files), PostgreSql::new(None));
+    let start = |words: &str| {
+        Server::start(&folder, &format!("serve {words} --catalog {}", database.url()))
+    };
+    let (leader, standby) = (start("fork.yaml"), start("other.yaml --query @q.sql"));
+    leader.post("topology/changes", &json!({"op": "add-node", "id": "new"}), 200);
+    let before = everything(&leader);
+    fs::remove_file(folder.path().join("t.csv")).unwrap();
+    drop(leader);
+    database.0.wait_until(|| standby.attempt("GET", "ready", "").is_ok_and(|it| it.status == 200));
+    assert_eq!(everything(&standby), before);
+}
+
+#[test]
+fn a_node_that_has_left_and_joined_has_no_old_measurements_after_a_restart() {
+    let matrix = "id,sink,a,b,c\nsink,0,50,60,70\na,50,0,20,30\nb,60,20,0,10\nc,70,30,10,0\n";
+    let folder = Folder::with(&[("pings.csv", matrix)]);
+    let server = Server::start(&folder, "serve pings.csv");
+    for change in [
+        json!({"op": "add-node", "id": "x", "rtt": {"sink": 2, "a": 49}}),
+        json!({"op": "remove-node", "id": "x"}),
+        json!({"op": "add-node", "id": "x", "rtt": {"a": 200, "b": 210, "c": 220}}),
+    ] {
+        server.post("topology/changes", &change, 200);
+    }
+    let latency = |server: Server| {
+        server.post("placements", &json!({"strategy": "direct"}), 200)["metrics"]["latency_ms"]
+            .take()
+    };
+    let before = latency(server);
+    assert!(before["max"].as_f64().unwrap() > 70.0);
+    assert_eq!(latency(Server::start(&folder, "serve pings.csv")), before);
+}

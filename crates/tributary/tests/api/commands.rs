@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::catalog::everything;
 use crate::folder::{Folder, stderr, stdout};
 use crate::server::Server;
 use crate::{FORK, filter, list};
@@ -40,12 +41,10 @@ fn apply_matches_a_file_by_name_and_a_second_run_changes_nothing() {
         200,
     );
     let revision = || server.events().next().unwrap()["revision"].clone();
-    let before = revision();
-    assert_eq!(
-        apply(&format!("# Only a comment is new.\n{both}"), "--prune"),
-        "Nothing to change. Queries: 2 unchanged.\n"
-    );
+    let (before, nothing) = (revision(), "Nothing to change. Queries: 2 unchanged.\n");
+    assert_eq!(apply(&both, "--prune"), nothing);
     assert_eq!(revision(), before);
+    assert_eq!(apply(&format!("# Only a comment is new.\n{both}"), "--prune"), nothing);
 
     let edited = format!("{FORK}queries:\n{}", HIGH.replace("900", "800"));
     let said = apply(&edited, "");
@@ -58,7 +57,10 @@ fn apply_matches_a_file_by_name_and_a_second_run_changes_nothing() {
     assert!(apply(&edited, "--prune --dry-run").contains("- query \"low\""));
     assert_eq!(names(&server), ["1 high", "2 low"]);
     // Both slots are taken, so the new query fits only once the old one is pruned.
-    apply(&format!("queries:\n{HIGH}{}", LOW.replace("low,", "other,")), "--prune");
+    apply(
+        &format!("queries:\n{HIGH}{}", LOW.replace("low,", "other,").replace("< 9", "< 8")),
+        "--prune",
+    );
     assert_eq!(names(&server), ["1 high", "3 other"]);
 
     let said = apply(&edited.replace("latency_ms: 4", "latency_ms: 5"), "");
@@ -115,7 +117,7 @@ fn status_says_first_why_a_query_is_stuck_and_stop_finds_it_by_name() {
     );
     assert!(run("status 2", 0).starts_with("\"twice\" (id 2) is stuck: no valid placement"));
     assert!(run("status", 0).lines().next().unwrap().contains("3 queries, 3 stuck"));
-    assert!(run("stop twice", 2).contains("give one of their ids: 2, 3"));
+    assert!(run("stop twice", 2).contains("give one of their ids: id:2, id:3"));
     assert!(run("stop alert", 2).contains("did you mean \"alerts\""));
     assert_eq!(run("stop alerts", 0), "Stopped \"alerts\" (id 1).\n");
     assert_eq!(server.get("queries/2")["state"], "running");
@@ -158,4 +160,55 @@ fn a_read_only_token_reads_and_tries_and_changes_nothing() {
         stderr(&folder.run("serve --read-token-file read --listen 127.0.0.1:0", 2))
             .contains("an ordinary token")
     );
+}
+
+#[test]
+fn a_restart_with_the_old_file_or_the_applied_one_undoes_nothing() {
+    let folder = Folder::with(&[("fork.yaml", FORK)]);
+    let start = |file: &str| Server::start(&folder, &format!("serve {file} --worker-timeout 3600"));
+    let (server, slower) = (start("fork.yaml"), FORK.replace("latency_ms: 4", "latency_ms: 5"));
+    apply(&folder, &server, (&slower, ""), 0);
+    server.post("topology/changes", &json!({"op": "add-node", "id": "new"}), 200);
+    apply(&folder, &server, (&format!("{slower}queries:\n{HIGH}"), ""), 0);
+    let before = everything(&server);
+    drop(server);
+    for file in ["fork.yaml", "git.yaml"] {
+        assert_eq!(everything(&start(file)), before);
+    }
+}
+
+#[test]
+fn a_new_name_is_an_edit_and_a_sinks_file_stays_where_it_is() {
+    let folder = Folder::new();
+    let text = FORK.replace("node: cloud}]", "node: cloud, file: later/out.csv}]");
+    std::fs::create_dir(folder.path().join("site")).unwrap();
+    std::fs::write(folder.path().join("site/fork.yaml"), &text).unwrap();
+    let server = Server::start(&folder, "serve site/fork.yaml --allow-files .");
+    let apply = |text: &str, flags: &str, status| apply(&folder, &server, (text, flags), status);
+    assert!(
+        apply(&format!("{text}queries:\n{HIGH}"), "", 0)
+            .contains("starts the file \"later/out.csv\" anew")
+    );
+    let renamed = format!("queries:\n{}", HIGH.replace("high", "'1'"));
+    assert!(apply(&renamed, "--dry-run", 0).contains("has the same text as \"high\""));
+    assert!(!apply(&renamed, "--prune", 0).contains("anew"));
+    assert_eq!(names(&server), ["1 1"]);
+    // From the scenario's folder this is still inside the allowed one, and from that it would not be.
+    apply(&text.replace("later/out.csv", "../out.csv"), "", 0);
+    assert!(
+        apply(&text.replace("later/out.csv", "later/../../../out.csv"), "", 2)
+            .contains("--allow-files")
+    );
+}
+
+#[test]
+fn a_number_that_is_a_name_and_an_id_stops_neither_query() {
+    let (folder, server) = Server::on(FORK);
+    ["first", "1"].into_iter().for_each(|name| drop(server.post("queries", &filter(name), 201)));
+    let stop = |query: &str, status| {
+        folder.run(&format!("stop {query} --coordinator {}", server.address), status)
+    };
+    assert!(stderr(&stop("1", 2)).contains("id:1, id:2"));
+    stop("id:2", 0);
+    assert_eq!(names(&server), ["1 first"]);
 }

@@ -11,10 +11,10 @@ const LINE: &str = "
 nodes:
   - {id: a, host: a.example}
   - {id: b, slots: 0, rack: r1}
-  - {id: c}
+  - {id: 'c:8080'}
   - {id: d, tier: cloud}
   - {id: spare}
-links: [{from: a, to: b}, {from: b, to: c}, {from: c, to: d}, {from: a, to: spare, latency_ms: 9}, {from: spare, to: d}]
+links: [{from: a, to: b}, {from: b, to: 'c:8080'}, {from: 'c:8080', to: d}, {from: a, to: spare, latency_ms: 9}, {from: spare, to: d}]
 streams:
   - {name: s, schema: [ts, v, {name: x, type: float64, path: deep.x}], sources: [{node: a, rate: 10, file: in.csv}]}
   - {name: made, schema: [ts], sources: [{node: a, rate: 1}]}
@@ -40,7 +40,7 @@ fn view(folder: &Folder, files: &str) -> Value {
 #[test]
 fn the_view_skips_forwarders_and_carries_the_plans_flags() {
     let folder =
-        planned(SUM, "--pin aggregate=c --hop-cost 0.5 --capacity 99 --strategy low-latency");
+        planned(SUM, "--pin aggregate=c:8080 --hop-cost 0.5 --capacity 99 --strategy low-latency");
     let view = view(&folder, "line.yaml plan.json");
     let of_nodes = |key: &str| {
         Value::from_iter(view["nodes"].as_array().unwrap().iter().map(|it| it[key].clone()))
@@ -55,7 +55,7 @@ fn the_view_skips_forwarders_and_carries_the_plans_flags() {
     let query = &applied["queries"][0];
     assert_eq!(
         (&query["strategy"], &query["pins"]),
-        (&json!("low-latency"), &json!({"aggregate": "c"}))
+        (&json!("low-latency"), &json!({"aggregate": "c:8080"}))
     );
 }
 
@@ -152,7 +152,12 @@ fn what_a_target_cannot_express_is_refused_with_the_reason() {
     refused(&planned(SUM, "--strategy fault-tolerance"), "flink", "twice");
     let folder = planned(SUM, "");
     refused(&folder, "prometheus", "--no-query");
-    refused(&folder, "kubernetes --set coordinators=c,d", "--set catalog=");
+    refused(&folder, "kubernetes --set coordinators=b,d", "--set catalog=");
+    refused(&folder, "systemd --set catalog=postgresql://me:secret@db/x", "without a password");
+    refused(&folder, "systemd --set port=65534", "65535");
+    refused(&folder, "kubernetes --set namespace=Bad_One", "small letters");
+    folder.run("export line.yaml plan.json --to systemd --set catalog=postgresql://me@db:5432/x --out units", 0);
+    assert!(folder.read("units/README.md").contains(r#""in.csv", "out.csv""#));
     write(
         &folder,
         "mine.yaml",
@@ -166,7 +171,7 @@ fn what_a_target_cannot_express_is_refused_with_the_reason() {
         &folder,
         "line.yaml",
         &LINE
-            .replace("{from: c, to: d}", "{from: d, to: c}")
+            .replace("{from: 'c:8080', to: d}", "{from: d, to: 'c:8080'}")
             .replace("{from: spare, to: d}", "{from: d, to: spare}"),
     );
     refused(&folder, "view", "only a valid plan");

@@ -62,7 +62,7 @@ fn a_scenario_keeps_ids_as_text_and_says_what_it_assumed() {
     assert_said(file.table().notes(), "no rate is given for 1 source");
     assert_eq!(
         file.table().warnings(),
-        ["net, line 7, column 42: the key \"address\" has no effect, unless a rule names it"]
+        ["net, line 7, column 42: the key \"contact\" has no effect, unless a rule names it"]
     );
 }
 

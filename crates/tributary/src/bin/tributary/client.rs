@@ -156,12 +156,15 @@ impl Client {
 
     /// The one query with this name, or else with this id.
     pub(crate) fn find(&self, wanted: &str) -> Result<Query, Failure> {
-        let (named, others): (Vec<_>, Vec<_>) =
-            self.queries()?.into_iter().partition(|it| it.name == wanted);
-        let ids = Vec::from_iter(named.iter().map(|it| it.id.to_string()));
+        let is_meant = |it: &Query| match wanted.strip_prefix("id:") {
+            Some(id) if it.name != wanted => id.parse() == Ok(it.id),
+            _ => it.name == wanted || wanted.parse() == Ok(it.id),
+        };
+        let (named, others): (Vec<_>, Vec<_>) = self.queries()?.into_iter().partition(is_meant);
+        let ids = Vec::from_iter(named.iter().map(|it| format!("id:{}", it.id)));
         if ids.len() > 1 {
             return Err(Failure(format!(
-                "{} queries are named {}; give one of their ids: {}",
+                "{} queries go by {}; give one of their ids: {}",
                 ids.len(),
                 quoted(wanted),
                 ids.join(", ")
@@ -174,8 +177,7 @@ impl Client {
             quoted(wanted),
             suggestion(wanted, names())
         );
-        let by_id = others.into_iter().filter(|it| wanted.parse() == Ok(it.id));
-        named.into_iter().chain(by_id).next().ok_or(Failure(missing))
+        named.into_iter().next().ok_or(Failure(missing))
     }
 
     /// Asks the leader. `path` is under `/api/v1`. A write is sent again only if it is known not to be stored.

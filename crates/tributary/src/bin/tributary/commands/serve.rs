@@ -142,18 +142,18 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let limits = flags.limits.over(Limits::new())?;
     let queries = queries::flags::given(&flags.query, console)?;
-    let start = match &flags.topology {
+    let mut start = match &flags.topology {
         Some(path) => Some(Start::read(path, &flags.table, console)?),
         None if flags.table.are_given() => {
             return Err(Failure("the flags for reading a topology need a TOPOLOGY".to_owned()));
         }
         None => None,
     };
-    // A standby reads its files long after its start, and a fault in them should show now.
+    // A standby needs its files long after its start. They may be gone by then, and a fault should show now.
     if let Some(Start { source, path, .. }) =
-        start.as_ref().filter(|_| flags.server.catalog.catalog.is_some())
+        start.as_mut().filter(|_| flags.server.catalog.catalog.is_some())
     {
-        source.clone().load_tables(&|table| input::table_beside(path, table, console))?;
+        source.load_tables(&|table| input::table_beside(path, table, console))?;
     }
     let (queries, own_console) =
         (Vec::from_iter(queries.iter().map(|it| it.sql().to_owned())), console.clone());
@@ -272,7 +272,10 @@ impl ServerFlags {
         };
         let (min_gain, hold_down) = (self.min_gain, self.hold_down);
         let prepare = move |coordinator: Coordinator| {
-            prepare(&coordinator)?;
+            match prepare(&coordinator) {
+                Err(problem) if coordinator.has_taken_over => coordinator.leads_without(&problem),
+                other => other?,
+            }
             Ok(min_gain.into_iter().fold(coordinator, |it, ms| it.improving(ms, hold_down)))
         };
         let (coordinator, candidate) = match place {

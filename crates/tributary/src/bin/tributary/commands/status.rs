@@ -32,6 +32,8 @@ pub(crate) struct Flags {
 struct Status {
     query: Query,
     detail: ExecutionDetail,
+    /// If it has no placement, the nodes whose workers do not report.
+    gone: Vec<String>,
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
@@ -39,7 +41,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let text = match &flags.query {
         Some(name) => {
             let query = client.find(name)?;
-            let status = Status { detail: client.execution(query.id)?, query };
+            let status = Status {
+                detail: client.execution(query.id)?,
+                gone: if query.error.is_some() { absent_workers(&client)?.0 } else { Vec::new() },
+                query,
+            };
             if flags.json {
                 merged(json!(status.detail), status.json()).to_string()
             } else {
@@ -51,34 +57,51 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     console.result(&text, false).map(|()| Verdict::Valid)
 }
 
+/// The nodes whose workers do not report, and how many workers there are in all.
+fn absent_workers(client: &Client) -> Result<(Vec<String>, usize), Failure> {
+    let workers = client.workers()?;
+    let absent = workers.iter().filter(|it| it.state != "alive").map(|it| it.node.clone());
+    Ok((absent.collect(), workers.len()))
+}
+
 fn overview(client: &Client, as_json: bool) -> Result<String, Failure> {
-    let (workers, mut all) = (client.workers()?, Vec::new());
+    let ((absent, workers), mut all) = (absent_workers(client)?, Vec::new());
     for query in client.queries()? {
         match client.execution(query.id) {
             Err(problem) if problem.code == "not-found" => {}
-            detail => all.push(Status { detail: detail?, query }),
+            detail => all.push(Status {
+                detail: detail?,
+                gone: if query.error.is_some() { absent.clone() } else { Vec::new() },
+                query,
+            }),
         }
     }
-    let absent =
-        Vec::from_iter(workers.iter().filter(|it| it.state != "alive").map(|it| it.node.as_str()));
+
     if as_json {
         let queries = Vec::from_iter(all.iter().map(Status::json));
-        return Ok(json!({"coordinator": client.url(), "queries": queries, "worker_count": workers.len(), "workers_not_reporting": absent}).to_string());
+        return Ok(json!({"coordinator": client.url(), "queries": queries, "worker_count": workers, "workers_not_reporting": absent}).to_string());
     }
     let stuck = Vec::from_iter(
         all.iter().filter_map(|it| Some(format!("{} is stuck: {}", it.title(), it.why_stuck()?))),
     );
     let queries =
         if all.len() == 1 { "1 query".to_owned() } else { format!("{} queries", count(all.len())) };
-    let reporting =
-        format!("{} of {}", count(workers.len() - absent.len()), counted(workers.len(), "worker"));
+    let reporting = format!("{} of {}", count(workers - absent.len()), counted(workers, "worker"));
     let mut lines = vec![format!(
         "{} leads, with {queries}, {} stuck. Reports come from {reporting}.",
         client.url(),
         count(stuck.len())
     )];
     lines.extend(stuck.iter().take(LISTED).cloned().chain(and_more(stuck.len(), LISTED)));
-    lines.extend((!absent.is_empty()).then(|| format!("No reports come from {}.", listed(absent))));
+    lines.extend(
+        (!absent.is_empty()).then(|| {
+            format!("No reports come from {}.", listed(absent.iter().map(String::as_str)))
+        }),
+    );
+    let lacking = all.iter().filter_map(|it| {
+        Some(format!("{} lacks the rows of {}.", it.title(), it.absent_sources()?))
+    });
+    lines.extend(lacking.take(LISTED));
     if !all.is_empty() {
         let header =
             ["query", "id", "state", "rows", "incomplete", "last row"].map(String::from).into();
@@ -96,7 +119,21 @@ impl Status {
     }
 
     fn why_stuck(&self) -> Option<String> {
-        self.query.error.as_ref().map(|it| it.in_words()).or(self.detail.stuck.clone())
+        let refusal = self.query.error.as_ref().map(|it| match &*self.gone {
+            [] => it.in_words(),
+            gone => format!(
+                "without the workers of {}, {}",
+                listed(gone.iter().map(String::as_str)),
+                it.in_words()
+            ),
+        });
+        refusal.or(self.detail.stuck.clone())
+    }
+
+    fn absent_sources(&self) -> Option<String> {
+        let absent = self.detail.sources.iter().filter(|it| it.state == SourceState::Absent);
+        let absent = Vec::from_iter(absent.map(|it| it.name.as_str()));
+        (!absent.is_empty()).then(|| listed(absent))
     }
 
     fn state(&self) -> &'static str {
@@ -141,12 +178,10 @@ impl Status {
             (None, "finished") => format!("{} has finished.", self.title()),
             (None, state) => format!("{} is {state}.", self.title()),
         }];
-        let absent = Vec::from_iter(
-            sources.iter().filter(|it| it.state == SourceState::Absent).map(|it| it.name.as_str()),
+        lines.extend(
+            self.absent_sources()
+                .map(|it| format!("Its results lack the rows of {it}, whose nodes have failed.")),
         );
-        lines.extend((!absent.is_empty()).then(|| {
-            format!("Its results lack the rows of {}, whose nodes have failed.", listed(absent))
-        }));
         let (rows, incomplete) =
             (counted(results.rows as usize, "row"), count(results.incomplete_rows as usize));
         lines.push(match results.written_at_ms {
