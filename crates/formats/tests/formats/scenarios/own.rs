@@ -60,10 +60,7 @@ fn a_scenario_keeps_ids_as_text_and_says_what_it_assumed() {
         ["cloud", "cloud", "no"]
     );
     assert_said(file.table().notes(), "no rate is given for 1 source");
-    assert_eq!(
-        file.table().warnings(),
-        ["net, line 7, column 42: the key \"contact\" has no effect, unless a rule names it"]
-    );
+    assert_eq!(file.table().warnings(), [""; 0], "exports use a node's address");
 }
 
 #[test]
