@@ -75,10 +75,10 @@ fn systemd(text: &str) -> String {
     format!("\"{}\"", escaped(text, code))
 }
 
-/// A spreadsheet would run what starts like a formula.
 fn csv(text: &str) -> String {
-    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-    format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    let mut cell = String::new();
+    tributary_text::push_text(&mut cell, text);
+    cell
 }
 
 fn escaped(text: &str, code: impl Fn(char) -> Option<String>) -> String {

@@ -99,6 +99,14 @@ fn a_value_is_escaped_for_the_language_of_its_file() {
 }
 
 #[test]
+fn a_formula_behind_a_blank_is_guarded_as_in_every_other_table() {
+    let folder = planned(SUM, "");
+    write(&folder, "own.csv.jinja", "{{ ' =1+1' }}");
+    folder.run("export line.yaml plan.json --template own.csv.jinja --out out", 0);
+    assert_eq!(folder.read("out/own.csv"), "\"' =1+1\"");
+}
+
+#[test]
 fn a_faulty_template_or_setting_is_named_and_writes_nothing() {
     let folder = planned(SUM, "");
     for (template, flags, words) in [

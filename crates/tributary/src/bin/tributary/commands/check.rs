@@ -1,10 +1,11 @@
 //! `tributary check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
 use tributary::Limits;
+use tributary_engine::{Problem, Stored};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -34,15 +35,27 @@ pub(crate) struct Flags {
     table: TableFlags,
 }
 
+/// A stored plan, with the problem and the limits that it is judged on.
+pub(super) fn read(
+    topology: &Path,
+    plan: &Path,
+    (queries, limits, table): (&QueryFlags, &LimitFlags, &TableFlags),
+    console: &Console,
+) -> Result<(Stored, Problem, Limits), Failure> {
+    let plan = queries.read_plan(plan, console)?;
+    let stored = plan.options();
+    let limits = limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
+    let file = input::scenario(topology, table, stored, console)?;
+    let problem = queries.problem_of(&plan, file, table.sink.as_deref(), console)?;
+    problem.misfit(limits).map_or(Ok(()), |it| Err(Failure(it.to_string())))?;
+    Ok((plan, problem, limits))
+}
+
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let inputs = [flags.table.inputs(&flags.topology), flags.queries.inputs(), vec![&flags.plan]];
     input::at_most_one_dash(&inputs.concat())?;
-    let plan = flags.queries.read_plan(&flags.plan, console)?;
-    let stored = plan.options();
-    let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
-    let problem = flags.queries.problem_of(&plan, file, flags.table.sink.as_deref(), console)?;
-    problem.misfit(limits).map_or(Ok(()), |it| Err(Failure(it.to_string())))?;
+    let (plan, problem, limits) =
+        read(&flags.topology, &flags.plan, (&flags.queries, &flags.limits, &flags.table), console)?;
     console.step("judging");
     let judged = problem.check(&plan, limits);
     let mut more = json!({"strategy": plan.strategy(), "limits": limits});

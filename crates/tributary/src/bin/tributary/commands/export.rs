@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use serde::{Deserialize, Serialize};
-use tributary::Limits;
+
 use tributary_export::{ExportError, Surroundings, TARGETS, Templates};
 use tributary_model::wording::{counted, quoted};
 use tributary_text::decode::decode_text;
@@ -86,12 +86,12 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
             "an export may copy the topology's files, so they cannot be pipes or folders".into(),
         ));
     }
-    let plan = flags.queries.read_plan(&flags.plan, console)?;
-    let stored = plan.options();
-    let limits = flags.limits.over(stored.map_or(Limits::new(), |stored| stored.limits))?;
-    let file = input::scenario(&flags.topology, &flags.table, stored, console)?;
-    let problem = flags.queries.problem_of(&plan, file, flags.table.sink.as_deref(), console)?;
-    problem.misfit(limits).map_or(Ok(()), |it| Err(Failure(it.to_string())))?;
+    let (plan, problem, limits) = super::check::read(
+        &flags.topology,
+        &flags.plan,
+        (&flags.queries, &flags.limits, &flags.table),
+        console,
+    )?;
     let judged = problem.check(&plan, limits);
     let violations = judged.as_ref().map_or_else(|it| &it[..], |it| it.violations());
     let (Ok(solution), []) = (&judged, violations) else {
