@@ -1,4 +1,4 @@
-//! GraphML. An input is a graph, and a link table with figures for it.
+//! GraphML and GEXF. An input is a graph, and a link table with figures for it.
 
 #![no_main]
 

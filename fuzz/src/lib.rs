@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use tributary_connectors::{Origin, SourceDuty, SourceSpec};
 use tributary_formats::{
-    Contents, Placing, ScenarioFile, ScenarioText, SideFiles, TableOptions, read_scenario,
-    write_nebulastream,
+    Contents, NebulaSink, NebulaWorkload, Placing, ScenarioFile, ScenarioText, SideFiles,
+    TableOptions, read_scenario, write_nebulastream,
 };
-use tributary_model::{Columns, Measured, NodeId, Rows, Topology};
+use tributary_model::{Columns, Measured, NodeId, Rows, Sink, Topology};
 use tributary_text::{ReadError, Syntax};
 
 /// Stands between the files of one input.
@@ -107,8 +107,19 @@ pub fn assert_survives_writing(file: &ScenarioFile) {
     }
     let edges = space.graph.iter().flat_map(|graph| graph.edges()).step_by(2);
     let used = edges.map(|edge| (NodeId::new(edge.from), NodeId::new(edge.to)));
-    let (original, workload) = (contents.nebulastream.as_deref(), (before, &*contents.queries));
-    let text = written(|out| write_nebulastream(out, original, workload, used)).unwrap();
+    let sink = |sink: &Sink| NebulaSink { sink: sink.clone(), columns: Vec::new() };
+    let workload = NebulaWorkload {
+        topology: &before.topology,
+        streams: &before.streams,
+        sinks: before.sinks.iter().map(sink).collect(),
+        queries: contents.queries.iter().map(|query| query.sql.clone()).collect(),
+        is_changed: false,
+    };
+    // Only a cycle is refused.
+    let used = used.filter(|(from, to)| from < to);
+    let text =
+        written(|out| write_nebulastream(out, contents.nebulastream.as_deref(), &workload, used))
+            .unwrap();
     let again = read_back(&text, |it| read(it, SideFiles::new(), &TableOptions::new()));
     assert_eq!(Columns::of(again.table().topology()).ids, Columns::of(&before.topology).ids);
 }

@@ -23,7 +23,7 @@ pub use self::device::{Device, EarlyOpening};
 pub use self::embedding::{EmbedError, Embedding, embed, embed_into, embed_on};
 pub use self::front::{
     Backtest, Choice, Lineup, Moved, PlacedTree, Problem, Repaired, Solution, Stored, attempt_tree,
-    completed, mark, missed_aims,
+    completed, mark, missed_aims, too_slow,
 };
 pub use self::live::{LiveTree, place_from};
 pub use self::measured::{measured_topology, read_topology};
@@ -35,5 +35,5 @@ pub use self::queries::{
     Workload, explainer, sharing,
 };
 pub use self::query_error::{QueryError, cause_of};
-pub use self::scenario::{read_changes, read_scenario};
-pub use self::strategy::{Strategy, describe, places_queries};
+pub use self::scenario::{read_changes, read_frame, read_scenario};
+pub use self::strategy::{Strategy, describe, has_use_for, places_queries, usual_on};

@@ -79,6 +79,7 @@ impl PlaceOptions {
     }
 
     pub(crate) fn tell(&self, step: &dyn fmt::Display) {
+        tributary_model::interrupt::point();
         self.listener.iter().for_each(|listener| listener.0(&step.to_string()));
     }
 

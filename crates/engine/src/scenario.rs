@@ -1,13 +1,13 @@
 //! The way in for every kind of topology file, and for changes to it.
 
-use tributary_formats::{ChangeFile, NodeTable, ScenarioFile, SideFiles, TableOptions};
+use tributary_formats::{ChangeFile, Frame, NodeTable, ScenarioFile, SideFiles, TableOptions};
 use tributary_model::Change;
 use tributary_text::ReadError;
 
 use crate::measured;
 
-/// Reads a scenario in YAML or JSON, a topology of NebulaStream, GraphML, a node or link table,
-/// Consul's coordinates or a latency matrix. The content tells which it is.
+/// Reads a scenario in YAML or JSON, a topology of NebulaStream, a graph, a node or link table,
+/// Consul's coordinates or measured latencies. The content tells which it is.
 ///
 /// `name` stands for the file in messages. No file is opened, except through [`SideFiles::loader`].
 ///
@@ -49,6 +49,16 @@ pub fn read_scenario(
     options: &TableOptions,
 ) -> Result<ScenarioFile, ReadError> {
     tributary_formats::read_scenario(name, bytes, side, options, measured::fit)
+}
+
+/// As [`read_scenario`] reads the frame's CSV.
+pub fn read_frame(
+    name: &str,
+    frame: &Frame,
+    side: SideFiles,
+    options: &TableOptions,
+) -> Result<ScenarioFile, ReadError> {
+    tributary_formats::read_frame(name, frame, side, options, measured::fit)
 }
 
 /// Reads a batch of changes to a table's topology, as JSON Lines. Also returns a warning for each

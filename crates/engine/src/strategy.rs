@@ -171,6 +171,25 @@ pub fn places_queries(strategy: Strategy) -> bool {
     matches!(strategy, Strategy::Wedge | Strategy::NemoSgd | Strategy::Optimal)
 }
 
+/// The tree strategy when none is named.
+pub fn usual_on(device: Device) -> Strategy {
+    if device == Device::Gpu { Strategy::NemoSgd } else { Strategy::Wedge }
+}
+
+/// Whether an option, by its flag's name without the leading dashes, means anything to a strategy.
+pub fn has_use_for(strategy: Strategy, refine: bool, option: &str) -> bool {
+    let is_sgd = strategy == Strategy::NemoSgd;
+    let is_nemo = matches!(strategy, Strategy::Nemo | Strategy::NemoPlus);
+    match option {
+        "effort" => refine || matches!(strategy, Strategy::Wedge | Strategy::Optimal),
+        "time-limit" => strategy == Strategy::Optimal,
+        "groups" | "pull" => is_sgd || is_nemo,
+        "penalty" | "trials" | "map-within-group" | "no-sink-fill" => is_sgd,
+        "merge-factor" => is_nemo,
+        _ => true,
+    }
+}
+
 /// What a strategy does, in a sentence.
 pub fn describe(strategy: Strategy) -> &'static str {
     match strategy {

@@ -13,6 +13,7 @@ mod footprint;
 mod graph;
 mod history;
 mod ids;
+pub mod interrupt;
 mod judge;
 mod labels;
 mod limits;

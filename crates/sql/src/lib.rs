@@ -9,6 +9,7 @@ mod check;
 mod error;
 mod estimates;
 mod limits;
+pub mod nebulastream;
 mod optimise;
 mod rates;
 mod steps;

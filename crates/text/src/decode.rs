@@ -26,7 +26,7 @@ pub fn utf16_in(start: &[u8]) -> Result<Option<&'static Encoding>, String> {
         _ if start.starts_with(b"\xFF\xFE\0\0") || start.starts_with(b"\0\0\xFE\xFF") => {
             Err("the file is UTF-32; save it as UTF-8".into())
         }
-        None if start.iter().any(|byte| (1..b'\t').contains(byte) || *byte == 0x1F) => {
+        None if has_control_bytes(start) => {
             let format = FileFormat::from_bytes(start);
             let remedy = "unpack an archive first, and save a workbook or a table as CSV";
             match format == FileFormat::default() {
@@ -35,6 +35,24 @@ pub fn utf16_in(start: &[u8]) -> Result<Option<&'static Encoding>, String> {
             }
         }
         encoding => Ok(encoding.filter(|&it| it != UTF_8)),
+    }
+}
+
+fn has_control_bytes(start: &[u8]) -> bool {
+    start.iter().any(|byte| (1..b'\t').contains(byte) || *byte == 0x1F)
+}
+
+/// What a file is, in words, if it is no text.
+pub fn binary_kind(bytes: &[u8]) -> Option<String> {
+    let start = &bytes[..bytes.len().min(START_BYTES)];
+    match utf16_in(start) {
+        Err(_) if has_control_bytes(start) => {
+            Some(format!("a file of the kind {}", FileFormat::from_bytes(bytes).name()))
+        }
+        Ok(None) if start.contains(&0) && str::from_utf8(bytes).is_err() => {
+            Some("a binary file".into())
+        }
+        _ => None,
     }
 }
 

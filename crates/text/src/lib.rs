@@ -22,5 +22,5 @@ pub use self::table::cell::{
     UNLIMITED, is_plain, parse_flag, push_known, push_number, push_text, unguarded,
 };
 pub use self::table::{
-    Cells, DecimalMark, Rows, Table, Title, is_number, parse_number, split_unit, top_lines,
+    Cells, DecimalMark, Records, Rows, Table, Title, is_number, parse_number, split_unit, top_lines,
 };

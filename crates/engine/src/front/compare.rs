@@ -144,6 +144,18 @@ impl Solution {
     }
 }
 
+/// The entry of a strategy that is left out at this size, unless the user names it.
+pub fn too_slow(strategy: Strategy, topology: &Topology) -> Option<Entry> {
+    /// Above this, `chain` anneals for ten seconds or more.
+    const CHAIN_MOST_NODES: usize = 20_000;
+    (strategy == Strategy::Chain && topology.node_count() > CHAIN_MOST_NODES).then(|| {
+        let most = tributary_model::wording::count(CHAIN_MOST_NODES);
+        let reason =
+            format!("{strategy} is slow above {most} nodes; name it in --strategies to run it");
+        Entry { reason: Some(reason), ..blank(strategy.name(), Status::Skipped) }
+    })
+}
+
 /// As [`Problem::attempt`], on a bare topology. It also returns the tree.
 pub fn attempt_tree<'a>(
     topology: &'a Topology,

@@ -14,7 +14,7 @@ mod stored;
 
 pub use self::aims::missed_aims;
 pub use self::backtest::Backtest;
-pub use self::compare::{Choice, Lineup, attempt_tree, mark};
+pub use self::compare::{Choice, Lineup, attempt_tree, mark, too_slow};
 pub use self::problem::Problem;
 pub use self::repair::{Moved, Repaired};
 pub use self::solution::{PlacedTree, Solution};

@@ -37,6 +37,11 @@ impl Problem {
         Ok(Self { sink: Some(sink), ..self.clone() })
     }
 
+    /// The network and its streams, with any changes that repairs have made.
+    pub fn scenario(&self) -> &Scenario {
+        self.workload.scenario()
+    }
+
     /// The same problem on another scenario. With queries, that must have the same nodes and streams.
     #[must_use]
     pub fn on(&self, scenario: Arc<Scenario>) -> Self {

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use tributary_formats::{ChangeFile, Matrix, NodeTable, write_changed_table, write_measurements};
-use tributary_model::{Columns, Scenario, Topology};
+use tributary_model::{Columns, Scenario, Topology, Tree};
 use tributary_network::RepairError;
 use tributary_trees::repair::Repair;
 
+use super::solution::ChangedCells;
 use super::{PlacedTree, Solution};
+use crate::placement::JudgedTree;
 use crate::queries::{Moves, Workload};
 use crate::{LiveTree, PlaceOptions, Placement, place_from, read_topology};
 
@@ -82,14 +84,28 @@ impl PlacedTree {
             (tree, repair) = (placement.judged.tree, carried);
             (topology, tables) = (changed.into_topology(), Some(files));
         }
-        let mut judged =
-            Placement::new(&topology, tree, options)?.read_with(table.options().clone()).judged;
-        judged.warnings = [warnings, repair.warnings.clone()].concat();
-        let (tiers, streams, sinks, reference) = Default::default();
-        let scenario = Arc::new(Scenario { topology, tiers, streams, sinks, tables: reference });
-        let workload = Workload::on(self.workload.file.clone(), Some(scenario));
-        let solution = Solution::Tree(Self { workload, judged, cells: Some(batch.cells.clone()) });
+        let warnings = [warnings, repair.warnings.clone()].concat();
+        let solution = self.changed_to((topology, tree), &batch.cells, warnings, options)?;
         Ok(Repaired { solution, moved: Moved::Nodes(repair), tables })
+    }
+
+    /// Judges a tree on a later state of the network. `cells` are the table's cells that the changes have set.
+    pub fn changed_to(
+        &self,
+        (topology, tree): (Topology, Tree),
+        cells: &ChangedCells,
+        warnings: Vec<String>,
+        options: &PlaceOptions,
+    ) -> Result<Solution, RepairError> {
+        let reading = self.workload.file.table().options().clone();
+        let judged = Placement::new(&topology, tree, options)?.read_with(reading).judged;
+        let judged = JudgedTree { warnings, ..judged };
+        let (tiers, streams, sinks, tables) = Default::default();
+        let scenario = Arc::new(Scenario { topology, tiers, streams, sinks, tables });
+        let workload = Workload::on(self.workload.file.clone(), Some(scenario));
+        let mut all = self.cells.clone().unwrap_or_default();
+        cells.iter().for_each(|(id, row)| all.entry(id.clone()).or_default().extend(row.clone()));
+        Ok(Solution::Tree(Self { workload, judged, cells: Some(all) }))
     }
 }
 

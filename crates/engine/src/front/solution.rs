@@ -14,6 +14,9 @@ use crate::placement::JudgedTree;
 use crate::queries::{ExecutionPlan, Workload};
 use crate::{PlaceError, PlaceOptions, read_scenario};
 
+/// A table's cells by id and title.
+pub(super) type ChangedCells = BTreeMap<String, BTreeMap<String, String>>;
+
 /// An aggregation tree or placed queries, with the judge's verdict and figures.
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "both are large, and few exist at a time")]
@@ -29,8 +32,8 @@ pub enum Solution {
 pub struct PlacedTree {
     pub(super) workload: Workload,
     pub(super) judged: JudgedTree,
-    /// After a repair: the table's cells that the changes have set, by id and title.
-    pub(super) cells: Option<BTreeMap<String, BTreeMap<String, String>>>,
+    /// After a repair: the table's cells that the changes have set.
+    pub(super) cells: Option<ChangedCells>,
 }
 
 impl PlacedTree {

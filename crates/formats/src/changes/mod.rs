@@ -45,7 +45,8 @@ impl ChangeFile {
         if bytes.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
-        let text = quote_non_finite(&decode(name, bytes, &mut Vec::new())?);
+        let text =
+            quote_non_finite(&decode(name, crate::unpack::gunzip(name, bytes)?, &mut Vec::new())?);
         let (mut file, mut rest, mut line) = (Self::default(), &*text, 1);
         let mut previous = rest;
         while let start = behind_filler(rest)

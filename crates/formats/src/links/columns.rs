@@ -11,7 +11,8 @@ use crate::{Context, Field, TableOptions, Unit};
 const FIELDS: [Field; 4] = [Field::From, Field::To, Field::Rtt, Field::Bandwidth];
 const BANDWIDTH: [&str; 7] =
     ["bandwidth", "bw", "throughput", "linkspeed", "speed", "capacity", ""];
-const BOTH_WAYS: [&str; 5] = ["bothways", "bidirectional", "undirected", "duplex", "symmetric"];
+pub(crate) const BOTH_WAYS: [&str; 5] =
+    ["bothways", "bidirectional", "undirected", "duplex", "symmetric"];
 
 /// Positions from 0. The latency and the bandwidth come with their factor to milliseconds or Mbit/s.
 #[derive(Clone, Copy)]
@@ -116,6 +117,20 @@ pub(super) fn find(table: &Table, context: &mut Context) -> Result<LinkColumns, 
     for (column, own) in found.into_iter().zip(["from", "to", "latency_ms", "bandwidth_mbps"]) {
         let other = column.map(title).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case(own));
         notes.extend(other.map(|title| message!("read column {} as {own}", quoted(title))));
+    }
+    let is_unused = |column: &usize| !found.contains(&Some(*column)) && both_ways != Some(*column);
+    let others: Vec<_> =
+        (0..table.header.len()).filter(is_unused).map(|it| (it, title(it).to_owned())).collect();
+    let names = listed(table.of_numbers(&others));
+    for (column, field, name) in
+        [(found[2], Field::Rtt, "latency"), (found[3], Field::Bandwidth, "bandwidth")]
+    {
+        if column.is_none() && !names.is_empty() && !options.columns.contains_key(&field) {
+            notes.push(message!(
+                "there is no {name} column; if it is among {names}, say {} {name}=NAME",
+                Setting::Column
+            ));
+        }
     }
     Ok(LinkColumns { ends: [from, to], latency, bandwidth, both_ways })
 }

@@ -12,8 +12,8 @@ use tributary_model::{
 };
 use tributary_text::{ReadError, in_file};
 
-pub(crate) use self::columns::{is_link_header, mbps_per_unit};
-pub(crate) use self::table::LinkTable;
+pub(crate) use self::columns::{BOTH_WAYS, is_link_header, mbps_per_unit};
+pub(crate) use self::table::{BANDWIDTH, Figure, LATENCY, LinkTable};
 pub use self::write::write_link_table;
 use crate::NodeTable;
 
@@ -44,6 +44,15 @@ pub(crate) fn push_link(edges: &mut Vec<Edge>, edge: Edge, both_ways: bool) {
 }
 
 impl Links {
+    /// Gives each link its reverse, unless that is listed.
+    pub(crate) fn add_ways_back(&mut self) {
+        let listed: foldhash::HashSet<_> = self.edges.iter().map(|it| (it.from, it.to)).collect();
+        let back = self.edges.iter().map(|&it| Edge { from: it.to, to: it.from, ..it });
+        let back: Vec<Edge> = back.filter(|it| !listed.contains(&(it.from, it.to))).collect();
+        self.edges.extend(back);
+        self.is_undirected = true;
+    }
+
     /// Takes the figures of those `rows` that are links here. Returns a warning of the others.
     pub(crate) fn take_figures(&mut self, rows: &[Edge], table: &NodeTable) -> Option<String> {
         let mut given = foldhash::HashMap::<_, (Edge, bool)>::default();

@@ -66,6 +66,7 @@ impl LinkTable {
         let empty = || LinkRows { source: &self, names: &names, edges: Vec::new() };
         let (LinkRows { edges, .. }, comments) = self.table.read(self.needed(), empty)?;
         self.table.note_skipped_lines(comments, &mut self.notes);
+        (nodes.parts.link_columns, nodes.parts.cells) = (true, true);
         let name = &self.table.name;
         nodes.notes.extend(self.notes.into_iter().map(|note| message!("{name}: {}", note)));
         Ok(edges)
@@ -106,19 +107,33 @@ impl Rows for Ends {
 }
 
 /// What a column of figures may hold.
-struct Figure {
+pub(crate) struct Figure {
     most: f64,
     /// The scale of a unit that a cell names itself.
     per_unit: fn(&str) -> Option<f64>,
     expected: &'static str,
 }
 
-const LATENCY: Figure = Figure {
+impl Figure {
+    /// A cell's value. `scale` is that of its column's unit.
+    #[inline]
+    pub(crate) fn read(&self, text: &str, scale: f64, mark: DecimalMark) -> Option<f64> {
+        let scaled = |text, scale: f64| Some(parse_number(text, mark)? * scale + 0.0);
+        let number = scaled(text, scale).or_else(|| {
+            let (number, unit) = split_unit(text);
+            scaled(number, (self.per_unit)(unit)?)
+        });
+        let number = number.or(text.eq_ignore_ascii_case(UNLIMITED).then_some(f64::INFINITY));
+        number.filter(|it| (0.0..=self.most).contains(it))
+    }
+}
+
+pub(crate) const LATENCY: Figure = Figure {
     most: MAX_LATENCY_MS,
     per_unit: |unit| Some(Unit::named(unit)?.to_ms(1.0)),
     expected: "a latency is a number from 0 to 1e12 ms",
 };
-const BANDWIDTH: Figure = Figure {
+pub(crate) const BANDWIDTH: Figure = Figure {
     most: f64::INFINITY,
     per_unit: |unit| columns::mbps_per_unit(&format!("bandwidth ({unit})")),
     expected: "a bandwidth is a number, 0 or more, in bps, kbps, Mbps or Gbps",
@@ -145,14 +160,7 @@ impl Rows for LinkRows<'_> {
             else {
                 return Ok(f64::NAN);
             };
-            let scaled =
-                |text, scale: f64| Some(parse_number(text, self.source.mark)? * scale + 0.0);
-            let number = scaled(text, scale).or_else(|| {
-                let (number, unit) = split_unit(text);
-                scaled(number, (kind.per_unit)(unit)?)
-            });
-            let number = number.or(text.eq_ignore_ascii_case(UNLIMITED).then_some(f64::INFINITY));
-            number.filter(|it| (0.0..=kind.most).contains(it)).ok_or_else(|| {
+            kind.read(text, scale, self.source.mark).ok_or_else(|| {
                 let (expected, remedy) = (kind.expected, "leave the cell empty for the default");
                 Fault::in_cell(
                     offset,

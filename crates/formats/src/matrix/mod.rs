@@ -8,6 +8,7 @@ mod margins;
 mod pair_columns;
 mod pairs;
 mod places;
+mod rounds;
 mod square;
 mod write;
 
@@ -18,9 +19,10 @@ use tributary_model::{History, MeasurementError, Measurements, Message, Rows, Se
 use tributary_text::{ReadError, in_file, read_error};
 
 pub(crate) use self::form::{Content, identify};
-pub(crate) use self::pair_columns::{WEAK, rank as pair_rank};
+pub(crate) use self::pair_columns::{OWN_HEADER, WEAK, rank as pair_rank};
 pub(crate) use self::write::place_names;
 pub use self::write::write_measurements;
+use crate::unpack::unread::unless_foreign;
 use crate::{Context, ReadAs, TableOptions};
 
 /// Measured latencies as they were read from a file.
@@ -30,6 +32,8 @@ pub struct Matrix {
     pub(crate) measurements: Measurements,
     /// Without labels, places are named from 0 and stand for a table's rows.
     pub(crate) has_labels: bool,
+    /// Whether it was a list whose columns could be chosen.
+    pub(crate) has_columns: bool,
     pub(crate) notes: Vec<Message>,
     pub(crate) worded_notes: Vec<String>,
     /// If it was made of several.
@@ -43,6 +47,7 @@ type Sample = (u32, u32, f64);
 struct Samples {
     measurements: Measurements,
     has_labels: bool,
+    has_columns: bool,
     /// How many there were, before repeats were reduced.
     count: usize,
     /// How many zeros were taken as not measured.
@@ -56,14 +61,17 @@ impl Matrix {
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
         let mut context = Context::new(name, options);
         let text = context.decode(bytes)?;
-        if text.trim_start().starts_with(['{', '<', '['])
-            && text.trim_end().ends_with(['}', '>', ']'])
-        {
-            let problem = "this is JSON or markup, not a latency matrix such as CSV";
-            return Err(in_file(name, problem));
-        }
-        let Content { form, text, .. } = identify(text, &context, false);
-        Self::read(text, form, context)
+        unless_foreign(name, text, options.read_as.is_some(), options, |text| {
+            if text.trim_start().starts_with(['{', '<', '['])
+                && text.trim_end().ends_with(['}', '>', ']'])
+            {
+                let problem = "this is JSON or markup, not a latency matrix such as CSV";
+                let others = "a list of pairs, RIPE Atlas results and fping's output are read too";
+                return Err(in_file(name, format!("{problem}; {others}")));
+            }
+            let Content { form, text, .. } = identify(text, &context, false);
+            Self::read(text, form, context)
+        })
     }
 
     /// Reads a decoded file whose form is known.
@@ -88,7 +96,7 @@ impl Matrix {
             let hint = if samples.zeros > 0 { hint } else { Message::default() };
             return Err(in_file(name, message!("no latency was measured{}", hint)));
         }
-        let Samples { measurements, has_labels, count: sample_count, .. } = samples;
+        let Samples { measurements, has_labels, has_columns, count: sample_count, .. } = samples;
         if measurements.pair_count() < sample_count {
             let (samples, pairs) =
                 (count(sample_count), counted(measurements.pair_count(), "pair"));
@@ -99,6 +107,7 @@ impl Matrix {
             name: name.to_owned(),
             measurements,
             has_labels,
+            has_columns,
             notes,
             worded_notes,
             history: None,
@@ -109,7 +118,10 @@ impl Matrix {
     ///
     /// Each pair gets its last value, its mean, or the median of its last three or of all: whichever
     /// would have given the fastest routes on the measurements that followed.
-    pub fn of_history(mut slices: Vec<Self>) -> Result<Self, ReadError> {
+    ///
+    /// Successive files that have no sender in common are one measurement, as when each host has its own.
+    pub fn of_history(slices: Vec<Self>) -> Result<Self, ReadError> {
+        let mut slices = rounds::gather(slices)?;
         let Some(last) = slices.pop() else {
             return Err(read_error("a history needs a measurement"));
         };
@@ -141,7 +153,7 @@ impl Matrix {
         });
         let (worded_notes, history) =
             (notes.iter().map(Message::to_string).collect(), Some(Arc::new(history)));
-        Ok(Self { name, measurements, has_labels: last.has_labels, notes, worded_notes, history })
+        Ok(Self { name, measurements, notes, worded_notes, history, ..last })
     }
 
     /// The latencies, in milliseconds.
@@ -163,7 +175,15 @@ impl Matrix {
 impl From<Measurements> for Matrix {
     fn from(measurements: Measurements) -> Self {
         let (name, notes, worded_notes) = ("the matrix".into(), Vec::new(), Vec::new());
-        Self { name, measurements, has_labels: true, notes, worded_notes, history: None }
+        Self {
+            name,
+            measurements,
+            has_labels: true,
+            has_columns: false,
+            notes,
+            worded_notes,
+            history: None,
+        }
     }
 }
 

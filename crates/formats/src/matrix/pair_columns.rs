@@ -7,7 +7,7 @@ use tributary_text::{Cells, Table, Title, is_number};
 use crate::{Context, Field, TableOptions, Unit};
 
 /// The header that Tributary writes. It reads the same under any flags.
-pub(super) const OWN_HEADER: [&str; 3] = ["from", "to", "rtt_ms"];
+pub(crate) const OWN_HEADER: [&str; 3] = ["from", "to", "rtt_ms"];
 /// A further column, in which `yes` says that the row's 0 was measured.
 pub(super) const REAL_ZERO: &str = "real_zero";
 

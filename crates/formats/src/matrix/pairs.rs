@@ -8,7 +8,7 @@ use tributary_model::{Ids, Numbering};
 use tributary_text::{Fault, ReadError, Rows, Table, Title, in_file, top_lines, unguarded};
 
 use super::figure::{Notation, check_label, is_figure};
-use super::pair_columns::{self, REAL_ZERO};
+use super::pair_columns::{self, OWN_HEADER, REAL_ZERO};
 use super::{Sample, Samples};
 use crate::{Context, TableOptions, Unit, lookalikes};
 
@@ -36,6 +36,7 @@ pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadE
     if labels.is_empty() {
         return Err(in_file(name, "the list has a header but no pairs"));
     }
+    let has_columns = table.header != OWN_HEADER;
     drop(table);
     notes.extend(lookalikes::note(labels.iter(), "places"));
     let count = receivers.len();
@@ -45,7 +46,14 @@ pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadE
         senders.zip(receivers.iter().zip(&cells_ms)).map(|(from, (&to, &ms))| (from, to, ms));
     let measurements = tributary_model::Rows::of_samples(labels, samples)
         .map_err(|error| in_file(name, error.to_string()))?;
-    Ok(Samples { measurements, has_labels: true, count, zeros, has_unit: unit.is_some() })
+    Ok(Samples {
+        measurements,
+        has_labels: true,
+        has_columns,
+        count,
+        zeros,
+        has_unit: unit.is_some(),
+    })
 }
 
 fn lay_out(name: &str, text: String, options: &TableOptions) -> Result<Table, ReadError> {

@@ -43,7 +43,7 @@ pub(super) fn read(text: String, context: &mut Context) -> Result<Samples, ReadE
     let (cells, [count, zeros]) = body.samples(&places, context);
     let measurements = Rows::of_samples(places.labels.clone(), cells)
         .map_err(|error| in_file(context.name, error.to_string()))?;
-    Ok(Samples { measurements, has_labels, count, zeros, has_unit })
+    Ok(Samples { measurements, has_labels, has_columns: false, count, zeros, has_unit })
 }
 
 fn notation(table: &Table, top: &[String], context: &mut Context) -> Result<Notation, ReadError> {

@@ -1,4 +1,4 @@
-//! Cuts the `downstream` lists of a NebulaStream file, and leaves the rest of its text alone.
+//! Edits a NebulaStream file: cuts its `downstream` lists or replaces a block, and leaves the rest of its text alone.
 
 use std::ops::Range;
 
@@ -12,14 +12,12 @@ use crate::{Context, TableOptions};
 /// A stretch of the text, and what replaces it.
 type Edit = (Range<usize>, String);
 
-/// The file with just these receivers for each worker, or `None` unless its workers are `ids`.
-///
-/// Where anchors or unusual layouts keep the text from being edited, its values are written anew.
-pub(super) fn cut(original: &str, ids: &Ids, receivers: &[Vec<u32>]) -> Option<String> {
-    let parse = |text: &str| Document::parse("", text.to_owned()).ok();
+/// The file with just these receivers for each worker. Nothing unless its workers are `ids`, or where anchors or
+/// unusual layouts keep the text from being edited.
+pub(super) fn cut(file: &Document, ids: &Ids, receivers: &[Vec<u32>]) -> Option<String> {
     let options = TableOptions::new();
     let read = |text: &str| topology::read(parse(text)?, Context::new("", &options)).ok();
-    let (file, table) = (parse(original)?, read(original)?.table);
+    let table = read(&file.text)?.table;
     if tributary_model::Columns::of(table.topology()).ids != *ids {
         return None;
     }
@@ -31,8 +29,30 @@ pub(super) fn cut(original: &str, ids: &Ids, receivers: &[Vec<u32>]) -> Option<S
             links.edges.iter().map(|it| (it.from, it.to)).collect();
         found.into_iter().eq(wanted())
     };
-    let edited = edit(&file, &table.names(), receivers).filter(has_them);
-    edited.or_else(|| rewrite(file.root(), ids, receivers))
+    edit(file, &table.names(), receivers).filter(has_them)
+}
+
+fn parse(text: &str) -> Option<Document> {
+    Document::parse("", text.to_owned()).ok()
+}
+
+/// The text with `block` behind a key of the top level, which is added if it is not there. The comments above the next
+/// key stay. Nothing unless each key starts a line, and the result reads.
+pub(super) fn replace_block(text: String, name: &str, block: &str) -> Option<String> {
+    let file = parse(&text)?;
+    let keys: Vec<Value> = file.root().children().step_by(2).collect();
+    let start = keys.iter().find(|key| key.key() == name).map_or(text.len(), |key| key.offset());
+    let next =
+        keys.iter().map(|key| key.offset()).find(|&offset| offset > start).unwrap_or(text.len());
+    let lines = text[start..next].split_inclusive('\n').rev();
+    let above_next: usize =
+        lines.take_while(|it| it.starts_with('#') || it.trim().is_empty()).map(str::len).sum();
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let lead = if start == 0 || text[..start].ends_with('\n') { "" } else { "\n" };
+    let new = format!("{lead}{name}:{block}\n").replace('\n', line_end);
+    let starts_a_line = |key: &Value| key.offset() == 0 || text[..key.offset()].ends_with('\n');
+    let new = [&text[..start], &new, &text[next - above_next..]].concat();
+    (keys.iter().all(starts_a_line) && parse(&new)?.root().get(name).is_some()).then_some(new)
 }
 
 fn is_downstream(key: Value) -> bool {
@@ -93,7 +113,7 @@ fn cut_list(
 }
 
 /// The keys and values of a map, with those that it merges in.
-fn entries(map: Value) -> Option<Vec<(Value, Value)>> {
+pub(super) fn entries(map: Value) -> Option<Vec<(Value, Value)>> {
     let (mut entries, mut keys) = (Vec::new(), std::collections::HashSet::new());
     let visited = map.for_each_entry("", |key, value, _| {
         entries.extend(keys.insert(key.key()).then_some((key, value)));
@@ -102,30 +122,8 @@ fn entries(map: Value) -> Option<Vec<(Value, Value)>> {
     visited.ok().map(|()| entries)
 }
 
-fn rewrite(root: Value, ids: &Ids, receivers: &[Vec<u32>]) -> Option<String> {
-    let mut text = String::new();
-    for (key, value) in entries(root)? {
-        text += &format!("{}:", flow(key, 0)?);
-        if plain_key(key.key()) != "workers" {
-            text += &format!(" {}\n", flow(value, 0)?);
-            continue;
-        }
-        for (worker, wanted) in value.items().zip(receivers) {
-            text += "\n  - {";
-            for (key, value) in entries(worker)?.into_iter().filter(|it| !is_downstream(it.0)) {
-                text += &format!("{}: {}, ", flow(key, 0)?, flow(value, 0)?);
-            }
-            text += "downstream: ";
-            super::write::push_hosts(&mut text, ids, wanted);
-            text.push('}');
-        }
-        text.push('\n');
-    }
-    Some(text)
-}
-
 /// A value on one line, with its aliases spelt out; `None` if they nest too deeply.
-fn flow(value: Value, depth: usize) -> Option<String> {
+pub(super) fn flow(value: Value, depth: usize) -> Option<String> {
     const MAX_DEPTH: usize = 64;
     let inner = |value| flow(value, Some(depth + 1).filter(|&it| it <= MAX_DEPTH)?);
     let join = |parts: Option<Vec<String>>| Some(parts?.join(", "));

@@ -4,10 +4,11 @@ mod connections;
 mod cut;
 mod fixed;
 mod mobility;
+mod original;
 mod topology;
 mod write;
 
 pub(crate) use self::fixed::{is_fixed, read_fixed};
 pub use self::mobility::{Handovers, MobilityTrace};
 pub(crate) use self::topology::{is_topology, read, workload};
-pub use self::write::write_nebulastream;
+pub use self::write::{NebulaSink, NebulaWorkload, write_nebulastream};

@@ -9,6 +9,8 @@ use tributary_model::{MAX_DIMENSIONS, MAX_ID_BYTES, MAX_LATENCY_MS, Message, Set
 use tributary_text::{ReadError, Table, in_file, in_json, push_number, push_text};
 
 use super::{NodeTable, read, schema};
+use crate::read::Parts;
+use crate::unpack::unread;
 use crate::{Context, Field, TableOptions};
 
 const MS_PER_SECOND: f64 = 1e3;
@@ -57,8 +59,14 @@ impl Entry {
 
 pub(super) fn parse(text: &str, context: Context) -> Result<NodeTable, ReadError> {
     let Context { name, options, mut notes } = context;
-    let mut entries: Vec<Entry> = serde_json::from_str(text)
-        .map_err(|error| in_json(name, "Consul's list of coordinates", &error))?;
+    let mut entries: Vec<Entry> = serde_json::from_str(text).map_err(|error| {
+        match error.is_data()
+            && !["\"Node\"", "\"Coord\"", "\"coord\""].iter().any(|it| text.contains(it))
+        {
+            true => in_file(name, unread::words("a JSON list of other objects")),
+            false => in_json(name, "Consul's list of coordinates", &error),
+        }
+    })?;
     let refuse = |problem| in_file(name, problem);
     keep_segment(&mut entries, options.segment.as_deref()).map_err(refuse)?;
     let mut warnings = Vec::new();
@@ -73,7 +81,8 @@ pub(super) fn parse(text: &str, context: Context) -> Result<NodeTable, ReadError
     plain.columns.extend([Field::Capacity, Field::Weight].map(|field| (field, String::new())));
     let table = Table::new(name, as_table(&entries), &|cell| schema::is_known(cell, &plain))?;
     let table = read::parse_table(table, Context { name, options: &plain, notes })?;
-    Ok(NodeTable { warnings, options: options.clone(), ..table })
+    let parts = Parts { consul: true, ..Parts::default() };
+    Ok(NodeTable { warnings, parts, options: options.clone(), ..table })
 }
 
 fn keep_segment(entries: &mut Vec<Entry>, chosen: Option<&str>) -> Result<(), Message> {

@@ -1,9 +1,9 @@
-//! Makes a node table of nodes that a YAML, JSON or GraphML file lists.
+//! Makes a node table of the nodes that a document, a graph or a data frame lists.
 
 use std::collections::BTreeMap;
 
 use tributary_model::wording::quoted;
-use tributary_model::{Columns, Ids, TopologyError};
+use tributary_model::{Columns, Ids, Setting, TopologyError, message};
 use tributary_text::Fault;
 
 use super::read::{fill_numbers, wrap_around_globe};
@@ -23,6 +23,8 @@ pub(crate) struct NodeList {
     pub(crate) texts: Vec<(String, Ids)>,
     /// How many of `texts`, from the first, are other names of the nodes.
     pub(crate) aliases: usize,
+    /// The names of what the nodes have in numbers, and no field took.
+    pub(crate) unused: Vec<String>,
 }
 
 impl NodeList {
@@ -43,7 +45,17 @@ impl NodeList {
             values.push(Values { numbers, gaps: Vec::new() });
         }
         let has = |field| rules.iter().any(|rule| rule.field == field);
-        context.notes.extend(options.notes_on_defaults(has));
+        context.notes.extend(options.notes_on_defaults(has, &self.unused));
+        for (field, setting, given) in [
+            (Field::Capacity, Setting::Capacity, options.capacity),
+            (Field::Weight, Setting::Weight, options.weight),
+        ] {
+            let is_idle = given.is_some()
+                && columns.iter().any(|it| it.field == Some(field) && it.gaps.is_empty());
+            context.notes.extend(
+                is_idle.then(|| message!("{} has no effect: every node has its {field}", setting)),
+            );
+        }
         let mut nodes = Columns { ids: self.ids, ..Columns::default() };
         fill_numbers(&mut nodes, &rules, values, node_count, options);
         if has(Field::Lat) {

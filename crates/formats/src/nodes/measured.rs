@@ -130,7 +130,7 @@ fn matrix_alone(
     let ids = Rows::of(&matrix.measurements).labels.clone();
     let mut notes = std::mem::take(&mut matrix.notes);
     notes.extend((!matrix.has_labels).then(|| "numbered the nodes from 0".into()));
-    notes.extend(options.notes_on_defaults(|_| false));
+    notes.extend(options.notes_on_defaults(|_| false, &[]));
     let nodes = Columns {
         space: Space { axes: vec![vec![0.0; ids.len()]], ..Space::default() },
         capacity: vec![options.capacity.unwrap_or(f64::INFINITY); ids.len()],
@@ -155,6 +155,7 @@ impl NodeTable {
         let nodes =
             Columns { space: Space::default(), ..Columns::from_topology(self.scenario.topology) };
         self.history = matrix.history;
+        (self.parts.pair_columns, self.parts.cells) = (matrix.has_columns, true);
         let measurements = match matrix.has_labels {
             true => matrix.measurements,
             false => Rows::relabel(matrix.measurements, nodes.ids.clone()),

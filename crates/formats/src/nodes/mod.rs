@@ -11,6 +11,7 @@ mod read;
 mod rows;
 mod schema;
 mod tiers;
+pub(crate) mod typed;
 mod write;
 
 use std::sync::{Arc, OnceLock};
@@ -26,6 +27,7 @@ pub(crate) use self::names::Names;
 pub(crate) use self::read::parse as parse_nodes;
 pub(crate) use self::write::{number as node_number, position_fields, push_field};
 pub use self::write::{write_node_table, write_positions};
+use crate::read::{Parts, note_idle_options};
 use crate::{Context, Field, TableOptions};
 
 /// A topology as it was read from a table, with the columns that the topology has no use for.
@@ -53,6 +55,7 @@ pub struct NodeTable {
     aliases: usize,
     /// The successive measurements that its latencies were made of.
     pub(crate) history: Option<Arc<History>>,
+    pub(crate) parts: Parts,
 }
 
 /// A column of the input.
@@ -64,7 +67,7 @@ pub(crate) struct Column {
     /// Set if the topology holds the column's values.
     pub(crate) field: Option<Field>,
     /// Milliseconds per unit of the column, for latencies.
-    scale: f64,
+    pub(crate) scale: f64,
     /// The rows in which a field's cell is empty, and so left to a default.
     gaps: Vec<usize>,
 }
@@ -83,7 +86,9 @@ impl NodeTable {
     /// Reads a table with positions, or Consul's coordinates. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Self, ReadError> {
         let mut context = Context::new(name, options);
-        measured::parse_without_matrix(context.decode(bytes)?, context)
+        let mut table = measured::parse_without_matrix(context.decode(bytes)?, context)?;
+        note_idle_options(&mut table, options);
+        Ok(table)
     }
 
     /// The nodes, in the table's order.
@@ -138,7 +143,19 @@ impl NodeTable {
             texts: Arc::default(),
             history: None,
             aliases: 0,
+            parts: Parts::default(),
         }
+    }
+
+    /// A table with a column for each field that a topology has.
+    pub(crate) fn of_fields(topology: Topology) -> Self {
+        let positions = position_fields(&tributary_model::Columns::of(&topology).space);
+        let fields =
+            [&[Field::Id][..], &positions, &[Field::Capacity, Field::Weight, Field::Slots]]
+                .concat();
+        let columns =
+            fields.into_iter().zip(0..).map(|(field, at)| Column::of(field, at)).collect();
+        Self { columns, ..Self::bare("the nodes", topology, TableOptions::new()) }
     }
 
     /// Whether each node was given a whole position.

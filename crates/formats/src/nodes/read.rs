@@ -11,11 +11,12 @@ use super::rows::{NodeRows, NumberColumn, Values};
 use super::schema::{self, Schema};
 use super::write::tidy_degrees;
 use super::{Column, NodeTable, consul, headerless, labels};
+use crate::read::Parts;
 use crate::{Context, Field, TableOptions};
 
 /// Reads a decoded file. If latencies are measured, every node is at the origin for now.
-pub(crate) fn parse(text: String, mut context: Context) -> Result<NodeTable, ReadError> {
-    let (name, options, notes) = (context.name, context.options, &mut context.notes);
+pub(crate) fn parse(text: String, context: Context) -> Result<NodeTable, ReadError> {
+    let Context { name, options, .. } = context;
     if is_json_list(&text) {
         return consul::parse(&text, context);
     }
@@ -23,9 +24,7 @@ pub(crate) fn parse(text: String, mut context: Context) -> Result<NodeTable, Rea
         let problem = "this is JSON or markup, not a node table such as CSV or Consul's list";
         return Err(in_file(name, problem));
     }
-    if options.segment.is_some() {
-        notes.push(message!("{} has no effect: it is for Consul's coordinates", Setting::Segment));
-    }
+
     // A table that needs no position may have just one column that this reader knows.
     let fewest = if options.needs_positions() { 2 } else { 1 };
     let table = Table::headed_by(fewest, name, text, &|cell| schema::is_known(cell, options))?;
@@ -76,6 +75,7 @@ pub(super) fn parse_table(table: Table, mut context: Context) -> Result<NodeTabl
         columns,
         site,
         tier: schema::text_column(table, Field::Tier, options)?,
+        parts: Parts { node_columns: true, cells: true, ..bare.parts },
         source: (!source.1.is_empty()).then_some(source),
         ..bare
     })
@@ -129,7 +129,11 @@ fn read_rows(
     Ok(Read { nodes, offsets, gaps })
 }
 
-fn number_columns(table: &Table, schema: &Schema, context: &mut Context) -> Vec<NumberColumn> {
+pub(super) fn number_columns(
+    table: &Table,
+    schema: &Schema,
+    context: &mut Context,
+) -> Vec<NumberColumn> {
     let (options, notes) = (context.options, &mut context.notes);
     let mut rules = Vec::new();
     for (&field, &column) in schema.iter().filter(|(field, _)| **field != Field::Id) {
@@ -142,7 +146,7 @@ fn number_columns(table: &Table, schema: &Schema, context: &mut Context) -> Vec<
 }
 
 /// The position and title of each column that holds no field and is more than padding or an index.
-fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
+pub(super) fn other_columns(table: &Table, schema: &Schema) -> Vec<(usize, String)> {
     let sample = table.sample();
     let is_filled =
         |column: usize| sample.iter().any(|row| row.get(column).is_some_and(|it| !it.is_empty()));

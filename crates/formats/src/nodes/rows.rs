@@ -57,7 +57,13 @@ impl NumberColumn {
 
     #[inline(always)]
     fn read(&self, cell: &str, mark: DecimalMark) -> Option<f64> {
-        let value = parse_number(cell, mark)? * self.scale;
+        self.checked(parse_number(cell, mark)?)
+    }
+
+    /// A number of the column in the field's own unit, if the field may have that.
+    #[inline(always)]
+    pub(super) fn checked(&self, number: f64) -> Option<f64> {
+        let value = number * self.scale;
         (self.range.contains(&value) && (self.field != Field::Slots || value.fract() == 0.0))
             .then_some(value)
     }

@@ -1,9 +1,10 @@
 //! What all steps of reading one file share.
 
 use tributary_model::Message;
-use tributary_text::{ReadError, decode};
+use tributary_text::ReadError;
 
 use super::TableOptions;
+use crate::unpack::unpack;
 
 pub(crate) struct Context<'a> {
     /// What stands for the file in messages.
@@ -18,9 +19,9 @@ impl<'a> Context<'a> {
         Self { name, options, notes: Vec::new() }
     }
 
-    /// Checks the options, and decodes the file.
+    /// Checks the options, and unpacks and decodes the file.
     pub(crate) fn decode(&mut self, bytes: Vec<u8>) -> Result<String, ReadError> {
         self.options.validate()?;
-        decode(self.name, bytes, &mut self.notes)
+        unpack(self.name, bytes, self.options, &mut self.notes)
     }
 }

@@ -174,13 +174,22 @@ impl TableOptions {
     }
 
     /// A note for the capacity and for the weight, unless the file `has` it or an option gives it.
-    pub(crate) fn notes_on_defaults(&self, has: impl Fn(Field) -> bool) -> Vec<Message> {
+    /// `unused` are the names of figures that could be either.
+    pub(crate) fn notes_on_defaults(
+        &self,
+        has: impl Fn(Field) -> bool,
+        unused: &[String],
+    ) -> Vec<Message> {
         let limits = [
             (Field::Capacity, Setting::Capacity, self.capacity, "unlimited"),
             (Field::Weight, Setting::Weight, self.weight, "1"),
         ];
         let note = |(field, setting, _, default)| {
-            message!("took every {field} as {default}; {} N changes that", setting)
+            let names = tributary_model::wording::listed(unused.iter().map(String::as_str));
+            let hint = message!(", or {} {field}=NAME with one of {names}", Setting::Column);
+            let is_open = !unused.is_empty() && !self.columns.contains_key(&field);
+            let hint = if is_open { hint } else { Message::default() };
+            message!("took every {field} as {default}; {} N changes that{}", setting, hint)
         };
         limits.into_iter().filter(|it| !has(it.0) && it.2.is_none()).map(note).collect()
     }

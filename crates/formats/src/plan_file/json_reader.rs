@@ -8,7 +8,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tributary_model::wording::quoted;
 use tributary_model::{Ids, OperatorKind, Part};
-use tributary_text::{ReadError, decode_text, in_file};
+use tributary_text::{ReadError, in_file};
 
 use super::{QueryRecord, StoredPlan};
 use crate::tree_file::json_reader::{each_operator, parse_versioned};
@@ -108,7 +108,7 @@ impl StoredSolution {
     /// A JSON plan that names no query is a tree if its operators could be one, unless `has_queries`
     /// says that the user has given some.
     pub fn parse(name: &str, bytes: Vec<u8>, has_queries: bool) -> Result<Self, ReadError> {
-        let text = decode_text(name, bytes)?;
+        let text = crate::as_text(name, bytes, &crate::TableOptions::new())?;
         if text.starts_with("from,to,rate,") {
             let problem = "these are the links of a plan for queries; a plan is read from its JSON";
             return Err(in_file(name, problem));

@@ -2,6 +2,7 @@
 
 use tributary_text::{is_document, is_json_list, is_xml, top_lines};
 
+use crate::graph::is_gml;
 use crate::links::is_link_header;
 use crate::{ReadAs, TableOptions};
 
@@ -13,11 +14,14 @@ pub(super) enum Kind {
     /// YAML or JSON.
     Document,
     Xml,
+    Gml,
 }
 
 pub(super) fn of(text: &str, options: &TableOptions) -> Kind {
     if is_xml(text) {
         Kind::Xml
+    } else if is_gml(text) {
+        Kind::Gml
     } else if is_document(text) {
         Kind::Document
     } else if options.read_as == Some(ReadAs::Links)

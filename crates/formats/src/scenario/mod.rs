@@ -24,7 +24,7 @@ pub use self::schema::column_as_yaml;
 pub(crate) use self::schema::push_column;
 pub use self::side_files::SideFiles;
 pub use self::write::ScenarioText;
-pub(crate) use self::write::push_sql;
+
 use crate::NodeTable;
 
 /// A network with its streams, sinks and queries, as it was read from any kind of file.

@@ -3,20 +3,23 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
+use tributary_model::spelling::nearest;
+use tributary_model::wording::listed;
 use tributary_model::{Edge, MAX_LATENCY_MS, Message, message};
-use tributary_text::{Document, Fault, Keys, ReadError, Value};
+use tributary_text::{Document, Fault, Keys, ReadError, Value, in_file};
 
 use super::workload::{self, FileWorkload, Hosts};
 use super::{FileNetwork, SideFiles, nodes, queries, tables};
 use crate::links::{LinkTable, Links, push_link};
 use crate::nodes::{Names, parse_nodes};
 use crate::requirements::{self, with_requirements};
+use crate::unpack::unread;
 use crate::{Context, NodeTable, TableOptions};
 
 /// The newest version that is read. A scenario is written in the oldest that has all that it uses.
 pub(super) const FORMAT: u32 = 3;
 
-const TOP: Keys<16> = with_requirements![
+const TOP: Keys<17> = with_requirements![
     &["nodes"],
     &["links", "edges"],
     &["tiers"],
@@ -26,6 +29,7 @@ const TOP: Keys<16> = with_requirements![
     &["format"],
     &["description"],
     &["tables"],
+    &["directed"],
 ];
 const RELEASED_KEYS: usize = 8;
 const LINK: Keys<5> = [
@@ -36,6 +40,41 @@ const LINK: Keys<5> = [
     &["both_ways", "bidirectional"],
 ];
 
+/// Whether a document has a key of a scenario, other than those of its network.
+pub(crate) fn has_workload(root: Value) -> bool {
+    let keys =
+        TOP[2..].iter().copied().flatten().filter(|it| !["description", "directed"].contains(it));
+    keys.into_iter().any(|key| root.get(key).is_some())
+}
+
+/// Refuses a document that has no key of a scenario, and none that could be a slip for one.
+fn refuse_another_kind(root: Value) -> Result<(), Message> {
+    let keys = || root.children().step_by(2).map(Value::key);
+    let is_ours = |key: &str| {
+        let known = [
+            "nodes",
+            "links",
+            "edges",
+            "streams",
+            "sinks",
+            "query",
+            "queries",
+            "operators",
+            "topology_updates",
+            "<<",
+        ];
+        known.contains(&key) || nearest(key, known).is_some()
+    };
+    match root.is_map() && !keys().any(is_ours) && !has_workload(root) {
+        true => Err(unread::words(format!(
+            "a document with the keys [{}] and no nodes",
+            listed(keys())
+        ))
+        .into()),
+        false => Ok(()),
+    }
+}
+
 /// The keys of the top level.
 pub(crate) struct Top<'a> {
     pub(crate) nodes: Option<Value<'a>>,
@@ -45,6 +84,7 @@ pub(crate) struct Top<'a> {
     sinks: Option<Value<'a>>,
     query: Option<Value<'a>>,
     tables: Option<Value<'a>>,
+    directed: Option<Value<'a>>,
     requirements: [Option<Value<'a>>; 7],
     root: Value<'a>,
 }
@@ -65,9 +105,20 @@ impl<'a> Top<'a> {
         if root.get("topology_updates").is_some() {
             return Err(root.fault("this is a mobility trace, not a scenario"));
         }
-        let [nodes, links, tiers, streams, sinks, query, _, _, tables, requirements @ ..] =
+        let [nodes, links, tiers, streams, sinks, query, _, _, tables, directed, requirements @ ..] =
             root.record_since("a scenario", &TOP, RELEASED_KEYS)?;
-        Ok(Self { nodes, links, tiers, streams, sinks, query, tables, requirements, root })
+        Ok(Self {
+            nodes,
+            links,
+            tiers,
+            streams,
+            sinks,
+            query,
+            tables,
+            directed,
+            requirements,
+            root,
+        })
     }
 
     /// Gives the table its tiers, and reads what runs on its nodes.
@@ -121,6 +172,7 @@ pub(crate) fn read(
 ) -> Result<FileNetwork, ReadError> {
     let Context { name, options, mut notes } = context;
     let locate = |fault| file.locate(fault);
+    refuse_another_kind(file.root()).map_err(|problem| in_file(name, problem))?;
     let top = Top::of(file.root()).map_err(locate)?;
     let options =
         &TableOptions { linked: options.linked || top.links.is_some(), ..options.clone() };
@@ -148,8 +200,26 @@ pub(crate) fn read(
         }
         None => listed_links(links, &table.names()).map_err(locate),
     };
-    let links =
+    let mut links =
         top.links.map(&mut edges).transpose()?.map(|edges| Links { edges, ..Links::default() });
+    let is_directed = top.directed.map(|it| it.flag("directed")).transpose().map_err(locate)?;
+    let first_link = top.links.and_then(|links| links.children().next());
+    match (is_directed, &mut links) {
+        (Some(false), Some(links)) => links.add_ways_back(),
+        (Some(_), None) => {
+            top.directed.iter().for_each(|it| it.warn("this has no effect without links".into()))
+        }
+        (None, _)
+            if first_link
+                .is_some_and(|it| it.get("source").is_some() && it.get("both_ways").is_none()) =>
+        {
+            table.notes.push(
+                "took links to go one way; the key \"directed\": false makes them go both ways"
+                    .into(),
+            );
+        }
+        _ => {}
+    }
     let workload = top.workload(file, &mut table, side)?;
     table.warnings.extend(file.warnings().into_iter().map(Message::from));
     Ok(FileNetwork { workload, ..FileNetwork::new(table, links) })

@@ -15,7 +15,7 @@ pub struct SideFiles<'a> {
     pub(crate) links: Option<File>,
     pub(crate) streams: Option<File>,
     loader: Option<Loader<'a>>,
-    pub(super) is_stored: bool,
+    pub(crate) is_stored: bool,
 }
 
 impl fmt::Debug for SideFiles<'_> {

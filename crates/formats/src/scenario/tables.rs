@@ -2,10 +2,11 @@
 
 use tributary_model::wording::quoted;
 use tributary_model::{Stream, Table};
-use tributary_text::{Fault, Keys, Value, decode_text, message_of};
+use tributary_text::{Fault, Keys, Value, message_of};
 
 use super::workload::Distinct;
 use super::{SideFiles, schema};
+use crate::{TableOptions, as_text};
 
 const TABLE: Keys<3> = [&["name"], &["schema"], &["file"]];
 /// Each goes with the orders of every node that joins it.
@@ -32,10 +33,12 @@ pub(super) fn read(
         let place = table.needs(file, "a table", "file")?;
         let file = place.text("a table's file")?.to_owned();
         let (shown, bytes) = side.load(&file).map_err(|problem| place.fault(problem))?;
-        bytes_left = bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
+        let text = as_text(&shown, bytes, &TableOptions::new())
+            .map_err(|error| place.fault(message_of(error)))?;
+        bytes_left = bytes_left.checked_sub(text.len()).ok_or_else(|| {
             place.fault(format!("a scenario's tables hold at most {} MiB in all", MAX_BYTES >> 20))
         })?;
-        let text = decode_text(&shown, bytes).map_err(|error| place.fault(message_of(error)))?;
+
         Ok(Table { name, schema, file, text: text.into() })
     };
     list.into_iter().flat_map(Value::items).map(read).collect()

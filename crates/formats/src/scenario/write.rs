@@ -294,7 +294,7 @@ fn line(fill: impl FnOnce(&mut String)) -> String {
 }
 
 /// Appends SQL as an item of a list that is indented by two. In YAML, whole lines stay lines.
-pub(crate) fn push_sql(row: &mut String, syntax: Syntax, sql: &str) {
+fn push_sql(row: &mut String, syntax: Syntax, sql: &str) {
     let is_tidy = |lines: &&str| {
         lines.trim() == *lines
             && !lines.is_empty()

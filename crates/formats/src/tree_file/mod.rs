@@ -19,7 +19,7 @@ use tributary_model::{
 use tributary_text::unwritable;
 
 pub use self::stored::{StoredTree, read_tree};
-use crate::{NodeTable, TableOptions};
+use crate::{Frame, NodeTable, TableOptions};
 
 /// The version of the plan JSON. It changes only when an older reader would misread a newer file.
 const FORMAT: u64 = 1;
@@ -40,6 +40,10 @@ pub enum PlanFormat {
     Svg,
     /// One page with the picture and the metrics.
     Html,
+    /// The rows of the CSV, in Parquet.
+    Parquet,
+    /// The nodes and the links that are used, as a directed graph.
+    GraphMl,
 }
 
 impl PlanFormat {
@@ -50,6 +54,8 @@ impl PlanFormat {
             "json" => Some(Self::Json),
             "dot" | "gv" => Some(Self::Dot),
             "svg" => Some(Self::Svg),
+            "parquet" => Some(Self::Parquet),
+            "graphml" => Some(Self::GraphMl),
             "html" | "htm" => Some(Self::Html),
             _ => None,
         }
@@ -100,6 +106,19 @@ impl<'a> TreeOutput<'a> {
     /// Writes one row per link. An overloaded tree is written; one that loses a stream is an error.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         tree_writer::write(&self.measured()?, out)
+    }
+
+    /// The rows of [`write_csv`](Self::write_csv).
+    pub fn links(&self) -> io::Result<Frame> {
+        Ok(tree_writer::frame(&self.measured()?))
+    }
+
+    /// Each node's part in the tree, with its position and its limits.
+    pub fn nodes(&self) -> io::Result<Frame> {
+        let table = NodeTable::of_fields(self.topology.clone());
+        let mut frame = Frame::written_by(|out| self.write_nodes(&table, out))?;
+        frame.columns.retain(|(title, _)| !title.starts_with("parent"));
+        Ok(frame)
     }
 
     /// Writes the plan JSON.

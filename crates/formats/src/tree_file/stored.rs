@@ -8,11 +8,12 @@ use tributary_model::wording::quoted;
 use tributary_model::{
     Columns, Findings, IdLookup, Ids, Limits, Node, NodeId, Report, Topology, Tree, ViolationKind,
 };
-use tributary_text::{ReadError, decode_text, in_file, is_json_list, read_error};
+use tributary_text::{ReadError, in_file, is_json_list, read_error};
 
 use super::operators::Operators;
 use super::tree_reader::{self, NamedLinks};
 use super::{PlanOptions, fingerprint, json_reader};
+use crate::{TableOptions, as_text};
 
 /// A tree CSV or a plan JSON that is well-formed. Whether it is a good plan is the judge's to say.
 #[derive(Clone, Debug)]
@@ -42,10 +43,13 @@ impl NamedBackups {
 impl StoredTree {
     /// Reads either format, told by its content. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        let text = decode_text(name, bytes)?;
+        let text = as_text(name, bytes, &TableOptions::new())?;
         let start = text.trim_start();
         if start.starts_with('<') || start.starts_with("digraph ") {
-            return Err(in_file(name, "this is a picture; a plan is read from its CSV or JSON"));
+            return Err(in_file(
+                name,
+                "this is a picture or a graph; a plan is read from its JSON, and a tree also from its table",
+            ));
         }
         // JSON has no comments, but its parser is the one to say so.
         if is_json_list(start) || ["{", "//", "/*"].iter().any(|it| start.starts_with(it)) {

@@ -1,10 +1,12 @@
-//! Writes the tree CSV.
+//! A tree's links as a table: its CSV, or a frame.
 
 use std::io::{self, Write};
 
+use tributary_model::{Ids, NodeId, TreeLink};
 use tributary_text::{is_plain, push_known, push_number, write_batches};
 
 use super::MeasuredTree;
+use crate::{Frame, Series};
 
 pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> {
     let links = plan.tree.links();
@@ -29,4 +31,21 @@ pub(super) fn write(plan: &MeasuredTree, out: &mut dyn Write) -> io::Result<()> 
             text.push('\n');
         }
     })
+}
+
+pub(super) fn frame(plan: &MeasuredTree) -> Frame {
+    let links = plan.tree.links();
+    let ids = |end: &(dyn Fn(&TreeLink) -> Option<NodeId> + Sync)| {
+        let mut ids = Ids::default();
+        links.iter().for_each(|link| ids.push(end(link).map_or("", |node| plan.id(node))));
+        Series::Texts(ids)
+    };
+    let (nodes, parents) = rayon::join(|| ids(&|it| Some(it.node)), || ids(&|it| Some(it.parent)));
+    let loads = Series::Numbers(links.iter().map(|link| link.load).collect());
+    let mut columns =
+        vec![("node".into(), nodes), ("parent".into(), parents), ("load".into(), loads)];
+    if plan.options.limits.requirements.backup {
+        columns.push(("backup".into(), ids(&|link| plan.tree.backup_of(link.node))));
+    }
+    Frame { columns }
 }

@@ -86,7 +86,7 @@ fn errors_name_place_cause_and_remedy() {
         (" \n", &["t.csv: the file is empty"][..]),
         ("id,x,y\n", &["no nodes"]),
         ("# nothing\n", &["no table"]),
-        ("PK\x03\x04", &["workbook", "CSV"]),
+        ("PK\x03\x04", &["ZIP, which is not read", "CSV"]),
         ("{\"nodes\": []}", &["JSON"]),
         (
             "id,x,y\r\na,1,2\r\n\r\nb,1,2\r\na,3,4",

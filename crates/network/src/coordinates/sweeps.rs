@@ -40,7 +40,10 @@ impl Backend for Cpu {
         sweeps: &[Sweep],
     ) -> Result<(), String> {
         let run = if springs.label_count() <= FEW_LABELS { one_by_one } else { batches::sweep };
-        sweeps.iter().for_each(|&sweep| run(layout, springs, sweep));
+        for &sweep in sweeps {
+            tributary_model::interrupt::point();
+            run(layout, springs, sweep);
+        }
         Ok(())
     }
 }

@@ -199,6 +199,11 @@ impl Comparison {
         parts.join(", ")
     }
 
+    /// The chart of the drawn trees' latencies, if there are any.
+    pub fn chart(&self) -> io::Result<Option<String>> {
+        distributions::chart(&self.entries).map(|chart| chart.svg()).transpose()
+    }
+
     /// Writes one HTML page, which loads nothing and runs nothing. It shows the entries that were drawn.
     pub fn write_report(&self, file: &mut dyn Write) -> io::Result<()> {
         let (subject, style) = match self.sink {

@@ -12,7 +12,7 @@ mod poster;
 
 use std::io::{self, Write};
 
-use tributary_formats::{PlanFormat, PlanOutput};
+use tributary_formats::{Frame, PlanFormat, PlanOutput, write_graphml};
 
 pub(crate) use self::figures::brief;
 pub use self::figures::{MEASURES, Measure, plan_facts};
@@ -38,11 +38,16 @@ pub fn shortened(text: &str, most: usize) -> String {
 
 /// Writes a plan in any format.
 pub fn write_plan(plan: &PlanOutput, format: PlanFormat, out: &mut dyn Write) -> io::Result<()> {
+    let links = || Frame::written_by(|out| plan.write_csv(out));
     match format {
         PlanFormat::Csv => plan.write_csv(out),
         PlanFormat::Dot => dot::write(plan, out),
         PlanFormat::Svg => out.write_all(poster(plan).as_bytes()),
         PlanFormat::Html => out.write_all(page(plan).as_bytes()),
+        PlanFormat::Parquet => links()?.write_parquet(out),
+        PlanFormat::GraphMl => {
+            write_graphml(out, &Frame::written_by(|out| plan.write_nodes(out))?, &links()?)
+        }
         _ => plan.write_json(out),
     }
 }

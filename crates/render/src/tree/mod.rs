@@ -11,7 +11,8 @@ pub(crate) mod scene;
 
 use std::io::{self, Write};
 
-use tributary_formats::{PlanFormat, TreeOutput};
+use tributary_formats::{PlanFormat, Series, TreeOutput, write_graphml};
+use tributary_model::TreeLink;
 
 /// Writes a tree in any format. An overloaded tree is written; one that loses a stream is an error.
 pub fn write_tree(tree: &TreeOutput, format: PlanFormat, out: &mut dyn Write) -> io::Result<()> {
@@ -20,6 +21,15 @@ pub fn write_tree(tree: &TreeOutput, format: PlanFormat, out: &mut dyn Write) ->
         PlanFormat::Dot => dot::write(&tree.measured()?, out),
         PlanFormat::Svg => out.write_all(poster::poster(&tree.measured()?).as_bytes()),
         PlanFormat::Html => out.write_all(page::page(&tree.measured()?).as_bytes()),
+        PlanFormat::Parquet => tree.links()?.write_parquet(out),
+        PlanFormat::GraphMl => {
+            let (mut links, measured) = (tree.links()?, tree.measured()?);
+            let latency =
+                |it: &TreeLink| measured.nodes.space.latency_ms(it.node.index(), it.parent.index());
+            let latencies = Series::Numbers(tree.tree.links().iter().map(latency).collect());
+            links.columns.push(("latency_ms".into(), latencies));
+            write_graphml(out, &tree.nodes()?, &links)
+        }
         _ => tree.write_json(out),
     }
 }

@@ -132,6 +132,10 @@ impl Dialect for StreamDialect {
         let is = |ahead, words: &[&str]| {
             bare_word(&parser.peek_nth_token_ref(ahead).token).is_some_and(|it| is_among(it, words))
         };
+        if is(0, &["CASTTOTYPE"]) && parser.peek_nth_token_ref(1).token == Token::LParen {
+            parser.advance_token();
+            return Some(parser.parse_cast_expr(sqlparser::ast::CastKind::Cast));
+        }
         let starts_clause = is(0, &["WINDOW", "GROUP"]) && is(1, &["TUMBLING", "SLIDING", "BY"]);
         (starts_clause || is(0, &RESERVED))
             .then(|| parser.expected_ref("an expression", parser.peek_token_ref()))

@@ -10,6 +10,7 @@ mod nebulastream;
 mod properties;
 mod rates;
 mod tables;
+mod translation;
 
 use tributary_model::query::{Column, DataType, Operation, Query};
 use tributary_model::{NodeId, Source, Stream};

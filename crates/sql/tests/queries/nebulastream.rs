@@ -64,7 +64,11 @@ fn the_system_tests_give_their_expected_rows() {
         assert_eq!(query.into.as_deref(), case["sink"].as_str());
         let expected: Vec<_> =
             list(&case, "rows").map(|it| row(text(it), result_columns(&query))).collect();
-        assert_eq!(lines(&run(&query, &input.collect::<Vec<_>>())), lines(&expected), "{name}");
+        let input: Vec<_> = input.collect();
+        assert_eq!(lines(&run(&query, &input)), lines(&expected), "{name}");
+        let again = crate::translation::translated(&query, &streams)
+            .unwrap_or_else(|it| panic!("{name}: {it}"));
+        assert_eq!(lines(&run(&again, &input)), lines(&expected), "{name}: {}", again.sql);
     }
 }
 

@@ -136,6 +136,26 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(config(1500))]
+
+    #[test]
+    fn a_query_in_nebulastreams_sql_gives_the_same_rows(
+        shapes in prop::collection::vec((shapes(), any::<Index>()), 1..4),
+        data in prop::collection::vec(rows(), 2),
+    ) {
+        let streams = ["s0", "s1"].map(|name| stream(name, "t UINT64, a INT32?, b INT64?", 1.0));
+        let query = parse(&texts(&shapes).pop().unwrap(), &streams, &Estimates::new()).unwrap();
+        match crate::translation::translated(&query, &streams) {
+            Ok(again) => prop_assert_eq!(lines(&run(&again, &data)), lines(&run(&query, &data)), "{}", again.sql),
+            Err(lacking) => {
+                let known = ["function COALESCE", "outer joins", "unions in which", "CAST from"];
+                prop_assert!(known.iter().any(|it| lacking.starts_with(it)), "{lacking}: {}", query.sql);
+            }
+        }
+    }
+}
+
+proptest! {
     #![proptest_config(config(10_000))]
 
     #[test]

@@ -13,5 +13,5 @@ pub use chunks::Rows;
 pub use decimal::{DecimalMark, is_number, parse_number, split_unit};
 pub use grid::top_lines;
 pub use layout::Table;
-pub use records::{Cells, Span, split_record};
+pub use records::{Cells, Records, Span, split_record};
 pub use title::Title;

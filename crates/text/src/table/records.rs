@@ -76,7 +76,8 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     /// `separator` must be ASCII, and `range` must start a row.
-    pub(super) fn new(text: &'a str, range: Range<usize>, separator: u8) -> Self {
+    /// The rows within a range of a text.
+    pub fn new(text: &'a str, range: Range<usize>, separator: u8) -> Self {
         Self { text: &text[..range.end], at: range.start, separator, comments: Comments::default() }
     }
 

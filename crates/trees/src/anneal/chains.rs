@@ -101,6 +101,7 @@ impl<'a, L: Latency> Annealer<'a, L> {
         let hot_ms = cooling.hot * deviation_ms / members.len() as f32;
         let per_stage = moves as f32 * cooling.share_of_moves / (STAGES + 1) as f32;
         for stage in 0..=STAGES {
+            tributary_model::interrupt::point();
             let fall = (cooling.cold / cooling.hot).powf(stage as f32 / STAGES as f32);
             let temperature_ms = if stage == STAGES { 0.0 } else { hot_ms * fall };
             // A move walks up to the sink, so in a very deep tree it counts as several.

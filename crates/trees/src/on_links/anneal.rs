@@ -77,6 +77,7 @@ impl Search<'_, '_> {
     fn round(&mut self, heat_ms: f64, budget: u64, is_strict: bool) {
         let (mut price_ms, (coldest, stages)) = (4.0 * heat_ms, COOLING);
         for stage in 0..stages {
+            tributary_model::interrupt::point();
             let is_lossless = self.best.totals.cost_ms <= self.relief.forest.noise_ms();
             if self.fault(self.best) == 0.0 && is_lossless {
                 break;

@@ -84,6 +84,7 @@ impl Search<'_, '_> {
             }
             let mark = self.forest.mark();
             self.make(choice.link, choice.forwards);
+            tributary_model::interrupt::point();
             let is_complete = !(self.is_spent)(self.forest.work) && self.branch();
             self.forest.roll_back(mark);
             is_complete

@@ -72,6 +72,7 @@ impl Search<'_> {
         let luck: [f64; 256] = std::array::from_fn(|rank| -((rank as f64 + 0.5) / 256.0).ln());
         let (mut fine, first_price) = (heat, self.weights.per_ms);
         for stage in 0..STAGES {
+            tributary_model::interrupt::point();
             let temperature =
                 heat * HEAT[0] * (HEAT[1] / HEAT[0]).powf(stage as f64 / STAGES as f64);
             let (faulty, mut faulty_moves) = (self.forest.faulty(), 0);

@@ -14,6 +14,7 @@ mod manual;
 mod measured_inputs;
 mod mishaps;
 mod nemo_sgd;
+mod networks;
 mod paper;
 mod properties;
 mod quality;

@@ -40,7 +40,7 @@ fn bad_graphs_name_the_place() {
     assert_refused(&RING.replace("target=\"0\"", "target=\"9\""), "no node has the id \"9\"");
     assert_refused(&RING.replace("</graphml>", ""), "cut short");
     assert_refused("<graphml><graph>\na,b,1", "cut short");
-    assert_refused("<svg></svg>", "not GraphML");
+    assert_refused("<svg></svg>", "XML of the kind \"svg\", which is not read");
 }
 
 #[test]

@@ -3,10 +3,13 @@
 mod connections;
 mod devices;
 mod graphml;
+mod graphs;
 mod limits;
 mod link_tables;
 mod nebulastream;
 mod own;
+mod packed;
+mod way_back;
 mod written;
 
 use tributary_formats::{Contents, ScenarioFile, SideFiles, TableOptions, read_scenario};

@@ -1,7 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use tributary_formats::{ScenarioText, write_link_table, write_nebulastream, write_node_table};
-use tributary_model::NodeId;
+use tributary_formats::{ScenarioText, write_link_table, write_node_table};
 use tributary_text::document::Syntax;
 
 use super::nebulastream::WORKERS;
@@ -74,67 +73,5 @@ proptest! {
             "query": [text, {"query": text, "name": text, "pins": {"filter": text}}],
         });
         assert_reads_back(&read(&json.to_string()));
-    }
-}
-
-fn cut_to(text: &str, pairs: &[(u32, u32)]) -> String {
-    let file = read(text);
-    let Contents { nebulastream, queries, .. } = Contents::of(&file);
-    let used = pairs.iter().map(|&(from, to)| (NodeId::new(from), NodeId::new(to)));
-    let cut = written(|out| {
-        write_nebulastream(out, nebulastream.as_deref(), (scenario(&file), queries), used)
-    });
-    let again = read(&cut);
-    let edges = nodes(&again).space.graph.as_ref().unwrap().edges();
-    assert_eq!(edges.iter().map(|edge| (edge.from, edge.to)).collect::<Vec<_>>(), pairs, "{cut}");
-    assert_eq!(
-        (&nodes(&again).slots, &scenario(&again).sinks),
-        (&nodes(&file).slots, &scenario(&file).sinks)
-    );
-    assert!(
-        Contents::of(&again).nebulastream.is_some()
-            && again.table().warnings().len() <= file.table().warnings().len()
-    );
-    cut
-}
-
-#[test]
-fn the_way_back_changes_only_the_downstream_lists() {
-    let expected = WORKERS.replace("      - left:80   # cheap\n", "").replace("[hub:90]", "[]");
-    let expected = expected.replace("[ left:80, hub:80 ]", "[hub:80]");
-    assert_eq!(cut_to(WORKERS, &[(0, 2), (2, 3)]), expected);
-    let windows = |text: &str| text.replace('\n', "\r\n");
-    assert_eq!(cut_to(&windows(WORKERS), &[(0, 2), (2, 3)]), windows(&expected));
-    assert!(
-        cut_to(WORKERS, &[(1, 3)])
-            .contains("downstream: []\n  - {host: left:80, capacity: 2, downstream: [hub:90]}")
-    );
-}
-
-#[test]
-fn the_way_back_spells_out_shared_lists_and_serves_any_scenario() {
-    let shared = "workers:\n- &w {host: a, downstream: [c, d], config: {n: 1}}\n- {<<: *w, host: b}\n- host: c\n- host: d";
-    assert!(
-        cut_to(shared, &[(0, 2), (1, 3)])
-            .contains("{host: b, config: {\"n\": 1}, downstream: [d]}")
-    );
-    let made = read(&cut_to(own::CITY, &[(0, 2), (2, 3)]));
-    assert_eq!((scenario(&made).streams[0].rate(), Contents::of(&made).queries.len()), (1040.0, 2));
-}
-
-#[test]
-#[ignore = "needs TRIBUTARY_DATA"]
-fn published_topologies_keep_their_text_on_the_way_back() {
-    for name in
-        ["systest-8-node-dag", "planner-complex-join", "cli-bad-cycle", "old-2026-03-no-workers"]
-    {
-        let text = sample(&format!("nebulastream/topologies/{name}.yaml"));
-        let file = read(&text);
-        assert_reads_back(&file);
-        let edges = nodes(&file).space.graph.as_ref().unwrap().edges();
-        let pairs: Vec<_> = edges.iter().map(|edge| (edge.from, edge.to)).collect();
-        assert_eq!(cut_to(&text, &pairs), text);
-        let fewer: Vec<_> = pairs.into_iter().step_by(2).collect();
-        assert_eq!(cut_to(&text, &fewer).matches('#').count(), text.matches('#').count());
     }
 }

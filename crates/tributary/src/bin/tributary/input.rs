@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use tributary::{Matrix, NodeId, NodeTable, ScenarioFile, SideFiles, TableOptions, read_scenario};
-use tributary_formats::{Contents, PlanOptions};
+use tributary_formats::{Contents, PlanOptions, without_sheet};
 use tributary_model::Setting;
 use tributary_text::decode::MAX_INPUT_BYTES;
 
@@ -35,6 +35,11 @@ pub(crate) fn is_dash(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// The file that a path is in: `fleet.xlsx#links` names a sheet.
+fn file_of(path: &Path) -> &Path {
+    path.to_str().and_then(without_sheet).map_or(path, |(workbook, _)| Path::new(workbook))
+}
+
 /// What messages call an input.
 pub(crate) fn name_of(path: &Path) -> String {
     if is_dash(path) { "standard input".to_owned() } else { path.display().to_string() }
@@ -57,6 +62,7 @@ fn read_at_most(
 ) -> Result<(String, Vec<u8>), Failure> {
     let name = name_of(path);
     console.step(&format!("reading {name}"));
+    let path = file_of(path);
     if let (true, Ok(mut inputs)) = (path.is_file(), READ.lock()) {
         inputs.push(path.to_owned());
     }
@@ -131,7 +137,7 @@ pub(crate) fn table_beside(
 ) -> Result<(String, Vec<u8>), String> {
     let path = scenario.parent().unwrap_or(Path::new("")).join(table);
     // A pipe or a device could keep the command waiting for ever.
-    if is_dash(&path) || path.exists() && !path.is_file() {
+    if is_dash(&path) || file_of(&path).exists() && !file_of(&path).is_file() {
         return Err(format!("cannot read {}: it is not a file", path.display()));
     }
     read(&path, console).map_err(|Failure(problem)| problem)

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 use tempfile::{TempPath, tempfile_in};
+use tributary_formats::Frame;
 
 use crate::console::unless_reader_left;
 use crate::failure::Failure;
@@ -29,10 +30,14 @@ fn cannot_write(path: &Path, reason: impl std::fmt::Display) -> Failure {
     }
 }
 
+fn is_parquet(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet"))
+}
+
 /// Refuses a name for a node table that promises another format.
-pub(crate) fn refuse_other_than_csv(path: &Path) -> Result<(), Failure> {
-    match path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("csv")) {
-        true => Err(cannot_write(path, "a node table is a .csv file")),
+pub(crate) fn refuse_other_than_table(path: &Path) -> Result<(), Failure> {
+    match path.extension().is_some_and(|it| !it.eq_ignore_ascii_case("csv") && !is_parquet(path)) {
+        true => Err(cannot_write(path, "a node table is a .csv or .parquet file")),
         false => Ok(()),
     }
 }
@@ -116,6 +121,18 @@ impl Outputs {
             })
         };
         written.map_err(|error| cannot_write(path, error))
+    }
+
+    /// As [`stage`](Self::stage) for CSV, which becomes Parquet if the name asks for that.
+    pub(crate) fn stage_table(
+        &mut self,
+        path: &Path,
+        csv: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        match is_parquet(path) {
+            true => self.stage(path, |out| Frame::written_by(csv)?.write_parquet(out)),
+            false => self.stage(path, csv),
+        }
     }
 
     /// Moves every staged file into place.

@@ -24,7 +24,7 @@ impl<'a> PlanFiles<'a> {
             {
                 None if Syntax::from_extension(extension) != Some(Syntax::Yaml) => {
                     Err(Failure(format!(
-                        "cannot write {}: the name must end in .csv, .json, .dot, .svg or .html, or with a query in .yaml",
+                        "cannot write {}: the name must end in .csv, .parquet, .json, .graphml, .dot, .svg or .html, or with a query in .yaml",
                         path.display()
                     )))
                 }
@@ -68,7 +68,7 @@ impl<'a> PlanFiles<'a> {
                 (None, Solution::Tree(_)) => self.refuse_for_a_tree()?,
             }
         }
-        nodes.map_or(Ok(()), |path| outputs.stage(path, |out| solution.write_nodes(out)))
+        nodes.map_or(Ok(()), |path| outputs.stage_table(path, |out| solution.write_nodes(out)))
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use tributary::{Device, Effort, NemoSettings, NemoSgdSettings, PlaceOptions, Strategy};
+use tributary_engine::has_use_for;
 
 use crate::console::Console;
 use crate::flags::{one_of, seconds, set};
@@ -92,20 +93,18 @@ impl SearchFlags {
 
     /// The flags that were given, but mean nothing to this strategy.
     pub(crate) fn unused_by(&self, strategy: Strategy, refine: bool) -> Vec<&'static str> {
-        let is_sgd = strategy == Strategy::NemoSgd;
-        let is_nemo = matches!(strategy, Strategy::Nemo | Strategy::NemoPlus);
-        let anneals = refine || matches!(strategy, Strategy::Wedge | Strategy::Optimal);
         let flags = [
-            ("--effort", self.effort.is_some(), anneals),
-            ("--time-limit", self.time_limit.is_some(), strategy == Strategy::Optimal),
-            ("--groups", self.groups.is_some(), is_sgd || is_nemo),
-            ("--pull", self.pull.is_some(), is_sgd || is_nemo),
-            ("--penalty", self.penalty.is_some(), is_sgd),
-            ("--trials", self.trials.is_some(), is_sgd),
-            ("--map-within-group", self.map_within_group, is_sgd),
-            ("--no-sink-fill", self.no_sink_fill, is_sgd),
-            ("--merge-factor", self.merge_factor.is_some(), is_nemo),
+            ("--effort", self.effort.is_some()),
+            ("--time-limit", self.time_limit.is_some()),
+            ("--groups", self.groups.is_some()),
+            ("--pull", self.pull.is_some()),
+            ("--penalty", self.penalty.is_some()),
+            ("--trials", self.trials.is_some()),
+            ("--map-within-group", self.map_within_group),
+            ("--no-sink-fill", self.no_sink_fill),
+            ("--merge-factor", self.merge_factor.is_some()),
         ];
-        flags.into_iter().filter(|&(_, given, used)| given && !used).map(|flag| flag.0).collect()
+        let given = flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0);
+        given.filter(|flag| !has_use_for(strategy, refine, &flag[2..])).collect()
     }
 }

@@ -66,7 +66,7 @@ impl Folder {
     }
 
     /// Insists on a status and on some words on standard error.
-    fn complains(&self, arguments: &str, status: i32, words: &str) {
+    pub(crate) fn complains(&self, arguments: &str, status: i32, words: &str) {
         let said = stderr(&self.run(arguments, status));
         assert!(said.contains(words), "{arguments}: {said}");
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 use tributary_coordinator::{Action, Applied, AppliedQuery, Source, SourceFile};
+use tributary_formats::as_text;
 use tributary_model::wording::quoted;
-use tributary_text::decode::decode_text;
 
 use super::serve;
 use crate::client::ClientFlags;
@@ -66,10 +66,11 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 fn upload(
     Source { topology, links, streams, rtt, tables, options, sink }: Source,
 ) -> Result<Value, Failure> {
-    let text = |SourceFile { name, bytes }| decode_text(&name, bytes);
+    let text = |SourceFile { name, bytes }| as_text(&name, bytes, &options);
     let name = topology.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
     let [links, streams, rtt] = [links, streams, rtt].map(|it| it.map(text).transpose());
-    let table = |(path, bytes): (String, _)| Ok((path.clone(), decode_text(&path, bytes)?.into()));
+    let table =
+        |(path, bytes): (String, _)| Ok((path.clone(), as_text(&path, bytes, &options)?.into()));
     let tables =
         tables.into_iter().map(table).collect::<Result<serde_json::Map<_, _>, Failure>>()?;
     let files = json!({"name": name, "text": text(topology)?, "links": links?, "streams": streams?, "rtt": rtt?, "tables": tables, "sink": sink});

@@ -7,14 +7,14 @@ use clap::Args;
 use serde_json::json;
 use tributary::{Accuracy, Device, EmbedOptions, Embedding, embed_into, embed_on};
 use tributary_engine::EarlyOpening;
-use tributary_formats::write_changed_table;
+use tributary_formats::{idle_for_matrix, write_changed_table};
 use tributary_model::wording::{count, counted};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{FileFlags, one_of, set};
 use crate::input;
-use crate::output::{Outputs, refuse_other_than_csv};
+use crate::output::{Outputs, refuse_other_than_table};
 use crate::plan_files::written;
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "NODES", conflicts_with_all = ["neighbours", "dimensions", "seed", "device"])]
     into: Option<PathBuf>,
 
-    /// The node table to write as CSV, or - for standard output
+    /// The node table to write as .csv or .parquet, or - for standard output
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
@@ -58,7 +58,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     if flags.device == Some(Device::Gpu) {
         crate::mesa::restart_quietly();
     }
-    refuse_other_than_csv(&flags.out)?;
+    refuse_other_than_table(&flags.out)?;
     let inputs: Vec<&Path> =
         flags.into.iter().chain([&flags.matrix]).map(PathBuf::as_path).collect();
     input::at_most_one_dash(&inputs)?;
@@ -66,6 +66,10 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let _opening = (flags.device == Some(Device::Gpu)).then(EarlyOpening::for_embedding);
     let matrix = input::matrix(&flags.matrix, &flags.files.for_matrix(), console)?;
     matrix.notes().iter().for_each(|note| console.say("note", note));
+    if flags.into.is_none() {
+        let idle = idle_for_matrix(&matrix, &flags.files.for_matrix());
+        idle.iter().for_each(|note| console.say("note", &note.to_string()));
+    }
     if !matrix.has_labels() {
         console.say("note", "named the places from 0");
     }
@@ -82,7 +86,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     };
     embedding.warnings().iter().for_each(|warning| console.say("warning", warning));
     console.step(&format!("writing {}", flags.out.display()));
-    outputs.stage(&flags.out, |out| match &table {
+    outputs.stage_table(&flags.out, |out| match &table {
         Some(table) => write_changed_table(table, embedding.topology(), &BTreeMap::new(), out),
         None => embedding.write(out),
     })?;

@@ -9,6 +9,7 @@ use clap::builder::PossibleValuesParser;
 use serde::{Deserialize, Serialize};
 
 use tributary_export::{ExportError, Surroundings, TARGETS, Templates};
+use tributary_formats::as_text;
 use tributary_model::wording::{counted, quoted};
 use tributary_text::decode::decode_text;
 
@@ -143,7 +144,14 @@ fn topology_files(
             .extension()
             .and_then(|it| it.to_str())
             .filter(|it| it.chars().all(|it| it.is_ascii_alphanumeric()));
-        Ok((part, format!("{part}.{}", extension.unwrap_or("txt")), decode_text(&name, bytes)?))
+        // What is packed or typed becomes plain text, whose content tells its kind.
+        let extension =
+            extension.filter(|it| !["gz", "parquet", "xlsx"].contains(&&*it.to_lowercase()));
+        Ok((
+            part,
+            format!("{part}.{}", extension.unwrap_or("txt")),
+            as_text(&name, bytes, &flags.table.options())?,
+        ))
     };
     paths.into_iter().filter_map(|(part, path)| Some((part, path?))).map(read).collect()
 }

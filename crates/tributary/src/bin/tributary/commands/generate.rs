@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tributary::{Generator, Regime, Shape};
-use tributary_formats::{QuerySpec, ScenarioText, write_link_table, write_node_table};
+use tributary_formats::{
+    QuerySpec, ScenarioText, network_frames, write_graphml, write_link_table, write_node_table,
+};
 use tributary_model::Scenario;
 use tributary_model::wording::counted;
 use tributary_network::fog_scenario;
@@ -38,7 +40,7 @@ pub(crate) struct Flags {
     #[arg(long, default_value_t)]
     seed: u64,
 
-    /// The file to write: a scenario as .yaml or .json, a node table as .csv, or - for standard output
+    /// The file to write: a scenario as .yaml or .json, a node table as .csv or .parquet, a graph as .graphml, or - for standard output
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
@@ -56,6 +58,7 @@ struct Files {
     nodes: Option<PathBuf>,
     links: Option<PathBuf>,
     scenario: Option<(PathBuf, Syntax)>,
+    graph: Option<PathBuf>,
 }
 
 impl Files {
@@ -63,22 +66,26 @@ impl Files {
         let (out, is_fog) = (&flags.out, flags.shape == Shape::Fog);
         let extension = out.extension().map(|it| it.to_string_lossy().to_lowercase());
         let beside = |extension| Some(out.with_extension(extension));
-        let links = beside("links.csv").filter(|_| is_fog);
+        let is_parquet = extension.as_deref() == Some("parquet");
+        let links =
+            beside(if is_parquet { "links.parquet" } else { "links.csv" }).filter(|_| is_fog);
         Ok(match extension.as_deref().map(|it| (it, Syntax::from_extension(it))) {
             None if is_fog => {
                 Self { scenario: Some((out.clone(), Syntax::Yaml)), ..Self::default() }
             }
-            None | Some(("csv", _)) => Self {
+            None | Some(("csv" | "parquet", _)) => Self {
                 nodes: Some(out.clone()),
                 links,
                 scenario: beside("scenario.yaml").zip(is_fog.then_some(Syntax::Yaml)),
+                graph: None,
             },
+            Some(("graphml", _)) => Self { graph: Some(out.clone()), ..Self::default() },
             Some((_, Some(syntax))) => match Some((out.clone(), syntax)) {
                 scenario if flags.nodes <= MOST_LISTED => Self { scenario, ..Self::default() },
-                scenario => Self { nodes: beside("nodes.csv"), links, scenario },
+                scenario => Self { nodes: beside("nodes.csv"), links, scenario, graph: None },
             },
             _ => {
-                let remedy = "a scenario is .yaml or .json, and a node table is a .csv file";
+                let remedy = "a scenario is .yaml or .json, a graph is .graphml, and a node table is a .csv or .parquet file";
                 return Err(Failure(format!("cannot write {}: {remedy}", out.display())));
             }
         })
@@ -86,7 +93,12 @@ impl Files {
 
     fn paths(&self) -> Vec<&Path> {
         let scenario = self.scenario.iter().map(|it| &it.0);
-        scenario.chain(&self.nodes).chain(&self.links).map(PathBuf::as_path).collect()
+        scenario
+            .chain(&self.nodes)
+            .chain(&self.links)
+            .chain(&self.graph)
+            .map(PathBuf::as_path)
+            .collect()
     }
 
     fn stage(
@@ -96,11 +108,18 @@ impl Files {
         outputs: &mut Outputs,
     ) -> Result<(), Failure> {
         if let Some(path) = &self.nodes {
-            outputs
-                .stage(path, |out| write_node_table(out, &scenario.topology, &scenario.tiers))?;
+            outputs.stage_table(path, |out| {
+                write_node_table(out, &scenario.topology, &scenario.tiers)
+            })?;
         }
         if let Some(path) = &self.links {
-            outputs.stage(path, |out| write_link_table(out, &scenario.topology))?;
+            outputs.stage_table(path, |out| write_link_table(out, &scenario.topology))?;
+        }
+        if let Some(path) = &self.graph {
+            outputs.stage(path, |out| {
+                let [nodes, links] = network_frames(scenario)?;
+                write_graphml(out, &nodes, &links)
+            })?;
         }
         let Some((path, syntax)) = &self.scenario else { return Ok(()) };
         let [nodes, links] =

@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::json;
 use tributary::{Catalog, Limits, PlanFile, RepairError, ScenarioFile, Strategy};
-use tributary_engine::{Backtest, Choice, EarlyOpening, Problem, Solution, Stored};
+use tributary_engine::{Backtest, Choice, EarlyOpening, Problem, Solution, Stored, usual_on};
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -14,7 +14,7 @@ use crate::flags::{LimitFlags, TableFlags};
 use crate::input;
 use crate::output::Outputs;
 use crate::plan_files::{PlanFiles, written};
-use crate::queries::choice::{choices, for_a_tree, policy_file, tree_strategies, usual_on};
+use crate::queries::choice::{choices, for_a_tree, policy_file, tree_strategies};
 use crate::queries::flags::{Overrides, QueryFlags, refuse_for_a_tree};
 use crate::search_flags::SearchFlags;
 use crate::summary::moves::{MoveFlags, MoveReport};
@@ -22,7 +22,7 @@ use crate::summary::{self, explanation};
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// A scenario, a node or link table, a NebulaStream topology, GraphML, Consul's coordinates or a latency matrix, or - for standard input
+    /// A scenario, a node or link table, a NebulaStream topology, a graph, Consul's coordinates or measured latencies, or - for standard input
     topology: PathBuf,
 
     /// A tree strategy, or for queries a policy [default: wedge, or nemo-sgd with --device gpu; for a query its own policy, or hierarchical]
@@ -49,11 +49,11 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "OLD_PLAN", conflicts_with = "refine")]
     from: Option<PathBuf>,
 
-    /// Write the plan as .csv, .json, .dot, .svg, .html or NebulaStream's .yaml, or - for CSV on standard output; may be repeated
+    /// Write the plan as .csv, .parquet, .json, .graphml, .dot, .svg, .html or NebulaStream's .yaml, or - for CSV on standard output; may be repeated
     #[arg(long, value_name = "FILE")]
     out: Vec<PathBuf>,
 
-    /// Write a CSV row per node: its part in the plan, where it sends, and its load
+    /// Write a row per node, as CSV or .parquet: its part in the plan, where it sends, and its load
     #[arg(long, value_name = "FILE")]
     out_nodes: Option<PathBuf>,
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tributary::{Catalog, Device, Policy, Strategy, read_policy};
+use tributary::{Catalog, Policy, Strategy, read_policy};
 use tributary_engine::{Choice, policies};
 
 use super::flags::needs_a_query;
@@ -31,11 +31,6 @@ pub(crate) fn for_a_tree(choice: &Choice) -> Result<Strategy, Failure> {
 /// The parser of `--tree-strategy`.
 pub(crate) fn tree_strategies() -> impl TypedValueParser<Value = Strategy> {
     one_of(&[Strategy::Wedge, Strategy::NemoSgd], Strategy::name)
-}
-
-/// The tree strategy when none is named.
-pub(crate) fn usual_on(device: Device) -> Strategy {
-    if device == Device::Gpu { Strategy::NemoSgd } else { Strategy::Wedge }
 }
 
 /// Reads a policy, and adds it to the catalog unless that has its rules already.

@@ -2,17 +2,13 @@
 
 use clap::Args;
 use tributary::{Device, Node, NodeId, PlaceOptions, Strategy, Topology, place};
-use tributary_engine::Choice;
-use tributary_model::wording::count;
-use tributary_render::comparison::{Entry, Status};
+use tributary_engine::{Choice, too_slow};
+use tributary_render::comparison::Entry;
 
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::queries::choice::{choices, for_a_tree};
 use crate::search_flags::SearchFlags;
-
-/// Above this many nodes `chain` runs only if it is named: it anneals for ten seconds or more.
-const CHAIN_MOST_NODES: usize = 20_000;
 
 #[derive(Args)]
 pub(crate) struct LineupFlags {
@@ -71,15 +67,6 @@ impl LineupFlags {
 
     /// The entry of a strategy that is left out at this size.
     pub(crate) fn too_slow(&self, strategy: Strategy, topology: &Topology) -> Option<Entry> {
-        let is_slow = strategy == Strategy::Chain && topology.node_count() > CHAIN_MOST_NODES;
-        (is_slow && self.strategies.is_empty()).then(|| {
-            let most = count(CHAIN_MOST_NODES);
-            let reason =
-                format!("{strategy} is slow above {most} nodes; name it in --strategies to run it");
-            Entry {
-                reason: Some(reason),
-                ..Entry::new(strategy.name(), strategy as usize, Status::Skipped)
-            }
-        })
+        too_slow(strategy, topology).filter(|_| self.strategies.is_empty())
     }
 }

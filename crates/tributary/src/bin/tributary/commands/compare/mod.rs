@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tributary::{Catalog, Limits, PlanFile, PlanFormat, Policy, ScenarioFile, Strategy, Workload};
-use tributary_engine::{Choice, Lineup, Problem, Stored};
+use tributary_engine::{Choice, Lineup, Problem, Stored, usual_on};
 use tributary_formats::StoredTree;
 use tributary_render::comparison::{Entry, Status};
 
@@ -19,7 +19,7 @@ use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags};
 use crate::input::{self, is_dash, name_of};
 use crate::output::Outputs;
-use crate::queries::choice::{policy_file, tree_strategies, usual_on};
+use crate::queries::choice::{policy_file, tree_strategies};
 use crate::queries::flags::{Overrides, QueryFlags, refuse_for_a_tree};
 
 #[derive(Args)]

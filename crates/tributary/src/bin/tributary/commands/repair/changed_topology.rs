@@ -15,7 +15,7 @@ use tributary_text::document::Syntax;
 use super::batches::Batch;
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::output::refuse_other_than_csv;
+use crate::output::refuse_other_than_table;
 
 /// The language of the scenario that a file's name asks for; none for a node table.
 ///
@@ -27,8 +27,10 @@ pub(super) fn syntax_of(
 ) -> Result<Option<Syntax>, Failure> {
     let extension =
         path.extension().map_or("yaml".into(), |it| it.to_string_lossy().to_lowercase());
-    if file.table().topology().links().is_none() && (!has_queries || extension == "csv") {
-        return refuse_other_than_csv(path).map(|()| None);
+    if file.table().topology().links().is_none()
+        && (!has_queries || ["csv", "parquet"].contains(&&*extension))
+    {
+        return refuse_other_than_table(path).map(|()| None);
     }
     let problem = "a scenario with its links and streams is a .yaml or .json file";
     let syntax = Syntax::from_extension(&extension).map(Some);

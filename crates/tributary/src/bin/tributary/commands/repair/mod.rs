@@ -15,7 +15,7 @@ use self::batches::Batch;
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
 use crate::flags::{LimitFlags, TableFlags, set};
-use crate::output::{Outputs, refuse_other_than_csv};
+use crate::output::{Outputs, refuse_other_than_table};
 use crate::plan_files::{PlanFiles, written};
 use crate::queries::flags::QueryFlags;
 use crate::summary::moves::MoveFlags;
@@ -69,7 +69,7 @@ pub(crate) struct Flags {
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let plan_files = PlanFiles::new(&flags.out)?;
     let tables = [&flags.out_nodes, &flags.out_topology, &flags.out_rtt];
-    flags.out_rtt.as_deref().map_or(Ok(()), refuse_other_than_csv)?;
+    flags.out_rtt.as_deref().map_or(Ok(()), refuse_other_than_table)?;
     let paths: Vec<&Path> =
         flags.out.iter().chain(tables.into_iter().flatten()).map(PathBuf::as_path).collect();
     let mut inputs = [flags.table.inputs(&flags.topology), flags.queries.inputs()].concat();
@@ -131,10 +131,10 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let changed =
         changed_topology::Changed { before: &problem, after: &solution, batches: &batches, tables };
     if let Some(path) = &flags.out_topology {
-        outputs.stage(path, |out| changed.write_topology(syntax, out))?;
+        outputs.stage_table(path, |out| changed.write_topology(syntax, out))?;
     }
     match &flags.out_rtt {
-        Some(path) => outputs.stage(path, |out| changed.write_measurements(out))?,
+        Some(path) => outputs.stage_table(path, |out| changed.write_measurements(out))?,
         None => changed.warn_of_lost_measurements(flags.out_topology.is_some(), console),
     }
     outputs.commit()?;

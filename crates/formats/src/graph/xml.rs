@@ -1,4 +1,4 @@
-//! Finds the nodes and edges of a GraphML file, and their data by name.
+//! Finds the nodes and edges of GraphML or GEXF, and their attributes.
 
 use std::collections::HashMap;
 
@@ -8,43 +8,12 @@ use quick_xml::{Reader, XmlVersion};
 use tributary_model::wording::quoted;
 use tributary_text::Fault;
 
+use super::elements::{Datum, Domain, Element, Elements};
+use crate::unpack::unread;
+
 const MAX_DEPTH: usize = 64;
 /// Every node may get a copy of a key's default.
 const MAX_DEFAULT_BYTES: usize = 1024;
-
-/// A node or an edge.
-#[derive(Default)]
-pub(super) struct Element {
-    pub(super) offset: usize,
-    /// A node's id and nothing, or an edge's source and target.
-    pub(super) names: [String; 2],
-    pub(super) is_directed: bool,
-    pub(super) data: Vec<Datum>,
-}
-
-pub(super) struct Datum {
-    /// The position among the file's keys.
-    pub(super) key: usize,
-    pub(super) offset: usize,
-    /// Without the blanks around it.
-    pub(super) text: String,
-}
-
-/// A kind of datum.
-pub(super) struct Key {
-    pub(super) name: String,
-    /// `node`, `edge`, `all`, or something else.
-    pub(super) domain: String,
-    pub(super) default: Option<Datum>,
-}
-
-#[derive(Default)]
-pub(super) struct Elements {
-    pub(super) keys: Vec<Key>,
-    pub(super) nodes: Vec<Element>,
-    pub(super) edges: Vec<Element>,
-    pub(super) hyperedges: usize,
-}
 
 /// An element that has not ended yet.
 #[derive(Clone, Copy)]
@@ -53,6 +22,8 @@ enum Open {
     Graph(bool),
     Node(usize),
     Edge(usize),
+    /// GEXF's `attributes`, which declares the keys of the nodes or of the edges.
+    Keys(Domain),
     Key(usize),
     /// A `data` or a `default`, by its key and its start.
     Datum(usize, usize),
@@ -62,7 +33,8 @@ enum Open {
 #[derive(Default)]
 struct Walk {
     found: Elements,
-    key_numbers: HashMap<String, usize>,
+    /// By id. In GEXF, nodes and edges each have their own ids.
+    key_numbers: HashMap<(Domain, String), usize>,
     open: Vec<Open>,
     /// Of the datum that is open.
     text: String,
@@ -105,56 +77,100 @@ fn attribute(tag: &BytesStart, name: &str) -> Result<Option<String>, String> {
     Ok(value.map_err(not_xml)?.map(String::from))
 }
 
+fn domain(name: Option<String>) -> Domain {
+    match name.as_deref() {
+        Some("node") => Domain::Node,
+        Some("edge") => Domain::Edge,
+        Some("all") | None => Domain::All,
+        _ => Domain::Graph,
+    }
+}
+
 impl Walk {
     fn start(&mut self, tag: &BytesStart, offset: usize) -> Result<(), String> {
         let local = tag.local_name();
         let kind: &str = local.as_ref();
         let needed = |name| attribute(tag, name)?.ok_or(format!("this {kind} has no {name}"));
-        let found = &mut self.found;
         let opened = match (kind, self.open.last().copied()) {
             _ if self.open.len() == MAX_DEPTH => {
                 return Err(format!("elements nest at most {MAX_DEPTH} deep"));
             }
-            ("graphml", None) => Open::Other,
-            (_, None) => {
-                return Err(format!("this is XML of the kind {}, not GraphML", quoted(kind)));
-            }
+            ("graphml" | "gexf", None) => Open::Other,
+            (_, None) => return Err(unread::words(format!("XML of the kind {}", quoted(kind)))),
             ("graph", _) => {
-                Open::Graph(attribute(tag, "edgedefault")?.is_some_and(|it| it == "directed"))
+                let usual = attribute(tag, "edgedefault")?.or(attribute(tag, "defaultedgetype")?);
+                Open::Graph(usual.is_some_and(|it| it == "directed"))
+            }
+            ("nodes" | "edges", Some(outer @ Open::Graph(_))) => outer,
+            ("attvalues", Some(outer @ (Open::Node(_) | Open::Edge(_)))) => outer,
+            ("attributes", Some(Open::Graph(_))) => Open::Keys(domain(attribute(tag, "class")?)),
+            ("attribute", Some(Open::Keys(domain))) => {
+                self.declare((domain, needed("id")?), domain, attribute(tag, "title")?)
             }
             ("key", _) => {
-                let id = needed("id")?;
-                let name = attribute(tag, "attr.name")?.unwrap_or_else(|| id.clone());
-                let domain = attribute(tag, "for")?.unwrap_or_else(|| "all".into());
-                self.key_numbers.insert(id, found.keys.len());
-                found.keys.push(Key { name, domain, default: None });
-                Open::Key(found.keys.len() - 1)
+                let (domain, name) = (domain(attribute(tag, "for")?), attribute(tag, "attr.name")?);
+                self.declare((Domain::All, needed("id")?), domain, name)
             }
             ("node", Some(Open::Graph(_))) => {
-                let names = [needed("id")?, String::new()];
-                found.nodes.push(Element { offset, names, ..Element::default() });
-                Open::Node(found.nodes.len() - 1)
+                let (names, data) =
+                    ([needed("id")?, String::new()], self.inline(tag, Domain::Node, offset)?);
+                self.found.nodes.push(Element { offset, names, is_directed: false, data });
+                Open::Node(self.found.nodes.len() - 1)
             }
             ("edge", Some(Open::Graph(is_directed))) => {
+                let own = attribute(tag, "directed")?.or(attribute(tag, "type")?);
                 let is_directed =
-                    attribute(tag, "directed")?.map_or(is_directed, |it| it == "true" || it == "1");
-                let names = [needed("source")?, needed("target")?];
-                found.edges.push(Element { offset, names, is_directed, data: Vec::new() });
-                Open::Edge(found.edges.len() - 1)
+                    own.map_or(is_directed, |it| ["true", "1", "directed"].contains(&&*it));
+                let (names, data) = (
+                    [needed("source")?, needed("target")?],
+                    self.inline(tag, Domain::Edge, offset)?,
+                );
+                self.found.edges.push(Element { offset, names, is_directed, data });
+                Open::Edge(self.found.edges.len() - 1)
             }
             ("default", Some(Open::Key(key))) => Open::Datum(key, offset),
             ("data", Some(Open::Node(_) | Open::Edge(_))) => {
-                let id = needed("key")?;
-                let unknown = || format!("no <key> above has the id {}", quoted(&id));
-                Open::Datum(*self.key_numbers.get(&id).ok_or_else(unknown)?, offset)
+                Open::Datum(self.key((Domain::All, needed("key")?))?, offset)
+            }
+            ("attvalue", Some(outer @ (Open::Node(_) | Open::Edge(_)))) => {
+                let domain =
+                    if matches!(outer, Open::Node(_)) { Domain::Node } else { Domain::Edge };
+                self.text = needed("value")?;
+                Open::Datum(self.key((domain, needed("for")?))?, offset)
             }
             _ => {
-                found.hyperedges += usize::from(kind == "hyperedge");
+                self.found.hyperedges += usize::from(kind == "hyperedge");
                 Open::Other
             }
         };
         self.open.push(opened);
         Ok(())
+    }
+
+    fn declare(&mut self, id: (Domain, String), domain: Domain, name: Option<String>) -> Open {
+        let key = self.found.key(domain, name.as_deref().unwrap_or(&id.1));
+        self.key_numbers.insert(id, key);
+        Open::Key(key)
+    }
+
+    fn key(&self, id: (Domain, String)) -> Result<usize, String> {
+        let unknown = || format!("no <key> above has the id {}", quoted(&id.1));
+        self.key_numbers.get(&id).copied().ok_or_else(unknown)
+    }
+
+    /// The attributes that GEXF writes into the tag itself.
+    fn inline(
+        &mut self,
+        tag: &BytesStart,
+        domain: Domain,
+        offset: usize,
+    ) -> Result<Vec<Datum>, String> {
+        let mut data = Vec::new();
+        for name in ["label", "weight"] {
+            let text = attribute(tag, name)?.unwrap_or_default();
+            data.extend(self.found.datum((domain, name), offset, &text));
+        }
+        Ok(data)
     }
 
     fn end(&mut self) -> Result<(), Fault> {
