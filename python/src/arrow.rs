@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
+use arrow_array::types::{DurationNanosecondType, Float64Type};
 use arrow_array::{Array, ArrayRef, Float64Array, LargeStringArray, RecordBatch};
 use arrow_cast::cast;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use pyo3_arrow::PyTable;
 use rayon::prelude::*;
 use tributary_formats::{Frame, Series};
@@ -49,6 +49,13 @@ fn series(chunks: &[&ArrayRef], kind: &DataType) -> Result<Series, arrow_schema:
     let mut texts = Ids::default();
     texts.reserve(rows);
     for chunk in chunks {
+        if let DataType::Duration(_) = kind {
+            let nanoseconds = cast(chunk, &DataType::Duration(TimeUnit::Nanosecond))?;
+            for cell in nanoseconds.as_primitive::<DurationNanosecondType>() {
+                texts.push(&cell.map(|it| format!("{} ms", it as f64 / 1e6)).unwrap_or_default());
+            }
+            continue;
+        }
         let options = arrow_cast::display::FormatOptions::new();
         match cast(chunk, &DataType::LargeUtf8) {
             Ok(chunk) => {

@@ -10,7 +10,7 @@ use tributary_formats::{
     Contents, Frame, Matrix, QuerySpec, ScenarioFile, ScenarioText, Series, SideFiles,
     TableOptions, idle_for_matrix, network_frames, write_graphml, write_node_table,
 };
-use tributary_model::{Columns, Ids, Message, Setting, Tiers, Topology};
+use tributary_model::{Columns, Ids, Link, Message, Setting, Tiers, Topology};
 use tributary_network::coordinates::EmbedOptions;
 use tributary_network::{Generator, Shape, fog_scenario};
 use tributary_text::Syntax;
@@ -109,9 +109,13 @@ impl Network {
             }
             let mut bytes = Vec::with_capacity(8 * senders.len() * receivers.len());
             for &from in &senders {
-                let hop = |to: &tributary_model::NodeId| match from == *to {
-                    true => 0.0,
-                    false => Columns::of(topology).space.latency_ms(from.index(), to.index()),
+                let hop = |to: &tributary_model::NodeId| match Columns::of(topology)
+                    .space
+                    .link(from.index(), to.index())
+                {
+                    _ if from == *to => 0.0,
+                    Link::Known(ms) | Link::Estimated(ms) | Link::Distrusted(ms) => ms,
+                    Link::Unusable => f64::INFINITY,
                 };
                 bytes.extend(receivers.iter().flat_map(|to| hop(to).to_ne_bytes()));
             }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import json
 import math
 import os
@@ -20,6 +21,8 @@ from ._keywords import plain
 
 if TYPE_CHECKING:
     from ._native import Source
+
+_ROW = list | tuple
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -50,12 +53,14 @@ def source(value: Any, what: str) -> Source:
         return _array(value)
     if isinstance(value, Mapping) and {"nodes", "streams", "sinks", "workers"} & value.keys():
         return "the scenario", _json(value)
-    return "the table", table(value, what)
+    return "the table" if what.startswith("the ") else f"the {what} table", table(value, what)
 
 
 def table(value: Any, what: str) -> pa.Table:
-    """A frame, a dict of columns, or a list of dicts."""
+    """A frame, a dict of columns, or a list of rows."""
     try:
+        if _is(value, "pandas", "Series"):
+            value = value.to_frame()
         if _is(value, "pandas", "DataFrame"):
             return _of_pandas(value)
         if hasattr(value, "__arrow_c_stream__"):
@@ -65,11 +70,13 @@ def table(value: Any, what: str) -> pa.Table:
         if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
             titles = dict.fromkeys(title for row in value for title in row)
             value = {title: [row.get(title) for row in value] for title in titles}
+        elif isinstance(value, list) and value and all(isinstance(it, _ROW) for it in value):
+            value = dict(enumerate(map(list, itertools.zip_longest(*value))))
         if isinstance(value, Mapping):
             return pa.table({str(title): _column(cells) for title, cells in value.items()})
     except pa.ArrowException as error:
         raise InputError(f"{what} is no table: {error}") from None
-    kinds = "a path, a data frame, a NumPy array, a networkx graph, or a dict"
+    kinds = "a path, a data frame, a NumPy array, a networkx graph, a dict or a list of rows"
     raise TypeError(f"{what} must be {kinds}, not {type(value).__name__}")
 
 
@@ -87,6 +94,8 @@ def _of_pandas(frame: Any) -> pa.Table:
     columns = [_column(cells) for _, cells in frame.items()]
     index = frame.index
     only_counts = _is(index, "pandas", "RangeIndex") and index.start == 0 and index.step == 1
+    # Sorting and filtering leave row numbers behind, which yield to a column of ids.
+    only_counts |= index.dtype.kind == "i" and any(it.lower().endswith("id") for it in titles)
     if not only_counts or index.name is not None or is_matrix(frame):
         levels = range(index.nlevels)
         titles[:0] = ["" if name is None else str(name) for name in index.names]
@@ -110,11 +119,13 @@ def _array(array: np.ndarray[Any, Any]) -> Source:
 
 
 def _node_link(graph: Any) -> dict[str, object]:
+    of_node, of_edge = (graph.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
+    nodes = graph.nodes(data=True)
     return {
         "directed": graph.is_directed(),
-        "nodes": [{"id": str(node), "properties": data} for node, data in graph.nodes(data=True)],
+        "nodes": [{"id": str(node), "properties": of_node | data} for node, data in nodes],
         "links": [
-            {"source": str(sender), "target": str(receiver), "properties": data}
+            {"source": str(sender), "target": str(receiver), "properties": of_edge | data}
             for sender, receiver, data in graph.edges(data=True)
         ],
     }
@@ -141,9 +152,12 @@ def document(value: Any, name: str) -> Source:
 
 
 def changes(value: Any) -> Source:
-    """A file of changes, one change as a dict, or several."""
+    """A file of changes, one change as a dict, or several, also as a frame's rows."""
     if isinstance(value, str | os.PathLike):
         return Path(value)
+    if _is(value, "pandas", "DataFrame") or hasattr(value, "__arrow_c_stream__"):
+        rows = table(value, "the changes").to_pylist()
+        value = [{key: it for key, it in row.items() if key and it is not None} for row in rows]
     lines = []
     for change in [value] if isinstance(value, Mapping) else value:
         if not isinstance(change, Mapping):

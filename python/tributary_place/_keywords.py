@@ -113,7 +113,9 @@ def as_json(keywords: Mapping[str, object]) -> str:
     options = {key: value for key, value in keywords.items() if key not in INPUTS}
     for key, value in options.items():
         if isinstance(value, float) and value - value != 0:
-            raise ValueError(f"{key} must be a finite number, not {value}; None leaves it open")
+            from ._errors import InputError  # It words its messages with these keywords.
+
+            raise InputError(f"{key} must be a finite number, not {value}; None leaves it open")
     if "sink" in options:
         options["sink"] = str(options["sink"])
     return json.dumps(options, default=plain)

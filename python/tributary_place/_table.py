@@ -28,7 +28,9 @@ class Table:
             if has_integer_ids and title in _ID_COLUMNS:
                 # A node that joined later may have a name, and a split stream several parents.
                 with contextlib.suppress(pa.ArrowInvalid):
-                    table = table.set_column(at, title, table[at].cast(pa.int64()))
+                    numbers = table[at].cast(pa.int64())
+                    if numbers.cast(table[at].type).equals(table[at]):
+                        table = table.set_column(at, title, numbers)
         self._table = table
 
     @property

@@ -43,6 +43,20 @@ impl Csv {
         self.text(&text.replace('.', ","));
     }
 
+    /// With its unit, which no flag overrules.
+    pub(crate) fn duration(&mut self, ms: f64) {
+        let text = format!("{} ms", (ms * 1e6).round() / 1e6);
+        self.text(&if self.mark == DecimalMark::Point { text } else { text.replace('.', ",") });
+    }
+
+    /// Titles that only count the columns, as pandas gives by default, would pass for a row.
+    pub(crate) fn header(&mut self, titles: &[&str]) {
+        if titles.iter().enumerate().any(|(at, title)| title.parse() != Ok(at)) {
+            titles.iter().for_each(|title| self.text(title));
+            self.end_row();
+        }
+    }
+
     pub(crate) fn end_row(&mut self) {
         self.text.push('\n');
         self.is_in_row = false;

@@ -12,11 +12,14 @@ use tributary_text::{Cells, DecimalMark, Records, push_number, unguarded};
 
 pub(crate) use self::csv::Csv;
 pub use self::graphml::write_graphml;
-use crate::{TableOptions, write_link_table, write_node_table};
+use crate::{Field, TableOptions, write_link_table, write_node_table};
 
 /// The columns of Tributary's own tables that hold names, however much these look like numbers.
 const NAMES: [&str; 9] =
     ["id", "node", "parent", "backup", "from", "to", "sends_to", "site", "tier"];
+
+/// Beside latencies and a node's fields, those whose figures may end in zeros. In any other, `1.10` may be a version.
+const FIGURES: [&str; 5] = ["load", "received", "utilisation", "rate", "bytes_per_s"];
 
 /// Named columns of one length.
 #[derive(Clone, Debug, Default)]
@@ -62,13 +65,17 @@ impl Series {
         if NAMES.contains(&title.trim_start_matches("parent_")) {
             return Self::Texts(texts);
         }
+        let name = title.trim_start_matches("parent_");
+        let is_figure =
+            name.ends_with("_ms") || FIGURES.contains(&name) || Field::named(name).is_some();
         let mut spelt = String::new();
         let number = |text: &str| {
             let number = if text.is_empty() { f64::NAN } else { text.parse().ok()? };
             spelt.clear();
             push_figure(&mut spelt, number);
-            let has_padding =
-                text.contains('.') && text.trim_end_matches('0').trim_end_matches('.') == spelt;
+            let has_padding = is_figure
+                && text.contains('.')
+                && text.trim_end_matches('0').trim_end_matches('.') == spelt;
             (spelt == text || has_padding).then_some(number)
         };
         let numbers = texts.iter().map(number).collect::<Option<_>>();
@@ -117,8 +124,7 @@ impl Frame {
     /// Its header and at most so many rows, as CSV that is to be read with these options.
     pub fn to_csv(&self, rows: usize, options: &TableOptions) -> String {
         let mut csv = Csv::new(options.decimal.unwrap_or(DecimalMark::Point));
-        self.columns.iter().for_each(|(title, _)| csv.text(title));
-        csv.end_row();
+        csv.header(&Vec::from_iter(self.columns.iter().map(|it| &*it.0)));
         for row in 0..rows.min(self.row_count()) {
             for (_, series) in &self.columns {
                 match series {

@@ -20,6 +20,10 @@ impl<'a> Attribute<'a> {
         &self.1.name
     }
 
+    pub(super) fn default_bytes(self) -> usize {
+        self.1.default.as_ref().map_or(0, |it| it.text.len())
+    }
+
     /// An element's value, or for a list its item at this position.
     pub(super) fn item(self, element: &'a Element, at: usize) -> Option<&'a Datum> {
         let mut own = element.data.iter().filter(|datum| datum.key == self.0);
@@ -94,22 +98,31 @@ impl<'a> Attributes<'a> {
         match self.best(likeness) {
             None if name.is_empty() => Ok(None),
             None if self.is_lenient => Ok(self.best(rank)),
-            None => {
-                let names = || self.all.iter().map(|it| it.name());
-                let (near, all) = (suggestion(name, names()), listed(names()));
-                let (field, name) = (title(field), quoted(name));
-                let others = if all.is_empty() {
-                    "there are none".into()
-                } else {
-                    format!("there are {all}")
-                };
-                Err(message!(
-                    "{} {field}= names {name}, but there is no such attribute{near}; {others}",
-                    Setting::Column
-                ))
-            }
+            None => Err(self.lacks(field, name)),
             found => Ok(found),
         }
+    }
+
+    /// The names that the user gave for these fields, and that no attribute has.
+    pub(super) fn unfound(
+        &self,
+        is_meant: impl Fn(Field) -> bool,
+    ) -> impl Iterator<Item = Message> {
+        let columns = self.options.columns.iter();
+        columns
+            .filter(move |it| is_meant(*it.0) && !self.is_chosen(*it.0))
+            .map(|(&field, name)| self.lacks(field, name))
+    }
+
+    fn lacks(&self, field: Field, name: &str) -> Message {
+        let names = || self.all.iter().map(|it| it.name());
+        let (near, all) = (suggestion(name, names()), listed(names()));
+        let (field, name, all) =
+            (title(field), quoted(name), if all.is_empty() { "none".into() } else { all });
+        message!(
+            "{} {field}= names {name}, but there is no such attribute{near}; there are {all}",
+            Setting::Column
+        )
     }
 
     /// The attribute whose name has the lowest rank.

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{counted, listed, quoted};
 use tributary_model::{Edge, Setting, message};
-use tributary_text::{DecimalMark, Fault, parse_flag, plain_key};
+use tributary_text::{DecimalMark, Fault, UNLIMITED, parse_flag, plain_key};
 
 use super::attributes::{Attribute, Attributes, title};
 use super::elements::{Dialect, Element, Elements};
@@ -33,8 +33,15 @@ pub(super) fn read(
         let is_marked = flag.and_then(|it| parse_flag(&it.item(element, 0)?.text)) == Some(true);
         let goes_back = (is_marked || !element.is_directed) && !listed_ends.contains(&(to, from));
         let link = Edge { from, to, latency_ms: latencies[at], bandwidth_mbps: bandwidths[at] };
-        push_link(&mut links.edges, link, goes_back && from != to);
+        if !link.latency_ms.is_infinite() {
+            push_link(&mut links.edges, link, goes_back && from != to);
+        }
     }
+    let endless = latencies.iter().filter(|ms| ms.is_infinite()).count();
+    context.notes.extend(
+        (endless > 0)
+            .then(|| message!("left out {} of infinite latency", counted(endless, "edge"))),
+    );
     let slower = drop_slower_twins(&mut links.edges);
     let (links_left_out, reason) =
         (counted(slower, "one-way link"), "beside a faster one without a limit");
@@ -80,7 +87,18 @@ fn figures(
     kind: &Figure,
     scale: f64,
 ) -> Result<Vec<f64>, Fault> {
-    let read = |text: &str| kind.read(text, scale, DecimalMark::Point);
+    let is_infinite = |text: &str| {
+        ["inf", "infinity", UNLIMITED]
+            .iter()
+            .any(|it| text.trim_start_matches(['+', '.']).eq_ignore_ascii_case(it))
+    };
+    let read = |text: &str| {
+        if is_infinite(text) {
+            Some(f64::INFINITY)
+        } else {
+            kind.read(text, scale, DecimalMark::Point)
+        }
+    };
     file.edges.iter().map(|edge| attribute.number(edge, 0, read)).collect()
 }
 
@@ -92,7 +110,7 @@ fn latencies(
 ) -> Result<Vec<f64>, Fault> {
     let none = vec![f64::NAN; file.edges.len()];
     let named = find(file, attributes, Field::Rtt, |name| pair_rank(Field::Rtt, name))?;
-    // As in `LinkDelay`. A name that is only guessed does not count unless its values are latencies.
+    // As in `LinkDelay`. A name that is only guessed does not count unless it has a value that is a latency.
     let guess = |name: &str| {
         let lower = name.to_lowercase();
         let rest =
@@ -100,7 +118,12 @@ fn latencies(
         rest.and_then(|it| pair_rank(Field::Rtt, it)).or((lower == WEIGHT).then_some(usize::MAX))
     };
     let guessed = attributes.best(guess).filter(|&it| {
-        !attributes.is_chosen(Field::Rtt) && figures(file, it, &LATENCY, 1.0).is_ok()
+        let is_latency = |edge| {
+            it.item(edge, 0)
+                .and_then(|it| LATENCY.read(&it.text, 1.0, DecimalMark::Point))
+                .is_some()
+        };
+        !attributes.is_chosen(Field::Rtt) && file.edges.iter().any(is_latency)
     });
     let Some(attribute) = named.or(guessed) else {
         let has_no_use = context.options.unit.is_some() && !context.options.measured;

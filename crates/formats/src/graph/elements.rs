@@ -2,6 +2,9 @@
 
 use foldhash::HashMap;
 
+/// No name that is looked for is longer, and each level of a deep map and each item of a list would copy it.
+const LONGEST: usize = 200;
+
 /// A node or an edge.
 #[derive(Default)]
 pub(super) struct Element {
@@ -65,6 +68,7 @@ pub(super) struct Elements {
 impl Elements {
     /// The position of the key with this name. networkx declares one for each type that its values have.
     pub(super) fn key(&mut self, domain: Domain, name: &str) -> usize {
+        let name = &name[..name.floor_char_boundary(2 * LONGEST)];
         *self.numbers.entry((domain, name.to_owned())).or_insert_with(|| {
             self.keys.push(Key { name: name.to_owned(), domain, default: None });
             self.keys.len() - 1
@@ -85,8 +89,7 @@ impl Elements {
 
 /// The name of a key within a map, such as `graphics.x`. Maps that only wrap attributes add nothing.
 pub(super) fn nested(outer: &str, inner: &str) -> String {
-    /// No name that is looked for is longer, and each level of a deep map would copy it.
-    const LONGEST: usize = 200;
+    let inner = &inner[..inner.floor_char_boundary(LONGEST)];
     match outer {
         "" | "properties" | "data" | "location" => inner.to_owned(),
         _ => format!("{}.{inner}", &outer[..outer.floor_char_boundary(LONGEST)]),

@@ -15,11 +15,11 @@ use tributary_model::wording::{counted, listed};
 use tributary_text::{Document, Fault, ReadError, in_file};
 
 use self::attributes::Attributes;
-use self::elements::{Domain, Elements};
+use self::elements::{Dialect, Domain, Elements};
 pub(crate) use self::gml::is_gml;
 pub(crate) use self::node_link::is_node_link;
 use crate::scenario::FileNetwork;
-use crate::{Context, SideFiles, TableOptions};
+use crate::{Context, Field, SideFiles, TableOptions};
 
 /// A graph's file.
 #[derive(Clone, Copy)]
@@ -50,18 +50,20 @@ pub(crate) fn read(
 
 fn network(file: &Elements, side: &SideFiles, mut context: Context) -> Result<FileNetwork, Fault> {
     let (options, has_link_table) = (context.options, side.links.is_some());
-    // An earlier release passed over `--column` for a graph.
-    let is_for_another = side.is_stored || has_link_table || options.measured;
-    let links = edges::read(
-        file,
-        &Attributes::of(file, Domain::Edge, options, is_for_another),
-        &mut context,
-    )?;
-    let attributes = Attributes::of(file, Domain::Node, options, side.is_stored);
+    // An earlier release passed over `--column` for GraphML, and what it has stored must still open.
+    let only_warns = side.is_stored || file.dialect == Dialect::Xml;
+    let is_for_another = has_link_table || options.measured;
+    let of_edges = Attributes::of(file, Domain::Edge, options, only_warns || is_for_another);
+    let links = edges::read(file, &of_edges, &mut context)?;
+    let attributes = Attributes::of(file, Domain::Node, options, only_warns);
     let list = nodes::read(file, &attributes, &mut context.notes)?;
     let linked = &TableOptions { linked: true, ..options.clone() };
     let mut table = list.into_table(Context { options: linked, ..context })?;
     (table.parts.node_columns, table.parts.edge_attributes) = (true, true);
+    table.warnings.extend(attributes.unfound(Field::is_in_topology));
+    table.warnings.extend(
+        of_edges.unfound(|it| !is_for_another && matches!(it, Field::Rtt | Field::Bandwidth)),
+    );
     let placed = table.placed();
     let unplaced = table.topology().nodes().filter(|node| !placed[node.index()]);
     let unplaced: Vec<&str> = unplaced.map(|node| table.topology().id(node)).collect();

@@ -1,5 +1,6 @@
 //! Graphs in JSON: networkx's node-link, adjacency and Cytoscape forms, and NetJSON's `NetworkGraph`.
 
+use tributary_model::MAX_ID_BYTES;
 use tributary_text::{Document, Fault, Value};
 
 use super::elements::{Dialect, Domain, Element, Elements, nested};
@@ -24,13 +25,13 @@ const STRUCTURE: [&str; 9] = [
 pub(crate) fn is_node_link(file: &Document) -> bool {
     let root = file.root();
     let is_listed = |key| root.get(key).is_none_or(|list| list.is_list());
-    let first_edge = edge_list(root).and_then(|edges| edges.children().next());
+    let mut edges = edge_list(root).into_iter().flat_map(Value::children);
     let is_marked = ["directed", "multigraph", "adjacency"].iter().any(|it| root.get(it).is_some());
     is_netjson(root)
         || root.get("elements").is_some_and(|it| it.get("nodes").is_some())
         || is_marked
             && ["nodes", "links", "edges"].into_iter().all(is_listed)
-            && first_edge.is_none_or(|edge| edge.get("source").is_some())
+            && edges.all(|edge| edge.get("source").is_some() && edge.get("to").is_none())
             && !has_workload(root)
 }
 
@@ -65,6 +66,9 @@ pub(super) fn read(root: Value) -> Result<Elements, Fault> {
     for (number, neighbours) in list(root.get("adjacency"), "adjacency")?.enumerate() {
         let source = reader.found.nodes.get(number).map(|node| node.names[0].clone());
         let source = source.ok_or_else(|| neighbours.fault("there is no node for this list"))?;
+        if source.len() > MAX_ID_BYTES {
+            return Err(neighbours.fault(format!("an id has at most {MAX_ID_BYTES} bytes")));
+        }
         for neighbour in list(Some(neighbours), "a node's adjacency")? {
             let Element { names: [target, _], offset, data, .. } =
                 reader.element(neighbour, Domain::Edge, &["id"])?;

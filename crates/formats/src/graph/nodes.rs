@@ -13,6 +13,8 @@ use crate::nodes::NodeList;
 
 /// Further attributes are not kept as text.
 const MAX_TEXTS: usize = 64;
+/// Nor is one with a longer default, which each node would repeat.
+const MAX_DEFAULT_BYTES: usize = 64;
 
 type Numbers = Vec<(Field, Vec<f64>)>;
 
@@ -49,7 +51,9 @@ pub(super) fn read<'a>(
         let names = listed(others.iter().map(|it| it.name()));
         notes.push(message!("the nodes' {names} went unused, unless a rule names one"));
     }
-    let is_free = |it: &&Attribute| !["site", "tier"].contains(&it.name());
+    let is_free = |it: &&Attribute| {
+        !["site", "tier"].contains(&it.name()) && it.default_bytes() <= MAX_DEFAULT_BYTES
+    };
     let kept = others.iter().filter(is_free).take(MAX_TEXTS);
     list.texts.extend(kept.map(|&it| (it.name().to_owned(), reader.texts(it))));
     Ok(list)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tributary_model::wording::quoted;
+use tributary_model::wording::{count, counted, quoted};
 use tributary_model::{Columns, Ids, Setting, TopologyError, message};
 use tributary_text::Fault;
 
@@ -55,6 +55,19 @@ impl NodeList {
             context.notes.extend(
                 is_idle.then(|| message!("{} has no effect: every node has its {field}", setting)),
             );
+        }
+        for (column, rule) in columns[1..].iter().zip(&rules).filter(|it| !it.0.gaps.is_empty()) {
+            let (field, lacking, all) =
+                (rule.field, count(column.gaps.len()), counted(node_count, "node"));
+            let taken = match field {
+                Field::Capacity if options.capacity.is_none() => "unlimited",
+                Field::Weight if options.weight.is_none() => "1",
+                Field::Slots => "unlimited",
+                _ => continue,
+            };
+            context.notes.push(message!(
+                "the {field} is missing for {lacking} of {all}: took it as {taken}"
+            ));
         }
         let mut nodes = Columns { ids: self.ids, ..Columns::default() };
         fill_numbers(&mut nodes, &rules, values, node_count, options);

@@ -108,7 +108,7 @@ impl StoredSolution {
     /// A JSON plan that names no query is a tree if its operators could be one, unless `has_queries`
     /// says that the user has given some.
     pub fn parse(name: &str, bytes: Vec<u8>, has_queries: bool) -> Result<Self, ReadError> {
-        let text = crate::as_text(name, bytes, &crate::TableOptions::new())?;
+        let text = crate::unpack::table_as_text(name, bytes)?;
         if text.starts_with("from,to,rate,") {
             let problem = "these are the links of a plan for queries; a plan is read from its JSON";
             return Err(in_file(name, problem));

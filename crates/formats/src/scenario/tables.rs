@@ -6,7 +6,7 @@ use tributary_text::{Fault, Keys, Value, message_of};
 
 use super::workload::Distinct;
 use super::{SideFiles, schema};
-use crate::{TableOptions, as_text};
+use crate::unpack::table_as_text;
 
 const TABLE: Keys<3> = [&["name"], &["schema"], &["file"]];
 /// Each goes with the orders of every node that joins it.
@@ -33,8 +33,7 @@ pub(super) fn read(
         let place = table.needs(file, "a table", "file")?;
         let file = place.text("a table's file")?.to_owned();
         let (shown, bytes) = side.load(&file).map_err(|problem| place.fault(problem))?;
-        let text = as_text(&shown, bytes, &TableOptions::new())
-            .map_err(|error| place.fault(message_of(error)))?;
+        let text = table_as_text(&shown, bytes).map_err(|error| place.fault(message_of(error)))?;
         bytes_left = bytes_left.checked_sub(text.len()).ok_or_else(|| {
             place.fault(format!("a scenario's tables hold at most {} MiB in all", MAX_BYTES >> 20))
         })?;

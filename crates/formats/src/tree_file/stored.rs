@@ -13,7 +13,7 @@ use tributary_text::{ReadError, in_file, is_json_list, read_error};
 use super::operators::Operators;
 use super::tree_reader::{self, NamedLinks};
 use super::{PlanOptions, fingerprint, json_reader};
-use crate::{TableOptions, as_text};
+use crate::unpack::table_as_text;
 
 /// A tree CSV or a plan JSON that is well-formed. Whether it is a good plan is the judge's to say.
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ impl NamedBackups {
 impl StoredTree {
     /// Reads either format, told by its content. `name` stands for the file in messages.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        let text = as_text(name, bytes, &TableOptions::new())?;
+        let text = table_as_text(name, bytes)?;
         let start = text.trim_start();
         if start.starts_with('<') || start.starts_with("digraph ") {
             return Err(in_file(

@@ -7,8 +7,7 @@ use tributary_model::wording::{counted, listed, quoted};
 use tributary_model::{Message, message};
 use tributary_text::{ReadError, in_file, in_json};
 
-use super::{push_ping, start_pairs};
-use crate::frame::Csv;
+use super::Pings;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a result")]
@@ -50,7 +49,7 @@ pub(super) fn is_in(text: &str) -> bool {
 pub(super) fn read(
     name: &str,
     text: &str,
-    mut csv: Csv,
+    mut list: Pings,
     notes: &mut Vec<Message>,
 ) -> Result<String, ReadError> {
     let all: Result<Vec<Outcome>, _> = match text.trim_start().starts_with('[') {
@@ -67,7 +66,7 @@ pub(super) fn read(
         return Err(in_file(name, problem));
     }
     let (mut probes_at, mut unaimed) = (BTreeMap::<_, BTreeSet<_>>::new(), 0);
-    start_pairs(&mut csv);
+
     for outcome in pings {
         let Some(to) = outcome.dst_addr.as_deref().filter(|it| !it.is_empty()) else {
             unaimed += 1;
@@ -75,7 +74,7 @@ pub(super) fn read(
         };
         let address = outcome.from.clone().filter(|it| !it.is_empty());
         let from = address.unwrap_or_else(|| format!("probe-{}", outcome.prb_id));
-        outcome.pings().into_iter().for_each(|ms| push_ping(&mut csv, &from, to, ms));
+        list.add(&from, to, &outcome.pings()).map_err(|it| in_file(name, it))?;
         probes_at.entry(from).or_default().insert(outcome.prb_id);
     }
     notes.push("read RIPE Atlas results, and named probes and targets by their addresses".into());
@@ -84,5 +83,5 @@ pub(super) fn read(
     let [others_count, unaimed_count] = [others.len(), unaimed].map(|it| counted(it, "result"));
     notes.extend(others.first().map(|_| message!("left out {others_count} of the type {kinds}")));
     notes.extend((unaimed > 0).then(|| message!("left out {unaimed_count} without a target")));
-    Ok(csv.finish())
+    Ok(list.finish())
 }

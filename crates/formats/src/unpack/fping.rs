@@ -4,8 +4,7 @@ use foldhash::HashSet;
 use tributary_model::wording::{counted, quoted};
 use tributary_model::{Message, message};
 
-use super::{push_ping, start_pairs};
-use crate::frame::Csv;
+use super::Pings;
 
 /// What one line says of a target.
 struct Report<'a> {
@@ -19,7 +18,7 @@ struct Report<'a> {
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     let ends = if text.contains('\n') { '\n' } else { '\r' };
-    text.split(ends).map(str::trim)
+    text.split(ends).map(str::trim_end)
 }
 
 /// Whether reports outnumber the other lines at the top, apart from those that fping adds.
@@ -30,7 +29,12 @@ pub(super) fn is_in(text: &str) -> bool {
     reports.len() > others.len()
 }
 
-pub(super) fn read(name: &str, text: &str, mut csv: Csv, notes: &mut Vec<Message>) -> String {
+pub(super) fn read(
+    name: &str,
+    text: &str,
+    mut list: Pings,
+    notes: &mut Vec<Message>,
+) -> Result<String, String> {
     let (mut current, mut reports, mut unknown) = (None, Vec::new(), Vec::new());
     for (line, number) in lines(text).zip(1..) {
         match (heading(line), report(line)) {
@@ -44,10 +48,12 @@ pub(super) fn read(name: &str, text: &str, mut csv: Csv, notes: &mut Vec<Message
     let own = host_of(name);
     let summaries = reports.iter().filter(|it| it.is_summary);
     let summed_up: HashSet<_> = summaries.map(|it| (it.sender, it.target)).collect();
-    start_pairs(&mut csv);
+    if reports.iter().all(|it| it.pings.iter().all(Option::is_none)) {
+        return Err("this output of fping has no latency; run it with -e, -c N or -C N".into());
+    }
     for Report { sender, target, pings, is_summary } in &reports {
         if *is_summary || !summed_up.contains(&(*sender, *target)) {
-            pings.iter().for_each(|&ms| push_ping(&mut csv, sender.unwrap_or(own), target, ms));
+            list.add(sender.unwrap_or(own), target, pings)?;
         }
     }
     notes.push(match reports.iter().any(|it| it.sender.is_none()) {
@@ -61,7 +67,7 @@ pub(super) fn read(name: &str, text: &str, mut csv: Csv, notes: &mut Vec<Message
     notes.extend(
         first.map(|line| message!("skipped {skipped} without a latency, from line {line}")),
     );
-    csv.finish()
+    Ok(list.finish())
 }
 
 /// The host that a file is named after. Dots may be part of its name or address.
@@ -78,6 +84,7 @@ fn heading(line: &str) -> Option<&str> {
 
 /// Blank lines, comments, ICMP errors, the times of `-Q`, and the statistics of `-s`.
 fn is_aside(line: &str) -> bool {
+    let line = line.trim_start();
     const TOTALS: [&str; 9] =
         ["targets", "alive", "unreachable", "unknown", "timeouts", "ICMP", "other", "ms", "sec"];
     let mut words = line.split_whitespace();
@@ -91,12 +98,19 @@ fn is_aside(line: &str) -> bool {
 }
 
 fn report(line: &str) -> Option<Report<'_>> {
+    // YAML whose colons are aligned looks the same, but for its indentation.
+    if line.starts_with([' ', '\t', '-']) {
+        return None;
+    }
     let (names, pings, is_summary) = if let Some((names, rest)) = line.split_once(" : ") {
         let (pings, is_summary) = figures(rest.trim_start())?;
         (names, pings, is_summary)
     } else if let Some((names, rest)) = line.split_once(" is alive") {
         let ms = rest.strip_prefix(" (").and_then(|it| latency(it.split_once(" ms)")?.0));
         (names, ms.map(Some).into_iter().collect(), false)
+    } else if let Some((names, ms)) = line.strip_suffix(" ms)").and_then(|it| it.rsplit_once(" ("))
+    {
+        (names, vec![Some(latency(ms)?)], false)
     } else {
         (line.strip_suffix(" is unreachable")?, vec![None], false)
     };
@@ -112,7 +126,9 @@ fn report(line: &str) -> Option<Report<'_>> {
         },
         _ => return None,
     };
-    Some(Report { sender, target, pings, is_summary })
+    // A table's cell may say the same.
+    let is_host = !target.contains([',', ';', '"', '|']);
+    is_host.then_some(Report { sender, target, pings, is_summary })
 }
 
 /// The pings behind a target's colon, and whether they are a summary.

@@ -17,6 +17,14 @@ pub(super) fn is_in(text: &str) -> bool {
     text[..text.floor_char_boundary(256 << 10)].split(['\n', '\r']).any(is_rule)
 }
 
+/// Any other tag is a part of the text, as in `gw<eu>` or `<NA>`.
+fn is_formatting(tag: &str) -> bool {
+    const NAMES: [&str; 11] =
+        ["!--", "a", "b", "code", "em", "i", "small", "span", "strong", "sup", "u"];
+    let name = tag.trim_start_matches(['<', '/']).split([' ', '>']).next();
+    name.is_some_and(|it| NAMES.contains(&it))
+}
+
 /// Each row stays on its line. Nothing if the text has no table after all.
 pub(super) fn read(
     text: &str,
@@ -31,13 +39,18 @@ pub(super) fn read(
     let mut events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter();
     let is_table = |event: &Event| matches!(event, Event::Start(Tag::Table(_)));
     let Some((_, table)) = events.find(|it| is_table(&it.0)) else { return Ok(None) };
+    let is_in_csv_cell = text[..table.start].matches('"').count() % 2 == 1
+        && text.lines().next().is_some_and(|header| header.contains([',', ';', '\t']));
+    if is_in_csv_cell {
+        return Ok(None);
+    }
     (1..line_at(text, table.start)).for_each(|_| csv.end_row());
     let (mut cell, mut cell_end) = (String::new(), 0);
     for (event, range) in events.by_ref() {
         match event {
             Event::Text(part) | Event::Code(part) => cell += &part,
             Event::InlineHtml(tag) if tag.starts_with("<br") => cell.push(' '),
-            Event::InlineHtml(tag) if tag.eq_ignore_ascii_case("<na>") => cell += &tag,
+            Event::InlineHtml(tag) if !is_formatting(&tag) => cell += &tag,
             Event::End(TagEnd::TableCell) => {
                 csv.text(std::mem::take(&mut cell).trim());
                 cell_end = range.end;

@@ -4,6 +4,7 @@ mod atlas;
 mod fping;
 mod markdown;
 mod parquet;
+mod pings;
 pub(crate) mod unread;
 mod workbook;
 
@@ -14,9 +15,10 @@ use tributary_model::Message;
 use tributary_text::decode::{MAX_INPUT_BYTES, binary_kind};
 use tributary_text::{DecimalMark, ReadError, decode, in_file, is_document, is_xml};
 
+use self::pings::Pings;
 pub use self::workbook::without_sheet;
-use crate::TableOptions;
 use crate::frame::Csv;
+use crate::{ReadAs, TableOptions};
 
 /// A file unpacks to at most this many times its size, or else to [`ALWAYS_ALLOWED`].
 const MOST_GROWTH: usize = 200;
@@ -50,6 +52,11 @@ pub fn as_text(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Str
     unpack(name, bytes, options, &mut Vec::new())
 }
 
+/// The same for a file that cannot hold pings, such as a lookup table or a plan.
+pub(crate) fn table_as_text(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
+    as_text(name, bytes, &TableOptions::new().read_as(ReadAs::Nodes))
+}
+
 /// As [`as_text`]. What was assumed is added to `notes`.
 pub(crate) fn unpack(
     name: &str,
@@ -61,40 +68,22 @@ pub(crate) fn unpack(
     let (bytes, csv) = (gunzip(name, bytes)?, Csv::new(mark));
     let refuse = |problem: String| in_file(name, problem);
     if parquet::is_in(&bytes) {
-        return parquet::read(bytes, room, csv).map_err(refuse);
+        return parquet::read(bytes, room, csv, notes).map_err(refuse);
     } else if workbook::is_in(&bytes) {
         return workbook::read(name, &bytes, room, csv, notes).map_err(refuse);
     } else if let Some(kind) = binary_kind(&bytes) {
         return Err(refuse(unread::words(kind)));
     }
     let text = decode(name, bytes, notes)?;
-    if atlas::is_in(&text) {
-        atlas::read(name, &text, csv, notes)
-    } else if fping::is_in(&text) {
-        Ok(fping::read(name, &text, csv, notes))
+    let may_be_pings = options.read_as != Some(ReadAs::Nodes);
+    if may_be_pings && atlas::is_in(&text) {
+        atlas::read(name, &text, Pings::new(csv, room), notes)
+    } else if may_be_pings && fping::is_in(&text) {
+        fping::read(name, &text, Pings::new(csv, room), notes).map_err(refuse)
     } else if markdown::is_in(&text) && !is_xml(&text) && !is_document(&text) {
         let table = markdown::read(&text, csv, notes).map_err(|it| it.locate(name, &text, &[]))?;
         Ok(table.unwrap_or(text))
     } else {
         Ok(text)
     }
-}
-
-/// Starts a list of pairs, with the header that reads the same under any flags.
-fn start_pairs(csv: &mut Csv) {
-    crate::matrix::OWN_HEADER.iter().for_each(|title| csv.text(title));
-    csv.end_row();
-}
-
-/// Adds a ping: its round trip in milliseconds, or nothing if it got no answer.
-fn push_ping(csv: &mut Csv, from: &str, to: &str, ms: Option<f64>) {
-    /// A tool that rounds prints 0 for less than this, and a 0 would pass for no measurement.
-    const LEAST_MS: f64 = 0.001;
-    csv.text(from);
-    csv.text(to);
-    match ms {
-        Some(ms) => csv.number(ms.max(LEAST_MS)),
-        None => csv.text("timeout"),
-    }
-    csv.end_row();
 }

@@ -64,7 +64,10 @@ fn sure_kind(top: &str) -> Option<&'static str> {
     let data = line(0).splitn(3, ' ').nth(2).unwrap_or_default();
     if (data == "{}" || data.starts_with("{'") && data.ends_with('}')) && !is_markup(top) {
         Some("an edge list of networkx, without a word on whether its graph is directed")
-    } else if line(0).starts_with('#') && line(1).starts_with("# gmt ") {
+    } else if line(0).starts_with('#')
+        && line(1).starts_with("# gmt ")
+        && line(1).matches(':').count() == 2
+    {
         Some("an adjacency list of networkx, without a word on whether its graph is directed")
     } else {
         opening(top, SURE)

@@ -2,7 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
 use tributary_model::spelling::suggestion;
 use tributary_model::wording::{listed, quoted};
 use tributary_model::{Message, message};
@@ -80,6 +80,7 @@ fn cells(
     room: usize,
     mut csv: Csv,
 ) -> Result<Option<String>, String> {
+    let merged = book.merge_cells_by_sheet_name(sheet).map_err(damaged)?;
     let (mut reader, mut found) =
         (book.worksheet_cells_reader(sheet).map_err(damaged)?, Vec::new());
     while let Some(cell) = reader.next_cell_with_formula().map_err(damaged)? {
@@ -100,6 +101,23 @@ fn cells(
         }
     }
     found.sort_by_key(|cell| cell.0);
+    // A cell that is merged over rows holds for each. One over columns is a title.
+    let (written, last_row) = (found.len(), found.last().map_or(0, |cell| cell.0.0));
+    for Dimensions { start: (top, column), end: (bottom, _) } in merged {
+        let Ok(at) = found[..written].binary_search_by_key(&(top, column), |cell| cell.0) else {
+            continue;
+        };
+        let value = found[at].1.clone();
+        let rows = top + 1..=bottom.min(last_row);
+        if found.len() - written + rows.clone().count() > MAX_PLACE.0 as usize {
+            return Err(
+                "the sheet's merged cells stand for more than a million; unmerge them".into()
+            );
+        }
+        found.extend(rows.map(|row| ((row, column), value.clone())));
+    }
+    found.sort_by_key(|cell| cell.0);
+    found.dedup_by_key(|cell| cell.0);
     let columns = || found.iter().map(|cell| cell.0.1);
     let Some((left, right)) = columns().min().zip(columns().max()) else { return Ok(None) };
     let mut line = 0;
@@ -123,6 +141,7 @@ fn push(csv: &mut Csv, value: &DataRef) {
     match value {
         DataRef::Float(number) => csv.number(*number),
         DataRef::SharedString(text) => csv.text(text),
+        DataRef::DateTime(time) if time.is_duration() => csv.duration(time.as_f64() * 86_400_000.0),
         // A number that Excel took for a date must not pass for its count of days.
         DataRef::DateTime(time) => {
             let (year, month, day, ..) = time.to_ymd_hms_milli();

@@ -31,6 +31,18 @@ pub fn translate(query: &Query, streams: &[Stream]) -> Result<Translation, Strin
     let select = Writer { query, streams }.step(query.steps[sink].inputs[0])?;
     let mut names = Names::default();
     let names: Vec<_> = query.steps[sink].schema.iter().map(|it| names.fresh(&it.name)).collect();
+    // A name that the user has spelt out is kept or refused.
+    for (column, name) in
+        query.steps[sink].schema.iter().zip(&names).filter(|it| it.0.name != *it.1)
+    {
+        if !column.name.is_ascii() || query.sql.contains(&format!("\"{}\"", column.name)) {
+            identifier(&column.name)?;
+            return Err(format!(
+                "way to tell {:?} from a name in another case; call it {name}",
+                column.name
+            ));
+        }
+    }
     let column = |(name, term): (&String, &Term)| Column {
         name: name.clone(),
         data_type: term.data_type,

@@ -149,3 +149,47 @@ fn a_kind_that_is_not_read_is_named_with_those_that_are() {
     }
     assert_refused("id,capacity\na,3\nb,4", "there is no x column");
 }
+
+#[test]
+fn a_table_or_a_scenario_that_only_resembles_another_kind_reads_as_itself() {
+    for text in [
+        "id,x,y,status\nsink,0,0,host is alive\na,1,2,host is unreachable\n",
+        "id,x,y,notes\nsink,0,0,\"specs:\n\ncpu|ram\n---|---\n4|8\n\"\na,1,2,x\n",
+        "# fleet\n# GMT offsets below\nid,x,y\nsink,0,0\na,1,2\n",
+        "nodes:\n  - id : sink\n    x  : 0\n    y  : 0\n  - id : a\n    x  : 1\n    y  : 2\n",
+        r#"{"directed": true, "nodes": [{"id": "sink"}, {"id": "a"}], "links": [{"source": "a", "to": "sink"}]}"#,
+    ] {
+        assert_eq!(ids(&read(text)), ["sink", "a"], "{text}");
+    }
+    assert_eq!(ids(&read("|id|x|y|\n|-|-|-|\n|gw<eu>|0|0|\n|<b>a</b>|1|2|\n")), ["gw<eu>", "a"]);
+}
+
+#[test]
+fn a_long_name_is_refused_before_it_is_repeated() {
+    let name = "h".repeat(20_000);
+    let neighbours = vec![r#"{"id": "a"}"#; 1000].join(",");
+    for text in [
+        format!("{name} : {}\n", "1 ".repeat(10_000)),
+        format!(
+            r#"{{"nodes": [{{"id": "{name}"}}, {{"id": "a"}}], "adjacency": [[{neighbours}], []]}}"#
+        ),
+    ] {
+        assert!(read_bytes(text.into()).unwrap_err().contains("at most 1024 bytes"));
+    }
+}
+
+#[test]
+fn one_odd_weight_does_not_discard_the_others() {
+    let graph = |last: &str| {
+        let edge = |from, weight: &str| format!("edge [source {from} target 0 weight {weight}]");
+        format!(
+            "graph [directed 1 node [id 0] node [id 1] node [id 2] {} {}]",
+            edge(1, "70"),
+            edge(2, last)
+        )
+    };
+    let file = read(&graph("+INF"));
+    let links = file.table().topology().links().unwrap();
+    assert_eq!(Vec::from_iter(links.map(|link| link.latency_ms)), [70.0]);
+    assert!(read_bytes(graph("-3").into()).unwrap_err().contains(r#""weight" cannot be "-3""#));
+}
