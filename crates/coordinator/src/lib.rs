@@ -31,8 +31,8 @@ pub use self::access::Access;
 pub use self::allowed::Allowed;
 pub use self::catalog::{CatalogPlace, Copied, SharedCatalog, copy_catalog};
 pub use self::control::{
-    DeploymentState, Execution, ExecutionDetail, ExecutionState, ResultRow, SourceFigures,
-    SourceState, USUAL_WORKER_TIMEOUT,
+    DeploymentState, Execution, ExecutionDetail, ExecutionState, NumberedRow, ResultColumn,
+    ResultPage, ResultRow, SourceFigures, SourceState, USUAL_WORKER_TIMEOUT,
 };
 pub use self::election::Candidate;
 pub use self::error::ApiError;

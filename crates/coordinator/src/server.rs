@@ -2,7 +2,7 @@
 
 use std::future::pending;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -85,10 +85,23 @@ impl Server {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
+    /// Where a process on this machine reaches it without TLS.
+    pub fn local_url(&self) -> String {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
+        }
+        format!("http://{address}")
+    }
+
     /// Answers until it catches a signal, and then finishes what it has begun. With a `candidate`, it
     /// goes on with another coordinator whenever the lead changes.
-    pub fn run(self, coordinator: Coordinator, candidate: Option<Candidate>) {
-        self.serve((Arc::new(coordinator), candidate), pending(), GRACE);
+    pub fn run(self, coordinator: Arc<Coordinator>, candidate: Option<Candidate>) {
+        self.serve((coordinator, candidate), pending(), GRACE);
     }
 
     /// Answers on a thread of its own.

@@ -100,9 +100,9 @@ pub fn usual_policy() -> &'static Policy {
     built_in().find("hierarchical").expect("it is built in")
 }
 
-/// The policy of a catalog that has the same set of rules as this one.
+/// The policy of a catalog that gives the same plans as this one.
 pub fn twin_of<'a>(policy: &Policy, catalog: &'a Catalog) -> Option<&'a Policy> {
-    catalog.0.iter().find(|other| other.has_rules_of(policy))
+    catalog.0.iter().find(|other| other.places_like(policy))
 }
 
 /// Whether a policy is a built-in one, and not a user's of its name or its rules.
@@ -126,7 +126,7 @@ impl Catalog {
         built_in().clone()
     }
 
-    /// Adds a policy, unless its name or its set of rules is taken. It may have the rules of the built-in
+    /// Adds a policy, unless its name is taken, or its rules in an order that means the same. It may have the rules of the built-in
     /// `shared-tree`, and replaces that if it has its name.
     pub fn add(&mut self, policy: Policy) -> Result<(), QueryError> {
         let name = quoted(policy.name());
@@ -135,7 +135,7 @@ impl Catalog {
         if others.clone().any(is_namesake) || policy.name().parse::<Strategy>().is_ok() {
             return Err(QueryError::new(format!("the name {name} is taken; choose another")));
         }
-        if let Some(twin) = others.find(|other| other.has_rules_of(&policy)) {
+        if let Some(twin) = others.find(|other| other.places_like(&policy)) {
             let twin = quoted(twin.name());
             return Err(QueryError::new(format!("the policy {name} has the rules of {twin}")));
         }

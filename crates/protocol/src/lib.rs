@@ -9,6 +9,7 @@
 //! - A frame between workers is only ever added, at the end of its list, and unknown ones are skipped.
 //! - What an older worker would get wrong raises [`VERSION`], and a task that uses it says so in `needs`.
 
+mod excerpt;
 mod group;
 mod orders;
 pub mod patch;
@@ -18,6 +19,7 @@ pub mod simulated;
 
 use std::time::Duration;
 
+pub use excerpt::{Excerpt, ExcerptRow};
 pub use group::{FIRST_GROUP, GroupDuty, GroupQuery, TapDuty, clocks, is_clock};
 pub use orders::{
     Inherited, Operator, Orders, Peer, Piece, Port, Predecessor, Revision, RunOrders, Standing,

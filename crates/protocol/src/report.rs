@@ -34,6 +34,9 @@ pub struct Report {
     pub peers: Vec<PeerReport>,
     /// One for each run that it holds.
     pub runs: Vec<RunReport>,
+    /// As many of its sinks' new rows as the link has room for.
+    #[serde(default)]
+    pub excerpts: Vec<crate::Excerpt>,
 }
 
 /// A report, as its difference from the one before.

@@ -93,6 +93,7 @@ impl Worker {
             printing,
             busy_us: Arc::default(),
             taps: Default::default(),
+            outboxes: Default::default(),
         });
         let (runs, born) = (BTreeMap::new(), Instant::now());
         Ok(Self { registration, control, health, context, runs, heartbeat, is_transient, born })
@@ -122,6 +123,9 @@ impl Worker {
                         tracing::info!(address = self.registration.address, "registered");
                     }
                     (was_served, told, pause) = (true, Vec::new(), RETRY_AFTER);
+                    if self.control.was_heard() {
+                        self.context.outboxes.acknowledge();
+                    }
                     self.obey(news);
                     continue;
                 }
@@ -193,6 +197,7 @@ impl Worker {
             coordinate: self.context.net.coordinate(),
             peers: self.context.net.report(),
             runs: self.runs.values().map(Run::report).collect(),
+            excerpts: self.context.outboxes.excerpts(self.control.room),
             ..Report::default()
         }
     }

@@ -28,6 +28,7 @@ pub(crate) struct WorkerContext {
     pub(crate) journals: Journals,
     pub(crate) clock: Arc<FleetClock>,
     pub(crate) printing: Printing,
+    pub(crate) outboxes: crate::sink::Outboxes,
     pub(crate) busy_us: Arc<AtomicU64>,
     pub(crate) taps: Taps,
 }
@@ -156,7 +157,13 @@ impl Run {
         if let Some(duty) = task.operators.iter().find_map(|operator| operator.sink.as_ref()) {
             let sink = match self.sink.take().filter(|sink| !sink.has_failed()) {
                 Some(sink) => sink,
-                None => Sink::new(duty, task.lineage, shared.clone(), files, *printing)?,
+                None => Sink::new(
+                    duty,
+                    task.lineage,
+                    shared.clone(),
+                    (files, &self.context.outboxes),
+                    *printing,
+                )?,
             };
             sink_input = Some(self.sink.insert(sink).sink_input(handle));
         }

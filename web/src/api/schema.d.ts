@@ -64,7 +64,8 @@ export interface paths {
     };
     /**
      * Sends the event `change` at once, and after every write and every change in the state of a
-     *     worker or an execution. A burst may give only one, and figures alone give none.
+     *     worker or an execution. A burst may give only one, and figures alone give none. A comment comes every
+     *     two seconds, and the event `end`, without data, when the coordinator shuts down.
      */
     get: operations["events"];
     put?: never;
@@ -173,9 +174,27 @@ export interface paths {
     /** The policies, the rule catalog and the strategies. */
     get: operations["list_policies"];
     put?: never;
-    /** Composes a policy from rules. Its name and its set of rules must both be new. */
+    /** Composes a policy from rules. Its name must be new, and so must its rules or what their order decides. */
     post: operations["add_policy"];
     delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/policies/{name}": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    /** Replaces one of your policies, also under another name. While a query has it, only its description may change. */
+    put: operations["replace_policy"];
+    post?: never;
+    /** Deletes one of your policies, unless a query has it. */
+    delete: operations["delete_policy"];
     options?: never;
     head?: never;
     patch?: never;
@@ -246,6 +265,23 @@ export interface paths {
     put?: never;
     /** Moves a query, with its group, to a fresh placement if that is faster. Otherwise it stays as it is. */
     post: operations["improve_query"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/queries/{id}/results": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** A page of the last 50,000 rows of a query, also of one that was stopped lately. */
+    get: operations["get_results"];
+    put?: never;
+    post?: never;
     delete?: never;
     options?: never;
     head?: never;
@@ -327,6 +363,23 @@ export interface paths {
     patch?: never;
     trace?: never;
   };
+  "/api/v1/topology/dry-run": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Says how a topology would be read and what would become of the queries, and changes nothing. */
+    post: operations["try_topology"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
   "/api/v1/topology/failures": {
     parameters: {
       query?: never;
@@ -338,6 +391,23 @@ export interface paths {
     put?: never;
     /** Takes a node out of service, or brings it back, and repairs the queries that this touches. */
     post: operations["set_failure"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology/file": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    /** The topology with all changes so far, and with the nodes that have failed. */
+    get: operations["download_topology"];
+    put?: never;
+    post?: never;
     delete?: never;
     options?: never;
     head?: never;
@@ -356,6 +426,23 @@ export interface paths {
     put?: never;
     /** Makes the measured latencies and source rates the topology's own, and repairs what that breaks. */
     post: operations["adopt_measurements"];
+    delete?: never;
+    options?: never;
+    head?: never;
+    patch?: never;
+    trace?: never;
+  };
+  "/api/v1/topology/measurements/dry-run": {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    get?: never;
+    put?: never;
+    /** Says what adopting the measurements would change, and changes nothing. */
+    post: operations["try_adopting"];
     delete?: never;
     options?: never;
     head?: never;
@@ -439,6 +526,15 @@ export interface components {
      * @enum {string}
      */
     Action: "created" | "changed" | "unchanged" | "stopped" | "not-in-file";
+    /** @description The figures that adopting the measurements would replace. */
+    Adoption: {
+      /** @description In milliseconds, by sender and receiver. */
+      latencies: components["schemas"]["Difference"][];
+      queries: components["schemas"]["Effects"];
+      /** @description In rows per second, by stream and source. */
+      rates: components["schemas"]["Difference"][];
+      warnings: string[];
+    };
     /** @description How the coordinator was made to match a file. */
     Applied: {
       /** @description Those that the file lacks, those that it has, and then the new ones. */
@@ -590,6 +686,20 @@ export interface components {
     };
     /** @enum {string} */
     DeploymentState: "preparing" | "started" | "rolled-back";
+    Difference: {
+      /** Format: double */
+      after: number;
+      /** Format: double */
+      before: number;
+      of: string[];
+    };
+    /** @description The names of the submitted queries that it would touch. */
+    Effects: {
+      /** @description Those that would get another plan. */
+      repaired: string[];
+      /** @description Those that would have none. */
+      waiting: string[];
+    };
     /** @description The body of every answer whose status is 400 or above. */
     ErrorBody: {
       error: components["schemas"]["Problem"];
@@ -653,6 +763,8 @@ export interface components {
        * @description As the query's. Its `links` and `repairs` are then those of the whole group, and so are the counts of what it shares.
        */
       group: number | null;
+      /** @description Whether its results come of windows. Only those can say which sources they miss. */
+      has_windows: boolean;
       held_back: components["schemas"]["HeldBack"] | null;
       /**
        * Format: int64
@@ -727,6 +839,8 @@ export interface components {
       needs_token: boolean;
       placements_in_progress: number;
       role: components["schemas"]["CoordinatorRole"];
+      /** @description Whether it starts the workers that queries lack, as under `demo` and `run`. */
+      starts_workers: boolean;
       /** @description Always `ok`. */
       status: string;
       version: string;
@@ -831,6 +945,10 @@ export interface components {
       rows: number;
       to: string;
     };
+    LookupTable: {
+      name: string;
+      schema: components["schemas"]["Column"][];
+    };
     /** @description A placement at a level of detail. */
     Map: {
       /** @description x0, y0, x1 and y1 of all nodes. */
@@ -840,6 +958,8 @@ export interface components {
       complete: boolean;
       /** @description Column, row, nodes and their mean latency for each cell that has any, unless `complete`. */
       density: number[][];
+      /** @description Whether the nodes have no positions, and lie in rings by their hops from the sink. */
+      is_schematic: boolean;
       /** @description The sender's x and y, the receiver's, and the load. An end of each is in view. */
       links: number[][];
       /** @description The sink, those that carry the most sources, and the busiest of each part of the view. */
@@ -1034,12 +1154,18 @@ export interface components {
     };
     /** @description A node with what it does. */
     NodeDetail: {
+      /** @description The first 100 that leave it, and as many that reach it. */
+      links: components["schemas"]["Link"][];
       more_operators: number;
       node: components["schemas"]["Node"];
       /** @description The first 500. */
       operators: components["schemas"]["HostedOperator"][];
+      /** @description In that placement, itself and its way to the sink, for up to 200 hops. Of several ways, one. */
+      route: components["schemas"]["Waypoint"][];
       tree: components["schemas"]["TreeNode"] | null;
     };
+    /** @enum {string} */
+    NodeOrder: "id" | "tier" | "slots_used" | "load" | "capacity";
     /** @description Some of the nodes that match a search. */
     NodePage: {
       node_count: number;
@@ -1047,6 +1173,11 @@ export interface components {
     };
     /** @description Something that a worker has to say, as about a malformed row. */
     Notice: {
+      /**
+       * Format: int64
+       * @description When it came, in milliseconds since 1970.
+       */
+      at_ms: number | null;
       node: string;
       /**
        * Format: int64
@@ -1054,6 +1185,23 @@ export interface components {
        */
       number: number;
       text: string;
+    };
+    /** @description A result with its place in the history. */
+    NumberedRow: {
+      /** @description As text, cut short after 1,000 characters. NULL is null. */
+      cells: (string | null)[];
+      /** @description The sources that its window misses. */
+      missing: string[];
+      /**
+       * Format: int64
+       * @description From 0. Rows that came too fast to be kept leave a gap.
+       */
+      number: number;
+      /**
+       * Format: int64
+       * @description Its window's end in event time, or without a window when it was written.
+       */
+      time_ms: number | null;
     };
     /**
      * @description What a tree or a plan has least of.
@@ -1083,6 +1231,11 @@ export interface components {
       rate: number;
       /** Format: int32 */
       replica: number;
+      /**
+       * Format: double
+       * @description If its step is split into parts, the share of the keys or the rows that it takes.
+       */
+      share: number | null;
       /** Format: int32 */
       step: number;
       text: string;
@@ -1128,6 +1281,8 @@ export interface components {
       kind: components["schemas"]["PlacementKind"];
       metrics: components["schemas"]["Metrics"];
       more_operators: number;
+      /** @description Of a tree that was asked for `from` another, how many nodes got another parent. */
+      moved_count: number | null;
       /** @description The first 2,000, each after its inputs. */
       operators: components["schemas"]["Operator"][];
       query_plan: components["schemas"]["QueryPlan"] | null;
@@ -1157,8 +1312,11 @@ export interface components {
       backup?: boolean | null;
       /** @description A node's two parents differ in this column. */
       failure_domain?: string | null;
+      /** @description For a tree: the id of an earlier one, which is then repaired, so that few nodes move. */
+      from?: string | null;
       /** @description Between nodes that differ in this column, only what is merged from two or more sources may travel. */
       keep_raw_within?: string | null;
+      limits?: components["schemas"]["TreeLimits"] | null;
       /**
        * Format: double
        * @description The largest share of the sources that one aggregator may have behind it.
@@ -1253,12 +1411,16 @@ export interface components {
     Queries: {
       /** @description By id. */
       queries: components["schemas"]["Query"][];
+      /** @description The last 20 that were stopped within an hour, the latest last. */
+      stopped: components["schemas"]["StoppedQuery"][];
     };
     /** @description A submitted query. */
     Query: {
       better: components["schemas"]["Better"] | null;
       error: components["schemas"]["Problem"] | null;
       execution: components["schemas"]["Execution"];
+      /** @description The first 20 nodes of its sources that have failed. Its results lack their rows. */
+      failed_sources: string[];
       /**
        * Format: int64
        * @description Queries with the same number share operators, and one reservation. Null if it runs alone.
@@ -1276,6 +1438,8 @@ export interface components {
       /** @description The id of its placement, while it runs. */
       placement: string | null;
       query: string;
+      /** @description All that it was submitted with. */
+      request: components["schemas"]["PlanRequest"];
       requirements: components["schemas"]["Requirements"];
       state: components["schemas"]["QueryState"];
       strategy: string;
@@ -1311,7 +1475,7 @@ export interface components {
       node: string;
       reason: string;
     };
-    /** @description Something that monitoring has found, and changed the network for. */
+    /** @description Something that has happened to a node or a link of the query. */
     Repair: {
       /**
        * Format: int64
@@ -1319,7 +1483,31 @@ export interface components {
        */
       at_ms: number;
       cause: string;
+      /** @description Whether the query has yet to run on a plan that takes it in. */
+      is_open: boolean;
+      kind: components["schemas"]["RepairKind"] | null;
       node: string;
+      /**
+       * Format: int64
+       * @description From `at_ms` until such a plan ran. Null if none was needed.
+       */
+      took_ms: number | null;
+    };
+    /**
+     * @description Later releases may add kinds.
+     * @enum {string}
+     */
+    RepairKind:
+      "node-lost" | "node-back" | "restart" | "link-cut" | "link-back" | "no-route" | "overload";
+    /** @description A topology as it would be read. */
+    Replacement: {
+      /** @description Whether the present topology has changes, which would end with it. */
+      drops_changes: boolean;
+      first_links: components["schemas"]["Link"][];
+      /** @description The first 100, also of a large topology. */
+      first_nodes: components["schemas"]["Node"][];
+      queries: components["schemas"]["Effects"];
+      topology: components["schemas"]["Topology"];
     };
     /** @description The objective and the rules that a request named. */
     Requirements: {
@@ -1361,6 +1549,15 @@ export interface components {
        */
       traffic_bytes_per_s: number;
     };
+    /** @description A column of a result. */
+    ResultColumn: {
+      /** @description As the query calls it. */
+      name: string;
+      /** @description `start` or `end` of a window, `key`, `count` or `value`. */
+      role: string | null;
+      /** @description As in a schema. */
+      type: string | null;
+    };
     /** @description From when the last source closed a window, or a source sent a row, until the sink had the result. */
     ResultLatency: {
       /** Format: double */
@@ -1382,6 +1579,29 @@ export interface components {
        * @description How many of the latest results were measured.
        */
       sample_count: number;
+    };
+    /** @description A stretch of a query's results. */
+    ResultPage: {
+      /** @description In the order of the cells. */
+      columns: components["schemas"]["ResultColumn"][];
+      /**
+       * Format: int32
+       * @description It changes when the history starts anew, as after an edit of the columns or a restart. While it
+       *     is 0 there is none, and the rows are the execution's `latest`.
+       */
+      edition: number;
+      /**
+       * Format: int64
+       * @description How many more are written, and here or on their way.
+       */
+      more: number;
+      /**
+       * Format: int64
+       * @description The `from` of the next page.
+       */
+      next: number;
+      /** @description The oldest first. */
+      rows: components["schemas"]["NumberedRow"][];
     };
     ResultRow: {
       /** @description As text, cut short if long. NULL is null. */
@@ -1455,6 +1675,8 @@ export interface components {
     Sink: {
       name: string;
       node: string;
+      /** @description Its kind, such as `postgres`, or `print`. */
+      output: string;
     };
     /** @description One source. Its counts are those of its node's latest worker, and with a journal those of the earlier ones too. */
     SourceFigures: {
@@ -1536,6 +1758,18 @@ export interface components {
       rate: number;
       text: string;
     };
+    /** @description Its results and its last figures can be read for an hour. */
+    StoppedQuery: {
+      /** Format: int64 */
+      id: number;
+      /** @description Submitting this starts it anew. */
+      request: components["schemas"]["PlanRequest"];
+      /**
+       * Format: int64
+       * @description In milliseconds since 1970.
+       */
+      stopped_at_ms: number;
+    };
     /** @description A way to build a tree. */
     Strategy: {
       description: string;
@@ -1544,6 +1778,8 @@ export interface components {
       places_queries: boolean;
     };
     Stream: {
+      /** @description The kinds of its sources, such as `mqtt`. */
+      inputs: string[];
       name: string;
       /**
        * Format: double
@@ -1560,12 +1796,20 @@ export interface components {
     };
     /** @description The network, its streams and its load. */
     Topology: {
+      /** @description The nodes' columns that a rule can name. */
+      columns: string[];
       /** @description Whether `nodes` and `links` are filled in: up to 500 nodes and 5,000 links. */
       complete: boolean;
       /** @description The first hundred queries that the scenario brings. None is submitted by itself. */
       examples: components["schemas"]["Example"][];
       failed: string[];
+      /** @description Of the files that it was read from. Changes leave it as it is. */
+      fingerprint: string;
       has_positions: boolean;
+      /** @description Whether those are longitudes and latitudes. */
+      is_on_globe: boolean;
+      /** @description Whether its queries are placed, and never run. */
+      is_plan_only: boolean;
       link_count: number;
       links: components["schemas"]["Link"][];
       name: string;
@@ -1577,10 +1821,29 @@ export interface components {
       sink: string | null;
       sinks: components["schemas"]["Sink"][];
       streams: components["schemas"]["Stream"][];
+      /** @description Those that queries can look rows up in. */
+      tables: components["schemas"]["LookupTable"][];
       tiers: components["schemas"]["Tier"][];
       /** Format: int64 */
       topology_revision: number;
       warnings: string[];
+    };
+    /**
+     * @description A scenario, a graph, or a table of the nodes, the links or the measured latencies. Only the last has those.
+     * @enum {string}
+     */
+    TopologyFormat: "yaml" | "json" | "graphml" | "nodes" | "links" | "latencies";
+    /** @description The command line's limits of the same names. */
+    TreeLimits: {
+      /** Format: double */
+      headroom?: number | null;
+      /** Format: double */
+      hop_cost_ms?: number | null;
+      /** Format: int32 */
+      max_aggregators?: number | null;
+      /** Format: int32 */
+      max_depth?: number | null;
+      no_split?: boolean | null;
     };
     TreeNode: {
       child_count: number;
@@ -1596,6 +1859,8 @@ export interface components {
     };
     /** @description The texts of the files that the command line would read, and its flags of the same names. */
     Upload: {
+      /** @description Whether all these texts are the files' bytes in Base64, so that any encoding and any kind of file can be sent. */
+      base64?: boolean | null;
       /** Format: double */
       capacity?: number | null;
       /** @description From a field, such as `capacity`, to the column that holds it. */
@@ -1610,6 +1875,8 @@ export interface components {
       measured_only?: boolean | null;
       /** @description What messages call it. */
       name?: string | null;
+      /** @description Whether to take a scenario that names files or addresses which are not allowed. Its queries are then placed, and never run. */
+      or_plan_only?: boolean | null;
       /** @description `nodes`, `matrix`, `pairs` or `links`. */
       read_as?: string | null;
       real_zeros?: boolean | null;
@@ -1643,6 +1910,14 @@ export interface components {
       examples: string[];
       /** @description The rule. */
       kind: string;
+    };
+    /** @description A node where the placement's map has it. */
+    Waypoint: {
+      id: string;
+      /** Format: double */
+      x: number;
+      /** Format: double */
+      y: number;
     };
     Why: {
       reason: string;
@@ -2219,6 +2494,90 @@ export interface operations {
       };
     };
   };
+  replace_policy: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        /** @example wide-tree */
+        name: string;
+      };
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["NewPolicy"];
+      };
+    };
+    responses: {
+      /** @description It is stored. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Policy"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  delete_policy: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path: {
+        /** @example wide-tree */
+        name: string;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description It is gone. */
+      204: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content?: never;
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
   list_queries: {
     parameters: {
       query?: never;
@@ -2423,7 +2782,10 @@ export interface operations {
   };
   get_execution: {
     parameters: {
-      query?: never;
+      query?: {
+        /** @description Whether a query that was stopped lately gives its last figures, and not 404. */
+        stopped?: boolean;
+      };
       header?: never;
       path: {
         id: number;
@@ -2483,6 +2845,51 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Query"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  get_results: {
+    parameters: {
+      query?: {
+        /** @description The number of the first. Without it, the newest. */
+        from?: number;
+        /** @description 100 by default. */
+        limit?: number;
+      };
+      header?: never;
+      path: {
+        id: number;
+      };
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description The rows. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ResultPage"];
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2718,6 +3125,49 @@ export interface operations {
       };
     };
   };
+  try_topology: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody: {
+      content: {
+        "application/json": components["schemas"]["Upload"];
+        "text/plain": string;
+      };
+    };
+    responses: {
+      /** @description It would succeed. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Replacement"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
   set_failure: {
     parameters: {
       query?: never;
@@ -2738,6 +3188,47 @@ export interface operations {
         };
         content: {
           "application/json": components["schemas"]["Changed"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
+  download_topology: {
+    parameters: {
+      query?: {
+        /** @description `yaml` by default. */
+        format?: components["schemas"]["TopologyFormat"];
+      };
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description An attachment. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "text/plain": string;
         };
       };
       /** @description The request was refused, and nothing has changed. */
@@ -2836,6 +3327,44 @@ export interface operations {
       };
     };
   };
+  try_adopting: {
+    parameters: {
+      query?: never;
+      header?: never;
+      path?: never;
+      cookie?: never;
+    };
+    requestBody?: never;
+    responses: {
+      /** @description It would succeed. */
+      200: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["Adoption"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      503: {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+      /** @description The request was refused, and nothing has changed. */
+      "4XX": {
+        headers: {
+          [name: string]: unknown;
+        };
+        content: {
+          "application/json": components["schemas"]["ErrorBody"];
+        };
+      };
+    };
+  };
   get_node: {
     parameters: {
       query: {
@@ -2888,8 +3417,11 @@ export interface operations {
         offset?: number;
         /** @description 100 by default. */
         limit?: number;
-        /** @description Only the nodes whose id contains this. */
+        /** @description Only the nodes whose id contains this, in any letter case and without the blanks around it. */
         search?: string;
+        /** @description By default they are in the topology's order, after the one whose id is the search. */
+        sort?: components["schemas"]["NodeOrder"];
+        descending?: boolean;
       };
       header?: never;
       path?: never;

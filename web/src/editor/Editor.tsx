@@ -2,15 +2,14 @@ import { setDiagnostics } from "@codemirror/lint";
 import type { EditorView } from "@codemirror/view";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Problem } from "../api/types.ts";
-import { completeFrom, createEditor, show } from "./view.ts";
+import { completeFrom, createEditor, type Handlers, show } from "./view.ts";
 
-interface Props {
+/** The handlers of the first editor hold for all. */
+interface Props extends Handlers {
   text: string;
   /** What is wrong with exactly this text. */
   problem: Problem | undefined;
   names: string[];
-  onEdit: (text: string) => void;
-  onRun: () => void;
 }
 
 function underline({ span, message }: Problem, text: string) {
@@ -31,10 +30,10 @@ export function Editor({ text, problem, names, onEdit, onRun }: Props) {
 
   useLayoutEffect(() => {
     if (!host.current) return;
-    const created = createEditor(host.current, onEdit, onRun);
+    const created = createEditor(host.current, text, { onEdit, onRun });
     setView(created);
     return () => created.destroy();
-  }, [onEdit, onRun]);
+  }, []);
   useLayoutEffect(() => view && show(view, text), [view, text]);
   useEffect(() => {
     view?.dispatch(

@@ -1,9 +1,9 @@
 import { autocompletion, closeBrackets } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { SQLDialect, sql } from "@codemirror/lang-sql";
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { lintKeymap } from "@codemirror/lint";
-import { Compartment, Transaction } from "@codemirror/state";
+import { Compartment, EditorState, Transaction } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
@@ -63,43 +63,55 @@ export function completeFrom(view: EditorView, names: string[]) {
   view.dispatch({ effects: language.reconfigure([support, completion]) });
 }
 
-/** Replaces the text, which does not count as the user's edit. */
+/** Replaces the text. That can be undone, and does not count as the user's edit. */
 export function show(view: EditorView, text: string) {
   if (view.state.doc.toString() === text) return;
   const changes = { from: 0, to: view.state.doc.length, insert: text };
-  view.dispatch({ changes, annotations: Transaction.remote.of(true) });
+  view.dispatch({ changes, annotations: [Transaction.remote.of(true), isolateHistory.of("full")] });
 }
 
-export function createEditor(host: HTMLElement, onEdit: (text: string) => void, onRun: () => void) {
-  // In a shadow root CodeMirror adopts its style sheets, where otherwise it would need inline ones.
-  const root = host.attachShadow({ mode: "open" });
+export interface Handlers {
+  /** `isNew` if nothing is left of the text before. */
+  onEdit: (text: string, isNew: boolean) => void;
+  onRun: () => void;
+}
+
+/** With the text and its undo history, which outlast the page that shows them. */
+let kept: EditorState | undefined;
+
+function createState(doc: string, { onEdit, onRun }: Handlers) {
   const run = () => {
     onRun();
     return true;
   };
-  return new EditorView({
-    root,
-    parent: root,
+  return EditorState.create({
+    doc,
     extensions: [
       keymap.of([{ key: "Mod-Enter", run }, ...defaultKeymap, ...historyKeymap, ...lintKeymap]),
       overtyping,
       history(),
       closeBrackets(),
-      autocompletion(),
+      // Enter starts a line, unless an arrow key has picked a completion.
+      autocompletion({ selectOnOpen: false }),
       language.of([]),
       syntaxHighlighting(colours),
       look,
       placeholder("SELECT … FROM stream WHERE … INTO sink"),
       EditorView.lineWrapping,
-      EditorView.contentAttributes.of({ "aria-label": "SQL query" }),
-      EditorView.updateListener.of((update) => {
-        if (
-          update.transactions.some(
-            (change) => change.docChanged && !change.annotation(Transaction.remote),
-          )
-        )
-          onEdit(update.state.doc.toString());
+      EditorView.contentAttributes.of({ "aria-label": "SQL query", tabindex: "0" }),
+      EditorView.updateListener.of(({ state, startState, transactions, changes }) => {
+        kept = state;
+        if (!transactions.some((it) => it.docChanged && !it.annotation(Transaction.remote))) return;
+        let replaced = 0;
+        changes.iterChangedRanges((from, to) => (replaced += to - from));
+        onEdit(state.doc.toString(), replaced === startState.doc.length);
       }),
     ],
   });
+}
+
+export function createEditor(host: HTMLElement, text: string, handlers: Handlers) {
+  // In a shadow root CodeMirror adopts its style sheets, where otherwise it would need inline ones.
+  const root = host.attachShadow({ mode: "open" });
+  return new EditorView({ root, parent: root, state: (kept ??= createState(text, handlers)) });
 }

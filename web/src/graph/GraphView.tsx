@@ -1,9 +1,11 @@
+import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { theme } from "../ui/theme.ts";
 import { ZoomButtons, zoomByKey } from "../ui/ZoomButtons.tsx";
 import { GraphCanvas } from "./canvas.ts";
 import type { Diagram } from "./diagram.ts";
+import { Outline } from "./Outline.tsx";
 
 interface Props {
   label: string;
@@ -13,8 +15,16 @@ interface Props {
   onChoose?: (id: string) => void;
 }
 
+/** There a drawing would be cut off or too small to read, and a swipe on it would not scroll the page. */
+const small = matchMedia("(max-width: 640px), (pointer: coarse) and (max-width: 1100px)");
+const isSmall = signal(small.matches);
+small.addEventListener("change", () => (isSmall.value = small.matches));
+
+export const GraphView = (props: Props) =>
+  isSmall.value ? <Outline {...props} /> : <Drawing {...props} />;
+
 /** A graph that is also a list box: arrow keys move between its boxes, and Enter chooses one. */
-export function GraphView({ label, diagram, legend, chosen, onChoose }: Props) {
+function Drawing({ label, diagram, legend, chosen, onChoose }: Props) {
   const container = useRef<HTMLDivElement>(null);
   const choose = useRef(onChoose);
   choose.current = onChoose;

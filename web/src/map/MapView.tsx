@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { MapDetail, Placement } from "../api/types.ts";
+import type { MapDetail, NodeDetail, Placement } from "../api/types.ts";
 import { renew } from "../state/plans.ts";
 import { counted, figure, ms } from "../ui/format.ts";
 import { Legend } from "../ui/Legend.tsx";
@@ -18,7 +18,8 @@ const DRAGS: Record<string, [number, number] | undefined> = {
 
 interface Props {
   placement: Placement;
-  chosen: string | undefined;
+  /** The chosen node, and its way to the sink. */
+  route: NodeDetail["route"] | undefined;
   onChoose: (id: string) => void;
 }
 
@@ -42,7 +43,7 @@ function InView({ detail, onChoose }: { detail: MapDetail; onChoose: Props["onCh
   );
 }
 
-export function MapView({ placement, chosen, onChoose }: Props) {
+export function MapView({ placement, route, onChoose }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [map, setMap] = useState<MapCanvas>();
   useLayoutEffect(() => {
@@ -51,7 +52,7 @@ export function MapView({ placement, chosen, onChoose }: Props) {
     setMap(created);
     return () => created.destroy();
   }, [onChoose]);
-  useLayoutEffect(() => map?.show(placement, chosen), [map, placement, chosen]);
+  useLayoutEffect(() => map?.show(placement, route), [map, placement, route]);
 
   const zoom = { zoomBy: (factor: number) => map?.zoomBy(factor), fit: () => map?.fit() };
   const onKeyDown = (event: KeyboardEvent) => {
@@ -82,6 +83,9 @@ export function MapView({ placement, chosen, onChoose }: Props) {
         <Legend entries={{ sink: "Sink", aggregator: "Aggregator", link: "Link", ramp }} />
         <ZoomButtons {...zoom} />
       </div>
+      {data?.is_schematic && (
+        <small>These nodes have no positions, so each ring is one hop further from the sink.</small>
+      )}
       {data ? (
         <InView detail={data} onChoose={onChoose} />
       ) : (

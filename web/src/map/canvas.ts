@@ -1,11 +1,11 @@
 import { effect, signal } from "@preact/signals";
 import { answer, api } from "../api/client.ts";
-import type { MapDetail, Placement } from "../api/types.ts";
+import type { MapDetail, NodeDetail, Placement } from "../api/types.ts";
 import { resource } from "../state/resource.ts";
 import { theme } from "../ui/theme.ts";
 import { Camera, type Extent } from "./camera.ts";
 import { watchGestures } from "./gestures.ts";
-import { paint, type Painted } from "./paint.ts";
+import { paint, type Painted, paintRoute } from "./paint.ts";
 
 const REFETCH_MS = 200;
 const CELLS = 192;
@@ -49,7 +49,10 @@ export class MapCanvas {
   private overview?: Painted;
   private closeUp?: Painted;
   private painted: unknown[] = [];
-  private chosen?: string;
+  private route: NodeDetail["route"] = [];
+  /** The node that the view was last brought to, or that was tapped in it. */
+  private revealed?: string;
+  private bounds = "";
   private frame = 0;
   private refetch?: number;
 
@@ -62,7 +65,9 @@ export class MapCanvas {
       zoom: (factor, x, y) => this.zoomBy(factor, x, y),
       tap: (x, y) => {
         const node = this.nodeAt(x, y);
-        if (node) onTap(node.id);
+        if (!node) return;
+        this.revealed = node.id;
+        onTap(node.id);
       },
     });
     const resizes = new ResizeObserver(() => this.resize());
@@ -76,11 +81,30 @@ export class MapCanvas {
     clearTimeout(this.refetch);
   }
 
-  show(placement: Placement, chosen: string | undefined) {
+  show(placement: Placement, route: NodeDetail["route"] = []) {
     if (placement !== this.placement.peek()) this.overview = undefined;
     this.placement.value = placement;
-    this.chosen = chosen;
+    this.route = route;
+    this.reveal();
     this.redraw();
+  }
+
+  /** Brings a node that was chosen elsewhere into view, with its route. */
+  private reveal() {
+    const [node, { data }] = [this.route[0], this.detail.state.peek()];
+    if (!node || node.id === this.revealed || !data || !this.camera) return;
+    this.revealed = node.id;
+    const [xs, ys] = [this.route.map(({ x }) => x), this.route.map(({ y }) => y)];
+    const { width, height } = this.camera;
+    const near = Camera.fitting(
+      [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)],
+      width,
+      height,
+    );
+    const whole = this.whole(data).scale;
+    const scale = this.route.length > 1 ? Math.min(near.scale * 0.7, whole * ZOOM_RANGE[1]) : 0;
+    if (scale > whole) this.move(new Camera(near.x, near.y, scale, width, height));
+    else if (this.wanted.peek()) this.fit();
   }
 
   drag(dx: number, dy: number) {
@@ -126,7 +150,13 @@ export class MapCanvas {
     const { key, data } = this.detail.state.value;
     const [placement, colour] = [this.placement.peek(), theme.value];
     if (!key || !data || !placement || this.canvas.clientWidth === 0) return;
+    // A view of another extent would show a speck or a blur.
+    if (this.bounds !== (this.bounds = data.bounds.join())) {
+      clearTimeout(this.refetch);
+      this.refetch = this.camera = this.overview = this.revealed = this.wanted.value = undefined;
+    }
     this.camera ??= this.whole(data);
+    this.reveal();
     const inputs = [data, colour, this.canvas.width, this.canvas.height];
     if (inputs.some((input, at) => input !== this.painted[at])) {
       if (colour !== this.painted[1]) this.overview = undefined;
@@ -167,12 +197,7 @@ export class MapCanvas {
       );
     }
     pen.globalAlpha = 1;
-    const node = this.detail.state.peek().data?.nodes.find(({ id }) => id === this.chosen);
-    if (!node) return;
-    Object.assign(pen, { strokeStyle: theme.peek()("accent"), lineWidth: 2.5 });
-    pen.beginPath();
-    pen.arc(...camera.pixel(node.x, node.y), 10, 0, 2 * Math.PI);
-    pen.stroke();
+    paintRoute(pen, this.route, camera, theme.peek());
   }
 
   private nodeAt(x: number, y: number) {

@@ -1,4 +1,4 @@
-import type { MapDetail } from "../api/types.ts";
+import type { MapDetail, NodeDetail } from "../api/types.ts";
 import type { Theme } from "../ui/theme.ts";
 import type { Camera, Extent } from "./camera.ts";
 
@@ -121,6 +121,43 @@ function paintLabels(pen: Pen, { nodes, complete }: MapDetail, camera: Camera, {
     pen.strokeText(text, x, y);
     pen.fillText(text, x, y);
   }
+}
+
+/** A ring around the chosen node, and a line through its parents to the sink. */
+export function paintRoute(
+  pen: CanvasRenderingContext2D,
+  route: NodeDetail["route"],
+  camera: Camera,
+  colour: Theme,
+) {
+  const points = route.map(({ x, y }) => camera.pixel(x, y));
+  Object.assign(pen, {
+    lineJoin: "round",
+    font: `600 12px ${colour("sans")}`,
+    textAlign: "left",
+    textBaseline: "middle",
+  });
+  for (const [name, width] of [
+    ["sunken", 6],
+    ["text", 2.5],
+  ] as const) {
+    [pen.strokeStyle, pen.lineWidth] = [colour(name), width];
+    pen.beginPath();
+    for (const point of points) pen.lineTo(...point);
+    points.forEach(([x, y], at) => {
+      const radius = at === 0 ? 10 : 4;
+      pen.moveTo(x + radius, y);
+      pen.arc(x, y, radius, 0, 2 * Math.PI);
+    });
+    pen.stroke();
+  }
+  [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour("sunken"), colour("text"), 4];
+  // The sink has its label already, and the inspector names the rest.
+  points.slice(0, Math.min(points.length - 1, 2)).forEach(([x, y], at) => {
+    const text = route[at]?.id.slice(0, 30) ?? "";
+    pen.strokeText(text, x + 14, y);
+    pen.fillText(text, x + 14, y);
+  });
 }
 
 /** Draws a level of detail once, so that a frame only has to move the picture. */

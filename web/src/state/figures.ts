@@ -1,10 +1,12 @@
 import { computed, signal } from "@preact/signals";
 import { answer, api } from "../api/client.ts";
 import { connection, revision } from "../api/live.ts";
-import type { Query, Worker } from "../api/types.ts";
-import { queries } from "./catalog.ts";
-import { chosenNode, open, page } from "./page.ts";
-import { subject, watched } from "./plans.ts";
+import type { PlanRequest, Query, Worker } from "../api/types.ts";
+import { open } from "./address.ts";
+import { queries, submitted } from "./catalog.ts";
+import { extended, type History } from "./history.ts";
+import { chosenNode, page } from "./page.ts";
+import { subject } from "./plans.ts";
 import { resource } from "./resource.ts";
 
 const POLL_MS = 1000;
@@ -18,29 +20,54 @@ setInterval(() => {
 export const isDeployed = ({ execution }: Query) =>
   execution.state !== "no-workers" || execution.epoch !== null;
 
-/** The query whose results are shown. */
-export const followed = computed(() => {
-  const all = queries.state.value.data ?? [];
-  return watched.value ?? all.find(isDeployed) ?? all[0];
-});
-
-export function showResults({ id }: Query) {
-  subject.value = { query: id };
-  open("results");
+/** A query that has results: a submitted one, or one that was stopped lately. */
+export interface Followed {
+  id: number;
+  request: PlanRequest;
+  query?: Query;
+  stopped_at_ms?: number;
 }
 
-// Both keep their data, so that the last figures can still be read when a run has ended.
+export const followable = computed((): Followed[] => [
+  ...submitted.value.map((query) => ({ id: query.id, request: query.request, query })),
+  ...(queries.state.value.data?.stopped.toReversed() ?? []),
+]);
+
+/** The query whose results are shown. */
+export const followed = computed(() => {
+  const [all, now] = [followable.value, subject.value];
+  const named = now && "query" in now ? all.find(({ id }) => id === now.query) : undefined;
+  return named ?? all.find(({ query }) => query && isDeployed(query)) ?? all[0];
+});
+
+export function showResults({ id }: { id: number }) {
+  subject.value = { query: id };
+  if (page.value !== "results") open("results");
+}
+
+/** On another page it stays what it was, so that the last figures can still be read when a run has ended. */
+let asked: { id: number; at: string | undefined; beat: number } | undefined;
+const toFollow = computed(() => {
+  if (page.value !== "results") return asked;
+  return (asked = followed.value && {
+    id: followed.value.id,
+    at: revision.value,
+    beat: beat.value,
+  });
+});
+
 export const results = resource(
-  () => {
-    const query = page.value === "results" ? followed.value : undefined;
-    if (!query) return undefined;
-    const isFinal = query.execution.state === "finished";
-    return { id: query.id, at: revision.value, beat: isFinal || beat.value };
+  () => toFollow.value,
+  async ({ id }) => {
+    const params = { path: { id }, query: { stopped: true } };
+    return { id, ...(await answer(api.GET("/api/v1/queries/{id}/execution", { params }))) };
   },
-  async ({ id }) => ({
-    id,
-    ...(await answer(api.GET("/api/v1/queries/{id}/execution", { params: { path: { id } } }))),
-  }),
+  { keepsData: true },
+);
+
+export const history = resource(
+  () => toFollow.value,
+  ({ id }, before?: History) => extended(id, before),
   { keepsData: true },
 );
 
@@ -52,8 +79,7 @@ const present = (worker: Worker): Worker =>
 
 export const workers = resource(
   () => {
-    const isShown =
-      page.value === "workers" || (chosenNode.value !== undefined && page.value !== "map");
+    const isShown = page.value === "workers" || chosenNode.value !== undefined;
     return isShown && revision.value ? { at: revision.value, beat: beat.value } : undefined;
   },
   async () => (await answer(api.GET("/api/v1/workers"))).workers.map(present),

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { onReplaced } from "./catalog.ts";
 
 export const PAGES = {
   plan: "Plan",
@@ -11,12 +12,7 @@ export const PAGES = {
 };
 export type Page = keyof typeof PAGES;
 
-function addressed() {
-  const name = location.hash.slice(1);
-  return Object.hasOwn(PAGES, name) ? (name as Page) : "plan";
-}
-
-export const page = signal(addressed());
+export const page = signal<Page>("plan");
 
 /** The node that the inspector shows. */
 export const chosenNode = signal<string>();
@@ -25,12 +21,4 @@ export function chooseNode(id: string | undefined) {
   chosenNode.value = id;
 }
 
-export function open(name: Page) {
-  location.hash = name;
-}
-
-addEventListener("hashchange", () => {
-  chooseNode(undefined);
-  page.value = addressed();
-  scrollTo(0, 0);
-});
+onReplaced(() => chooseNode(undefined));

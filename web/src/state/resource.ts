@@ -15,27 +15,28 @@ export interface Loaded<K, T> {
  */
 export function resource<K, T>(
   wanted: () => K | undefined,
-  load: (key: K) => Promise<T>,
+  load: (key: K, before?: T) => Promise<T>,
   { keepsData = false } = {},
 ) {
   const state = signal<Loaded<K, T>>({ loading: false });
   const attempt = signal(0);
   let next: K | undefined;
   let last: string | undefined;
+  let isWanted = false;
 
   async function drain() {
     state.value = { ...state.peek(), loading: true };
     while (next !== undefined) {
       const key = next;
       next = undefined;
-      const outcome = await load(key).then(
+      const outcome = await load(key, state.peek().data).then(
         (data) => ({ data }),
         (error: unknown) => ({
           error: error as Error,
           data: keepsData ? state.peek().data : undefined,
         }),
       );
-      state.value = { key, ...outcome, loading: true };
+      state.value = { ...(isWanted && { key, ...outcome }), loading: true };
     }
     state.value = { ...state.peek(), loading: false };
   }
@@ -44,7 +45,7 @@ export function resource<K, T>(
     const key = wanted();
     const asked = JSON.stringify([key, attempt.value]);
     if (asked === last) return;
-    [next, last] = [key, asked];
+    [next, last, isWanted] = [key, asked, key !== undefined];
     if (key === undefined) {
       state.value = { loading: state.peek().loading };
       return;

@@ -1,25 +1,47 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { figure, known } from "./format.ts";
 import { Pager } from "./Pager.tsx";
+import { Glossary } from "./Stats.tsx";
+
+type Rank = number | string | null | undefined;
 
 export interface Column<T> {
   title: string;
   /** A heading over it and its neighbours of the same group. */
   group?: string;
   class?: string;
+  about?: string;
   cell: (row: T) => ComponentChildren;
+  /** What it is sorted by. */
+  rank?: (row: T) => Rank;
+}
+
+/** By a column's position. */
+export interface Order {
+  at: number;
+  isDescending: boolean;
+}
+
+export function figures<T>(
+  title: string,
+  read: (row: T) => number | null,
+  show = figure,
+  about?: string,
+): Column<T> {
+  return { title, about, class: "varying", cell: (row) => known(read(row), show), rank: read };
 }
 
 /** Two columns: what is measured, and what the plan or the topology predicts. */
 export function beside<T>(
   group: string | undefined,
   read: (row: T) => [measured: number | null, predicted: number | null],
+  about?: string,
   show = figure,
 ): Column<T>[] {
   return [
-    { group, title: "Measured", class: "measured", cell: (row) => known(read(row)[0], show) },
-    { group, title: "Predicted", class: "predicted", cell: (row) => known(read(row)[1], show) },
+    { ...figures("Measured", (row: T) => read(row)[0], show, about), group, class: "measured" },
+    { ...figures("Predicted", (row: T) => read(row)[1], show), group, class: "predicted" },
   ];
 }
 
@@ -32,20 +54,46 @@ interface Props<T> {
   classOf?: (row: T) => string | undefined;
 }
 
-function Head<T>({ columns }: Pick<Props<T>, "columns">) {
+interface Sorting {
+  order: Order | undefined;
+  onSort: (order: Order | undefined) => void;
+}
+
+/** A click sorts figures from the largest and names from A, the next the other way, and the third not at all. */
+function Head<T>({ columns, rows, order, onSort }: Pick<Props<T>, "columns" | "rows"> & Sorting) {
   const grouped = columns.filter(({ group }) => group);
-  const heading = (column: Column<T>, at: number) => (
-    <th
-      key={at}
-      scope="col"
-      class={column.class}
-      rowSpan={grouped.length > 0 && !column.group ? 2 : 1}
-    >
-      {column.title}
-    </th>
-  );
+  const heading = (column: Column<T>) => {
+    const at = columns.indexOf(column);
+    const own = order?.at === at ? order : undefined;
+    const sort = () => {
+      const atFirst = !rows.some((row) => typeof column.rank?.(row) === "string");
+      onSort(
+        own && own.isDescending !== atFirst
+          ? undefined
+          : { at, isDescending: own ? !atFirst : atFirst },
+      );
+    };
+    return (
+      <th
+        key={at}
+        scope="col"
+        class={column.class}
+        title={column.about}
+        rowSpan={grouped.length > 0 && !column.group ? 2 : 1}
+        aria-sort={own && (own.isDescending ? "descending" : "ascending")}
+      >
+        {column.rank ? (
+          <button class="sorts repeats" onClick={sort}>
+            {column.title}
+          </button>
+        ) : (
+          column.title
+        )}
+      </th>
+    );
+  };
   const upper = (column: Column<T>, at: number) => {
-    if (!column.group) return heading(column, at);
+    if (!column.group) return heading(column);
     const members = grouped.filter(({ group }) => group === column.group);
     return (
       members[0] === column && (
@@ -63,11 +111,20 @@ function Head<T>({ columns }: Pick<Props<T>, "columns">) {
   );
 }
 
-export function Table<T>({ label, columns, rows, keyOf, classOf }: Props<T>) {
+/** Shows the rows as they are given. */
+export function Table<T>({
+  label,
+  columns,
+  rows,
+  keyOf,
+  classOf,
+  order,
+  onSort,
+}: Props<T> & Sorting) {
   return (
-    <div class="scrolls">
+    <div class="scrolls" tabIndex={0} role="group" aria-label={`${label}, a table`}>
       <table aria-label={label}>
-        <Head columns={columns} />
+        <Head columns={columns} rows={rows} order={order} onSort={onSort} />
         <tbody>
           {rows.map((row, place) => (
             <tr key={keyOf(row, place)} class={classOf?.(row)}>
@@ -87,14 +144,47 @@ export function Table<T>({ label, columns, rows, keyOf, classOf }: Props<T>) {
   );
 }
 
-/** Shows `size` rows at a time. */
-export function PagedTable<T>({ rows, size = 10, ...table }: Props<T> & { size?: number }) {
-  const [asked, turn] = useState(0);
+export const byName = new Intl.Collator("en", { numeric: true });
+
+/** What is not known comes last either way. */
+function sorted<T>(rows: T[], rank: (row: T) => Rank, isDescending: boolean) {
+  const ranked = rows.map((row) => ({ row, by: rank(row) ?? null }));
+  ranked.sort(({ by: a }, { by: b }) => {
+    if (a === null || b === null) return Number(a === null) - Number(b === null);
+    const sign =
+      typeof a === "number" && typeof b === "number"
+        ? Number(a > b) - Number(a < b)
+        : byName.compare(String(a), String(b));
+    return isDescending ? -sign : sign;
+  });
+  return ranked.map(({ row }) => row);
+}
+
+/** Sorts all rows, and shows `size` at a time. */
+export function PagedTable<T>({
+  rows,
+  size = 10,
+  onTurn,
+  ...table
+}: Props<T> & { size?: number; onTurn?: () => void }) {
+  const [{ asked, order }, setView] = useState<{ asked: number; order?: Order }>({ asked: 0 });
   const offset = asked < rows.length ? asked : 0;
+  const rank = order && table.columns[order.at]?.rank;
+  const all = useMemo(() => (rank ? sorted(rows, rank, order.isDescending) : rows), [rows, order]);
+  const turn = (to: number) => {
+    setView({ asked: to, order });
+    onTurn?.();
+  };
   return (
     <>
-      <Table {...table} rows={rows.slice(offset, offset + size)} />
+      <Table
+        {...table}
+        rows={all.slice(offset, offset + size)}
+        order={order}
+        onSort={(next) => setView({ asked: 0, order: next })}
+      />
       <Pager total={rows.length} size={size} offset={offset} onTurn={turn} />
+      <Glossary terms={table.columns.map(({ group, title, about }) => [group ?? title, about])} />
     </>
   );
 }

@@ -17,10 +17,15 @@ export function zoomByKey(key: string, { zoomBy, fit }: Zoomable) {
 export function ZoomButtons({ zoomBy, fit }: Zoomable) {
   return (
     <div class="zoom">
-      <button aria-label="Zoom out" title="Zoom out (−)" onClick={() => zoomBy(1 / STEP)}>
+      <button
+        class="repeats"
+        aria-label="Zoom out"
+        title="Zoom out (−)"
+        onClick={() => zoomBy(1 / STEP)}
+      >
         −
       </button>
-      <button aria-label="Zoom in" title="Zoom in (+)" onClick={() => zoomBy(STEP)}>
+      <button class="repeats" aria-label="Zoom in" title="Zoom in (+)" onClick={() => zoomBy(STEP)}>
         +
       </button>
       <button title="Show all (0)" onClick={fit}>

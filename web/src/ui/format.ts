@@ -40,3 +40,13 @@ export const known = (value: number | null, show = figure) => (value === null ? 
 export const listed = (names: string[], most = 3) =>
   names.slice(0, most).join(", ") +
   (names.length > most ? ` and ${figure(names.length - most)} more` : "");
+
+const result = new Intl.NumberFormat("en", {
+  maximumSignificantDigits: 4,
+  maximumFractionDigits: 3,
+  roundingPriority: "morePrecision",
+  signDisplay: "negative",
+});
+
+/** A query's own figure: three decimals, but at least four significant digits. */
+export const rounded = (value: number) => result.format(value);

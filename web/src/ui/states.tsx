@@ -13,6 +13,14 @@ export function Empty({ title, children }: { title: string; children?: Component
   );
 }
 
+export function NoTopology() {
+  return (
+    <Empty title="No topology yet">
+      <a href="#topology">Upload a topology</a> to place queries on it.
+    </Empty>
+  );
+}
+
 export function Loading({ what }: { what: string }) {
   return (
     <div class="blank" role="status">
@@ -64,12 +72,6 @@ interface Props<T> {
 /** Shows what is loaded, even while newer data is on its way, or else why there is nothing. */
 export function Await<T>({ state: { data, error }, doing, retry, children }: Props<T>) {
   if (data !== undefined) return <>{children(data)}</>;
-  if (problemOf(error)?.code === "no-topology") {
-    return (
-      <Empty title="No topology yet">
-        <a href="#topology">Upload a topology</a> to place queries on it.
-      </Empty>
-    );
-  }
+  if (problemOf(error)?.code === "no-topology") return <NoTopology />;
   return error ? <Failure error={error} retry={retry} /> : <Loading what={doing} />;
 }

@@ -1,14 +1,16 @@
-import { tokenWanted } from "../api/client.ts";
+import { problemOf, tokenWanted } from "../api/client.ts";
 import { connection } from "../api/live.ts";
 import logo from "../logo.svg";
-import { topology } from "../state/catalog.ts";
+import { startsWorkers, topology } from "../state/catalog.ts";
 import { chosenNode, page, PAGES } from "../state/page.ts";
-import { Loading } from "../ui/states.tsx";
+import { Card } from "../ui/Card.tsx";
+import { Confirmation } from "../ui/confirm.tsx";
+import { Loading, NoTopology } from "../ui/states.tsx";
 import { ComparePage } from "./ComparePage.tsx";
-import { Inspector } from "./Inspector.tsx";
-import { MapPage } from "./MapPage.tsx";
+import { MapPage } from "./map/MapPage.tsx";
+import { Inspector } from "./node/Inspector.tsx";
 import { PlanPage } from "./plan/PlanPage.tsx";
-import { PoliciesPage } from "./PoliciesPage.tsx";
+import { PoliciesPage } from "./policies/PoliciesPage.tsx";
 import { ResultsPage } from "./results/ResultsPage.tsx";
 import { SignIn } from "./SignIn.tsx";
 import { TopologyPage } from "./topology/TopologyPage.tsx";
@@ -27,6 +29,8 @@ const CONNECTIONS = {
   connecting: ["", "Connecting"],
   live: ["good", "Live"],
   lost: ["bad", "Offline"],
+  silent: ["bad", "No answer"],
+  ended: ["warn", "Ended"],
 } as const;
 
 function Header() {
@@ -52,19 +56,40 @@ function Header() {
   );
 }
 
+function Absence() {
+  const stale = "so this page may be out of date. It reconnects by itself.";
+  const ended = startsWorkers.value
+    ? "The run has ended, and its workers with it."
+    : "The coordinator has shut down.";
+  const text = {
+    connecting: undefined,
+    live: undefined,
+    lost: `The coordinator cannot be reached, ${stale}`,
+    silent: `The coordinator does not answer, ${stale}`,
+    ended: `${ended} The results that this page has shown can still be read and downloaded, until you reload it.`,
+  }[connection.value];
+  return text ? (
+    <p class={`notice ${CONNECTIONS[connection.value][0]}`} role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
 function Content() {
   const View = VIEWS[page.value];
   if (tokenWanted.value) return <SignIn />;
   if (connection.value === "connecting") return <Loading what="Connecting" />;
+  const lacksTopology = problemOf(topology.state.value.error)?.code === "no-topology";
   return (
     <>
-      {connection.value === "lost" && (
-        <p class="notice bad" role="alert">
-          The coordinator cannot be reached, so this page may be out of date. It reconnects by
-          itself.
-        </p>
+      <Absence />
+      {lacksTopology && View !== TopologyPage && View !== PoliciesPage ? (
+        <Card title="Topology">
+          <NoTopology />
+        </Card>
+      ) : (
+        <View />
       )}
-      <View />
       {chosenNode.value !== undefined && <Inspector id={chosenNode.value} />}
     </>
   );
@@ -77,6 +102,7 @@ export function App() {
       <main class="stack">
         <Content />
       </main>
+      <Confirmation />
     </>
   );
 }

@@ -2,16 +2,20 @@ import { computed, signal } from "@preact/signals";
 import { answer, api } from "../api/client.ts";
 import { revision, topologyRevision } from "../api/live.ts";
 import type { Comparison, Policies } from "../api/types.ts";
-import { policies } from "../state/catalog.ts";
+import { open } from "../state/address.ts";
+import { onReplaced, policies } from "../state/catalog.ts";
 import { draft, hasQuery } from "../state/draft.ts";
-import { open, page } from "../state/page.ts";
-import { preview, treeStrategy } from "../state/plans.ts";
+import { page } from "../state/page.ts";
+import { preview } from "../state/plans.ts";
 import { resource } from "../state/resource.ts";
+import { treeRequest, treeSettings } from "../state/tree.ts";
 import { Card } from "../ui/Card.tsx";
-import { duration, sentence } from "../ui/format.ts";
+import { duration, known, sentence } from "../ui/format.ts";
 import { Await } from "../ui/states.tsx";
-import { type MeasureKey, MEASURES } from "./measures.ts";
-import { Examples } from "./plan/QueryCard.tsx";
+import { type Column, figures, PagedTable } from "../ui/Table.tsx";
+import { type MeasureKey, MEASURES, PLANNING } from "./measures.ts";
+import { Examples } from "./plan/Examples.tsx";
+import { rulesInWords } from "./rules.tsx";
 
 const COLUMNS: Record<Kind, MeasureKey[]> = {
   query: [
@@ -47,13 +51,16 @@ const preferred = signal<Kind>("query");
 const kind = computed(() => (hasQuery.value ? preferred.value : "tree"));
 /** The entries that the user picked. Until then the server picks those that suit the topology. */
 const picked = signal<Partial<Record<Kind, string[]>>>({});
+onReplaced(() => (picked.value = {}));
 
 const comparison = resource(
   () => {
     if (page.value !== "compare" || !topologyRevision.value) return undefined;
     // A tree is slow to place, and does not depend on what queries reserve.
     const [request, at] =
-      kind.value === "query" ? [draft.value, revision.value] : [{}, topologyRevision.value];
+      kind.value === "query"
+        ? [draft.value, revision.value]
+        : [treeRequest(treeSettings.value), topologyRevision.value];
     return {
       kind: kind.value,
       body: { request, strategies: picked.value[kind.value] },
@@ -65,76 +72,67 @@ const comparison = resource(
 
 function showPlan(strategy: string) {
   if (kind.value === "query") preview({ ...draft.value, strategy });
-  else treeStrategy.value = strategy;
+  else treeSettings.value = { ...treeSettings.value, strategy };
   open(kind.value === "query" ? "plan" : "map");
 }
 
-function Row({ entry, columns }: { entry: Comparison["entries"][number]; columns: MeasureKey[] }) {
-  const { name, status, metrics, best, reason, seconds } = entry;
-  const cell = (key: MeasureKey) => {
-    const text = (metrics && MEASURES[key].text(metrics)) ?? "–";
-    if (!best.includes(key)) return text;
-    return (
+type Entry = Comparison["entries"][number];
+
+const NAME: Column<Entry> = {
+  title: "Placed by",
+  rank: ({ name }) => name,
+  cell: ({ name, status, reason }) => (
+    <>
+      {reason ? (
+        name
+      ) : (
+        <button class="link" title="Show its plan" onClick={() => showPlan(name)}>
+          {name}
+        </button>
+      )}{" "}
+      {status !== "valid" && (
+        <span class={`badge ${status === "skipped" ? "" : "bad"}`}>{status.replace("-", " ")}</span>
+      )}
+    </>
+  ),
+};
+
+function measured(key: MeasureKey): Column<Entry> {
+  const { label, read, show, about } = MEASURES[key];
+  const rank = ({ metrics }: Entry) => (metrics && read(metrics)) ?? null;
+  const cell = (entry: Entry) =>
+    entry.best.includes(key) ? (
       <span class="best good">
         <span role="img" aria-label="best">
           ★
         </span>{" "}
-        {text}
+        {known(rank(entry), show)}
       </span>
+    ) : (
+      known(rank(entry), show)
     );
-  };
-  return (
-    <tr>
-      <th scope="row">
-        {reason ? (
-          name
-        ) : (
-          <button class="link" title="Show its plan" onClick={() => showPlan(name)}>
-            {name}
-          </button>
-        )}{" "}
-        {status === "breaks-limits" && <span class="badge bad">breaks limits</span>}
-      </th>
-      {reason ? (
-        <td class="text muted" colSpan={columns.length}>
-          {sentence(reason)}
-        </td>
-      ) : (
-        columns.map((key) => <td key={key}>{cell(key)}</td>)
-      )}
-      <td>{seconds === null ? "–" : duration(seconds)}</td>
-    </tr>
-  );
+  return { title: label, about, rank, cell };
 }
 
 function Table({ entries }: Comparison) {
   const shown = comparison.state.value.key?.kind ?? "query";
-  const columns = COLUMNS[shown];
+  const time = {
+    ...figures("Planning time", ({ seconds }: Entry) => seconds, duration, PLANNING),
+    class: undefined,
+  };
   return (
     <>
-      <div class="scrolls" tabIndex={0} role="group" aria-label="Measures">
-        <table>
-          <thead>
-            <tr>
-              <th scope="col">Placed by</th>
-              {columns.map((key) => (
-                <th key={key} scope="col">
-                  {MEASURES[key].label}
-                </th>
-              ))}
-              <th scope="col">Planning time</th>
-            </tr>
-          </thead>
-          <tbody>
-            {entries.map((entry) => (
-              <Row key={entry.name} entry={entry} columns={columns} />
-            ))}
-          </tbody>
-        </table>
-      </div>
+      <PagedTable
+        key={shown}
+        label="Measures"
+        columns={[NAME, ...COLUMNS[shown].map(measured), time]}
+        rows={entries}
+        keyOf={({ name }) => name}
+        size={32}
+      />
       <small>{NOTES[shown]}</small>
-      {entries.flatMap(({ name, notes }) =>
-        notes.map((note) => (
+      {entries.flatMap(({ name, notes, reason }) =>
+        [...(reason ? [reason] : []), ...notes].map((note) => (
           <small key={`${name} ${note}`}>
             <b>{name}:</b> {sentence(note)}
           </small>
@@ -175,6 +173,7 @@ function Entrants({ catalog }: { catalog: Policies }) {
 export function ComparePage() {
   const state = comparison.state.value;
   const catalog = policies.state.value.data;
+  const rules = rulesInWords(kind.value === "query" ? draft.value : treeSettings.value);
   const menu = (
     <select
       aria-label="What to compare on"
@@ -195,9 +194,11 @@ export function ComparePage() {
           <pre class="sql">{draft.value.query}</pre>
         ) : (
           <p class="muted">
-            Every node sends its stream to the sink, and streams are merged on the way.
+            Every node sends its stream to the sink, and streams are merged on the way. The limits
+            are those of the <a href="#map">tree map</a>.
           </p>
         )}
+        {rules.length > 0 && <small>With {rules.join(", ")}.</small>}
       </Card>
       <Card
         title="Side by side"

@@ -20,9 +20,15 @@ function stateOf({ state, execution }: Query) {
 export function StateBadge({ query }: { query: Query }) {
   const state = stateOf(query);
   const [tone, meaning] = LOOKS[state];
+  const lacking = state === "finished" ? 0 : query.failed_sources.length;
   return (
-    <span class={`badge ${tone}`} title={meaning}>
-      {state}
-    </span>
+    <>
+      <span class={`badge ${tone}`} title={meaning}>
+        {state}
+      </span>
+      {lacking > 0 && (
+        <span class="badge warn">lacks {lacking === 1 ? "a source" : "sources"}</span>
+      )}
+    </>
   );
 }

@@ -22,7 +22,8 @@ use crate::error::{ApiError, Result, bad_input};
 /// "Trib".
 const APPLICATION_ID: i32 = 0x5472_6962;
 /// It changes whenever an older release would misread the catalog. All versions have the same tables. Version 2
-/// has more in its queries and runs, 3 has groups among them, and 4 a snapshot among its files.
+/// has more in its queries and runs, 3 has groups among them, and 4 a snapshot among its files, a topology that is
+/// only to be planned, and policies that differ in the order of their rules alone.
 const VERSION: i32 = 4;
 
 pub(crate) enum Database {

@@ -48,6 +48,7 @@ pub(crate) enum Edit<'a> {
     Adopted(Vec<u64>),
     Failed(&'a Failures),
     Policy(Box<PolicyFile>),
+    NoPolicies,
     Query(&'a Entry),
     /// With whether its plan has changed.
     Group(u64, Option<&'a Group>, bool),
@@ -71,6 +72,8 @@ struct Reading {
     names: BTreeMap<String, String>,
     options: TableOptions,
     sink: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_plan_only: bool,
 }
 
 impl Stored {
@@ -119,7 +122,7 @@ fn setting<T: Default + DeserializeOwned>(all: &BTreeMap<String, Vec<u8>>, key: 
 
 impl Reading {
     fn source(self, mut files: BTreeMap<String, Vec<u8>>) -> Result<Source> {
-        let Self { mut names, options, sink } = self;
+        let Self { mut names, options, sink, is_plan_only } = self;
         let [topology, links, streams, rtt] = ["topology", "links", "streams", "rtt"]
             .map(|key| Some(SourceFile { bytes: files.remove(key)?, name: names.remove(key)? }));
         let lost = || internal("one of the topology's files is missing");
@@ -127,7 +130,7 @@ impl Reading {
         let table =
             |(key, bytes): (String, _)| Some((key.strip_prefix(TABLE_PREFIX)?.into(), bytes));
         let tables = files.into_iter().filter_map(table).collect();
-        Ok(Source { topology, links, streams, rtt, tables, options, sink })
+        Ok(Source { topology, links, streams, rtt, tables, options, sink, is_plan_only })
     }
 }
 
@@ -150,6 +153,7 @@ impl Edit<'_> {
             }
             Self::Policy(ref file) => writes
                 .push(Write::Append(Policies, serde_json::to_vec(file).map_err(internal)?.into())),
+            Self::NoPolicies => writes.push(Write::Clear(Policies)),
             Self::Adopted(ref all) => writes.push(Write::json(Settings, "adopted", all)?),
             Self::Folder(ref folder) => writes.push(Write::json(Settings, "folder", folder)?),
             Self::Failed(Failures { by_hand, overlay }) => {
@@ -200,7 +204,12 @@ fn put_source<'a>(source: &'a Source, writes: &mut Vec<Write<'a>>) -> Result<()>
     writes.push(Write::json(
         Settings,
         "topology",
-        &Reading { names, options: options.clone(), sink: sink.clone() },
+        &Reading {
+            names,
+            options: options.clone(),
+            sink: sink.clone(),
+            is_plan_only: source.is_plan_only,
+        },
     )?);
     Ok(())
 }

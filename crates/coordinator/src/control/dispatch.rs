@@ -55,6 +55,7 @@ impl Control {
         self.wall_ms = wall_ms.saturating_add_signed(self.median_skew_ms);
         let log = state.log.as_ref().filter(|_| !self.is_unused())?;
         let nodes = self.locate(log);
+        self.note_failures(log);
         let before = self.runs.len();
         let (mut alone, mut groups) = (Vec::new(), BTreeMap::<u64, Vec<&Entry>>::new());
         for entry in state.queries.values() {
@@ -110,6 +111,7 @@ impl Control {
         let Self { now, wall_ms, ref times, ref roster, ref mut counts, ref mut runs, .. } = *self;
         let Some(run) = runs.get_mut(&id) else { return false };
         let mut cx = Context { now, wall_ms, times, roster, counts, shares_sink };
+        run.tally.date_notices(wall_ms);
         let is_complete = run.is_complete(helpers, &cx);
         if !is_complete {
             run.step(wanted, &mut cx);
@@ -133,7 +135,7 @@ impl Control {
 
     /// A query's plan, if it can be deployed now. Only then is it lowered, since it may be huge.
     pub(super) fn wanted(&mut self, entry: &Entry, state: &State) -> Option<Arc<Deployable>> {
-        let placed = entry.standing.as_ref().ok()?;
+        let placed = entry.standing.as_ref().ok().filter(|it| !it.network.is_plan_only)?;
         if self.lacking(placed).next().is_some() {
             return None;
         }

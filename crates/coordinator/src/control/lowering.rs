@@ -111,7 +111,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn of_group(placed: &'a Placed, entry: &'a Entry, state: &'a State) -> Option<Self> {
         let (sink, folder) = (entry.request.sink.as_deref(), state.folder.as_deref());
         Some(Self {
-            view: placed.solution.plan()?,
+            view: placed.solution.plan().filter(|_| !placed.network.is_plan_only)?,
             network: &placed.network,
             sink,
             folder,

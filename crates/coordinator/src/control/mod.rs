@@ -6,6 +6,7 @@ mod dispatch;
 mod epoch;
 mod execution;
 mod groups;
+mod history;
 mod identity;
 mod lowering;
 mod measuring;
@@ -34,12 +35,15 @@ use tributary_protocol::{Report, fingerprint};
 use self::dispatch::CachedLowering;
 pub(crate) use self::dispatch::Decisions;
 use self::epoch::{Deployable, Epoch};
-use self::execution::{Deployment, Notice, Repair};
+use self::execution::{Deployment, Notice, Repair, RepairKind};
 pub use self::execution::{
     DeploymentState, Execution, ExecutionDetail, ExecutionState, ResultRow, SourceFigures,
     SourceState,
 };
 use self::groups::{Claim, Combined, GroupPlan, Membership, Renewal, Share, Tapped};
+use self::history::Histories;
+pub(crate) use self::history::StoppedQuery;
+pub use self::history::{NumberedRow, ResultColumn, ResultPage};
 use self::identity::{Identity, Succession};
 pub(crate) use self::lowering::{Feed, Lowered, Lowering};
 use self::meter::Meter;
@@ -79,6 +83,7 @@ pub(crate) struct Control {
     pub(crate) runs: BTreeMap<u64, Run>,
     translations: BTreeMap<u64, CachedLowering>,
     group_plans: BTreeMap<u64, GroupPlan>,
+    pub(crate) histories: Histories,
     outages: Outages,
     overloads: Overloads,
     measurements: Measurements,
@@ -156,11 +161,12 @@ impl Control {
             tracing::info!(node, address = report.worker.address, "a worker has registered");
             let before = self.roster.0.remove(&node);
             if before.as_ref().is_some_and(Worker::is_live) {
-                self.note_repair(&node, "its worker has restarted");
+                self.note_repair(RepairKind::Restart, &node, "its worker has restarted");
             }
             predecessor = before.map(|it| it.known.incarnation);
             (self.unsaved.workers, self.log) = (true, Weak::new());
         }
+        report.excerpts.iter().for_each(|it| self.take_excerpt(it));
         let known = || SavedWorker::of(&report.worker, predecessor);
         let worker = self.roster.0.entry(node.clone());
         let worker = worker.or_insert_with(|| Worker::new(known(), self.now));
@@ -205,6 +211,7 @@ impl Control {
     /// Moves the time on, and says how the network should change for what the workers show.
     pub(crate) fn watch(&mut self, now: Ms, state: &State) -> Option<OverlayRequest> {
         self.now = now;
+        self.histories.tidy(now, state);
         let log = state.log.clone().filter(|_| !self.is_unused())?;
         self.forget_restored(&log.failures.overlay);
         let nodes = self.locate(&log);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tributary_protocol::PeerReport;
 
-use super::{Control, Ms, Probation, Run, Worker, WorkerState};
+use super::{Control, Ms, Probation, RepairKind, Run, Worker, WorkerState};
 use crate::state::{Network, NetworkLog, Overlay};
 
 /// Workers that go within this time of each other cause one repair.
@@ -16,6 +16,8 @@ pub(super) struct Outages {
     links: Probation<(String, String)>,
     /// The nodes that were down at the last look.
     was_down: BTreeSet<String>,
+    /// Those that were out otherwise.
+    pub(super) others: BTreeSet<String>,
 }
 
 impl Worker {
@@ -27,12 +29,12 @@ impl Worker {
 impl Control {
     /// A node that was restored by hand is planned with again, as if it had never had a worker.
     pub(super) fn forget_restored(&mut self, Overlay { down, .. }: &Overlay) {
-        for node in self.outages.was_down.difference(down) {
+        for node in std::mem::replace(&mut self.outages.was_down, down.clone()).difference(down) {
             if self.roster.live(node).is_none() && self.roster.0.remove(node).is_some() {
                 self.unsaved.workers = true;
+                self.note_repair(RepairKind::NodeBack, node, "it was restored by hand");
             }
         }
-        self.outages.was_down.clone_from(down);
     }
 
     pub(super) fn review_nodes(&mut self, log: &NetworkLog, next: &mut Overlay) {

@@ -1,54 +1,94 @@
 //! What monitoring has done and why, in words, for the queries that it concerns.
 
+use std::collections::BTreeSet;
+
 use tributary_model::wording::{amount, quoted};
 
-use super::{Control, Repair};
-use crate::state::Overlay;
+use super::{Control, Repair, RepairKind, WorkerState};
+use crate::state::{NetworkLog, Overlay};
 
 const MAX_REPAIRS: usize = 100;
 
 impl Control {
     /// The network has changed from one overlay to another.
     pub(crate) fn note_repairs(&mut self, before: &Overlay, after: &Overlay) {
+        use RepairKind::{LinkBack, LinkCut, NoRoute, NodeBack, NodeLost, Overload};
         let departure =
             |node| self.roster.0.get(node).map_or("its worker is gone", |it| it.departure());
-        let mut all: Vec<(&String, String)> = Vec::new();
-        all.extend(after.down.difference(&before.down).map(|node| (node, departure(node).into())));
+        let mut all: Vec<(RepairKind, &String, String)> = Vec::new();
         all.extend(
-            before.down.difference(&after.down).map(|node| (node, "its worker is back".into())),
-        );
-        all.extend(
-            after.cut.difference(&before.cut).map(|(from, to)| (from, self.link_trouble(from, to))),
+            after
+                .down
+                .difference(&before.down)
+                .map(|node| (NodeLost, node, departure(node).into())),
         );
         all.extend(
             before
-                .cut
-                .difference(&after.cut)
-                .map(|(from, to)| (from, format!("the link to {} answers again", quoted(to)))),
+                .down
+                .difference(&after.down)
+                .map(|node| (NodeBack, node, "its worker is back".into())),
         );
-        all.extend(
-            after
-                .stranded
-                .difference(&before.stranded)
-                .map(|node| (node, "it has no route to a sink".into())),
-        );
-        let lowered =
-            after.limits.iter().filter(|(node, limit)| before.limits.get(*node) != Some(limit));
-        all.extend(lowered.map(|(node, &limit)| {
-            (node, format!("it is overloaded, so plans give it {} rows/s", amount(limit)))
-        }));
-        all.into_iter().for_each(|(node, cause)| self.note_repair(node, &cause));
+        for (from, to) in after.cut.difference(&before.cut) {
+            all.push((LinkCut, from, self.link_trouble(from, to)));
+        }
+        for (from, to) in before.cut.difference(&after.cut) {
+            all.push((LinkBack, from, format!("the link to {} answers again", quoted(to))));
+        }
+        for node in after.stranded.difference(&before.stranded) {
+            all.push((NoRoute, node, "it has no route to a sink".into()));
+        }
+        for (node, &limit) in after.limits.iter().filter(|it| before.limits.get(it.0) != Some(it.1))
+        {
+            all.push((
+                Overload,
+                node,
+                format!("it is overloaded, so plans give it {} rows/s", amount(limit)),
+            ));
+        }
+        all.into_iter().for_each(|(kind, node, cause)| self.note_repair(kind, node, &cause));
         self.counts.repairs += 1;
     }
 
-    pub(super) fn note_repair(&mut self, node: &str, cause: &str) {
+    /// What no overlay has: the nodes that were failed by hand, and the sinks whose worker is gone.
+    pub(super) fn note_failures(&mut self, log: &NetworkLog) {
+        let gone = self
+            .roster
+            .0
+            .iter()
+            .filter(|it| it.1.state == WorkerState::Gone && log.base.has_sink_on(it.0));
+        let all: BTreeSet<String> =
+            gone.map(|it| it.0).chain(&log.failures.by_hand).cloned().collect();
+        let before = std::mem::replace(&mut self.outages.others, all.clone());
+        for node in all.difference(&before) {
+            let gone = self.roster.0.get(node).filter(|_| !log.failures.by_hand.contains(node));
+            self.note_repair(
+                RepairKind::NodeLost,
+                node,
+                gone.map_or("it was failed by hand", |it| it.departure()),
+            );
+        }
+        for node in before.difference(&all) {
+            let cause = if log.base.has_sink_on(node) {
+                "its worker is back"
+            } else {
+                "it was restored by hand"
+            };
+            self.note_repair(RepairKind::NodeBack, node, cause);
+        }
+    }
+
+    pub(super) fn note_repair(&mut self, kind: RepairKind, node: &str, cause: &str) {
         tracing::info!(node, cause, "monitoring has found a change");
         for run in self.runs.values_mut().filter(|run| run.outcome.is_none()) {
             if run.tally.parts.contains_key(node) || run.source_nodes().any(|it| it == node) {
+                let (at_ms, node, cause) = (self.wall_ms, node.into(), cause.into());
                 run.repairs.push_back(Repair {
-                    at_ms: self.wall_ms,
-                    node: node.into(),
-                    cause: cause.into(),
+                    at_ms,
+                    node,
+                    cause,
+                    kind: Some(kind),
+                    is_open: true,
+                    took_ms: None,
                 });
                 run.repairs.drain(..run.repairs.len().saturating_sub(MAX_REPAIRS));
                 run.has_news = true;

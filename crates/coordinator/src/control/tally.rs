@@ -307,6 +307,15 @@ impl Tally {
         self.earlier_gaps = rest.filter(|it| it.first_end <= it.last_end).collect();
     }
 
+    /// Gives the notices since the last round their time.
+    pub(super) fn date_notices(&mut self, wall_ms: u64) {
+        self.notices
+            .iter_mut()
+            .rev()
+            .take_while(|it| it.at_ms.is_none())
+            .for_each(|it| it.at_ms = Some(wall_ms));
+    }
+
     /// Adds a notice of the coordinator's own.
     pub(super) fn add_notice(&mut self, node: &str, text: String) {
         push_notice(&mut self.notices, node, text);
@@ -340,6 +349,6 @@ fn raise(positions: &mut Progress, news: impl Iterator<Item = (Origin, u64)>) {
 
 fn push_notice(notices: &mut VecDeque<Notice>, node: &str, text: String) {
     let number = notices.back().map_or(1, |last| last.number + 1);
-    notices.push_back(Notice { number, node: node.to_owned(), text });
+    notices.push_back(Notice { number, at_ms: None, node: node.to_owned(), text });
     notices.drain(..notices.len().saturating_sub(MAX_NOTICES));
 }

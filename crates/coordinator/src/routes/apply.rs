@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 
 use super::App;
 use super::extract::Parameters;
-use super::topology::{MAX_TOPOLOGY_MIB, Upload, source, work_on_large};
+use super::upload::{MAX_TOPOLOGY_MIB, Upload, source, work_on_large};
 use crate::error::Result;
 use crate::views::Applied;
 

@@ -6,10 +6,18 @@ use utoipa::OpenApi;
 use super::guard::OPEN;
 use super::placements::FileFormat;
 use crate::error::ErrorBody;
+use crate::views::{NodeOrder, TopologyFormat};
 
 /// In every other schema each key is always there, if only as null.
-const REQUESTS: [&str; 6] =
-    ["PlanRequest", "Improvement", "ComparisonRequest", "NewPolicy", "Upload", "Failure"];
+const REQUESTS: [&str; 7] = [
+    "PlanRequest",
+    "Improvement",
+    "ComparisonRequest",
+    "NewPolicy",
+    "Upload",
+    "Failure",
+    "TreeLimits",
+];
 
 #[derive(OpenApi)]
 #[openapi(
@@ -18,7 +26,7 @@ const REQUESTS: [&str; 6] =
         version = "1",
         description = "Places stream queries on a fog, and keeps them placed while it changes."
     ),
-    components(schemas(ErrorBody, FileFormat))
+    components(schemas(ErrorBody, FileFormat, NodeOrder, TopologyFormat))
 )]
 struct Outline;
 

@@ -16,8 +16,14 @@ const HEALTH: &str = "/api/v1/health";
 /// They need no token.
 pub(super) const OPEN: [&str; 2] = [HEALTH, "/api/v1/ready"];
 /// What is posted there changes nothing.
-const DRY_RUNS: [&str; 4] =
-    ["/api/v1/query-plans", "/api/v1/placements", "/api/v1/comparisons", "/api/v1/apply/dry-run"];
+const DRY_RUNS: [&str; 6] = [
+    "/api/v1/query-plans",
+    "/api/v1/placements",
+    "/api/v1/comparisons",
+    "/api/v1/apply/dry-run",
+    "/api/v1/topology/dry-run",
+    "/api/v1/topology/measurements/dry-run",
+];
 const METHODS: [&str; 5] = ["GET", "HEAD", "POST", "PUT", "DELETE"];
 
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \

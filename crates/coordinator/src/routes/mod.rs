@@ -11,8 +11,10 @@ mod page;
 mod placements;
 mod policies;
 mod queries;
+mod results;
 mod status;
 mod topology;
+mod upload;
 mod workers;
 
 use std::convert::Infallible;
@@ -137,13 +139,17 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(apply::apply))
         .routes(routes!(apply::try_applying))
         .routes(routes!(topology::get_topology, topology::put_topology))
+        .routes(routes!(topology::try_topology))
+        .routes(routes!(topology::download_topology))
         .routes(routes!(topology::list_nodes))
         .routes(routes!(topology::get_node))
         .routes(routes!(topology::change_topology))
         .routes(routes!(topology::set_failure))
         .routes(routes!(workers::get_measurements, workers::adopt_measurements))
+        .routes(routes!(workers::try_adopting))
         .routes(routes!(workers::list_workers))
         .routes(routes!(policies::list_policies, policies::add_policy))
+        .routes(routes!(policies::replace_policy, policies::delete_policy))
         .routes(routes!(placements::parse_query))
         .routes(routes!(placements::dry_run))
         .routes(routes!(placements::get_placement))
@@ -153,7 +159,8 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(queries::list_queries, queries::submit_query))
         .routes(routes!(queries::improve_query))
         .routes(routes!(queries::get_query, queries::edit_query, queries::stop_query))
-        .routes(routes!(workers::get_execution));
+        .routes(routes!(results::get_execution))
+        .routes(routes!(results::get_results));
     let root = OpenApiRouter::with_openapi(document::outline());
     root.nest("/api/v1", version_1).routes(routes!(status::metrics))
 }

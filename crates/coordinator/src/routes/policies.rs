@@ -10,7 +10,7 @@ use tributary_governor::{self as governor, RULES};
 use utoipa::ToSchema;
 
 use super::App;
-use super::extract::Body;
+use super::extract::{Body, Id};
 use crate::error::{Result, bad_input};
 use crate::requirements::with_requirements;
 
@@ -92,26 +92,61 @@ pub(super) async fn list_policies(app: App) -> Result<Response> {
     .await
 }
 
-/// Composes a policy from rules. Its name and its set of rules must both be new.
+/// Composes a policy from rules. Its name must be new, and so must its rules or what their order decides.
 #[utoipa::path(post, path = "/policies", request_body = NewPolicy,
     responses((status = CREATED, description = "It is stored.", body = Policy)),
 )]
 pub(super) async fn add_policy(app: App, Body(new): Body<NewPolicy>) -> Result<Response> {
-    let (requirements, description) = (new.requirements(), new.description.unwrap_or_default());
-    requirements.problem().map_or(Ok(()), |it| Err(bad_input(it)))?;
-    let known = PolicyFile::FORMAT;
-    if new.format.is_some_and(|format| !(1..=known).contains(&format)) {
-        return Err(bad_input(format!("this release reads policies up to format {known}")));
-    } else if description.len() > MAX_DESCRIPTION_BYTES {
-        return Err(bad_input(format!("a description has at most {MAX_DESCRIPTION_BYTES} bytes")));
-    }
-    app.behind(&app.writers, move |coordinator| {
-        let policy = governor::Policy::new(&new.name, &description, &new.paths, &new.assignment);
-        let policy = policy.map_err(bad_input)?.requiring(requirements);
-        coordinator.add_policy(&policy)?;
-        Ok((StatusCode::CREATED, Json(Policy::of(&policy))))
+    let policy = new.composed()?;
+    app.behind(&app.writers, move |it| {
+        it.add_policy(&policy).map(|()| (StatusCode::CREATED, Json(Policy::of(&policy))))
     })
     .await
+}
+
+/// Replaces one of your policies, also under another name. While a query has it, only its description may change.
+#[utoipa::path(put, path = "/policies/{name}", params(("name" = String, Path, example = "wide-tree")), request_body = NewPolicy,
+    responses((status = OK, description = "It is stored.", body = Policy)),
+)]
+pub(super) async fn replace_policy(
+    app: App,
+    Id(name): Id<String>,
+    Body(new): Body<NewPolicy>,
+) -> Result<Response> {
+    let policy = new.composed()?;
+    app.behind(&app.writers, move |it| {
+        it.replace_policy(&name, Some(&policy)).map(|()| Json(Policy::of(&policy)))
+    })
+    .await
+}
+
+/// Deletes one of your policies, unless a query has it.
+#[utoipa::path(delete, path = "/policies/{name}", params(("name" = String, Path, example = "wide-tree")),
+    responses((status = NO_CONTENT, description = "It is gone.")),
+)]
+pub(super) async fn delete_policy(app: App, Id(name): Id<String>) -> Result<Response> {
+    app.behind(&app.writers, move |it| {
+        it.replace_policy(&name, None).map(|()| StatusCode::NO_CONTENT)
+    })
+    .await
+}
+
+impl NewPolicy {
+    fn composed(self) -> Result<governor::Policy> {
+        let (requirements, description) =
+            (self.requirements(), self.description.unwrap_or_default());
+        requirements.problem().map_or(Ok(()), |it| Err(bad_input(it)))?;
+        let known = PolicyFile::FORMAT;
+        if self.format.is_some_and(|format| !(1..=known).contains(&format)) {
+            return Err(bad_input(format!("this release reads policies up to format {known}")));
+        } else if description.len() > MAX_DESCRIPTION_BYTES {
+            return Err(bad_input(format!(
+                "a description has at most {MAX_DESCRIPTION_BYTES} bytes"
+            )));
+        }
+        let policy = governor::Policy::new(&self.name, &description, &self.paths, &self.assignment);
+        Ok(policy.map_err(bad_input)?.requiring(requirements))
+    }
 }
 
 impl Policy {

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::extract::{Body, Id};
+use crate::control::StoppedQuery;
 use crate::error::Result;
 use crate::state::PlanRequest;
 use crate::views::Query;
@@ -16,6 +17,8 @@ use crate::views::Query;
 struct Queries {
     /// By id.
     queries: Vec<Query>,
+    /// The last 20 that were stopped within an hour, the latest last.
+    stopped: Vec<StoppedQuery>,
 }
 
 /// Every query that runs or waits.
@@ -23,7 +26,11 @@ struct Queries {
 pub(super) async fn list_queries(app: App) -> Result<Response> {
     app.read(|coordinator| {
         let state = coordinator.state();
-        Ok(Queries { queries: state.queries.values().map(|it| coordinator.view(it)).collect() })
+        let queries = state.queries.values().map(|it| coordinator.view(it)).collect();
+        Ok(Queries {
+            queries,
+            stopped: coordinator.control().histories.stopped().cloned().collect(),
+        })
     })
     .await
 }

@@ -1,6 +1,7 @@
 //! Health, metrics and live updates.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use axum::Json;
 use axum::http::header;
@@ -14,6 +15,8 @@ use utoipa::ToSchema;
 use super::App;
 use crate::error::{Code, Result};
 
+/// By it, a page tells a frozen coordinator from a quiet one.
+const PULSE: Duration = Duration::from_secs(2);
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Serialize, ToSchema)]
@@ -24,6 +27,8 @@ pub(super) struct Health {
     version: &'static str,
     needs_token: bool,
     placements_in_progress: usize,
+    /// Whether it starts the workers that queries lack, as under `demo` and `run`.
+    starts_workers: bool,
 }
 
 /// Of several coordinators on one catalog, one leads. One with a catalog of its own always does.
@@ -49,7 +54,15 @@ pub(super) async fn health(app: App) -> Json<Health> {
     let (needs_token, placements_in_progress) = (app.access.needs_token(), app.planners.running());
     let version = env!("CARGO_PKG_VERSION");
     let role = if app.coordinator.is_leading() { Role::Leader } else { Role::Standby };
-    Json(Health { status: "ok", role, version, needs_token, placements_in_progress })
+    let starts_workers = app.coordinator.starts_workers;
+    Json(Health {
+        status: "ok",
+        role,
+        version,
+        needs_token,
+        placements_in_progress,
+        starts_workers,
+    })
 }
 
 /// The same, but a standby answers with 503, as a load balancer needs it. It needs no token.
@@ -59,13 +72,15 @@ pub(super) async fn ready(app: App) -> Json<Health> {
 }
 
 /// Sends the event `change` at once, and after every write and every change in the state of a
-/// worker or an execution. A burst may give only one, and figures alone give none.
+/// worker or an execution. A burst may give only one, and figures alone give none. A comment comes every
+/// two seconds, and the event `end`, without data, when the coordinator shuts down.
 #[utoipa::path(get, path = "/events", responses(
     (status = OK, description = "Server-sent events.", body = Revisions, content_type = "text/event-stream"),
 ))]
 pub(super) async fn events(app: App) -> Result<Response> {
     let place = app.listeners.clone().try_acquire_owned();
     let place = place.map_err(|_| Code::Busy.because("too many clients are listening"))?;
+    let place = (place, app.coordinator.listeners.clone());
     let (mut states, mut stopping) = (app.coordinator.subscribe(), app.stopping.clone());
     states.mark_changed();
     let events = stream::unfold((states, place), async |(mut states, place)| {
@@ -77,7 +92,8 @@ pub(super) async fn events(app: App) -> Result<Response> {
         Some((Ok::<_, Infallible>(event), (states, place)))
     });
     let events = events.take_until(async move { stopping.changed().await });
-    Ok(Sse::new(events).keep_alive(KeepAlive::new()).into_response())
+    let end = stream::once(async { Ok(Event::default().event("end")) });
+    Ok(Sse::new(events.chain(end)).keep_alive(KeepAlive::new().interval(PULSE)).into_response())
 }
 
 /// The coordinator's own figures, for Prometheus.

@@ -13,11 +13,11 @@ use tributary_protocol::{
 };
 
 use super::App;
-use super::extract::{self, Id};
-use crate::control::{ExecutionDetail, Ticket};
+use super::extract;
+use crate::control::Ticket;
 use crate::error::{Result, bad_input, internal};
 use crate::state::Measurements;
-use crate::views::{Changed, Workers};
+use crate::views::{Adoption, Changed, Workers};
 
 const MAX_REPORT_MIB: usize = 16;
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
@@ -118,14 +118,6 @@ pub(super) async fn list_workers(app: App) -> Result<Response> {
     app.read(|it| Ok(Workers::of(&mut it.control(), &it.state()))).await
 }
 
-/// What the workers make of a query: its latest results, and its figures beside the plan's.
-#[utoipa::path(get, path = "/queries/{id}/execution", params(("id" = u64, Path)),
-    responses((status = OK, description = "How it stands.", body = ExecutionDetail)),
-)]
-pub(super) async fn get_execution(app: App, Id(id): Id<u64>) -> Result<Response> {
-    app.read(move |it| Ok(ExecutionDetail::of(it.state().entry(id)?, &it.control()))).await
-}
-
 /// The latest coordinates, latencies, source rates and selectivities. They outlast a restart.
 #[utoipa::path(get, path = "/topology/measurements",
     responses((status = OK, description = "The measurements.", body = Measurements)),
@@ -140,4 +132,12 @@ pub(super) async fn get_measurements(app: App) -> Result<Response> {
 )]
 pub(super) async fn adopt_measurements(app: App) -> Result<Response> {
     app.behind(&app.writers, |it| it.adopt_measurements().map(Json)).await
+}
+
+/// Says what adopting the measurements would change, and changes nothing.
+#[utoipa::path(post, path = "/topology/measurements/dry-run",
+    responses((status = OK, description = "It would succeed.", body = Adoption)),
+)]
+pub(super) async fn try_adopting(app: App) -> Result<Response> {
+    app.behind(&app.planners, |it| it.try_adopting().map(Json)).await
 }

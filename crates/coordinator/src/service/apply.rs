@@ -89,6 +89,9 @@ impl Coordinator {
     }
 
     fn wanted(&self, source: &mut Source) -> Result<Wanted> {
+        if source.is_plan_only {
+            return Err(bad_input("applying is for running queries, so or_plan_only has no use"));
+        }
         let (file, (queries, mut warnings)) = match read_queries(
             &source.topology.name,
             &source.topology.bytes,
@@ -196,6 +199,7 @@ impl Coordinator {
         let state = &mut *matching.state;
         let is_same = |log: &&Arc<NetworkLog>| {
             state.origin.sink == source.sink
+                && !log.base.is_plan_only
                 && Contents::of(log.base.workload.file()).has_network_of(Contents::of(&file))
         };
         let action = match &state.log {

@@ -1,6 +1,7 @@
 //! The coordinator without HTTP. Writes take turns, and publish a state only once it is on the disk.
 
 mod apply;
+mod policies;
 mod queries;
 mod restore;
 mod reviewer;
@@ -16,8 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tributary_engine::policies;
-use tributary_governor::Policy;
+
 use tributary_model::Limits;
 use tributary_model::wording::quoted;
 
@@ -55,6 +55,10 @@ pub struct Coordinator {
     lease: Option<Lease>,
     /// Whether it has stood by first. What its command line says may be long out of date then.
     pub has_taken_over: bool,
+    /// Whether its process starts the workers that queries lack.
+    pub starts_workers: bool,
+    /// Each stream of events holds a clone.
+    pub(crate) listeners: Arc<()>,
     state: watch::Sender<Arc<State>>,
     control: Mutex<Control>,
     recent: Mutex<Recent>,
@@ -85,6 +89,14 @@ impl Transaction<'_> {
             match &entry.standing {
                 Ok(placed) => tracing::info!(query, seconds = placed.seconds, "a query is placed"),
                 Err(why) => tracing::warn!(query, reason = %why.message, "a query waits"),
+            }
+        }
+        let before = self.coordinator.state();
+        for edit in &edits {
+            if let Edit::Stop(id) = edit
+                && let Some(entry) = before.queries.get(id)
+            {
+                self.coordinator.control().note_stopped(entry);
             }
         }
         self.next.revision += 1;
@@ -146,30 +158,9 @@ impl Coordinator {
         Query::of(entry, &state, &self.control())
     }
 
-    /// Adds a policy unless one has its rules already, and returns the name to submit queries with.
-    pub fn ensure_policy(&self, policy: &Policy) -> Result<String> {
-        match policies::twin_of(policy, &self.state().policies) {
-            Some(twin) => Ok(twin.name().to_owned()),
-            None => self.add_policy(policy).map(|()| policy.name().to_owned()),
-        }
-    }
-
-    pub(crate) fn add_policy(&self, policy: &Policy) -> Result<()> {
-        let mut turn = self.begin();
-        let is_named = |entry: &Arc<Entry>| {
-            entry
-                .request
-                .strategy
-                .as_ref()
-                .is_some_and(|it| it.trim().eq_ignore_ascii_case(policy.name()))
-        };
-        if turn.next.queries.values().any(is_named) {
-            let problem = format!("the name {} is taken; choose another", quoted(policy.name()));
-            return Err(Code::Conflict.because(problem));
-        }
-        let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
-        added.map_err(|error| Code::Conflict.because(error))?;
-        turn.commit(vec![Edit::Policy(Box::new(policies::policy_file(policy)))], &[]).map(drop)
+    /// Whether a page, or another client, follows its events.
+    pub fn is_watched(&self) -> bool {
+        Arc::strong_count(&self.listeners) > 1
     }
 
     /// Places a request beside a state's queries, and reserves nothing.
@@ -180,7 +171,13 @@ impl Coordinator {
     ) -> Result<PlacementSnapshot> {
         let (placed, reserved) = match request.query {
             Some(_) => state.with(state.admit(0, request, Scope::Any)?),
-            None => (state.context()?.place_tree(request)?, state.reserved.clone()),
+            None => {
+                let earlier = request.from.as_deref().map(|id| self.placement(id)).transpose()?;
+                (
+                    state.context()?.place_tree(request, earlier.as_ref().map(|it| &*it.placed))?,
+                    state.reserved.clone(),
+                )
+            }
         };
         let placed = Arc::new(placed);
         let whole = state.widened(&placed).unwrap_or(placed);

@@ -51,6 +51,24 @@ impl Coordinator {
         self.submit(request).map(|entry| entry.id)
     }
 
+    /// The id and the name of each query.
+    pub fn query_names(&self) -> Vec<(u64, String)> {
+        self.state()
+            .queries
+            .values()
+            .map(|it| (it.id, it.request.name.clone().unwrap_or_default()))
+            .collect()
+    }
+
+    /// Whether workers have rows that are still on their way into a history.
+    pub fn awaits_results(&self) -> bool {
+        let (state, control) = (self.state(), self.control());
+        state
+            .queries
+            .keys()
+            .any(|&id| control.results((id, &state), None, 0).is_some_and(|it| it.more > 0))
+    }
+
     /// A query's execution, unless it has been stopped.
     pub fn execution_of(&self, id: u64) -> Option<ExecutionDetail> {
         Some(ExecutionDetail::of(self.state().queries.get(&id)?, &self.control()))

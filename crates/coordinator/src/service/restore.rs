@@ -70,6 +70,8 @@ impl Coordinator {
             last_query: AtomicU64::new(last_query),
             improving: None,
             has_taken_over: false,
+            starts_workers: false,
+            listeners: Arc::default(),
         };
         coordinator.begin().commit(dissolved.into_iter().map(Edit::Stop).collect(), &touched)?;
         Ok(coordinator)

@@ -11,7 +11,7 @@ use crate::allowed::Allowed;
 use crate::catalog::Edit;
 use crate::error::{ApiError, Result, bad_input};
 use crate::state::{Entry, Loader, Network, NetworkLog, Reach, Source, State};
-use crate::views::{self, Changed};
+use crate::views::{self, Changed, Replacement};
 
 /// Up to so many nodes, the answer to a change waits for the first queries to be compared with fresh placements.
 const MOST_REVIEWED_AT_ONCE: usize = 2000;
@@ -67,13 +67,32 @@ impl Coordinator {
 
     /// Serves a client's files.
     pub(crate) fn upload(&self, mut source: Source) -> Result<Changed> {
-        let file = source.read(&|path| self.settings.allowed.read(path))?;
-        let network = uploaded(&source, file, &self.settings.allowed)?;
+        let network = self.read_upload(&mut source)?;
         let (warnings, mut turn) = (views::remarks(&network), self.begin());
         let log = turn.next.start_from(&source, self.settings.allowed.folder(), network);
         let mut edits = vec![Edit::Topology(&source), Edit::Folder(turn.next.folder.clone())];
         edits.extend(turn.forget_applied());
         turn.switch_to(log, edits, warnings)
+    }
+
+    /// What [`upload`](Self::upload) would do now.
+    pub(crate) fn try_uploading(&self, mut source: Source) -> Result<Replacement> {
+        let (network, mut next) = (self.read_upload(&mut source)?, State::clone(&self.state()));
+        let log = next.start_from(&source, None, network);
+        let touched = next.move_to(log)?;
+        Replacement::of(&self.state(), &next, &touched)
+    }
+
+    fn read_upload(&self, source: &mut Source) -> Result<Network> {
+        let allowed = &self.settings.allowed;
+        let file = source.read(&|path| allowed.read(path))?;
+        source.is_plan_only &=
+            Contents::of(&file).connections.endpoints().any(|it| allowed.check(&it).is_err());
+        if source.is_plan_only {
+            Network::new(source, file)
+        } else {
+            uploaded(source, file, allowed)
+        }
     }
 
     pub(crate) fn change(&self, text: &[u8]) -> Result<Changed> {

@@ -14,8 +14,8 @@ use super::{Coordinator, Transaction, lock};
 use crate::catalog::Edit;
 use crate::control::{Control, Decisions, Ms, OverlayRequest};
 use crate::error::{Code, Result, bad_input};
-use crate::state::{Amendment, FIRST_GROUP, Overlay, State, amendment};
-use crate::views::Changed;
+use crate::state::{Amendment, FIRST_GROUP, Measurements, Overlay, State, amendment};
+use crate::views::{Adoption, Changed};
 
 const MAX_ADDRESS_BYTES: usize = 300;
 
@@ -44,13 +44,38 @@ impl Coordinator {
     /// Makes the measured latencies and source rates the topology's own.
     pub(crate) fn adopt_measurements(&self) -> Result<Changed> {
         let turn = self.begin();
-        let whole = &turn.next.network()?.whole;
-        let measured = self.control().measure(&turn.next).clone();
+        let (measured, warnings) = self.to_adopt(&turn.next)?;
+        turn.amend(&Amendment::Measured(measured), warnings)
+    }
+
+    /// What that would change.
+    pub(crate) fn try_adopting(&self) -> Result<Adoption> {
+        let before = self.state();
+        let ((measured, warnings), mut next) = (self.to_adopt(&before)?, State::clone(&before));
+        let touched =
+            next.move_to(before.log()?.amended(&Amendment::Measured(measured.clone()))?)?;
+        Adoption::of(&measured, (&before, &next), &touched, warnings)
+    }
+
+    fn to_adopt(&self, state: &State) -> Result<(Measurements, Vec<String>)> {
+        let (whole, measured) = (&state.network()?.whole, self.control().measure(state).clone());
         if measured.latencies_ms.is_empty() && measured.rates.is_empty() {
             return Err(Code::Conflict.because("no worker has measured a latency or a rate yet"));
         }
         let warnings = amendment::coordinates(&measured, whole).err().map(str::to_owned);
-        turn.amend(&Amendment::Measured(measured), warnings.into_iter().collect())
+        Ok((measured, warnings.into_iter().collect()))
+    }
+
+    /// The first nodes that queries wait for, and that have no worker, not even one that is gone.
+    pub fn unstaffed(&self, most: usize) -> Vec<String> {
+        let (state, control) = (self.state(), self.control());
+        let open = state.queries.values().filter(|it| !state.finished.contains(&it.id));
+        let placed =
+            open.filter_map(|it| it.standing.as_ref().ok()).filter(|it| !it.network.is_plan_only);
+        let lacking = placed
+            .flat_map(|it| control.lacking(it))
+            .filter(|it| !control.roster.0.contains_key(*it));
+        lacking.take(most).map(str::to_owned).collect()
     }
 
     /// One round of monitoring and dispatching. `wall_ms` counts from 1970. Returns how long reports had to wait.

@@ -204,7 +204,9 @@ impl State {
         Admission { placed, group }: &Admission,
         then: &Self,
     ) -> bool {
-        if self.topology_revision != then.topology_revision {
+        if self.topology_revision != then.topology_revision
+            || !Arc::ptr_eq(&self.policies, &then.policies)
+        {
             return false;
         }
         let context = self.context_on(&placed.network);

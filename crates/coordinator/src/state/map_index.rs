@@ -70,6 +70,9 @@ impl MapIndex {
         let mut order: Vec<u32> = (0..spots.len() as u32).collect();
         order.sort_by_key(|&node| ranks[node as usize]);
         links.sort_by_key(|link| ranks[link.0 as usize]);
+        if !nodes.space.has_positions() {
+            super::layout::in_rings(&mut spots, &links);
+        }
         let nothing = [f64::MAX, f64::MAX, f64::MIN, f64::MIN];
         let bounds = spots.iter().fold(nothing, |[x0, y0, x1, y1], MapPoint { at: [x, y], .. }| {
             [x0.min(*x), y0.min(*y), x1.max(*x), y1.max(*y)]

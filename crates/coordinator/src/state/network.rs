@@ -15,6 +15,8 @@ use crate::error::{Code, Result, bad_input};
 /// The shortest routes to the latest sinks are kept, up to so many nodes in all.
 const MOST_ROUTED: usize = 20_000_000;
 
+pub(crate) const PLAN_ONLY: &str = "this topology is only for planning, since it names a file or an address that the coordinator's --allow-files and --allow-address do not allow";
+
 /// For each live node, the next on its shortest route.
 type NextHops = Arc<[Option<u32>]>;
 
@@ -32,6 +34,7 @@ pub(crate) struct Network {
     pub(crate) sink: Option<String>,
     /// Whether it has only some of the nodes.
     pub(crate) is_extract: bool,
+    pub(crate) is_plan_only: bool,
     /// The positions in `whole` of the nodes that have failed, in order.
     pub(super) failed: Vec<usize>,
     /// By position in `whole`, each node's [key](super::NetworkLog), in ascending order. Empty if that is its position.
@@ -109,7 +112,8 @@ impl Network {
             _ => {}
         }
         let (name, whole) = (source.topology.name.clone(), Arc::new(scenario));
-        let (live, workload) = (whole.clone(), Workload::new(file));
+        let (live, workload, is_plan_only) =
+            (whole.clone(), Workload::new(file), source.is_plan_only);
         let (failures, is_extract, failed, keys, index, routes) = Default::default();
         let bare = Self {
             name,
@@ -119,6 +123,7 @@ impl Network {
             failures,
             sink,
             is_extract,
+            is_plan_only,
             failed,
             keys,
             index,
@@ -158,7 +163,7 @@ impl Network {
             failed.iter().map(|&at| ids.get(at)).filter(|id| failures.by_hand.contains(*id));
         failures.by_hand = existing.map(str::to_owned).collect();
         let workload = engine::Problem::from(self.workload.clone()).on(live.clone()).workload;
-        let (name, sink) = (self.name.clone(), self.sink.clone());
+        let (name, sink, is_plan_only) = (self.name.clone(), self.sink.clone(), self.is_plan_only);
         let (is_extract, keys, index, routes) = Default::default();
         Ok(Self {
             name,
@@ -168,6 +173,7 @@ impl Network {
             failures,
             sink,
             is_extract,
+            is_plan_only,
             failed,
             keys,
             index,

@@ -1,5 +1,6 @@
 //! A judged placement, of a query or of the plain tree, with the network that it was made for.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use tributary_engine::{ExecutionPlan, PlanFile, Solution, sharing};
@@ -19,6 +20,8 @@ pub(crate) struct Placed {
     pub(crate) seconds: f64,
     pub(crate) warnings: Vec<String>,
     pub(crate) solution: Solution,
+    /// Of a tree that was carried over, how many nodes got another parent.
+    pub(crate) moved_count: Option<usize>,
     /// What it takes. A tree counts in weights and not in rows, and takes nothing.
     pub(crate) reservation: Reservations,
     /// The nodes with an operator of a query, in order.
@@ -48,6 +51,19 @@ impl Placed {
         sharing::jobs(self.solution.workload())
             .iter()
             .flat_map(|job| job.query.stream_names.keys().copied())
+    }
+
+    /// The nodes of its sources that have failed, each once.
+    pub(crate) fn failed_sources(&self) -> BTreeSet<&str> {
+        let Network { whole, live, .. } = &*self.network;
+        let thinned = self
+            .streams()
+            .filter(|&at| whole.streams[at].sources.len() > live.streams[at].sources.len());
+        let nodes = thinned.flat_map(|at| &whole.streams[at].sources).map(|it| it.node);
+        nodes
+            .filter(|it| self.network.live_number(it.index()).is_none())
+            .map(|it| whole.topology.id(it))
+            .collect()
     }
 
     /// How many single failures stop it, if its policy asks for a second copy.

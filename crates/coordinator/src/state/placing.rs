@@ -11,7 +11,7 @@ use tributary_governor::Policy;
 use tributary_model::{Figures, Limits, NodeId, Required, message};
 
 use super::{Compiled, Network, Placed, PlanRequest, Reservations};
-use crate::error::{ApiError, Code, Result};
+use crate::error::{ApiError, Code, Result, bad_input};
 
 /// What a placement has to work with.
 pub(crate) struct PlacementContext<'a> {
@@ -23,8 +23,12 @@ pub(crate) struct PlacementContext<'a> {
 }
 
 impl PlacementContext<'_> {
-    /// The plain aggregation tree.
-    pub(crate) fn place_tree(&self, request: &PlanRequest) -> Result<Placed> {
+    /// The plain aggregation tree, afresh or by repairing an `earlier` one.
+    pub(crate) fn place_tree(
+        &self,
+        request: &PlanRequest,
+        earlier: Option<&Placed>,
+    ) -> Result<Placed> {
         let started = Instant::now();
         let Compiled { problem, strategy, strategy_name } =
             request.tree(self.network, self.policies)?;
@@ -32,13 +36,18 @@ impl PlacementContext<'_> {
             .requirements()
             .and(&self.limits.requirements)
             .map_err(|it| Code::BadInput.saying(it))?;
-        let limits = self.limits.requirements(asked);
+        let limits = request.limits.unwrap_or_default().within(self.limits).requirements(asked);
+        limits.problem().map_or(Ok(()), |it| Err(bad_input(it)))?;
         problem.misfit(limits).map_or(Ok(()), |it| Err(Code::BadInput.saying(it)))?;
-        self.judged(
-            problem.place(&self.options(request, strategy).limits(limits))?,
-            strategy_name,
-            started,
-        )
+        let options = self.options(request, strategy).limits(limits);
+        let Some(earlier) = earlier else {
+            return self.judged(problem.place(&options)?, strategy_name, started);
+        };
+        let (tree, repair) = problem.tree_after(&earlier.solution, &options)?;
+        Ok(Placed {
+            moved_count: Some(repair.moved.len()),
+            ..self.judged(tree, strategy_name, started)?
+        })
     }
 
     pub(crate) fn place_query(&self, request: &PlanRequest) -> Result<Placed> {
@@ -186,6 +195,7 @@ impl PlacementContext<'_> {
             seconds: 0.0,
             warnings: Vec::new(),
             solution,
+            moved_count: None,
             reservation,
             hosts,
             map_index: OnceLock::new(),

@@ -7,6 +7,7 @@ use tributary_engine::{
     self as engine, Catalog, Choice, Query, QueryError, Strategy, cause_of, policies,
 };
 use tributary_governor::Policy;
+use tributary_model::Limits;
 use tributary_model::wording::quoted;
 use tributary_protocol::OnMissing;
 use utoipa::ToSchema;
@@ -45,6 +46,39 @@ with_requirements! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[schema(value_type = Option<OnMissingName>)]
         pub on_missing: Option<OnMissing>,
+        /// For a tree: limits beside the coordinator's own. The stricter of each holds.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub limits: Option<TreeLimits>,
+        /// For a tree: the id of an earlier one, which is then repaired, so that few nodes move.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub from: Option<String>,
+    }
+}
+
+/// The command line's limits of the same names.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TreeLimits {
+    #[schema(minimum = 1)]
+    max_depth: Option<u32>,
+    max_aggregators: Option<u32>,
+    no_split: Option<bool>,
+    hop_cost_ms: Option<f64>,
+    headroom: Option<f64>,
+}
+
+impl TreeLimits {
+    pub(super) fn within(self, mut all: Limits) -> Limits {
+        // A negative figure stays, to be refused.
+        let higher = |own: Option<f64>, other: f64| {
+            own.map_or(other, |it| if it < 0.0 { it } else { it.max(other) })
+        };
+        all.max_depth = self.max_depth.into_iter().chain(all.max_depth).min();
+        all.max_aggregators = self.max_aggregators.into_iter().chain(all.max_aggregators).min();
+        all.no_split |= self.no_split == Some(true);
+        (all.hop_cost_ms, all.headroom) =
+            (higher(self.hop_cost_ms, all.hop_cost_ms), higher(self.headroom, all.headroom));
+        all
     }
 }
 
@@ -88,6 +122,11 @@ impl PlanRequest {
         }
         if self.selectivity.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
             return Err(bad_input("the selectivity is a share from 0 to 1"));
+        }
+        if self.limits.is_some() || self.from.is_some() {
+            return Err(bad_input(
+                "limits and from are for a tree; a query has the coordinator's own limits",
+            ));
         }
         let (policy, strategy, strategy_name) = self.choice(policies)?;
         let mut query =

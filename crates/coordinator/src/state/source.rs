@@ -38,6 +38,8 @@ pub struct Source {
     pub options: TableOptions,
     /// `--sink`.
     pub sink: Option<String>,
+    /// Whether no query may run on it, since it names what an upload may not.
+    pub is_plan_only: bool,
 }
 
 /// What tells one source from another.
@@ -51,7 +53,16 @@ impl Source {
     /// One file, with nothing beside it.
     pub fn new(topology: SourceFile) -> Self {
         let (tables, options) = (BTreeMap::new(), TableOptions::new());
-        Self { topology, links: None, streams: None, rtt: None, tables, options, sink: None }
+        Self {
+            topology,
+            links: None,
+            streams: None,
+            rtt: None,
+            tables,
+            options,
+            sink: None,
+            is_plan_only: false,
+        }
     }
 
     /// The files beside the tables, each with its part.
@@ -75,8 +86,9 @@ impl Source {
     pub(crate) fn origin(&self) -> Origin {
         let tables = self.tables.iter().map(|(path, bytes)| (path.as_str(), bytes));
         let files = self.files().map(|(key, file)| (key, &file.bytes)).chain(tables);
-        let sums =
+        let mut sums =
             Vec::from_iter(files.map(|(key, bytes)| (key, bytes.len(), crc32fast::hash(bytes))));
+        sums.extend(self.is_plan_only.then_some(("plan only", 0, 0)));
         Origin {
             fingerprint: fingerprint(&(sums, &self.options, &self.sink)),
             sink: self.sink.clone(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tributary_model::Columns;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::error::{Code, Result, bad_input};
+use crate::error::{Code, Result};
 use crate::state::{MapPoint, Placed, Role, finite};
 
 const MAX_CELLS: usize = 256;
@@ -33,6 +33,8 @@ pub(crate) struct Viewport {
 pub(crate) struct Map {
     /// x0, y0, x1 and y1 of all nodes.
     bounds: [f64; 4],
+    /// Whether the nodes have no positions, and lie in rings by their hops from the sink.
+    is_schematic: bool,
     view: [f64; 4],
     nodes_in_view: usize,
     cells_per_side: usize,
@@ -71,9 +73,7 @@ impl Viewport {
 impl Map {
     pub(crate) fn of(placed: &Placed, viewport: &Viewport) -> Result<Self> {
         let nodes = Columns::of(&placed.network.live.topology);
-        if !nodes.space.has_positions() {
-            return Err(bad_input("the topology has no positions, so there is no map"));
-        }
+
         let (cells, budget) =
             (viewport.cells_per_side.unwrap_or(128), viewport.budget.unwrap_or(1500));
         if !(1..=MAX_CELLS).contains(&cells) || budget > MAX_BUDGET {
@@ -99,6 +99,7 @@ impl Map {
         let shown = map_index.order.iter().filter(|node| shows(&spot(**node)));
         Ok(Self {
             bounds: map_index.bounds,
+            is_schematic: !nodes.space.has_positions(),
             view,
             nodes_in_view,
             cells_per_side: cells,

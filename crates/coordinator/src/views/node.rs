@@ -3,15 +3,17 @@
 use serde::Serialize;
 use tributary_engine::Solution;
 use tributary_formats::PlanOutput;
-use tributary_model::{NodeId, Routes};
+use tributary_model::{Columns, NodeId, Routes};
 use utoipa::ToSchema;
 
 use super::placement::{Operator, Reasons, explained};
-use super::topology::Node;
+use super::topology::{Link, Node};
 use crate::error::Result;
 use crate::state::{Placed, PlacementSnapshot, Role, State};
 
 const MAX_OPERATORS: usize = 500;
+const MAX_HOPS: usize = 200;
+const MAX_LINKS: usize = 100;
 
 /// A node with what it does.
 #[derive(Serialize, ToSchema)]
@@ -22,6 +24,18 @@ pub(crate) struct NodeDetail {
     more_operators: usize,
     /// Its place in the placement that was asked about, if that is a tree.
     tree: Option<TreeNode>,
+    /// In that placement, itself and its way to the sink, for up to 200 hops. Of several ways, one.
+    route: Vec<Waypoint>,
+    /// The first 100 that leave it, and as many that reach it.
+    links: Vec<Link>,
+}
+
+/// A node where the placement's map has it.
+#[derive(Serialize, ToSchema)]
+struct Waypoint {
+    id: String,
+    x: f64,
+    y: f64,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -52,13 +66,24 @@ impl NodeDetail {
         };
         let at = network.find(id)?;
         let node = Node::of(network, reserved, at);
-        let mut detail = Self { node, operators: Vec::new(), more_operators: 0, tree: None };
+        let edges =
+            Columns::of(&network.whole.topology).space.graph.iter().flat_map(|it| it.edges());
+        let leaving = edges.clone().filter(|it| it.from as usize == at).take(MAX_LINKS);
+        let links = leaving.chain(edges.filter(|it| it.to as usize == at).take(MAX_LINKS));
+        let (links, route) =
+            (links.map(|it| Link::of(network, reserved, it)).collect(), Vec::new());
+        let mut detail =
+            Self { node, operators: Vec::new(), more_operators: 0, tree: None, route, links };
         let Some(node) = network.live_number(at).map(NodeId::new) else { return Ok(detail) };
         if let Some(snapshot) = &only {
             let query =
                 state.queries.values().find(|it| it.placement_id().as_ref() == Some(&snapshot.id));
             detail.add(query.map(|it| it.id), snapshot, node);
-            return Ok(Self { tree: TreeNode::of(&snapshot.placed, node), ..detail });
+            return Ok(Self {
+                tree: TreeNode::of(&snapshot.placed, node),
+                route: self::route(&snapshot.placed, node),
+                ..detail
+            });
         }
         for (entry, own) in
             state.queries.values().filter_map(|it| Some((it, it.standing.as_ref().ok()?)))
@@ -95,6 +120,25 @@ impl NodeDetail {
             }
         });
     }
+}
+
+fn route(placed: &Placed, node: NodeId) -> Vec<Waypoint> {
+    let (index, mut nodes) = (placed.map_index(), vec![node.index() as u32]);
+    while let Some(&last) = nodes
+        .last()
+        .filter(|&&it| nodes.len() <= MAX_HOPS && index.spots[it as usize].role != Role::Sink)
+    {
+        let Some(link) = index.links.iter().find(|it| it.0 == last && !nodes.contains(&it.1))
+        else {
+            break;
+        };
+        nodes.push(link.1);
+    }
+    let waypoint = |node: u32| {
+        let [x, y] = index.spots[node as usize].at;
+        Waypoint { id: placed.network.live.topology.id(NodeId::new(node)).to_owned(), x, y }
+    };
+    nodes.into_iter().map(waypoint).collect()
 }
 
 impl TreeNode {

@@ -23,6 +23,8 @@ pub(crate) struct Placement {
     topology_revision: u64,
     /// How long planning took.
     seconds: f64,
+    /// Of a tree that was asked for `from` another, how many nodes got another parent.
+    moved_count: Option<usize>,
     /// Only the baselines that ignore limits can break one.
     valid: bool,
     violations: Vec<Violation>,
@@ -81,6 +83,8 @@ pub(super) struct Operator {
     replica: u32,
     /// 1 in the redundant copy, else 0.
     copy: u8,
+    /// If its step is split into parts, the share of the keys or the rows that it takes.
+    share: Option<f64>,
     why: Why,
 }
 
@@ -152,6 +156,7 @@ impl Placement {
             strategy: placed.strategy.clone(),
             topology_revision: placed.topology_revision,
             seconds: placed.seconds,
+            moved_count: placed.moved_count,
             valid: violations.is_empty(),
             violations,
             warnings: placed.warnings.clone(),
@@ -206,6 +211,7 @@ impl Reasons<'_> {
             text: view.text_of(role).to_owned(),
             replica: operator.replica,
             copy: role.copy,
+            share: (!role.part.is_whole()).then(|| role.part.share()),
             why: Why { rule: why.rule, reason: why.reason, refused: refused.collect() },
         }
     }

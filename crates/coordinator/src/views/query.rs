@@ -10,7 +10,7 @@ use super::Metrics;
 use crate::control::{Control, Execution};
 use crate::error::ApiError;
 use crate::requirements::with_requirements;
-use crate::state::{Better, Entry, FIRST_GROUP, Moves, OnMissingName, State};
+use crate::state::{Better, Entry, FIRST_GROUP, Moves, OnMissingName, PlanRequest, State};
 
 with_requirements! {
     /// The objective and the rules that a request named.
@@ -29,6 +29,10 @@ pub(crate) struct Query {
     #[schema(value_type = OnMissingName)]
     on_missing: OnMissing,
     requirements: Requirements,
+    /// All that it was submitted with.
+    request: PlanRequest,
+    /// The first 20 nodes of its sources that have failed. Its results lack their rows.
+    failed_sources: Vec<String>,
     state: QueryState,
     /// Why it waits.
     error: Option<ApiError>,
@@ -75,6 +79,13 @@ impl Query {
             strategy: strategy.map_or(policies::usual_policy().name(), String::as_str).to_owned(),
             on_missing: request.on_missing.unwrap_or_default(),
             requirements: Requirements::default().requiring(request.requirements()),
+            request: request.clone(),
+            failed_sources: placed
+                .iter()
+                .flat_map(|it| it.failed_sources())
+                .take(20)
+                .map(str::to_owned)
+                .collect(),
             state: if placed.is_some() { QueryState::Running } else { QueryState::Waiting },
             error: entry.standing.as_ref().err().map(|it| with_cause(it.clone(), control)),
             placement: entry.placement_id(),

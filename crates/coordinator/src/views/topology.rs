@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tributary_formats::{Contents, QuerySpec};
+use tributary_formats::{Connections, Contents, QuerySpec};
 use tributary_model::{self as model, BYTES_PER_MEGABIT, Columns, Edge, NodeId, Scenario, Setting};
 use tributary_protocol::OnMissing;
 use utoipa::ToSchema;
 
 use crate::error::{Result, with_keys};
 use crate::requirements::with_requirements;
-use crate::state::{Network, OnMissingName, Reservations, State, finite};
+use crate::state::{Network, OnMissingName, PLAN_ONLY, Reservations, State, finite};
 
 /// A larger topology is only summed up.
 const MAX_NODES: usize = 500;
@@ -22,15 +22,25 @@ const MAX_EXAMPLES: usize = 100;
 pub(crate) struct Topology {
     name: String,
     topology_revision: u64,
+    /// Of the files that it was read from. Changes leave it as it is.
+    fingerprint: String,
     network: NetworkKind,
     has_positions: bool,
+    /// Whether those are longitudes and latitudes.
+    is_on_globe: bool,
     node_count: usize,
     link_count: usize,
     /// The node that a tree leads to.
     sink: Option<String>,
     tiers: Vec<Tier>,
     streams: Vec<Stream>,
+    /// Those that queries can look rows up in.
+    tables: Vec<LookupTable>,
     sinks: Vec<Sink>,
+    /// The nodes' columns that a rule can name.
+    columns: Vec<String>,
+    /// Whether its queries are placed, and never run.
+    is_plan_only: bool,
     /// The first hundred queries that the scenario brings. None is submitted by itself.
     examples: Vec<Example>,
     failed: Vec<String>,
@@ -65,6 +75,14 @@ struct Stream {
     /// Rows per second.
     rate: f64,
     schema: Vec<Column>,
+    /// The kinds of its sources, such as `mqtt`.
+    inputs: Vec<&'static str>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LookupTable {
+    name: String,
+    schema: Vec<Column>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -78,6 +96,8 @@ struct Column {
 struct Sink {
     name: String,
     node: String,
+    /// Its kind, such as `postgres`, or `print`.
+    output: &'static str,
 }
 
 with_requirements! {
@@ -121,19 +141,12 @@ pub(super) struct Node {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Link {
+pub(super) struct Link {
     from: String,
     to: String,
     latency_ms: f64,
     bandwidth_mbps: Option<f64>,
     used_mbps: f64,
-}
-
-/// Some of the nodes that match a search.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct NodePage {
-    node_count: usize,
-    nodes: Vec<Node>,
 }
 
 /// What the reader assumed, and what it warns of.
@@ -143,7 +156,8 @@ pub(crate) fn remarks(network: &Network) -> Vec<String> {
     let notes =
         notes.iter().filter(|it| network.whole.streams.is_empty() || !it.names(Setting::Weight));
     let notes = notes.map(|note| with_keys(&note.without_hint()));
-    warnings.iter().map(with_keys).chain(notes).collect()
+    let plan_only = network.is_plan_only.then(|| PLAN_ONLY.to_owned());
+    plan_only.into_iter().chain(warnings.iter().map(with_keys)).chain(notes).collect()
 }
 
 impl Topology {
@@ -155,7 +169,15 @@ impl Topology {
         let [listed_nodes, listed_links] =
             if complete { [nodes.ids.len(), edges.len()] } else { [0, 0] };
         let id = |node| whole.topology.id(node).to_owned();
-        let sink = |it: &model::Sink| Sink { name: it.name.clone(), node: id(it.node) };
+        let connections = &Contents::of(network.workload.file()).connections;
+        let sink = |it: &model::Sink| {
+            let output = connections.sink(&it.name).output.settings().map_or("print", |it| it.0);
+            Sink { name: it.name.clone(), node: id(it.node), output }
+        };
+        let table = |it: &model::Table| LookupTable {
+            name: it.name.clone(),
+            schema: Column::all(&it.schema),
+        };
         let queries = Contents::of(network.workload.file()).queries.iter().take(MAX_EXAMPLES);
         Ok(Self {
             name: network.name.clone(),
@@ -166,11 +188,16 @@ impl Topology {
                 _ => NetworkKind::Coordinates,
             },
             has_positions: nodes.space.has_positions(),
+            is_on_globe: nodes.space.globe_radius_ms.is_some(),
+            fingerprint: format!("{:016x}", state.origin.fingerprint),
             node_count: nodes.ids.len(),
             link_count: edges.len(),
             sink: network.tree_sink().map(str::to_owned),
             tiers: tiers(whole),
-            streams: network.live.streams.iter().map(Stream::of).collect(),
+            streams: network.live.streams.iter().map(|it| Stream::of(it, connections)).collect(),
+            tables: whole.tables.iter().map(table).collect(),
+            columns: nodes.labels.0.iter().map(|it| it.title.clone()).collect(),
+            is_plan_only: network.is_plan_only,
             sinks: whole.sinks.iter().map(sink).collect(),
             examples: queries.enumerate().map(Example::of).collect(),
             failed: network
@@ -202,12 +229,19 @@ fn tiers(Scenario { tiers, .. }: &Scenario) -> Vec<Tier> {
 }
 
 impl Stream {
-    fn of(stream: &model::Stream) -> Self {
-        let columns = stream.schema.iter();
-        let schema =
-            columns.map(|it| Column { name: it.name.clone(), data_type: it.data_type.name() });
+    fn of(stream: &model::Stream, connections: &Connections) -> Self {
         let (name, source_count) = (stream.name.clone(), stream.sources.len());
-        Self { name, source_count, rate: stream.rate(), schema: schema.collect() }
+        let (schema, inputs) = (Column::all(&stream.schema), connections.kinds_of(&name));
+        Self { name, source_count, rate: stream.rate(), schema, inputs }
+    }
+}
+
+impl Column {
+    fn all(schema: &[model::query::Column]) -> Vec<Self> {
+        schema
+            .iter()
+            .map(|it| Self { name: it.name.clone(), data_type: it.data_type.name() })
+            .collect()
     }
 }
 
@@ -242,27 +276,12 @@ impl Node {
 }
 
 impl Link {
-    fn of(network: &Network, reserved: &Reservations, edge: &Edge) -> Self {
+    pub(super) fn of(network: &Network, reserved: &Reservations, edge: &Edge) -> Self {
         let ends = [edge.from as usize, edge.to as usize];
         let [from, to] = ends.map(|at| Columns::of(&network.whole.topology).ids.get(at).to_owned());
         let used_mbps =
             reserved.bytes_per_s.get(ends.map(|at| network.key_at(at)).into()) / BYTES_PER_MEGABIT;
         let (latency_ms, bandwidth_mbps) = (edge.latency_ms, finite(edge.bandwidth_mbps));
         Self { from, to, latency_ms, bandwidth_mbps, used_mbps }
-    }
-}
-
-impl NodePage {
-    pub(crate) fn of(state: &State, search: &str, offset: usize, limit: usize) -> Result<Self> {
-        let network = state.network()?;
-        let ids = Columns::of(&network.whole.topology).ids.iter().enumerate();
-        let mut page = Self { node_count: 0, nodes: Vec::new() };
-        for (at, _) in ids.filter(|(_, id)| id.contains(search)) {
-            if page.node_count >= offset && page.nodes.len() < limit {
-                page.nodes.push(Node::of(network, &state.reserved, at));
-            }
-            page.node_count += 1;
-        }
-        Ok(page)
     }
 }

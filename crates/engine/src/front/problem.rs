@@ -7,6 +7,7 @@ use tributary_governor::Policy;
 use tributary_model::wording::quoted;
 use tributary_model::{Limits, Message, NodeId, Required, Scenario, Violation, check};
 use tributary_network::RepairError;
+use tributary_trees::repair::Repair;
 
 use super::{Moved, Solution, Stored};
 use crate::placement::JudgedTree;
@@ -114,6 +115,29 @@ impl Problem {
                 "a tree and a plan for queries do not follow from each other".into(),
             )),
         }
+    }
+
+    /// Carries a tree over that is still in memory, with the network that it was placed on.
+    pub fn tree_after(
+        &self,
+        old: &Solution,
+        options: &PlaceOptions,
+    ) -> Result<(Solution, Repair), RepairError> {
+        let (Solution::Tree(old), Some(sink)) = (old, self.sink) else {
+            return Err(RepairError::Unsuitable("only a tree follows from a tree".into()));
+        };
+        let options = self
+            .workload
+            .for_tree(options)
+            .map_err(|it| RepairError::Unsuitable(it.to_string()))?;
+        let (mut placement, repair) = place_from(
+            self.workload.topology(),
+            sink,
+            (old.workload.topology(), &old.judged.tree),
+            &options,
+        )?;
+        placement.judged.warnings.clone_from(&repair.warnings);
+        Ok((Solution::of_tree(&self.workload, placement.judged), repair))
     }
 
     fn tree_from(

@@ -83,7 +83,7 @@ impl Workload {
         for (now, record) in job_kept.iter_mut().zip(stored) {
             let before = record.policy.as_ref().and_then(|policy| policies::compose(policy).ok());
             let has_stayed = |job: &u32| {
-                before.as_ref().is_none_or(|it| it.has_rules_of(&self.policies[*job as usize]))
+                before.as_ref().is_none_or(|it| it.places_like(&self.policies[*job as usize]))
             };
             *now = now.filter(has_stayed);
         }

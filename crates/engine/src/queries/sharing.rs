@@ -36,7 +36,7 @@ pub fn twin_of(query: &Workload, among: &Workload) -> Option<usize> {
     let (own, policy) = query.jobs.first().zip(query.policies.first())?;
     let is_twin = |(job, rules): (&Job, &Policy)| {
         (job.sink, &job.pins) == (own.sink, &own.pins)
-            && rules.has_rules_of(policy)
+            && rules.places_like(policy)
             && have_equal_steps(&job.query, &own.query)
     };
     among.jobs.iter().zip(&among.policies).position(is_twin)

@@ -30,7 +30,7 @@ pub(super) fn describe(solution: &Solution, files: Vec<(&str, String, String)>) 
     let (built_in, policies) = (Catalog::new(), solution.policies());
     let own = policies
         .iter()
-        .filter(|it| !built_in.find(it.name()).is_ok_and(|known| known.has_rules_of(it)));
+        .filter(|it| !built_in.find(it.name()).is_ok_and(|known| known.places_like(it)));
     let queries = records.iter().zip(jobs).zip(policies).map(|((record, job), policy)| {
         let written = contents.queries.iter().find(|it| it.sql.trim() == record.sql.trim());
         let mut query = json!(record.requirements);

@@ -98,6 +98,11 @@ impl Policy {
             && self.requirements == other.requirements
     }
 
+    /// Whether both give the same plans: they have the same rules, and where two pull apart the same one wins.
+    pub fn places_like(&self, other: &Self) -> bool {
+        self.has_rules_of(other) && self.tactics() == other.tactics()
+    }
+
     /// The rule that gives operators their position. If no assignment rule does, it is the path rule.
     pub(crate) fn rule_for(&self, is_blocking: bool) -> &'static Rule {
         let runs_once = !is_blocking && self.tactics().non_blocking.runs_once();

@@ -18,6 +18,13 @@ pub enum ColumnRole {
     Value,
 }
 
+impl ColumnRole {
+    /// As the API spells it.
+    pub fn name(self) -> &'static str {
+        ["start", "end", "key", "count", "value"][self as usize]
+    }
+}
+
 impl Query {
     /// For each column of the result.
     pub fn column_roles(&self) -> Vec<ColumnRole> {

@@ -27,7 +27,11 @@ fn a_token_from_a_flag_a_file_or_the_environment_guards_all_data() {
         ("--token-file token", None),
         ("", Some(("TRIBUTARY_TOKEN", "opensesame"))),
     ] {
-        let server = Server::with_variables(&folder, &format!("demo {flags}"), variable.as_slice());
+        let server = Server::with_variables(
+            &folder,
+            &format!("demo --no-workers {flags}"),
+            variable.as_slice(),
+        );
         assert_eq!(server.get("health")["needs_token"], true);
         server.get("/openapi.json");
         for path in ["topology", "events", "queries", "placements/q1/plan", "/metrics"] {
@@ -47,7 +51,7 @@ fn a_token_from_a_flag_a_file_or_the_environment_guards_all_data() {
 #[test]
 fn a_foreign_page_cannot_drive_it() {
     let folder = Folder::new();
-    let server = Server::start(&folder, "demo --allow-host fog.test");
+    let server = Server::start(&folder, "demo --no-workers --allow-host fog.test");
     let failure = json!({"node": "tower", "failed": true});
     for (header, value) in [
         ("origin", "http://other.test"),

@@ -12,7 +12,7 @@ use crate::{FORK, filter, list};
 #[test]
 fn the_demo_places_its_five_examples_and_explains_them() {
     let folder = Folder::new();
-    let server = Server::start(&folder, "demo");
+    let server = Server::start(&folder, "demo --no-workers");
     let examples = server.get("topology")["examples"].clone();
     assert_eq!(list(&examples).len(), 5);
     for example in list(&examples) {
@@ -64,7 +64,7 @@ fn a_downloaded_plan_passes_check_with_the_same_figures() {
 #[test]
 fn a_composed_policy_places_queries_and_joins_comparisons() {
     let folder = Folder::new();
-    let server = Server::start(&folder, "demo");
+    let server = Server::start(&folder, "demo --no-workers");
     let mut policy = json!({"name": "wide", "paths": ["widest"], "assignment": ["shared-nodes"]});
     assert_eq!(server.post("policies", &policy, 201)["built_in"], false);
     policy["name"] = "twin".into();

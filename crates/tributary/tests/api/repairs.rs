@@ -96,7 +96,7 @@ fn a_bad_batch_changes_nothing() {
 #[test]
 fn the_demos_queries_stay_valid_through_every_single_failure() {
     let folder = Folder::new();
-    let server = Server::start(&folder, "demo");
+    let server = Server::start(&folder, "demo --no-workers");
     let topology = server.get("topology");
     list(&topology["examples"]).iter().for_each(|it| drop(server.post("queries", it, 201)));
     for node in list(&topology["nodes"]).iter().skip(1).map(|node| node["id"].as_str().unwrap()) {

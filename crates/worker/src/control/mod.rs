@@ -30,6 +30,9 @@ const HURRIED_TIME: Duration = Duration::from_secs(3);
 /// Half of what the thinnest link carries.
 const LEAST_BYTES_PER_S: usize = 1000;
 const ROUND_TRIPS_KEPT: usize = 6;
+/// Results in a report may make its round trip this long, and take so many bytes.
+const SPARE_MS: u64 = 400;
+const MOST_ROOM: usize = 128 << 10;
 
 pub(crate) struct Control {
     client: Client,
@@ -43,6 +46,8 @@ pub(crate) struct Control {
     standing: (u64, Value),
     round_trips_ms: VecDeque<u64>,
     skew_ms: Option<i64>,
+    /// The bytes of results that the next report may carry.
+    pub(crate) room: usize,
 }
 
 /// What is new in an answer.
@@ -72,7 +77,13 @@ impl Control {
             standing,
             round_trips_ms,
             skew_ms,
+            room: 0,
         })
+    }
+
+    /// Whether the coordinator has taken the last report.
+    pub(crate) fn was_heard(&self) -> bool {
+        self.told.is_some()
     }
 
     /// The worker has dropped its orders.
@@ -111,6 +122,7 @@ impl Control {
             + if is_hurried { hurried.min(ANSWER_TIME) } else { self.answer_time }
             + Duration::from_secs((body.len() / LEAST_BYTES_PER_S) as u64).min(12 * ANSWER_TIME);
         let (sent, url) = (Instant::now(), self.choice.url().to_owned());
+        let (bytes, room) = (body.len(), std::mem::take(&mut self.room));
         TASKS.spawn_blocking(move || {
             sender.send(client.exchange((&url, body.as_bytes()), patience)).is_ok()
         });
@@ -133,7 +145,13 @@ impl Control {
         }
         let orders = orders?;
         self.answer_time = ANSWER_TIME;
-        self.measure(&orders, sent.elapsed());
+        // It grows to at most four times what has just gone through, so a thin link is never flooded.
+        self.room = match self.measure(&orders, sent.elapsed()) {
+            ms @ ..=SPARE_MS => {
+                room.max(bytes * SPARE_MS as usize / ms.max(SPARE_MS / 4) as usize).min(MOST_ROOM)
+            }
+            _ => room / 4,
+        };
         self.told = Some(report).filter(|_| !orders.wants_whole);
         self.read(orders)
     }
@@ -154,7 +172,8 @@ impl Control {
         Ok(News { standing, leads, progress })
     }
 
-    fn measure(&mut self, orders: &Orders, took: Duration) {
+    /// Returns the round trip.
+    fn measure(&mut self, orders: &Orders, took: Duration) -> u64 {
         let held = orders.held_ms.map_or(self.heartbeat, Duration::from_millis);
         let round_trip_ms = took.saturating_sub(held).as_millis() as u64;
         self.round_trips_ms.push_back(round_trip_ms);
@@ -165,6 +184,7 @@ impl Control {
         if self.skew_ms.is_none_or(|known| known.abs_diff(skew_ms) > 100 + round_trip_ms / 2) {
             self.skew_ms = Some(skew_ms);
         }
+        round_trip_ms
     }
 
     /// The second longest of the last few, since one may have been a pause. 0 if it is short.

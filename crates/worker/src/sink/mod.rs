@@ -1,6 +1,7 @@
 //! The sink, which outlasts plans. Writing may block, so it borrows a thread while it has work.
 
 mod lane;
+mod outbox;
 mod tally;
 mod writer;
 
@@ -14,6 +15,7 @@ use tributary_model::query::{Column, ColumnRole, DataType};
 use tributary_protocol::{OnMissing, SinkDuty, SinkReport, Start};
 
 use self::lane::Lane;
+pub(crate) use self::outbox::Outboxes;
 use self::tally::Tally;
 use self::writer::{Order, SinkWriter};
 use crate::chunk::Chunk;
@@ -61,7 +63,7 @@ impl Sink {
         duty: &SinkDuty,
         lineage: u64,
         shared: Arc<Shared>,
-        files: &Files,
+        (files, outboxes): (&Files, &Outboxes),
         printing: Printing,
     ) -> Result<Self> {
         let mut columns =
@@ -88,7 +90,9 @@ impl Sink {
         }
         let ((orders, inbox), state) = (mpsc::unbounded_channel(), Arc::new(State::default()));
         lock(&state.tally).report.columns = columns.iter().map(|it| it.name.clone()).collect();
-        let writer = Arc::new(Mutex::new(Some(SinkWriter::new(writer, shared, state.clone()))));
+        let writer =
+            SinkWriter::new(writer, shared, state.clone(), outboxes.open(run, columns, roles));
+        let writer = Arc::new(Mutex::new(Some(writer)));
         TASKS.spawn(serve(inbox, writer.clone(), state.clone()));
         Ok(Self { orders, state, writer })
     }

@@ -77,13 +77,9 @@ impl Tally {
     pub(super) fn report(&self) -> SinkReport {
         let rows =
             self.latest.iter().flat_map(|entry| (0..entry.0.len()).map(move |row| (entry, row)));
-        let shown = |((rows, missing), row): (&(Rows, Vec<String>), usize)| {
-            let cut = |cell: String| match cell.char_indices().nth(CELL_CHARS) {
-                Some((end, _)) => format!("{}…", &cell[..end]),
-                None => cell,
-            };
-            let cells = cells(&rows.batch, row).into_iter().map(|cell| cell.map(cut)).collect();
-            ResultRow { cells, missing: missing.clone() }
+        let shown = |((rows, missing), row): (&(Rows, Vec<String>), usize)| ResultRow {
+            cells: shown_cells(rows, row, CELL_CHARS),
+            missing: missing.clone(),
         };
         let mut latest: Vec<_> = rows.rev().take(LATEST_ROWS).map(shown).collect();
         latest.reverse();
@@ -96,4 +92,13 @@ impl Tally {
         });
         SinkReport { latest, latency, ..self.report.clone() }
     }
+}
+
+/// One row as texts, each cut short after so many characters.
+pub(super) fn shown_cells(rows: &Rows, row: usize, most: usize) -> Vec<Option<String>> {
+    let cut = |cell: String| match cell.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &cell[..end]),
+        None => cell,
+    };
+    cells(&rows.batch, row).into_iter().map(|cell| cell.map(cut)).collect()
 }

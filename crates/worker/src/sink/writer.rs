@@ -1,8 +1,8 @@
 //! Writes each result once, and only when it is committed lets the sources forget it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use arrow::array::{ArrayRef, RecordBatch, UInt64Array, new_empty_array};
@@ -16,6 +16,7 @@ use tributary_protocol::{
 };
 
 use super::lane::Lane;
+use super::outbox::Outbox;
 use super::{SinkBacklog, State};
 use crate::chunk::{Chunk, Head, now_us};
 use crate::error::{Error, Result};
@@ -36,6 +37,7 @@ pub(super) struct SinkWriter {
     writer: Writer,
     shared: Arc<Shared>,
     state: Arc<State>,
+    outbox: Arc<Mutex<Outbox>>,
     seen: Seen,
     /// What is written and not committed.
     written: Progress,
@@ -52,9 +54,14 @@ impl Drop for SinkWriter {
 }
 
 impl SinkWriter {
-    pub(super) fn new(writer: Writer, shared: Arc<Shared>, state: Arc<State>) -> Self {
+    pub(super) fn new(
+        writer: Writer,
+        shared: Arc<Shared>,
+        state: Arc<State>,
+        outbox: Arc<Mutex<Outbox>>,
+    ) -> Self {
         let (seen, written, lanes) = Default::default();
-        Self { writer, shared, state, seen, written, lanes, is_started: false }
+        Self { writer, shared, state, outbox, seen, written, lanes, is_started: false }
     }
 
     pub(super) fn work(&mut self, orders: Vec<Order>) -> Result<()> {
@@ -279,10 +286,18 @@ impl SinkWriter {
                 };
                 let refused =
                     self.attended(|writer, keep_going| writer.write(&results, keep_going))?;
-                let mut tally = lock(&self.state.tally);
+                let (mut tally, now_ms) =
+                    (lock(&self.state.tally), self.shared.clock.now().fleet_ms());
                 if batch.num_rows() as u64 > refused {
-                    tally.report.written_ms = Some(self.shared.clock.now().fleet_ms());
+                    tally.report.written_ms = Some(now_ms);
                 }
+                let times = rows.times.as_ref().filter(|_| head.is_result());
+                let times = times.map(|ends| ends.slice(to - batch.num_rows(), batch.num_rows()));
+                lock(&self.outbox).add(
+                    Rows { batch: batch.clone(), times },
+                    missing.clone(),
+                    now_ms,
+                );
                 tally.note_rows(Rows { batch, times: None }, missing, refused);
             }
         }

@@ -2,19 +2,19 @@ import { useMemo } from "preact/hooks";
 import type { Placement } from "../../api/types.ts";
 import { GraphView } from "../../graph/GraphView.tsx";
 import { MapView } from "../../map/MapView.tsx";
-import { topology } from "../../state/catalog.ts";
+import { hasQuery } from "../../state/draft.ts";
+import { chosenRoute } from "../../state/node.ts";
 import { chooseNode, chosenNode } from "../../state/page.ts";
-import { execution, preview, watched } from "../../state/plans.ts";
+import { execution, isEdited, preview, watched } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
-import { duration } from "../../ui/format.ts";
 import { Legend } from "../../ui/Legend.tsx";
 import { Await, Empty, explain, Warnings, violationText } from "../../ui/states.tsx";
 import { Stats } from "../../ui/Stats.tsx";
-import { Download } from "../Download.tsx";
-import { labelled, type MeasureKey } from "../measures.ts";
+import { labelled, type MeasureKey, planningTime } from "../measures.ts";
+import { PlanDownload } from "../PlanDownload.tsx";
 import { StateBadge } from "../StateBadge.tsx";
 import { drawable, executionDiagram } from "./diagrams.ts";
-import { repairOf } from "./SubmittedCard.tsx";
+import { Standing } from "./Standing.tsx";
 
 const FIGURES: MeasureKey[] = [
   "latency_ms.mean",
@@ -23,19 +23,13 @@ const FIGURES: MeasureKey[] = [
   "slots_used",
   "energy_mw",
   "failures.survived_share",
+  "cost",
 ];
 
 function Drawing({ placement }: { placement: Placement }) {
   const diagram = useMemo(() => executionDiagram(placement.operators), [placement]);
-  if (placement.more_operators > 0 || !drawable(diagram)) {
-    if (topology.state.value.data?.has_positions)
-      return <MapView placement={placement} chosen={chosenNode.value} onChoose={chooseNode} />;
-    return (
-      <Empty title="This plan is too large to draw">
-        Download it for every operator and route.
-      </Empty>
-    );
-  }
+  if (placement.more_operators > 0 || !drawable(diagram))
+    return <MapView placement={placement} route={chosenRoute.value} onChoose={chooseNode} />;
   const copied = diagram.arrows.some(({ look }) => look === "copy");
   const entries = {
     pinned: "Pinned",
@@ -48,10 +42,28 @@ function Drawing({ placement }: { placement: Placement }) {
     <GraphView
       label="Nodes of the plan"
       diagram={diagram}
-      legend={<Legend entries={entries} hint="Click a node to see why, or to fail it" />}
+      legend={<Legend entries={entries} hint="Choose a node to see why, or to fail it" />}
       chosen={chosenNode.value}
       onChoose={chooseNode}
     />
+  );
+}
+
+/** A submitted query's plan is the one that runs, whatever the editor holds. */
+const isStale = () => !watched.value && (isEdited.value || Boolean(execution.value?.loading));
+
+function Edited() {
+  return (
+    <div class="notice warn inline wraps" role="status">
+      {watched.value
+        ? `This is the plan of ${watched.value.name} as it was submitted. The editor holds something else.`
+        : "This plan is out of date: the query or its settings have changed."}
+      {hasQuery.value && (
+        <button class="small" onClick={() => preview()}>
+          Plan again
+        </button>
+      )}
+    </div>
   );
 }
 
@@ -73,16 +85,14 @@ function Body() {
     >
       {(placement) => (
         <>
-          <Stats
-            entries={[
-              ["Planning time", duration(placement.seconds)],
-              ...labelled(placement.metrics, FIGURES),
-            ]}
-          />
-          {watched.value?.moves && <p class="notice good">{repairOf(watched.value)}</p>}
-          <Warnings lines={placement.violations.map(violationText)} tone="bad" />
-          <Warnings lines={placement.warnings} />
-          <Drawing placement={placement} />
+          {isEdited.value && <Edited />}
+          <div class={`stack plan ${isStale() ? "stale" : ""}`} inert={isStale() && isEdited.value}>
+            <Stats entries={[planningTime(placement), ...labelled(placement.metrics, FIGURES)]} />
+            {watched.value && <Standing query={watched.value} />}
+            <Warnings lines={placement.violations.map(violationText)} tone="bad" />
+            <Warnings lines={placement.warnings} />
+            <Drawing placement={placement} />
+          </div>
         </>
       )}
     </Await>
@@ -94,13 +104,25 @@ export function ExecutionCard() {
   const query = watched.value;
   const note = (
     <>
-      {query ? <StateBadge query={query} /> : data && <span class="badge">preview</span>}
+      {query ? (
+        <StateBadge query={query} />
+      ) : (
+        data && (
+          <span class={`badge ${isEdited.value ? "warn" : ""}`}>
+            {isEdited.value ? "out of date" : "preview"}
+          </span>
+        )
+      )}
       {[query?.name, query?.strategy ?? data?.strategy].filter(Boolean).join(" · ")}
       {loading && data && <span class="spinner" role="status" aria-label="Planning" />}
     </>
   );
   return (
-    <Card title="Execution plan" note={note} actions={data && <Download placement={data.id} />}>
+    <Card
+      title="Execution plan"
+      note={note}
+      actions={data && <PlanDownload id={data.id} isStale={isStale()} />}
+    >
       <Body />
     </Card>
   );

@@ -9,10 +9,11 @@ import { Card } from "../../ui/Card.tsx";
 import { sentence } from "../../ui/format.ts";
 import { Legend } from "../../ui/Legend.tsx";
 import { Await, Empty } from "../../ui/states.tsx";
-import { sizeOf } from "../topology/TopologyPage.tsx";
+import { sizeOf } from "../topology/size.ts";
 import { drawable, queryDiagram, topologyDiagram } from "./diagrams.ts";
 import { ExecutionCard } from "./ExecutionCard.tsx";
 import { QueryCard } from "./QueryCard.tsx";
+import { SchemaCard } from "./SchemaCard.tsx";
 import { SubmittedCard } from "./SubmittedCard.tsx";
 
 function Steps({ plan }: { plan: QueryPlan }) {
@@ -78,9 +79,12 @@ export function PlanPage() {
     <div class="workbench">
       <div class="stack">
         <QueryCard />
+        <SchemaCard />
+      </div>
+      <div class="stack">
+        <ExecutionCard />
         <SubmittedCard />
       </div>
-      <ExecutionCard />
       <Card title="Query plan">
         <QueryPlanBody />
       </Card>

@@ -2,43 +2,37 @@ import { useEffect } from "preact/hooks";
 import { answer, api } from "../../api/client.ts";
 import { revision } from "../../api/live.ts";
 import type { Query } from "../../api/types.ts";
-import { queries } from "../../state/catalog.ts";
+import { queries, submitted } from "../../state/catalog.ts";
 import { showResults } from "../../state/figures.ts";
 import { watch, watched } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
-import { counted, ms } from "../../ui/format.ts";
-import { Await, Empty, explain, Failure } from "../../ui/states.tsx";
+import { listed, ms } from "../../ui/format.ts";
+import { Await, explain, Failure } from "../../ui/states.tsx";
 import { useAction } from "../../ui/useAction.ts";
+import { rulesInWords } from "../rules.tsx";
 import { StateBadge } from "../StateBadge.tsx";
-import { requirementsOf } from "./requirements.ts";
+import { StopButton } from "../StopButton.tsx";
+import { lossOf, repairOf } from "./Standing.tsx";
 
 /** The coordinator looks for better placements just after a change, and sends no event for that. */
 const REVIEWED_MS = 1500;
 
-export function repairOf({ moves }: Query) {
-  if (!moves) return undefined;
-  const moved = moves.moved
-    .slice(0, 3)
-    .map(({ kind, from, to }) => `${kind} from ${from ?? "nowhere"} to ${to ?? "nowhere"}`);
-  const parts = [
-    `${counted(moves.rerouted_count, "source")} rerouted`,
-    `${counted(moves.moved.length, "operator")} moved${moved.length > 0 ? ` (${moved.join(", ")})` : ""}`,
-    moves.added.length > 0 && `${moves.added.length} added`,
-    moves.removed.length > 0 && `${moves.removed.length} removed`,
-  ];
-  return `Repaired: ${parts.filter(Boolean).join(", ")}.`;
-}
-
 function Row({ query }: { query: Query }) {
-  const { id, name, strategy, metrics, error, execution, better } = query;
+  const { id, name, strategy, metrics, error, execution, better, group, on_missing } = query;
+  const partners = submitted.value.filter(
+    (it) => group !== null && it.group === group && it.id !== id,
+  );
   const facts = [
     strategy,
     metrics && `${ms(metrics.latency_ms.mean)} mean latency`,
     metrics && execution.state === "no-workers" && "no workers",
-    ...requirementsOf(query.requirements),
+    partners.length > 0 && `shares operators with ${listed(partners.map((it) => it.name))}`,
+    { proceed: "", wait: "waits for missing sources", revise: "revises its windows" }[on_missing],
+    ...rulesInWords(query.requirements),
   ];
-  const [stop, improve] = [useAction(), useAction()];
-  const params = { path: { id } };
+  const action = useAction();
+  const improve = () =>
+    answer(api.POST("/api/v1/queries/{id}/improve", { params: { path: { id } }, body: {} }));
   return (
     <li class="submitted" aria-current={watched.value?.id === id}>
       <div class="row">
@@ -49,31 +43,16 @@ function Row({ query }: { query: Query }) {
         <button class="small" aria-label={`Results of ${name}`} onClick={() => showResults(query)}>
           Results
         </button>
-        <button
-          class="small"
-          aria-label={`Stop ${name}`}
-          aria-disabled={stop.busy}
-          onClick={() => stop.run(() => answer(api.DELETE("/api/v1/queries/{id}", { params })))}
-        >
-          Stop
-        </button>
+        <StopButton query={query} action={action} />
       </div>
       <small>{facts.filter(Boolean).join(" · ")}</small>
-      <small role="status">{error ? explain(error) : repairOf(query)}</small>
+      <small role="status">{error ? explain(error) : (lossOf(query) ?? repairOf(query))}</small>
       {better && (
-        <button
-          class="small"
-          aria-disabled={improve.busy}
-          onClick={() =>
-            improve.run(() =>
-              answer(api.POST("/api/v1/queries/{id}/improve", { params, body: {} })),
-            )
-          }
-        >
+        <button class="small" aria-disabled={action.busy} onClick={() => action.run(improve)}>
           Move to a plan that is {ms(better.gain_ms)} faster
         </button>
       )}
-      <Failure error={stop.error ?? improve.error} />
+      <Failure error={action.error} />
     </li>
   );
 }
@@ -86,12 +65,12 @@ export function SubmittedCard() {
   return (
     <Card title="Submitted queries">
       <Await state={queries.state.value} doing="Loading queries" retry={queries.reload}>
-        {(all) =>
+        {({ queries: all }) =>
           all.length === 0 ? (
-            <Empty title="Nothing is submitted">
-              A submitted query reserves its resources, runs on the workers, and is repaired when a
-              node fails.
-            </Empty>
+            <small>
+              Nothing is submitted. A submitted query reserves its resources, runs on the workers,
+              and is repaired when a node fails.
+            </small>
           ) : (
             <ul class="rows capped">
               {all.map((query) => (

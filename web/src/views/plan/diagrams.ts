@@ -40,14 +40,14 @@ function routes(operators: Operator[]) {
 }
 
 function hostBox(id: string, operators: Operator[]): Box {
-  const groups = new Map<string, { operator: Operator; count: number }>();
+  const groups = new Map<string, Operator[]>();
   for (const operator of operators) {
-    const key = `${operator.binding} ${operator.kind}`;
-    groups.set(key, { operator, count: (groups.get(key)?.count ?? 0) + 1 });
+    const key = `${operator.binding} ${operator.kind}${operator.share === null ? "" : " part"}`;
+    groups.set(key, [...(groups.get(key) ?? []), operator]);
   }
-  const chips = [...groups.values()].map(({ operator: { kind, binding }, count }) => ({
-    text: count > 1 ? `${kind} ×${count}` : kind,
-    role: binding,
+  const chips = [...groups].map(([key, { length, 0: first }]) => ({
+    text: key.slice(key.indexOf(" ") + 1) + (length > 1 ? ` ×${length}` : ""),
+    role: first?.binding ?? "forward",
   }));
   const spoken = chips.map(({ text, role }) => (role === "forward" ? text : `${role} ${text}`));
   return { id, title: id, chips, description: `${id}: ${spoken.join(", ")}` };

@@ -1,94 +1,53 @@
-import type { ExecutionDetail, Query, SourceFigures } from "../../api/types.ts";
+import { useState } from "preact/hooks";
+import { connection } from "../../api/live.ts";
+import type { ExecutionDetail } from "../../api/types.ts";
 import { queries } from "../../state/catalog.ts";
-import { followed, isDeployed, results, showResults } from "../../state/figures.ts";
-import { open } from "../../state/page.ts";
-import { watch } from "../../state/plans.ts";
+import { followed, type Followed, history, results } from "../../state/figures.ts";
+import type { History } from "../../state/history.ts";
 import { Card } from "../../ui/Card.tsx";
-import { figure, sentence } from "../../ui/format.ts";
-import { Await, Empty, explain } from "../../ui/states.tsx";
-import { Stats } from "../../ui/Stats.tsx";
+import { Await, Empty } from "../../ui/states.tsx";
 import { Polled } from "../Polled.tsx";
-import { StateBadge } from "../StateBadge.tsx";
-import { StartWorkers } from "../workers/StartWorkers.tsx";
+import { ChartCard } from "./ChartCard.tsx";
+import { ExecutionCard } from "./ExecutionCard.tsx";
 import { FiguresCards, LatencyCard } from "./figures.tsx";
-import { DeploymentsCard, NoticesCard } from "./logs.tsx";
 import { RowsCard } from "./RowsCard.tsx";
+import { TimelineCard } from "./TimelineCard.tsx";
 
-function Choice({ all, shown }: { all: Query[]; shown: Query }) {
-  if (all.length < 2) return null;
-  return (
-    <div class="examples" role="group" aria-label="Submitted queries">
-      {all.map((query) => (
-        <button
-          key={query.id}
-          class="small"
-          aria-pressed={query.id === shown.id}
-          onClick={() => showResults(query)}
-        >
-          {query.name}
-        </button>
-      ))}
-    </div>
-  );
-}
-
-function Totals({ results: written, sources }: ExecutionDetail) {
-  const sum = (read: (source: SourceFigures) => number) =>
-    figure(sources.reduce((total, source) => total + read(source), 0));
-  return (
-    <Stats
-      entries={[
-        ["Rows written", figure(written.rows)],
-        ["Incomplete", figure(written.incomplete_rows)],
-        ["Refused", figure(written.refused_rows)],
-        ["Rows read", sum(({ rows }) => rows)],
-        ["Malformed", sum(({ malformed }) => malformed)],
-        ["Late", sum(({ late }) => late)],
-        ["In the future", sum(({ future }) => future)],
-        ["Untimed", sum(({ untimed }) => untimed)],
-        ["Lost", sum(({ lost }) => lost)],
-      ]}
-    />
-  );
-}
-
-/** What the query waits for, or why it has failed. */
-function Hindrance({ execution: { state, reason, node, lacking_workers }, ...query }: Query) {
-  const lines = [
-    node !== null && `It failed on ${node}.`,
-    reason && sentence(reason),
-    query.error && explain(query.error),
-  ].filter(Boolean);
-  if (lines.length === 0) return null;
-  return (
-    <>
-      <p class={`notice ${state === "failed" ? "bad" : "warn"}`} role="status">
-        {lines.join(" ")}
-      </p>
-      {lacking_workers.length > 0 && <StartWorkers />}
-    </>
-  );
-}
-
-function HeldBack({ held_back }: ExecutionDetail) {
-  if (!held_back) return null;
-  const { source, reason } = held_back;
-  return (
-    <p class="notice warn" role="status">
-      {source === null ? sentence(reason) : `Windows wait for ${source}: ${reason}.`}
-    </p>
-  );
-}
-
-function Details(detail: ExecutionDetail) {
+function Details({
+  shown: { id, query, request },
+  detail,
+}: {
+  shown: Followed;
+  detail: ExecutionDetail;
+}) {
+  const [held, hold] = useState<History>();
+  const loaded = history.state.value;
+  const rows = held ?? (loaded.data?.id === id ? loaded.data : undefined);
+  const isOver = !query || query.execution.state === "finished" || connection.value === "ended";
+  if (detail.deployments.length === 0 && detail.results.rows === 0) return null;
   return (
     <>
       <div class="split level">
-        <RowsCard {...detail} />
         <div class="stack">
+          <Polled state={{ ...loaded, data: rows }} doing="Loading rows">
+            {(found) => (
+              <>
+                <ChartCard history={found} hasWindows={detail.has_windows} />
+                <RowsCard
+                  name={request.name ?? "results"}
+                  history={found}
+                  detail={detail}
+                  isOver={isOver}
+                  isPaused={held !== undefined}
+                  onPause={(is) => hold(is ? found : undefined)}
+                />
+              </>
+            )}
+          </Polled>
+        </div>
+        <div class="stack">
+          <TimelineCard detail={detail} isOver={isOver} />
           <LatencyCard {...detail} />
-          <NoticesCard {...detail} />
-          <DeploymentsCard {...detail} />
         </div>
       </div>
       <FiguresCards {...detail} />
@@ -96,53 +55,27 @@ function Details(detail: ExecutionDetail) {
   );
 }
 
-function QueryResults({ all, query }: { all: Query[]; query: Query }) {
+function QueryResults({ shown }: { shown: Followed }) {
   const loaded = results.state.value;
-  const detail = loaded.data?.id === query.id ? loaded.data : undefined;
-  const error = loaded.key?.id === query.id ? loaded.error : undefined;
-  const hasBegun = isDeployed(query) || Boolean(detail?.deployments.length);
-  const note = (
-    <>
-      <StateBadge query={query} />
-      {query.name} · {query.strategy}
-    </>
-  );
-  const showPlan = () => {
-    watch(query);
-    open("plan");
-  };
+  const detail = loaded.data?.id === shown.id ? loaded.data : undefined;
+  const error = loaded.key?.id === shown.id ? loaded.error : undefined;
   return (
     <>
-      <Card
-        title="Execution"
-        note={note}
-        actions={
-          <button class="small" title="Show its plan" onClick={showPlan}>
-            Plan
-          </button>
-        }
-      >
-        <Choice all={all} shown={query} />
-        <Hindrance {...query} />
-        {detail && query.execution.reason === null && <HeldBack {...detail} />}
-        {hasBegun && detail && <Totals {...detail} />}
-      </Card>
-      {hasBegun && (
-        <Polled state={{ ...loaded, data: detail, error }} doing="Loading results">
-          {(found) => <Details key={query.id} {...found} />}
-        </Polled>
-      )}
+      <ExecutionCard shown={shown} detail={detail} />
+      <Polled state={{ ...loaded, data: detail, error }} doing="Loading results">
+        {(found) => <Details key={shown.id} shown={shown} detail={found} />}
+      </Polled>
     </>
   );
 }
 
 export function ResultsPage() {
-  const query = followed.value;
+  const shown = followed.value;
   return (
     <Await state={queries.state.value} doing="Loading queries" retry={queries.reload}>
-      {(all) =>
-        query ? (
-          <QueryResults all={all} query={query} />
+      {() =>
+        shown ? (
+          <QueryResults shown={shown} />
         ) : (
           <Card title="Execution">
             <Empty title="Nothing is submitted">

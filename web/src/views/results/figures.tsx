@@ -5,9 +5,9 @@ import type {
   SourceFigures,
 } from "../../api/types.ts";
 import { Card } from "../../ui/Card.tsx";
-import { bytes, counted, figure, known, ms } from "../../ui/format.ts";
+import { bytes, counted, figure, known, ms, sentence } from "../../ui/format.ts";
 import { Empty } from "../../ui/states.tsx";
-import { beside, type Column, PagedTable, troubledFirst } from "../../ui/Table.tsx";
+import { beside, type Column, figures, PagedTable, troubledFirst } from "../../ui/Table.tsx";
 import { Stats } from "../../ui/Stats.tsx";
 import { Hop, NodeLink } from "../NodeLink.tsx";
 
@@ -20,11 +20,22 @@ const SOURCE_TONES = {
   absent: "bad",
 };
 
+/** Why rows were left out. */
+export const DROPPED = {
+  Malformed: "Rows that did not fit the stream's schema.",
+  Late: "Rows that came after their window had closed.",
+  "In the future": "Rows whose timestamp was too far ahead of the clock.",
+  Untimed: "Rows whose timestamp is missing or negative.",
+  Lost: "Rows that were needed again, and that their worker's journal no longer held.",
+};
+
 const dropped = (
-  title: string,
+  title: keyof typeof DROPPED,
   read: (source: SourceFigures) => number,
 ): Column<SourceFigures> => ({
   title,
+  about: DROPPED[title],
+  rank: read,
   cell: (source) => (
     <span class={read(source) > 0 ? "badge warn" : "muted"}>{figure(read(source))}</span>
   ),
@@ -33,15 +44,21 @@ const dropped = (
 const SOURCES: Column<SourceFigures>[] = [
   {
     title: "Source",
-    cell: ({ node, name, stream, state }) => (
+    rank: ({ name }) => name,
+    cell: ({ node, name, stream, state, reason }) => (
       <>
         <NodeLink id={node} text={name} /> <small>{stream}</small>{" "}
         <span class={`badge ${SOURCE_TONES[state]}`}>{state}</span>
+        {reason && <small class="under">{sentence(reason)}</small>}
       </>
     ),
   },
-  ...beside<SourceFigures>("Rows/s", (it) => [it.rate, it.predicted_rate]),
-  { title: "Read", class: "varying", cell: ({ rows }) => figure(rows) },
+  ...beside<SourceFigures>(
+    "Rows/s",
+    (it) => [it.rate, it.predicted_rate],
+    "What it reads, beside the topology's rate.",
+  ),
+  figures("Read", ({ rows }) => rows),
   dropped("Malformed", ({ malformed }) => malformed),
   dropped("Late", ({ late }) => late),
   dropped("Lost", ({ lost }) => lost),
@@ -50,15 +67,25 @@ const SOURCES: Column<SourceFigures>[] = [
 const LINKS: Column<LinkFigures>[] = [
   {
     title: "Link",
+    rank: ({ from, to }) => `${from} ${to}`,
     cell: ({ from, to, predicted_rate }) => (
       <>
         <Hop from={from} to={to} /> {predicted_rate === null && <span class="badge">unused</span>}
       </>
     ),
   },
-  ...beside<LinkFigures>("Rows/s", (it) => [it.rate, it.predicted_rate]),
+  ...beside<LinkFigures>(
+    "Rows/s",
+    (it) => [it.rate, it.predicted_rate],
+    "Rows or partial aggregates, beside the plan's estimate.",
+  ),
   ...beside<LinkFigures>("Bytes/s", (it) => [it.bytes_per_s, it.predicted_bytes_per_s]),
-  { title: "Sent", class: "varying", cell: (it) => bytes(it.bytes) },
+  figures(
+    "Sent",
+    (it) => it.bytes,
+    bytes,
+    "All that has crossed the link for this query, or for its group.",
+  ),
 ];
 
 // In a plan nothing goes into a source, or out of a sink.
@@ -67,6 +94,7 @@ const NONE: [null, null] = [null, null];
 const OPERATORS: Column<OperatorFigures>[] = [
   {
     title: "Operator",
+    rank: ({ kind, node }) => `${kind} ${node}`,
     cell: ({ kind, node }) => (
       <>
         {kind} <small>on</small> <NodeLink id={node} />
@@ -79,8 +107,10 @@ const OPERATORS: Column<OperatorFigures>[] = [
   ...beside<OperatorFigures>("Rows/s out", (it) =>
     it.kind === "sink" ? NONE : [it.rate_out, it.predicted_rate_out],
   ),
-  ...beside<OperatorFigures>("Selectivity", (it) =>
-    it.kind === "source" ? NONE : [it.selectivity, it.predicted_selectivity],
+  ...beside<OperatorFigures>(
+    "Selectivity",
+    (it) => (it.kind === "source" ? NONE : [it.selectivity, it.predicted_selectivity]),
+    "The rows that it emits for each that it reads.",
   ),
 ];
 

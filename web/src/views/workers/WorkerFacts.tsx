@@ -10,13 +10,14 @@ import { isBroken, PeerTrouble, WorkerBadges } from "./badges.tsx";
 const PEERS: Column<WorkerPeer>[] = [
   {
     title: "Latency to",
+    rank: ({ node }) => node,
     cell: (peer) => (
       <>
         <NodeLink id={peer.node} /> <PeerTrouble {...peer} />
       </>
     ),
   },
-  ...beside<WorkerPeer>(undefined, (it) => [it.latency_ms, it.predicted_latency_ms], ms),
+  ...beside<WorkerPeer>(undefined, (it) => [it.latency_ms, it.predicted_latency_ms], undefined, ms),
 ];
 
 /** What a node's worker measures, if it has one. */

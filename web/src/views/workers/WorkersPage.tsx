@@ -2,10 +2,10 @@ import type { Worker, WorkerPeer } from "../../api/types.ts";
 import { topology } from "../../state/catalog.ts";
 import { workers } from "../../state/figures.ts";
 import { Card } from "../../ui/Card.tsx";
-import { bytes, figure, known, ms, percent, share } from "../../ui/format.ts";
+import { bytes, figure, ms, percent, share } from "../../ui/format.ts";
 import { Empty } from "../../ui/states.tsx";
 import { Stats } from "../../ui/Stats.tsx";
-import { beside, type Column, PagedTable, troubledFirst } from "../../ui/Table.tsx";
+import { beside, type Column, figures, PagedTable, troubledFirst } from "../../ui/Table.tsx";
 import { Hop, NodeLink } from "../NodeLink.tsx";
 import { Polled } from "../Polled.tsx";
 import { AdoptCard } from "./AdoptCard.tsx";
@@ -17,15 +17,22 @@ type Link = WorkerPeer & { from: string };
 const WORKERS: Column<Worker>[] = [
   {
     title: "Node",
+    rank: ({ node }) => node,
     cell: (worker) => (
       <>
         <NodeLink id={worker.node} /> <WorkerBadges {...worker} />
       </>
     ),
   },
-  ...beside<Worker>("Load, rows/s", (it) => [it.load, it.predicted_load]),
+  ...beside<Worker>(
+    "Load, rows/s",
+    (it) => [it.load, it.predicted_load],
+    "The rows that arrive at the node, beside what the plans have reserved.",
+  ),
   {
     title: "Capacity",
+    about: "The rows a second that the node may receive.",
+    rank: (it) => it.lowered_capacity ?? it.capacity ?? Infinity,
     class: "varying",
     cell: ({ capacity, lowered_capacity }) => (
       <>
@@ -36,20 +43,27 @@ const WORKERS: Column<Worker>[] = [
       </>
     ),
   },
-  { title: "Busy", class: "varying", cell: (it) => known(it.busy_share, percent) },
-  { title: "Memory", class: "varying", cell: (it) => known(it.memory_bytes, bytes) },
+  figures("Busy", (it) => it.busy_share, percent, "The share of one core that its operators take."),
+  figures("Memory", (it) => it.memory_bytes, bytes, "The resident memory of its process."),
+  figures("Clock", (it) => it.clock_skew_ms, ms, "How far its clock is ahead of the fleet's."),
 ];
 
 const LINKS: Column<Link>[] = [
   {
     title: "Link",
+    rank: ({ from, node }) => `${from} ${node}`,
     cell: (link) => (
       <>
         <Hop from={link.from} to={link.node} /> <PeerTrouble {...link} />
       </>
     ),
   },
-  ...beside<Link>(undefined, (it) => [it.latency_ms, it.predicted_latency_ms], ms),
+  ...beside<Link>(
+    undefined,
+    (it) => [it.latency_ms, it.predicted_latency_ms],
+    "Half the round trip, beside the topology's figure.",
+    ms,
+  ),
 ];
 
 function Fleet({ all }: { all: Worker[] }) {
@@ -68,10 +82,26 @@ function Fleet({ all }: { all: Worker[] }) {
                 nodes,
               ),
             ],
-            ["Silent", figure(count(({ state }) => state === "silent"))],
-            ["Gone", figure(count(({ state }) => state === "gone"))],
-            ["Overloaded", figure(count(({ overloaded }) => overloaded))],
-            ["Cut links", figure(links.filter(({ cut }) => cut).length)],
+            [
+              "Silent",
+              figure(count(({ state }) => state === "silent")),
+              "Workers whose report is late.",
+            ],
+            [
+              "Gone",
+              figure(count(({ state }) => state === "gone")),
+              "Workers that have stopped or died. Plans avoid their nodes.",
+            ],
+            [
+              "Overloaded",
+              figure(count(({ overloaded }) => overloaded)),
+              "Nodes that have had more than their capacity for ten seconds.",
+            ],
+            [
+              "Cut links",
+              figure(links.filter(({ cut }) => cut).length),
+              "Links that do not answer. Plans avoid them.",
+            ],
           ]}
         />
         <PagedTable

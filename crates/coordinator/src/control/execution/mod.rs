@@ -21,7 +21,7 @@ use self::held_back::HeldBack;
 pub use self::results::ResultRow;
 use self::results::{ResultLatency, Results};
 use crate::control::{Control, Run};
-use crate::state::{Entry, FIRST_GROUP, Placed};
+use crate::state::{Entry, FIRST_GROUP, PLAN_ONLY, Placed};
 
 const MAX_LACKING: usize = 20;
 
@@ -69,6 +69,9 @@ pub struct ExecutionDetail {
     /// As the query's. Its `links` and `repairs` are then those of the whole group, and so are the counts of what it shares.
     #[serde(default)]
     pub group: Option<u64>,
+    /// Whether its results come of windows. Only those can say which sources they miss.
+    #[serde(default)]
+    pub has_windows: bool,
     pub sources: Vec<SourceFigures>,
     /// Those of the plan, and any other that has carried something.
     pub links: Vec<LinkFigures>,
@@ -83,13 +86,35 @@ pub struct ExecutionDetail {
     pub repairs: Vec<Repair>,
 }
 
-/// Something that monitoring has found, and changed the network for.
+/// Something that has happened to a node or a link of the query.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Repair {
     /// In milliseconds since 1970.
     pub at_ms: u64,
     pub node: String,
     pub cause: String,
+    /// Null in what an earlier release has stored.
+    #[serde(default)]
+    pub kind: Option<RepairKind>,
+    /// Whether the query has yet to run on a plan that takes it in.
+    #[serde(default)]
+    pub is_open: bool,
+    /// From `at_ms` until such a plan ran. Null if none was needed.
+    #[serde(default)]
+    pub took_ms: Option<u64>,
+}
+
+/// Later releases may add kinds.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum RepairKind {
+    NodeLost,
+    NodeBack,
+    Restart,
+    LinkCut,
+    LinkBack,
+    NoRoute,
+    Overload,
 }
 
 /// Something that a worker has to say, as about a malformed row.
@@ -97,6 +122,9 @@ pub struct Repair {
 pub struct Notice {
     /// From 1, in the order in which they came.
     pub number: u64,
+    /// When it came, in milliseconds since 1970.
+    #[serde(default)]
+    pub at_ms: Option<u64>,
     pub node: String,
     pub text: String,
 }
@@ -130,7 +158,10 @@ impl Execution {
             return outcome.execution.clone();
         }
         let placed = entry.standing.as_ref().ok();
-        let lacking = placed.into_iter().flat_map(|placed| control.lacking(placed));
+        let lacking = placed
+            .into_iter()
+            .filter(|it| !it.network.is_plan_only)
+            .flat_map(|placed| control.lacking(placed));
         let lacking_workers: Vec<_> = lacking.take(MAX_LACKING).map(str::to_owned).collect();
         let epoch = run.and_then(|run| run.epochs.last()).map(|epoch| epoch.number);
         let group = entry.group.and_then(|id| control.runs.get(&id));
@@ -151,6 +182,9 @@ impl Execution {
         let (state, reason) =
             match (placed, of_group.filter(|it| it.is_err()).or(control.translation(entry))) {
                 _ if node.is_some() => (ExecutionState::Failed, reason),
+                (Some(placed), _) if placed.network.is_plan_only => {
+                    waits(ExecutionState::NoWorkers, PLAN_ONLY)
+                }
                 (None, _) if epoch.is_some() => unplaced(
                     ExecutionState::Running,
                     "it has no placement, so its last epoch goes on as far as it can",
@@ -225,6 +259,7 @@ impl ExecutionDetail {
             stuck: stuck::why(&execution, (held_back.as_ref(), &sources), run),
             lag_ms: slowest.map(|watermark| control.wall_ms.saturating_sub(watermark)),
             held_back,
+            has_windows: plan.is_some_and(|it| !it.windows.is_empty()),
             group: group.map(|it| it.id().query - FIRST_GROUP),
             repairs: group.unwrap_or(run).repairs.iter().cloned().collect(),
             execution,

@@ -213,6 +213,9 @@ impl Run {
         }
         let is_undisturbed =
             wanted.is_some_and(|plan| self.is_settled() && self.cause(plan, cx).is_none());
+        if is_undisturbed {
+            self.close_repairs(None);
+        }
         self.revise(is_undisturbed, cx);
         let Some(plan) = wanted.filter(|_| self.preparing.is_none()) else { return };
         match self.cause(plan, cx) {
@@ -295,10 +298,13 @@ impl Run {
             let tapped = self.tapped().zip(plan.lowered.tapped.as_ref());
             let is_as_before =
                 tapped.is_some_and(|(old, new)| old.own.share_key() == new.own.share_key());
-            return Some(
-                if is_as_before { "its group is deployed anew" } else { "the plan has changed" }
-                    .to_owned(),
-            );
+            return Some(match self.repairs.back().filter(|it| it.is_open) {
+                _ if is_as_before => "its group is deployed anew".to_owned(),
+                Some(it) => {
+                    format!("the plan has changed because of {}: {}", quoted(&it.node), it.cause)
+                }
+                None => "the plan has changed".to_owned(),
+            });
         } else if let Some(node) = newest.stranger(cx.roster) {
             return Some(format!("the worker on {} is new, or lacks its task", quoted(node)));
         }
@@ -380,6 +386,7 @@ impl Run {
         self.epochs.retain(|old| old.plan.as_deref().unwrap_or(plan).lowered.is_redundant);
         self.epochs.iter_mut().for_each(|old| _ = old.retire_at.get_or_insert(cx.now + OVERLAP));
         self.close_log(DeploymentState::Started, Some(cx.now - epoch.since), None);
+        self.close_repairs(Some(cx.wall_ms));
         tracing::info!(query = self.query, epoch = epoch.number, "an epoch has started");
         self.epochs.push(Epoch { start, since: cx.now, ..epoch });
         (self.sink, self.setback) = (plan.lowered.sink.clone(), None);
@@ -397,6 +404,15 @@ impl Run {
         let retry_at = now + doubled(pause, self.setbacks);
         self.setback = Some(EpochFailure { reason, node, epoch, retry_at });
         (self.setbacks, self.has_news) = (self.setbacks + 1, true);
+    }
+
+    /// `started_ms` is when an epoch has started for them, if one had to.
+    fn close_repairs(&mut self, started_ms: Option<u64>) {
+        for repair in self.repairs.iter_mut().rev().take_while(|it| it.is_open) {
+            (repair.is_open, repair.took_ms) =
+                (false, started_ms.map(|it| it.saturating_sub(repair.at_ms)));
+            self.has_news = true;
+        }
     }
 
     fn close_log(&mut self, state: DeploymentState, took_ms: Option<Ms>, reason: Option<String>) {

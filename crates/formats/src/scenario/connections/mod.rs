@@ -171,6 +171,17 @@ impl Connections {
             .filter_map(move |(name, feeds)| Some((name.as_str(), feeds.of_tier(tier)?.rate)))
     }
 
+    /// The kinds of a stream's sources, each once.
+    pub fn kinds_of(&self, stream: &str) -> Vec<&'static str> {
+        let feeds = self.streams.get(&stream.to_lowercase()).into_iter();
+        let specs = feeds.flat_map(|it| {
+            it.specs.iter().map(|it| &it.1).chain(it.tiers.iter().map(|it| &it.spec))
+        });
+        Vec::from_iter(std::collections::BTreeSet::from_iter(
+            specs.filter_map(|it| Some(it.input.settings()?.0)),
+        ))
+    }
+
     /// A sink's settings. One that the file does not have prints.
     pub fn sink(&self, name: &str) -> SinkSpec {
         self.sinks.get(&name.to_lowercase()).map(|it| it.0.clone()).unwrap_or_default()

@@ -88,8 +88,8 @@ enum Command {
     Restore(commands::backup::RestoreFlags),
     /// Sample a file or an MQTT topic, and print a schema for its rows
     Infer(commands::infer::Flags),
-    /// Serve the ride-sharing example, to try policies in a browser
-    Demo(commands::serve::ServerFlags),
+    /// Serve the ride-sharing example with its workers, to try it all in a browser
+    Demo(commands::serve::DemoFlags),
     /// Measure Tributary on this machine
     #[command(subcommand)]
     Bench(commands::bench::Bench),

@@ -64,7 +64,7 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 
 /// The body of `PUT /topology`, whose keys are also those of the options.
 fn upload(
-    Source { topology, links, streams, rtt, tables, options, sink }: Source,
+    Source { topology, links, streams, rtt, tables, options, sink, .. }: Source,
 ) -> Result<Value, Failure> {
     let text = |SourceFile { name, bytes }| as_text(&name, bytes, &options);
     let name = topology.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();

@@ -25,7 +25,10 @@ pub(crate) mod without_runtime;
 #[cfg(feature = "runtime")]
 pub(crate) mod worker;
 
+#[cfg(feature = "runtime")]
+pub(crate) use self::run::crew::keep_staffed;
 #[cfg(not(feature = "runtime"))]
 pub(crate) use self::{
     without_runtime as infer, without_runtime as run, without_runtime as worker,
+    without_runtime::keep_staffed,
 };

@@ -2,6 +2,7 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use clap::Args;
@@ -39,6 +40,16 @@ pub(crate) struct Flags {
 
     #[command(flatten)]
     limits: LimitFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct DemoFlags {
+    /// Start no workers [default: one for each node, if this build has them, and without TLS or --catalog]
+    #[arg(long, help_heading = "Workers")]
+    no_workers: bool,
+
+    #[command(flatten)]
+    server: ServerFlags,
 }
 
 #[derive(Args)]
@@ -161,10 +172,17 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         start.iter().try_for_each(|it| it.give_to(coordinator, &own_console))?;
         queries.iter().try_for_each(|sql| coordinator.ensure_query(sql))
     };
-    flags.server.serve((Some(flags.server.catalog.place()?), limits), prepare, console)
+    flags.server.serve((Some(flags.server.catalog.place()?), limits, false), prepare, console)
 }
 
-pub(crate) fn demo(flags: &ServerFlags, console: &Console) -> Result<Verdict, Failure> {
+pub(crate) fn demo(
+    DemoFlags { no_workers, server: flags }: &DemoFlags,
+    console: &Console,
+) -> Result<Verdict, Failure> {
+    let starts_workers = cfg!(feature = "runtime")
+        && !no_workers
+        && flags.tls_cert.is_none()
+        && flags.catalog.catalog.is_none();
     let is_kept = flags.catalog.data.is_some() || flags.catalog.catalog.is_some();
     let prepare = |coordinator: &Coordinator| {
         let topology =
@@ -172,7 +190,7 @@ pub(crate) fn demo(flags: &ServerFlags, console: &Console) -> Result<Verdict, Fa
         coordinator.adopt(Source::new(topology), None, &|table| Err(format!("there is no {table}")))
     };
     flags.serve(
-        (is_kept.then(|| flags.catalog.place()).transpose()?, Limits::new()),
+        (is_kept.then(|| flags.catalog.place()).transpose()?, Limits::new(), starts_workers),
         prepare,
         console,
     )
@@ -240,7 +258,7 @@ impl ServerFlags {
     /// `prepare` gets each coordinator that leads, before it answers.
     fn serve(
         &self,
-        (place, limits): (Option<CatalogPlace>, Limits),
+        (place, limits, starts_workers): (Option<CatalogPlace>, Limits, bool),
         prepare: impl Fn(&Coordinator) -> Result<(), ApiError> + Send + 'static,
         console: &Console,
     ) -> Result<Verdict, Failure> {
@@ -249,6 +267,7 @@ impl ServerFlags {
             None => token(self.token_file.as_deref(), TOKEN_VARIABLE, console)?,
         };
         let workers = token(self.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE, console)?;
+        let crew_token = workers.clone().or(own.clone()).unwrap_or_default();
         let access = Access::new(own, &self.allow_host)?.for_workers(workers)?;
         let access = access.for_readers(token(
             self.read_token_file.as_deref(),
@@ -278,7 +297,7 @@ impl ServerFlags {
             }
             Ok(min_gain.into_iter().fold(coordinator, |it, ms| it.improving(ms, hold_down)))
         };
-        let (coordinator, candidate) = match place {
+        let (mut coordinator, candidate) = match place {
             Some(CatalogPlace::Shared(catalog)) => {
                 let mut candidate = Candidate::new(settings, *catalog, prepare);
                 (candidate.first()?, Some(candidate))
@@ -290,7 +309,23 @@ impl ServerFlags {
             }
         };
         console.result(&format!("Listening on {}", server.url()), false)?;
-        server.run(coordinator, candidate);
+        coordinator.starts_workers = starts_workers;
+        let (coordinator, url, (stop, stopped)) =
+            (Arc::new(coordinator), server.local_url(), mpsc::channel());
+        std::thread::scope(|threads| {
+            if starts_workers {
+                let coordinator = coordinator.clone();
+                threads.spawn(move || {
+                    if let Err(Failure(cause)) =
+                        super::keep_staffed(&coordinator, (&url, &crew_token), &stopped)
+                    {
+                        console.say("warning", &cause);
+                    }
+                });
+            }
+            server.run(coordinator, candidate);
+            drop(stop);
+        });
         Ok(Verdict::Valid)
     }
 }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use serde_json::{Value, json};
-use tributary_coordinator::{ExecutionState, ResultRow};
+use tributary_coordinator::{ExecutionState, NumberedRow, ResultPage};
 use tributary_model::wording::{counted, listed};
 use tributary_text::push_text;
 
-use crate::client::ClientFlags;
+use crate::client::{Client, ClientFlags, Problem};
 use crate::console::{Console, printable};
 use crate::failure::{Failure, Verdict};
 use crate::flags::seconds;
@@ -38,31 +38,23 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
     let (client, started) = (flags.client.client(console)?, Instant::now());
     let id = client.find(&flags.query)?.id;
     console.finish();
-    let (mut seen, mut columns, mut trouble) = (None, Vec::new(), None);
+    let (mut place, mut columns, mut trouble) = (None, Vec::new(), None);
     loop {
         let detail = match client.execution(id) {
-            Err(problem) if problem.code == "not-found" => {
-                break console.say("note", "the query was stopped");
-            }
+            Err(problem) if problem.code == "not-found" => None,
+            other => Some(other?),
+        };
+        let page = match new_rows(&client, id, &mut place, console) {
+            Err(problem) if problem.code == "not-found" => ResultPage::default(),
             other => other?,
         };
-        let (results, mut lines) = (&detail.results, Vec::new());
-        // After a change of leader the count may step back for a moment.
-        let new = results.rows.saturating_sub(
-            seen.unwrap_or(results.rows.saturating_sub(results.latest.len() as u64)),
-        ) as usize;
-        if let left_out @ 1.. = new.saturating_sub(results.latest.len()) {
-            let rows = counted(left_out, "row");
-            console.say(
-                "warning",
-                &format!("{rows} came too fast to be shown; the query's sink has them all"),
-            );
-        }
-        if new > 0 && columns != results.columns {
-            columns.clone_from(&results.columns);
+        let (titles, mut lines) =
+            (Vec::from_iter(page.columns.iter().map(|it| it.name.clone())), Vec::new());
+        if !page.rows.is_empty() && columns != titles {
+            columns = titles;
             lines.extend((!flags.json).then(|| as_csv(columns.iter().map(|it| Some(&**it)))));
         }
-        for row in &results.latest[results.latest.len().saturating_sub(new)..] {
+        for row in &page.rows {
             lines.push(if flags.json {
                 as_json(&columns, row)
             } else {
@@ -82,19 +74,52 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
             other => other?,
         }
-        seen = seen.max(Some(results.rows));
-        if let Some(why) = detail.stuck.as_ref().filter(|_| trouble.is_none()) {
+        let stuck = detail.as_ref().and_then(|it| it.stuck.clone());
+        if let Some(why) = stuck.as_ref().filter(|_| trouble.is_none()) {
             console.say("note", &format!("the query is stuck: {why}"));
         }
-        trouble = detail.stuck;
-        if detail.execution.state == ExecutionState::Finished {
-            break console.say("note", "the query has finished");
-        } else if flags.duration.is_some_and(|it| started.elapsed() >= it) {
-            break;
+        trouble = stuck;
+        match detail.map(|it| it.execution.state).filter(|_| page.more == 0) {
+            None if page.more == 0 => break console.say("note", "the query was stopped"),
+            Some(ExecutionState::Finished) => break console.say("note", "the query has finished"),
+            _ if flags.duration.is_some_and(|it| started.elapsed() >= it) => break,
+            _ => std::thread::sleep(PAUSE),
         }
-        std::thread::sleep(PAUSE);
     }
     Ok(Verdict::Valid)
+}
+
+/// At first the latest few, and then all since. `place` is the history's edition, and the next row's number.
+fn new_rows(
+    client: &Client,
+    id: u64,
+    place: &mut Option<(u32, u64)>,
+    console: &Console,
+) -> Result<ResultPage, Problem> {
+    let get = |which: &str| {
+        client.call::<ResultPage>("GET", &format!("queries/{id}/results?{which}"), &[])
+    };
+    let from = |number: u64| get(&format!("from={number}&limit=10000"));
+    let Some((edition, next)) = *place else {
+        return get("limit=20").inspect(|page| *place = Some((page.edition, page.next)));
+    };
+    let mut page = from(next)?;
+    if page.edition == edition {
+        if let left_out @ 1.. = page.next.saturating_sub(next + page.rows.len() as u64) {
+            let rows = counted(left_out as usize, "row");
+            console.say(
+                "warning",
+                &format!("{rows} came too fast to be shown; the query's sink has them all"),
+            );
+        }
+    } else if page.edition == 0 {
+        // Another coordinator leads, and has only rows that are printed.
+        return Ok(ResultPage::default());
+    } else {
+        page = from(0)?;
+    }
+    *place = Some((page.edition, page.next));
+    Ok(page)
 }
 
 fn as_csv<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> String {
@@ -109,7 +134,7 @@ fn as_csv<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> String {
 }
 
 /// In the order of the columns.
-fn as_json(columns: &[String], row: &ResultRow) -> String {
+fn as_json(columns: &[String], row: &NumberedRow) -> String {
     let missing = (!row.missing.is_empty()).then(|| ("_missing", json!(row.missing)));
     let members =
         columns.iter().map(String::as_str).zip(row.cells.iter().map(|it| json!(it))).chain(missing);

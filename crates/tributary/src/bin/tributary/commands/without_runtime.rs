@@ -1,8 +1,10 @@
 //! `tributary run`, `worker` and `infer`, in a build that lacks them.
 
 use std::ffi::OsString;
+use std::sync::mpsc::Receiver;
 
 use clap::Args;
+use tributary_coordinator::Coordinator;
 
 use crate::console::Console;
 use crate::failure::{Failure, Verdict};
@@ -15,7 +17,19 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(_: &Flags, _: &Console) -> Result<Verdict, Failure> {
-    Err(Failure(
+    Err(lacking())
+}
+
+pub(crate) fn keep_staffed(
+    _: &Coordinator,
+    _: (&str, &str),
+    _: &Receiver<()>,
+) -> Result<(), Failure> {
+    Err(lacking())
+}
+
+fn lacking() -> Failure {
+    Failure(
         "this build has no workers; install one that has with `cargo install --locked --path crates/tributary --features runtime`".to_owned(),
-    ))
+    )
 }

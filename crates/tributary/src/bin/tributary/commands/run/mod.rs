@@ -22,7 +22,7 @@ use tributary_model::Columns;
 use tributary_model::wording::{count, counted, quoted};
 use tributary_protocol::OnMissing;
 
-use self::crew::{Briefing, Crew};
+use self::crew::{Briefing, Crew, MAX_NODES};
 use self::watch::{Ending, Watch, Watched};
 use super::serve::{self, WORKER_TOKEN_VARIABLE};
 use crate::console::Console;
@@ -31,9 +31,6 @@ use crate::flags::{LimitFlags, TableFlags, seconds};
 use crate::input;
 use crate::queries::choice::{choices, policy_file, tree_strategies};
 use crate::queries::flags::{Overrides, QueryFlags, needs_a_query};
-
-/// Each is a process of a dozen threads.
-const MAX_NODES: usize = 300;
 
 #[derive(Args)]
 #[command(mut_arg("no_query", |flag| flag.hide(true)))]
@@ -104,7 +101,8 @@ fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
-    let coordinator = flags.coordinator(console)?;
+    let mut coordinator = flags.coordinator(console)?;
+    coordinator.starts_workers = true;
     let file = coordinator.topology_file()?;
     input::tell_assumptions(&file, console);
     Contents::of(&file)
@@ -150,10 +148,12 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
         is_labelled: queries.len() > 1,
         prints_to_stderr: flags.json,
         secrets: flags.secrets.as_deref(),
+        is_quiet: false,
     };
     let mut crew = Crew::start(&nodes, &briefing)?;
     let mut watch = Watch::new(coordinator, queries);
-    let ending = watch.until_the_end(&mut crew, flags.duration, &stop, console);
+    let ending = watch.until_the_end((&mut crew, &briefing), flags.duration, &stop, console);
+    watch.let_pages_catch_up(&stop);
     // Workers that leave would be taken for failures.
     drop(serving);
     drop(crew);

@@ -57,6 +57,9 @@ pub(super) fn text(watch: &Watch, ending: &Ending) -> String {
         Ending::Finished if watch.queries.iter().any(|it| absent(it).next().is_some()) => {
             format!("\nThe sources that had not failed had ended after {seconds:.1} s.")
         }
+        Ending::Dismissed => format!(
+            "\nNo query was left after {seconds:.1} s. The open windows of a stopped one are not written."
+        ),
         Ending::Finished => format!("\nAll sources had ended after {seconds:.1} s."),
         _ => {
             format!(

@@ -9,18 +9,23 @@ use tributary_coordinator::{Coordinator, DeploymentState, ExecutionDetail, Execu
 use tributary_model::wording::quoted;
 use tributary_protocol::HEARTBEAT;
 
-use super::crew::Crew;
+use super::crew::{Briefing, Crew, LOOK_EVERY};
 use crate::console::Console;
+use crate::failure::Failure;
 
-const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// After a worker has ended, a query may wait for so long for somebody to start another.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A shorter wait is a repair in progress.
 const TELL_AFTER: Duration = Duration::from_secs(2);
 
+/// A page asks for figures once a second, and is back within this time when it is reloaded.
+const PAGE_TIME: Duration = Duration::from_secs(3);
+
 pub(super) enum Ending {
     Finished,
+    /// No query is left, and one was stopped through the API.
+    Dismissed,
     /// By `--for`, a signal, or a reader that has left.
     Stopped,
     /// A query has no placement or no workers any more.
@@ -33,6 +38,8 @@ pub(super) struct Watch {
     pub(super) queries: Vec<Watched>,
     /// When the first query started.
     started: Option<Instant>,
+    /// When a page was last open.
+    watched: Option<Instant>,
     pub(super) seconds: f64,
 }
 
@@ -45,6 +52,8 @@ pub(super) struct Watched {
     pub(super) detail: ExecutionDetail,
     /// Whether it has been stopped through the API.
     pub(super) is_stopped: bool,
+    /// Whether it was submitted there. Its trouble then does not end the run.
+    is_guest: bool,
     /// The last notice, and the last epoch, that the user has been told of.
     told: (u64, u64),
     /// With whether the user has been told why.
@@ -53,12 +62,12 @@ pub(super) struct Watched {
 
 impl Watch {
     pub(super) fn new(coordinator: Arc<Coordinator>, queries: Vec<Watched>) -> Self {
-        Self { coordinator, queries, started: None, seconds: 0.0 }
+        Self { coordinator, queries, started: None, watched: None, seconds: 0.0 }
     }
 
     pub(super) fn until_the_end(
         &mut self,
-        crew: &mut Crew,
+        (crew, briefing): (&mut Crew, &Briefing),
         duration: Option<Duration>,
         stop: &AtomicBool,
         console: &Console,
@@ -77,15 +86,33 @@ impl Watch {
                 console.say("warning", &message);
                 has_lost_a_worker = true;
             }
-            if let Some(ending) =
-                self.queries.iter_mut().find_map(|it| it.trouble(has_lost_a_worker, console))
-            {
-                if let Ending::Stuck(reason) = &ending {
-                    console.say("error", reason);
+            match crew.fill_in(&self.coordinator, briefing) {
+                Ok(nodes) => nodes.iter().for_each(|it| {
+                    console.say("note", &format!("starting a worker for {}", quoted(it)))
+                }),
+                Err(Failure(message)) => console.say("warning", &message),
+            }
+            // Whoever has the page open may mend it, or submit another query.
+            let is_watched = self.watched.is_some_and(|it| it.elapsed() < PAGE_TIME);
+            for query in &mut self.queries {
+                match query.trouble(has_lost_a_worker, console).filter(|_| !query.is_guest) {
+                    Some(Ending::Stuck(_)) if is_watched => {}
+                    Some(ending) => {
+                        if let Ending::Stuck(reason) = &ending {
+                            console.say("error", reason);
+                        }
+                        return ending;
+                    }
+                    None => {}
                 }
-                return ending;
-            } else if self.queries.iter().all(Watched::is_over) {
-                return Ending::Finished;
+            }
+            // Nothing waits for another's query that cannot run.
+            let is_over =
+                |it: &Watched| it.is_over() || it.is_guest && !is_watched && it.is_hopeless();
+            match (self.queries.iter().all(is_over), self.queries.iter().any(|it| it.is_stopped)) {
+                (true, false) => return Ending::Finished,
+                (true, true) if !is_watched => return Ending::Dismissed,
+                _ => {}
             }
         }
         // Every worker reports once more in this time.
@@ -94,11 +121,39 @@ impl Watch {
         Ending::Stopped
     }
 
+    /// An open page gets the last rows and figures before the coordinator goes.
+    pub(super) fn let_pages_catch_up(&self, stop: &AtomicBool) {
+        let (ended, mut awaited) = (Instant::now(), Instant::now());
+        while self.coordinator.is_watched()
+            && awaited.elapsed() < PAGE_TIME
+            && !stop.load(Ordering::Acquire)
+        {
+            if ended.elapsed() < PATIENCE
+                && self.queries.iter().all(Watched::is_over)
+                && self.coordinator.awaits_results()
+            {
+                awaited = Instant::now();
+            }
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+
     fn look(&mut self, console: &Console) {
+        if self.coordinator.is_watched() {
+            self.watched = Some(Instant::now());
+        }
+        for (id, name) in self.coordinator.query_names() {
+            if self.queries.iter().all(|it| it.id != id) {
+                self.queries.push(Watched { is_guest: true, ..Watched::new(id, name) });
+            }
+        }
         for query in self.queries.iter_mut().filter(|query| !query.is_over()) {
             match self.coordinator.execution_of(query.id) {
                 Some(detail) => query.detail = detail,
-                None => query.is_stopped = true,
+                None => {
+                    query.is_stopped = true;
+                    console.say("note", &format!("the query {} was stopped", quoted(&query.name)));
+                }
             }
             query.tell(console);
             if query.detail.execution.epoch.is_some() {
@@ -112,11 +167,25 @@ impl Watch {
 impl Watched {
     pub(super) fn new(id: u64, name: String) -> Self {
         let detail = ExecutionDetail::default();
-        Self { id, name, file: None, detail, is_stopped: false, told: (0, 1), waiting_since: None }
+        Self {
+            id,
+            name,
+            file: None,
+            detail,
+            is_stopped: false,
+            is_guest: false,
+            told: (0, 1),
+            waiting_since: None,
+        }
     }
 
     fn is_over(&self) -> bool {
         self.is_stopped || self.detail.execution.state == ExecutionState::Finished
+    }
+
+    fn is_hopeless(&self) -> bool {
+        self.detail.execution.state == ExecutionState::Failed
+            || self.waiting_since.is_some_and(|it| it.0.elapsed() > PATIENCE)
     }
 
     fn tell(&mut self, console: &Console) {
@@ -136,7 +205,7 @@ impl Watched {
     }
 
     fn trouble(&mut self, has_lost_a_worker: bool, console: &Console) -> Option<Ending> {
-        let reason = self.detail.execution.reason.as_deref();
+        let reason = self.detail.execution.reason.as_deref().filter(|_| !self.is_stopped);
         let about = |reason| format!("the query {}: {reason}", quoted(&self.name));
         if !self.is_stopped && self.detail.execution.state == ExecutionState::Failed {
             let reason = reason.unwrap_or_default();

@@ -1,17 +1,20 @@
-import type { Placement } from "../api/types.ts";
-import { slowest } from "../map/canvas.ts";
-import { MapView } from "../map/MapView.tsx";
-import { ramp } from "../map/paint.ts";
-import { policies, topology } from "../state/catalog.ts";
-import { chooseNode, chosenNode } from "../state/page.ts";
-import { tree, treeStrategy } from "../state/plans.ts";
-import { Card } from "../ui/Card.tsx";
-import { counted, duration, figure, ms } from "../ui/format.ts";
-import { Await, Empty, Warnings, violationText } from "../ui/states.tsx";
-import { Stats } from "../ui/Stats.tsx";
-import { theme } from "../ui/theme.ts";
-import { Download } from "./Download.tsx";
-import { labelled } from "./measures.ts";
+import type { Placement } from "../../api/types.ts";
+import { slowest } from "../../map/canvas.ts";
+import { MapView } from "../../map/MapView.tsx";
+import { ramp } from "../../map/paint.ts";
+import { policies } from "../../state/catalog.ts";
+import { chosenRoute } from "../../state/node.ts";
+import { chooseNode } from "../../state/page.ts";
+import { placeAfresh, tree, treeSettings } from "../../state/tree.ts";
+import { Card } from "../../ui/Card.tsx";
+import { counted, figure, ms } from "../../ui/format.ts";
+import { Await, Warnings, violationText } from "../../ui/states.tsx";
+import { Stats } from "../../ui/Stats.tsx";
+import { theme } from "../../ui/theme.ts";
+import { labelled, planningTime } from "../measures.ts";
+import { PlanDownload } from "../PlanDownload.tsx";
+import { FindNode } from "./FindNode.tsx";
+import { LimitsCard } from "./LimitsCard.tsx";
 
 function Distribution({ placement }: { placement: Placement }) {
   const { bin_ms, counts } = placement.histogram;
@@ -40,10 +43,10 @@ function Distribution({ placement }: { placement: Placement }) {
   );
 }
 
-function Figures({ placement }: { placement: Placement }) {
-  const { metrics, seconds, id } = placement;
+function Figures({ placement, isStale }: { placement: Placement; isStale: boolean }) {
+  const { metrics, id, moved_count } = placement;
   return (
-    <div class="stack">
+    <div class={`stack ${isStale ? "stale" : ""}`}>
       <Card title="Latency distribution">
         <Distribution placement={placement} />
         <Stats
@@ -57,19 +60,31 @@ function Figures({ placement }: { placement: Placement }) {
           ])}
         />
       </Card>
-      <Card title="Tree" actions={<Download placement={id} />}>
+      <Card title="Tree" actions={<PlanDownload id={id} isStale={isStale} />}>
         <Stats
           entries={[
-            ["Planning time", duration(seconds)],
+            planningTime(placement),
             ...labelled(metrics, [
               "sources",
               "aggregators",
               "depth",
               "peak_utilisation",
               "overloaded",
+              "worst_failure",
+              "network_use",
+              "links_between_sites",
+              "cost",
             ]),
           ]}
         />
+        {moved_count !== null && (
+          <div class="notice plain inline wraps" role="status">
+            Repaired after a change: {counted(moved_count, "node")} got another parent.
+            <button class="small" onClick={placeAfresh}>
+              Place afresh
+            </button>
+          </div>
+        )}
         <Warnings lines={placement.violations.slice(0, 3).map(violationText)} tone="bad" />
         <Warnings lines={placement.warnings} />
       </Card>
@@ -84,8 +99,10 @@ export function MapPage() {
       <label for="strategy">Strategy</label>
       <select
         id="strategy"
-        value={treeStrategy.value}
-        onChange={({ currentTarget }) => (treeStrategy.value = currentTarget.value)}
+        value={treeSettings.value.strategy}
+        onChange={({ currentTarget }) =>
+          (treeSettings.value = { ...treeSettings.value, strategy: currentTarget.value })
+        }
       >
         {policies.state.value.data?.strategies.map(({ name }) => (
           <option key={name} value={name}>
@@ -100,29 +117,26 @@ export function MapPage() {
       <Card
         title="Aggregation tree"
         class="map"
-        actions={menu}
+        actions={
+          <>
+            <FindNode />
+            {menu}
+          </>
+        }
         note={
           state.loading && state.data && <span class="spinner" role="status" aria-label="Placing" />
         }
       >
-        <Await state={state} doing="Placing the tree" retry={tree.reload}>
-          {(placement) =>
-            topology.state.value.data?.has_positions === false ? (
-              <Empty title="These nodes have no positions">
-                Give them x and y, or lat and lon, to see them on a map.
-              </Empty>
-            ) : (
-              <MapView
-                key={topology.state.value.data?.name}
-                placement={placement}
-                chosen={chosenNode.value}
-                onChoose={chooseNode}
-              />
-            )
-          }
+        <Await state={state} doing="Placing the tree" retry={placeAfresh}>
+          {(placement) => (
+            <MapView placement={placement} route={chosenRoute.value} onChoose={chooseNode} />
+          )}
         </Await>
       </Card>
-      {state.data && <Figures placement={state.data} />}
+      <div class="stack">
+        <LimitsCard />
+        {state.data && <Figures placement={state.data} isStale={state.loading} />}
+      </div>
     </div>
   );
 }
