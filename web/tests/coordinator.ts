@@ -7,6 +7,10 @@ import { test as base, expect } from "@playwright/test";
 const binary =
   process.env.TRIBUTARY_BIN ?? resolve(import.meta.dirname, "../../target/debug/tributary");
 
+/** Most flows need no rows. */
+export const DEMO = ["demo", "--no-workers"];
+export const ROOFTOPS = resolve(import.meta.dirname, "rooftops.yaml");
+
 export function generate(nodes: number, file: string) {
   execFileSync(binary, ["generate", "--nodes", String(nodes), "--regime", "light", "--out", file]);
   return file;
@@ -36,7 +40,10 @@ async function launch(command: string[], address: string) {
     }
     closed.then(() => failed(new Error(`the coordinator did not start: ${log}`)), failed);
   });
-  return { url, stop };
+  /** The process id of a worker that it has started. */
+  const workerOf = (node: string) =>
+    Number(execFileSync("pgrep", ["-P", String(child.pid), "-f", "--", `--id ${node} `]));
+  return { url, stop, child, closed, workerOf, log: () => log };
 }
 
 type Coordinator = Awaited<ReturnType<typeof launch>>;

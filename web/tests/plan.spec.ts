@@ -1,11 +1,13 @@
 import { expect } from "@playwright/test";
-import { test } from "./coordinator.ts";
+import { DEMO, test } from "./coordinator.ts";
 import {
   box,
   button,
   card,
   download,
   editor,
+  enter,
+  field,
   inspect,
   inspector,
   network,
@@ -15,7 +17,7 @@ import {
   write,
 } from "./screen.ts";
 
-test.beforeEach(async ({ page, start }) => openDemo(page, await start(["demo"])));
+test.beforeEach(async ({ page, start }) => openDemo(page, await start(DEMO)));
 
 test("each example is one click away, with all six parts", async ({ page }) => {
   const execution = card(page, "Execution plan");
@@ -80,6 +82,24 @@ test("the plan downloads", async ({ page }) => {
   const nodes = new Set(plan.operators.map(({ node }) => node));
   await expect(planned(page).getByRole("option")).toHaveCount(nodes.size);
   expect(await download(page, "svg")).toContain("<svg");
+
+  const report = await download(page, "html");
+  await page.goto("about:blank");
+  await page.setViewportSize({ width: 360, height: 740 });
+  await page.setContent(report);
+  const brokenWords = await page.locator("th, td, dt").evaluateAll((cells) =>
+    cells.flatMap(({ firstChild: text }) =>
+      [...(text instanceof Text ? text.data : "").matchAll(/[a-z]+/gi)].flatMap(
+        ({ 0: word, index }) => {
+          const range = new Range();
+          range.setStart(text as Text, index);
+          range.setEnd(text as Text, index + word.length);
+          return range.getClientRects().length > 1 ? [word] : [];
+        },
+      ),
+    ),
+  );
+  expect(brokenWords).toEqual([]);
 });
 
 test("the keyboard alone places a query, walks its plan and fails a node", async ({ page }) => {
@@ -108,8 +128,36 @@ test("the keyboard alone places a query, walks its plan and fails a node", async
   await expect(button(page, "Fail node")).toBeVisible();
   await tabTo(button(page, "Fail node"));
   await keyboard.press("Enter");
+  await expect(button(page, "Fail it")).toBeEnabled();
+  await tabTo(button(page, "Fail it"));
+  await keyboard.press("Enter");
   await expect(box(network(page), "peering-point")).toContainText("failed");
   await keyboard.press("Escape");
   await expect(inspector(page)).toHaveCount(0);
   await expect(planned(page)).toBeFocused();
+});
+
+test("a plan that no longer answers the editor says so, and cannot be downloaded", async ({
+  page,
+}) => {
+  const execution = card(page, "Execution plan");
+  await enter(field(page, "Selectivity"), "0.9");
+  await expect(execution).toContainText("This plan is out of date");
+  await expect(button(page, "Download")).toBeDisabled();
+  await button(page, "Plan again").click();
+  expect(await download(page, "json")).toMatch(/"selectivity": ?0.9/);
+
+  const planned = page.waitForRequest(/placements$/);
+  await page.request.post(new URL("/api/v1/queries", page.url()).href, {
+    data: { query: "SELECT * FROM trips INTO invoices" },
+  });
+  await planned;
+});
+
+test("the streams stand beside the editor, and each measure is explained", async ({ page }) => {
+  await expect(card(page, "Streams and sinks")).toContainText(
+    /telemetry8 sources.*generate.*motor_celsius float32/,
+  );
+  await card(page, "Execution plan").getByText("What these figures mean").click();
+  await expect(page.getByText("all rates can grow before a link is full")).toBeVisible();
 });

@@ -34,24 +34,53 @@ export async function inspect(graph: Locator, id: string) {
   await graph.press("Home");
   for (let step = 0; step < steps; step++) await graph.page().keyboard.press("PageDown");
   await graph.press("Enter");
-  await expect(inspector(graph.page()).getByRole("heading")).toHaveText(id);
+  await expect(inspector(graph.page()).getByRole("heading", { level: 2 })).toHaveText(id);
 }
 
-export async function upload(page: Page, name: string, text: string) {
+export const row = (within: Locator, name: string | RegExp) => within.getByRole("row", { name });
+export const field = (within: Page | Locator, name: string) =>
+  within.getByLabel(name, { exact: true });
+
+/** Presses a button, and answers its question. */
+export async function confirm(page: Page, name: string, answer: string) {
+  await button(page, name).click();
+  await button(page.getByRole("dialog"), answer).click();
+}
+
+export const failNode = (page: Page) => confirm(page, "Fail node", "Fail it");
+
+/** Sets a field that takes its value when it is left. */
+export async function enter(input: Locator, text: string) {
+  await input.fill(text);
+  await input.blur();
+}
+
+export async function pickFile(page: Page, name: string, content: string | Buffer) {
   await goTo(page, "Topology");
-  await page
-    .getByLabel("Topology file")
-    .setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
-  await button(page, "Upload").click();
+  await field(page, "Topology file").setInputFiles({
+    name,
+    mimeType: "text/plain",
+    buffer: Buffer.from(content),
+  });
 }
 
-export async function download(page: Page, format: string) {
+export async function useTopology(page: Page) {
+  await page.getByRole("button", { name: /^(Replace the|Use this) topology/ }).click();
+  await expect(card(page, "Upload a topology")).toContainText("The topology is replaced");
+}
+
+export async function upload(page: Page, name: string, content: string | Buffer) {
+  await pickFile(page, name, content);
+  await useTopology(page);
+}
+
+export async function download(page: Page, format: string, name = `plan.${format}`) {
   await page.getByLabel("Format").selectOption(format);
   const [file] = await Promise.all([
     page.waitForEvent("download"),
     button(page, "Download").click(),
   ]);
-  expect(file.suggestedFilename()).toBe(`plan.${format}`);
+  expect(file.suggestedFilename()).toBe(name);
   return readFile(await file.path(), "utf8");
 }
 

@@ -24,9 +24,10 @@ function save([name, file]: [string, Blob]) {
 export function Download<F extends string>({ formats, make, of, hindrance, retry }: Props<F>) {
   const all = Object.keys(formats) as F[];
   const [picked, pick] = useState<F>();
-  const format = all.find((it) => it === picked) ?? (all[0] as F);
+  const format = all.find((it) => it === picked) ?? all[0];
   const { run, busy, error, forget } = useAction();
   useEffect(forget, [of]);
+  if (format === undefined) return null;
   return (
     <>
       <div class="inline">

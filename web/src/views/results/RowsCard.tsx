@@ -23,7 +23,8 @@ function columnsOf(history: History, hasWindows: boolean, isExact: boolean): Col
       title: name,
       class: kinds[at] === "text" ? "text" : undefined,
       rank: (row) => (kinds[at] === "text" ? row.cells[at] : numberIn(row, at)),
-      cell: ({ cells: { [at]: cell } }) => {
+      cell: ({ cells }) => {
+        const cell = cells[at];
         if (cell === null || cell === undefined) return <i class="muted">NULL</i>;
         return isExact ? cell : readable(cell, kinds[at], withFraction);
       },
