@@ -63,7 +63,7 @@ test("one's own policy is changed and deleted, and the order of its rules counts
     await expect(page.getByText(`Saved. ${name}`)).toBeVisible();
   }
   await button(page, "Change first").click();
-  await field(page, "Least").selectOption("network");
+  await field(page, "Objective").selectOption("network");
   await field(page, "Name").fill("renamed");
   await button(page, "Save policy").click();
   const policies = card(page, "Policies");

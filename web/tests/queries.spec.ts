@@ -121,7 +121,7 @@ test("a submitted query opens with its settings, and can be updated", async ({ p
 
   await button(submitted, "batteries").click();
   await expect(field(page, "Selectivity")).toHaveValue("0.1");
-  await field(page, "Least").selectOption("network");
+  await field(page, "Objective").selectOption("network");
   await confirm(page, "Update batteries", "Update the query");
   await expect(submitted.getByRole("listitem")).toHaveText([/least network/]);
 

@@ -6,7 +6,7 @@ import { isDate, when } from "../ui/time.ts";
 import type { Series } from "./series.ts";
 
 const HEIGHT = 250;
-/** Hues this far apart stay apart, however many there are. */
+/** Hues this far apart stay apart, however many there are. Those that come near differ in lightness. */
 const GOLDEN_ANGLE = 137.5;
 /** By the step between ticks: the tick's form, and what a new year or day adds under it. */
 const TICKS = [
@@ -48,7 +48,7 @@ function options(labels: string[], hasDates: boolean, spanGaps: boolean, colour:
         spanGaps,
         // A hairline is drawn many times faster.
         width: labels.length > 8 ? 1 : 1.5,
-        stroke: `oklch(${colour("series")} 0.14 ${230 + at * GOLDEN_ANGLE})`,
+        stroke: `oklch(${Number(colour("series")) + 0.09 * ((at % 3) - 1)} 0.15 ${230 + at * GOLDEN_ANGLE})`,
         value: shown(rounded),
       })),
     ],

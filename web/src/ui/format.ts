@@ -19,9 +19,10 @@ export const duration = (seconds: number) =>
 export const counted = (count: number, one: string, many = `${one}s`) =>
   `${figure(count)} ${count === 1 ? one : many}`;
 
-/** The server's messages are written for a terminal, in lower case and without a full stop. */
+/** The server's messages are written for a terminal, in lower case and without a full stop. A file's name stays as it is. */
 export const sentence = (text: string) =>
-  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!…]$/.test(text) ? "" : ".");
+  text.replace(/^\p{Ll}(?!\S*\.\w)/u, (first) => first.toUpperCase()) +
+  (/[.?!…]$/.test(text) ? "" : ".");
 
 /** How much of a limit is taken. A limit that is absent is unlimited. */
 export const share = (used: number, limit: number | null) =>

@@ -3,7 +3,11 @@ import type { Rules } from "../state/tree.ts";
 import { ChoiceField, FlagField, NumberField, TextField } from "../ui/fields.tsx";
 import { ms, percent } from "../ui/format.ts";
 
-const OBJECTIVES = { network: "network use", aggregators: "aggregators", cost: "cost" };
+const OBJECTIVES = {
+  network: "least network use",
+  aggregators: "fewest aggregators",
+  cost: "least cost",
+};
 
 /** An objective and rules, in words. */
 export function rulesInWords({
@@ -16,7 +20,7 @@ export function rulesInWords({
 }: Rules) {
   return [
     objective &&
-      `least ${objective}${typeof within_ms === "number" ? ` within ${ms(within_ms)}` : ""}`,
+      `${objective === "latency" ? "least latency" : OBJECTIVES[objective]}${typeof within_ms === "number" ? ` within ${ms(within_ms)}` : ""}`,
     keep_raw_within && `raw rows stay within ${keep_raw_within}`,
     max_share && `at most ${percent(max_share)} of the sources behind one aggregator`,
     backup && "backups",
@@ -36,16 +40,16 @@ export function RuleFields({ rules, onChange, isTree }: Props) {
   return (
     <>
       <ChoiceField
-        label="Least"
-        usual="latency"
-        about="The objective: what the plan makes least"
+        label="Objective"
+        usual="least latency"
+        about="What the plan makes least"
         options={OBJECTIVES}
         value={rules.objective}
         onChange={(objective) => onChange({ objective, ...(!objective && { within_ms: null }) })}
       />
       <NumberField
-        label="For at most, ms"
-        usual="1% more"
+        label="It may add, ms"
+        usual="1% of the latency"
         min={0}
         about="The mean latency that another objective may add"
         value={rules.within_ms}

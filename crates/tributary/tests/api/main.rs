@@ -4,6 +4,7 @@ mod access;
 mod backups;
 mod catalog;
 mod commands;
+mod editing;
 mod errors;
 
 #[path = "../folder/mod.rs"]

@@ -52,6 +52,51 @@ fn tail_prints_each_row_once_and_ends_with_the_query() {
 }
 
 #[test]
+fn tail_and_the_history_keep_up_with_a_fast_query_and_outlast_its_stop() {
+    let fast = METERS.replace("rate: 10, generate: {rows: 25", "rate: 500, generate: {rows: 2000");
+    let cluster = Cluster::start(Folder::with(&[("scenario.yaml", &fast)]), "");
+    let query = cluster.submit("SELECT n FROM ticks", "low-latency");
+    let output = cluster.folder.run(&format!("tail q1 --coordinator {}", cluster.api.address), 0);
+    let printed =
+        Vec::from_iter(stdout(&output).lines().skip(1).map(|it| it.parse::<u32>().unwrap()));
+    assert!(printed.len() > 500, "{}", stderr(&output));
+    assert_eq!(printed, Vec::from_iter(printed[0]..2000));
+
+    cluster.api.stop(&query);
+    cluster.api.send("GET", "queries/1/execution", "").error(404, "not-found");
+    assert_eq!(cluster.api.get("queries/1/execution?stopped=true")["results"]["rows"], 2000);
+    let page = cluster.api.get("queries/1/results?from=1500&limit=2");
+    assert_eq!(
+        json!([page["rows"][0]["cells"], page["next"], page["more"]]),
+        json!([["1500"], 1502, 498])
+    );
+}
+
+#[test]
+fn a_scenario_that_is_only_for_planning_never_runs_even_after_a_restart() {
+    let mut cluster = Cluster::start(Folder::with(&[("scenario.yaml", METERS)]), "");
+    let upload = |or_plan_only| {
+        json!({"text": METERS.replace("out.csv", "other.csv"), "or_plan_only": or_plan_only})
+            .to_string()
+    };
+    cluster.api.send("PUT", "topology", &upload(false)).error(403, "forbidden");
+    cluster.api.send("PUT", "topology", &upload(true)).json(200);
+    let queries =
+        ["low-latency", "shared-tree"].map(|it| cluster.submit("SELECT n FROM ticks", it));
+    for _ in 0..2 {
+        cluster.await_workers();
+        thread::sleep(std::time::Duration::from_secs(1));
+        for detail in queries.iter().map(|it| cluster.execution(it)) {
+            assert!(detail["stuck"].as_str().unwrap().contains("only for planning"));
+            assert_eq!(detail["deployments"], json!([]));
+        }
+        cluster.kill_coordinator();
+        cluster.restart_coordinator();
+    }
+    assert!(!cluster.folder.path().join("other.csv").exists());
+}
+
+#[test]
 fn status_names_the_source_or_the_sink_that_does_not_answer() {
     let [source, sink] = [(); 2].map(|()| free_port());
     let scenario = format!(

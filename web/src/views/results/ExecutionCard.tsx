@@ -107,7 +107,6 @@ function Trouble({
     reason ? sentence(reason) : stuck && `It is stuck: ${withTimes(stuck)}.`,
     error && explain(error),
   ].filter(Boolean);
-  const held = cause.length === 0 && detail?.held_back?.source && detail.held_back;
   return (
     <>
       {cause.length > 0 && (
@@ -124,11 +123,6 @@ function Trouble({
             : []
         }
       />
-      {held && (
-        <small>
-          Windows wait for {held.source}: {held.reason}.
-        </small>
-      )}
       {lacking_workers.length > 0 && !startsWorkers.value && <StartWorkers />}
     </>
   );

@@ -149,7 +149,9 @@ export function FiguresCards({ sources, links, operators }: ExecutionDetail) {
         <FiguresCard
           title="Links"
           columns={LINKS}
-          rows={links}
+          rows={links.toSorted(
+            (a, b) => Number(a.predicted_rate === null) - Number(b.predicted_rate === null),
+          )}
           keyOf={({ from, to }) => JSON.stringify([from, to])}
         />
       </div>

@@ -7,7 +7,7 @@ import { Failure, Loading, Warnings } from "../../ui/states.tsx";
 import { type Column, figures, PagedTable } from "../../ui/Table.tsx";
 import { useAction } from "../../ui/useAction.ts";
 import { Effects } from "../Effects.tsx";
-import { ReadingFields } from "./ReadingFields.tsx";
+import { inFormWords, ReadingFields } from "./ReadingFields.tsx";
 import { sizeOf } from "./size.ts";
 import { uploaded } from "./UploadCard.tsx";
 
@@ -52,7 +52,7 @@ function Read(read: Replacement) {
         lines={lacksSink(read) ? ["It has no sink. Pick the node that gets the results"] : []}
         tone="bad"
       />
-      <Warnings lines={network.warnings} />
+      <Warnings lines={network.warnings.map(inFormWords)} />
       <div class={first_links.length > 0 ? "halves" : undefined}>
         <div class="stack tight">
           <PagedTable
@@ -100,6 +100,7 @@ export function PreviewCard() {
   const read = data?.round === round ? data : undefined;
   const { run, busy, error: refusal } = useAction();
   const nodes = read?.topology.complete ? read.topology.nodes : (read?.first_nodes ?? []);
+  const failure = error ?? refusal;
   const isReady = read && !error && !loading && !lacksSink(read);
   return (
     <Card
@@ -113,7 +114,7 @@ export function PreviewCard() {
       }
     >
       <ReadingFields key={round} nodes={nodes.map(({ id }) => id)} />
-      {!loading && <Failure error={error ?? refusal} />}
+      {!loading && <Failure error={failure && new Error(inFormWords(failure.message))} />}
       {read && !error ? <Read {...read} /> : loading && <Loading what="Reading the topology" />}
       <div class="inline">
         <button

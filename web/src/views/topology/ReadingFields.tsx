@@ -1,4 +1,4 @@
-import { choose, chosen, type Part, readAs } from "../../state/upload.ts";
+import { choose, chosen, readAs } from "../../state/upload.ts";
 import { ChoiceField, FlagField, NumberField, TextField } from "../../ui/fields.tsx";
 
 const KINDS = {
@@ -27,14 +27,33 @@ const FIELDS = [
   "latency",
   "bandwidth",
 ];
-const FILES: [Part, string][] = [
-  ["links", "Link table"],
-  ["rtt", "Measured latencies"],
-  ["streams", "Streams and sinks"],
-  ["tables", "Tables that it names"],
-];
+const FILES = ["links", "rtt", "streams", "tables"] as const;
+/** By the key that a reader's message has for it. */
+const LABELS = {
+  sink: "Sink",
+  read_as: "Read a table as",
+  unit: "Unit of latencies",
+  decimal: "Decimal mark",
+  capacity: "Default capacity",
+  weight: "Default weight",
+  km_per_ms: "Kilometres per ms",
+  site_latency_ms: "Latency in a site, ms",
+  segment: "Consul segment",
+  real_zeros: "Zeros are real",
+  measured_only: "Measured pairs only",
+  columns: "Columns",
+  links: "Link table",
+  rtt: "Measured latencies",
+  streams: "Streams and sinks",
+  tables: "Tables that it names",
+};
 
-/** Each option that a reader's message can name. Its key there is its tooltip. */
+/** A message with the form's words for the options that it names. */
+export const inFormWords = (text: string) =>
+  text.replace(/`(\w+)`/g, (whole, key: string) =>
+    Object.hasOwn(LABELS, key) ? `“${LABELS[key as keyof typeof LABELS]}”` : whole,
+  );
+
 export function ReadingFields({ nodes }: { nodes: string[] }) {
   const { sink, read_as, unit, decimal, columns, ...more } = chosen.value.reading;
   const setColumn = (field: string, title: string | null) => {
@@ -45,40 +64,36 @@ export function ReadingFields({ nodes }: { nodes: string[] }) {
     <>
       <div class="form">
         <TextField
-          label="Sink"
+          label={LABELS.sink}
           usual="as the file says"
-          about="sink"
           options={nodes}
           value={sink}
           onChange={(it) => readAs({ sink: it })}
         />
         <ChoiceField
-          label="Read a table as"
+          label={LABELS.read_as}
           usual="its content tells"
-          about="read_as"
           options={KINDS}
           value={read_as as keyof typeof KINDS}
           onChange={(it) => readAs({ read_as: it })}
         />
         <ChoiceField
-          label="Unit of latencies"
+          label={LABELS.unit}
           usual="as the file says"
-          about="unit"
           options={UNITS}
           value={unit as keyof typeof UNITS}
           onChange={(it) => readAs({ unit: it })}
         />
         <ChoiceField
-          label="Decimal mark"
+          label={LABELS.decimal}
           usual="its content tells"
-          about="decimal"
           options={MARKS}
           value={decimal as keyof typeof MARKS}
           onChange={(it) => readAs({ decimal: it })}
         />
       </div>
       <details>
-        <summary>Columns</summary>
+        <summary>{LABELS.columns}</summary>
         <div class="form">
           {FIELDS.map((field) => (
             <TextField
@@ -95,9 +110,9 @@ export function ReadingFields({ nodes }: { nodes: string[] }) {
         <summary>More files and defaults</summary>
         <div class="stack">
           <div class="fields">
-            {FILES.map(([part, label]) => (
-              <label key={part} class="field" title={part}>
-                {label}
+            {FILES.map((part) => (
+              <label key={part} class="field">
+                {LABELS[part]}
                 <input
                   type="file"
                   multiple={part === "tables"}
@@ -108,51 +123,44 @@ export function ReadingFields({ nodes }: { nodes: string[] }) {
           </div>
           <div class="form">
             <NumberField
-              label="Default capacity"
+              label={LABELS.capacity}
               usual="unlimited"
               min={0}
-              about="capacity"
               value={more.capacity}
               onChange={(capacity) => readAs({ capacity })}
             />
             <NumberField
-              label="Default weight"
+              label={LABELS.weight}
               usual="1"
               min={0}
-              about="weight"
               value={more.weight}
               onChange={(weight) => readAs({ weight })}
             />
             <NumberField
-              label="Kilometres per ms"
+              label={LABELS.km_per_ms}
               usual="100"
               min={0}
-              about="km_per_ms"
               value={more.km_per_ms}
               onChange={(km_per_ms) => readAs({ km_per_ms })}
             />
             <NumberField
-              label="Latency in a site, ms"
+              label={LABELS.site_latency_ms}
               min={0}
-              about="site_latency_ms"
               value={more.site_latency_ms}
               onChange={(site_latency_ms) => readAs({ site_latency_ms })}
             />
             <TextField
-              label="Consul segment"
-              about="segment"
+              label={LABELS.segment}
               value={more.segment}
               onChange={(segment) => readAs({ segment })}
             />
             <FlagField
-              label="Zeros are real"
-              about="real_zeros"
+              label={LABELS.real_zeros}
               value={more.real_zeros}
               onChange={(real_zeros) => readAs({ real_zeros })}
             />
             <FlagField
-              label="Measured pairs only"
-              about="measured_only"
+              label={LABELS.measured_only}
               value={more.measured_only}
               onChange={(measured_only) => readAs({ measured_only })}
             />

@@ -45,7 +45,6 @@ const WORKERS: Column<Worker>[] = [
   },
   figures("Busy", (it) => it.busy_share, percent, "The share of one core that its operators take."),
   figures("Memory", (it) => it.memory_bytes, bytes, "The resident memory of its process."),
-  figures("Clock", (it) => it.clock_skew_ms, ms, "How far its clock is ahead of the fleet's."),
 ];
 
 const LINKS: Column<Link>[] = [

@@ -92,3 +92,25 @@ fn a_stream_without_sources_ends_at_once() {
     let folder = Folder::with(&[("scenario.yaml", &scenario)]);
     assert_eq!(super::summary(&folder, "")["queries"][0]["results"]["rows"], 0);
 }
+
+#[test]
+fn a_query_that_was_submitted_meanwhile_outlasts_the_stop_of_the_scenarios() {
+    let scenario = diamond("{node: a, rate: 10}", "SELECT * FROM s INTO screen");
+    let (folder, port) =
+        (Folder::with(&[("scenario.yaml", &scenario)]), crate::servers::free_port());
+    let run = Run::start(&folder, &format!("--listen 127.0.0.1:{port}"));
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    let queries = format!("http://127.0.0.1:{port}/api/v1/queries");
+    run.await_words("stdout", "ts");
+    agent.post(&queries).send(r#"{"query": "SELECT v AS own FROM s INTO file"}"#).unwrap();
+    agent.delete(format!("{queries}/1")).call().unwrap();
+    run.await_words("out.csv", "own");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    agent.delete(format!("{queries}/2")).call().unwrap();
+    let ended = run.end(Some(0));
+    assert!(
+        ended.stdout.contains("No query was left") && ended.stdout.contains("The query \"q2\""),
+        "{}",
+        ended.stdout
+    );
+}
