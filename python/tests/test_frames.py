@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+
 import tributary_place as tp
 
 NODES = pd.DataFrame(
@@ -65,7 +66,9 @@ def test_a_version_stays_text_and_a_missing_capacity_is_told(read):
 
 def test_uuids_in_parquet_are_spelt_as_usual(tmp_path):
     ids = [uuid.UUID(int=255 << 64), uuid.UUID(int=7)]
-    table = pa.table({"id": pa.array([it.bytes for it in ids], pa.uuid()), "x": [0, 1], "y": [0, 1]})
+    table = pa.table(
+        {"id": pa.array([it.bytes for it in ids], pa.uuid()), "x": [0, 1], "y": [0, 1]}
+    )
     pyarrow.parquet.write_table(table, tmp_path / "ids.parquet")
     assert column(tp.read(tmp_path / "ids.parquet"), "id") == [str(it) for it in ids]
 

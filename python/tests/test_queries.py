@@ -27,7 +27,7 @@ def test_own_queries_pins_and_policies(examples):
         city.nodes.to_dicts()[0]["id"]
     }
     assert plan.explain()["operators"]
-    own = {"name": "own", "paths": ["fewest-hops"], "assignment": ["near-sink"]}
+    own = {"name": "own", "paths": ["fewest-hops"], "assignment": ["non-blocking-near-sink"]}
     comparison = tp.compare(city, ["top-down", own, lambda network, _: plan], query=sql)
     assert [it["name"] for it in comparison.entries] == ["top-down", "own", "<lambda>"]
     assert isinstance(tp.place(city, query=False), tp.Tree)

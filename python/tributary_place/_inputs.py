@@ -22,7 +22,7 @@ from ._keywords import plain
 if TYPE_CHECKING:
     from ._native import Source
 
-_ROW = list | tuple
+_ROW = (list, tuple)
 
 
 def _is(value: object, module: str, name: str) -> bool:

@@ -45,13 +45,18 @@ test("the address holds the query, its settings, the plan and the node", async (
 });
 
 test("a draft and its undo outlast another page and an example", async ({ page }) => {
+  await goTo(page, "Policies");
+  await goTo(page, "Plan");
   await button(page, "billing").click();
+  await editor(page).press("Space");
+  await expect(field(page, "Selectivity")).toHaveValue("0.05");
   await write(page, OWN);
   await expect(field(page, "Name")).toHaveValue("");
   await expect(field(page, "Selectivity")).toHaveValue("");
   await field(page, "Name").fill("mine");
-  await goTo(page, "Policies");
   await page.goBack();
+  await goTo(page, "Plan");
+  await expect(editor(page)).toHaveText(OWN);
   await button(page, "health").click();
   await editor(page).press("ControlOrMeta+Z");
   await expect(editor(page)).toHaveText(OWN);

@@ -72,7 +72,8 @@ test("a placed query runs once it has workers, and its rows say when a source di
   await expect(execution).toContainText(/placed.*waits for workers/s);
   await expect(execution).toContainText(`tributary worker --coordinator ${coordinator.url} --id`);
 
-  for (const node of ["cloud", "hub", "north"]) work(coordinator.url, node);
+  for (const node of ["hub", "north"]) work(coordinator.url, node);
+  const killSink = work(coordinator.url, "cloud");
   const kill = work(coordinator.url, "<i>south");
   await expect(execution).toContainText("running");
   await expect(results(page).first()).toHaveText(/^[\d :.-]+<b>no2<\/b>50$/);
@@ -97,6 +98,11 @@ test("a placed query runs once it has workers, and its rows say when a source di
   await button(page, "Overwrite the topology").click();
   await expect(card(page, "Plan from measurements")).toContainText("Adopted");
   await expect(link.last()).not.toHaveText("50 ms");
+
+  await killSink();
+  await goTo(page, "Results");
+  await expect(card(page, "Timeline")).toContainText(/cloud lost.*Not repaired yet/);
+  await expect(cells(card(page, "Links"), "cloud").first()).toHaveText("–");
 });
 
 test("under run, neither Stop nor Restore node ends it, and the page says when it has ended", async ({

@@ -86,6 +86,9 @@ test("a node is found with its route, and its failure moves few others", async (
   await page.keyboard.press("Escape");
   const moved = [...(await parents())].filter(([node, to]) => before.get(node) !== to);
   expect(moved.length).toBeLessThan(20);
+  const repaired = await parents();
+  await page.reload();
+  expect(await parents()).toEqual(repaired);
 
   await field(page, "Find a node").fill(parent.toUpperCase());
   await page.keyboard.press("Enter");

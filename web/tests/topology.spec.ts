@@ -165,6 +165,9 @@ test("nodes and links are added, changed and removed, and the topology downloads
 
   await button(card(page, "Nodes"), "bus").click();
   await inspector(page).getByText("Change this node").click();
+  await enter(field(inspector(page), "Slots"), "-3");
+  await button(page, "Save node").click();
+  await expect(inspector(page).getByRole("alert")).toContainText("-3");
   await enter(field(inspector(page), "Slots"), "9");
   await button(page, "Save node").click();
   await expect(row(card(page, "Nodes"), "bus")).toContainText("0 of 9");

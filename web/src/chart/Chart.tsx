@@ -16,6 +16,12 @@ const TICKS = [
   [1, "{HH}:{mm}:{ss}.{fff}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
 ];
 
+const tick = new Intl.NumberFormat("en", {
+  notation: "compact",
+  maximumSignificantDigits: 6,
+  signDisplay: "negative",
+});
+
 interface Props {
   label: string;
   series: Series;
@@ -39,7 +45,11 @@ function options(labels: string[], hasDates: boolean, spanGaps: boolean, colour:
     scales: { x: { time: hasDates } },
     axes: [
       { ...axis, space: 100, ...(hasDates && { values: TICKS }) },
-      { ...axis, size: 62 },
+      {
+        ...axis,
+        size: 70,
+        values: (_: uPlot, ticks: number[]) => ticks.map((it) => tick.format(it)),
+      },
     ],
     series: [
       { label: "Time", value: shown(when) },

@@ -12,6 +12,7 @@ export interface Series {
   /** Also those that are left out. */
   keyCount: number;
   isCut: boolean;
+  hasRepeats: boolean;
 }
 
 interface Reading {
@@ -23,9 +24,11 @@ interface Reading {
 /** Of two rows with one key and time the later counts, as a revision should. */
 export function seriesOf(rows: NumberedRow[], read: Reading): Series {
   const [byKey, all] = [new Map<string, Map<number, number | null>>(), new Set<number>()];
+  let hasRepeats = false;
   for (const row of rows) {
     const [time, key] = [read.time(row), read.key(row)];
     if (time === null || !Number.isSafeInteger(time)) continue;
+    hasRepeats ||= byKey.get(key)?.has(time) ?? false;
     byKey.set(key, (byKey.get(key) ?? new Map<number, number | null>()).set(time, read.value(row)));
     all.add(time);
   }
@@ -35,5 +38,5 @@ export function seriesOf(rows: NumberedRow[], read: Reading): Series {
     label,
     values: times.map((time) => values.get(time) ?? null),
   }));
-  return { times, lines, keyCount: byKey.size, isCut: all.size > MOST_TIMES };
+  return { times, lines, keyCount: byKey.size, hasRepeats, isCut: all.size > MOST_TIMES };
 }

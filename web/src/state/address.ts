@@ -4,8 +4,10 @@ import type { PlanRequest } from "../api/types.ts";
 import { draft, hasQuery, isSame, put } from "./draft.ts";
 import { chosenNode, type Page, page, PAGES } from "./page.ts";
 import { subject } from "./plans.ts";
-import { type TreeSettings, treeSettings } from "./tree.ts";
+import { resume, tree as placed, type TreeSettings, treeSettings } from "./tree.ts";
 
+/** Marks an entry of the browser's history that this page has written. */
+const OWN = "own";
 const PIN = "pin.";
 const TREE = "tree.";
 
@@ -64,7 +66,9 @@ function address() {
     node: chosenNode.value,
     submitted: subject.value && "query" in subject.value ? subject.value.query : null,
   });
-  if (page.value === "map") add(TREE, { ...treeSettings.value });
+  const { id, moved_count = null } = placed.state.value.data ?? {};
+  if (page.value === "map")
+    add(TREE, { ...treeSettings.value, from: moved_count === null ? null : id });
   if (hasQuery.value) {
     const { strategy, pins, ...request } = draft.value;
     add("", { policy: strategy, ...request, limits: null });
@@ -74,13 +78,15 @@ function address() {
 }
 
 /** What an address leaves out stays as it is, but for the node. */
-function follow(hash: string) {
+function follow(hash: string, takesSettings = true) {
   const [name = "", ...rest] = hash.slice(1).split("?");
   const params = new URLSearchParams(rest.join("?"));
   const [tree, id] = [under(TREE, params), Number(params.get("submitted"))];
   batch(() => {
     page.value = Object.hasOwn(PAGES, name) ? (name as Page) : "plan";
     chosenNode.value = params.get("node") ?? undefined;
+    if (!takesSettings) return;
+    if (tree.from) resume(tree.from);
     if (tree.strategy) treeSettings.value = parsed(tree, OF_TREE) as unknown as TreeSettings;
     if (params.has("query")) {
       const request: PlanRequest = {
@@ -98,7 +104,7 @@ function follow(hash: string) {
 function note() {
   const now = address();
   try {
-    history.replaceState(null, "", now);
+    history.replaceState(OWN, "", now);
   } catch {
     // Safari refuses more than ten a second.
     setTimeout(note, 1000);
@@ -106,7 +112,7 @@ function note() {
 }
 
 export function open(name: Page, node?: string) {
-  history.pushState(null, "");
+  history.pushState(OWN, "");
   follow(`#${name}?${new URLSearchParams(node === undefined ? {} : { node }).toString()}`);
   scrollTo(0, 0);
 }
@@ -115,7 +121,8 @@ export function keepAddress() {
   follow(location.hash);
   effect(note);
   addEventListener("hashchange", ({ newURL }) => {
-    follow(new URL(newURL).hash);
+    // Back and Forward change the page, and leave what has been written since.
+    follow(new URL(newURL).hash, history.state !== OWN);
     note();
     scrollTo(0, 0);
   });

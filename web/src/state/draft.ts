@@ -66,7 +66,11 @@ export function rewrite(query: string, origin: PlanRequest | undefined) {
     draft.value = aside.value;
     return;
   }
-  const from = origin ?? examples.value.find((it) => it.query === before.query);
+  const isLike = (text: PlanRequest["query"]) =>
+    text?.replace(/\s/g, "") === before.query?.replace(/\s/g, "");
+  const from = isLike(query)
+    ? undefined
+    : (origin ?? examples.value.find((it) => isLike(it.query)));
   const lent = (["name", "selectivity", "pins", "sink"] as const).filter(
     (key) => from && isSame({ [key]: before[key] }, { [key]: from[key] }),
   );

@@ -34,6 +34,10 @@ export function treeRequest({
 /** The last tree, what it was made for, and of which files. */
 let last: { placement: Placement; asked: string; at: string; of: string | undefined } | undefined;
 
+/** A repaired tree that an address has named. */
+let named: string | undefined;
+export const resume = (id: string) => void (named = id);
+
 /** After a change to the topology the last tree is repaired, as a running one would be. */
 async function place({ body, at }: { body: PlanRequest; at: string }) {
   const asked = JSON.stringify(body);
@@ -45,7 +49,8 @@ async function place({ body, at }: { body: PlanRequest; at: string }) {
   )?.keeps_limits;
   const fingerprint = async () => (await answer(api.GET("/api/v1/topology"))).fingerprint;
   const earlier = last?.asked === asked && keepsLimits ? last : undefined;
-  const from = earlier && earlier.of === (await fingerprint()) ? earlier.placement.id : undefined;
+  const from = earlier && earlier.of === (await fingerprint()) ? earlier.placement.id : named;
+  named = undefined;
   const placement = await dryRun(from).catch((error: unknown) => {
     if (from && problemOf(error as Error)?.code === "not-found") return dryRun();
     throw error;

@@ -75,7 +75,8 @@ export function NumberField({
         ref={useShown(value)}
         placeholder={usual}
         onChange={({ currentTarget }) => {
-          if (currentTarget.reportValidity())
+          // One that is out of range is passed on, and refused with the reason.
+          if (!currentTarget.validity.badInput)
             onChange(currentTarget.value === "" ? null : currentTarget.valueAsNumber);
         }}
       />

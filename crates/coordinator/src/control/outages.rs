@@ -16,8 +16,8 @@ pub(super) struct Outages {
     links: Probation<(String, String)>,
     /// The nodes that were down at the last look.
     was_down: BTreeSet<String>,
-    /// Those that were out otherwise.
-    pub(super) others: BTreeSet<String>,
+    /// Those that were out otherwise. Nothing before the first look.
+    pub(super) others: Option<BTreeSet<String>>,
 }
 
 impl Worker {

@@ -58,7 +58,7 @@ impl Control {
             .filter(|it| it.1.state == WorkerState::Gone && log.base.has_sink_on(it.0));
         let all: BTreeSet<String> =
             gone.map(|it| it.0).chain(&log.failures.by_hand).cloned().collect();
-        let before = std::mem::replace(&mut self.outages.others, all.clone());
+        let Some(before) = self.outages.others.replace(all.clone()) else { return };
         for node in all.difference(&before) {
             let gone = self.roster.0.get(node).filter(|_| !log.failures.by_hand.contains(node));
             self.note_repair(

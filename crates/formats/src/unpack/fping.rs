@@ -74,7 +74,12 @@ pub(super) fn read(
 fn host_of(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     let endings = [".gz", ".txt", ".log", ".out", ".fping"];
-    endings.iter().fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
+    endings.iter().fold(name, |name, ending| {
+        match name.split_at_checked(name.len().saturating_sub(ending.len())) {
+            Some((host, end)) if end.eq_ignore_ascii_case(ending) => host,
+            _ => name,
+        }
+    })
 }
 
 /// The file that `head` or `tail` names above its lines.

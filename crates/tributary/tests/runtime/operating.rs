@@ -87,7 +87,7 @@ fn a_scenario_that_is_only_for_planning_never_runs_even_after_a_restart() {
         cluster.await_workers();
         thread::sleep(std::time::Duration::from_secs(1));
         for detail in queries.iter().map(|it| cluster.execution(it)) {
-            assert!(detail["stuck"].as_str().unwrap().contains("only for planning"));
+            assert!(detail["execution"]["reason"].as_str().unwrap().contains("only for planning"));
             assert_eq!(detail["deployments"], json!([]));
         }
         cluster.kill_coordinator();

@@ -1,3 +1,4 @@
+import { ApiError, problemOf } from "../../api/client.ts";
 import { type TreeSettings, treeSettings } from "../../state/tree.ts";
 import { FlagField, NumberField } from "../../ui/fields.tsx";
 import { counted, ms, percent } from "../../ui/format.ts";
@@ -5,6 +6,28 @@ import { RuleFields, rulesInWords } from "../rules.tsx";
 
 const set = (change: Partial<TreeSettings>) =>
   (treeSettings.value = { ...treeSettings.value, ...change });
+
+const FIELDS = {
+  "--max-depth": "Depth",
+  "--max-aggregators": "Aggregators",
+  "--no-split": "Whole streams",
+  "`max_share`": "Largest share",
+  "`keep_raw_within`": "Keep raw rows within",
+  "`failure_domain`": "Failure domain",
+  "`backup`": "Backup parents",
+  "`objective`": "Objective",
+  "`within_ms`": "It may add",
+};
+
+/** A refusal that names this card's fields in place of flags and keys. */
+export function inFieldWords(error: Error | undefined) {
+  const problem = problemOf(error);
+  if (!problem) return error;
+  const worded = (text: string) =>
+    Object.entries(FIELDS).reduce((all, [key, field]) => all.replaceAll(key, `“${field}”`), text);
+  const refusal = problem.refusal && { ...problem.refusal, remedy: worded(problem.refusal.remedy) };
+  return new ApiError({ ...problem, message: worded(problem.message), refusal });
+}
 
 export function LimitsCard() {
   const { max_depth, max_aggregators, hop_cost_ms, headroom, no_split } = treeSettings.value;
@@ -28,7 +51,7 @@ export function LimitsCard() {
             usual="unlimited"
             min={1}
             step={1}
-            about="--max-depth: the most links between a source and the sink"
+            about="The most links between a source and the sink"
             value={max_depth}
             onChange={(it) => set({ max_depth: it })}
           />
@@ -37,7 +60,7 @@ export function LimitsCard() {
             usual="unlimited"
             min={0}
             step={1}
-            about="--max-aggregators: the most nodes that merge streams"
+            about="The most nodes that merge streams"
             value={max_aggregators}
             onChange={(it) => set({ max_aggregators: it })}
           />
@@ -61,7 +84,7 @@ export function LimitsCard() {
           <RuleFields rules={treeSettings.value} onChange={set} isTree />
           <FlagField
             label="Whole streams"
-            about="--no-split: no stream is split over several parents"
+            about="No stream is split over several parents"
             value={no_split}
             onChange={(it) => set({ no_split: it })}
           />

@@ -14,7 +14,7 @@ import { theme } from "../../ui/theme.ts";
 import { labelled, planningTime } from "../measures.ts";
 import { PlanDownload } from "../PlanDownload.tsx";
 import { FindNode } from "./FindNode.tsx";
-import { LimitsCard } from "./LimitsCard.tsx";
+import { inFieldWords, LimitsCard } from "./LimitsCard.tsx";
 
 function Distribution({ placement }: { placement: Placement }) {
   const { bin_ms, counts } = placement.histogram;
@@ -79,7 +79,8 @@ function Figures({ placement, isStale }: { placement: Placement; isStale: boolea
         />
         {moved_count !== null && (
           <div class="notice plain inline wraps" role="status">
-            Repaired after a change: {counted(moved_count, "node")} got another parent.
+            Repaired after a change
+            {moved_count > 0 && `: ${counted(moved_count, "node")} got another parent`}.
             <button class="small" onClick={placeAfresh}>
               Place afresh
             </button>
@@ -127,7 +128,11 @@ export function MapPage() {
           state.loading && state.data && <span class="spinner" role="status" aria-label="Placing" />
         }
       >
-        <Await state={state} doing="Placing the tree" retry={placeAfresh}>
+        <Await
+          state={{ ...state, error: inFieldWords(state.error) }}
+          doing="Placing the tree"
+          retry={placeAfresh}
+        >
           {(placement) => (
             <MapView placement={placement} route={chosenRoute.value} onChoose={chooseNode} />
           )}

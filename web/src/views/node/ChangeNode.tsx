@@ -80,7 +80,11 @@ function OwnLink({ link }: { link: Link }) {
 }
 
 export function ChangeNode({ node, links }: NodeDetail) {
-  const { id } = node;
+  // Degrees come back from the globe with an error in their last digit.
+  const [id, at] = [
+    node.id,
+    { x: Number(node.x.toPrecision(13)), y: Number(node.y.toPrecision(13)) },
+  ];
   const changes = ({ x, y, ...rest }: Partial<NodeValues>) => [
     {
       op: "update-node",
@@ -99,7 +103,7 @@ export function ChangeNode({ node, links }: NodeDetail) {
         <summary>Change this node</summary>
         <div class="stack tight">
           <ChangeForm<NodeValues> action="Save node" changes={changes}>
-            {(values, set) => <NodeFields values={{ ...node, ...values }} set={set} />}
+            {(values, set) => <NodeFields values={{ ...node, ...at, ...values }} set={set} />}
           </ChangeForm>
           <Remove
             label="Remove node"

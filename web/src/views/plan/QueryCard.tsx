@@ -135,7 +135,7 @@ function submitOnce() {
 
 function updateConfirmed({ id, name }: Query) {
   const text =
-    "It gets the editor's text and settings, and keeps what its sink has written. Rules that it has stay.";
+    "It gets the editor's text and settings, and keeps what its sink has written. Rules that it has stay. If its columns change, the Results page starts anew, so download what you need first.";
   return ifConfirmed({ title: `Update ${name}?`, text, action: "Update the query" }, () =>
     update(id),
   );

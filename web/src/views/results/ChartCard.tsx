@@ -58,7 +58,8 @@ export function ChartCard({ history, hasWindows }: { history: History; hasWindow
         key: ({ cells }) =>
           parts
             .map(
-              ({ at, name, kind }) => `${kind === "text" ? "" : `${name} `}${cells[at] ?? "NULL"}`,
+              ({ at, name, kind }) =>
+                `${kind === "text" ? "" : `${name} `}${cells[at] ?? "(no value)"}`,
             )
             .join(", ") || value.name,
         value: (row) => numberIn(row, value.at),
@@ -93,7 +94,7 @@ export function ChartCard({ history, hasWindows }: { history: History; hasWindow
   const notes = [
     series.keyCount > MOST_LINES && `The first ${MOST_LINES} of ${figure(series.keyCount)} keys.`,
     series.isCut && `The last ${figure(MOST_TIMES)} times.`,
-    (!hasWindows || parts !== keys) && "Of several rows at one time, the last is drawn.",
+    series.hasRepeats && "Of several rows with one key and time, only the last is drawn.",
   ].filter(Boolean);
   return (
     <Card title="Over time" actions={actions}>

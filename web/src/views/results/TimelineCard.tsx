@@ -21,7 +21,7 @@ interface Entry {
   lines: (string | false | null)[];
 }
 
-export function gapText({
+function gapText({
   source,
   first_end_ms: first,
   last_end_ms: last,
@@ -30,28 +30,34 @@ export function gapText({
   return `The windows that end from ${when(first)} ${Number.isSafeInteger(last) ? `to ${when(last)}` : "on"} miss ${source}.`;
 }
 
-/** Whether a loss has cost rows, as far as that is known by now. */
+const isLoss = ({ kind }: Repair) =>
+  kind === "node-lost" || kind === "restart" || kind === "no-route";
+
+/** Whether a loss has cost rows, as far as that is known by now. A gap has event times, so it cannot be matched by the clock. */
 function cost(
-  { node, is_open }: Repair,
+  repair: Repair,
   { sources, results: { gaps }, has_windows, repairs }: ExecutionDetail,
 ) {
-  const own = sources.filter((source) => source.node === node);
+  const own = isLoss(repair) ? sources.filter(({ node }) => node === repair.node) : [];
+  const losses = repairs.filter((it) => it.node === repair.node && isLoss(it));
   const gap = gaps.findLast(({ source }) => own.some(({ name }) => name === source));
-  if (gap) return gapText(gap);
-  if (own.some(({ state }) => state === "absent"))
+  if (gap)
+    return losses.length === 1
+      ? gapText(gap)
+      : `Some windows miss ${gap.source}, for this loss or another.`;
+  if (repair === losses.at(-1) && own.some(({ state }) => state === "absent"))
     return "The rows of its source are missing while it is away.";
-  if (is_open) return null;
+  if (repair.is_open) return null;
   if (own.length > 0 && !has_windows)
     return "Rows that its source did not receive meanwhile are missing.";
-  // The sources that were lost themselves answer for their own gaps.
-  const others = sources.filter(
-    (source) => !repairs.some((it) => it.node === source.node && it.node !== node),
-  );
-  const hurt = others.filter(
-    ({ name, lost }) => lost > 0 || gaps.some(({ source }) => source === name),
+  // A source that was lost itself answers for its own gaps.
+  const hasOwnLoss = (node: string) => repairs.some((it) => it.node === node && isLoss(it));
+  const hurt = sources.filter(
+    ({ name, node, lost }) =>
+      lost > 0 || (!hasOwnLoss(node) && gaps.some(({ source }) => source === name)),
   );
   return hurt.length > 0
-    ? `Results miss rows of ${listed(hurt.map(({ name }) => name))}.`
+    ? `Results miss rows of ${listed(hurt.map(({ name }) => name))}, for this or another cause.`
     : "No rows are missing for it.";
 }
 

@@ -10,12 +10,16 @@ const TIME_NAME = /(^|_)(ts|time|timestamp|at|start|end)(_ms)?$/i;
 
 export type Kind = "time" | "float" | "whole" | "text";
 
+/** A TIMESTAMP comes in ISO 8601. */
+const valueOf = (cell: string) =>
+  /^\d{4}-\d\d-\d\dT.*Z$/.test(cell) ? Date.parse(cell) : Number(cell);
+
 export function kindsOf({ columns, rows }: History) {
   const sample = rows.slice(-100);
   return columns.map(({ name, type, role }: ResultColumn, at): Kind => {
     const cells = sample.flatMap((row) => row.cells[at] ?? []);
     const all = (holds: (value: number) => boolean) =>
-      cells.length > 0 && cells.every((cell) => holds(Number(cell)));
+      cells.length > 0 && cells.every((cell) => holds(valueOf(cell)));
     const mayBeTime =
       role === "start" || role === "end" || type === "TIMESTAMP" || TIME_NAME.test(name);
     if (mayBeTime && all(isDate)) return "time";
@@ -26,13 +30,13 @@ export function kindsOf({ columns, rows }: History) {
 }
 
 export function numberIn({ cells }: NumberedRow, at: number) {
-  const value = Number(cells[at] ?? NaN);
+  const value = valueOf(cells[at] ?? "NaN");
   return Number.isFinite(value) ? value : null;
 }
 
 /** A whole number may be an id, and stays as it is. */
 export function readable(cell: string, kind: Kind | undefined, withFraction: boolean) {
-  if (kind === "time") return moment(Number(cell), withFraction);
+  if (kind === "time") return moment(valueOf(cell), withFraction);
   return kind === "float" && Number.isFinite(Number(cell)) ? rounded(Number(cell)) : cell;
 }
 
@@ -44,7 +48,9 @@ const guarded = (text: string) =>
 export function fileOf({ columns, rows }: History, format: "csv" | "jsonl") {
   const time = ({ time_ms: ms }: NumberedRow) =>
     ms !== null && isDate(ms) ? new Date(ms).toISOString() : (ms?.toString() ?? null);
-  const names = [...columns.map(({ name }) => name), "_time", "_missing"];
+  const free = (name: string): string =>
+    columns.some((it) => it.name === name) ? free(`_${name}`) : name;
+  const names = [...columns.map(({ name }) => name), free("_time"), free("_missing")];
   if (format === "csv") {
     const lines = [names, ...rows.map((row) => [...row.cells, time(row), row.missing.join(" ")])];
     return new Blob(

@@ -2,7 +2,7 @@ import type { Link, Node, Replacement } from "../../api/types.ts";
 import { topology } from "../../state/catalog.ts";
 import { choose, chosen, previewed, readAs, replaceTopology } from "../../state/upload.ts";
 import { Card } from "../../ui/Card.tsx";
-import { counted, figure, ms } from "../../ui/format.ts";
+import { counted, figure, ms, rounded } from "../../ui/format.ts";
 import { Failure, Loading, Warnings } from "../../ui/states.tsx";
 import { type Column, figures, PagedTable } from "../../ui/Table.tsx";
 import { useAction } from "../../ui/useAction.ts";
@@ -13,7 +13,10 @@ import { uploaded } from "./UploadCard.tsx";
 
 const SAMPLE_ROWS = 5;
 
-const POSITION = [figures<Node>("x", ({ x }) => x), figures<Node>("y", ({ y }) => y)];
+const position = (isOnGlobe: boolean) => [
+  figures<Node>(isOnGlobe ? "Longitude" : "x", ({ x }) => x, rounded),
+  figures<Node>(isOnGlobe ? "Latitude" : "y", ({ y }) => y, rounded),
+];
 const NODES: Column<Node>[] = [
   { title: "Node", cell: ({ id }) => id, rank: ({ id }) => id },
   figures("Capacity", ({ capacity }) => capacity ?? Infinity),
@@ -59,7 +62,7 @@ function Read(read: Replacement) {
             label="Nodes as read"
             columns={
               network.has_positions && network.network !== "matrix"
-                ? [...NODES, ...POSITION]
+                ? [...NODES, ...position(network.is_on_globe)]
                 : NODES
             }
             rows={first_nodes}

@@ -182,9 +182,13 @@ impl Execution {
         let (state, reason) =
             match (placed, of_group.filter(|it| it.is_err()).or(control.translation(entry))) {
                 _ if node.is_some() => (ExecutionState::Failed, reason),
-                (Some(placed), _) if placed.network.is_plan_only => {
-                    waits(ExecutionState::NoWorkers, PLAN_ONLY)
-                }
+                (Some(placed), _) if placed.network.is_plan_only => match epoch {
+                    Some(_) => waits(
+                        ExecutionState::Running,
+                        &format!("{PLAN_ONLY}; its last epoch goes on as far as it can"),
+                    ),
+                    None => waits(ExecutionState::NoWorkers, PLAN_ONLY),
+                },
                 (None, _) if epoch.is_some() => unplaced(
                     ExecutionState::Running,
                     "it has no placement, so its last epoch goes on as far as it can",
@@ -255,6 +259,18 @@ impl ExecutionDetail {
             Execution::of(entry, control),
             plan.and_then(|plan| HeldBack::of(plan, &sources, control)),
         );
+        let (mut links, mut operators) = (
+            LinkFigures::all(group.unwrap_or(run), of_group.or(plan)),
+            control.operator_figures(run),
+        );
+        // The last rates of a worker that is gone say nothing about now, and what is sent to it does not arrive.
+        let is_gone = |node: &String| control.roster.live(node).is_none();
+        for link in links.iter_mut().filter(|it| is_gone(&it.from) || is_gone(&it.to)) {
+            (link.rate, link.bytes_per_s) = (None, None);
+        }
+        for operator in operators.iter_mut().filter(|it| is_gone(&it.node)) {
+            (operator.rate_in, operator.rate_out) = (None, None);
+        }
         Self {
             stuck: stuck::why(&execution, (held_back.as_ref(), &sources), run),
             lag_ms: slowest.map(|watermark| control.wall_ms.saturating_sub(watermark)),
@@ -266,8 +282,8 @@ impl ExecutionDetail {
             results: Results::of(run),
             latency: ResultLatency::of(run, entry),
             sources,
-            links: LinkFigures::all(group.unwrap_or(run), of_group.or(plan)),
-            operators: control.operator_figures(run),
+            links,
+            operators,
             notices: run.tally.notices.iter().cloned().collect(),
             deployments: run.deployments.iter().cloned().collect(),
         }

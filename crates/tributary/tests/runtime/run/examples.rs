@@ -30,7 +30,7 @@ fn every_query_of_every_example_gives_rows() {
     let mut queries = 0;
     let entries = fs::read_dir(examples()).unwrap().map(|entry| entry.unwrap().path());
     // The folders belong to the tutorials, which run them.
-    for example in entries.filter(|path| path.is_file()) {
+    for example in entries.filter(|path| path.extension().is_some_and(|it| it == "yaml")) {
         let folder = Folder::with(&[("scenario.yaml", &finite(&example))]);
         for query in summary(&folder, "")["queries"].as_array().unwrap() {
             assert_ne!(query["results"]["rows"], 0, "{example:?}: {}", query["name"]);

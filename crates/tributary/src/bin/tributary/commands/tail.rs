@@ -45,7 +45,14 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
             other => Some(other?),
         };
         let page = match new_rows(&client, id, &mut place, console) {
-            Err(problem) if problem.code == "not-found" => ResultPage::default(),
+            Err(problem) if problem.code == "not-found" && detail.is_none() => {
+                ResultPage::default()
+            }
+            Err(problem) if problem.code == "not-found" => {
+                return Err(Failure(
+                    "this coordinator keeps no history of results; upgrade it".into(),
+                ));
+            }
             other => other?,
         };
         let (titles, mut lines) =
@@ -103,20 +110,26 @@ fn new_rows(
     let Some((edition, next)) = *place else {
         return get("limit=20").inspect(|page| *place = Some((page.edition, page.next)));
     };
-    let mut page = from(next)?;
-    if page.edition == edition {
-        if let left_out @ 1.. = page.next.saturating_sub(next + page.rows.len() as u64) {
-            let rows = counted(left_out as usize, "row");
-            console.say(
-                "warning",
-                &format!("{rows} came too fast to be shown; the query's sink has them all"),
-            );
-        }
-    } else if page.edition == 0 {
+    let (mut page, mut expected) = (from(next)?, next);
+    if edition != 0 && page.edition == 0 {
         // Another coordinator leads, and has only rows that are printed.
         return Ok(ResultPage::default());
-    } else {
+    } else if edition != 0 && page.edition != edition {
         page = from(0)?;
+        expected = page.rows.first().map_or(page.next, |row| row.number);
+        if expected > 0 {
+            console.say(
+                "warning",
+                "the coordinator's history has started anew, so some rows may be left out",
+            );
+        }
+    }
+    if let left_out @ 1.. = page.next.saturating_sub(expected + page.rows.len() as u64) {
+        let rows = counted(left_out as usize, "row");
+        console.say(
+            "warning",
+            &format!("{rows} came too fast to be shown; the query's sink has them all"),
+        );
     }
     *place = Some((page.edition, page.next));
     Ok(page)

@@ -24,7 +24,7 @@ const PAGE_TIME: Duration = Duration::from_secs(3);
 
 pub(super) enum Ending {
     Finished,
-    /// No query is left, and one was stopped through the API.
+    /// No query is left, and one of its own was stopped through the API.
     Dismissed,
     /// By `--for`, a signal, or a reader that has left.
     Stopped,
@@ -109,10 +109,13 @@ impl Watch {
             // Nothing waits for another's query that cannot run.
             let is_over =
                 |it: &Watched| it.is_over() || it.is_guest && !is_watched && it.is_hopeless();
-            match (self.queries.iter().all(is_over), self.queries.iter().any(|it| it.is_stopped)) {
-                (true, false) => return Ending::Finished,
-                (true, true) if !is_watched => return Ending::Dismissed,
-                _ => {}
+            let stopped = || self.queries.iter().filter(|it| it.is_stopped);
+            if self.queries.iter().all(is_over) && !(is_watched && stopped().next().is_some()) {
+                return if stopped().all(|it| it.is_guest) {
+                    Ending::Finished
+                } else {
+                    Ending::Dismissed
+                };
             }
         }
         // Every worker reports once more in this time.
@@ -217,7 +220,7 @@ impl Watched {
             });
         }
         // Before the first epoch, it only waits for the workers to start.
-        let has_begun = has_lost_a_worker || self.detail.execution.epoch.is_some();
+        let has_begun = self.is_guest || has_lost_a_worker || self.detail.execution.epoch.is_some();
         let Some(reason) = reason.filter(|_| has_begun).map(about) else {
             self.waiting_since = None;
             return None;
