@@ -5,7 +5,7 @@ import { resource } from "../state/resource.ts";
 import { theme } from "../ui/theme.ts";
 import { Camera, type Extent } from "./camera.ts";
 import { watchGestures } from "./gestures.ts";
-import { paint, type Painted, paintRoute } from "./paint.ts";
+import { hasLabels, paint, type Painted, paintRoute } from "./paint.ts";
 
 const REFETCH_MS = 200;
 const CELLS = 192;
@@ -197,7 +197,8 @@ export class MapCanvas {
       );
     }
     pen.globalAlpha = 1;
-    paintRoute(pen, this.route, camera, theme.peek());
+    const { data } = this.detail.state.peek();
+    paintRoute(pen, this.route, data !== undefined && hasLabels(data), camera, theme.peek());
   }
 
   private nodeAt(x: number, y: number) {

@@ -8,6 +8,9 @@ type Pen = OffscreenCanvasRenderingContext2D;
 const MOST_LABELS = 80;
 const LABEL_HEIGHT = 14;
 
+export const hasLabels = ({ nodes, complete }: MapDetail) =>
+  complete && nodes.length <= MOST_LABELS;
+
 export interface Look {
   colour: Theme;
   /** The latency at the end of the colour ramp. */
@@ -91,9 +94,10 @@ function paintNodes(pen: Pen, { nodes }: MapDetail, camera: Camera, { colour, sl
 }
 
 /** Each label goes above or below its node, or is left out if it would cover a label or a node. */
-function paintLabels(pen: Pen, { nodes, complete }: MapDetail, camera: Camera, { colour }: Look) {
-  const named =
-    complete && nodes.length <= MOST_LABELS ? nodes : nodes.filter(({ role }) => role === "sink");
+function paintLabels(pen: Pen, detail: MapDetail, camera: Camera, { colour }: Look) {
+  const named = hasLabels(detail)
+    ? detail.nodes
+    : detail.nodes.filter(({ role }) => role === "sink");
   const spots = named.map(({ id, x, y }) => ({ text: id.slice(0, 30), at: camera.pixel(x, y) }));
   const taken = spots.map(({ at: [x, y] }) => ({ x, y, width: 10 }));
   Object.assign(pen, {
@@ -127,6 +131,7 @@ function paintLabels(pen: Pen, { nodes, complete }: MapDetail, camera: Camera, {
 export function paintRoute(
   pen: CanvasRenderingContext2D,
   route: NodeDetail["route"],
+  isLabelled: boolean,
   camera: Camera,
   colour: Theme,
 ) {
@@ -152,12 +157,10 @@ export function paintRoute(
     pen.stroke();
   }
   [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour("sunken"), colour("text"), 4];
-  // The sink has its label already, and the inspector names the rest.
-  points.slice(0, Math.min(points.length - 1, 2)).forEach(([x, y], at) => {
-    const text = route[at]?.id.slice(0, 30) ?? "";
-    pen.strokeText(text, x + 14, y);
-    pen.fillText(text, x + 14, y);
-  });
+  const [[x, y] = [0, 0], text] = [points[0], route[0]?.id.slice(0, 30)];
+  if (text === undefined || isLabelled) return;
+  pen.strokeText(text, x + 14, y);
+  pen.fillText(text, x + 14, y);
 }
 
 /** Draws a level of detail once, so that a frame only has to move the picture. */
