@@ -21,7 +21,7 @@ pub(crate) static CORES: RwLock<()> = RwLock::new(());
 pub(crate) struct Cluster {
     workers: BTreeMap<String, Process>,
     server: Option<Server>,
-    serve: String,
+    pub(crate) serve: String,
     pub(crate) api: Client,
     pub(crate) folder: Folder,
 }

@@ -83,6 +83,8 @@ fn a_scenario_that_is_only_for_planning_never_runs_even_after_a_restart() {
     cluster.api.send("PUT", "topology", &upload(true)).json(200);
     let queries =
         ["low-latency", "shared-tree"].map(|it| cluster.submit("SELECT n FROM ticks", it));
+    // A start with the file would bring that back.
+    cluster.serve = cluster.serve.replace("scenario.yaml", "");
     for _ in 0..2 {
         cluster.await_workers();
         thread::sleep(std::time::Duration::from_secs(1));
