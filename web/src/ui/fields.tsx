@@ -1,4 +1,4 @@
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 
 /** A field without a value gives `null`. */
 interface Props<T> {
@@ -13,7 +13,7 @@ interface Props<T> {
 /** Half a word or a number is no value yet, so what is typed is replaced only when the value changes. */
 function useShown(value: string | number | null | undefined) {
   const input = useRef<HTMLInputElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const text = String(value ?? "");
     if (input.current && input.current.value !== text) input.current.value = text;
   }, [value]);
