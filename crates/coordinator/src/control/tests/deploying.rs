@@ -133,7 +133,10 @@ fn a_finished_run_keeps_its_last_counts_over_all_workers_and_never_runs_again() 
     let detail = world.detail();
     assert_eq!(world.stands(), json!(["finished", 3]));
     assert_eq!([&detail["links"][0]["rows"], &detail["links"][0]["bytes"]], [15, 120]);
-    assert_eq!(detail["notices"][1], json!({"number": 2, "node": "meter", "text": "second"}));
+    assert_eq!(
+        detail["notices"][1],
+        json!({"number": 2, "at_ms": 1_002_800, "node": "meter", "text": "second"})
+    );
     assert!(world.workers.values().all(|worker| worker.standing.runs.is_empty()));
 }
 

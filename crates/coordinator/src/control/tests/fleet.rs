@@ -19,7 +19,7 @@ fn a_source_that_keeps_restarting_is_never_shut_out_for_long() {
     let repairs = world.detail()["repairs"].clone();
     assert_eq!(
         repairs[0],
-        json!({"at_ms": repairs[0]["at_ms"], "node": "meter", "cause": "its worker has fallen silent"})
+        json!({"at_ms": repairs[0]["at_ms"], "node": "meter", "cause": "its worker has fallen silent", "kind": "node-lost", "is_open": false, "took_ms": 200})
     );
     assert_eq!(
         (repairs.as_array().unwrap().len(), &repairs[1]["cause"]),
