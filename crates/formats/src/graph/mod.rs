@@ -50,10 +50,10 @@ pub(crate) fn read(
 
 fn network(file: &Elements, side: &SideFiles, mut context: Context) -> Result<FileNetwork, Fault> {
     let (options, has_link_table) = (context.options, side.links.is_some());
-    // An earlier release passed over `--column` for GraphML, and what it has stored must still open.
+    // An earlier release passed over `--column` for the nodes of GraphML, and what it has stored must still open.
     let only_warns = side.is_stored || file.dialect == Dialect::Xml;
     let is_for_another = has_link_table || options.measured;
-    let of_edges = Attributes::of(file, Domain::Edge, options, only_warns || is_for_another);
+    let of_edges = Attributes::of(file, Domain::Edge, options, side.is_stored || is_for_another);
     let links = edges::read(file, &of_edges, &mut context)?;
     let attributes = Attributes::of(file, Domain::Node, options, only_warns);
     let list = nodes::read(file, &attributes, &mut context.notes)?;

@@ -193,3 +193,11 @@ fn one_odd_weight_does_not_discard_the_others() {
     assert_eq!(Vec::from_iter(links.map(|link| link.latency_ms)), [70.0]);
     assert!(read_bytes(graph("-3").into()).unwrap_err().contains(r#""weight" cannot be "-3""#));
 }
+
+#[test]
+fn a_latency_that_no_attribute_of_graphml_has_is_refused() {
+    let graph = r#"<graphml><graph edgedefault="undirected"><node id="a"/><node id="b"/><edge source="a" target="b"/></graph></graphml>"#;
+    let options = TableOptions::new().column(tributary_formats::Field::Rtt, "NoSuchKey");
+    let error = read_with(graph, SideFiles::new(), &options).unwrap_err().to_string();
+    assert!(error.contains("there is no such attribute"), "{error}");
+}
