@@ -1,6 +1,7 @@
 import { computed } from "@preact/signals";
 import { answer, api } from "../api/client.ts";
 import { revision, session } from "../api/live.ts";
+import type { Query } from "../api/types.ts";
 import { resource } from "./resource.ts";
 
 const following = <T>(load: () => Promise<T>, keepsData = true) =>
@@ -11,6 +12,12 @@ export const policies = following(() => answer(api.GET("/api/v1/policies")));
 export const queries = following(() => answer(api.GET("/api/v1/queries")));
 
 export const submitted = computed(() => queries.state.value.data?.queries ?? []);
+
+/** The names of the other queries that share operators with one. */
+export const partnersOf = ({ id, group }: Query) =>
+  submitted.value
+    .filter((it) => group !== null && it.group === group && it.id !== id)
+    .map(({ name }) => name);
 
 const health = resource(
   () => session.value,

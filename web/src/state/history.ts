@@ -2,7 +2,7 @@ import { answer, api } from "../api/client.ts";
 import type { NumberedRow, ResultColumn } from "../api/types.ts";
 
 /** As many as the coordinator keeps, and gives at once. */
-export const MOST_ROWS = 50_000;
+const MOST_ROWS = 50_000;
 const PAGE_ROWS = 10_000;
 
 /** The page's own copy of a query's results. It outlasts the coordinator. */

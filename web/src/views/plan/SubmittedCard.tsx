@@ -2,7 +2,7 @@ import { useEffect } from "preact/hooks";
 import { answer, api } from "../../api/client.ts";
 import { revision } from "../../api/live.ts";
 import type { Query } from "../../api/types.ts";
-import { queries, submitted } from "../../state/catalog.ts";
+import { partnersOf, queries } from "../../state/catalog.ts";
 import { showResults } from "../../state/figures.ts";
 import { watch, watched } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
@@ -18,15 +18,13 @@ import { lossOf, repairOf } from "./Standing.tsx";
 const REVIEWED_MS = 1500;
 
 function Row({ query }: { query: Query }) {
-  const { id, name, strategy, metrics, error, execution, better, group, on_missing } = query;
-  const partners = submitted.value.filter(
-    (it) => group !== null && it.group === group && it.id !== id,
-  );
+  const { id, name, strategy, metrics, error, execution, better, on_missing } = query;
+  const partners = partnersOf(query);
   const facts = [
     strategy,
     metrics && `${ms(metrics.latency_ms.mean)} mean latency`,
     metrics && execution.state === "no-workers" && "no workers",
-    partners.length > 0 && `shares operators with ${listed(partners.map((it) => it.name))}`,
+    partners.length > 0 && `shares operators with ${listed(partners)}`,
     { proceed: "", wait: "waits for missing sources", revise: "revises its windows" }[on_missing],
     ...rulesInWords(query.requirements),
   ];

@@ -1,6 +1,6 @@
 import type { ExecutionDetail, Query, SourceFigures } from "../../api/types.ts";
 import { open } from "../../state/address.ts";
-import { startsWorkers, submitted } from "../../state/catalog.ts";
+import { partnersOf, startsWorkers } from "../../state/catalog.ts";
 import { followable, type Followed, showResults } from "../../state/figures.ts";
 import { submit, watch } from "../../state/plans.ts";
 import { Card } from "../../ui/Card.tsx";
@@ -137,9 +137,7 @@ export function ExecutionCard({
 }) {
   const { query, request, stopped_at_ms } = shown;
   const action = useAction();
-  const partners = submitted.value.filter(
-    (it) => it.group !== null && it.group === query?.group && it.id !== shown.id,
-  );
+  const partners = query ? partnersOf(query) : [];
   const note = (
     <>
       {query ? <StateBadge query={query} /> : <span class="badge">stopped</span>}
@@ -181,8 +179,8 @@ export function ExecutionCard({
       </div>
       {partners.length > 0 && (
         <small>
-          It shares operators with {listed(partners.map(({ name }) => name))}, so its links and
-          sources count for all of them.
+          It shares operators with {listed(partners)}, so its links and sources count for all of
+          them.
         </small>
       )}
       {query && <Trouble query={query} detail={detail} />}
