@@ -19,6 +19,15 @@ fn users<'a>(state: &'a State, policy: &str) -> Vec<&'a str> {
     own.filter_map(|it| it.name.as_deref()).collect()
 }
 
+/// Queries are repaired under their policy's name, so a name that they have cannot go to other rules.
+fn check_name_is_free(state: &State, policy: &Policy) -> Result<()> {
+    if users(state, policy.name()).is_empty() {
+        return Ok(());
+    }
+    let name = quoted(policy.name());
+    Err(Code::Conflict.because(format!("the name {name} is taken; choose another")))
+}
+
 impl Coordinator {
     /// Adds a policy unless one has its rules already, and returns the name to submit queries with.
     pub fn ensure_policy(&self, policy: &Policy) -> Result<String> {
@@ -30,10 +39,7 @@ impl Coordinator {
 
     pub(crate) fn add_policy(&self, policy: &Policy) -> Result<()> {
         let mut turn = self.begin();
-        if !users(&turn.next, policy.name()).is_empty() {
-            let problem = format!("the name {} is taken; choose another", quoted(policy.name()));
-            return Err(Code::Conflict.because(problem));
-        }
+        check_name_is_free(&turn.next, policy)?;
         let added = Arc::make_mut(&mut turn.next.policies).add(policy.clone());
         added.map_err(|error| Code::Conflict.because(error))?;
         turn.commit(vec![Edit::Policy(Box::new(policies::policy_file(policy)))], &[]).map(drop)
@@ -55,11 +61,8 @@ impl Coordinator {
                 "{name} is the policy of {}; stop those, or give them another",
                 listed(users)
             )));
-        } else if let Some(new) =
-            successor.filter(|it| !is_alike(it) && !self::users(&turn.next, it.name()).is_empty())
-        {
-            return Err(Code::Conflict
-                .because(format!("the name {} is taken; choose another", quoted(new.name()))));
+        } else if let Some(new) = successor.filter(|it| !is_alike(it)) {
+            check_name_is_free(&turn.next, new)?;
         }
         let own = before.policies().iter().filter(|it| !policies::is_built_in(it));
         let own = own.filter_map(|it| if it.name() == old.name() { successor } else { Some(it) });

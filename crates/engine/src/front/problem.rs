@@ -5,7 +5,9 @@ use std::sync::Arc;
 use tributary_formats::{Contents, QueryRecord, StoredTree};
 use tributary_governor::Policy;
 use tributary_model::wording::quoted;
-use tributary_model::{Limits, Message, NodeId, Required, Scenario, Violation, check};
+use tributary_model::{
+    Limits, Message, NodeId, Required, Scenario, Topology, Tree, Violation, check,
+};
 use tributary_network::RepairError;
 use tributary_trees::repair::Repair;
 
@@ -126,18 +128,8 @@ impl Problem {
         let (Solution::Tree(old), Some(sink)) = (old, self.sink) else {
             return Err(RepairError::Unsuitable("only a tree follows from a tree".into()));
         };
-        let options = self
-            .workload
-            .for_tree(options)
-            .map_err(|it| RepairError::Unsuitable(it.to_string()))?;
-        let (mut placement, repair) = place_from(
-            self.workload.topology(),
-            sink,
-            (old.workload.topology(), &old.judged.tree),
-            &options,
-        )?;
-        placement.judged.warnings.clone_from(&repair.warnings);
-        Ok((Solution::of_tree(&self.workload, placement.judged), repair))
+        let old = (old.workload.topology(), &old.judged.tree);
+        self.carry_over(old, sink, &self.for_repair(options)?)
     }
 
     fn tree_from(
@@ -146,24 +138,34 @@ impl Problem {
         sink: NodeId,
         options: &PlaceOptions,
     ) -> Result<(Solution, Moved), RepairError> {
-        let options = &self
-            .workload
-            .for_tree(options)
-            .map_err(|it| RepairError::Unsuitable(it.to_string()))?;
-        let topology = self.workload.topology();
+        let (topology, options) = (self.workload.topology(), &self.for_repair(options)?);
         let unchanged =
             old.was_made_for(topology, &options.limits).then(|| old.resolve(topology, sink).ok());
-        let (mut placement, repair) = match unchanged.flatten() {
-            Some(tree) => place_from(topology, sink, (topology, &tree), options)?,
+        let (solution, repair) = match unchanged.flatten() {
+            Some(tree) => self.carry_over((topology, &tree), sink, options)?,
             None => {
                 let no_tree =
                     |fault| RepairError::Unsuitable(format!("the old plan is no tree: {fault}"));
                 let (ids, tree) = old.outline(topology.id(sink)).map_err(no_tree)?;
-                place_from(topology, sink, (&ids, &tree), options)?
+                self.carry_over((&ids, &tree), sink, options)?
             }
         };
+        Ok((solution, Moved::Nodes(repair)))
+    }
+
+    fn for_repair(&self, options: &PlaceOptions) -> Result<PlaceOptions, RepairError> {
+        self.workload.for_tree(options).map_err(|it| RepairError::Unsuitable(it.to_string()))
+    }
+
+    fn carry_over(
+        &self,
+        old: (&Topology, &Tree),
+        sink: NodeId,
+        options: &PlaceOptions,
+    ) -> Result<(Solution, Repair), RepairError> {
+        let (mut placement, repair) = place_from(self.workload.topology(), sink, old, options)?;
         placement.judged.warnings.clone_from(&repair.warnings);
-        Ok((Solution::of_tree(&self.workload, placement.judged), Moved::Nodes(repair)))
+        Ok((Solution::of_tree(&self.workload, placement.judged), repair))
     }
 
     /// Judges a file. A solution that breaks a limit is returned, and has violations. The error is
