@@ -105,6 +105,9 @@ test("a tree takes limits, keeps them in the address, and downloads only once it
   const depth = stat(card(page, "Tree"), "Depth");
   expect(Number(await depth.innerText())).toBeGreaterThan(2);
   await page.getByText("Limits and rules").click();
+  await enter(field(page, "Depth"), "1");
+  await expect(page.getByRole("alert")).toContainText("“Depth”");
+  await expect(page.getByRole("alert")).not.toContainText("--max-depth");
   await enter(field(page, "Depth"), "2");
   await expect(depth).toHaveText("2");
   await page.reload();

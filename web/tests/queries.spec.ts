@@ -14,6 +14,7 @@ import {
   openDemo,
   planned,
   stat,
+  upload,
 } from "./screen.ts";
 
 test("a query reserves its slots until it is stopped", async ({ page, start }) => {
@@ -143,4 +144,36 @@ test("queries that share operators say so", async ({ page, start }) => {
     await expect(button(page, `Stop ${name}`)).toBeVisible();
   }
   await expect(card(page, "Submitted queries")).toContainText("shares operators with one");
+});
+
+test("a step that fits no node is drawn in parts, each with its share", async ({ page, start }) => {
+  await page.goto((await start(["serve", "--data", test.info().outputPath("data")])).url);
+  await upload(
+    page,
+    "parts.yaml",
+    `
+nodes:
+  - {id: east, slots: 0}
+  - {id: west, slots: 0}
+  - {id: a, capacity: 150}
+  - {id: b, capacity: 150}
+  - {id: cloud, capacity: 150}
+links:
+  - {from: east, to: a}
+  - {from: east, to: b}
+  - {from: west, to: a}
+  - {from: west, to: b}
+  - {from: a, to: cloud}
+  - {from: b, to: cloud}
+streams:
+  - {name: l, schema: [ts, {name: k, type: uint64, distinct: 10000}], sources: [{node: east, rate: 100}]}
+  - {name: r, schema: [at, {name: j, type: uint64, distinct: 10000}], sources: [{node: west, rate: 100}]}
+sinks: [{name: out, node: cloud}]
+query: SELECT k FROM l JOIN r ON k = j WINDOW TUMBLING(ts, at, SIZE 1 SEC) INTO out
+`,
+  );
+  await goTo(page, "Plan");
+  await expect(planned(page).getByRole("option").filter({ hasText: "join part" })).toHaveCount(2);
+  await inspect(planned(page), "a");
+  await expect(inspector(page)).toContainText("a part, with 50% of the step's rows");
 });
