@@ -46,11 +46,12 @@ query: SELECT start, SUM(watts) AS _time FROM power WINDOW TUMBLING(ts, SIZE 1 S
   await expect(execution).toContainText(/It is stuck.*meter.*did not fit the schema/);
 
   const rows = card(page, "Results").locator("tbody tr");
-  meter.write("2026-01-01T00:00:00Z,5\n2026-01-01T00:00:03Z,1\n");
-  await expect(rows).toHaveText(["2026-01-01 00:00:0050"]);
+  meter.write("2020-01-01T00:00:00Z,5\n2020-01-01T00:00:03Z,1\n");
+  await expect(rows).toHaveText(["2020-01-01 00:00:0050"]);
   await expect(execution).not.toContainText("stuck");
+  await expect(stat(execution, "Behind")).toHaveText(/^[\d,]+ days$/);
 
-  meter.write("2026-01-01T00:00:00.500Z,2\n");
+  meter.write("2020-01-01T00:00:00.500Z,2\n");
   await expect(rows.filter({ hasText: "00:00:00" }).first().getByRole("cell")).toHaveText([
     "7",
     "1",

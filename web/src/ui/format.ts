@@ -13,8 +13,14 @@ export const ms = (value: number) => `${figure(value)} ms`;
 
 export const percent = (share: number) => `${figure(share * 100)}%`;
 
-export const duration = (seconds: number) =>
-  seconds < 1 ? ms(seconds * 1000) : `${figure(seconds)} s`;
+const SECONDS_IN = { days: 86_400, h: 3600, min: 60 };
+
+/** In the largest unit of which it has at least two. */
+export function duration(seconds: number) {
+  if (seconds < 1) return ms(seconds * 1000);
+  const [unit, size] = Object.entries(SECONDS_IN).find((it) => seconds >= 2 * it[1]) ?? ["s", 1];
+  return `${figure(seconds / size)} ${unit}`;
+}
 
 export const counted = (count: number, one: string, many = `${one}s`) =>
   `${figure(count)} ${count === 1 ? one : many}`;
