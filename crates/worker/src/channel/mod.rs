@@ -1,6 +1,6 @@
 //! One edge of a plan between two nodes: in order, without loss, and with a bounded number of bytes
 //! on the way. A connection that breaks loses what it carried, so after each new one the sender asks
-//! what has arrived. An edge with nothing to carry sends nothing. No network is in here.
+//! what has arrived, and waits for the answer. An edge with nothing to carry sends nothing. No network is in here.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -76,6 +76,9 @@ pub(crate) struct Sender {
     bytes: usize,
     bytes_sent: usize,
     must_ask: bool,
+    /// So many were sent on earlier connections. The receiver would drop what follows one that is
+    /// lost, so nothing is sent until they have arrived, or the sender has gone back.
+    in_doubt: u64,
     /// Since it was last empty, or something was consumed.
     stuck_since: Instant,
 }
@@ -91,6 +94,7 @@ impl Sender {
             bytes: 0,
             bytes_sent: 0,
             must_ask: false,
+            in_doubt: 0,
             stuck_since: now,
         }
     }
@@ -123,7 +127,7 @@ impl Sender {
         }
         let is_loss = |asked: Probe| asked.round == self.round && self.received < asked.sent;
         if receipt.answers.is_some_and(is_loss) {
-            self.round += 1;
+            (self.round, self.in_doubt) = (self.round + 1, 0);
             self.seek(self.received);
         } else if self.sent < self.received {
             self.seek(self.received);
@@ -143,7 +147,7 @@ impl Sender {
 
     /// The connection is new, so segments and receipts may have been lost.
     pub(crate) fn reconnect(&mut self) {
-        self.must_ask = self.sent > 0;
+        (self.must_ask, self.in_doubt) = (self.sent > 0, self.sent);
     }
 
     /// The next thing to send, with its payload.
@@ -152,7 +156,8 @@ impl Sender {
             return Some((Downstream::Ask(Probe { round: self.round, sent: self.sent }), &[]));
         }
         let next = self.segments.get((self.sent - self.consumed) as usize);
-        let segment = next.filter(|_| self.bytes_sent < WINDOW_BYTES)?;
+        let may_send = self.received >= self.in_doubt && self.bytes_sent < WINDOW_BYTES;
+        let segment = next.filter(|_| may_send)?;
         let is_last = segment.from + SEGMENT_BYTES >= segment.message.len();
         let head = Downstream::Segment { number: self.sent, is_last };
         (self.sent, self.bytes_sent) = (self.sent + 1, self.bytes_sent + segment.cost());

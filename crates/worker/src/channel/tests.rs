@@ -86,6 +86,17 @@ fn a_slow_link_gets_nothing_twice() {
 }
 
 #[test]
+fn nothing_is_sent_behind_a_segment_that_may_be_lost() {
+    let mut wire = Wire::new(75, &[vec![0; 10]]);
+    wire.step(|| true);
+    // The new connection is there, and its first answer is not.
+    (0..20).for_each(|_| _ = wire.step(|| false));
+    wire.sender.enqueue(vec![1; WINDOW_BYTES], wire.start);
+    assert_eq!(wire.drain(|| false).len(), 2);
+    assert_eq!(wire.payload_bytes, 2 * 10 + WINDOW_BYTES);
+}
+
+#[test]
 fn a_receiver_that_consumes_nothing_gets_one_window() {
     let mut wire = Wire::new(1, &vec![vec![0; 10_000]; 1000]);
     (0..1000).for_each(|_| _ = wire.step(|| false));
