@@ -57,6 +57,7 @@ fn rows_arrive_over_tls_at_16_kbit_and_a_round_trip_of_one_and_a_half_seconds() 
             .collect::<String>(),
     );
     let detail = fleet.cluster.await_execution(&query, |it| it["results"]["rows"] == 2500);
+    assert!(detail["links"][0]["bytes"].as_u64() < Some(50_000), "{detail}");
     // They cross it once, beside the reports.
     let bytes = fleet.uplinks["a"].bytes.load(SeqCst);
     assert!(bytes < 60_000 && detail["repairs"][0].is_null(), "{bytes} bytes: {detail}");
