@@ -46,6 +46,7 @@ struct Passing {
 
 #[derive(Default)]
 struct Health {
+    connected_at: Option<Instant>,
     /// Since the last report.
     was_heard: bool,
     /// Since when an answer is due.
@@ -65,6 +66,10 @@ impl Link {
 
     pub(super) fn peer(&self) -> &Peer {
         &self.courier.peer
+    }
+
+    pub(super) fn connected_at(&self) -> Option<Instant> {
+        lock(&self.courier.health).connected_at
     }
 
     pub(super) fn send(&self, task: TaskKey, bytes: Vec<u8>) {
@@ -123,6 +128,7 @@ impl Courier {
             };
             let was_well = {
                 let mut health = lock(&self.health);
+                health.connected_at = None;
                 health.asked.get_or_insert_with(Instant::now);
                 let problem = ending.err().map_or("it has closed the connection".into(), |it| it.0);
                 health.problem.replace(problem).is_none()
@@ -140,7 +146,8 @@ impl Courier {
     ) -> Result<()> {
         // Channels send again what is dropped here.
         while outgoing.try_recv().is_ok() {}
-        self.exchange.announce(&self.peer.node);
+        lock(&self.health).connected_at = Some(Instant::now());
+        self.exchange.wake_tasks();
         let ((mut out, mut frames), (arrivals, mut arrived)) =
             (connection.split(), mpsc::unbounded_channel());
         let write = async {

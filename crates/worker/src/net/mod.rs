@@ -10,7 +10,7 @@ mod vivaldi;
 use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::UnboundedSender;
@@ -57,10 +57,8 @@ impl Exchange {
         }
     }
 
-    /// Tells every task of a new connection to a node.
-    fn announce(&self, node: &str) {
-        let node = Arc::<str>::from(node);
-        lock(&self.tasks).values().for_each(|mailbox| mailbox.post(Event::Connected(node.clone())));
+    fn wake_tasks(&self) {
+        lock(&self.tasks).values().for_each(Mailbox::wake);
     }
 }
 
@@ -102,7 +100,12 @@ impl Net {
         lock(&self.exchange.tasks).remove(&task);
     }
 
-    /// To a peer. It may be lost, and then the task hears of a new connection.
+    /// When the present connection to a peer was opened, if there is one. A new one wakes all tasks.
+    pub(crate) fn connected_at(&self, node: &str) -> Option<Instant> {
+        lock(&self.links).get(node)?.connected_at()
+    }
+
+    /// To a peer. It is lost if the connection breaks.
     pub(crate) fn send(&self, node: &str, task: TaskKey, frame: Vec<u8>) {
         if let Some(link) = lock(&self.links).get(node) {
             link.send(task, frame);

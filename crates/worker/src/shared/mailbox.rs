@@ -8,12 +8,10 @@ use tokio::sync::mpsc;
 use crate::channel::{Downstream, Edge, Receipt};
 
 pub(crate) enum Event {
-    /// A source has a chunk, the sink has room, or the run has progressed.
+    /// A source has a chunk, the sink has room, the run has progressed, or a connection is new.
     Wake,
     Downstream(Edge, Downstream, Vec<u8>),
     Receipt(Edge, Receipt),
-    /// There is a new connection to this node. What the last one carried may be lost.
-    Connected(Arc<str>),
     /// No query needs these operators of a group any more.
     Idle(Vec<u32>),
 }

@@ -31,15 +31,18 @@ pub(super) enum Outlet {
 
 pub(super) struct Outbound {
     edge: Edge,
-    pub(super) node: String,
+    node: String,
     pub(super) sender: Sender,
+    /// It tells the connection that was used last from a new one.
+    connected_at: Option<Instant>,
     /// The rows that are not yet added to the run's traffic.
     rows: u64,
 }
 
 impl Outlet {
     pub(super) fn for_link(edge: Edge, node: String) -> Self {
-        Self::Link(Box::new(Outbound { edge, node, sender: Sender::new(Instant::now()), rows: 0 }))
+        let sender = Sender::new(Instant::now());
+        Self::Link(Box::new(Outbound { edge, node, sender, connected_at: None, rows: 0 }))
     }
 
     fn bytes(&self) -> usize {
@@ -79,8 +82,12 @@ impl Outlet {
 }
 
 impl Outbound {
-    /// Sends what there is room for.
+    /// Sends what there is room for, if there is a connection.
     pub(super) fn flush(&mut self, task: &Parts) {
+        let Some(connected_at) = task.net.connected_at(&self.node) else { return };
+        if self.connected_at.replace(connected_at) != Some(connected_at) {
+            self.sender.reconnect();
+        }
         let mut more = Traffic::default();
         while let Some((head, payload)) = self.sender.poll() {
             let frame = Frame::Downstream(task.key, self.edge, head).encode(payload);

@@ -134,16 +134,6 @@ impl Pump {
                     inbound.receiver.take(head, payload, Instant::now());
                 }
             }
-            Event::Connected(node) => {
-                for outlet in &mut self.outlets {
-                    match outlet {
-                        Outlet::Link(outbound) if *outbound.node == *node => {
-                            outbound.sender.reconnect()
-                        }
-                        _ => {}
-                    }
-                }
-            }
             Event::Idle(operators) => {
                 self.flow.idle(&operators);
                 for (exit, outlet) in self.flow.exits.iter().zip(&mut self.outlets) {
