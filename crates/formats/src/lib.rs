@@ -45,4 +45,4 @@ pub use self::scenario::{
 pub use self::tree_file::{
     MeasuredTree, NodeRole, PlanFormat, PlanOptions, StoredTree, TreeOutput, read_tree,
 };
-pub use self::unpack::{as_text, without_sheet};
+pub use self::unpack::{as_text, table_as_text, without_sheet};

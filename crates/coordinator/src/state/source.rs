@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tributary_engine::read_scenario;
-use tributary_formats::{Matrix, ScenarioFile, SideFiles, TableOptions, read_queries};
+use tributary_formats::{Contents, Matrix, ScenarioFile, SideFiles, TableOptions, read_queries};
 
 use tributary_protocol::fingerprint;
 
@@ -97,30 +97,37 @@ impl Source {
 
     /// `fetch` is asked for each table that the source does not hold yet.
     pub(crate) fn read(&mut self, fetch: &dyn Fn(&str) -> Result<Vec<u8>>) -> Result<ScenarioFile> {
-        self.read_from(false, fetch)
+        self.read_from(false, fetch, &mut Vec::new())
     }
 
-    /// Fills in the tables that its scenario names, so that it can be sent elsewhere.
-    pub fn load_tables(&mut self, load: Loader) -> Result<()> {
-        match read_queries(&self.topology.name, &self.topology.bytes)? {
-            Some(_) => Ok(()),
-            None => self.read_with(load).map(drop),
+    /// Fills in the tables that its scenario names, so that it can be sent elsewhere. Returns a path
+    /// for each time that one is named, and whether as a reference table, which takes no options.
+    pub fn load_tables(&mut self, load: Loader) -> Result<Vec<(String, bool)>> {
+        if read_queries(&self.topology.name, &self.topology.bytes)?.is_some() {
+            return Ok(Vec::new());
         }
+        let mut named = Vec::new();
+        let file = self.read_from(false, &|path| bytes_of(load, path), &mut named)?;
+        // They are read after the nodes and the links.
+        let first_reference = named.len() - Contents::of(&file).scenario().tables.len();
+        Ok(named.into_iter().enumerate().map(|(at, path)| (path, at >= first_reference)).collect())
     }
 
     pub(crate) fn read_with(&mut self, load: Loader) -> Result<ScenarioFile> {
-        self.read(&|path| load(path).map(|(_, bytes)| bytes).map_err(bad_input))
+        self.read(&|path| bytes_of(load, path))
     }
 
     /// Reads what a catalog holds.
     pub(crate) fn read_stored(&mut self) -> Result<ScenarioFile> {
-        self.read_from(true, &|path| Err(internal(format!("the table {path} is missing"))))
+        let missing = |path: &str| Err(internal(format!("the table {path} is missing")));
+        self.read_from(true, &missing, &mut Vec::new())
     }
 
     fn read_from(
         &mut self,
         is_stored: bool,
         fetch: &dyn Fn(&str) -> Result<Vec<u8>>,
+        named: &mut Vec<String>,
     ) -> Result<ScenarioFile> {
         let Self { topology, links, streams, rtt, tables, options, .. } = self;
         let mut refused = None;
@@ -128,6 +135,7 @@ impl Source {
             let bytes = tables.get(path).cloned().map_or_else(|| fetch(path), Ok);
             let bytes = bytes.map_err(|problem| refused.insert(problem).to_string())?;
             tables.insert(path.to_owned(), bytes.clone());
+            named.push(path.to_owned());
             Ok((path.to_owned(), bytes))
         });
         if let Some(SourceFile { name, bytes }) = links {
@@ -142,4 +150,8 @@ impl Source {
         let file = read_scenario(&topology.name, topology.bytes.clone(), side, options);
         file.map_err(|error| refused.unwrap_or_else(|| error.into()))
     }
+}
+
+fn bytes_of(load: Loader, path: &str) -> Result<Vec<u8>> {
+    load(path).map(|(_, bytes)| bytes).map_err(bad_input)
 }

@@ -53,7 +53,7 @@ pub fn as_text(name: &str, bytes: Vec<u8>, options: &TableOptions) -> Result<Str
 }
 
 /// The same for a file that cannot hold pings, such as a lookup table or a plan.
-pub(crate) fn table_as_text(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
+pub fn table_as_text(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
     as_text(name, bytes, &TableOptions::new().read_as(ReadAs::Nodes))
 }
 

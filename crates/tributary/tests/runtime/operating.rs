@@ -8,6 +8,7 @@ use std::thread;
 use serde_json::json;
 
 use crate::cluster::{Cluster, eventually, program};
+use crate::duckdb;
 use crate::folder::{Folder, stderr, stdout};
 use crate::server::Server;
 use crate::servers::{Certificates, free_port};
@@ -70,6 +71,91 @@ fn tail_and_the_history_keep_up_with_a_fast_query_and_outlast_its_stop() {
         json!([page["rows"][0]["cells"], page["next"], page["more"]]),
         json!([["1500"], 1502, 498])
     );
+}
+
+#[test]
+fn tail_counts_every_row_that_it_leaves_out() {
+    let flood =
+        METERS.replace("rate: 10, generate: {rows: 25", "rate: 100000, generate: {rows: 300000");
+    let cluster = Cluster::start(Folder::with(&[("scenario.yaml", &flood)]), "");
+    cluster.submit("SELECT n FROM ticks", "low-latency");
+    let output = cluster.folder.run(&format!("tail q1 --coordinator {}", cluster.api.address), 0);
+    let printed =
+        Vec::from_iter(stdout(&output).lines().skip(1).map(|it| it.parse::<usize>().unwrap()));
+    let said = stderr(&output).replace(',', "");
+    let gaps = said.lines().filter(|it| it.contains("came too fast to be shown"));
+    let left_out: usize =
+        gaps.filter_map(|it| it.split(' ').find_map(|it| it.parse::<usize>().ok())).sum();
+    assert!(left_out > 0 && printed.is_sorted_by(|a, b| a < b), "{said}");
+    // What came before its start is not a gap.
+    assert!([300_000 - printed[0], 300_000].contains(&(printed.len() + left_out)), "{said}");
+    assert_eq!(printed.last(), Some(&299_999));
+}
+
+#[test]
+fn apply_reads_a_reference_table_without_the_topologys_decimal_mark() {
+    let mut cluster = Cluster::serve(Folder::with(&[("scenario.yaml", METERS)]), "--allow-files .");
+    let copy = "COPY (SELECT 3::UBIGINT AS n, 1.234::DOUBLE AS most) TO 'limits.parquet'";
+    duckdb::ask(cluster.folder.path(), &[copy.to_owned()]);
+    let table =
+        "tables: [{name: limits, file: limits.parquet, schema: [n, {name: most, type: float64}]}]";
+    std::fs::write(cluster.folder.path().join("git.yaml"), format!("{METERS}{table}")).unwrap();
+    let apply = format!("apply git.yaml --decimal comma --coordinator {}", cluster.api.address);
+    cluster.folder.run(&apply, 0);
+    cluster.add_other_workers();
+    let sql = "SELECT ticks.n, most FROM ticks JOIN limits ON ticks.n = limits.n";
+    cluster.await_state(&cluster.submit(sql, "low-latency"), "finished");
+    assert_eq!(cluster.rows("out.csv"), ["3,1.234"]);
+}
+
+#[test]
+fn apply_refuses_a_decimal_mark_for_nodes_that_are_also_a_reference_table() {
+    let both = "
+nodes: sites.parquet
+sinks: [{name: out, node: cloud}]
+tables: [{name: sites, file: sites.parquet, schema: [{name: id, type: varsized}, {name: x, type: float64}]}]
+";
+    let files = [("scenario.yaml", METERS), ("git.yaml", both)];
+    let cluster = Cluster::serve(Folder::with(&files), "");
+    let rows = "VALUES ('m1', 1.234::DOUBLE, 0), ('cloud', 0, 0)";
+    let copy = format!("COPY (FROM ({rows}) AS sites(id, x, y)) TO 'sites.parquet'");
+    duckdb::ask(cluster.folder.path(), &[copy]);
+    let apply = format!("apply git.yaml --coordinator {}", cluster.api.address);
+    let said = stderr(&cluster.folder.run(&format!("{apply} --decimal comma"), 2)).to_owned();
+    assert!(said.contains("is both a reference table and part of the topology"), "{said}");
+    cluster.folder.run(&apply, 0);
+}
+
+#[test]
+fn a_link_that_never_connects_has_carried_nothing() {
+    let mut cluster = Cluster::serve(Folder::with(&[("scenario.yaml", METERS)]), "");
+    let mute = TcpListener::bind("127.0.0.1:0").unwrap();
+    cluster.add_worker("m1", &format!("--reach cloud={}", mute.local_addr().unwrap()));
+    cluster.add_other_workers();
+    let query = cluster.submit("SELECT n FROM ticks", "low-latency");
+    let detail = cluster.await_execution(&query, |it| it["sources"][0]["rows"] == 25);
+    let links = detail["links"].as_array().unwrap();
+    assert!(links.iter().all(|it| it["rows"] == 0 && it["bytes"] == 0), "{detail}");
+}
+
+#[test]
+fn a_running_query_says_so_when_its_scenario_is_replaced_by_one_for_planning() {
+    let endless = METERS.replace("rows: 25, ", "");
+    let cluster = Cluster::start(Folder::with(&[("scenario.yaml", &endless)]), "");
+    let query = cluster.submit("SELECT n FROM ticks", "low-latency");
+    cluster.await_state(&query, "running");
+    let upload = json!({"text": endless.replace("out.csv", "other.csv"), "or_plan_only": true});
+    cluster.api.send("PUT", "topology", &upload.to_string()).json(200);
+    let written = cluster.rows("out.csv").len() as u64;
+    let detail =
+        cluster.await_execution(&query, |it| it["results"]["rows"].as_u64() > Some(written + 15));
+    let reason = detail["execution"]["reason"].as_str().unwrap();
+    assert!(
+        reason.contains("only for planning") && reason.contains("last epoch goes on"),
+        "{reason}"
+    );
+    assert_eq!(detail["execution"]["epoch"], 1);
+    assert!(!cluster.folder.path().join("other.csv").exists());
 }
 
 #[test]

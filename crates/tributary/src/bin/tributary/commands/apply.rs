@@ -1,11 +1,12 @@
 //! `tributary apply`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
 use tributary_coordinator::{Action, Applied, AppliedQuery, Source, SourceFile};
-use tributary_formats::as_text;
+use tributary_formats::{as_text, table_as_text};
 use tributary_model::wording::quoted;
 
 use super::serve;
@@ -42,10 +43,11 @@ pub(crate) struct Flags {
 pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> {
     let client = flags.client.client(console)?;
     let mut source = serve::source(&flags.scenario, &flags.table, console)?;
-    source.load_tables(&|table| input::table_beside(&flags.scenario, table, console))?;
+    let named =
+        source.load_tables(&|table| input::table_beside(&flags.scenario, table, console))?;
     let path =
         format!("apply{}?prune={}", if flags.dry_run { "/dry-run" } else { "" }, flags.prune);
-    let body = upload(source)?.to_string();
+    let body = upload(source, named)?.to_string();
     console.step("waiting for the coordinator");
     let applied: Applied = match client.call("POST", &path, body.as_bytes()) {
         Err(problem) if problem.code == "no-placement" => {
@@ -65,15 +67,26 @@ pub(crate) fn run(flags: &Flags, console: &Console) -> Result<Verdict, Failure> 
 /// The body of `PUT /topology`, whose keys are also those of the options.
 fn upload(
     Source { topology, links, streams, rtt, tables, options, sink, .. }: Source,
+    named: Vec<(String, bool)>,
 ) -> Result<Value, Failure> {
     let text = |SourceFile { name, bytes }| as_text(&name, bytes, &options);
     let name = topology.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
     let [links, streams, rtt] = [links, streams, rtt].map(|it| it.map(text).transpose());
-    let table =
-        |(path, bytes): (String, _)| Ok((path.clone(), as_text(&path, bytes, &options)?.into()));
-    let tables =
-        tables.into_iter().map(table).collect::<Result<serde_json::Map<_, _>, Failure>>()?;
-    let files = json!({"name": name, "text": text(topology)?, "links": links?, "streams": streams?, "rtt": rtt?, "tables": tables, "sink": sink});
+    let mut texts = BTreeMap::new();
+    for (path, is_reference) in named {
+        let text = match is_reference {
+            true => table_as_text(&path, tables[&path].clone())?,
+            false => as_text(&path, tables[&path].clone(), &options)?,
+        };
+        if texts.get(&path).is_some_and(|it| *it != text) {
+            return Err(Failure(format!(
+                "{} is both a reference table and part of the topology, and the reading options apply only to the topology; leave them out, or give the table a copy of the file",
+                quoted(&path)
+            )));
+        }
+        texts.insert(path, text);
+    }
+    let files = json!({"name": name, "text": text(topology)?, "links": links?, "streams": streams?, "rtt": rtt?, "tables": texts, "sink": sink});
     Ok(summary::merged(files, json!(options)))
 }
 
