@@ -27,19 +27,27 @@ impl Api {
 
     /// The answer, which may be an error's.
     pub(crate) fn get(&self, path: &str) -> Result<Value, Failure> {
-        json(self.agent.get(format!("{}/api/v1/{path}", self.url)).call()?.into_body())
+        json(
+            self.agent
+                .get(format!("{}/api/v1/{path}", self.url))
+                .call()
+                .map_err(unanswered)?
+                .into_body(),
+        )
     }
 
     /// In Prometheus's format.
     pub(crate) fn metrics(&self) -> Result<String, Failure> {
-        Ok(self.agent.get(format!("{}/metrics", self.url)).call()?.into_body().read_to_string()?)
+        let answer = self.agent.get(format!("{}/metrics", self.url)).call().map_err(unanswered)?;
+        Ok(answer.into_body().read_to_string()?)
     }
 
     pub(crate) fn post(&self, path: &str, body: &Value) -> Result<Value, Failure> {
         let answer = json(
             self.agent
                 .post(format!("{}/api/v1/{path}", self.url))
-                .send(body.to_string())?
+                .send(body.to_string())
+                .map_err(unanswered)?
                 .into_body(),
         )?;
         match answer["error"]["message"].as_str() {
@@ -47,6 +55,15 @@ impl Api {
             None => Ok(answer),
         }
     }
+}
+
+fn unanswered(error: ureq::Error) -> Failure {
+    Failure(match error {
+        ureq::Error::Timeout(_) => {
+            format!("the coordinator has not answered within {} s", ANSWER_TIME.as_secs())
+        }
+        other => format!("cannot reach the coordinator: {other}"),
+    })
 }
 
 fn json(body: ureq::Body) -> Result<Value, Failure> {

@@ -31,17 +31,25 @@ const CASES: [(&str, &str, usize, bool); 5] = [
 ];
 
 pub(super) fn measure(rate: u64, console: &Console) -> Result<Figures, Failure> {
-    let header =
-        ["queries", "policy", "slots", "reserved B/s", "measured B/s", "workers' CPU", "behind, s"];
+    let header = [
+        "queries",
+        "policy",
+        "slots",
+        "reserved B/s",
+        "measured B/s",
+        "workers' CPU",
+        "behind, s",
+        "running",
+    ];
     let (mut lines, mut cases) = (vec![header.map(String::from).to_vec()], Vec::new());
     for (name, policy, count, is_equal) in CASES {
         console.step(&format!("{name} under {policy}"));
         let queries = (0..count).map(|at| overlapping(if is_equal { 0 } else { at }, WINDOW_MS));
-        let [slots, reserved, measured, cores, lag_s] = run(rate, queries, policy)?;
+        let [slots, reserved, measured, cores, lag_s, running] = run(rate, queries, policy)?;
         let whole = [slots, reserved, measured].map(|it| format!("{it:.0}"));
-        let rest = [format!("{:.1}%", 100.0 * cores), format!("{lag_s:.1}")];
+        let rest = [format!("{:.1}%", 100.0 * cores), format!("{lag_s:.1}"), running.to_string()];
         lines.push([&[name, policy].map(String::from)[..], &whole, &rest].concat());
-        cases.push(json!({"queries": name, "policy": policy, "slots": slots, "reserved_bytes_per_s": reserved, "bytes_per_s": measured, "cores": cores, "lag_seconds": lag_s}));
+        cases.push(json!({"queries": name, "policy": policy, "slots": slots, "reserved_bytes_per_s": reserved, "bytes_per_s": measured, "cores": cores, "lag_seconds": lag_s, "running": running as u64}));
     }
     let title = format!(
         "{QUERIES} queries through the API, on 4 sources of {rate} rows a second. CPU includes writing, in shares of one core.\n"
@@ -53,7 +61,7 @@ fn run(
     rate: u64,
     queries: impl Iterator<Item = String>,
     policy: &str,
-) -> Result<[f64; 5], Failure> {
+) -> Result<[f64; 6], Failure> {
     let (layers, token) = (Layers::new(2, 2, 1), new_token()?);
     let rig = Rig::new(&scenario(&layers, rate).to_string())?;
     let (_coordinator, url) = rig.serve("127.0.0.1:0", &token)?;
@@ -74,16 +82,16 @@ fn run(
     let [bytes_per_s, cores] = [0, 1].map(|at| (after[at] - before[at]) / WATCH.as_secs_f64());
     let (reserved, first) =
         (api.get("topology")?["reserved"].take(), api.get("queries/1/execution")?);
-    if list(&api.get("queries")?["queries"]).iter().any(|it| it["execution"]["state"] != "running")
-    {
-        return Err(Failure(format!("not all queries run under {policy}; try a lower --rate")));
-    }
+    // While a repair is deployed, the older epoch runs.
+    let queries = api.get("queries")?;
+    let running = list(&queries["queries"]).iter().filter(|it| !it["execution"]["epoch"].is_null());
     Ok([
         number(&reserved["slots"]),
         number(&reserved["traffic_bytes_per_s"]),
         bytes_per_s,
         cores,
         number(&first["lag_ms"]) / 1000.0,
+        running.count() as f64,
     ])
 }
 
