@@ -27,6 +27,7 @@ pub struct PlaceOptions {
     pub(crate) time_limit: Option<Duration>,
     pub(crate) max_moves: Option<usize>,
     pub(crate) min_gain_ms: Option<f64>,
+    pub(crate) skip_advice: bool,
     pub(crate) listener: Option<Listener>,
 }
 
@@ -72,6 +73,9 @@ impl PlaceOptions {
         /// 0.2% of the mean direct latency. Queries, and trees on links or with requirements, move by choice only
         /// if it is set: to a fresh placement, if that lowers the mean latency by so much.
         min_gain_ms: Some(f64),
+        /// Refuses queries under policies without trying how much more of a limit would do. Those
+        /// tries take a dozen times as long as the refusal.
+        skip_advice: bool,
     }
 
     pub(crate) fn time_for_proof(&self) -> Duration {

@@ -60,6 +60,12 @@ pub fn place(task: &PlanningTask) -> Result<Planned, Failure> {
     Ok(attempt(task).map_err(advise)?)
 }
 
+/// The same, but a refusal comes at once, without the tries that find how much more of a limit would do.
+pub fn place_without_advice(task: &PlanningTask) -> Result<Planned, Failure> {
+    task::check_size(task)?;
+    Ok(attempt(task).map_err(|setback| setback.refusal)?)
+}
+
 /// Places the last job by its policy's rules, beside the others, which run. The scenario has only the room that they leave.
 pub fn place_beside(task: &PlanningTask, running: Running) -> Result<Planned, Failure> {
     task::check_size(task)?;

@@ -135,7 +135,7 @@ impl Control {
 
     /// A query's plan, if it can be deployed now. Only then is it lowered, since it may be huge.
     pub(super) fn wanted(&mut self, entry: &Entry, state: &State) -> Option<Arc<Deployable>> {
-        let placed = entry.standing.as_ref().ok().filter(|it| !it.network.is_plan_only)?;
+        let placed = entry.runnable()?;
         if self.lacking(placed).next().is_some() {
             return None;
         }

@@ -149,6 +149,10 @@ impl History {
         }
     }
 
+    fn awaited(&self, now: Ms) -> u64 {
+        if now - self.awaited.1 < AWAITED_FOR { self.awaited.0 } else { 0 }
+    }
+
     fn page(&self, from: Option<u64>, limit: usize, now: Ms) -> ResultPage {
         let newest = self.rows.len().saturating_sub(limit);
         let start = from.map_or(newest, |from| self.rows.partition_point(|row| row.number < from));
@@ -159,12 +163,11 @@ impl History {
             data_type: known(kind),
             role: known(role),
         };
-        let awaited = if now - self.awaited.1 < AWAITED_FOR { self.awaited.0 } else { 0 };
         ResultPage {
             edition: self.edition,
             columns: self.columns.iter().map(column).collect(),
             next: rows.last().map_or(from.unwrap_or(self.next), |row| row.number.saturating_add(1)),
-            more: awaited.saturating_add((self.rows.len() - start - rows.len()) as u64),
+            more: self.awaited(now).saturating_add((self.rows.len() - start - rows.len()) as u64),
             rows,
         }
     }
@@ -213,6 +216,10 @@ impl Control {
         let stopped = &mut self.histories.stopped;
         stopped.push_back((self.now, query, detail));
         stopped.drain(..stopped.len().saturating_sub(MAX_STOPPED));
+    }
+
+    pub(crate) fn awaits_results(&self, id: u64) -> bool {
+        self.histories.by_query.get(&id).is_some_and(|it| it.awaited(self.now) > 0)
     }
 
     /// Without `from`, the newest. Nothing if the query is neither there nor was stopped lately.

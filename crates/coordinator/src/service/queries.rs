@@ -63,10 +63,7 @@ impl Coordinator {
     /// Whether workers have rows that are still on their way into a history.
     pub fn awaits_results(&self) -> bool {
         let (state, control) = (self.state(), self.control());
-        state
-            .queries
-            .keys()
-            .any(|&id| control.results((id, &state), None, 0).is_some_and(|it| it.more > 0))
+        state.queries.keys().any(|&id| control.awaits_results(id))
     }
 
     /// A query's execution, unless it has been stopped.

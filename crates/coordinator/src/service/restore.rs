@@ -13,7 +13,7 @@ use super::{Coordinator, Settings};
 use crate::catalog::{Database, Edit, Folder, Lease, Rows, SharedCatalog, Sqlite, Stored, damaged};
 use crate::control::{Control, SavedControlState, Times};
 use crate::error::{Result, internal};
-use crate::state::{Amendment, Network, NetworkLog, State, snapshot};
+use crate::state::{Amendment, Network, NetworkLog, OnLoss, State, snapshot};
 
 /// All that a coordinator starts from.
 struct Restored {
@@ -102,7 +102,7 @@ fn restore(rows: Rows, limits: Limits) -> Result<Restored> {
             state.origin = source.origin();
             let log = replay(Network::new(&source, file)?, &stored)?;
             drop(source);
-            state.settle(log, stored.queries, &stored.groups, &BTreeSet::new())?
+            state.settle(log, stored.queries, &stored.groups, &BTreeSet::new(), OnLoss::Wait)?
         }
         None if stored.queries.is_empty() => Vec::new(),
         None => return Err(internal("it has queries and no topology")),

@@ -14,7 +14,9 @@ use super::{Coordinator, Transaction, lock};
 use crate::catalog::Edit;
 use crate::control::{Control, Decisions, Ms, OverlayRequest};
 use crate::error::{Code, Result, bad_input};
-use crate::state::{Amendment, FIRST_GROUP, Measurements, Overlay, State, amendment};
+use crate::state::{
+    Amendment, FIRST_GROUP, Measurements, NetworkLog, OnLoss, Overlay, State, amendment,
+};
 use crate::views::{Adoption, Changed};
 
 const MAX_ADDRESS_BYTES: usize = 300;
@@ -70,9 +72,8 @@ impl Coordinator {
     pub fn unstaffed(&self, most: usize) -> Vec<String> {
         let (state, control) = (self.state(), self.control());
         let open = state.queries.values().filter(|it| !state.finished.contains(&it.id));
-        let placed =
-            open.filter_map(|it| it.standing.as_ref().ok()).filter(|it| !it.network.is_plan_only);
-        let lacking = placed
+        let lacking = open
+            .filter_map(|it| it.runnable())
             .flat_map(|it| control.lacking(it))
             .filter(|it| !control.roster.0.contains_key(*it));
         lacking.take(most).map(str::to_owned).collect()
@@ -115,43 +116,23 @@ impl Coordinator {
 
     /// Repairs the queries under the overlay that monitoring asks for, and commits both.
     fn apply_overlay(&self, request: OverlayRequest) -> Result<()> {
-        let OverlayRequest { log, mut overlay, is_optional } = request;
+        let OverlayRequest { log, overlay, is_optional } = request;
         let mut turn = self.begin();
         if !Arc::ptr_eq(turn.next.log()?, &log) {
             return Ok(());
         }
-        let before = turn.next.clone();
-        let under = |overlay: &Overlay| {
-            let mut next = before.clone();
-            let touched = next.move_to(log.under(overlay.clone())?)?;
-            let was_placed = |id: &u64| before.queries[id].standing.is_ok();
-            let waiting = touched.iter().filter(|id| next.queries[*id].standing.is_err());
-            Result::Ok((waiting.filter(|id| was_placed(id)).count(), next, touched))
+        let touched = match is_optional {
+            true => match turn.next.move_or(OnLoss::Refuse, log.under(overlay)?) {
+                Err(problem) if problem.is_refusal() => {
+                    tracing::warn!("a node is overloaded, and no plan would relieve it");
+                    return Ok(());
+                }
+                touched => touched?,
+            },
+            false => move_under(&mut turn.next, &log, overlay)?,
         };
-        // A query under `revise` does not wait for a source that has no route left.
-        let attempt = |overlay: &Overlay| {
-            let plain = under(&Overlay { stranded: Default::default(), ..overlay.clone() })?;
-            let mut waiting = plain.1.queries.values().filter(|it| it.standing.is_err());
-            match waiting.any(|it| it.request.on_missing == Some(OnMissing::Revise)) {
-                true => under(&Overlay {
-                    stranded: plain.1.network()?.unrouted_sources(),
-                    ..overlay.clone()
-                }),
-                false => Ok(plain),
-            }
-        };
-        let mut outcome = attempt(&overlay)?;
-        if outcome.0 > 0 && is_optional {
-            tracing::warn!("a node is overloaded, and no plan would relieve it");
-            return Ok(());
-        } else if outcome.0 > 0 && !overlay.limits.is_empty() {
-            // An overloaded node is better than none.
-            overlay.limits.clear();
-            outcome = Some(attempt(&overlay)?).filter(|it| it.0 < outcome.0).unwrap_or(outcome);
-        }
-        turn.next = outcome.1;
         let after = turn.next.log()?.failures.overlay.clone();
-        turn.commit_network(Vec::new(), &outcome.2)?;
+        turn.commit_network(Vec::new(), &touched)?;
         self.control().note_repairs(&log.failures.overlay, &after);
         Ok(())
     }
@@ -173,6 +154,38 @@ impl Transaction<'_> {
         let log = self.next.log()?.amended(amendment)?;
         self.change_to(log, &amendment.to_batch()?, warnings)
     }
+}
+
+/// Puts the queries under findings that must be heeded, and returns those that this touches.
+fn move_under(state: &mut State, log: &NetworkLog, mut overlay: Overlay) -> Result<Vec<u64>> {
+    let before = state.clone();
+    let under = |overlay: &Overlay| {
+        let mut next = before.clone();
+        let touched = next.move_to(log.under(overlay.clone())?)?;
+        let was_placed = |id: &u64| before.queries[id].standing.is_ok();
+        let waiting = touched.iter().filter(|id| next.queries[*id].standing.is_err());
+        Result::Ok((waiting.filter(|id| was_placed(id)).count(), next, touched))
+    };
+    // A query under `revise` does not wait for a source that has no route left.
+    let attempt = |overlay: &Overlay| {
+        let plain = under(&Overlay { stranded: Default::default(), ..overlay.clone() })?;
+        let mut waiting = plain.1.queries.values().filter(|it| it.standing.is_err());
+        match waiting.any(|it| it.request.on_missing == Some(OnMissing::Revise)) {
+            true => under(&Overlay {
+                stranded: plain.1.network()?.unrouted_sources(),
+                ..overlay.clone()
+            }),
+            false => Ok(plain),
+        }
+    };
+    let mut outcome = attempt(&overlay)?;
+    if outcome.0 > 0 && !overlay.limits.is_empty() {
+        // An overloaded node is better than none.
+        overlay.limits.clear();
+        outcome = Some(attempt(&overlay)?).filter(|it| it.0 < outcome.0).unwrap_or(outcome);
+    }
+    *state = outcome.1;
+    Ok(outcome.2)
 }
 
 /// Nothing if the topology has the node as the worker says.

@@ -19,6 +19,8 @@ use crate::error::Result;
 
 /// The most different queries in one group. Each is compiled on every node of its plan.
 const MAX_JOBS: usize = 1000;
+/// Of the queries that wait, so many of the oldest get a remedy with an amount. Other writes wait for those tries.
+const MOST_ADVISED: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Group {
@@ -100,15 +102,35 @@ impl PlacementContext<'_> {
 impl State {
     /// Places a query on what is free, in a group if its policy asks for that. It changes nothing.
     pub(crate) fn admit(&self, id: u64, request: &PlanRequest, scope: Scope) -> Result<Admission> {
+        self.admission((id, request), scope, true)
+    }
+
+    /// The same for one of the queries that a change affects.
+    pub(super) fn readmit(
+        &self,
+        id: u64,
+        request: &PlanRequest,
+        scope: Scope,
+    ) -> Result<Admission> {
+        self.admission((id, request), scope, self.is_due_advice(id))
+    }
+
+    fn is_due_advice(&self, id: u64) -> bool {
+        let older = self.queries.range(..id).map(|(_, entry)| entry);
+        older.filter(|it| it.standing.is_err()).nth(MOST_ADVISED - 1).is_none()
+    }
+
+    fn admission(
+        &self,
+        (id, request): (u64, &PlanRequest),
+        scope: Scope,
+        advises: bool,
+    ) -> Result<Admission> {
         let started = Instant::now();
+        let place = |it: PlacementContext| PlacementContext { advises, ..it }.place_query(request);
         let mut admission = match self.join(id, request, scope) {
             Some(admission) => admission,
-            None => self.found(
-                id,
-                request,
-                self.place_with((id, request), |it| it.place_query(request))?,
-                scope,
-            ),
+            None => self.found(id, request, self.place_with((id, request), place)?, scope),
         };
         admission.placed.seconds = started.elapsed().as_secs_f64();
         Ok(admission)
@@ -352,13 +374,13 @@ impl State {
             (None, Some(old)) => {
                 let nearby =
                     near.and_then(|it| self.context_for(id, it).repair(&request, old).ok());
-                let placed = nearby.map_or_else(
-                    || self.place_with((id, &request), |it| it.repair(&request, old)),
-                    Ok,
-                );
+                let repair = |it: PlacementContext| {
+                    PlacementContext { advises: self.is_due_advice(id), ..it }.repair(&request, old)
+                };
+                let placed = nearby.map_or_else(|| self.place_with((id, &request), repair), Ok);
                 placed.map(|it| self.found(id, &request, it, scope))
             }
-            (joined, _) => joined.map_or_else(|| self.admit(id, &request, scope), Ok),
+            (joined, _) => joined.map_or_else(|| self.readmit(id, &request, scope), Ok),
         };
         let moves =
             plan.zip(repaired.as_ref().ok()).and_then(|(old, new)| Moves::since(&old, &new.placed));

@@ -48,6 +48,7 @@ use self::request::Compiled;
 pub(crate) use self::request::OnMissingName;
 pub use self::request::PlanRequest;
 pub(crate) use self::reservations::Reservations;
+pub(crate) use self::settling::OnLoss;
 pub(crate) use self::source::Loader;
 use self::source::Origin;
 pub use self::source::{Source, SourceFile};
@@ -136,6 +137,11 @@ impl Entry {
         self.standing.is_ok().then(|| format!("q{}", self.id))
     }
 
+    /// Its placement, unless that is only for planning.
+    pub(crate) fn runnable(&self) -> Option<&Arc<Placed>> {
+        self.standing.as_ref().ok().filter(|it| !it.network.is_plan_only)
+    }
+
     fn saved(&self) -> Result<SavedQuery> {
         let plan = self.standing.as_ref().ok().map(|it| it.saved()).transpose()?;
         Ok(SavedQuery { id: self.id, row: QueryRow::of(self), plan })
@@ -160,7 +166,7 @@ impl State {
     /// On the whole network, or on an extract.
     fn context_on<'a>(&'a self, network: &'a Arc<Network>) -> PlacementContext<'a> {
         let Self { topology_revision, limits, ref policies, ref reserved, .. } = *self;
-        PlacementContext { network, topology_revision, policies, reserved, limits }
+        PlacementContext { network, topology_revision, policies, reserved, limits, advises: false }
     }
 
     /// A finished query reserves nothing, so it is placed as if nothing were reserved.
@@ -294,7 +300,7 @@ impl State {
     fn resume(&mut self, waiting: Vec<(u64, PlanRequest, Option<u64>)>) -> Vec<u64> {
         let mut resumed = Vec::new();
         for (id, request, group) in waiting {
-            let outcome = self.admit(id, &request, Scope::of(group));
+            let outcome = self.readmit(id, &request, Scope::of(group));
             resumed.extend(outcome.is_ok().then_some(id));
             self.enter_admitted((id, request), outcome, Scope::of(group), None);
         }

@@ -20,6 +20,8 @@ pub(crate) struct PlacementContext<'a> {
     pub(crate) policies: &'a Catalog,
     pub(crate) reserved: &'a Reservations,
     pub(crate) limits: Limits,
+    /// Whether a refusal is worth the tries that find an amount for its remedy.
+    pub(crate) advises: bool,
 }
 
 impl PlacementContext<'_> {
@@ -152,7 +154,8 @@ impl PlacementContext<'_> {
     }
 
     pub(super) fn options(&self, request: &PlanRequest, strategy: Strategy) -> PlaceOptions {
-        PlaceOptions::new().strategy(strategy).limits(self.limits).seed(request.seed.unwrap_or(0))
+        let options = PlaceOptions::new().strategy(strategy).limits(self.limits);
+        options.seed(request.seed.unwrap_or(0)).skip_advice(!self.advises)
     }
 
     pub(super) fn compile_on_rest(&self, request: &PlanRequest) -> Result<Compiled> {

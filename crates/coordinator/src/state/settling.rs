@@ -8,7 +8,7 @@ use super::placing::PlacementContext;
 use super::{
     Entry, Network, NetworkLog, Placed, Reach, Reservations, SavedGroup, SavedQuery, State,
 };
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 impl Reach {
     fn touches(&self, placed: &Placed) -> bool {
@@ -23,9 +23,25 @@ impl Reach {
     }
 }
 
+/// What follows if a change leaves a running query no placement.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnLoss {
+    Wait,
+    /// The change is refused at once. The state is then half changed, and must be dropped.
+    Refuse,
+}
+
 impl State {
     /// Frees what the queries within a change's reach have reserved, and [settles](Self::settle) them.
-    pub(crate) fn move_to(&mut self, (log, reach): (NetworkLog, Reach)) -> Result<Vec<u64>> {
+    pub(crate) fn move_to(&mut self, change: (NetworkLog, Reach)) -> Result<Vec<u64>> {
+        self.move_or(OnLoss::Wait, change)
+    }
+
+    pub(crate) fn move_or(
+        &mut self,
+        on_loss: OnLoss,
+        (log, reach): (NetworkLog, Reach),
+    ) -> Result<Vec<u64>> {
         let is_reached =
             |entry: &Entry| entry.standing.as_ref().map_or(true, |it| reach.touches(it));
         let mut groups = BTreeMap::new();
@@ -55,7 +71,7 @@ impl State {
             }
         }
         minor.retain(|_| log.size.nodes > MOST_SEARCHED);
-        self.settle(log, saved, &groups, &minor)
+        self.settle(log, saved, &groups, &minor, on_loss)
     }
 
     /// Puts queries that reserve nothing on a network. Every plan that still holds stays as it is; then the others
@@ -69,6 +85,7 @@ impl State {
         saved: Vec<SavedQuery>,
         groups: &BTreeMap<u64, SavedGroup>,
         minor: &BTreeSet<u64>,
+        on_loss: OnLoss,
     ) -> Result<Vec<u64>> {
         let (log, size) = (Arc::new(log), self.log.as_ref().map(|it| it.size));
         let has_grown = size.is_some_and(|it| {
@@ -112,7 +129,14 @@ impl State {
                 None => {
                     touched.extend(queries.iter().map(|query| query.id));
                     let near = near.as_ref().filter(|_| joint.is_none());
-                    queries.into_iter().try_for_each(|query| self.repair(query, near))?;
+                    for query in queries {
+                        let id = query.id;
+                        self.repair(query, near)?;
+                        if on_loss == OnLoss::Refuse && self.queries[&id].standing.is_err() {
+                            return Err(Code::NoPlacement
+                                .because(format!("the query {id} would have to wait")));
+                        }
+                    }
                 }
             }
         }

@@ -58,13 +58,12 @@ impl Workload {
         prior: Option<Prior>,
         options: &PlaceOptions,
     ) -> Result<ExecutionPlan, PlaceError> {
-        let is_optimal = options.strategy == Strategy::Optimal;
-        self.planned(
-            prior,
-            self,
-            options,
-            if is_optimal { governor::optimal } else { governor::place },
-        )
+        let planner = match options.strategy {
+            Strategy::Optimal => governor::optimal,
+            _ if options.skip_advice => governor::place_without_advice,
+            _ => governor::place,
+        };
+        self.planned(prior, self, options, planner)
     }
 
     /// Places the last query on this scenario, and judges the plan of all on that of `whole`.

@@ -132,6 +132,20 @@ fn a_submission_moves_no_other_query_and_a_dry_run_reserves_nothing() {
 }
 
 #[test]
+fn only_new_queries_and_the_oldest_that_wait_are_told_an_amount() {
+    let (_folder, server) = Server::on(SCARCE);
+    let is_tried =
+        |it: &Value| it["error"]["refusal"]["remedy"].as_str().unwrap().contains("all fits");
+    let mut pinned = filter("pinned");
+    pinned["pins"] = json!({"filter": "c"});
+    (0..5).for_each(|_| _ = server.post("queries", &pinned, 201));
+    server.post("topology/changes", &json!({"op": "update-node", "id": "c", "capacity": 0.1}), 200);
+    let tried = Vec::from_iter(list(&server.get("queries")["queries"]).iter().map(is_tried));
+    assert_eq!(tried, [true, true, true, false, false]);
+    assert!(is_tried(&server.post("queries", &pinned, 409)));
+}
+
+#[test]
 fn headroom_is_kept_of_the_whole_limit() {
     let folder = crate::folder::Folder::with(&[("scenario.yaml", SCARCE)]);
     let server = Server::start(&folder, "serve scenario.yaml --headroom 50%");

@@ -158,10 +158,7 @@ impl Execution {
             return outcome.execution.clone();
         }
         let placed = entry.standing.as_ref().ok();
-        let lacking = placed
-            .into_iter()
-            .filter(|it| !it.network.is_plan_only)
-            .flat_map(|placed| control.lacking(placed));
+        let lacking = entry.runnable().into_iter().flat_map(|placed| control.lacking(placed));
         let lacking_workers: Vec<_> = lacking.take(MAX_LACKING).map(str::to_owned).collect();
         let epoch = run.and_then(|run| run.epochs.last()).map(|epoch| epoch.number);
         let group = entry.group.and_then(|id| control.runs.get(&id));

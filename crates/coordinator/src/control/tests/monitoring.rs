@@ -7,6 +7,7 @@ use tributary_protocol::{Coordinate, Origin, SourceReport};
 
 use super::{FORK, NODES, STEP, World};
 use crate::control::Clock;
+use crate::state::{OnLoss, Overlay, State};
 
 /// Without links, and with slots on two nodes.
 const PLANE: &str = "
@@ -163,6 +164,22 @@ fn an_overload_never_costs_a_query_its_plan() {
     world.frozen.insert("far");
     world.pass(3000);
     assert_eq!(world.workers["near"].running(), [3]);
+}
+
+#[test]
+fn a_relief_is_given_up_at_the_first_query_that_would_wait() {
+    let world = World::new(&FORK.replace("slots: 2", "slots: 9"), "low-latency");
+    let request = world.coordinator.state().queries[&1].request.clone();
+    world.coordinator.submit(request).unwrap();
+    let limits = [("near".to_owned(), 1.0), ("far".to_owned(), 1.0)].into();
+    let overlay = Overlay { limits, ..Overlay::default() };
+    for (on_loss, expected) in [(OnLoss::Wait, (false, 2)), (OnLoss::Refuse, (true, 1))] {
+        let mut state = State::clone(&world.coordinator.state());
+        let change = state.log().unwrap().under(overlay.clone()).unwrap();
+        let is_refused = state.move_or(on_loss, change).is_err_and(|it| it.is_refusal());
+        let tried = state.queries.values().filter(|it| it.standing.is_err()).count();
+        assert_eq!((is_refused, tried), expected);
+    }
 }
 
 #[test]
