@@ -73,8 +73,8 @@ impl PlaceOptions {
         /// 0.2% of the mean direct latency. Queries, and trees on links or with requirements, move by choice only
         /// if it is set: to a fresh placement, if that lowers the mean latency by so much.
         min_gain_ms: Some(f64),
-        /// Refuses queries under policies without trying how much more of a limit would do, which
-        /// places them about a dozen times more.
+        /// Leaves the amount out of the remedy when queries under policies are refused. Finding it takes
+        /// about a dozen more placements.
         skip_advice: bool,
     }
 

@@ -183,7 +183,11 @@ impl Coordinator {
             let had_plan = before.queries.get(&entry.id).is_some_and(|it| it.standing.is_ok());
             if let (true, Err(problem)) = (had_plan, &entry.standing) {
                 let name = quoted(entry.request.name.as_deref().unwrap_or_default());
-                return Err(about(&format!("{name} would lose its placement"), problem.clone()));
+                // Behind others that wait, its own remedy has no amount.
+                let advised =
+                    matching.state.admit(entry.id, &entry.request, Scope::of(entry.group));
+                let problem = advised.err().unwrap_or_else(|| problem.clone());
+                return Err(about(&format!("{name} would lose its placement"), problem));
             }
         }
         Ok(matching)

@@ -19,8 +19,6 @@ use crate::error::Result;
 
 /// The most different queries in one group. Each is compiled on every node of its plan.
 const MAX_JOBS: usize = 1000;
-/// Of the queries that wait, so many of the oldest get a remedy with an amount. Other writes wait for those tries.
-const MOST_ADVISED: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Group {
@@ -105,22 +103,8 @@ impl State {
         self.admission((id, request), scope, true)
     }
 
-    /// The same for one of the queries that a change affects.
-    pub(super) fn readmit(
-        &self,
-        id: u64,
-        request: &PlanRequest,
-        scope: Scope,
-    ) -> Result<Admission> {
-        self.admission((id, request), scope, self.is_due_advice(id))
-    }
-
-    fn is_due_advice(&self, id: u64) -> bool {
-        let older = self.queries.range(..id).map(|(_, entry)| entry);
-        older.filter(|it| it.standing.is_err()).nth(MOST_ADVISED - 1).is_none()
-    }
-
-    fn admission(
+    /// The same, with or without an amount in a refusal's remedy.
+    pub(super) fn admission(
         &self,
         (id, request): (u64, &PlanRequest),
         scope: Scope,
@@ -368,19 +352,21 @@ impl State {
         &mut self,
         SavedQuery { id, row, plan }: SavedQuery,
         near: Option<&Arc<Network>>,
+        advises: bool,
     ) -> Result<()> {
         let (request, scope) = (row.request, Scope::of(row.group));
         let repaired = match (self.join(id, &request, scope), &plan) {
             (None, Some(old)) => {
                 let nearby =
                     near.and_then(|it| self.context_for(id, it).repair(&request, old).ok());
-                let repair = |it: PlacementContext| {
-                    PlacementContext { advises: self.is_due_advice(id), ..it }.repair(&request, old)
-                };
+                let repair =
+                    |it: PlacementContext| PlacementContext { advises, ..it }.repair(&request, old);
                 let placed = nearby.map_or_else(|| self.place_with((id, &request), repair), Ok);
                 placed.map(|it| self.found(id, &request, it, scope))
             }
-            (joined, _) => joined.map_or_else(|| self.readmit(id, &request, scope), Ok),
+            (joined, _) => {
+                joined.map_or_else(|| self.admission((id, &request), scope, advises), Ok)
+            }
         };
         let moves =
             plan.zip(repaired.as_ref().ok()).and_then(|(old, new)| Moves::since(&old, &new.placed));

@@ -300,7 +300,7 @@ impl State {
     fn resume(&mut self, waiting: Vec<(u64, PlanRequest, Option<u64>)>) -> Vec<u64> {
         let mut resumed = Vec::new();
         for (id, request, group) in waiting {
-            let outcome = self.readmit(id, &request, Scope::of(group));
+            let outcome = self.admission((id, &request), Scope::of(group), self.is_due_advice(id));
             resumed.extend(outcome.is_ok().then_some(id));
             self.enter_admitted((id, request), outcome, Scope::of(group), None);
         }

@@ -23,6 +23,9 @@ impl Reach {
     }
 }
 
+/// Of the queries that wait, so many of the oldest get a remedy with an amount. Other writes wait for those tries.
+const MOST_ADVISED: usize = 3;
+
 /// What follows if a change leaves a running query no placement.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OnLoss {
@@ -131,7 +134,11 @@ impl State {
                     let near = near.as_ref().filter(|_| joint.is_none());
                     for query in queries {
                         let id = query.id;
-                        self.repair(query, near)?;
+                        self.repair(
+                            query,
+                            near,
+                            on_loss == OnLoss::Wait && self.is_due_advice(id),
+                        )?;
                         if on_loss == OnLoss::Refuse && self.queries[&id].standing.is_err() {
                             return Err(Code::NoPlacement
                                 .because(format!("the query {id} would have to wait")));
@@ -149,6 +156,11 @@ impl State {
             }
         }
         Ok(touched)
+    }
+
+    pub(super) fn is_due_advice(&self, id: u64) -> bool {
+        let older = self.queries.range(..id).map(|(_, entry)| entry);
+        older.filter(|it| it.standing.is_err()).nth(MOST_ADVISED - 1).is_none()
     }
 
     /// Enters a query that is in no group, if its plan still holds.

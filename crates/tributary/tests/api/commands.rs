@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::catalog::everything;
 use crate::folder::{Folder, stderr, stdout};
+use crate::reservations::SCARCE;
 use crate::server::Server;
 use crate::{FORK, filter, list};
 
@@ -71,6 +72,20 @@ fn apply_matches_a_file_by_name_and_a_second_run_changes_nothing() {
     );
     drop(server);
     assert_eq!(Server::start(&folder, "serve").get("topology")["links"][1]["latency_ms"], 5.0);
+}
+
+#[test]
+fn a_refused_file_is_told_an_amount_although_other_queries_wait() {
+    let (folder, server) = Server::on(SCARCE);
+    for host in ["a", "a", "a", "b"] {
+        let mut pinned = filter(host);
+        pinned["pins"] = json!({"filter": host});
+        server.post("queries", &pinned, 201);
+    }
+    server.post("topology/changes", &json!({"op": "update-node", "id": "a", "slots": 0}), 200);
+    let smaller = SCARCE.replace("slots: 3", "slots: 0").replace("capacity: 1.3", "capacity: 0.1");
+    let said = apply(&folder, &server, (&smaller, ""), 1);
+    assert!(said.contains("\"b\" would lose") && said.contains("all fits"), "{said}");
 }
 
 #[test]
